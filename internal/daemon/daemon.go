@@ -10,12 +10,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"sync/atomic"
 	"time"
-
-	"github.com/soheilhy/cmux"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/audit"
 	"github.com/batchhub/terraform-provider-batchhub/internal/blob"
@@ -27,17 +24,12 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/fleet/nomad"
 	"github.com/batchhub/terraform-provider-batchhub/internal/launcher"
 	"github.com/batchhub/terraform-provider-batchhub/internal/server"
-	"github.com/batchhub/terraform-provider-batchhub/internal/server/hubrpc"
 	"github.com/batchhub/terraform-provider-batchhub/internal/store"
 	"github.com/batchhub/terraform-provider-batchhub/internal/version"
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
 
-const (
-	lockPatience      = time.Second
-	readHeaderTimeout = 10 * time.Second
-	replyPatience     = time.Second
-)
+const lockPatience = time.Second
 
 // Config says how to serve.
 type Config struct {
@@ -206,18 +198,10 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, info wire.Eng
 		default:
 		}
 	}})
-	routes = d.unlessLapsed(d.inFlight.count(record.Handler(routes)), info.Endpoint)
-	d.lastCall.Store(time.Now().UnixNano())
-	httpServer := &http.Server{ReadHeaderTimeout: readHeaderTimeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !server.OnlyWatches(r) {
-			d.lastCall.Store(time.Now().UnixNano())
-		}
-		routes.ServeHTTP(w, r)
-	})}
-	hubServer := hubrpc.New(d.engine, record, d.tokens)
+	servers := d.newServers(routes, record, info.Endpoint)
 	defer func() {
 		d.engine.Close()
-		d.hangUp(ctx, httpServer, hubServer)
+		d.hangUp(ctx, servers)
 	}()
 
 	if err := errors.Join(d.Dir.SetTrust(d.trust), d.Dir.Announce(address)); err != nil {
@@ -225,13 +209,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, info wire.Eng
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	// One port serves both, so that a hub's endpoint lasts as the engine's does. Only gRPC begins with HTTP/2.
-	port, failed := cmux.New(d.secure(ctx, listener, info.Endpoint)), make(chan error, 3)
-	port.SetReadTimeout(readHeaderTimeout)
-	hubCalls, httpCalls := port.Match(cmux.HTTP2()), port.Match(cmux.Any())
-	go func() { failed <- hubServer.Serve(hubCalls) }()
-	go func() { failed <- httpServer.Serve(httpCalls) }()
-	go func() { failed <- port.Serve() }()
+	failed := d.accept(ctx, listener, servers, info.Endpoint)
 	d.Log.Info("serving", "endpoint", info.Endpoint, "data_dir", d.Dir, "version", info.Version, "pid", info.PID)
 	return d.supervise(ctx, failed)
 }

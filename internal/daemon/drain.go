@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/grpc"
-
 	"github.com/batchhub/terraform-provider-batchhub/internal/audit"
 )
 
@@ -77,11 +75,11 @@ func (d *daemon) leave(why string, keepTasks bool) error {
 }
 
 // hangUp sends the last replies. A caller that is cut off tries again.
-func (d *daemon) hangUp(ctx context.Context, httpServer *http.Server, hubServer *grpc.Server) {
+func (d *daemon) hangUp(ctx context.Context, s servers) {
 	// A worker's stream never ends by itself, so this wait is short.
-	within(replyPatience, hubServer.GracefulStop)
-	hubServer.Stop()
+	within(replyPatience, s.grpc.GracefulStop)
+	s.grpc.Stop()
 	lastReplies, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(d.patience(), replyPatience))
 	defer cancel()
-	_ = httpServer.Shutdown(lastReplies)
+	_ = s.http.Shutdown(lastReplies)
 }
