@@ -183,7 +183,9 @@ func (a *agent) greet() *mailbox.Mailbox[wire.Report] {
 	defer a.mu.Unlock()
 	a.outbox = mailbox.New[wire.Report]()
 	audible := slices.DeleteFunc(slices.Sorted(maps.Keys(a.nodes)), func(id string) bool { return a.impaired[id] != "" })
-	a.report(wire.Report{Hello: &wire.Hello{Session: a.session, Nodes: a.nodeHellos(audible)}})
+	a.report(wire.Report{Hello: &wire.Hello{
+		Session: a.session, Protocol: wire.AgentProtocol, Capabilities: wire.Capabilities(), Nodes: a.nodeHellos(audible),
+	}})
 	a.repeatResults(func(string) bool { return true })
 	return a.outbox
 }

@@ -21,6 +21,11 @@ type agentLink struct {
 	// pace and impaired are what this connection was last told.
 	pace     wire.Pace
 	impaired map[string]wire.Impairment
+	lacks    []wire.Capability
+	// draining is set on an older agent that gets no more tasks.
+	draining bool
+	// silence is how long it has not been heard while it had nodes.
+	silence time.Duration
 }
 
 func newAgentLink() *agentLink { return &agentLink{nodes: map[string]*node{}} }
@@ -115,6 +120,7 @@ func (s *State) Attach(hello *wire.Hello) {
 	}
 	unsent := agent.unsent
 	*agent = agentLink{session: hello.Session, nodes: agent.nodes}
+	s.noteProtocol(agent, hello)
 	s.sendPace(hello.Host)
 	s.sendImpairments(hello.Host)
 	for _, command := range unsent {
@@ -216,6 +222,7 @@ func (s *State) resumeNode(n *node, held map[int64]bool) {
 func (s *State) Detach(host string) {
 	if agent := s.agents[host]; agent != nil {
 		agent.session = ""
+		delete(s.outdatedAgents, host)
 		for _, n := range inOrder(agent.nodes) {
 			s.advertise(n)
 		}
@@ -224,8 +231,12 @@ func (s *State) Detach(host string) {
 
 // Report takes in what a connected agent says. It speaks for its own nodes alone.
 func (s *State) Report(host string, report wire.Report) {
-	switch agent := s.agents[host]; {
-	case agent == nil:
+	agent := s.agents[host]
+	if agent == nil {
+		return
+	}
+	agent.silence = 0
+	switch {
 	case report.NodeStarted != nil:
 		s.nodeStarted(agent.nodes[report.NodeStarted.Node], report.NodeStarted)
 	case report.NodeHello != nil:

@@ -24,6 +24,9 @@ type modelAgent struct {
 	// started lists every process that this agent and those before it began.
 	started []*modelRun
 
+	protocol     int
+	capabilities []wire.Capability
+
 	// slow holds up boots and the deaths of stopped processes.
 	slow bool
 	// bootError makes boots fail.
@@ -68,7 +71,10 @@ func (r *modelRun) job() string { return r.variable("AZ_BATCH_JOB_ID") }
 func (r *modelRun) task() string { return r.variable("AZ_BATCH_TASK_ID") }
 
 func newModelAgent(session string) *modelAgent {
-	return &modelAgent{session: session, nodes: map[string]*modelNode{}, runs: map[int64]*modelRun{}}
+	return &modelAgent{
+		session: session, protocol: wire.AgentProtocol, capabilities: wire.Capabilities(),
+		nodes: map[string]*modelNode{}, runs: map[int64]*modelRun{},
+	}
 }
 
 // successor finds the nodes that a killed agent left on disk.
@@ -251,7 +257,7 @@ func (a *modelAgent) impair(impaired map[string]wire.Impairment) {
 func (a *modelAgent) greet() *wire.Hello {
 	a.connected = true
 	a.repeatResults(func(string) bool { return true })
-	return &wire.Hello{Session: a.session, Nodes: a.hellos(sortedKeys(a.nodes))}
+	return &wire.Hello{Session: a.session, Protocol: a.protocol, Capabilities: a.capabilities, Nodes: a.hellos(sortedKeys(a.nodes))}
 }
 
 // hellos leaves out the nodes that are impaired.

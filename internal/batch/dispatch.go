@@ -117,6 +117,7 @@ func (s *State) dispatch(p *pool) {
 			t.job.turn = t.Attempt.Run
 			s.enqueue(t.job)
 		} else {
+			s.drainAgentsFor(t, p)
 			round.passOver(t)
 		}
 	}

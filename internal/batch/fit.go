@@ -18,6 +18,9 @@ func (t *task) mayUse(n *node) bool {
 	if manager := t.manager(); manager != nil && !n.Dedicated && !wire.UnlessFalse(manager.AllowLowPriorityNode) {
 		return false
 	}
+	if n.agent.draining || !n.understands(t) {
+		return false
+	}
 	v := n.visits[t.job.Serial]
 	return (v == nil || !v.bars()) && (t.instances() == 1 || n.pool.joinsNodes())
 }

@@ -215,6 +215,7 @@ func (s *State) removeNode(n *node) {
 	if delete(n.agent.nodes, n.ID); n.Remote {
 		s.send(n, wire.Command{Exit: true})
 		delete(s.agents, n.ID)
+		delete(s.outdatedAgents, n.ID)
 	}
 	delete(s.startRuns, n.StartRun)
 	if n.Dedicated {

@@ -43,6 +43,7 @@ func (s *State) RestartFailureTimers() {
 	for _, n := range s.nodes {
 		n.silence, n.overdue = 0, false
 	}
+	s.agents[LocalHost].silence = 0
 	s.armWatchdog()
 }
 
@@ -51,6 +52,9 @@ func (s *State) watchNodes() {
 	if late := s.now.Sub(s.watchdog.lastRound) - pace; late >= beatsPerTimeout*pace || s.suspended {
 		s.RestartFailureTimers()
 		return
+	}
+	if local := s.agents[LocalHost]; len(local.nodes) > 0 {
+		local.silence += pace
 	}
 	for _, n := range inOrder(s.nodes) {
 		if n.Session == "" && n.Address == "" || n.Preempted {

@@ -65,8 +65,10 @@ type State struct {
 	// queued counts the active tasks of all jobs, and parked those of them that have left memory.
 	queued, parked int
 
-	// agents is by host.
-	agents map[string]*agentLink
+	// agents is by host, and so are those of them that are connected and wait to be replaced.
+	agents, outdatedAgents map[string]*agentLink
+	// replacedSession is that of the local agent that was last told to make way for a newer one.
+	replacedSession string
 	// refusals says until when a cluster is taken to have no room in a spot.
 	refusals map[spot]time.Time
 	watchdog watchdog
@@ -116,6 +118,8 @@ func New(config Config, now time.Time) *State {
 		releasing:  map[int64]*job{},
 		timers:     btree.NewG(btreeDegree, (*timer).before),
 		shortPools: map[int64]*pool{},
+
+		outdatedAgents: map[string]*agentLink{},
 	}
 }
 
@@ -145,6 +149,7 @@ func (s *State) Settle() {
 		s.staleSchedules.drain(s.settleSchedule) ||
 		s.retryShortPools() ||
 		s.staleAccounts.drain(s.settleAccount) ||
+		s.replaceIdleAgents() ||
 		s.staleQueues.drain(s.dispatch) {
 		continue
 	}

@@ -76,6 +76,16 @@ func TestAFrozenAgentsNodesAreLostAndServeAgainWhenItThaws(t *testing.T) {
 	}
 }
 
+func TestAnAgentThatStaysFrozenIsReplaced(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, soon, soon).withPool(1, 1)
+	first, frozen := r.run("t"), r.pidOf(datadir.Agent)
+	r.freeze(datadir.Agent)
+	r.awaitDeath(frozen, first.PID)
+	r.ledger.OpenAll()
+	r.wantSuccess("t", 2, 1)
+}
+
 func TestAKilledAgentLeavesNoProcessAndItsTasksAreRequeued(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, never, never).withPool(1, 2, withDaemons)

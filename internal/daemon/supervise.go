@@ -47,12 +47,22 @@ func (d *daemon) supervise(ctx context.Context, serverFailed <-chan error) error
 			if d.retire() {
 				return d.endNodes("it is empty")
 			}
+			d.killHungAgent()
 		}
 		if mayStartAgent && engine.Peek(d.engine, (*batch.State).WantsAgent) && !d.lock.Orphaned() {
 			mayStartAgent = false
 			if err := d.fleet.Ensure(); err != nil {
 				d.Log.Error("cannot start the agent", "error", err)
 			}
+		}
+	}
+}
+
+func (d *daemon) killHungAgent() {
+	if d.engine.GiveUpOnAgent() && d.fleet.Running() {
+		d.Log.Warn("the agent has not been heard for as long as its nodes may be silent; killing it, to start another")
+		if err := d.fleet.Kill(); err != nil {
+			d.Log.Error("cannot end the agent", "error", err)
 		}
 	}
 }

@@ -245,6 +245,13 @@ func signal(channel chan struct{}) {
 	}
 }
 
+// GiveUpOnAgent reports, once, that the local agent hangs and should be killed.
+func (e *Engine) GiveUpOnAgent() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.state.GiveUpOnAgent()
+}
+
 // AgentWanted signals when there are nodes and no agent.
 func (e *Engine) AgentWanted() <-chan struct{} {
 	return e.agentWanted

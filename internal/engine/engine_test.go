@@ -116,7 +116,7 @@ func TestChangesThatComeDuringACommitShareTheNext(t *testing.T) {
 func TestNoCommandReachesTheAgentBeforeItsCauseIsDurable(t *testing.T) {
 	t.Parallel()
 	simulate(t, func(t *testing.T, e *engine.Engine, gate *gatedStore) {
-		ctx, link := e.Attach(t.Context(), &wire.Hello{Session: "s"})
+		ctx, link := e.Attach(t.Context(), &wire.Hello{Session: "s", Protocol: wire.AgentProtocol, Capabilities: wire.Capabilities()})
 		defer link.Close()
 		_, err := link.Commands(ctx) // Those that greet it.
 		testbed.Must(t, err)

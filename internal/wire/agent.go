@@ -129,7 +129,9 @@ type Hello struct {
 	Host    string `json:"-"`
 	Address string `json:"-"`
 	// Session is new for each agent process.
-	Session string `json:"session"`
+	Session      string       `json:"session"`
+	Protocol     int          `json:"protocol"`
+	Capabilities []Capability `json:"capabilities"`
 	// Nodes includes those that an earlier agent left on disk, and none that is impaired.
 	Nodes []NodeHello `json:"nodes"`
 }

@@ -1,0 +1,40 @@
+package wire
+
+import "slices"
+
+// AgentProtocol rises with each release that changes what an agent does. An agent outlives an
+// upgrade of its engine, which replaces one with a lower number once it is idle. That of 0.1.0 is 0.
+const AgentProtocol = 1
+
+// Capability is a part of the protocol that an agent may lack. An agent drops the fields that it
+// does not know, so a new field that must not be ignored needs a capability.
+type Capability string
+
+// The capabilities.
+const (
+	// StagingCapability is Run.Staging.
+	StagingCapability Capability = "staging"
+	// GraceCapability is Run.Grace.
+	GraceCapability Capability = "grace"
+	// CoordinationCapability is Run.KeepChildrenUntilForgotten.
+	CoordinationCapability Capability = "coordination"
+	// CleanCapability is FileRequest.Clean.
+	CleanCapability Capability = "clean"
+)
+
+// firstCapabilities are those of protocol 0, whose Hello lists none.
+var firstCapabilities = []Capability{StagingCapability, GraceCapability, CoordinationCapability}
+
+// Capabilities lists those of this build's agent.
+func Capabilities() []Capability {
+	return slices.Concat(firstCapabilities, []Capability{CleanCapability})
+}
+
+// Lacks lists the capabilities of this build that the agent does not have.
+func (h *Hello) Lacks() []Capability {
+	has := h.Capabilities
+	if h.Protocol == 0 {
+		has = firstCapabilities
+	}
+	return slices.DeleteFunc(Capabilities(), func(c Capability) bool { return slices.Contains(has, c) })
+}
