@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/admission"
 	"github.com/batchhub/terraform-provider-batchhub/internal/audit"
 	"github.com/batchhub/terraform-provider-batchhub/internal/blob"
 	"github.com/batchhub/terraform-provider-batchhub/internal/certificate"
@@ -51,6 +52,8 @@ type Config struct {
 	KeepTasks bool
 	// ShutdownTimeout is how long a stop waits for calls in flight.
 	ShutdownTimeout time.Duration
+	// Connections bounds those that have no credential.
+	Connections admission.Limits
 	// AuditMegabytes, unless 0, bounds the record of changes.
 	AuditMegabytes int
 	// Background is the bundled engine. It allows faults, and exits once it is empty.

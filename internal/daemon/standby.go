@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -34,8 +35,9 @@ func (d *daemon) standBy(ctx context.Context, database *store.Postgres) (*store.
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	refuser := &http.Server{ReadHeaderTimeout: readHeaderTimeout, Handler: d.standby(endpoint, stop)}
-	go func() { _ = refuser.Serve(d.secure(ctx, listener, endpoint)) }() // It ends with the listener.
+	refuser := newHTTPServer(d.standby(endpoint, stop))
+	refuser.ErrorLog = slog.NewLogLogger(d.Log.Handler(), slog.LevelDebug) // Anyone can cause a failed handshake.
+	go func() { _ = refuser.Serve(d.guard(ctx, listener, endpoint)) }()    // It ends with the listener.
 	defer func() {
 		lastReplies, cancel := context.WithTimeout(context.WithoutCancel(ctx), replyPatience)
 		defer cancel()

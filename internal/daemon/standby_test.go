@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/daemon"
+	"github.com/batchhub/terraform-provider-batchhub/internal/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/launcher"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
@@ -283,4 +285,12 @@ func TestATakeoverKeepsARotatedToken(t *testing.T) {
 		t.Errorf("the old token gives %v", err)
 	}
 	standby.site.Batchhub("status").Succeeds()
+}
+
+func TestAStandbyClosesConnectionsWithNoCredential(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	c.join(testbed.NewSite(t), "serving")
+	standby := serveInProcess(t, testbed.NewSite(t), daemon.Shared{Database: c.postgres.URL, Files: datadir.Dir(c.files)})
+	awaitClosed(t, standby.anonymousConnections())
 }

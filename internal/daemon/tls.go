@@ -42,12 +42,10 @@ func (d *daemon) secure(ctx context.Context, listener net.Listener, endpoint str
 		return listener
 	}
 	port := cmux.New(listener)
-	port.SetReadTimeout(readHeaderTimeout)
 	secured, plain := port.Match(cmux.TLS()), port.Match(cmux.Any())
-	refuser := &http.Server{ReadHeaderTimeout: readHeaderTimeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	refuser := newHTTPServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		httpjson.Refuse(w, r, d.Log, wire.Errorf(wire.InvalidURI, "This engine speaks TLS, and the request came in the clear. Use %s.", endpoint))
-	})}
-	refuser.SetKeepAlivesEnabled(false)
+	}))
 	// Both end with the listener, and then so does whatever serves the secured connections.
 	go func() { _ = refuser.Serve(plain) }()
 	go func() { _ = port.Serve() }()

@@ -3,9 +3,11 @@ package server
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/admission"
 	"github.com/batchhub/terraform-provider-batchhub/internal/audit"
 	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/datadir"
@@ -18,6 +20,7 @@ import (
 
 const maxClockSkew = 15 * time.Minute
 
+// authenticator also tells package admission of each credential that it accepts, so that a call ends when its credential does.
 type authenticator struct {
 	engine    *engine.Engine
 	failovers *failover.Service
@@ -31,16 +34,22 @@ func (a authenticator) admin(r *http.Request) error {
 		return wire.Errorf(wire.AuthenticationFailed, "This route needs the header \"Authorization: Bearer TOKEN\", with the engine's token.")
 	}
 	current, ends := a.tokens.Check(token)
-	if current {
+	switch {
+	case current:
 		audit.Identify(r, audit.EngineToken, "")
-		return nil
-	}
-	if ends.IsZero() {
+	case ends.IsZero():
 		return wire.Errorf(wire.AuthenticationFailed, "The token is not this engine's. The right one is in the file \"token\" of its data directory.")
+	default:
+		audit.Identify(r, audit.RetiredToken, "")
+		if !time.Now().Before(ends) {
+			return wire.Errorf(wire.AuthenticationFailed,
+				"The token was replaced, and ended at %s. The new one is in the file \"token\" of the engine's data directory.", ends.Format(time.RFC3339))
+		}
 	}
-	if audit.Identify(r, audit.RetiredToken, ""); !time.Now().Before(ends) {
-		return wire.Errorf(wire.AuthenticationFailed, "The token was replaced, and ended at %s. The new one is in the file \"token\" of the engine's data directory.", ends.Format(time.RFC3339))
-	}
+	admission.AdmitRequest(r, func() bool {
+		current, ends := a.tokens.Check(token)
+		return current || time.Now().Before(ends)
+	})
 	return nil
 }
 
@@ -81,15 +90,23 @@ func (a authenticator) grant(r *http.Request) (grant batchapi.Grant, err error) 
 }
 
 func (a authenticator) jobToken(r *http.Request, token string) (batchapi.Grant, error) {
-	var job wire.JobID
-	err := engine.Peek(a.engine, func(s *batch.State) (err error) {
+	job, err := a.jobOf(token)
+	if err == nil {
+		audit.Identify(r, audit.JobToken, job.String())
+		admission.AdmitRequest(r, func() bool {
+			_, err := a.jobOf(token)
+			return err == nil
+		})
+	}
+	return batchapi.Grant{Account: job.Account, Job: job.Name}, err
+}
+
+func (a authenticator) jobOf(token string) (job wire.JobID, err error) {
+	err = engine.Peek(a.engine, func(s *batch.State) (err error) {
 		job, err = s.TokenScope(token)
 		return err
 	})
-	if err == nil {
-		audit.Identify(r, audit.JobToken, job.String())
-	}
-	return batchapi.Grant{Account: job.Account, Job: job.Name}, err
+	return job, err
 }
 
 func (a authenticator) engineToken(r *http.Request) (wire.AccountID, error) {
@@ -108,17 +125,30 @@ func (a authenticator) sharedKey(r *http.Request, name, signature string) (wire.
 	if !recent(r) {
 		return wire.AccountID{}, wire.Errorf(wire.AuthenticationFailed, "The request needs an ocp-date or Date header within 15 minutes of the engine's clock.")
 	}
-	for _, account := range engine.Peek(a.engine, func(s *batch.State) []batch.Credentials { return s.Namesakes(name) }) {
-		if !sharedkey.SignedWith(r, name, signature, account.Keys.Primary, account.Keys.Secondary) {
+	for _, account := range a.namesakes(name) {
+		keys := []string{account.Keys.Primary, account.Keys.Secondary}
+		used := slices.IndexFunc(keys, func(key string) bool { return sharedkey.SignedWith(r, name, signature, key) })
+		if used < 0 {
 			continue
 		}
 		audit.Identify(r, audit.AccountKey, account.Account.String())
 		if !account.AllowsSigning {
 			return wire.AccountID{}, wire.Errorf(wire.AuthenticationFailed, "Account %s does not allow SharedKey. Add it to its authentication modes.", account.Account)
 		}
+		admission.AdmitRequest(r, func() bool { return a.acceptsKey(name, keys[used]) })
 		return account.Account, nil
 	}
 	return wire.AccountID{}, wire.Errorf(wire.AuthenticationFailed, "The signature matches no key of an account named %.64q. Check the name and the key.", name)
+}
+
+func (a authenticator) namesakes(name string) []batch.Credentials {
+	return engine.Peek(a.engine, func(s *batch.State) []batch.Credentials { return s.Namesakes(name) })
+}
+
+func (a authenticator) acceptsKey(name, key string) bool {
+	return slices.ContainsFunc(a.namesakes(name), func(account batch.Credentials) bool {
+		return account.AllowsSigning && (key == account.Keys.Primary || key == account.Keys.Secondary)
+	})
 }
 
 func recent(r *http.Request) bool {
@@ -143,5 +173,9 @@ func (a authenticator) failover(r *http.Request) (string, bool) {
 		return "", false
 	}
 	key := a.failovers.Key(name)
-	return name, key != "" && recent(r) && sharedkey.SignedWith(r, name, signature, key)
+	if key == "" || !recent(r) || !sharedkey.SignedWith(r, name, signature, key) {
+		return "", false
+	}
+	admission.AdmitRequest(r, func() bool { return a.failovers.Key(name) == key })
+	return name, true
 }

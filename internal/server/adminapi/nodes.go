@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/admission"
 	"github.com/batchhub/terraform-provider-batchhub/internal/audit"
 	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/engine"
@@ -21,19 +22,27 @@ func (a api) authorize(r *http.Request) (*http.Request, error) {
 	if err == nil || !strings.HasPrefix(token, batch.NodeTokenPrefix) {
 		return r, err
 	}
-	var grant batch.NodeGrant
-	err = engine.Peek(a.Engine, func(s *batch.State) (err error) {
-		grant, err = s.NodeScope(token)
-		return err
-	})
+	grant, err := a.nodeGrant(token)
 	if err == nil {
 		audit.Identify(r, audit.NodeToken, grant.Node)
+		admission.AdmitRequest(r, func() bool {
+			_, err := a.nodeGrant(token)
+			return err == nil
+		})
 	}
 	if err == nil && !opens(grant, r) {
 		err = wire.Errorf(wire.AuthenticationFailed, "A node's credential opens only its own stream, and its account's files.")
 	}
 	r.Header.Del(wire.PastFaultsHeader)
 	return r.WithContext(context.WithValue(r.Context(), hostKey{}, grant.Node)), err
+}
+
+func (a api) nodeGrant(token string) (grant batch.NodeGrant, err error) {
+	err = engine.Peek(a.Engine, func(s *batch.State) (err error) {
+		grant, err = s.NodeScope(token)
+		return err
+	})
+	return grant, err
 }
 
 func opens(grant batch.NodeGrant, r *http.Request) bool {

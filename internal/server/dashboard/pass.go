@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/admission"
 	"github.com/batchhub/terraform-provider-batchhub/internal/server/httpjson"
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
@@ -48,8 +49,11 @@ func (d dashboard) issuePass(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (d dashboard) admit(r *http.Request) error {
-	if !validPass(bearer(r), d.Tokens.Current(), time.Now()) {
+	pass := bearer(r)
+	valid := func() bool { return validPass(pass, d.Tokens.Current(), time.Now()) }
+	if !valid() {
 		return wire.Errorf(wire.AuthenticationFailed, "The pass has expired, or was not made with this engine's present token.")
 	}
+	admission.AdmitRequest(r, valid)
 	return nil
 }

@@ -10,10 +10,12 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/admission"
 	"github.com/batchhub/terraform-provider-batchhub/internal/audit"
 	"github.com/batchhub/terraform-provider-batchhub/internal/datadir"
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/durabletask"
@@ -29,6 +31,11 @@ const messageLimit = 1 << 30
 // standingGoroutines keep their stacks from call to call. Calls beyond them get new ones.
 const standingGoroutines = 128
 
+// headerLimit is that of the HTTP server. Headers are read before a caller is known.
+const headerLimit = 1 << 20
+
+const tokenCheckInterval = time.Second
+
 type service struct {
 	dt.UnimplementedTaskHubSidecarServiceServer
 	engine *engine.Engine
@@ -43,15 +50,16 @@ func New(e *engine.Engine, record *audit.Log, tokens *datadir.Tokens) *grpc.Serv
 	s := &service{engine: e, audit: record, tokens: tokens}
 	server := grpc.NewServer(
 		grpc.MaxRecvMsgSize(messageLimit), grpc.InTapHandle(s.authenticate), grpc.NumStreamWorkers(standingGoroutines),
+		grpc.MaxHeaderListSize(headerLimit),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 			reply, err := handle(ctx, request)
-			err = statusOf(err)
+			err = statusOf(ctx, err)
 			s.record(ctx, info.FullMethod, callerOf(ctx).Name, err, request, reply)
 			return reply, err
 		}),
 		grpc.StreamInterceptor(func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-			return statusOf(handle(server, stream))
+			return statusOf(stream.Context(), handle(server, stream))
 		}),
 	)
 	dt.RegisterTaskHubSidecarServiceServer(server, s)
@@ -61,19 +69,44 @@ func New(e *engine.Engine, record *audit.Log, tokens *datadir.Tokens) *grpc.Serv
 // authenticate sees every call and stream before its body is read.
 func (s *service) authenticate(ctx context.Context, info *tap.Info) (context.Context, error) {
 	scheme, key, _ := strings.Cut(strings.Join(info.Header.Get("authorization"), ""), " ")
-	caller, ok := s.engine.AuthenticateHub(strings.Join(info.Header.Get("taskhub"), ""), key)
+	name := strings.Join(info.Header.Get("taskhub"), "")
+	caller, ok := s.engine.AuthenticateHub(name, key)
 	if !ok || !strings.EqualFold(scheme, "Bearer") {
 		err := status.Error(codes.Unauthenticated,
 			`No task hub has that name and key. Send the metadata "taskhub: NAME" and "authorization: Bearer KEY".`)
-		s.record(ctx, info.FullMethodName, strings.Join(info.Header.Get("taskhub"), ""), err)
+		s.record(ctx, info.FullMethodName, name, err)
 		return nil, err
 	}
-	if token := info.Header.Get(wire.PastFaultsHeader); len(token) == 1 {
-		if current, ends := s.tokens.Check(token[0]); current || time.Now().Before(ends) {
-			ctx = engine.PastOutages(ctx)
-		}
+	if from, ok := peer.FromContext(ctx); ok {
+		admission.Admit(from.LocalAddr, caller.Hub, func() bool {
+			_, ok := s.engine.AuthenticateHub(name, key)
+			return ok
+		})
+	}
+	if token := info.Header.Get(wire.PastFaultsHeader); len(token) == 1 && s.acceptsToken(token[0]) {
+		ctx = engine.PastOutages(s.untilTokenEnds(ctx, token[0]))
 	}
 	return context.WithValue(ctx, callerKey{}, caller), nil
+}
+
+func (s *service) acceptsToken(token string) bool {
+	current, ends := s.tokens.Check(token)
+	return current || time.Now().Before(ends)
+}
+
+// untilTokenEnds ends one call and leaves its channel, which the hub's key still opens.
+func (s *service) untilTokenEnds(ctx context.Context, token string) context.Context {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		defer cancel(wire.Errorf(wire.ServerBusy, "The engine's token that this call was made with has been replaced. Call again."))
+		for ctx.Err() == nil && s.acceptsToken(token) {
+			select {
+			case <-ctx.Done():
+			case <-time.After(tokenCheckInterval):
+			}
+		}
+	}()
+	return ctx
 }
 
 func callerOf(ctx context.Context) engine.HubCaller {
@@ -81,7 +114,10 @@ func callerOf(ctx context.Context) engine.HubCaller {
 	return caller
 }
 
-func statusOf(err error) error {
+func statusOf(ctx context.Context, err error) error {
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
 	refusal, refused := errors.AsType[*wire.Error](err)
 	if !refused {
 		return err

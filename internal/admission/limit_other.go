@@ -1,0 +1,7 @@
+//go:build !unix
+
+package admission
+
+import "math"
+
+func descriptorLimit() uint64 { return math.MaxUint64 }
