@@ -11,7 +11,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -23,10 +22,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
 
-const (
-	sessionFile          = ".session"
-	housekeepingInterval = time.Second
-)
+const housekeepingInterval = time.Second
 
 // Config is what an agent needs.
 type Config struct {
@@ -46,12 +42,15 @@ type Config struct {
 type agent struct {
 	config  Config
 	session string
-	guard   *process.Guard
-	trash   *trash
-	staging *staging.Service
-	nothing *os.File
-	baseEnv map[string]string
-	exit    context.CancelFunc
+	// sessionSaved is false while the disk has had no room for sessionFile.
+	sessionSaved bool
+	guard        *process.Guard
+	trash        *trash
+	strays       *strays
+	staging      *staging.Service
+	nothing      *os.File
+	baseEnv      map[string]string
+	exit         context.CancelFunc
 	// hurry asks for a heartbeat now.
 	hurry chan struct{}
 	// working counts the goroutines that must end before the agent does.
@@ -72,6 +71,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	a := &agent{
 		config: config, session: rand.Text(), baseEnv: process.BaseEnvironment(),
 		nodes: map[string]*node{}, runs: map[int64]*run{}, hurry: make(chan struct{}, 1),
+		strays: &strays{kill: func(marks []string) { process.KillTrees(marks) }},
 	}
 	a.staging = staging.New(config.Locate)
 	if err := a.takeOverRoot(); err != nil {
@@ -91,29 +91,8 @@ func Run(ctx context.Context, config Config) (err error) {
 	a.stayConnected(ctx)
 	a.working.Wait()
 	err = errors.Join(a.guard.Close(), a.nothing.Close())
+	a.strays.wait()
 	a.trash.wait()
-	return err
-}
-
-// takeOverRoot clears up after the last agent, and finds the nodes that it left.
-func (a *agent) takeOverRoot() (err error) {
-	root := a.config.Root
-	if a.trash, err = openTrash(root, a.config.Log); err != nil {
-		return err
-	}
-	// Its guard may have been killed with it, or still be at work.
-	if last, err := os.ReadFile(filepath.Join(root, sessionFile)); err == nil && len(last) > 0 {
-		process.KillTree(string(last) + "/")
-	}
-	if err := os.WriteFile(filepath.Join(root, sessionFile), []byte(a.session), 0o600); err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(root)
-	for _, entry := range entries {
-		if entry.IsDir() && entry.Name() != trashDir {
-			a.addNode(entry.Name())
-		}
-	}
 	return err
 }
 
@@ -123,9 +102,13 @@ func (a *agent) keepHouse(ctx context.Context) {
 	for {
 		select {
 		case now := <-ticks.C:
+			if !a.sessionSaved {
+				_ = a.saveSession() // The disk may still be full.
+			}
 			a.mu.Lock()
 			for _, n := range a.nodes {
 				a.expireFiles(n, now)
+				n.retention.catchUp()
 				a.forgetEmptyGroups(n)
 				if n.awaitsRoom {
 					a.finishBoot(ctx, n)
@@ -153,6 +136,7 @@ func (a *agent) obey(ctx context.Context, commands []wire.Command) {
 			a.startRun(ctx, command.Run)
 		case command.Stop != 0:
 			a.stopRun(command.Stop)
+			a.disown(command.Stop)
 		case command.Forget != 0:
 			a.stopRun(command.Forget)
 			delete(a.runs, command.Forget)

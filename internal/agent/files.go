@@ -30,7 +30,7 @@ func (a *agent) startRead(ctx context.Context, request *wire.FileRequest) {
 	}
 	switch {
 	case n != nil && a.impaired[n.id] == "":
-	case request.Logs != nil || request.List != nil:
+	case request.Logs != nil || request.List != nil || request.Clean != nil:
 		answer(nil, wire.Errorf(wire.NodeStateUnusable, "Node %s does not answer. Try again once it is up.", request.Node))
 		return
 	default:
@@ -39,6 +39,10 @@ func (a *agent) startRead(ctx context.Context, request *wire.FileRequest) {
 	}
 	if request.Logs != nil {
 		a.saveLogs(ctx, n, request.Logs, answer)
+		return
+	}
+	if request.Clean != nil {
+		a.working.Go(func() { answer(a.clean(ctx, n, request.Dir, request.Clean.DryRun)) })
 		return
 	}
 	r := n.busy[request.Dir]

@@ -17,7 +17,7 @@ func listFiles(root *os.Root, folder string, recursive bool, page *wire.FilePage
 	after := walkOrder(page.After)
 	var walk func(folder string) error
 	walk = func(folder string) error {
-		names, err := namesIn(root, folder)
+		names, err := sortedNames(root, folder)
 		for _, name := range names {
 			name = path.Join(folder, name)
 			order := walkOrder(name)
@@ -55,14 +55,9 @@ func walkOrder(name string) string {
 	return strings.ReplaceAll(name, "/", "\x00")
 }
 
-// namesIn leaves out names that are not UTF-8, which neither JSON nor a cursor could carry.
-func namesIn(root *os.Root, folder string) ([]string, error) {
-	dir, err := openToRead(root, folder)
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	names, err := dir.Readdirnames(-1)
+// sortedNames leaves out names that are not UTF-8, which neither JSON nor a cursor could carry.
+func sortedNames(root *os.Root, folder string) ([]string, error) {
+	names, err := namesIn(root, folder)
 	slices.Sort(names)
 	return slices.DeleteFunc(names, func(name string) bool { return !utf8.ValidString(name) }), err
 }

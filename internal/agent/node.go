@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/process"
@@ -43,19 +44,23 @@ type node struct {
 
 func (a *agent) addNode(id string) *node {
 	n := &node{id: id, root: filepath.Join(a.config.Root, id), busy: map[string]*run{}}
-	n.loadRetention()
+	n.retention = loadRetention(n.ledger())
 	n.staging = a.staging.Node(n.root, func(ctx context.Context, step func() error) error { return a.awaitRoom(ctx, n, step) })
 	n.staging.SetCutOff(a.impaired[id] != "")
 	a.nodes[id] = n
 	return n
 }
 
-func (n *node) loadRetention() {
-	n.retention = loadRetention(filepath.Join(n.root, "volatile", "retention"))
+func (n *node) ledger() string {
+	return filepath.Join(n.root, "volatile", "retention")
 }
 
 func (a *agent) mark(n *node) string {
 	return a.session + "/" + n.id + "/"
+}
+
+func (a *agent) runMark(n *node, run int64) string {
+	return a.mark(n) + strconv.FormatInt(run, 10) + "/"
 }
 
 func (a *agent) startNode(ctx context.Context, command *wire.StartNode) {
@@ -74,8 +79,8 @@ func (a *agent) startNode(ctx context.Context, command *wire.StartNode) {
 			return
 		}
 		if command.Wipe {
-			a.trash.discard(n.root)
-			n.loadRetention()
+			a.trash.discard(n.root, nil)
+			n.retention = newRetention(n.ledger())
 		}
 		a.finishBoot(ctx, n)
 	})
@@ -85,6 +90,10 @@ func (a *agent) startNode(ctx context.Context, command *wire.StartNode) {
 
 // finishBoot makes a node's directories. Without room for them the node goes on starting, and housekeeping tries again.
 func (a *agent) finishBoot(ctx context.Context, n *node) {
+	if a.trash.inTheWay(n.root) != nil {
+		n.awaitsRoom = true
+		return
+	}
 	started := &wire.NodeStarted{Node: n.id, Boot: n.boot}
 	for _, dir := range nodeDirs {
 		if err := os.MkdirAll(filepath.Join(n.root, dir), 0o750); lacksRoom(err) {
@@ -97,7 +106,8 @@ func (a *agent) finishBoot(ctx context.Context, n *node) {
 			started.Error = err.Error()
 		}
 	}
-	if n.awaitsRoom = false; started.Error == "" && n.packages != nil {
+	n.awaitsRoom = false
+	if started.Error == "" && n.packages != nil {
 		a.installAtBoot(ctx, n, started)
 	} else {
 		a.reportStart(n, started)
@@ -126,7 +136,8 @@ func (a *agent) installAtBoot(ctx context.Context, n *node, started *wire.NodeSt
 }
 
 func (a *agent) reportStart(n *node, started *wire.NodeStarted) {
-	if n.started = started; started.Error == "" {
+	n.started = started
+	if started.Error == "" {
 		n.journal.note("", "has started")
 	} else {
 		n.journal.note("", "is unusable: "+started.Error)
@@ -137,7 +148,7 @@ func (a *agent) reportStart(n *node, started *wire.NodeStarted) {
 func (a *agent) removeNode(id string) {
 	if n := a.nodes[id]; n != nil {
 		delete(a.nodes, id)
-		a.halt(n, func() { a.trash.discard(n.root) })
+		a.halt(n, func() { a.trash.discard(n.root, nil) })
 	}
 }
 

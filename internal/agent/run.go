@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -28,6 +27,8 @@ type run struct {
 	prepared, done chan struct{}
 	// swept closes once what it kept until it was forgotten is dead too.
 	swept chan struct{}
+	// launched is set once its program has started, before done closes.
+	launched bool
 
 	// The agent's lock covers these.
 	group, lingering int
@@ -36,6 +37,13 @@ type run struct {
 	warned bool
 	// retainUntil overrules Retention.
 	retainUntil *time.Time
+	// disowned is set once the engine has asked for it to stop.
+	disowned bool
+}
+
+// mayLeaveDaemons is true of start, preparation and coordination commands.
+func (r *run) mayLeaveDaemons() bool {
+	return r.KeepChildren || r.KeepChildrenUntilForgotten
 }
 
 func (a *agent) startRun(ctx context.Context, spec *wire.Run) {
@@ -55,6 +63,12 @@ func (a *agent) startRun(ctx context.Context, spec *wire.Run) {
 	predecessor, swept := n.busy[spec.Dir], n.swept
 	n.busy[spec.Dir], n.hasRun = r, true
 	n.journal.note(r.Dir, "has begun")
+	for _, earlier := range n.retention.take(r.Dir) {
+		a.endStrays(n, earlier.dir, earlier.run)
+	}
+	if r.mayLeaveDaemons() {
+		a.record(n, expiry{dir: r.Dir, until: pinned})
+	}
 	if r.KeepChildrenUntilForgotten {
 		r.swept = make(chan struct{})
 	}
@@ -66,8 +80,16 @@ func (a *agent) startRun(ctx context.Context, spec *wire.Run) {
 		if swept != nil {
 			<-swept
 		}
+		a.strays.await(filepath.Join(n.root, r.Dir))
 		result := a.execute(ctx, r)
 		result.Run = r.ID
+		a.mu.Lock()
+		disowned := r.disowned
+		a.mu.Unlock()
+		// A task that failed or was stopped may run again on any node, as soon as the engine hears of it.
+		if r.launched && !r.mayLeaveDaemons() && (disowned || !succeeded(result)) {
+			process.KillTree(a.runMark(n, r.ID))
+		}
 		a.finishRun(r, result)
 		if r.swept != nil {
 			<-ctx.Done()
@@ -85,7 +107,8 @@ func (a *agent) stopRun(id int64) {
 		process.Warn(r.group)
 		time.AfterFunc(time.Duration(r.Grace), r.stop)
 	default:
-		if r.stop(); r.swept != nil {
+		r.stop()
+		if r.swept != nil {
 			r.node.swept = r.swept
 		}
 	}
@@ -100,11 +123,7 @@ func (a *agent) sweep(r *run) {
 		groups = append(groups, r.lingering)
 	}
 	a.mu.Unlock()
-	process.KillTree(a.runMark(r), groups...)
-}
-
-func (a *agent) runMark(r *run) string {
-	return a.mark(r.node) + strconv.FormatInt(r.ID, 10) + "/"
+	process.KillTree(a.runMark(r.node, r.ID), groups...)
 }
 
 func (a *agent) execute(ctx context.Context, r *run) *wire.RunResult {
@@ -128,7 +147,7 @@ func (a *agent) execute(ctx context.Context, r *run) *wire.RunResult {
 	}
 
 	spec := process.Spec{
-		Args: r.Args, Environment: a.environment(r, dir), Mark: a.runMark(r),
+		Args: r.Args, Environment: a.environment(r, dir), Mark: a.runMark(r.node, r.ID),
 		Dir: filepath.Join(dir, "wd"), Stdin: a.nothing, Stdout: stdout, Stderr: stderr,
 	}
 	if r.Staging == nil {
@@ -143,7 +162,8 @@ func (a *agent) execute(ctx context.Context, r *run) *wire.RunResult {
 	}
 	stopSaving := staged.During(ctx)
 	result := a.runProgram(ctx, r, spec)
-	if stopSaving(); result.Failure == nil {
+	stopSaving()
+	if result.Failure == nil {
 		staged.After(ctx, result)
 	}
 	return result
@@ -167,11 +187,12 @@ func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec) *wire
 	}
 
 	a.guard.Watch(group.ID())
+	r.launched = true
 	a.mu.Lock()
 	r.group = group.ID()
 	a.mu.Unlock()
 	exitCode, stopped, err := group.Wait(ctx)
-	lingers := (r.KeepChildren || r.KeepChildrenUntilForgotten) && process.GroupExists(group.ID())
+	lingers := r.mayLeaveDaemons() && process.GroupExists(group.ID())
 	a.mu.Lock()
 	r.group, r.node.spent = 0, r.node.spent+group.Effort.User+group.Effort.Kernel
 	if lingers {
@@ -203,9 +224,12 @@ func launchFailure(category, code, format string, args ...any) *wire.RunResult {
 
 // prepareDir gives every attempt an empty directory.
 func (a *agent) prepareDir(n *node, dir string) (stdout, stderr *os.File, err error) {
-	switch err = os.Mkdir(dir, 0o750); {
+	a.trash.awaitName(dir)
+	err = os.Mkdir(dir, 0o750)
+	switch {
 	case errors.Is(err, fs.ErrExist):
-		a.trash.discard(dir)
+		a.trash.discard(dir, nil)
+		a.trash.awaitName(dir)
 		err = os.Mkdir(dir, 0o750)
 	case errors.Is(err, fs.ErrNotExist):
 		// A data directory that is being deleted must not grow back.
@@ -242,7 +266,7 @@ func (a *agent) environment(r *run, dir string) map[string]string {
 	for _, setting := range r.Dirs {
 		environment[setting.Name] = filepath.Join(root, setting.Value)
 	}
-	environment["AZ_BATCH_NODE_ROOT_DIR"] = root
+	environment[nodeRootVariable] = root
 	environment["AZ_BATCH_NODE_SHARED_DIR"] = filepath.Join(root, "shared")
 	environment["AZ_BATCH_NODE_STARTUP_DIR"] = filepath.Join(root, "startup")
 	environment["AZ_BATCH_NODE_STARTUP_WORKING_DIR"] = filepath.Join(root, "startup", "wd")
@@ -265,21 +289,38 @@ func tail(file *os.File) wire.Tail {
 	return wire.Tail{Data: data[:n], Size: offset + int64(n)}
 }
 
+func succeeded(result *wire.RunResult) bool {
+	return result.ExitCode == 0 && !result.Stopped && result.Failure == nil && result.UploadFailure == nil
+}
+
 func (a *agent) finishRun(r *run, result *wire.RunResult) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	defer close(r.done)
+	n := r.node
+	// Only a task that has succeeded can still have strays.
+	var strayRun int64
+	if succeeded(result) && !r.mayLeaveDaemons() {
+		strayRun = r.ID
+	}
 	result.Stopped = result.Stopped || r.warned
-	if r.result = result; a.runs[r.ID] == r { // A crash has dropped the others.
+	r.result = result
+	if a.runs[r.ID] == r { // A crash has dropped the others.
 		a.reportOf(r.Node, wire.Report{Result: result})
 	}
-	r.node.journal.note(r.Dir, outcome(result))
-	if r.node.busy[r.Dir] == r {
-		delete(r.node.busy, r.Dir)
-		until := r.Retention.After(time.Now())
-		if r.retainUntil != nil {
-			until = *r.retainUntil
-		}
-		a.retainDir(r.node, r.Dir, until)
+	n.journal.note(r.Dir, outcome(result))
+	if r.disowned || n.busy[r.Dir] != r {
+		a.endStrays(n, r.Dir, strayRun)
+		strayRun = 0
 	}
-	close(r.done)
+	if n.busy[r.Dir] != r {
+		return
+	}
+	delete(n.busy, r.Dir)
+	switch {
+	case r.retainUntil != nil:
+		a.retainDir(n, r.Dir, *r.retainUntil, strayRun)
+	case !r.mayLeaveDaemons(): // The others stay pinned.
+		a.retainDir(n, r.Dir, r.Retention.After(time.Now()), strayRun)
+	}
 }

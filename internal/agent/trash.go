@@ -19,55 +19,144 @@ type trash struct {
 	emptying sync.WaitGroup
 	// turn lets one removal run at a time, so that thousands do not take a thread each.
 	turn sync.Mutex
+
+	mu sync.Mutex
+	// inPlace holds the removals of directories that could not be moved: on a full disk even a new name may not fit.
+	inPlace map[string]*removal
 }
 
-func openTrash(root string, log *slog.Logger) (*trash, error) {
-	t := &trash{dir: filepath.Join(root, trashDir), log: log}
-	if err := os.MkdirAll(t.dir, 0o700); err != nil {
-		return nil, err
-	}
-	leftovers, err := os.ReadDir(t.dir)
+// removal has its err set when done closes.
+type removal struct {
+	done chan struct{}
+	err  error
+}
+
+func openTrash(root string, log *slog.Logger) *trash {
+	t := &trash{dir: filepath.Join(root, trashDir), log: log, inPlace: map[string]*removal{}}
+	leftovers, _ := os.ReadDir(t.dir) // It is made when it is first needed.
 	for _, entry := range leftovers {
-		t.remove(filepath.Join(t.dir, entry.Name()))
+		t.remove(filepath.Join(t.dir, entry.Name()), nil)
 	}
-	return t, err
+	return t
 }
 
-func (t *trash) discard(dir string) {
+// discard removes a directory, once the channel, if there is one, says that nothing writes to it any more.
+func (t *trash) discard(dir string, unused <-chan struct{}) *removal {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if begun := t.inPlaceOver(dir); begun != nil {
+		return begun
+	}
 	moved := filepath.Join(t.dir, rand.Text())
-	if err := os.Rename(dir, moved); err == nil {
-		t.remove(moved)
-	} else if lacksRoom(err) {
-		t.erase(dir) // On a full disk even a new name may not fit.
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		t.log.Warn("cannot remove a directory", "error", err)
-	}
-}
-
-func (t *trash) remove(dir string) {
-	t.emptying.Go(func() {
-		t.turn.Lock()
-		defer t.turn.Unlock()
-		t.erase(dir)
-	})
-}
-
-func (t *trash) erase(dir string) {
-	if os.RemoveAll(dir) == nil {
-		return
-	}
-	// Tools such as Go's module cache leave directories that their owner may not write to.
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) //nolint:gosec // A directory needs its search bit.
+	err := os.Rename(dir, moved)
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
+			return t.remove(moved, unused)
 		}
-		return nil
+		_ = os.Mkdir(t.dir, 0o700) // The next line shows whether there was room.
+		err = os.Rename(dir, moved)
+	}
+	if err == nil {
+		return t.remove(moved, unused)
+	}
+	t.inPlace[dir] = t.remove(dir, unused)
+	return t.inPlace[dir]
+}
+
+func (t *trash) remove(dir string, unused <-chan struct{}) *removal {
+	r := &removal{done: make(chan struct{})}
+	t.emptying.Go(func() {
+		defer close(r.done)
+		if unused != nil {
+			<-unused
+		}
+		t.turn.Lock()
+		r.err = erase(dir)
+		t.turn.Unlock()
+		if r.err != nil {
+			t.log.Warn("cannot remove a directory", "error", r.err)
+		}
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		delete(t.inPlace, dir)
 	})
-	if err := os.RemoveAll(dir); err != nil {
-		t.log.Warn("cannot remove a directory", "error", err)
+	return r
+}
+
+// inTheWay gives the removal, if there is one, that would take whatever is made at a path now.
+func (t *trash) inTheWay(path string) *removal {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.inPlaceOver(path)
+}
+
+func (t *trash) inPlaceOver(path string) *removal {
+	for ; len(t.inPlace) > 0 && path != filepath.Dir(path); path = filepath.Dir(path) {
+		if r := t.inPlace[path]; r != nil {
+			return r
+		}
+	}
+	return nil
+}
+
+// awaitName returns once a path is safe to use again.
+func (t *trash) awaitName(path string) {
+	for r := t.inTheWay(path); r != nil; r = t.inTheWay(path) {
+		<-r.done
 	}
 }
 
 func (t *trash) wait() {
 	t.emptying.Wait()
+}
+
+func erase(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	// Tools such as Go's module cache leave directories that their owner may not write to.
+	walkTree(dir, func(parent *os.Root, info fs.FileInfo) {
+		if info.IsDir() {
+			_ = parent.Chmod(info.Name(), 0o700) // The second try says what could not be removed.
+		}
+	})
+	return os.RemoveAll(dir)
+}
+
+// walkTree visits a path and all that can be read under it, each directory before it is opened. It follows no
+// link. Each step starts from an open directory, so that depth costs nothing and no path is too long.
+func walkTree(path string, visit func(parent *os.Root, info fs.FileInfo)) {
+	var walk func(parent *os.Root, name string)
+	walk = func(parent *os.Root, name string) {
+		info, err := parent.Lstat(name)
+		if err != nil {
+			return
+		}
+		visit(parent, info)
+		if !info.IsDir() {
+			return
+		}
+		dir, err := parent.OpenRoot(name)
+		if err != nil {
+			return
+		}
+		defer dir.Close()
+		names, _ := namesIn(dir, ".")
+		for _, name := range names {
+			walk(dir, name)
+		}
+	}
+	if parent, err := os.OpenRoot(filepath.Dir(path)); err == nil {
+		defer parent.Close()
+		walk(parent, filepath.Base(path))
+	}
+}
+
+func namesIn(root *os.Root, folder string) ([]string, error) {
+	dir, err := openToRead(root, folder)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.Readdirnames(-1)
 }

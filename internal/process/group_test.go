@@ -35,7 +35,7 @@ func TestStoppingOneProgramSparesAnother(t *testing.T) {
 	if code, stopped, err := one.Wait(ended); code != 137 || !stopped || err != nil || GroupExists(one.ID()) {
 		t.Errorf("the stopped one gives %d, %t, %v", code, stopped, err)
 	}
-	if hasMark(other.ID(), "") {
+	if len(scan().withMark("")) > 0 {
 		t.Error("the empty mark finds a process")
 	}
 	signalGroups([]int{other.ID()}, syscall.SIGTERM)

@@ -2,9 +2,7 @@
 package process
 
 import (
-	"bytes"
 	"fmt"
-	"os"
 	"syscall"
 	"time"
 )
@@ -21,10 +19,15 @@ const (
 // KillTree kills the process groups, every process whose mark begins with
 // mark, and all their descendants. Without /proc it reaches only the groups.
 func KillTree(mark string, groups ...int) {
+	KillTrees([]string{mark}, groups...)
+}
+
+// KillTrees is KillTree for many marks, at the cost of one.
+func KillTrees(marks []string, groups ...int) {
 	// Freezing first keeps a script from going on while its children die.
 	signalGroups(groups, freeze)
 	for range killRounds {
-		members := treeMembers(mark, groups)
+		members := scan().trees(marks, groups)
 		signalGroups(groups, syscall.SIGKILL)
 		if len(members) == 0 {
 			return
@@ -54,28 +57,13 @@ func GroupExists(group int) bool {
 	return kill(-group, 0) == nil
 }
 
-func treeMembers(mark string, groups []int) []int {
-	inGroups := map[int]bool{}
-	for _, group := range groups {
-		inGroups[group] = true
-	}
-	var members []int
-	children := map[int][]int{}
-	for pid, process := range living() {
-		if inGroups[process.group] || hasMark(pid, mark) {
-			members = append(members, pid)
-		} else {
-			children[process.parent] = append(children[process.parent], pid)
+// MarkedPaths lists the paths that a variable holds in the processes of a mark. Each
+// leads to the file that its process sees, also if that is in a container.
+func MarkedPaths(mark, variable string) (paths []string) {
+	for _, pid := range scan().withMark(mark) {
+		if path := variableOf(pid, variable); path != "" {
+			paths = append(paths, fmt.Sprintf("/proc/%d/root%s", pid, path))
 		}
 	}
-	for i := 0; i < len(members); i++ {
-		members = append(members, children[members[i]]...)
-	}
-	return members
-}
-
-// hasMark finds no process by the empty mark, with which those of every engine begin.
-func hasMark(pid int, mark string) bool {
-	environment, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
-	return err == nil && mark != "" && bytes.Contains(append([]byte{0}, environment...), []byte("\x00"+MarkVariable+"="+mark))
+	return paths
 }

@@ -23,7 +23,7 @@ type Command struct {
 	StartNode  *StartNode `json:"startNode,omitempty"`
 	RemoveNode string     `json:"removeNode,omitempty"`
 	Run        *Run       `json:"run,omitempty"`
-	// Stop kills a run's processes. Its result still follows.
+	// Stop kills a run's processes, or what a finished one left running. Its result still follows.
 	Stop int64 `json:"stop,omitempty"`
 	// Forget says that a run's result is on disk. Until then the agent keeps it.
 	Forget int64        `json:"forget,omitempty"`
@@ -83,7 +83,7 @@ type Retain struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
-// FileRequest asks for part of a file, unless it has List, Delete or Logs.
+// FileRequest asks for part of a file, unless it has List, Delete, Logs or Clean.
 type FileRequest struct {
 	ID   int64  `json:"id"`
 	Node string `json:"node"`
@@ -93,11 +93,25 @@ type FileRequest struct {
 	Offset int64  `json:"offset"`
 	Length int    `json:"length"`
 	// List asks for what is in the directory at Path.
-	List      *FilePage   `json:"list,omitempty"`
-	Delete    bool        `json:"delete,omitempty"`
-	Recursive bool        `json:"recursive,omitempty"`
-	Logs      *LogRequest `json:"logs,omitempty"`
+	List      *FilePage     `json:"list,omitempty"`
+	Delete    bool          `json:"delete,omitempty"`
+	Recursive bool          `json:"recursive,omitempty"`
+	Logs      *LogRequest   `json:"logs,omitempty"`
+	Clean     *CleanRequest `json:"clean,omitempty"`
 }
+
+// CleanRequest removes the task directories under Dir, which is a task's, a job's or "workitems", and kills what their
+// tasks left running. It spares those that a run is using, and those of the preparation and coordination commands
+// that the engine has not yet released with a Retain. The answer comes once the space is free. Its Entries name each
+// directory, relative to the node's root, with the bytes that it took. More than CleanEntryLimit are summed by
+// job, or if those are too many as well, under "workitems".
+type CleanRequest struct {
+	// DryRun gives the same answer, and changes nothing.
+	DryRun bool `json:"dryRun,omitempty"`
+}
+
+// CleanEntryLimit bounds the Entries that answer a CleanRequest.
+const CleanEntryLimit = 1000
 
 // FilePage asks for up to Size names, from the one that follows After.
 type FilePage struct {
@@ -194,6 +208,8 @@ type FileChunk struct {
 	FileInfo
 	Entries []FileInfo `json:"entries,omitempty"`
 	Logs    *SavedLogs `json:"logs,omitempty"`
+	// Cleaned counts the task directories that the Entries of a CleanRequest stand for.
+	Cleaned int `json:"cleaned,omitempty"`
 }
 
 // FileInfo describes a file or a directory of a node.

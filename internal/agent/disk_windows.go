@@ -1,0 +1,5 @@
+package agent
+
+import "io/fs"
+
+func diskShare(info fs.FileInfo) int64 { return info.Size() }
