@@ -76,10 +76,15 @@ func run(resultsFile, chartFile string) error {
 		return err
 	}
 	all := parse(string(output))
-	if err := tabulate(os.Stdout, all); err != nil {
+	if err := os.WriteFile(chartFile, []byte(chart(all)), 0o600); err != nil {
 		return err
 	}
-	return os.WriteFile(chartFile, []byte(chart(all)), 0o600)
+	if speeds := slices.DeleteFunc(slices.Clone(all), (*figure).isScaling); len(speeds) > 0 {
+		if err := tabulate(os.Stdout, speeds); err != nil {
+			return err
+		}
+	}
+	return tabulateScaling(os.Stdout, all)
 }
 
 func main() {

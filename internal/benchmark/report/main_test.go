@@ -30,3 +30,18 @@ func TestTheChartShowsOnlyWhatWasMeasured(t *testing.T) {
 		t.Error(svg)
 	}
 }
+
+func TestScalingIsSortedByRatioAndFailsAboveTheLimit(t *testing.T) {
+	const steep = "BenchmarkScaling/chain/add-2 1 2 ms-at-1x 200 ms-at-10x 100 ratio\n"
+	const linear = "BenchmarkScaling/tasks/run-2 1 3 ms-at-1x 30 ms-at-10x 10 ratio\n"
+	var table strings.Builder
+	if err := tabulateScaling(&table, parse(threeRuns+steep+linear)); err == nil || !strings.Contains(err.Error(), "1 of the 2") {
+		t.Errorf("got error %v", err)
+	}
+	if got := strings.Join(strings.Fields(table.String()), " "); !strings.HasSuffix(got, "STEP 10 3 30 Scaling/tasks/run 100 2 200 Scaling/chain/add") {
+		t.Errorf("got %s", got)
+	}
+	if err := tabulateScaling(&table, parse(linear)); err != nil {
+		t.Error(err)
+	}
+}

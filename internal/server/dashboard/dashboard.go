@@ -72,13 +72,18 @@ func New(config Config) http.Handler {
 		page.ServeHTTP(w, r)
 		return nil
 	})
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", policy)
-		w.Header().Set("Referrer-Policy", "no-referrer")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Cache-Control", "no-store")
-		router.ServeHTTP(w, r)
-	})
+	return guardedRouter{router}
+}
+
+// guardedRouter adds the headers that restrict a browser to every reply.
+type guardedRouter struct{ *httpjson.Router }
+
+func (g guardedRouter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Security-Policy", policy)
+	w.Header().Set("Referrer-Policy", "no-referrer")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	g.Router.ServeHTTP(w, r)
 }
 
 func (d dashboard) serve(view func(*http.Request) (any, error)) httpjson.Handler {

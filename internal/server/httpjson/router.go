@@ -52,6 +52,16 @@ func (router *Router) Handle(route string, handler Handler) {
 	router.methods[path][method] = handler
 }
 
+// Routes lists those that were added, in no order.
+func (router *Router) Routes() (routes []string) {
+	for path, handlers := range router.methods {
+		for method := range handlers {
+			routes = append(routes, method+" "+path)
+		}
+	}
+	return routes
+}
+
 // HandlePrefix serves the paths that begin so and match no route.
 func (router *Router) HandlePrefix(prefix string, handler Handler) {
 	router.prefixes[prefix] = handler
