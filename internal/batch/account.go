@@ -26,6 +26,10 @@ type account struct {
 	hubs      map[string]*taskHub
 	packages  map[string]*pack
 	tally     activity.Tally
+	// autoPools is by the serial of the job or the schedule that they end with.
+	autoPools map[int64][]*pool
+	// maybeActive has the folded name of each job and schedule that counts towards the quota, and of some that no longer do.
+	maybeActive map[string]bool
 	// queues holds the jobs that have a task ready, by the folded name of their pool.
 	queues map[string]*btree.BTreeG[queueEntry]
 }
@@ -33,6 +37,7 @@ type account struct {
 func (s *State) linkAccount(a *account) {
 	a.pools, a.jobs, a.queues = map[string]*pool{}, map[string]*job{}, map[string]*btree.BTreeG[queueEntry]{}
 	a.schedules, a.hubs, a.packages = map[string]*schedule{}, map[string]*taskHub{}, map[string]*pack{}
+	a.autoPools, a.maybeActive = map[int64][]*pool{}, map[string]bool{}
 	s.accounts[a.Spec.ID()], s.used = a, true
 	s.staleAccounts.add(a)
 }

@@ -128,6 +128,7 @@ func (s *State) Attach(hello *wire.Hello) {
 	}
 	if n := agent.nodes[hello.Host]; n != nil {
 		n.Address, n.hosting = hello.Address, Hosting{}
+		n.reindex()
 		s.save(n)
 		s.staleSizes.add(n.pool)
 	}

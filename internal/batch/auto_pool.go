@@ -3,6 +3,7 @@ package batch
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -57,14 +58,29 @@ func (s *State) makeAutoPool(j *job) {
 		j.SchedulingError = &wire.FailureInfo{Category: wire.UserError, Code: string(refusal.Code), Message: refusal.Message.Value}
 		s.terminateJob(j, autoPoolFailed)
 	} else if !auto.KeepAlive {
-		j.account.pools[j.poolKey()].Owner = owner
+		p := j.account.pools[j.poolKey()]
+		p.Owner = owner
+		j.account.noteOwner(p)
+	}
+}
+
+func (a *account) noteOwner(p *pool) {
+	if p.Owner != 0 {
+		a.autoPools[p.Owner] = append(a.autoPools[p.Owner], p)
+	}
+}
+
+func (a *account) forgetOwner(p *pool) {
+	a.autoPools[p.Owner] = slices.DeleteFunc(a.autoPools[p.Owner], func(other *pool) bool { return other == p })
+	if len(a.autoPools[p.Owner]) == 0 {
+		delete(a.autoPools, p.Owner)
 	}
 }
 
 // dropAutoPools deletes the pools whose lifetime is that of a job or a schedule.
 func (s *State) dropAutoPools(a *account, owner int64) {
-	for _, p := range inOrder(a.pools) {
-		if p.Owner == owner && p.State != wire.PoolDeleting {
+	for _, p := range a.autoPools[owner] {
+		if p.State != wire.PoolDeleting {
 			s.deletePool(p, wire.DeallocateRequeue)
 		}
 	}

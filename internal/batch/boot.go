@@ -79,7 +79,7 @@ func (s *State) restartNode(n *node, state wire.NodeState, option wire.Deallocat
 }
 
 func (s *State) bootDrainedNodes(p *pool) {
-	for _, n := range inOrder(p.nodes) {
+	for _, n := range inOrder(p.index.drained) {
 		if due := n.Restart; due != nil && n.Leaving == "" && !n.Preempted && s.drained(n, due.Option) {
 			n.Restart = nil
 			s.beginBoot(n, due.State)
@@ -106,11 +106,14 @@ func (s *State) upgradeImages(p *pool) {
 	}
 	latest, last := s.imageVersion(p), p.nodes[p.Upgrading]
 	ready := last == nil || last.State.Usable()
+	p.outdated = p.index.byImage[latest] < len(p.nodes)
+	if !p.outdated || !ready && last.visibleState() != wire.NodeStartTaskFailed {
+		return
+	}
 	for _, n := range inOrder(p.nodes) {
 		if n.ImageVersion == latest {
 			continue
 		}
-		p.outdated = true
 		if state := n.visibleState(); ready && state == wire.NodeIdle || n == last && state == wire.NodeStartTaskFailed {
 			ready, p.Upgrading = false, n.ID
 			s.save(p)

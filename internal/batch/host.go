@@ -90,7 +90,9 @@ func (s *State) NoteHosting(id string, hosting Hosting) {
 	if n == nil || !n.awaited() || n.hosting == hosting && !hosting.Unplaced {
 		return
 	}
-	if n.hosting = hosting; hosting.Unplaced {
+	n.hosting = hosting
+	n.reindex()
+	if hosting.Unplaced {
 		s.refusals[n.pool.spotIn(n.Zone)] = s.now.Add(refusalMemory)
 	}
 	if hosting.Ended {
@@ -115,14 +117,12 @@ func (s *State) suspectZone(lost *node) {
 
 // hostingTroubles gives each cause once, and counts the nodes that one holds up.
 func (p *pool) hostingTroubles() (troubles []wire.ResizeError, held int) {
-	for _, n := range inOrder(p.nodes) {
-		if trouble := (wire.ResizeError{Code: wire.AllocationFailed, Message: n.hosting.Trouble}); trouble.Message != "" {
-			if n.visibleState() == wire.NodeCreating {
-				held++
-			}
-			if !slices.Contains(troubles, trouble) {
-				troubles = append(troubles, trouble)
-			}
+	for _, n := range inOrder(p.index.troubled) {
+		if n.visibleState() == wire.NodeCreating {
+			held++
+		}
+		if trouble := (wire.ResizeError{Code: wire.AllocationFailed, Message: n.hosting.Trouble}); !slices.Contains(troubles, trouble) {
+			troubles = append(troubles, trouble)
 		}
 	}
 	return troubles, held

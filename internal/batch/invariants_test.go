@@ -251,8 +251,12 @@ func (s *simulation) checkPool(pool *wire.Pool, nodes []wire.Node, preparing map
 		}
 	}
 	target := map[bool]int{true: pool.TargetDedicatedNodes, false: pool.TargetLowPriorityNodes}
-	staying := map[bool]int{}
+	staying, states, usable := map[bool]int{}, map[wire.NodeState]int{}, 0
 	for _, n := range nodes {
+		states[n.State]++
+		if n.State.Usable() && n.SchedulingState == "enabled" {
+			usable++
+		}
 		if used := max(n.RunningTaskSlotsCount, taken[n.ID]); used > pool.TaskSlotsPerNode {
 			s.t.Fatalf("node %s has %d of %d slots taken", n.ID, used, pool.TaskSlotsPerNode)
 		}
@@ -266,6 +270,8 @@ func (s *simulation) checkPool(pool *wire.Pool, nodes []wire.Node, preparing map
 			staying[n.IsDedicated]++
 		}
 	}
+	s.equal("the states of pool "+pool.ID, pool.Extra.NodeCounts, states)
+	s.equal("its usable nodes", pool.Extra.UsableNodes, usable)
 	if staying[true] > target[true] || staying[false] > target[false] {
 		s.t.Fatalf("pool %s has %v nodes that stay, over its targets of %v", pool.ID, staying, target)
 	}

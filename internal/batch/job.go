@@ -80,6 +80,8 @@ func (s *State) linkJob(a *account, j *job) {
 	a.jobs[wire.Fold(j.Spec.ID)] = j
 	if j.schedule != nil {
 		j.schedule.jobs[j.Serial] = j
+	} else {
+		a.maybeActive[wire.Fold(j.Spec.ID)] = true
 	}
 	s.staleJobs.add(j)
 	s.watchJobLimit(j)

@@ -60,6 +60,7 @@ type node struct {
 	// vacancy is the node's entry in its pool's vacancies, or zero.
 	vacancy vacancy
 	shown   wire.NodeState
+	indexed indexEntry
 	// silence is how long the node has not been heard, or, once it is lost, how long it has been that.
 	silence wire.Duration
 	// overdue is set once a lost node may be replaced.
@@ -76,6 +77,7 @@ func (s *State) linkNode(p *pool, n *node) {
 	n.agent.nodes[n.ID] = n
 	n.pool, n.running, n.visits, n.shown = p, map[int64]*task{}, map[int64]*visit{}, n.visibleState()
 	s.openLane(n)
+	n.reindex()
 	if p.nodes[n.ID], s.nodes[n.ID] = n, n; len(s.nodes) == 1 {
 		s.armWatchdog()
 	}
@@ -147,6 +149,7 @@ func (s *State) nodeChanged(n *node) {
 		n.lane.Enter(state, s.now.UnixMilli())
 	}
 	s.save(n)
+	n.reindex()
 	s.advertise(n)
 	if len(n.running) == 0 && (n.Leaving != "" || n.Restart != nil || n.pool.outdated) {
 		s.staleSizes.add(n.pool)
@@ -188,7 +191,7 @@ func (s *State) drained(n *node, option wire.Deallocation) bool {
 }
 
 func (s *State) removeDrainedNodes(p *pool) {
-	for _, n := range inOrder(p.nodes) {
+	for _, n := range inOrder(p.index.drained) {
 		if n.Leaving != "" && s.drained(n, n.Leaving) {
 			s.removeNode(n)
 		}
@@ -211,6 +214,7 @@ func (s *State) removeNode(n *node) {
 		s.dropVisit(v)
 	}
 	delete(n.pool.nodes, n.ID)
+	n.pool.index.remove(n)
 	delete(s.nodes, n.ID)
 	if delete(n.agent.nodes, n.ID); n.Remote {
 		s.send(n, wire.Command{Exit: true})

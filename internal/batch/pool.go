@@ -41,6 +41,7 @@ type pool struct {
 	outdated  bool
 	account   *account
 	nodes     map[string]*node
+	index     nodeIndex
 	dedicated int
 	// vacancies holds the nodes that can take a task now.
 	vacancies *btree.BTreeG[vacancy]
@@ -50,7 +51,9 @@ func (p *pool) key() string { return wire.Fold(p.Spec.ID) }
 
 func (s *State) linkPool(a *account, p *pool) {
 	p.account, p.nodes, p.vacancies = a, map[string]*node{}, btree.NewG(btreeDegree, vacancy.before)
+	p.index = newNodeIndex()
 	a.pools[p.key()] = p
+	a.noteOwner(p)
 	s.staleSizes.add(p)
 	if p.Spec.EnableAutoScale && p.State == wire.PoolActive {
 		s.startScaler(p)
@@ -227,6 +230,7 @@ func (s *State) deletePool(p *pool, option wire.Deallocation) {
 
 func (s *State) erasePool(p *pool) {
 	delete(p.account.pools, p.key())
+	p.account.forgetOwner(p)
 	delete(s.shortPools, p.Serial)
 	s.erase(p)
 	s.releaseFromFaults(p)

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/catalog"
@@ -74,25 +75,11 @@ func (s *State) SupportedImages(id wire.AccountID, page Page) ([]wire.SupportedI
 }
 
 func (p *pool) health() wire.PoolExtra {
-	health := wire.PoolExtra{PoolDeclaration: p.Spec.Declared, NodeCounts: map[wire.NodeState]int{}, NodeAgentVersion: p.NodeAgent.Version}
-	var failed *node
-	for _, n := range p.nodes {
-		state := n.visibleState()
-		health.NodeCounts[state]++
-		switch {
-		case n.usable():
-			health.UsableNodes++
-		case state.Starting() && n.hosting.Trouble == "":
-			health.StartingNodes++
-		case n.Lost:
-			health.LostNodes++
-		case state == wire.NodeStartTaskFailed || state == wire.NodeUnusable:
-			if failed == nil || n.Serial < failed.Serial {
-				failed = n
-			}
-		}
+	health := wire.PoolExtra{
+		PoolDeclaration: p.Spec.Declared, NodeAgentVersion: p.NodeAgent.Version, NodeCounts: maps.Clone(p.index.byState),
+		UsableNodes: p.index.usable, StartingNodes: p.index.starting, LostNodes: p.index.lost,
 	}
-	if failed != nil {
+	if failed, exists := p.index.failed.Min(); exists {
 		health.NodeFailure = failed.failure()
 	}
 	return health

@@ -86,23 +86,20 @@ func (s *State) subscriptionCoresUsed(location string) int {
 }
 
 // activeJobs counts a schedule in place of its job, so that a full quota never makes it miss one.
+// It forgets those that have ended, so that each is looked at only once more.
 func (a *account) activeJobs() int {
-	active := 0
-	for _, j := range a.jobs {
-		if j.State != wire.JobComplete && j.schedule == nil && j.hub == nil {
-			active++
+	for name := range a.maybeActive {
+		j, c := a.jobs[name], a.schedules[name]
+		activeJob := j != nil && j.State != wire.JobComplete && j.hub == nil
+		if !activeJob && (c == nil || c.State == wire.ScheduleComplete) {
+			delete(a.maybeActive, name)
 		}
 	}
-	for _, c := range a.schedules {
-		if c.State != wire.ScheduleComplete {
-			active++
-		}
-	}
-	return active
+	return len(a.maybeActive)
 }
 
 func (a *account) refuseOverJobQuota() error {
-	if quota := a.Spec.Quotas.ActiveJobs; len(a.jobs)+len(a.schedules) >= quota && a.activeJobs() >= quota {
+	if quota := a.Spec.Quotas.ActiveJobs; len(a.maybeActive) >= quota && a.activeJobs() >= quota {
 		return wire.Errorf(wire.ActiveJobAndScheduleQuotaReached, "Account %s is at its quota of %d active jobs. End one or raise the quota.", a.Spec.ID(), quota)
 	}
 	return nil

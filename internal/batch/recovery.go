@@ -42,6 +42,7 @@ func (s *State) armWatchdog() {
 func (s *State) RestartFailureTimers() {
 	for _, n := range s.nodes {
 		n.silence, n.overdue = 0, false
+		n.reindex()
 	}
 	s.agents[LocalHost].silence = 0
 	s.armWatchdog()
@@ -66,6 +67,7 @@ func (s *State) watchNodes() {
 			s.loseNode(n)
 		case n.Lost && n.silence >= region.ReplaceNodesAfter:
 			n.overdue = true
+			n.reindex()
 			s.suspectZone(n)
 			s.staleSizes.add(n.pool)
 		}
@@ -137,14 +139,14 @@ func (s *State) abandonAttempt(t *task) {
 // removeOverdueNodes makes room for the replacements of lost nodes. A node for
 // which no zone has a replacement stays, since it may yet be heard again.
 func (s *State) removeOverdueNodes(p *pool) {
-	var zones *zoneSurvey
-	for _, n := range inOrder(p.nodes) {
-		if !n.replaceable() {
-			continue
-		}
-		if zones == nil {
-			zones = s.surveyZones(p, func(n *node) bool { return n.pool != p || !n.replaceable() })
-		}
+	if len(p.index.replaceable) == 0 {
+		return
+	}
+	zones := s.surveyZones(p)
+	for _, n := range p.index.replaceable {
+		zones.count(n.Zone, -1)
+	}
+	for _, n := range inOrder(p.index.replaceable) {
 		if n.hosting.Unplaced && zones.refused {
 			continue // It keeps its place in the cluster's own queue.
 		}

@@ -118,16 +118,15 @@ func (s *State) settleSize(p *pool) {
 	if p.Allocation.State != wire.Resizing {
 		return
 	}
-	counts := p.health().NodeCounts
-	counts[wire.NodeCreating] -= heldUp
+	creating := p.index.byState[wire.NodeCreating] - heldUp
 	switch {
-	case counts[wire.NodeCreating] > 0 && s.now.Before(p.resizeDeadline()):
+	case creating > 0 && s.now.Before(p.resizeDeadline()):
 		s.setTimer(&p.entity, p.resizeDeadline(), func() { s.staleSizes.add(p) })
-	case counts[wire.NodeCreating] > 0:
+	case creating > 0:
 		p.ResizeErrors = append(slices.Clip(shortfalls), wire.ResizeError{Code: wire.AllocationTimedout, Message: fmt.Sprintf(
-			"No agent had started %d of the nodes when the resize timeout ended. See the agent's log.", counts[wire.NodeCreating])})
+			"No agent had started %d of the nodes when the resize timeout ended. See the agent's log.", creating)})
 		s.endResize(p)
-	case counts[wire.NodeLeavingPool] == 0:
+	case p.index.byState[wire.NodeLeavingPool] == 0:
 		s.endResize(p)
 	}
 }
@@ -140,7 +139,7 @@ func (s *State) recordShortfalls(p *pool, shortfalls []wire.ResizeError) {
 	}
 	current := slices.Clone(shortfalls)
 	for _, old := range p.ResizeErrors {
-		if old.Code == wire.ResizeStopped || old.Code == wire.AllocationTimedout && p.health().NodeCounts[wire.NodeCreating] > 0 {
+		if old.Code == wire.ResizeStopped || old.Code == wire.AllocationTimedout && p.index.byState[wire.NodeCreating] > 0 {
 			current = append(current, old)
 		}
 	}
@@ -161,7 +160,7 @@ func (s *State) grow(p *pool, dedicated bool, target int) []wire.ResizeError {
 		return nil
 	}
 	room, shortfall := s.quotaRoom(p, dedicated, target-have)
-	zones := s.surveyZones(p, func(*node) bool { return true })
+	zones := s.surveyZones(p)
 	for range room {
 		zone, ok := zones.take()
 		if !ok {
@@ -180,33 +179,60 @@ func (s *State) grow(p *pool, dedicated bool, target int) []wire.ResizeError {
 // shrink dismisses the nodes of one kind that are over the target: broken ones
 // first and a job manager's last, then from the fullest zone, and within that the least busy.
 func (s *State) shrink(p *pool, dedicated bool, target int) {
-	var staying []*node
+	surplus := p.index.staying[dedicated] - target
+	if surplus <= 0 {
+		return
+	}
+	var candidates []*node
 	inZone := map[string]int{}
 	for _, n := range p.nodes {
 		if n.Leaving == "" {
 			inZone[n.Zone]++
 			if n.Dedicated == dedicated {
-				staying = append(staying, n)
+				candidates = append(candidates, n)
 			}
 		}
 	}
-	worth := func(n *node) int {
-		for _, t := range n.running {
-			if t.Manager {
-				return 2
-			}
-		}
-		if n.usable() || n.visibleState().Starting() {
-			return 1
-		}
-		return 0
-	}
-	for len(staying) > target {
-		n := slices.MinFunc(staying, func(a, b *node) int {
-			return cmp.Or(worth(a)-worth(b), inZone[b.Zone]-inZone[a.Zone], a.usedSlots-b.usedSlots, cmp.Compare(b.Serial, a.Serial))
-		})
-		staying = slices.DeleteFunc(staying, func(other *node) bool { return other == n })
-		inZone[n.Zone]--
+	for _, n := range chooseSurplus(candidates, surplus, inZone, (*node).worth) {
 		s.dismissNode(n, p.Deallocation)
 	}
+}
+
+// worth is highest for a node that runs a job manager, and lowest for a broken one.
+func (n *node) worth() int {
+	for _, t := range n.running {
+		if t.Manager {
+			return 2
+		}
+	}
+	if n.usable() || n.visibleState().Starting() {
+		return 1
+	}
+	return 0
+}
+
+// chooseSurplus sorts each zone's nodes once, and then compares only the zones' next ones. It takes them off inZone.
+func chooseSurplus(nodes []*node, count int, inZone map[string]int, worth func(*node) int) (chosen []*node) {
+	sooner := func(a, b *node) int {
+		return cmp.Or(worth(a)-worth(b), inZone[b.Zone]-inZone[a.Zone], a.usedSlots-b.usedSlots, cmp.Compare(b.Serial, a.Serial))
+	}
+	queues := map[string][]*node{}
+	for _, n := range nodes {
+		queues[n.Zone] = append(queues[n.Zone], n)
+	}
+	for _, queue := range queues {
+		slices.SortFunc(queue, sooner)
+	}
+	for len(chosen) < count {
+		var next *node
+		for _, queue := range queues {
+			if len(queue) > 0 && (next == nil || sooner(queue[0], next) < 0) {
+				next = queue[0]
+			}
+		}
+		queues[next.Zone] = queues[next.Zone][1:]
+		inZone[next.Zone]--
+		chosen = append(chosen, next)
+	}
+	return chosen
 }

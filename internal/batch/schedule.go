@@ -40,6 +40,7 @@ func (c *schedule) busy() *job {
 func (s *State) linkSchedule(a *account, c *schedule) {
 	c.account, c.jobs = a, map[int64]*job{}
 	a.schedules[wire.Fold(c.Spec.ID)] = c
+	a.maybeActive[wire.Fold(c.Spec.ID)] = true
 	s.staleSchedules.add(c)
 }
 

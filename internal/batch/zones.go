@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,36 +16,47 @@ type zoneSurvey struct {
 	refused bool
 	// capacity is each zone's limit on nodes of the pool's size, if there is one.
 	capacity *int
-	// inPool counts this pool's nodes, and ofSize those of any pool of its size.
+	// inPool counts this pool's nodes, and ofSize those of any pool of its size, if there is a capacity.
 	inPool, ofSize map[string]int
 }
 
-// surveyZones looks at the nodes that counts is true of.
-func (s *State) surveyZones(p *pool, counts func(*node) bool) *zoneSurvey {
+func (s *State) surveyZones(p *pool) *zoneSurvey {
 	size := s.sizeOf(p)
 	survey := &zoneSurvey{
 		zonal:    p.Spec.VirtualMachineConfiguration.NodePlacement.Policy == wire.Zonal,
 		open:     s.regionOf(p.account).OpenZones(size, p.account.Spec.PoolAllocationMode),
 		capacity: size.CapacityPerZone,
-		inPool:   map[string]int{}, ofSize: map[string]int{},
+		inPool:   maps.Clone(p.index.byZone), ofSize: map[string]int{},
 	}
 	survey.open = slices.DeleteFunc(survey.open, func(zone string) bool { return s.zoneDown(p.account.Spec.Location, zone) })
 	hopeful := slices.DeleteFunc(slices.Clone(survey.open), func(zone string) bool { return s.refusals[p.spotIn(zone)].After(s.now) })
 	if survey.refused = len(hopeful) == 0; !survey.refused {
 		survey.open = hopeful
 	}
-	for _, n := range s.nodes {
-		if !counts(n) {
-			continue
-		}
-		if n.pool == p {
-			survey.inPool[n.Zone]++
-		}
-		if strings.EqualFold(n.pool.Spec.VMSize, p.Spec.VMSize) && n.pool.account.Spec.Location == p.account.Spec.Location {
-			survey.ofSize[n.Zone]++
-		}
+	if survey.capacity != nil {
+		survey.ofSize = s.nodesOfSize(p.account.Spec.Location, p.Spec.VMSize)
 	}
 	return survey
+}
+
+// nodesOfSize counts a region's by zone.
+func (s *State) nodesOfSize(location, size string) map[string]int {
+	inZone := map[string]int{}
+	for _, a := range s.accounts {
+		for _, p := range a.pools {
+			if a.Spec.Location == location && strings.EqualFold(p.Spec.VMSize, size) {
+				for zone, count := range p.index.byZone {
+					inZone[zone] += count
+				}
+			}
+		}
+	}
+	return inZone
+}
+
+func (z *zoneSurvey) count(zone string, nodes int) {
+	z.inPool[zone] += nodes
+	z.ofSize[zone] += nodes
 }
 
 // take picks the emptiest zone for a zonal pool. A regional pool stays in the
@@ -63,7 +75,6 @@ func (z *zoneSurvey) take() (string, bool) {
 		load = z.ofSize
 	}
 	zone := slices.MinFunc(candidates, func(a, b string) int { return load[a] - load[b] })
-	z.inPool[zone]++
-	z.ofSize[zone]++
+	z.count(zone, 1)
 	return zone, true
 }
