@@ -36,10 +36,16 @@ func dial(ctx context.Context, address *url.URL) (*cloud.Bucket, error) {
 		return nil, errors.New("the engine has no credentials for it")
 	}
 	opened, err := cloud.OpenBucket(ctx, address.String())
-	if folder := strings.Trim(address.Path, "/"); err == nil && folder != "" { // The drivers ignore a path.
+	if err != nil {
+		return nil, err
+	}
+	if err := checkAWSIdentity(opened); err != nil {
+		return nil, errors.Join(err, opened.Close())
+	}
+	if folder := strings.Trim(address.Path, "/"); folder != "" { // The drivers ignore a path.
 		opened = cloud.PrefixedBucket(opened, folder+"/")
 	}
-	return opened, err
+	return opened, nil
 }
 
 func isSet(names ...string) bool {
