@@ -45,7 +45,7 @@ func Stage(ctx context.Context, from io.Reader, dir datadir.Dir, moves batch.Mov
 		return nil, err
 	}
 	s := &Staged{Backup: r.Backup, target: dir, work: dir.Restoring(), moves: moves}
-	s.Discard() // One that was killed leaves its work.
+	RemoveAbandoned(dir)
 	if err := s.unpack(ctx, r); err != nil {
 		s.Discard()
 		if ctx.Err() != nil {
@@ -62,7 +62,12 @@ func (s *Staged) Discard() {
 	if s.loader != nil {
 		_ = s.loader.Close() // Its file goes next.
 	}
-	_ = os.RemoveAll(string(s.work)) // What stays makes the next Stage fail, with the cause.
+	RemoveAbandoned(s.target)
+}
+
+// RemoveAbandoned removes what a restore had unpacked when it was killed. The caller is the directory's engine, or keeps one from starting.
+func RemoveAbandoned(dir datadir.Dir) {
+	_ = os.RemoveAll(string(dir.Restoring())) // What stays makes the next Stage fail, with the cause.
 }
 
 func (s *Staged) unpack(ctx context.Context, r *archiveReader) error {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -59,14 +58,14 @@ func (a *app) storageGetCommand() *cobra.Command {
 		case target == standardStream:
 			return copyBlob(ctx, engine, id, cmd.OutOrStdout())
 		}
-		dir, local := target, func(name string) string { return strings.TrimPrefix(name, folderPrefix(id.Name)) }
+		dir, fileOf := target, func(name string) string { return strings.TrimPrefix(name, folderPrefix(id.Name)) }
 		if info, err := os.Stat(target); !isFolder && (err == nil && info.IsDir() || strings.HasSuffix(target, "/")) {
-			local = path.Base
+			fileOf = path.Base
 		} else if !isFolder {
 			if err == nil && !info.Mode().IsRegular() {
 				return fmt.Errorf("%s is not a regular file; give - and redirect the output to it", target)
 			}
-			dir, local = filepath.Dir(target), func(string) string { return filepath.Base(target) }
+			dir, fileOf = filepath.Dir(target), func(string) string { return filepath.Base(target) }
 		}
 		if err := os.MkdirAll(dir, 0o777); err != nil { //nolint:gosec // The user's umask decides.
 			return err
@@ -76,8 +75,13 @@ func (a *app) storageGetCommand() *cobra.Command {
 			return err
 		}
 		defer root.Close()
+		var files []string
+		for _, blob := range blobs {
+			files = append(files, fileOf(blob.Name))
+		}
+		local.RemoveAbandoned(root, files...)
 		err = inParallel(ctx, blobs, func(ctx context.Context, blob *wire.Blob) error {
-			return saveBlob(ctx, engine, wire.BlobID{Storage: id.Storage, Container: id.Container, Name: blob.Name}, root, local(blob.Name))
+			return saveBlob(ctx, engine, wire.BlobID{Storage: id.Storage, Container: id.Container, Name: blob.Name}, root, fileOf(blob.Name))
 		})
 		if err == nil {
 			cmd.Printf("Got %s.\n", summary(blobs))
@@ -102,18 +106,15 @@ func saveBlob(ctx context.Context, engine *client.Client, id wire.BlobID, root *
 	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}
-	partial := path.Join(path.Dir(name), ".batchhub-"+rand.Text())
-	file, err := root.Create(partial)
+	file, err := local.CreatePartial(root, path.Dir(name), 0o666)
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(copyBlob(ctx, engine, id, file), file.Close()); err == nil {
-		err = root.Rename(partial, name)
+	defer file.Discard()
+	if err := errors.Join(copyBlob(ctx, engine, id, file), file.Close()); err != nil {
+		return err
 	}
-	if err != nil {
-		_ = root.Remove(partial) // The first error is the one to report.
-	}
-	return err
+	return file.Publish(name)
 }
 
 func (a *app) storagePutCommand() *cobra.Command {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/admission"
 	"github.com/batchhub/terraform-provider-batchhub/internal/audit"
+	"github.com/batchhub/terraform-provider-batchhub/internal/backup"
 	"github.com/batchhub/terraform-provider-batchhub/internal/blob"
 	"github.com/batchhub/terraform-provider-batchhub/internal/certificate"
 	"github.com/batchhub/terraform-provider-batchhub/internal/datadir"
@@ -108,6 +109,7 @@ func Serve(ctx context.Context, config Config) error {
 
 // runEach runs the engine, and then any that a restore puts in its place.
 func (d *daemon) runEach(ctx context.Context) error {
+	backup.RemoveAbandoned(d.files())
 	for {
 		if err := d.run(ctx); err != nil || d.restored == nil {
 			return err

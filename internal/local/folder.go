@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// ownPrefix begins the names of a mirror's ledger and of its files that are not whole yet.
+	// ownPrefix begins the name of a mirror's ledger.
 	ownPrefix = ".batchhub-download-"
 	// The umask narrows these, as for any file that the user makes.
 	folderMode, fileMode = 0o777, 0o666

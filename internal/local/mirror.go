@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -66,7 +65,7 @@ func (m *Mirror) compare(ctx context.Context, f *folder) (Difference, error) {
 
 // judge says whether to fetch a blob, or why its file cannot be written.
 func (m *Mirror) judge(ctx context.Context, f *folder, name string) (fetch bool, obstacle string) {
-	if !fs.ValidPath(name) || name == "." || strings.HasPrefix(wire.Fold(path.Base(name)), ownPrefix) {
+	if !fs.ValidPath(name) || name == "." || strings.HasPrefix(wire.Fold(path.Base(name)), ownPrefix) || partialName.MatchString(path.Base(name)) {
 		return false, "cannot name a file in the folder"
 	}
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
@@ -118,6 +117,7 @@ func (m *Mirror) Sync(ctx context.Context, open func(context.Context, wire.Blob)
 		return Difference{}, err
 	}
 	defer f.close()
+	RemoveAbandoned(f.root, slices.Concat([]string{f.ledgerName}, slices.Collect(maps.Keys(m.Blobs)), slices.Collect(maps.Keys(f.written)))...)
 	d, err := m.compare(ctx, f)
 	if err != nil {
 		return d, err
@@ -151,17 +151,16 @@ func (m *Mirror) fetch(ctx context.Context, f *folder, name string, content io.R
 	if err := f.root.MkdirAll(path.Dir(name), folderMode); err != nil {
 		return err
 	}
-	partial := path.Join(path.Dir(name), ownPrefix+rand.Text()+".part")
-	file, err := f.root.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+	file, err := CreatePartial(f.root, path.Dir(name), fileMode)
 	if err != nil {
 		return err
 	}
-	defer f.root.Remove(partial) //nolint:errcheck // It is gone after the rename.
+	defer file.Discard()
 	sum, err := Copy(ctx, file, content)
 	if err = errors.Join(err, file.Close()); err != nil {
 		return fmt.Errorf("fetching %q: %w", name, err)
 	}
-	info, err := f.root.Stat(partial)
+	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
@@ -175,5 +174,5 @@ func (m *Mirror) fetch(ctx context.Context, f *folder, name string, content io.R
 	if err := f.note(record{name, version, sum, info.Size(), info.ModTime().UnixNano()}); err != nil {
 		return err
 	}
-	return f.root.Rename(partial, name)
+	return file.Publish(name)
 }

@@ -41,7 +41,7 @@ func synced(t *testing.T, dir string, blobs map[string]string) local.Difference 
 func tree(dir string) map[string]string {
 	files := map[string]string{}
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
-		if !strings.HasPrefix(name, ".") || strings.HasSuffix(name, ".part") {
+		if !strings.HasPrefix(name, ".") || strings.Contains(name, "part") {
 			content, _ := os.ReadFile(filepath.Join(dir, name))
 			files[name] = string(content)
 		}
