@@ -80,7 +80,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	if a.nothing, err = os.Open(os.DevNull); err != nil {
 		return err
 	}
-	if a.guard, err = process.StartGuard(config.GuardCommand(a.session + "/")); err != nil {
+	if a.guard, err = process.StartGuard(config.GuardCommand, a.session+"/", config.Log); err != nil {
 		return errors.Join(err, a.nothing.Close())
 	}
 
@@ -90,10 +90,10 @@ func Run(ctx context.Context, config Config) (err error) {
 	a.working.Go(func() { a.sendHeartbeats(ctx) })
 	a.stayConnected(ctx)
 	a.working.Wait()
-	err = errors.Join(a.guard.Close(), a.nothing.Close())
+	a.guard.Close()
 	a.strays.wait()
 	a.trash.wait()
-	return err
+	return a.nothing.Close()
 }
 
 func (a *agent) keepHouse(ctx context.Context) {

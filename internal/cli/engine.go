@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"log/slog"
 	"math"
 	"runtime"
 	"strconv"
@@ -28,10 +27,6 @@ func (a *app) launcher(dir datadir.Dir) *launcher.Launcher {
 
 func lifetimeFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("max-lifetime", "", "stop after this long, such as 30m (default $BATCHHUB_MAX_LIFETIME, or never)")
-}
-
-func logger(cmd *cobra.Command) *slog.Logger {
-	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 }
 
 func (a *app) startCommand() *cobra.Command {
@@ -132,7 +127,7 @@ func (a *app) serveFlags(cmd *cobra.Command) func(datadir.Dir) (daemon.Config, e
 	readOperatingFlags := operatingFlags(cmd, &config)
 	flags.Lookup("background").Hidden, flags.Lookup("await-first-use").Hidden = true, true
 	return func(dir datadir.Dir) (_ daemon.Config, err error) {
-		config.Dir, config.Token, config.Log = dir, settings.Token.Or(""), logger(cmd)
+		config.Dir, config.Token, config.Log = dir, settings.Token.Or(""), rotatingLogger(dir.EngineLog())
 		if config.MaxLifetime, err = settings.MaxLifetime.Duration(*lifetime, 0); err != nil {
 			return config, err
 		}
@@ -167,9 +162,9 @@ func (a *app) agentCommand() *cobra.Command {
 			return err
 		}
 		if *nodeDir != "" {
-			return nomad.RunAgent(cmd.Context(), *nodeDir, a.executable, logger(cmd))
+			return nomad.RunAgent(cmd.Context(), *nodeDir, a.executable, logger())
 		}
-		return local.RunAgent(cmd.Context(), dir, a.executable, logger(cmd))
+		return local.RunAgent(cmd.Context(), dir, a.executable, rotatingLogger(dir.AgentLog()))
 	})
 	return cmd
 }

@@ -146,7 +146,10 @@ func (l *Launcher) start(ctx context.Context) (Found, error) {
 		select {
 		case <-ended:
 			log, _ := os.ReadFile(l.Dir.EngineLog())
-			said := strings.TrimSpace(string(log[min(logged, int64(len(log))):]))
+			if int64(len(log)) < logged { // It was rotated.
+				logged = 0
+			}
+			said := strings.TrimSpace(string(log[logged:]))
 			return Found{}, fmt.Errorf("the engine did not start: %s", strings.TrimPrefix(said, "batchhub: "))
 		case <-ctx.Done():
 			return Found{}, ctx.Err()

@@ -1,8 +1,10 @@
 package process
 
 import (
+	"errors"
 	"os"
 	"os/exec"
+	"syscall"
 )
 
 // inherited is all that a background process, and so a task, gets of its
@@ -21,14 +23,18 @@ func BaseEnvironment() map[string]string {
 }
 
 // Detach starts a program that outlives this one: in a new session, holding
-// none of its pipes, and writing to logPath. Its environment is the base
+// none of its descriptors, and writing to logPath. Its environment is the base
 // one and the NAME=VALUE pairs in more. The channel closes when it ends.
 func Detach(executable string, args []string, logPath string, more ...string) (<-chan struct{}, error) {
-	log, err := os.OpenFile(logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := openLog(logPath)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		log, err = openLog(os.DevNull) // It may be the program that is to make room.
+	}
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
+	withholdInherited()
 
 	var command *exec.Cmd
 	err = whenNotBusy(func() error {

@@ -5,48 +5,164 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"maps"
+	"os"
 	"os/exec"
 	"os/signal"
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 )
 
-// Guard is a companion process that kills this one's tasks when this one
-// ends, however it ends. It learns of that when its standard input closes.
+const (
+	// guardPatience is how long a guard may leave its input unread, or take to exit, before it counts as hung.
+	guardPatience = 5 * time.Second
+	// guardRestartInterval spaces the starts of a guard that cannot start, or dies at once.
+	guardRestartInterval = time.Second
+)
+
+// Guard is a companion process that kills this one's tasks when this one ends, however it ends.
+// It learns of that when its standard input closes. One that is killed is replaced.
 type Guard struct {
-	command *exec.Cmd
-	input   io.WriteCloser
+	command func(mark string) *exec.Cmd
+	mark    string
+	log     *slog.Logger
+	// closing asks supervise to return, and closed says that it has.
+	closing, closed chan struct{}
+
+	mu      sync.Mutex
+	groups  map[int]bool
+	process *os.Process
+	// input is nil while there is no guard to tell.
+	input *os.File
 }
 
-// StartGuard starts command, which must call ServeGuard.
-func StartGuard(command *exec.Cmd) (*Guard, error) {
-	input, err := command.StdinPipe()
+// StartGuard starts a command that must call ServeGuard with the mark. From then on, no
+// process that this one starts gets the descriptors that this one has inherited.
+func StartGuard(command func(mark string) *exec.Cmd, mark string, log *slog.Logger) (*Guard, error) {
+	withholdInherited()
+	g := &Guard{command: command, mark: mark, log: log, closing: make(chan struct{}), closed: make(chan struct{}), groups: map[int]bool{}}
+	ended, err := g.start()
+	if err != nil {
+		return nil, fmt.Errorf("starting the guard process: %w", err)
+	}
+	go g.supervise(ended)
+	return g, nil
+}
+
+// start gives a channel that says how the process ended.
+func (g *Guard) start() (<-chan *os.ProcessState, error) {
+	output, input, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	command.SysProcAttr = inNewSession()
-	if err := command.Start(); err != nil {
-		return nil, fmt.Errorf("starting the guard process: %w", err)
+	command := g.command(g.mark)
+	command.Stdin, command.SysProcAttr = output, inNewSession()
+	err = command.Start()
+	_ = output.Close() // The guard has its own.
+	if err != nil {
+		return nil, errors.Join(err, input.Close())
 	}
-	return &Guard{command: command, input: input}, nil
+	ended := make(chan *os.ProcessState, 1)
+	go func() {
+		_ = command.Wait() // The state says it.
+		ended <- command.ProcessState
+	}()
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.hangUp()
+	g.process, g.input = command.Process, input
+	for group := range g.groups {
+		g.tell(group)
+	}
+	return ended, nil
+}
+
+func (g *Guard) supervise(ended <-chan *os.ProcessState) {
+	defer close(g.closed)
+	var due, spaced <-chan time.Time = nil, time.After(0)
+	for failing := false; ; {
+		select {
+		case state := <-ended:
+			g.log.Warn("the guard process has ended; starting another", "pid", state.Pid(), "how", state.String())
+			ended, due = nil, spaced
+		case <-due:
+			var err error
+			ended, err = g.start()
+			due, spaced = nil, time.After(guardRestartInterval)
+			if err != nil && !failing {
+				g.log.Error("cannot start a guard process; until that works, tasks would outlive a killed agent", "error", err)
+			}
+			failing = err != nil
+			if failing {
+				due = spaced
+			}
+		case <-g.closing:
+			g.dismiss(ended)
+			return
+		}
+	}
+}
+
+// dismiss does the guard's work itself, if there is no guard or that fails.
+func (g *Guard) dismiss(ended <-chan *os.ProcessState) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.hangUp()
+	if ended != nil {
+		hung := time.AfterFunc(guardPatience, func() { _ = g.process.Kill() })
+		defer hung.Stop()
+		if state := <-ended; state.Success() {
+			return
+		}
+	}
+	KillTree(g.mark, slices.Collect(maps.Keys(g.groups))...)
+}
+
+func (g *Guard) hangUp() {
+	if g.input != nil {
+		_ = g.input.Close() // A pipe has nothing to flush.
+		g.input = nil
+	}
+}
+
+// tell kills a guard that does not listen, so that supervise starts one which learns all the groups.
+func (g *Guard) tell(group int) {
+	if g.input == nil {
+		return
+	}
+	_ = g.input.SetWriteDeadline(time.Now().Add(guardPatience)) // A pipe takes one.
+	if _, err := fmt.Fprintln(g.input, group); err != nil {
+		// It must be dead before its input closes, or it would kill the tasks.
+		_ = g.process.Kill()
+		g.hangUp()
+	}
 }
 
 // Watch adds a process group to those that the guard will kill.
 func (g *Guard) Watch(group int) {
-	_, _ = fmt.Fprintln(g.input, group) // Tasks can run without a guard.
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.groups[group] = true
+	g.tell(group)
 }
 
 // Forget takes a group off again, before its id can go to another.
 func (g *Guard) Forget(group int) {
-	g.Watch(-group)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.groups, group)
+	g.tell(-group)
 }
 
-// Close has the guard kill what is left, and waits for it.
-func (g *Guard) Close() error {
-	return errors.Join(g.input.Close(), g.command.Wait())
+// Close kills what is left, and waits for that.
+func (g *Guard) Close() {
+	close(g.closing)
+	<-g.closed
 }
 
 // ServeGuard is the guard process.
