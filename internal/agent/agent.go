@@ -36,7 +36,9 @@ type Config struct {
 	Remote bool
 	// GuardCommand runs process.ServeGuard with the mark.
 	GuardCommand func(mark string) *exec.Cmd
-	Log          *slog.Logger
+	// Patience, if it is set, replaces the bounds on the wait for what a program leaves behind.
+	Patience process.Patience
+	Log      *slog.Logger
 }
 
 type agent struct {

@@ -29,6 +29,8 @@ type Group struct {
 	leader *os.Process
 	mark   string
 	began  time.Time
+	// outputs are the paths of its standard output and error.
+	outputs []string
 	// Effort is set once it has been waited for.
 	Effort Effort
 }
@@ -44,6 +46,7 @@ type Effort struct {
 const BlockSize = 512
 
 // Start looks a bare name up in the PATH of the spec, not of this process.
+// The caller closes Stdout and Stderr before Drain, which takes an open one for a process that still writes.
 func Start(spec Spec) (*Group, error) {
 	program, err := find(spec.Args[0], spec.Environment["PATH"], spec.Dir)
 	if err != nil {
@@ -66,7 +69,13 @@ func Start(spec Spec) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Group{leader: leader, mark: spec.Mark, began: time.Now()}, nil
+	group := &Group{leader: leader, mark: spec.Mark, began: time.Now()}
+	for _, file := range []*os.File{spec.Stdout, spec.Stderr} {
+		if file != nil {
+			group.outputs = append(group.outputs, file.Name())
+		}
+	}
+	return group, nil
 }
 
 // whenNotBusy repeats a start, since a file that was just written stays busy while another thread's fork still holds it open.
@@ -128,9 +137,4 @@ func (g *Group) Wait(ctx context.Context) (exitCode int, stopped bool, err error
 		return 128 + int(status.Signal()), asked, nil
 	}
 	return state.ExitCode(), false, nil
-}
-
-// KillRest kills what the leader left behind in its group.
-func (g *Group) KillRest() {
-	signalGroups([]int{g.ID()}, syscall.SIGKILL)
 }

@@ -22,7 +22,9 @@ type Usage struct {
 }
 
 type status struct {
-	parent, group int
+	parent, group, session int
+	// runnable is true of one that computes, waits for its turn or waits for a disk.
+	runnable bool
 	Usage
 }
 
@@ -53,7 +55,8 @@ func readStatus(pid int) (process status, alive bool) {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)) // One that has gone has no fields.
 	// The fields follow the program's name, which is in brackets and may hold any character.
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	const state, parent, group, userTime, systemTime, childUserTime, childSystemTime, residentPages = 0, 1, 2, 11, 12, 13, 14, 21
+	const state, parent, group, session = 0, 1, 2, 3
+	const userTime, systemTime, childUserTime, childSystemTime, residentPages = 11, 12, 13, 14, 21
 	if len(fields) <= residentPages || fields[state] == "Z" || fields[state] == "X" {
 		return status{}, false
 	}
@@ -61,7 +64,7 @@ func readStatus(pid int) (process status, alive bool) {
 		n, _ := strconv.Atoi(fields[field])
 		return n
 	}
-	return status{number(parent), number(group), Usage{
+	return status{number(parent), number(group), number(session), fields[state] == "R" || fields[state] == "D", Usage{
 		CPU:    clockTick * time.Duration(number(userTime)+number(systemTime)+number(childUserTime)+number(childSystemTime)),
 		Memory: int64(number(residentPages)) * int64(os.Getpagesize()),
 	}}, true

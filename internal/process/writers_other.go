@@ -1,0 +1,5 @@
+//go:build !linux
+
+package process
+
+func openForWriting(string) bool { return false }
