@@ -12,7 +12,7 @@ const shortestHang = 10 * time.Second
 
 // needs reports whether a task calls for a capability of its agent, on a node of the pool.
 func (t *task) needs(capability wire.Capability, p *pool) bool {
-	switch spec := &t.Spec; capability {
+	switch spec := t.definition(); capability {
 	case wire.StagingCapability:
 		files := len(taskInputs(spec)) + len(spec.OutputFiles) + len(spec.ApplicationPackageReferences)
 		return files+len(p.Spec.ApplicationPackageReferences)+len(JobInputs(&t.job.Spec)) > 0 || spec.Declared.Checkpoint != nil

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
@@ -27,11 +26,30 @@ type array struct {
 	counts wire.TaskCounts
 	// satisfied counts the tasks that let dependents run, and tolerated the failed ones among them.
 	satisfied, tolerated int
-	// sample is the key of the task that anyActiveTask last found.
-	sample string
+	// sample is the key of the task for anyActiveTask to try first. sampleOrder is the highest that a task has had.
+	sample      string
+	sampleOrder int64
+	// template is nil until currentTemplate has made it.
+	template *template
 }
 
 func (a *array) key() string { return wire.Fold(a.Spec.Template.ID) }
+
+// keyOf is the key of the item whose task has the name.
+func (a *array) keyOf(name string) string { return name[min(len(name), len(a.Spec.Template.ID)+1):] }
+
+func (a *array) currentTemplate() *template {
+	if a.template == nil {
+		a.template = newTemplate(a.Spec.Template)
+	}
+	return a.template
+}
+
+func (s *State) setArraySpec(a *array, spec wire.ArraySpec) {
+	a.Spec, a.template = spec, nil
+	a.job.forgetTroubles()
+	s.save(a)
+}
 
 func (j *job) linkArray(a *array) {
 	a.job = j
@@ -79,11 +97,10 @@ func (s *State) array(id wire.ArrayID) (*array, error) {
 	return nil, wire.Errorf(wire.TaskArrayNotFound, "Task array %s does not exist in job %s.", id.Name, j.Spec.ID)
 }
 
-// arrayPlan is what a put has to do. Making it reads all that is needed from
-// the archive, so that carrying it out cannot fail half way.
+// arrayPlan is what a put has to do. It names tasks by their folded names, so making it reads none.
 type arrayPlan struct {
 	change                        wire.ArrayChange
-	remove, reactivate, constrain []*task
+	remove, reactivate, constrain []string
 	addKeys                       []string
 }
 
@@ -103,7 +120,7 @@ func (s *State) PutArray(id wire.JobID, put wire.ArrayPut) (wire.ArrayChange, er
 	if err = cmp.Or(err, j.refuseTask(&put.Template)); err != nil {
 		return wire.ArrayChange{}, err
 	}
-	plan, err := s.planArray(j, a, &put)
+	plan, err := planArray(j, a, &put)
 	if err == nil && (len(plan.addKeys)+len(plan.reactivate) > 0 || j.State == wire.JobDeleting) {
 		err = j.refuseIfEnded()
 	}
@@ -111,18 +128,16 @@ func (s *State) PutArray(id wire.JobID, put wire.ArrayPut) (wire.ArrayChange, er
 		return wire.ArrayChange{}, err
 	}
 	if !put.DryRun {
-		s.applyArray(j, a, &put, plan)
+		err = s.applyArray(j, a, &put, plan)
 	}
-	return plan.change, nil
+	return plan.change, err
 }
 
-func (s *State) planArray(j *job, a *array, put *wire.ArrayPut) (*arrayPlan, error) {
+func planArray(j *job, a *array, put *wire.ArrayPut) (*arrayPlan, error) {
 	plan := &arrayPlan{}
 	kept := map[string]bool{}
 	if a != nil {
-		if err := s.planExistingTasks(plan, a, put, kept); err != nil {
-			return nil, err
-		}
+		plan.compareTasks(a, put, kept)
 	}
 	for _, key := range slices.Sorted(maps.Keys(put.Items)) {
 		if kept[key] {
@@ -141,38 +156,27 @@ func (s *State) planArray(j *job, a *array, put *wire.ArrayPut) (*arrayPlan, err
 	return plan, nil
 }
 
-func (s *State) planExistingTasks(plan *arrayPlan, a *array, put *wire.ArrayPut, kept map[string]bool) error {
+func (plan *arrayPlan) compareTasks(a *array, put *wire.ArrayPut, kept map[string]bool) {
 	sameWork := a.Spec.Template.Digest() == put.Template.Digest()
 	newConstraints := !reflect.DeepEqual(a.Spec.Template.Constraints, put.Template.Constraints)
 	for _, key := range slices.Sorted(maps.Keys(a.Spec.Items)) {
-		name := a.Spec.TaskName(key)
+		name := wire.Fold(a.Spec.TaskName(key))
 		if !a.owns(name) {
 			continue
 		}
-		value, wanted := put.Items[key]
-		done, completed := a.job.completed[wire.Fold(name)]
-		keep := wanted && sameWork && value == a.Spec.Items[key] && put.Inputs[key] == a.Spec.Inputs[key]
-		rerun := put.RerunFailed && completed && !done.succeeded && !done.satisfies
-		if keep {
+		_, wanted := put.Items[key]
+		done, completed := a.job.completed[name]
+		if wanted && sameWork && put.Item(key) == a.Spec.Item(key) {
 			kept[key] = true
-			if !rerun && !newConstraints {
-				continue
-			}
-		}
-		t, err := s.taskOf(a.job, name)
-		if err != nil {
-			return err
-		}
-		if keep {
 			if newConstraints {
-				plan.constrain = append(plan.constrain, t)
+				plan.constrain = append(plan.constrain, name)
 			}
-			if rerun {
-				plan.reactivate = append(plan.reactivate, t)
+			if put.RerunFailed && completed && !done.succeeded && !done.satisfies {
+				plan.reactivate = append(plan.reactivate, name)
 			}
 			continue
 		}
-		plan.remove = append(plan.remove, t)
+		plan.remove = append(plan.remove, name)
 		if wanted {
 			plan.change.Changed++
 		} else {
@@ -182,37 +186,39 @@ func (s *State) planExistingTasks(plan *arrayPlan, a *array, put *wire.ArrayPut,
 			plan.change.Interrupted++
 		}
 	}
-	return nil
 }
 
-func (s *State) applyArray(j *job, a *array, put *wire.ArrayPut, plan *arrayPlan) {
-	s.orphan(j, wire.Fold(put.Template.ID), true, plan.remove...)
-	for _, t := range plan.remove {
+// applyArray first reads all that it needs from the archive, so that it cannot fail half way.
+func (s *State) applyArray(j *job, a *array, put *wire.ArrayPut, plan *arrayPlan) error {
+	removed, removedErr := s.tasksOf(j, plan.remove)
+	kept, keptErr := s.tasksOf(j, foldedSet(slices.Concat(plan.constrain, plan.reactivate)))
+	if err := cmp.Or(removedErr, keptErr); err != nil {
+		return err
+	}
+	s.orphan(j, wire.Fold(put.Template.ID), true, removed...)
+	for _, t := range removed {
 		s.deleteTask(t)
 	}
 	if a == nil {
 		a = s.addArray(j, put.ArraySpec)
 	}
-	a.Spec, a.Provisional, a.Modified = put.ArraySpec, put.Provisional, s.laterThan(a.Modified)
-	s.save(a)
+	s.setArraySpec(a, put.ArraySpec)
+	a.Provisional, a.Modified = put.Provisional, s.laterThan(a.Modified)
 	s.noteArray(a)
-	for _, t := range plan.constrain {
-		s.constrain(t, put.Template.Constraints)
+	for _, t := range kept {
+		s.keepInMemory(t)
+		if len(plan.constrain) > 0 {
+			s.constrain(t, put.Template.Constraints)
+		}
 	}
-	for _, t := range plan.reactivate {
-		s.reactivate(t)
+	for _, key := range plan.reactivate {
+		s.reactivate(j.tasks[key])
 	}
 	for _, key := range plan.addKeys {
-		spec := put.Template
-		spec.ID, spec.Declared.CreationID = put.TaskName(key), ""
-		spec.ResourceFiles = filesOfItem(spec.ResourceFiles, put.Items[key])
-		if content := put.Inputs[key]; content != "" {
-			spec.ResourceFiles = append(spec.ResourceFiles, wire.ResourceFile{FilePath: put.Items[key], Extra: wire.ResourceFileExtra{SHA256: content}})
-		}
-		spec.EnvironmentSettings = append(slices.Clip(spec.EnvironmentSettings), wire.NameValue{Name: wire.ItemVariable, Value: put.Items[key]})
-		s.addTask(j, spec, a.Serial)
+		s.addTask(j, a.currentTemplate().declare(put.TaskName(key), put.Template.Constraints, put.Item(key)), a.Serial)
 	}
 	s.refreshDependency(j, a.key())
+	return nil
 }
 
 func (s *State) addArray(j *job, spec wire.ArraySpec) *array {
@@ -224,17 +230,6 @@ func (s *State) addArray(j *job, spec wire.ArraySpec) *array {
 	return a
 }
 
-// filesOfItem puts an item's value in blob prefixes, so that each task fetches its own blobs and not all of them.
-func filesOfItem(shared []wire.ResourceFile, item string) []wire.ResourceFile {
-	files := slices.Clone(shared)
-	for i := range files {
-		if prefix := &files[i].BlobPrefix; strings.Contains(*prefix, wire.ItemVariable) {
-			*prefix = strings.NewReplacer("${"+wire.ItemVariable+"}", item, "$"+wire.ItemVariable, item).Replace(*prefix)
-		}
-	}
-	return files
-}
-
 // DeleteArray removes an array and its tasks.
 func (s *State) DeleteArray(id wire.ArrayID) error {
 	a, err := s.array(id)
@@ -242,21 +237,32 @@ func (s *State) DeleteArray(id wire.ArrayID) error {
 		return err
 	}
 	j := a.job
-	plan, err := s.planArray(j, a, &wire.ArrayPut{ArraySpec: wire.ArraySpec{Template: a.Spec.Template}})
+	tasks, err := s.tasksOf(j, a.taskKeysBut(nil))
 	if err != nil {
 		return err
 	}
 	s.bequeath(j, a.key())
-	s.orphan(j, a.key(), false, plan.remove...)
-	for _, t := range plan.remove {
+	s.orphan(j, a.key(), false, tasks...)
+	for _, t := range tasks {
 		s.deleteTask(t)
 	}
 	s.eraseArray(a)
 	return nil
 }
 
+// taskKeysBut lists the folded names of an array's tasks, but for those of the items to keep.
+func (a *array) taskKeysBut(keep map[string]string) (keys []string) {
+	for _, item := range slices.Sorted(maps.Keys(a.Spec.Items)) {
+		if _, kept := keep[item]; !kept && a.owns(a.Spec.TaskName(item)) {
+			keys = append(keys, wire.Fold(a.Spec.TaskName(item)))
+		}
+	}
+	return keys
+}
+
 func (s *State) eraseArray(a *array) {
 	j := a.job
+	j.forgetTroubles()
 	delete(j.arrays, a.key())
 	delete(j.arraysBySerial, a.Serial)
 	s.refreshDependency(j, a.key())

@@ -75,22 +75,8 @@ func (s *State) advanceAttempt(t *task) {
 	}
 }
 
-// noteFiles records that a node holds files of the task's job, until at least that time.
-func (s *State) noteFiles(n *node, t *task, until time.Time) {
-	if n.RetainedUntil == nil {
-		n.RetainedUntil = map[int64]time.Time{}
-	}
-	if t.job.hub != nil {
-		until = s.now // A worker leaves no data that a node should stay for.
-	}
-	if until.After(n.RetainedUntil[t.job.Serial]) {
-		n.RetainedUntil[t.job.Serial] = until
-		s.save(n)
-	}
-}
-
 func (s *State) sendAttempt(n *node, t *task) {
-	run := s.runOf(n, t.job, t.Spec.ID, &t.Spec.Program)
+	run := s.runOf(n, t.job, t.Spec.ID, &t.definition().Program)
 	run.ID, run.Retention, run.Staging = t.Attempt.Run, t.Attempt.Retention, s.stagingOf(n, t)
 	if len(t.Spec.AuthenticationTokenSettings.Access) > 0 {
 		run.Environment = append(run.Environment, wire.NameValue{Name: "AZ_BATCH_AUTHENTICATION_TOKEN", Value: t.token()})

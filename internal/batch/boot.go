@@ -10,7 +10,8 @@ import (
 func (s *State) beginBoot(n *node, state wire.NodeState) {
 	delete(s.startRuns, n.StartRun)
 	if state == wire.NodeCreating || state == wire.NodeReimaging || n.Preempted {
-		n.Wipe, n.Imaged, n.ImageVersion, n.RetainedUntil = true, s.now, s.imageVersion(n.pool), nil
+		n.Wipe, n.Imaged, n.ImageVersion = true, s.now, s.imageVersion(n.pool)
+		s.forgetAllFiles(n)
 	}
 	n.Boot, n.Session, n.StartRun, n.Error, n.Preempted, n.meter = s.nextSerial(), "", 0, nil, false, meter{}
 	n.Packages, _ = n.pool.account.resolve(n.pool.Spec.ApplicationPackageReferences, nil) // Its staging says what is missing.

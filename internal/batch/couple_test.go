@@ -29,6 +29,8 @@ type peer struct {
 	lose func() bool
 	// released is what the failover last said, unless a restart or an outage has come since.
 	released bool
+	// sendsWholeSpecs plays an engine of version 0.1.0.
+	sendsWholeSpecs bool
 }
 
 func newCouple(primary, standby *world) *couple {
@@ -140,6 +142,9 @@ func (p *peer) Pair(_ context.Context, request wire.Pairing) (*wire.PairedJob, e
 func (p *peer) Changes(_ context.Context, cursor wire.Cursor) (*wire.Mirror, error) {
 	return serve(p, func() (wire.Mirror, error) {
 		mirror, _, err := p.State.Changes(theJob, cursor, p.copied)
+		if err == nil && p.sendsWholeSpecs {
+			mirror.Expand()
+		}
 		return *get(mirror, err), nil
 	})
 }

@@ -10,26 +10,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
 
-// readyTask orders a job's ready tasks by width, so that one too wide holds up no other.
-type readyTask struct {
-	slots int
-	order int64
-	key   string
-	nodes int
-}
-
-func (a readyTask) before(b readyTask) bool {
-	return cmp.Or(cmp.Compare(a.slots, b.slots), cmp.Compare(a.order, b.order)) < 0
-}
-
-func (t *task) asReady() readyTask {
-	ready := readyTask{slots: t.Spec.RequiredSlots, order: t.Order, key: t.key(), nodes: t.instances()}
-	if t.Manager {
-		ready.order = 0
-	}
-	return ready
-}
-
 // queueEntry orders the jobs that wait for one pool.
 type queueEntry struct {
 	priority int
@@ -57,7 +37,7 @@ func (a vacancy) before(b vacancy) bool {
 func (s *State) enqueue(j *job) {
 	var entry queueEntry
 	belowLimit := j.Spec.MaxParallelTasks == wire.NoLimit || len(j.running) < j.Spec.MaxParallelTasks
-	if j.State == wire.JobActive && j.ready.Len() > 0 && belowLimit && j.purging == 0 && !j.held() {
+	if j.State == wire.JobActive && j.ready.tasks.Len() > 0 && belowLimit && j.purging == 0 && !j.held() {
 		entry = queueEntry{j.Spec.Priority, j.turn, j.poolKey(), j}
 	}
 	queues := j.account.queues
@@ -140,7 +120,7 @@ type round struct {
 
 func (r *round) passOver(t *task) {
 	if t.instances() > 1 && t.instances() > r.nodesOpenTo(t) {
-		t.job.ready.Delete(t.asReady())
+		t.job.ready.remove(t.asReady())
 		r.shelved = append(r.shelved, t)
 		return
 	}
@@ -194,7 +174,7 @@ func (j *job) oldestReady(widest int) (key string) {
 	}
 	var oldest readyTask
 	for slots := 1; slots <= widest; slots++ {
-		first, ok := firstFrom(j.ready, readyTask{slots: slots})
+		first, ok := j.ready.firstOfWidth(slots)
 		if !ok || first.slots > widest {
 			break
 		}
@@ -204,12 +184,4 @@ func (j *job) oldestReady(widest int) (key string) {
 		slots = first.slots
 	}
 	return oldest.key
-}
-
-func firstFrom[T any](tree *btree.BTreeG[T], pivot T) (first T, found bool) {
-	tree.AscendGreaterOrEqual(pivot, func(item T) bool {
-		first, found = item, true
-		return false
-	})
-	return first, found
 }

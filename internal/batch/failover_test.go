@@ -157,7 +157,7 @@ func TestADependencyThatSucceededAndWasDeletedBetweenTwoCopiesStaysMet(t *testin
 }
 
 func TestOnlyTheSideThatRunsANamesakeDeletesTheOldOutputs(t *testing.T) {
-	c := busyCouple(t)
+	c := newCouple(jobWorld(t, 2).linkStorage(), jobWorld(t, 2).linkStorage())
 	c.primary.addTask("a", managed)
 	c.primary.upload("a")
 	c.rounds(1)
@@ -169,6 +169,18 @@ func TestOnlyTheSideThatRunsANamesakeDeletesTheOldOutputs(t *testing.T) {
 	c.rounds(1)
 	c.primary.purge()
 	c.wantTasks("a:success")
+}
+
+func TestAMergedResultCannotHaveBlobsOfAnotherStorageAccountDeleted(t *testing.T) {
+	c := newCouple(jobWorld(t, 2), jobWorld(t, 2).linkStorage())
+	c.primary.addTask("a", managed)
+	c.primary.finishWith("a", wire.RunResult{Uploaded: []wire.BlobID{
+		{Storage: storageID, Container: "out", Name: "own"}, {Storage: wire.NewStorageID(location, "other"), Container: "out", Name: "foreign"},
+	}})
+	c.ask(wire.Standby)
+	c.standby.must(c.standby.DeleteTask(c.standby.taskID("a")))
+	c.standby.addTask("a", managed)
+	c.standby.purge("own")
 }
 
 func TestDissolvingLeavesTheWorkToTheActiveSideAlone(t *testing.T) {

@@ -123,7 +123,7 @@ func (s *State) staff(h *taskHub, j *job) {
 		h.Hired++
 		spec := workerSpec(h.Spec.Workers)
 		if spec.ID = fmt.Sprint("worker-", h.Hired); !j.hasTask(spec.ID) {
-			s.addTask(j, spec, 0)
+			s.addTask(j, declaration{spec: spec}, 0)
 			missing--
 		}
 		s.save(h)

@@ -244,3 +244,13 @@ func TestDeletingAHubOrItsAccountStopsItsWorkersAndLeavesNothing(t *testing.T) {
 		w.equal("the hub, its record, tasks and runs", []any{serial, stored, len(w.store.tasks), len(w.agent.runs)}, []any{int64(0), false, 0, 0})
 	})
 }
+
+func TestAWorkerThatIsDeletedDuringItsGraceStaysDeletedWhenItsNodeReboots(t *testing.T) {
+	w := hubWorld(t, 1)
+	worker := wire.TaskID{Job: workersJob, Name: "worker-1"}
+	w.agent.slow = true
+	w.must(w.DeleteTask(worker))
+	w.must(w.RebootNode(thePool, w.nodes()[0].ID, ""))
+	_, _, err := w.Task(worker)
+	w.refused(err, wire.TaskNotFound)
+}

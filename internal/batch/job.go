@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/google/btree"
-
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
 
@@ -35,8 +33,7 @@ type job struct {
 	AutoPool        string            `json:"autoPool,omitempty"`
 	SchedulingError *wire.FailureInfo `json:"schedulingError,omitempty"`
 	Pair            *pairing          `json:"pair,omitempty"`
-	// Contents lists the uploaded files of each task that is in no array, as completed ones leave memory.
-	Contents map[string][]string `json:"contents,omitempty"`
+	jobFormat1
 
 	account  *account
 	schedule *schedule
@@ -51,12 +48,22 @@ type job struct {
 	parked    map[string]*outline
 	completed map[string]outcome
 	running   map[int64]*task
-	// ready holds the active tasks whose dependencies are met.
-	ready          *btree.BTreeG[readyTask]
-	dependencies   map[string]*dependency
-	numbers        numbering
+	ready     readyQueue
+
+	dependencies map[string]*dependency
+	// prerequisites gives the serial of the task that each was made for.
+	prerequisites   map[*prerequisites]int64
+	diagnosis       *diagnosis
+	diagnosisExpiry entity
+	numbers         numbering
+
 	arrays         map[string]*array
 	arraysBySerial map[int64]*array
+	templates      map[int64]*template
+	templatesBySum map[templateSum]*template
+	contents       map[string]*contentUse
+	// deletions holds, by name, those that the other job of a pair has yet to merge.
+	deletions map[string]*deletion
 
 	counts, slotCounts wire.TaskCounts
 	tolerated          int
@@ -74,9 +81,11 @@ func (j *job) taskDir(name string) string { return j.dir() + "/job-1/" + name }
 func (s *State) linkJob(a *account, j *job) {
 	j.account = a
 	j.tasks, j.completed, j.running = map[string]*task{}, map[string]outcome{}, map[int64]*task{}
-	j.ready, j.parked, j.dependencies = btree.NewG(btreeDegree, readyTask.before), map[string]*outline{}, map[string]*dependency{}
+	j.ready, j.parked, j.dependencies = newReadyQueue(), map[string]*outline{}, map[string]*dependency{}
 	j.arrays, j.arraysBySerial = map[string]*array{}, map[int64]*array{}
-	j.visits, j.leftovers, j.numbers = map[string]*visit{}, map[string][]*purge{}, numbering{map[int]int{}, map[string]*span{}}
+	j.visits, j.leftovers, j.numbers = map[string]*visit{}, map[string][]*purge{}, newNumbering()
+	j.templates, j.templatesBySum = map[int64]*template{}, map[templateSum]*template{}
+	j.prerequisites, j.contents, j.deletions = map[*prerequisites]int64{}, map[string]*contentUse{}, map[string]*deletion{}
 	a.jobs[wire.Fold(j.Spec.ID)] = j
 	if j.schedule != nil {
 		j.schedule.jobs[j.Serial] = j
@@ -153,7 +162,7 @@ func (s *State) addJob(a *account, spec wire.JobSpec, maker *schedule) {
 		s.setJobState(j, wire.JobActive)
 	}
 	if manager := spec.JobManagerTask; manager != nil {
-		t := s.addTask(j, manager.Task(), 0)
+		t := s.addTask(j, declaration{spec: manager.Task()}, 0)
 		s.changeTask(t, func() { t.Manager = true })
 	}
 	s.makeAutoPool(j)
@@ -309,20 +318,12 @@ func (s *State) eraseJob(j *job) {
 		s.clearTimer(&t.entity)
 	}
 	s.queued, s.parked = s.queued-j.counts.Active, s.parked-len(j.parked)
-	for _, a := range inOrder(j.arrays) {
-		s.erase(a)
-	}
-	visited := s.nodeIDs(func(n *node) bool {
-		_, ran := n.RetainedUntil[j.Serial]
-		return ran
-	})
-	for _, id := range visited {
-		delete(s.nodes[id].RetainedUntil, j.Serial)
-		s.nodeChanged(s.nodes[id])
-	}
-	if len(visited) > 0 {
-		s.retain(visited, j.dir(), time.Time{})
-	}
+	eraseAll(s, j.arrays)
+	eraseAll(s, j.templates)
+	eraseAll(s, j.contents)
+	eraseAll(s, j.deletions)
+	s.clearTimer(&j.diagnosisExpiry)
+	s.removeFilesOf(j)
 	delete(j.account.jobs, wire.Fold(j.Spec.ID))
 	s.erase(j)
 	s.staleAccounts.add(j.account)

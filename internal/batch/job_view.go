@@ -1,6 +1,10 @@
 package batch
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
 
@@ -75,16 +79,17 @@ type StoredTasks []*task
 
 // DecodeTasks reads the data of task records.
 func DecodeTasks(id wire.JobID, records [][]byte) (StoredTasks, error) {
-	owner := &job{Spec: wire.JobSpec{ID: id.Name}}
 	tasks := make(StoredTasks, len(records))
 	for i, data := range records {
-		var err error
-		if tasks[i], err = decodeTask(owner, data); err != nil {
-			return nil, err
+		if err := json.Unmarshal(data, &tasks[i]); err != nil {
+			return nil, fmt.Errorf("reading a task of job %s: %w", id.Name, err)
 		}
 	}
 	return tasks, nil
 }
+
+// ErrPageOutdated says that a task was deleted, with its template, after it was read. Read the page again.
+var ErrPageOutdated = errors.New("the tasks have changed since they were read")
 
 // PresentTasks completes stored tasks with what only the live state knows.
 func (s *State) PresentTasks(id wire.JobID, tasks StoredTasks) ([]wire.Task, error) {
@@ -95,9 +100,10 @@ func (s *State) PresentTasks(id wire.JobID, tasks StoredTasks) ([]wire.Task, err
 	why := explain(j)
 	views := make([]wire.Task, len(tasks))
 	for i, t := range tasks {
-		t.job = j
 		if live := j.tasks[t.key()]; live != nil {
 			t = live
+		} else if t.attach(j) != nil {
+			return nil, ErrPageOutdated
 		}
 		views[i] = s.presentTask(t, why)
 	}
@@ -106,7 +112,7 @@ func (s *State) PresentTasks(id wire.JobID, tasks StoredTasks) ([]wire.Task, err
 
 func (s *State) presentTask(t *task, why *explainer) wire.Task {
 	view := wire.Task{
-		TaskSpec: t.Spec, Stamp: t.Stamp, Lifecycle: t.Lifecycle, URL: s.taskURL(t), ExecutionInfo: t.Execution,
+		TaskSpec: *t.definition(), Stamp: t.Stamp, Lifecycle: t.Lifecycle, URL: s.taskURL(t), ExecutionInfo: t.Execution,
 		Extra: wire.TaskExtra{
 			TaskDeclaration: t.Spec.Declared, Zone: t.Placed.Zone, Satisfies: t.Satisfies, InheritsRetryCount: t.Spec.Constraints.MaxTaskRetryCount == nil,
 		},

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -42,9 +43,9 @@ type TaskRecord struct {
 	// Satisfies is true of a completed task that lets its dependents run.
 	Satisfies bool
 	Slots     int
-	// Array is the serial of the task's array, or 0.
-	Array int64
-	Data  []byte
+	// Array and Template are the serials of the task's, or 0.
+	Array, Template int64
+	Data            []byte
 	// Output replaces the stored one, where it is set.
 	Output *wire.Output
 }
@@ -95,7 +96,18 @@ func (s *State) erase(record stored) {
 	s.journal.deleted = append(s.journal.deleted, e.Serial)
 }
 
+func eraseAll[K cmp.Ordered, T stored](s *State, records map[K]T) {
+	for _, record := range inOrder(records) {
+		s.erase(record)
+	}
+	clear(records)
+}
+
+// saveTask passes over a deleted task, whose last attempt lives on until its process is dead.
 func (s *State) saveTask(t *task) {
+	if t.gone {
+		return
+	}
 	if t.job.Pair != nil {
 		s.noteChange(t.job, t.key())
 	}
@@ -132,7 +144,8 @@ func (s *State) TakeChanges() *Changes {
 		}
 		changes.Tasks = append(changes.Tasks, TaskRecord{
 			Serial: t.Serial, Job: t.job.Serial, Key: t.key(), Result: t.Execution.Result,
-			Satisfies: t.Satisfies, Slots: t.Spec.RequiredSlots, Array: t.Array, Data: encode(t), Output: t.unsavedOutput,
+			Satisfies: t.Satisfies, Slots: t.Spec.RequiredSlots, Array: t.Array, Template: t.Template,
+			Data: encodeTask(t), Output: t.unsavedOutput,
 		})
 		t.unsavedOutput = nil
 	}

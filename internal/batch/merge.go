@@ -24,13 +24,12 @@ func (s *State) Merge(id wire.JobID, mirror *wire.Mirror) error {
 	for i := range mirror.Arrays {
 		err = cmp.Or(err, CheckArray(&mirror.Arrays[i].ArraySpec).first())
 	}
-	for i := range mirror.Tasks {
-		err = cmp.Or(err, CheckTask(&mirror.Tasks[i].Spec).first(), j.account.refuseTask(&mirror.Tasks[i].Spec))
-	}
-	if err != nil || j.State == wire.JobDeleting {
+	tasks, tasksErr := j.declarationsIn(mirror)
+	if err = cmp.Or(err, tasksErr); err != nil || j.State == wire.JobDeleting {
 		return err
 	}
 	// A fault in reading the archive leaves a part merged, which does no harm: the page is sent again.
+	j.forgetTroubles()
 	s.merging = true
 	defer func() { s.merging = false }()
 	for _, key := range slices.Sorted(maps.Keys(mirror.Deleted)) {
@@ -40,7 +39,7 @@ func (s *State) Merge(id wire.JobID, mirror *wire.Mirror) error {
 		err = cmp.Or(err, s.mergeArray(j, &mirror.Arrays[i]))
 	}
 	for i := range mirror.Tasks {
-		err = cmp.Or(err, s.mergeTask(j, &mirror.Tasks[i]))
+		err = cmp.Or(err, s.mergeTask(j, &mirror.Tasks[i], tasks[i]))
 	}
 	if err == nil && mirror.Ended != "" && !j.State.Ended() {
 		s.terminateJob(j, mirror.Ended)
@@ -48,9 +47,42 @@ func (s *State) Merge(id wire.JobID, mirror *wire.Mirror) error {
 	return err
 }
 
+// declarationsIn checks the tasks of a page, and each template once.
+func (j *job) declarationsIn(mirror *wire.Mirror) ([]declaration, error) {
+	check := func(spec *wire.TaskSpec) error { return cmp.Or(CheckTask(spec).first(), j.account.refuseTask(spec)) }
+	templates := make([]*template, len(mirror.Templates))
+	for i := range mirror.Templates {
+		if err := check(&mirror.Templates[i]); err != nil {
+			return nil, err
+		}
+		templates[i] = newTemplate(mirror.Templates[i])
+	}
+	tasks := make([]declaration, len(mirror.Tasks))
+	for i := range mirror.Tasks {
+		t := &mirror.Tasks[i]
+		if t.Item == nil {
+			if err := check(&t.Spec); err != nil {
+				return nil, err
+			}
+			tasks[i] = declaration{spec: t.Spec}
+			continue
+		}
+		if t.Array == "" || !mirror.HasTemplateOf(t) {
+			return nil, wire.Errorf(wire.InvalidPropertyValue, "Task %.100s has an item, so it needs an array and a template of its page.", t.Spec.ID)
+		}
+		own := wire.NewTaskSpec()
+		own.ID, own.CommandLine, own.Constraints = t.Spec.ID, "true", t.Spec.Constraints
+		if err := check(new(t.Item.Apply(own))); err != nil {
+			return nil, err
+		}
+		tasks[i] = templates[t.Template].declare(t.Spec.ID, t.Spec.Constraints, *t.Item)
+	}
+	return tasks, nil
+}
+
 func (j *job) hasDeleted(key string, origin time.Time) bool {
-	deleted, ok := j.Pair.Deleted[key]
-	return ok && !origin.After(deleted.Origin)
+	deleted := j.deletions[key]
+	return deleted != nil && !origin.After(deleted.Origin)
 }
 
 // deleteCopy leaves the outputs to whichever side runs a namesake.
@@ -80,16 +112,11 @@ func (s *State) mergeDeletion(j *job, key string, origin time.Time) error {
 
 // dropItems deletes an array's tasks, but for those of the items to keep.
 func (s *State) dropItems(a *array, keep map[string]string) error {
-	for _, key := range slices.Sorted(maps.Keys(a.Spec.Items)) {
-		if _, kept := keep[key]; !kept && a.owns(a.Spec.TaskName(key)) {
-			t, err := s.taskOf(a.job, a.Spec.TaskName(key))
-			if err != nil {
-				return err
-			}
-			s.deleteCopy(t)
-		}
+	tasks, err := s.tasksOf(a.job, a.taskKeysBut(keep))
+	for _, t := range tasks {
+		s.deleteCopy(t)
 	}
-	return nil
+	return err
 }
 
 func (s *State) mergeArray(j *job, other *wire.MirroredArray) error {
@@ -106,13 +133,13 @@ func (s *State) mergeArray(j *job, other *wire.MirroredArray) error {
 			return err
 		}
 	}
-	a.Spec, a.Provisional, a.Origin, a.Modified = other.ArraySpec, other.Provisional, other.Origin, other.Modified
-	s.save(a)
+	s.setArraySpec(a, other.ArraySpec)
+	a.Provisional, a.Origin, a.Modified = other.Provisional, other.Origin, other.Modified
 	s.refreshDependency(j, key)
 	return nil
 }
 
-func (s *State) mergeTask(j *job, other *wire.MirroredTask) error {
+func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration) error {
 	key, owner := wire.Fold(other.Spec.ID), int64(0)
 	if other.Array != "" {
 		a := j.arrays[wire.Fold(other.Array)]
@@ -120,6 +147,9 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask) error {
 			return nil
 		}
 		owner = a.Serial
+		if declared.template == nil {
+			declared = declared.asItemOf(a)
+		}
 	}
 	if j.hasDeleted(key, other.Origin) || j.arrays[key] != nil {
 		return nil
@@ -132,7 +162,7 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask) error {
 		}
 	}
 	// The same work under the same name is one task, as when a client has sent it to both sides.
-	if t != nil && (t.Array != owner || t.Spec.Digest() != other.Spec.Digest()) {
+	if t != nil && (t.Array != owner || !declared.sameWork(t)) {
 		if !other.Origin.After(t.CreationTime) {
 			return nil
 		}
@@ -143,7 +173,7 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask) error {
 		if j.held() || other.Started {
 			s.spare(j, key)
 		}
-		t = s.addTask(j, other.Spec, owner)
+		t = s.addTask(j, declared, owner)
 		s.changeTask(t, func() {
 			t.CreationTime, t.LastModified, t.Twin.Home, t.Inherited = other.Origin, other.Modified, other.Home, other.Inherited
 		})
@@ -154,7 +184,7 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask) error {
 }
 
 func (a *array) lists(name string) bool {
-	_, listed := a.Spec.Items[name[min(len(name), len(a.Spec.Template.ID)+1):]]
+	_, listed := a.Spec.Items[a.keyOf(name)]
 	return listed
 }
 
@@ -172,7 +202,7 @@ func merit(result wire.Result, satisfies bool) int {
 // mergeDefinition takes in what changes in a task without making it other work.
 func (s *State) mergeDefinition(t *task, other *wire.MirroredTask) {
 	met := other.Inherited
-	if other.Started { // What it depends on may have been deleted before its result came here.
+	if other.Started && t.State == wire.TaskActive { // What it depends on may have been deleted before its result came here.
 		met = foldedSet(slices.Concat(met, t.Spec.DependsOn.TaskIDs))
 	}
 	met = slices.DeleteFunc(slices.Clone(met), func(key string) bool {

@@ -82,12 +82,11 @@ func (j *job) startable(p *pool) (count int) {
 	if j.State != wire.JobActive {
 		return 0
 	}
-	j.ready.AscendLessThan(readyTask{slots: p.Spec.TaskSlotsPerNode + 1}, func(ready readyTask) bool {
-		if ready.nodes == 1 || p.joinsNodes() {
-			count += ready.nodes
+	for size, tasks := range j.ready.bySize {
+		if size.slots <= p.Spec.TaskSlotsPerNode && (size.nodes == 1 || p.joinsNodes()) {
+			count += tasks * size.nodes
 		}
-		return true
-	})
+	}
 	return count
 }
 

@@ -9,7 +9,11 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
 
-const mirrorPageSize = 200
+// A page ends at either. The bytes are those of declarations, which a request may make far larger than a result.
+const (
+	mirrorPageSize  = 200
+	mirrorPageBytes = 8 << 20
+)
 
 // changeLog lists what the other job has yet to merge. It is never stored: without it, everything is sent again.
 type changeLog struct {
@@ -73,18 +77,19 @@ func (s *State) Changes(id wire.JobID, cursor wire.Cursor, copied time.Time) (*w
 			s.noteChange(j, key)
 		}
 	}
-	page := log.entries[:min(len(log.entries), mirrorPageSize)]
-	mirror := &wire.Mirror{Cursor: wire.Cursor{Epoch: log.epoch, Serial: s.serial}, More: len(page) < len(log.entries), Deleted: map[string]time.Time{}}
-	if mirror.More {
-		mirror.Cursor.Serial = page[len(page)-1].serial
-	}
-	for key, deleted := range j.Pair.Deleted {
+	page := &mirrorPage{outputs: map[*wire.Outcome]int64{}, templates: map[*template]int{}}
+	mirror := &page.Mirror
+	mirror.Cursor, mirror.Deleted = wire.Cursor{Epoch: log.epoch, Serial: s.serial}, map[string]time.Time{}
+	for key, deleted := range j.deletions {
 		mirror.Deleted[key] = deleted.Origin
 	}
-	outputs := map[*wire.Outcome]int64{}
-	for _, entry := range page {
+	for i, entry := range log.entries {
+		if i == mirrorPageSize || page.bytes > mirrorPageBytes {
+			mirror.More, mirror.Cursor.Serial = true, log.entries[i-1].serial
+			break
+		}
 		if a := j.arrays[entry.key]; a != nil {
-			mirror.Arrays = append(mirror.Arrays, wire.MirroredArray{ArraySpec: a.Spec, Origin: a.Origin, Modified: a.Modified, Provisional: a.Provisional})
+			page.addArray(a)
 		}
 		if log.latest[entry.key] != entry.serial || !j.hasTask(entry.key) {
 			continue
@@ -97,15 +102,42 @@ func (s *State) Changes(id wire.JobID, cursor wire.Cursor, copied time.Time) (*w
 		if mirrored.Outcome != nil && UsesStorage(&t.Spec) && len(t.Spec.OutputFiles) > 0 && !copied.IsZero() && t.Execution.EndTime.After(copied) {
 			mirrored.State, mirrored.Outcome = wire.TaskRunning, nil
 			log.withheld[entry.key] = t.Execution.EndTime
-		} else if mirrored.Outcome != nil && t.HasOutput {
-			outputs[mirrored.Outcome] = t.Serial
 		}
-		mirror.Tasks = append(mirror.Tasks, mirrored)
+		page.addTask(t, mirrored)
 	}
 	if !mirror.More && len(log.withheld) == 0 && (j.Pair.released || j.Pair.EndedActive) && j.State != wire.JobDeleting {
 		mirror.Ended = j.TerminateReason
 	}
-	return mirror, outputs, nil
+	return mirror, page.outputs, nil
+}
+
+type mirrorPage struct {
+	wire.Mirror
+	outputs map[*wire.Outcome]int64
+	// templates gives the index of each in the page.
+	templates map[*template]int
+	bytes     int
+}
+
+func (p *mirrorPage) addArray(a *array) {
+	p.Arrays = append(p.Arrays, wire.MirroredArray{ArraySpec: a.Spec, Origin: a.Origin, Modified: a.Modified, Provisional: a.Provisional})
+	p.bytes += len(encode(&a.Spec))
+}
+
+func (p *mirrorPage) addTask(t *task, mirrored wire.MirroredTask) {
+	if mirrored.Outcome != nil && t.HasOutput {
+		p.outputs[mirrored.Outcome] = t.Serial
+	}
+	if t.template != nil {
+		if _, added := p.templates[t.template]; !added {
+			p.templates[t.template] = len(p.Templates)
+			p.Templates = append(p.Templates, t.template.Spec)
+		}
+		mirrored.Spec = wire.TaskSpec{ID: t.Spec.ID, Constraints: t.Spec.Constraints}
+		mirrored.Template, mirrored.Item = p.templates[t.template], new(t.Item)
+	}
+	p.Tasks = append(p.Tasks, mirrored)
+	p.bytes += len(encode(&mirrored.Spec)) + len(t.Item.Value)
 }
 
 // advanceLog forgets what the cursor says has been merged, or begins again with everything.
@@ -124,9 +156,11 @@ func (s *State) advanceLog(j *job, cursor wire.Cursor) *changeLog {
 			delete(log.latest, merged.key)
 		}
 	}
-	before := len(j.Pair.Deleted)
-	if maps.DeleteFunc(j.Pair.Deleted, func(_ string, d deletion) bool { return d.Serial <= cursor.Serial }); len(j.Pair.Deleted) < before {
-		s.save(j)
+	for _, deleted := range inOrder(j.deletions) {
+		if deleted.Serial <= cursor.Serial {
+			delete(j.deletions, deleted.Key)
+			s.erase(deleted)
+		}
 	}
 	return log
 }
@@ -153,8 +187,14 @@ func MirrorContents(mirror *wire.Mirror) []string {
 	for _, a := range mirror.Arrays {
 		contents = slices.AppendSeq(append(contents, contentsOf(taskInputs(&a.Template))...), maps.Values(a.Inputs))
 	}
+	for _, shared := range mirror.Templates {
+		contents = append(contents, contentsOf(taskInputs(&shared))...)
+	}
 	for _, t := range mirror.Tasks {
 		contents = append(contents, contentsOf(taskInputs(&t.Spec))...)
+		if t.Item != nil && t.Item.Input != "" {
+			contents = append(contents, t.Item.Input)
+		}
 	}
 	slices.SortFunc(contents, cmp.Compare)
 	return slices.Compact(contents)

@@ -11,6 +11,7 @@ import (
 
 type node struct {
 	entity
+	nodeFormat1
 	Pool      int64  `json:"pool"`
 	ID        string `json:"id"`
 	Zone      string `json:"zone,omitempty"`
@@ -34,7 +35,7 @@ type node struct {
 	Lost        bool              `json:"lost,omitempty"`
 	Preempted   bool              `json:"preempted,omitempty"`
 	Unscheduled bool              `json:"unscheduled,omitempty"`
-	// RetainedUntil is when the last task directory of each job expires.
+	// RetainedUntil is when the last task directory of each of its latest jobs expires. retentions has the earlier ones.
 	RetainedUntil map[int64]time.Time `json:"retainedUntil,omitempty"`
 
 	Allocated      time.Time `json:"allocated"`
@@ -45,18 +46,21 @@ type node struct {
 	TasksSucceeded int       `json:"tasksSucceeded"`
 
 	// Packages are those that it installed at boot.
-	Packages    []wire.Install      `json:"packages,omitempty"`
-	StartTask   *wire.StartTask     `json:"startTask,omitempty"`
-	StartInfo   *wire.StartTaskInfo `json:"startInfo,omitempty"`
-	StartRun    int64               `json:"startRun,omitempty"`
-	StartStderr string              `json:"startStderr,omitempty"`
+	Packages []wire.Install `json:"packages,omitempty"`
+	// SharedStartTask is the serial of the record that holds StartTask.
+	SharedStartTask int64               `json:"sharedStartTask,omitempty"`
+	StartTask       *wire.StartTask     `json:"-"`
+	StartInfo       *wire.StartTaskInfo `json:"startInfo,omitempty"`
+	StartRun        int64               `json:"startRun,omitempty"`
+	StartStderr     string              `json:"startStderr,omitempty"`
 
-	pool      *pool
-	running   map[int64]*task
-	visits    map[int64]*visit
-	agent     *agentLink
-	hosting   Hosting
-	usedSlots int
+	pool       *pool
+	running    map[int64]*task
+	visits     map[int64]*visit
+	retentions map[int64]*retention
+	agent      *agentLink
+	hosting    Hosting
+	usedSlots  int
 	// vacancy is the node's entry in its pool's vacancies, or zero.
 	vacancy vacancy
 	shown   wire.NodeState
@@ -76,6 +80,7 @@ func (s *State) linkNode(p *pool, n *node) {
 	}
 	n.agent.nodes[n.ID] = n
 	n.pool, n.running, n.visits, n.shown = p, map[int64]*task{}, map[int64]*visit{}, n.visibleState()
+	n.retentions = map[int64]*retention{}
 	s.openLane(n)
 	n.reindex()
 	if p.nodes[n.ID], s.nodes[n.ID] = n, n; len(s.nodes) == 1 {
@@ -183,9 +188,11 @@ func (s *State) evict(t *task, option wire.Deallocation, whyTerminated string) {
 
 // drained reports whether a node holds nothing more that the option waits for.
 func (s *State) drained(n *node, option wire.Deallocation) bool {
-	if until := n.dataRetainedUntil(); option == wire.DeallocateRetainedData && until.After(s.now) && !n.Preempted {
-		s.setTimer(&n.entity, until, func() { s.staleSizes.add(n.pool) })
-		return false
+	if option == wire.DeallocateRetainedData && !n.Preempted {
+		if until := n.dataRetainedUntil(); until.After(s.now) {
+			s.setTimer(&n.entity, until, func() { s.staleSizes.add(n.pool) })
+			return false
+		}
 	}
 	return len(n.running) == 0
 }
@@ -198,21 +205,13 @@ func (s *State) removeDrainedNodes(p *pool) {
 	}
 }
 
-func (n *node) dataRetainedUntil() time.Time {
-	var last time.Time
-	for _, until := range n.RetainedUntil {
-		if until.After(last) {
-			last = until
-		}
-	}
-	return last
-}
-
 func (s *State) removeNode(n *node) {
 	s.send(n, wire.Command{RemoveNode: n.ID})
 	for _, v := range inOrder(n.visits) {
 		s.dropVisit(v)
 	}
+	s.forgetAllFiles(n)
+	s.setStartTask(n, nil)
 	delete(n.pool.nodes, n.ID)
 	n.pool.index.remove(n)
 	delete(s.nodes, n.ID)

@@ -14,9 +14,8 @@ const duplicatesListed = 1000
 // pairing is a job's side of a failover.
 type pairing struct {
 	Failover string `json:"failover"`
-	// Deleted is kept until the other job has merged it.
-	Deleted    map[string]deletion `json:"deleted,omitempty"`
-	Duplicates wire.Duplicates     `json:"duplicates"`
+	pairingFormat1
+	Duplicates wire.Duplicates `json:"duplicates"`
 	// EndedActive is set if the job ended as the active side, so that the other ends too, even after a switch.
 	EndedActive bool `json:"endedActive,omitempty"`
 
@@ -27,10 +26,15 @@ type pairing struct {
 	log   *changeLog
 }
 
+// deletion is of a task or an array of a paired job. It is kept until the other job has merged it.
 type deletion struct {
+	entity
+	Job    int64     `json:"job"`
+	Key    string    `json:"key"`
 	Origin time.Time `json:"origin"`
-	Serial int64     `json:"serial"`
 }
+
+func (j *job) linkDeletion(d *deletion) { j.deletions[d.Key] = d }
 
 // twin is what a task knows of its copy in the other job.
 type twin struct {
@@ -66,21 +70,23 @@ func (s *State) noteDuplicate(t *task) {
 }
 
 func (s *State) noteDeletion(j *job, key string, origin time.Time) {
-	if j.Pair != nil && !s.merging {
-		if j.Pair.Deleted == nil {
-			j.Pair.Deleted = map[string]deletion{}
-		}
-		j.Pair.Deleted[key] = deletion{origin, s.nextSerial()}
-		s.save(j)
+	if j.Pair == nil || s.merging {
+		return
 	}
+	if last := j.deletions[key]; last != nil {
+		s.erase(last)
+	}
+	deleted := &deletion{entity: entity{Serial: s.nextSerial()}, Job: j.Serial, Key: key, Origin: origin}
+	j.linkDeletion(deleted)
+	s.save(deleted)
 }
 
 // origin dates a new holder of a name after the last, whatever the other side's clock said.
 func (s *State) origin(j *job, key string) time.Time {
-	if j.Pair == nil {
-		return s.now
+	if last := j.deletions[key]; last != nil {
+		return s.laterThan(last.Origin)
 	}
-	return s.laterThan(j.Pair.Deleted[key].Origin)
+	return s.now
 }
 
 // laterThan is now, unless that is not.
@@ -119,6 +125,7 @@ func (s *State) Pair(id wire.JobID, request wire.Pairing) (wire.PairedJob, error
 	s.staleJobs.add(j)
 	view := wire.PairedJob{
 		Released: j.Pair.released, Ended: j.State.Ended(), Unfinished: j.counts.Unfinished(), Running: j.counts.Running, Duplicates: j.Pair.Duplicates,
+		TakesTemplates: true,
 	}
 	if wait := explain(j).capacity(1); wait.Outlook != wire.Moving {
 		view.Obstacle = wait.Message
@@ -150,18 +157,15 @@ func (s *State) unpair(j *job, how wire.PairAction) error {
 	}
 	s.takeOver(j)
 	j.Pair = nil
+	eraseAll(s, j.deletions)
 	s.jobChanged(j)
 	return nil
 }
 
 func (s *State) dropCopies(j *job) error {
-	var copies []*task
-	for _, key := range j.taskKeys() {
-		t, err := s.taskOf(j, key)
-		if err != nil {
-			return err
-		}
-		copies = append(copies, t)
+	copies, err := s.tasksOf(j, j.taskKeys())
+	if err != nil {
+		return err
 	}
 	for _, t := range copies {
 		s.deleteTask(t)

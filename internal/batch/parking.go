@@ -48,7 +48,7 @@ func (j *job) unfinished() iter.Seq[*outline] {
 func (s *State) park(t *task) {
 	j := t.job
 	if s.queued-s.parked > s.config.ResidentTasks && t.State == wire.TaskActive && t.timer == nil && t.instances() == 1 &&
-		!t.Manager && !t.Twin.Runs && j.hub == nil && len(t.dependencyKeys()) == 0 {
+		!t.Manager && !t.Twin.Runs && j.hub == nil && t.prerequisites == nil {
 		delete(j.tasks, t.key())
 		j.parked[t.key()] = t.outline()
 		s.parked++

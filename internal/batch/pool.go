@@ -37,6 +37,8 @@ type pool struct {
 	NextEvaluation time.Time          `json:"nextEvaluation,omitzero"`
 
 	scaler *scaler
+	// startTasks holds those that its nodes started with.
+	startTasks map[int64]*sharedStartTask
 	// outdated is set while an automatic OS upgrade has nodes left to take.
 	outdated  bool
 	account   *account
@@ -52,6 +54,7 @@ func (p *pool) key() string { return wire.Fold(p.Spec.ID) }
 func (s *State) linkPool(a *account, p *pool) {
 	p.account, p.nodes, p.vacancies = a, map[string]*node{}, btree.NewG(btreeDegree, vacancy.before)
 	p.index = newNodeIndex()
+	p.startTasks = map[int64]*sharedStartTask{}
 	a.pools[p.key()] = p
 	a.noteOwner(p)
 	s.staleSizes.add(p)

@@ -31,7 +31,8 @@ func (s *State) linkPurge(j *job, p *purge) {
 	}
 }
 
-// orphan notes the blobs of tasks that are being deleted.
+// orphan notes the blobs of tasks that are being deleted. Only those in the account's own storage account
+// count: a result can come from a merge or from a remote node, and neither may reach another's blobs.
 func (s *State) orphan(j *job, name string, due bool, tasks ...*task) {
 	p := &purge{Job: j.Serial, Name: name, Due: due}
 	for _, t := range tasks {
@@ -42,6 +43,8 @@ func (s *State) orphan(j *job, name string, due bool, tasks ...*task) {
 			}
 		}
 	}
+	linked := j.account.storageID()
+	p.Blobs = slices.DeleteFunc(p.Blobs, func(blob wire.BlobID) bool { return blob.Storage != linked })
 	if len(p.Blobs) > 0 {
 		p.Serial = s.nextSerial()
 		s.linkPurge(j, p)

@@ -24,6 +24,12 @@ const (
 	purgeKind    = "purge"
 	jobKind      = "job"
 	arrayKind    = "array"
+
+	templateKind  = "template"
+	startTaskKind = "starttask"
+	contentKind   = "content"
+	retentionKind = "retention"
+	deletionKind  = "deletion"
 )
 
 func (*region) kind() string   { return regionKind }
@@ -40,6 +46,12 @@ func (*visit) kind() string    { return visitKind }
 func (*purge) kind() string    { return purgeKind }
 func (*job) kind() string      { return jobKind }
 func (*array) kind() string    { return arrayKind }
+
+func (*template) kind() string        { return templateKind }
+func (*sharedStartTask) kind() string { return startTaskKind }
+func (*contentUse) kind() string      { return contentKind }
+func (*retention) kind() string       { return retentionKind }
+func (*deletion) kind() string        { return deletionKind }
 
 // Source yields what has been committed.
 type Source interface {
@@ -59,6 +71,9 @@ func (s *State) Restore(source Source) error {
 	s.durableSerial = s.serial
 	r := restorer{s, map[int64]stored{}}
 	if err := source.EachRecord(r.record); err != nil {
+		return err
+	}
+	if err := r.completeRecords(); err != nil {
 		return err
 	}
 	if err := source.EachTask(r.task); err != nil {
@@ -130,9 +145,52 @@ func (r restorer) link(record Record) error {
 	case purgeKind:
 		p := &purge{}
 		return restoreOwned(r, record, p, &p.Job, r.linkPurge)
+	case templateKind:
+		shared := &template{}
+		return restoreOwned(r, record, shared, &shared.Job, (*job).linkTemplate)
+	case startTaskKind:
+		shared := &sharedStartTask{}
+		return restoreOwned(r, record, shared, &shared.Pool, (*pool).linkStartTask)
+	case contentKind:
+		use := &contentUse{}
+		return restoreOwned(r, record, use, &use.Job, (*job).linkContentUse)
+	case retentionKind:
+		kept := &retention{}
+		return restoreOwned(r, record, kept, &kept.Job, r.linkRetention)
+	case deletionKind:
+		deleted := &deletion{}
+		return restoreOwned(r, record, deleted, &deleted.Job, (*job).linkDeletion)
 	default:
 		return errors.New("its kind is unknown")
 	}
+}
+
+// completeRecords does what needs all of them to have been read.
+func (r restorer) completeRecords() error {
+	for _, n := range inOrder(r.nodes) {
+		if n.SharedStartTask != 0 {
+			shared := n.pool.startTasks[n.SharedStartTask]
+			if shared == nil {
+				return fmt.Errorf("reading node %s: its start task, record %d, is missing", n.ID, n.SharedStartTask)
+			}
+			shared.nodes++
+			n.StartTask = shared.Task
+		}
+		for job := range n.RetainedUntil {
+			if r.records[job] == nil {
+				delete(n.RetainedUntil, job)
+			} else {
+				r.noteHolder(n, job)
+			}
+		}
+		r.convertNode(n)
+	}
+	for _, a := range r.accountsInOrder() {
+		for _, j := range inOrder(a.jobs) {
+			r.convertJob(j)
+		}
+	}
+	return nil
 }
 
 func restoreRoot[T stored](r restorer, record Record, into T, link func(T)) error {
@@ -161,6 +219,9 @@ func (r restorer) task(record TaskRecord) error {
 	j, ok := r.records[record.Job].(*job)
 	if !ok {
 		return fmt.Errorf("reading task %q: its job, record %d, is missing", record.Key, record.Job)
+	}
+	if shared := j.templates[record.Template]; shared != nil {
+		shared.tasks++
 	}
 	if record.Result != "" {
 		done := outcome{succeeded: record.Result == wire.Success, satisfies: record.Satisfies, array: j.arraysBySerial[record.Array]}
@@ -194,9 +255,9 @@ func (r restorer) task(record TaskRecord) error {
 }
 
 func decodeTask(j *job, data []byte) (*task, error) {
-	t := &task{job: j}
+	t := &task{}
 	if err := json.Unmarshal(data, t); err != nil {
 		return nil, fmt.Errorf("reading a task of job %s: %w", j.Spec.ID, err)
 	}
-	return t, nil
+	return t, t.attach(j)
 }

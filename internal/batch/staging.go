@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
@@ -22,7 +21,7 @@ func (s *State) stagingFor(n *node, inputs []wire.ResourceFile, outputs []wire.O
 }
 
 func (s *State) stagingOf(n *node, t *task) *wire.Staging {
-	staging := s.stagingFor(n, t.Spec.ResourceFiles, t.Spec.OutputFiles, t.Spec.ApplicationPackageReferences)
+	staging := s.stagingFor(n, t.definition().ResourceFiles, t.Spec.OutputFiles, t.Spec.ApplicationPackageReferences)
 	if checkpoint := t.Spec.Declared.Checkpoint; checkpoint != nil {
 		if staging == nil {
 			staging = &wire.Staging{Account: t.job.account.Spec.ID(), Storage: t.job.account.storageID()}
@@ -37,7 +36,7 @@ func (t *task) checkpoint() wire.BlobID {
 	if t.Spec.Declared.Checkpoint == nil {
 		return wire.BlobID{}
 	}
-	name := t.home() + "/" + t.Spec.ID + "-" + t.Spec.Digest() + ".zip"
+	name := t.home() + "/" + t.Spec.ID + "-" + t.definition().Digest() + ".zip"
 	return wire.BlobID{Storage: t.job.account.storageID(), Container: t.Spec.Declared.Checkpoint.Container, Name: name}
 }
 
@@ -99,40 +98,4 @@ func JobInputs(spec *wire.JobSpec) []wire.ResourceFile {
 		files = append(files, poolInputs(&auto.Pool)...)
 	}
 	return files
-}
-
-// ContentsInUse gives, for every account, the SHA-256 of each uploaded file that something may yet ask for.
-func (s *State) ContentsInUse() map[wire.AccountID]map[string]bool {
-	all := map[wire.AccountID]map[string]bool{}
-	for id, a := range s.accounts {
-		all[id] = map[string]bool{}
-		note := func(contents []string) {
-			for _, content := range contents {
-				all[id][content] = true
-			}
-		}
-		for _, p := range a.pools {
-			note(contentsOf(poolInputs(&p.Spec)))
-			for _, n := range p.nodes {
-				note(contentsOf(poolInputs(&wire.PoolSpec{StartTask: n.StartTask})))
-			}
-		}
-		for _, h := range a.hubs {
-			note(contentsOf(hubInputs(&h.Spec)))
-		}
-		for _, c := range a.schedules {
-			note(contentsOf(JobInputs(c.Spec.JobSpecification)))
-		}
-		for _, j := range a.jobs {
-			note(contentsOf(JobInputs(&j.Spec)))
-			for _, contents := range j.Contents {
-				note(contents)
-			}
-			for _, array := range j.arrays {
-				note(contentsOf(taskInputs(&array.Spec.Template)))
-				note(slices.Collect(maps.Values(array.Spec.Inputs)))
-			}
-		}
-	}
-	return all
 }

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"reflect"
 	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
@@ -12,9 +13,52 @@ const (
 	startStderrSize = 2 << 10
 )
 
+// sharedStartTask is a start task, stored once for all the nodes that started with it. It goes with the last.
+type sharedStartTask struct {
+	entity
+	Pool int64           `json:"pool"`
+	Task *wire.StartTask `json:"task"`
+
+	nodes int
+}
+
+func (p *pool) linkStartTask(shared *sharedStartTask) { p.startTasks[shared.Serial] = shared }
+
+func (s *State) setStartTask(n *node, task *wire.StartTask) {
+	p, last := n.pool, n.pool.startTasks[n.SharedStartTask]
+	n.StartTask, n.SharedStartTask = task, 0
+	s.save(n)
+	if task != nil {
+		shared := s.shareStartTask(p, task)
+		shared.nodes++
+		n.StartTask, n.SharedStartTask = shared.Task, shared.Serial
+	}
+	if last == nil {
+		return
+	}
+	last.nodes--
+	if last.nodes == 0 {
+		delete(p.startTasks, last.Serial)
+		s.erase(last)
+	}
+}
+
+func (s *State) shareStartTask(p *pool, task *wire.StartTask) *sharedStartTask {
+	for _, shared := range inOrder(p.startTasks) {
+		if reflect.DeepEqual(shared.Task, task) {
+			return shared
+		}
+	}
+	shared := &sharedStartTask{entity: entity{Serial: s.nextSerial()}, Pool: p.Serial, Task: task}
+	p.linkStartTask(shared)
+	s.save(shared)
+	return shared
+}
+
 // nodeBooted runs the pool's current start task on a node, if it has one.
 func (s *State) nodeBooted(n *node) {
-	n.StartTask, n.StartInfo, n.StartStderr = n.pool.Spec.StartTask, nil, ""
+	s.setStartTask(n, n.pool.Spec.StartTask)
+	n.StartInfo, n.StartStderr = nil, ""
 	if n.StartTask != nil {
 		n.StartInfo = &wire.StartTaskInfo{}
 		s.beginStartTask(n)

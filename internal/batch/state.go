@@ -25,6 +25,8 @@ const btreeDegree = 16
 // Archive reads back what has been committed. Completed and parked tasks live only there.
 type Archive interface {
 	Task(job int64, key string) ([]byte, error)
+	// TasksNamed reads many at once, in any order.
+	TasksNamed(job int64, keys []string) ([][]byte, error)
 }
 
 // Config is what a State needs from its surroundings.
@@ -62,6 +64,8 @@ type State struct {
 	duePurges map[int64]*purge
 	timers    *btree.BTreeG[*timer]
 
+	// holders gives, by the serial of a job, the nodes that have files of it.
+	holders map[int64]map[string]*node
 	// queued counts the active tasks of all jobs, and parked those of them that have left memory.
 	queued, parked int
 
@@ -81,13 +85,14 @@ type State struct {
 	used    bool
 
 	// What Settle has yet to look at.
-	justCompleted  worklist[*task]
-	staleSchedules worklist[*schedule]
-	staleHubs      worklist[*taskHub]
-	staleAccounts  worklist[*account]
-	staleJobs      worklist[*job]
-	staleSizes     worklist[*pool]
-	staleQueues    worklist[*pool]
+	justCompleted     worklist[*task]
+	staleInheritances worklist[*prerequisites]
+	staleSchedules    worklist[*schedule]
+	staleHubs         worklist[*taskHub]
+	staleAccounts     worklist[*account]
+	staleJobs         worklist[*job]
+	staleSizes        worklist[*pool]
+	staleQueues       worklist[*pool]
 	// shortPools are under target, and try again when cores come free.
 	shortPools map[int64]*pool
 	// releasing are the ending jobs that wait for their nodes.
@@ -119,6 +124,7 @@ func New(config Config, now time.Time) *State {
 		timers:     btree.NewG(btreeDegree, (*timer).before),
 		shortPools: map[int64]*pool{},
 
+		holders:        map[int64]map[string]*node{},
 		outdatedAgents: map[string]*agentLink{},
 	}
 }
@@ -143,6 +149,7 @@ func (s *State) Used() bool {
 // Tasks are placed last, so that they never land on a node that is about to go.
 func (s *State) Settle() {
 	for s.justCompleted.drain(s.actOnJob) ||
+		s.staleInheritances.drain(s.saveInheritance) ||
 		s.staleJobs.drain(s.settleJob) ||
 		s.staleHubs.drain(s.settleHub) ||
 		s.staleSizes.drain(s.settleSize) ||
@@ -223,12 +230,28 @@ type Search struct {
 	Result *wire.Result
 }
 
+// pageOf sorts no more than twice a page at a time, so that a page of a long list costs one pass over it.
 func pageOf[V, W any](items map[string]V, page Page, present func(V) W) []W {
-	views := []W{}
-	for _, key := range slices.Sorted(maps.Keys(items)) {
-		if key > page.After && len(views) < page.Size {
-			views = append(views, present(items[key]))
+	var keys []string
+	full, last := false, ""
+	trim := func() {
+		slices.Sort(keys)
+		if len(keys) > page.Size {
+			keys, full, last = keys[:page.Size], true, keys[page.Size]
 		}
+	}
+	for key := range items {
+		if key > page.After && (!full || key < last) {
+			keys = append(keys, key)
+		}
+		if len(keys)/2 > page.Size {
+			trim()
+		}
+	}
+	trim()
+	views := make([]W, len(keys))
+	for i, key := range keys {
+		views[i] = present(items[key])
 	}
 	return views
 }

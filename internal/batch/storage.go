@@ -3,6 +3,7 @@ package batch
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/catalog"
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
@@ -162,7 +163,7 @@ func (s *State) Current(run int64) bool {
 // IsCheckpoint reports whether a blob is the checkpoint of a task that is running.
 func (s *State) IsCheckpoint(id wire.BlobID) bool {
 	for _, t := range s.attempts {
-		if t.checkpoint() == id {
+		if strings.Contains(id.Name, "/"+t.Spec.ID+"-") && t.checkpoint() == id { // The name comes first, as it takes no digest.
 			return true
 		}
 	}

@@ -143,7 +143,7 @@ func TestANodeKeepsADeletedPackageUntilItBootsAgain(t *testing.T) {
 }
 
 func TestOldOutputsGoOnlyOnceANamesakeIsAboutToRun(t *testing.T) {
-	w := busyWorld(t, 1, "plain")
+	w := busyWorld(t, 1, "plain").linkStorage()
 	w.addTask("a", managed)
 	for _, name := range []string{"plain", "a"} {
 		w.upload(name)
@@ -164,7 +164,7 @@ func TestOldOutputsGoOnlyOnceANamesakeIsAboutToRun(t *testing.T) {
 }
 
 func TestAnArrayPurgesTheOutputsOfItsChangedAndRemovedItems(t *testing.T) {
-	w := busyWorld(t, 3, "")
+	w := busyWorld(t, 3, "").linkStorage()
 	w.putArray(map[string]string{"kept": "1", "changed": "1", "removed": "1"}, nil)
 	for _, name := range []string{"part-kept", "part-changed", "part-removed"} {
 		w.upload(name)

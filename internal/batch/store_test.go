@@ -13,8 +13,8 @@ type memoryStore struct {
 	serial  int64
 	records map[int64]batch.Record
 	tasks   map[taskKey]batch.TaskRecord
-	// reads counts the tasks that were read back.
-	reads int
+	// reads counts the queries for tasks, and written the bytes of all commits.
+	reads, written int
 }
 
 type taskKey struct {
@@ -39,6 +39,7 @@ func (m *memoryStore) commit(changes *batch.Changes) error {
 	})
 	for _, record := range changes.Records {
 		m.records[record.Serial] = record
+		m.written += len(record.Data)
 	}
 	for _, task := range changes.Tasks {
 		key := taskKey{task.Job, task.Key}
@@ -46,6 +47,7 @@ func (m *memoryStore) commit(changes *batch.Changes) error {
 			return fmt.Errorf("two tasks are named %s", task.Key)
 		}
 		m.tasks[key] = task
+		m.written += len(task.Data)
 	}
 	return nil
 }
@@ -80,4 +82,14 @@ func (m *memoryStore) Task(job int64, key string) ([]byte, error) {
 		return nil, fmt.Errorf("task %s is not in the store", key)
 	}
 	return task.Data, nil
+}
+
+func (m *memoryStore) TasksNamed(job int64, keys []string) (found [][]byte, _ error) {
+	m.reads += min(1, len(keys))
+	for _, key := range keys {
+		if task, ok := m.tasks[taskKey{job, key}]; ok {
+			found = append(found, task.Data)
+		}
+	}
+	return found, nil
 }

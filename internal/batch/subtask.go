@@ -59,7 +59,7 @@ func (s *State) coordinate(t *task) bool {
 
 func (s *State) sendSubtask(t *task, i int) {
 	n, several := s.nodes[t.Subtasks[i].Node], t.Spec.MultiInstanceSettings
-	run := s.runOf(n, t.job, t.Spec.ID, &wire.Program{CommandLine: several.CoordinationCommandLine, EnvironmentSettings: t.Spec.EnvironmentSettings})
+	run := s.runOf(n, t.job, t.Spec.ID, &wire.Program{CommandLine: several.CoordinationCommandLine, EnvironmentSettings: t.definition().EnvironmentSettings})
 	run.ID, run.Dir, run.Retention, run.KeepChildrenUntilForgotten = t.Subtasks[i].Run, t.subtaskDir(i), wire.Unlimited, true
 	run.Staging = s.stagingFor(n, several.CommonResourceFiles, nil, t.Spec.ApplicationPackageReferences)
 	s.describeInstances(run, t, i)

@@ -2,6 +2,8 @@ package batch
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
@@ -11,7 +13,10 @@ type task struct {
 	entity
 	wire.Stamp
 	wire.Lifecycle[wire.TaskState]
+	// With a Template, only the id and the constraints of Spec are stored, and Spec lacks the Item: see definition.
 	Spec      wire.TaskSpec      `json:"spec"`
+	Template  int64              `json:"template,omitempty"`
+	Item      wire.Item          `json:"item,omitzero"`
 	Array     int64              `json:"array,omitempty"`
 	Execution wire.TaskExecution `json:"execution"`
 	// Order is the task's place in its job's queue.
@@ -36,8 +41,10 @@ type task struct {
 	Losses    map[string]int `json:"losses,omitempty"`
 	HasOutput bool           `json:"hasOutput,omitempty"`
 
-	job           *job
-	unmet         int
+	job      *job
+	template *template
+	// prerequisites is nil unless it is queued for the first time, and has dependencies.
+	prerequisites *prerequisites
 	unsavedOutput *wire.Output
 }
 
@@ -106,6 +113,29 @@ func (s *State) taskOf(j *job, name string) (*task, error) {
 	return decodeTask(j, data)
 }
 
+// tasksOf is taskOf for many that exist. It reads the archive once, and keeps the order.
+func (s *State) tasksOf(j *job, keys []string) ([]*task, error) {
+	stored, err := s.config.Archive.TasksNamed(j.Serial, slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return j.tasks[key] != nil }))
+	if err != nil {
+		return nil, err
+	}
+	archived := make(map[string]*task, len(stored))
+	for _, data := range stored {
+		t, err := decodeTask(j, data)
+		if err != nil {
+			return nil, err
+		}
+		archived[t.key()] = t
+	}
+	tasks := make([]*task, len(keys))
+	for i, key := range keys {
+		if tasks[i] = cmp.Or(j.tasks[key], archived[key]); tasks[i] == nil {
+			return nil, fmt.Errorf("task %s of job %s is not in the database", key, j.Spec.ID)
+		}
+	}
+	return tasks, nil
+}
+
 // AddTask queues a task, and gives its stamp and URL. Its dependencies need not exist yet.
 func (s *State) AddTask(id wire.JobID, spec wire.TaskSpec) (wire.Stamp, string, error) {
 	j, err := s.job(id)
@@ -116,7 +146,7 @@ func (s *State) AddTask(id wire.JobID, spec wire.TaskSpec) (wire.Stamp, string, 
 	if err := cmp.Or(j.refuseTakenName(spec.ID, "id"), j.refuseIfEnded(), j.refuseTask(&spec), j.account.refuseTask(&spec)); err != nil {
 		return wire.Stamp{}, "", err
 	}
-	t := s.addTask(j, spec, 0)
+	t := s.addTask(j, declaration{spec: spec}, 0)
 	return t.Stamp, s.taskURL(t), nil
 }
 
@@ -153,22 +183,20 @@ func (j *job) refuseTask(spec *wire.TaskSpec) error {
 		spec.ID, j.Spec.ID).About("dependsOn")
 }
 
-func (s *State) addTask(j *job, spec wire.TaskSpec, array int64) *task {
+func (s *State) addTask(j *job, declared declaration, array int64) *task {
 	serial := s.nextSerial()
-	t := &task{entity: entity{Serial: serial}, Stamp: s.newStamp(), Spec: spec, Array: array, Order: serial, job: j}
+	t := &task{entity: entity{Serial: serial}, Stamp: s.newStamp(), Spec: declared.spec, Array: array, Order: serial, job: j}
+	if declared.template != nil {
+		s.useTemplate(t, declared.template, declared.item)
+	}
+	j.forgetTroubles()
 	t.CreationTime = s.origin(j, t.key())
 	t.Enter(wire.TaskActive, s.now)
-	for _, key := range append(j.numbers.spansOf(t.key()), t.key()) {
+	for _, key := range append(j.numbers.takeInherited(t.key()), t.key()) {
 		s.disinherit(j, key)
 	}
 	s.supersede(j, t.key())
-	if contents := contentsOf(taskInputs(&spec)); array == 0 && contents != nil {
-		if j.Contents == nil {
-			j.Contents = map[string][]string{}
-		}
-		j.Contents[t.key()] = contents
-		s.save(j)
-	}
+	s.countContentsOf(t, +1)
 	s.saveTask(t)
 	s.indexTask(t)
 	return t
@@ -218,6 +246,7 @@ func (s *State) terminateTask(t *task, why string) {
 		s.terminateRunning(t, why)
 		return
 	}
+	t.job.forgetTroubles()
 	s.changeTask(t, func() { s.complete(t, &wire.RunResult{Failure: endedBecause(why)}) })
 }
 
@@ -240,6 +269,7 @@ func (s *State) ReactivateTask(id wire.TaskID) error {
 }
 
 func (s *State) reactivate(t *task) {
+	t.job.forgetTroubles()
 	s.changeTask(t, func() {
 		t.Execution.Execution, t.ClockStart, t.Order = wire.Execution{}, time.Time{}, s.nextSerial()
 		t.Satisfies, t.Twin = false, twin{Generation: t.Twin.Generation + 1, Home: t.Twin.Home}
@@ -268,17 +298,16 @@ func (s *State) deleteTask(t *task) {
 	for i, part := range t.Subtasks {
 		s.retain([]string{part.Node}, t.subtaskDir(i), time.Time{})
 	}
-	for _, key := range append(t.job.numbers.spansOf(t.key()), t.key()) {
+	for _, key := range append(t.job.numbers.rangesDecidedBy(t.key()), t.key()) {
 		s.bequeath(t.job, key)
 	}
 	s.unindexTask(t)
 	s.refreshDependents(t.job, t.key(), t.array())
 	s.unpark(t)
 	delete(t.job.tasks, t.key())
-	if t.job.Contents[t.key()] != nil {
-		delete(t.job.Contents, t.key())
-		s.save(t.job)
-	}
+	s.countContentsOf(t, -1)
+	s.releaseTemplate(t)
+	t.job.forgetTroubles()
 	s.noteDeletion(t.job, t.key(), t.CreationTime)
 	s.journal.deletedTasks = append(s.journal.deletedTasks, t.Serial)
 }

@@ -21,6 +21,9 @@ func (s *State) indexTask(t *task) {
 		s.queued++
 		j.followDependencies(t)
 		j.updateReadiness(t)
+		if a := t.array(); a != nil && t.Order > a.sampleOrder {
+			a.sample, a.sampleOrder = t.key(), t.Order
+		}
 	case wire.TaskRunning:
 		j.running[t.Serial] = t
 	case wire.TaskComplete:
@@ -40,8 +43,8 @@ func (s *State) unindexTask(t *task) {
 	switch t.State {
 	case wire.TaskActive:
 		s.queued--
-		j.ready.Delete(t.asReady())
-		j.unfollowDependencies(t)
+		j.ready.remove(t.asReady())
+		s.unfollowDependencies(t)
 	case wire.TaskRunning:
 		delete(j.running, t.Serial)
 	case wire.TaskComplete:

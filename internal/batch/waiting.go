@@ -2,7 +2,6 @@ package batch
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -13,23 +12,17 @@ import (
 // explainer says why a job's tasks wait. It remembers what it has worked out,
 // so it serves one reading of the state only.
 type explainer struct {
-	job    *job
-	pool   *pool
-	health *wire.PoolExtra
-	barred *visit
-	causes map[string]cause
-}
-
-// cause is what keeps a dependency from being met, traced to where it starts.
-type cause struct {
-	outlook wire.Outlook
-	name    string
-	// clause continues "NAME, which".
-	clause string
+	job       *job
+	pool      *pool
+	health    *wire.PoolExtra
+	barred    *visit
+	diagnosis *diagnosis
+	// dependencyWaits holds what has been said of each.
+	dependencyWaits map[*prerequisites]*wire.Waiting
 }
 
 func explain(j *job) *explainer {
-	return &explainer{job: j, pool: j.account.pools[j.poolKey()], causes: map[string]cause{}}
+	return &explainer{job: j, pool: j.account.pools[j.poolKey()]}
 }
 
 func gravity(outlook wire.Outlook) int {
@@ -49,19 +42,16 @@ func waiting(reason wire.WaitReason, outlook wire.Outlook, format string, args .
 }
 
 func (e *explainer) task(t *task) *wire.Waiting {
+	return e.withDependency(t, e.dependencyWait(t))
+}
+
+// withDependency weighs a task's wait for its dependencies, if any, against the rest.
+func (e *explainer) withDependency(t *task, dependency *wire.Waiting) *wire.Waiting {
 	if e.job.State.Ended() {
 		return e.room(1)
 	}
 	if t.Twin.Runs {
 		return waiting(wire.WaitFailover, wire.Moving, "It is running on the other side of its job's failover.")
-	}
-	var dependency *wire.Waiting
-	if first, c, ok := e.gravestDependency(t); ok {
-		via := ""
-		if wire.Fold(first) != wire.Fold(c.name) {
-			via = first + " and so on "
-		}
-		dependency = waiting(wire.WaitDependency, c.outlook, "It depends on %s%s, which %s.", via, c.name, c.clause)
 	}
 	wait := graver(dependency, e.place(t))
 	if manager := e.job.managerIn(wire.TaskActive); manager != nil && !t.Manager {
@@ -165,83 +155,40 @@ func (e *explainer) capacity(slots int) *wire.Waiting {
 	}
 }
 
-// gravestDependency gives the unmet dependency with the worst outlook, and its cause.
-func (e *explainer) gravestDependency(t *task) (first string, worst cause, found bool) {
-	if t.unmet == 0 {
-		return "", cause{}, false
+// dependencyWait names the unmet dependency with the worst outlook, and its cause.
+func (e *explainer) dependencyWait(t *task) *wire.Waiting {
+	if !t.lacksDependency() {
+		return nil
 	}
-	names := slices.Clip(t.Spec.DependsOn.TaskIDs)
-	for _, span := range t.Spec.DependsOn.TaskIDRanges {
-		if key := rangeKey(span); !e.job.satisfied(key) && !slices.Contains(t.Inherited, key) {
-			names = append(names, e.job.firstMissing(span))
+	if known := e.dependencyWaits[t.prerequisites]; known != nil {
+		return known
+	}
+	var via string
+	var worst cause
+	for _, name := range e.job.unmetNames(t.prerequisites) {
+		if c := e.diagnose().causeOf(e.job, name); gravity(c.outlook) > gravity(worst.outlook) {
+			via, worst = name+" and so on ", c
+			if wire.Fold(name) == wire.Fold(c.name) {
+				via = ""
+			}
 		}
 	}
-	for _, name := range names {
-		if key := wire.Fold(name); e.job.satisfied(key) || slices.Contains(t.Inherited, key) {
-			continue
-		}
-		if c := e.causeOf(name); !found || gravity(c.outlook) > gravity(worst.outlook) {
-			first, worst, found = name, c, true
-		}
+	if e.dependencyWaits == nil {
+		e.dependencyWaits = map[*prerequisites]*wire.Waiting{}
 	}
-	return first, worst, found
-}
-
-func (e *explainer) causeOf(name string) cause {
-	key := wire.Fold(name)
-	if c, known := e.causes[key]; known {
-		return c
-	}
-	// Only a path that leads back here sees this entry.
-	e.causes[key] = cause{wire.Blocked, name, "is part of a cycle of dependencies"}
-	c := e.trace(name, key)
-	e.causes[key] = c
-	return c
-}
-
-func (e *explainer) trace(name, key string) cause {
-	j := e.job
-	t := j.waiter(key)
-	if a := j.arrays[key]; a != nil {
-		switch {
-		case a.counts.Failed > a.tolerated:
-			return cause{wire.Blocked, name, fmt.Sprintf("has %d failed of its %d tasks", a.counts.Failed, len(a.Spec.Items))}
-		case a.counts.Completed > a.satisfied:
-			return cause{wire.Blocked, name, "has tasks whose exit conditions block it"}
-		case a.counts.Total() < len(a.Spec.Items):
-			return cause{wire.Stalled, name, "lacks tasks that were deleted"}
-		}
-		t = a.anyActiveTask()
-	} else if done, completed := j.completed[key]; done.succeeded {
-		return cause{wire.Blocked, name, "has an exit condition that blocks it"}
-	} else if completed {
-		return cause{wire.Blocked, name, "failed"}
-	} else if t == nil {
-		return cause{wire.Stalled, name, "does not exist in job " + j.Spec.ID}
-	}
-
-	if t != nil && t.State == wire.TaskActive {
-		if _, c, ok := e.gravestDependency(t); ok && c.outlook != wire.Moving {
-			return c
-		}
-		if e.room(t.Spec.RequiredSlots).Reason == wire.WaitTooWide {
-			return cause{wire.Blocked, name, fmt.Sprintf("needs %d slots where a node has %d", t.Spec.RequiredSlots, e.pool.Spec.TaskSlotsPerNode)}
-		}
-	}
-	return cause{wire.Moving, name, "has not finished"}
+	wait := waiting(wire.WaitDependency, worst.outlook, "It depends on %s%s, which %s.", via, worst.name, worst.clause)
+	e.dependencyWaits[t.prerequisites] = wait
+	return wait
 }
 
 // jobObstacle looks at one task for each way of waiting, not at every task.
 func (e *explainer) jobObstacle() *wire.Waiting {
 	var worst *wire.Waiting
-	if widest, ok := e.job.ready.Max(); ok {
+	if widest, ok := e.job.ready.tasks.Max(); ok {
 		worst = e.obstacle(e.job.waiter(widest.key))
 	}
-	for _, key := range slices.Sorted(maps.Keys(e.job.dependencies)) {
-		if d := e.job.dependencies[key]; !d.met {
-			first := slices.Min(slices.Collect(maps.Keys(d.dependents)))
-			worst = graver(worst, e.obstacle(d.dependents[first]))
-		}
+	for _, p := range e.diagnose().samples {
+		worst = graver(worst, e.obstacle(p.oldest()))
 	}
 	return worst
 }
@@ -251,5 +198,9 @@ func (e *explainer) obstacle(t *task) *wire.Waiting {
 	if t == nil {
 		return nil
 	}
-	return e.task(t).AsObstacle(t.Spec.ID)
+	var dependency *wire.Waiting
+	if _, troubled := e.diagnose().troubles[t.prerequisites]; troubled {
+		dependency = e.dependencyWait(t)
+	}
+	return e.withDependency(t, dependency).AsObstacle(t.Spec.ID)
 }

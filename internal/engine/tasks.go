@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
@@ -31,6 +32,14 @@ func (e *Engine) FindTasks(ctx context.Context, id wire.JobID, search batch.Sear
 }
 
 func (e *Engine) storedTasks(ctx context.Context, id wire.JobID, read func(job int64) ([][]byte, error)) ([]wire.Task, error) {
+	for {
+		if tasks, err := e.readTasks(ctx, id, read); !errors.Is(err, batch.ErrPageOutdated) {
+			return tasks, err
+		}
+	}
+}
+
+func (e *Engine) readTasks(ctx context.Context, id wire.JobID, read func(job int64) ([][]byte, error)) ([]wire.Task, error) {
 	serial, err := Get(ctx, e, func(s *batch.State) (int64, error) { return s.JobSerial(id) })
 	if err != nil {
 		return nil, err

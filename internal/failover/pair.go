@@ -211,6 +211,9 @@ func copyChanges(ctx context.Context, from, to *side) (copied bool, err error) {
 	for more := true; more; {
 		mirror, err := from.Changes(ctx, from.cursor)
 		if err == nil && !mirror.Empty() {
+			if to.state == nil || !to.state.TakesTemplates {
+				mirror.Expand()
+			}
 			if err = to.Fetch(ctx, from.Job, batch.MirrorContents(mirror)); err == nil {
 				copied, err = copied || len(mirror.Tasks) > 0, to.Merge(ctx, mirror)
 			}

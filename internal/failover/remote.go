@@ -147,7 +147,7 @@ func (r *remote) Pair(ctx context.Context, request wire.Pairing) (*wire.PairedJo
 }
 
 func (r *remote) Changes(ctx context.Context, cursor wire.Cursor) (*wire.Mirror, error) {
-	return call[wire.Mirror](ctx, r, pageTimeout, r.jobPath("changes"), cursor)
+	return call[wire.Mirror](ctx, r, pageTimeout, r.jobPath("changes")+"?"+wire.TemplatesParameter+"=true", cursor)
 }
 
 func (r *remote) Merge(ctx context.Context, mirror *wire.Mirror) error {

@@ -45,9 +45,9 @@ func (all *statements) addBatch(changes *batch.Changes) {
 			ON CONFLICT (serial) DO UPDATE SET data = excluded.data`, record.Serial, record.Kind, record.Data)
 	}
 	for _, task := range changes.Tasks {
-		all.add(`INSERT INTO tasks (serial, job, name, result, satisfies, slots, task_array, data) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+		all.add(`INSERT INTO tasks (serial, job, name, result, satisfies, slots, task_array, template, data) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
 			ON CONFLICT (serial) DO UPDATE SET result = excluded.result, satisfies = excluded.satisfies, data = excluded.data`,
-			task.Serial, task.Job, task.Key, string(task.Result), task.Satisfies, task.Slots, task.Array, task.Data)
+			task.Serial, task.Job, task.Key, string(task.Result), task.Satisfies, task.Slots, task.Array, task.Template, task.Data)
 		if out := task.Output; out != nil {
 			all.add(`INSERT INTO outputs (task, stdout_size, stderr_size, stdout, stderr) VALUES (?, ?, ?, ?, ?) ON CONFLICT (task) DO UPDATE
 				SET stdout_size = excluded.stdout_size, stderr_size = excluded.stderr_size, stdout = excluded.stdout, stderr = excluded.stderr`,

@@ -5,6 +5,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
@@ -31,11 +33,11 @@ func (s *Store) EachRecord(visit func(batch.Record) error) error {
 func (s *Store) EachTask(visit func(batch.TaskRecord) error) error {
 	return s.eachRow(context.Background(), func(rows *sql.Rows) error {
 		var r batch.TaskRecord
-		if err := rows.Scan(&r.Serial, &r.Job, &r.Key, &r.Result, &r.Satisfies, &r.Slots, &r.Array, &r.Data); err != nil {
+		if err := rows.Scan(&r.Serial, &r.Job, &r.Key, &r.Result, &r.Satisfies, &r.Slots, &r.Array, &r.Template, &r.Data); err != nil {
 			return err
 		}
 		return visit(r)
-	}, `SELECT serial, job, name, result, satisfies, slots, task_array, CASE result WHEN '' THEN data END FROM tasks ORDER BY serial`)
+	}, `SELECT serial, job, name, result, satisfies, slots, task_array, template, CASE result WHEN '' THEN data END FROM tasks ORDER BY serial`)
 }
 
 // Task implements batch.Archive.
@@ -45,6 +47,26 @@ func (s *Store) Task(job int64, key string) ([]byte, error) {
 		return nil, cmp.Or(err, sql.ErrNoRows)
 	}
 	return found[0], err
+}
+
+// namesPerQuery is fixed, so that one prepared statement serves every query.
+const namesPerQuery = 200
+
+// TasksNamed implements batch.Archive.
+func (s *Store) TasksNamed(job int64, keys []string) (records [][]byte, _ error) {
+	query := `SELECT data FROM tasks WHERE job = ? AND name IN (?` + strings.Repeat(`, ?`, namesPerQuery-1) + `)`
+	for some := range slices.Chunk(keys, namesPerQuery) {
+		args := []any{job}
+		for i := range namesPerQuery {
+			args = append(args, some[min(i, len(some)-1)])
+		}
+		found, err := archived[[]byte](s, query, args...)
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, found...)
+	}
+	return records, nil
 }
 
 // archived reads one column for the rules, which wait for it under the engine's lock.

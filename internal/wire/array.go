@@ -25,6 +25,33 @@ func (a *ArraySpec) TaskName(key string) string {
 	return a.Template.ID + "-" + key
 }
 
+// Item is what one task of an array has of its own.
+type Item struct {
+	Value string `json:"value"`
+	// Input is the SHA-256 of the uploaded file that the task finds at the path that is its value.
+	Input string `json:"input,omitempty"`
+}
+
+// Item gives the one with a key.
+func (a *ArraySpec) Item(key string) Item {
+	return Item{Value: a.Items[key], Input: a.Inputs[key]}
+}
+
+// Apply adds the item to a template. Its value goes into blob prefixes, so that each task fetches its own blobs and not all of them.
+func (item Item) Apply(spec TaskSpec) TaskSpec {
+	spec.ResourceFiles = slices.Clone(spec.ResourceFiles)
+	for i := range spec.ResourceFiles {
+		if prefix := &spec.ResourceFiles[i].BlobPrefix; strings.Contains(*prefix, ItemVariable) {
+			*prefix = strings.NewReplacer("${"+ItemVariable+"}", item.Value, "$"+ItemVariable, item.Value).Replace(*prefix)
+		}
+	}
+	if item.Input != "" {
+		spec.ResourceFiles = append(spec.ResourceFiles, ResourceFile{FilePath: item.Value, Extra: ResourceFileExtra{SHA256: item.Input}})
+	}
+	spec.EnvironmentSettings = append(slices.Clip(spec.EnvironmentSettings), NameValue{Name: ItemVariable, Value: item.Value})
+	return spec
+}
+
 // Revision changes with anything that runs, reruns or removes a task.
 func (a *ArraySpec) Revision() string {
 	return digest(a.Template.Digest(), NameValues(a.Items), NameValues(a.Inputs))

@@ -42,6 +42,8 @@ type PairedJob struct {
 	Duplicates Duplicates `json:"duplicates"`
 	// Obstacle says why it could start no task if it were released.
 	Obstacle string `json:"obstacle,omitempty"`
+	// TakesTemplates is false of an engine of version 0.1.0, whose pages must be expanded.
+	TakesTemplates bool `json:"takesTemplates,omitempty"`
 }
 
 // Cursor says which of a job's changes have been merged into the other. The zero one asks for everything.
@@ -58,6 +60,8 @@ type Mirror struct {
 	Deleted map[string]time.Time `json:"deleted,omitempty"`
 	Arrays  []MirroredArray      `json:"arrays,omitempty"`
 	Tasks   []MirroredTask       `json:"tasks,omitempty"`
+	// Templates holds, once each, what the tasks with an Item share.
+	Templates []TaskSpec `json:"templates,omitempty"`
 	// Ended is why the job ended, if it did so as the active side.
 	Ended string `json:"ended,omitempty"`
 }
@@ -65,6 +69,26 @@ type Mirror struct {
 // Empty reports whether there is nothing to merge.
 func (m *Mirror) Empty() bool {
 	return len(m.Deleted)+len(m.Arrays)+len(m.Tasks) == 0 && m.Ended == ""
+}
+
+// TemplatesParameter is in the query of a caller that can read a Mirror with Templates.
+const TemplatesParameter = "templates"
+
+// Expand gives every task its whole Spec, and leaves no Templates.
+func (m *Mirror) Expand() {
+	for i := range m.Tasks {
+		if t := &m.Tasks[i]; t.Item != nil && m.HasTemplateOf(t) {
+			spec := t.Item.Apply(m.Templates[t.Template])
+			spec.ID, spec.Constraints = t.Spec.ID, t.Spec.Constraints
+			t.Spec, t.Item, t.Template = spec, nil, 0
+		}
+	}
+	m.Templates = nil
+}
+
+// HasTemplateOf reports whether a task's Template is one of the page's.
+func (m *Mirror) HasTemplateOf(t *MirroredTask) bool {
+	return t.Template >= 0 && t.Template < len(m.Templates)
 }
 
 // MirroredArray is an array without its tasks.
@@ -79,6 +103,9 @@ type MirroredArray struct {
 type MirroredTask struct {
 	Spec  TaskSpec `json:"spec"`
 	Array string   `json:"array,omitempty"`
+	// With an Item, Spec has only the id and the constraints, and Template is an index of the page's Templates.
+	Item     *Item `json:"item,omitempty"`
+	Template int   `json:"template,omitempty"`
 	// Origin is when it was first added, on either side, and Home where: ACCOUNT/JOB.
 	Origin   time.Time `json:"origin"`
 	Home     string    `json:"home"`

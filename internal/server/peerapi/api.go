@@ -72,7 +72,11 @@ func pair(c call, request *wire.Pairing) (any, error) {
 }
 
 func changes(c call, cursor *wire.Cursor) (any, error) {
-	return c.Engine.Changes(c.r.Context(), c.job, *cursor, c.copied())
+	mirror, err := c.Engine.Changes(c.r.Context(), c.job, *cursor, c.copied())
+	if err == nil && !c.r.URL.Query().Has(wire.TemplatesParameter) {
+		mirror.Expand()
+	}
+	return mirror, err
 }
 
 // copied is up to when the account's storage has all in its second region, or zero if it has none.

@@ -1,0 +1,2 @@
+-- +goose Up
+ALTER TABLE tasks ADD COLUMN template bigint NOT NULL DEFAULT 0;
