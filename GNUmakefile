@@ -12,7 +12,7 @@ export PATH := $(PATH):$(CURDIR)/.build/tools
 # Expanded by the shell, so that it finds a Terraform that this very run has installed.
 TERRAFORM = "$${TF_ACC_TERRAFORM_PATH:-$$(command -v terraform || command -v tofu)}"
 
-.PHONY: build install test test-clients test-cluster test-browser npm soak demo bench lint portable fixture generate proto terraform release publish
+.PHONY: build install test test-clients test-cluster test-upgrade test-browser npm soak demo bench lint portable fixture generate proto terraform release publish
 
 build:
 	go build -o .build/batchhub .
@@ -36,6 +36,10 @@ test-clients: terraform npm
 # These need PostgreSQL's pg_ctl, and nomad, on PATH.
 test-cluster: terraform
 	$(call test-tagged,cluster)
+
+# These build each release from its commit, so they need git and the repository's history.
+test-upgrade: terraform
+	$(call test-tagged,upgrade)
 
 # These need chromium on PATH.
 test-browser:
@@ -77,7 +81,7 @@ bench: terraform $(if $(shell command -v npm),npm)
 lint:
 	@command -v golangci-lint >/dev/null || GOBIN="$$PWD/.build/tools" go install $(GOLANGCI_LINT)
 	golangci-lint run ./...
-	go vet -tags=browser,clients,cluster,fixture ./...
+	go vet -tags=browser,clients,cluster,fixture,upgrade ./...
 
 # Checks that the program still compiles for Windows, macOS and 32 bits.
 portable:
@@ -93,9 +97,10 @@ generate: build terraform
 	$(TERRAFORM) -chdir=.build/schema providers schema -json | sed 's|"terraform.local/local/batchhub":|"batchhub":|' >.build/schema/schema.json
 	go run $(TFPLUGINDOCS) generate --provider-name batchhub --providers-schema .build/schema/schema.json
 
-# Writes what this version stores to internal/compatibility/testdata, for every later version to open.
+# Writes what this version stores to internal/compatibility/testdata, for every later version to open. It needs pg_ctl on PATH.
 fixture: terraform
-	@test -z "$$(git tag --list v$(VERSION))" || { echo "Version $(VERSION) has been released, so its fixture stays as it is. Raise the number in internal/version." >&2; exit 1; }
+	@! grep -q '^$(VERSION) ' internal/compatibility/testdata/releases.txt && test -z "$$(git tag --list v$(VERSION))" || \
+	{ echo "Version $(VERSION) has been released, so its fixtures stay as they are. Raise the number in internal/version." >&2; exit 1; }
 	$(call test-tagged,fixture)
 
 # Needs buf on PATH. The generated code is committed, so only a change to a .proto file calls for this.

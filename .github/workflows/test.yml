@@ -16,6 +16,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0 # Earlier releases are built from their commits.
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:

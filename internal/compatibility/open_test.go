@@ -10,13 +10,10 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/backup"
 	"github.com/batchhub/terraform-provider-batchhub/internal/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
-
-func fixtures() []string { return must(filepath.Glob("testdata/*.zip")) }
 
 func openFixture(t *testing.T, file string) (files fs.FS, m manifest) {
 	t.Helper()
@@ -26,19 +23,9 @@ func openFixture(t *testing.T, file string) (files fs.FS, m manifest) {
 	return archive, m
 }
 
-func TestTheCurrentFormatsHaveAFixture(t *testing.T) {
-	t.Parallel()
-	for _, file := range fixtures() {
-		if _, m := openFixture(t, file); m.DataFormat == datadir.Format && m.BackupFormat == backup.Format {
-			return
-		}
-	}
-	t.Errorf("none has data format %d and backup format %d; run \"make fixture\"", datadir.Format, backup.Format)
-}
-
 func TestWhatEachVersionStoredOpensWholePlansNoChangeAndFinishesItsWork(t *testing.T) {
 	t.Parallel()
-	for _, file := range fixtures() {
+	for _, file := range fixtures(sqliteFixtures) {
 		for source, prepare := range map[string]func(*testing.T, *testbed.Workspace){"data directory": func(*testing.T, *testbed.Workspace) {}, "backup": restore} {
 			t.Run(filepath.Base(file)+"/"+source, func(t *testing.T) {
 				t.Parallel()
@@ -47,21 +34,25 @@ func TestWhatEachVersionStoredOpensWholePlansNoChangeAndFinishesItsWork(t *testi
 				testbed.Must(t, os.CopyFS(w.Dir, files))
 				prepare(t, w)
 				moveToAFreePort(t, w.Data)
-
-				w.Terraform("init").Succeeds()
-				w.PlanIsEmpty()
-				now := facts(t, w)
-				for subject, was := range m.Facts {
-					if now[subject] != was {
-						t.Errorf("%s: got %q, want %q", subject, now[subject], was)
-					}
-				}
-				finishTasks(t, w)
-				finishInstances(t, w)
-				w.Destroy().Succeeds()
+				checkWhole(t, w, m)
 			})
 		}
 	}
+}
+
+// checkWhole ends by destroying everything.
+func checkWhole(t *testing.T, w *testbed.Workspace, m manifest) {
+	w.Terraform("init").Succeeds()
+	w.PlanIsEmpty()
+	now := facts(t, w)
+	for subject, was := range m.Facts {
+		if now[subject] != was {
+			t.Errorf("%s: got %q, want %q", subject, now[subject], was)
+		}
+	}
+	finishTasks(t, w)
+	finishInstances(t, w)
+	w.Destroy().Succeeds()
 }
 
 func restore(t *testing.T, w *testbed.Workspace) {

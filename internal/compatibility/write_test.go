@@ -6,6 +6,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"encoding/hex"
 	"encoding/json"
 	"io"
 	"io/fs"
@@ -26,8 +27,28 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
 
-func TestWriteThisVersionsFixture(t *testing.T) {
-	w := testbed.NewWorkspace(t)
+func TestWriteThisVersionsFixtures(t *testing.T) {
+	if isReleased(t, version.Number) {
+		t.Fatalf("version %s is in %s, so its fixtures stay as they are; raise the number in internal/version", version.Number, releasesFile)
+	}
+	t.Run("SQLite", func(t *testing.T) {
+		t.Parallel()
+		w := testbed.NewWorkspace(t)
+		fill(t, w)
+		pack(t, w, fixtureOf(sqliteFixtures, version.Number))
+	})
+	t.Run("PostgreSQL", func(t *testing.T) {
+		t.Parallel()
+		server, w := testbed.Postgres(t), testbed.NewWorkspace(t)
+		servePostgres(t, w, testbed.Binary(t), server.URL)
+		fill(t, w)
+		w.Write(dumpFile, server.Dump(t, server.URL))
+		pack(t, w, fixtureOf(postgresFixtures, version.Number))
+	})
+}
+
+// fill gives the workspace's engine every kind of resource and some unfinished work, takes a backup, and stops it.
+func fill(t *testing.T, w *testbed.Workspace) {
 	testbed.Must(t, os.CopyFS(w.Dir, os.DirFS("testdata/configuration")))
 	w.Terraform("init").Succeeds()
 	w.Apply().Succeeds()
@@ -39,7 +60,9 @@ func TestWriteThisVersionsFixture(t *testing.T) {
 	w.Batchhub("backup", backupFile).Succeeds()
 	w.Batchhub("stop").Succeeds()
 	w.AwaitNoProcess()
+}
 
+func pack(t *testing.T, w *testbed.Workspace, file string) {
 	// These are of this machine, or are made again.
 	for _, pattern := range []string{".terraform*", "terraformrc", "*.backup", ".batchhub/bin", ".batchhub/*.log", ".batchhub/*.lock"} {
 		for _, name := range must(filepath.Glob(filepath.Join(w.Dir, pattern))) {
@@ -51,7 +74,7 @@ func TestWriteThisVersionsFixture(t *testing.T) {
 	archive := zip.NewWriter(&fixture)
 	testbed.Must(t, archive.AddFS(os.DirFS(w.Dir)))
 	testbed.Must(t, archive.Close())
-	testbed.Must(t, os.WriteFile(filepath.Join("testdata", version.Number+".zip"), fixture.Bytes(), 0o600))
+	testbed.Must(t, os.WriteFile(file, fixture.Bytes(), 0o600))
 }
 
 func checkEveryKindIsInState(t *testing.T, w *testbed.Workspace) {
@@ -119,7 +142,7 @@ func checkNoPathIsIn(t *testing.T, dir string) {
 			content = must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(content)))))
 		}
 		for _, path := range []string{filepath.Dir(dir), testbed.Root()} {
-			if bytes.Contains(content, []byte(path)) {
+			if bytes.Contains(content, []byte(path)) || bytes.Contains(content, hex.AppendEncode(nil, []byte(path))) { // A dump has bytes in hex.
 				t.Fatalf("%s holds the path %s", name, path)
 			}
 		}
