@@ -73,8 +73,8 @@ func (p *Postgres) Close() error {
 
 func (p *Postgres) pool(connections int) *sql.DB {
 	db := stdlib.OpenDB(*p.config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		// Acknowledged means on disk, whatever the server's default. A stricter setting stays.
-		_, err := conn.Exec(ctx, `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
+		// Acknowledged means on disk, whatever the server's default. Any other level stays, and is set too, so that no reload turns it off.
+		_, err := conn.Exec(ctx, `SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)`)
 		return err
 	}))
 	db.SetMaxOpenConns(connections)
