@@ -126,7 +126,7 @@ func checkBatch(result *dt.EntityResult) *dt.Failure {
 			failure = cmp.Or(failure, checkStart(cmp.Or(start.InstanceId, "any"), start.Input.GetValue()))
 		}
 	}
-	return failure
+	return cmp.Or(failure, oversizeMessage("The outcome of the operations", result))
 }
 
 // failBatch leaves the state as it was. Several operations go again one by one, so that only the one to blame fails.
@@ -159,7 +159,8 @@ func (h *Hub) answer(l *lease, outcome func(int) *dt.OperationResult) {
 
 // Signal queues an operation. The entity comes into being with its first. A repeat is acknowledged, and dropped.
 func (h *Hub) Signal(request *dt.SignalRequest) error {
-	err := refusal(cmp.Or(badID(request.InstanceId, true), oversize("The input of the signal", len(request.Input.GetValue()))))
+	err := refusal(cmp.Or(
+		badID(request.InstanceId, true), oversize("The input of the signal", len(request.Input.GetValue())), oversizeMessage("The signal", request)))
 	if err == nil && !h.repeats(request) {
 		h.signal(request)
 	}

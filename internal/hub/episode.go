@@ -101,7 +101,7 @@ func checkEpisode(in *instance, result *dt.EpisodeResult) *dt.Failure {
 	for _, action := range result.Actions {
 		switch kind := action.Kind.(type) {
 		case *dt.Action_Rewind:
-			return failure
+			return cmp.Or(failure, checkRewound(kind.Rewind.History), oversizeMessage("The rewound history", result))
 		case *dt.Action_Terminate:
 		case *dt.Action_Complete:
 			failure = cmp.Or(failure, oversize("The output", len(kind.Complete.Result.GetValue())+proto.Size(kind.Complete.Failure)))
@@ -113,7 +113,7 @@ func checkEpisode(in *instance, result *dt.EpisodeResult) *dt.Failure {
 		}
 	}
 	if slices.ContainsFunc(result.Actions, func(action *dt.Action) bool { return action.GetComplete() != nil }) {
-		return failure // The history is not sent again.
+		return cmp.Or(failure, oversizeMessage("The orchestrator's last step", result)) // The history is not sent again.
 	}
 	return cmp.Or(failure, overlongHistory(len(in.history)+proto.Size(result)))
 }

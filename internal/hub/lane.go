@@ -69,7 +69,7 @@ func (h *Hub) partitionOf(id string) int {
 	if len(h.owners) == 0 {
 		return anyWorker
 	}
-	return int(crc32.ChecksumIEEE([]byte(id))) % len(h.owners)
+	return int(int64(crc32.ChecksumIEEE([]byte(id))) % int64(len(h.owners))) // As an int of 32 bits, the sum could be negative.
 }
 
 func (h *Hub) queueInstance(in *instance) {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 
+	"google.golang.org/protobuf/proto"
+
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/durabletask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
@@ -18,16 +20,26 @@ const (
 	// MaxIDLength bounds the id of an orchestration or an entity.
 	MaxIDLength = 256
 
+	// maxMessage bounds a whole request or result, so that no row made from it passes the gigabyte that the databases take.
+	maxMessage = 256 * megabyte
 	// intakeSize is about how much of an inbox one delivery takes.
 	intakeSize = 32 * megabyte
 )
 
 func oversize(what string, size int) *dt.Failure {
-	if size <= MaxPayload {
+	return largerThan(MaxPayload, what, size)
+}
+
+func oversizeMessage(what string, message proto.Message) *dt.Failure {
+	return largerThan(maxMessage, what, proto.Size(message))
+}
+
+func largerThan(limit int, what string, size int) *dt.Failure {
+	if size <= limit {
 		return nil
 	}
 	return &dt.Failure{ErrorType: "PayloadTooLarge", IsNonRetriable: true, ErrorMessage: fmt.Sprintf(
-		"%.200s has %d bytes, and the limit is %d MiB. Put the data in storage, and pass its name.", what, size, MaxPayload/megabyte)}
+		"%.200s has %d bytes, and the limit is %d MiB. Put the data in storage, and pass its name.", what, size, limit/megabyte)}
 }
 
 func overlongHistory(size int) *dt.Failure {

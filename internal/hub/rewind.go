@@ -1,6 +1,8 @@
 package hub
 
 import (
+	"cmp"
+
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
@@ -11,7 +13,7 @@ import (
 // Rewind runs a failed orchestration again from its failures. A worker takes those out of the history.
 func (h *Hub) Rewind(request *dt.ReasonedRequest) error {
 	in, err := h.orchestration(request.InstanceId)
-	switch {
+	switch err = cmp.Or(err, refusal(oversizeMessage("The request", request))); {
 	case err != nil:
 		return err
 	case in.status() != dt.Status_FAILED:
@@ -30,6 +32,16 @@ func (h *Hub) rewind(in *instance, reason *wrapperspb.StringValue) {
 	})
 	rewound := &dt.ExecutionRewound{Reason: reason, ParentExecution: in.record.Parent.GetExecution().GetExecutionId()}
 	h.post(&dt.Message{Target: in.execution(), Opens: true, Events: []*dt.Event{h.event(&dt.Event{Kind: &dt.Event_ExecutionRewound{ExecutionRewound: rewound}})}})
+}
+
+// checkRewound checks the events of a history that finishRewind may send to entities again.
+func checkRewound(history []*dt.Event) (failure *dt.Failure) {
+	for _, event := range history {
+		if event.GetEntityCalled() != nil || event.GetLockRequested() != nil {
+			failure = cmp.Or(failure, checkRecord(event))
+		}
+	}
+	return failure
 }
 
 // finishRewind stores the new history, and asks again for all that it records no answer to.

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/admission"
@@ -53,6 +54,7 @@ func New(e *engine.Engine, record *audit.Log, tokens *datadir.Tokens) *grpc.Serv
 		grpc.MaxHeaderListSize(headerLimit),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+			hub.Normalize(request.(proto.Message))
 			reply, err := handle(ctx, request)
 			err = statusOf(ctx, err)
 			s.record(ctx, info.FullMethod, callerOf(ctx).Name, err, request, reply)
