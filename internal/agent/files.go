@@ -103,8 +103,8 @@ func readChunk(root *os.Root, request *wire.FileRequest) (*wire.FileChunk, error
 }
 
 func describe(root *os.Root, name string, info fs.FileInfo) wire.FileInfo {
-	file := wire.FileInfo{Name: name, IsDir: info.IsDir(), Mode: uint32(info.Mode().Perm()), Modified: info.ModTime()}
-	if file.Created = creationTime(filepath.Join(root.Name(), name), info); !file.IsDir {
+	file := wire.FileInfo{Name: name, IsDir: info.IsDir(), Mode: uint32(info.Mode().Perm()), Modified: wire.ClampTime(info.ModTime())}
+	if file.Created = wire.ClampTime(creationTime(filepath.Join(root.Name(), name), info)); !file.IsDir {
 		file.Size = info.Size()
 	}
 	return file

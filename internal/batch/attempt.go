@@ -191,7 +191,8 @@ func (s *State) finishAttempt(t *task, result *wire.RunResult, reported bool) {
 }
 
 func (t *task) keepOutput(output wire.Output) {
-	printed := output.Stdout.Size+output.Stderr.Size > 0
+	output.Stdout, output.Stderr = output.Stdout.Trimmed(), output.Stderr.Trimmed()
+	printed := output.Stdout.Size > 0 || output.Stderr.Size > 0
 	if printed || t.HasOutput {
 		t.unsavedOutput = &output
 	}

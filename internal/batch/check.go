@@ -91,8 +91,16 @@ func (p *Problems) positive(property string, value wire.Duration) {
 }
 
 func (p *Problems) span(property string, value wire.Duration, shortest, longest time.Duration) {
-	if span := time.Duration(value); span < shortest || span > longest {
+	if span := time.Duration(value); value == wire.Unlimited {
+		p.invalid(property, "This duration cannot be unlimited. Use one from %s to %s.", shortest, longest)
+	} else if span < shortest || span > longest {
 		p.invalid(property, "%s is out of range. Use a duration from %s to %s.", span, shortest, longest)
+	}
+}
+
+func (p *Problems) atLeast(property string, value wire.Duration, shortest time.Duration) {
+	if span := time.Duration(value); span < shortest {
+		p.invalid(property, "%s is out of range. Use a duration of %s or more.", span, shortest)
 	}
 }
 

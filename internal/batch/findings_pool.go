@@ -63,13 +63,13 @@ func (r *review) reviewZoneLoss(p *pool, wanted demand) {
 		return
 	}
 	open := len(region.OpenZones(size, r.account.Spec.PoolAllocationMode))
-	switch capacity, all := size.CapacityPerZone, wanted.nodesBySize[size.Name]; {
+	switch all := wanted.nodesBySize[size.Name]; {
 	case open < 2:
 		r.find("zone_loss_capacity", wire.High, p.id(), "Pool %s can have %s nodes in %s of %s, so none could replace those of a lost zone. Choose a size that more zones offer.",
 			spec.ID, size.Name, wire.Count(open, "zone"), region.Name)
-	case capacity != nil && all > *capacity*(open-1):
+	case all > size.CapacityOf(open-1):
 		r.find("zone_loss_capacity", wire.High, p.id(), "With a zone lost, %s has room for %d nodes of size %s, and pool %s with the others of that size wants %d. "+
-			"Lower the targets, use another size, or raise capacity_per_zone to %d.", region.Name, *capacity*(open-1), size.Name, spec.ID, all, dividedUp(all, open-1))
+			"Lower the targets, use another size, or raise capacity_per_zone to %d.", region.Name, size.CapacityOf(open-1), size.Name, spec.ID, all, dividedUp(all, open-1))
 	}
 
 	zones := 1

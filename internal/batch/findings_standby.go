@@ -85,7 +85,7 @@ func (r *review) reviewStandbyRoom(p pair) {
 	zones := len(region.OpenZones(size, a.Spec.PoolAllocationMode))
 	if capacity := size.CapacityPerZone; capacity != nil || zones == 0 {
 		perZone := *cmp.Or(capacity, new(0))
-		room := max(0, perZone*zones-others.nodesBySize[size.Name])
+		room := max(0, size.CapacityOf(zones)-others.nodesBySize[size.Name])
 		if !pool.zonal() {
 			room = min(room, perZone)
 		}

@@ -21,6 +21,7 @@ func (s *State) Merge(id wire.JobID, mirror *wire.Mirror) error {
 	if err != nil {
 		return err
 	}
+	err = checkMirror(mirror)
 	for i := range mirror.Arrays {
 		err = cmp.Or(err, CheckArray(&mirror.Arrays[i].ArraySpec).first())
 	}

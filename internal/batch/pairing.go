@@ -94,7 +94,7 @@ func (s *State) laterThan(last time.Time) time.Time {
 	if s.now.After(last) {
 		return s.now
 	}
-	return last.Add(time.Microsecond)
+	return wire.ClampTime(last.Add(time.Microsecond))
 }
 
 // Pair carries out what a failover asks of one of its jobs.

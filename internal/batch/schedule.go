@@ -85,12 +85,11 @@ func CheckSchedule(spec *wire.ScheduleSpec) Problems {
 		return append(p, wire.Errorf(wire.MissingRequiredProperty, "A job schedule needs both a schedule and a jobSpecification.").About("jobSpecification"))
 	}
 	table := spec.Schedule
-	table.DoNotRunUntil, table.DoNotRunAfter = table.DoNotRunUntil.UTC(), table.DoNotRunAfter.UTC()
 	if table.RecurrenceInterval != nil {
-		p.span("schedule.recurrenceInterval", *table.RecurrenceInterval, shortestRecurrence, time.Duration(wire.Unlimited))
+		p.atLeast("schedule.recurrenceInterval", *table.RecurrenceInterval, shortestRecurrence)
 	}
 	if table.StartWindow != nil {
-		p.span("schedule.startWindow", *table.StartWindow, shortestRecurrence, time.Duration(wire.Unlimited))
+		p.atLeast("schedule.startWindow", *table.StartWindow, shortestRecurrence)
 	}
 	if !table.DoNotRunAfter.IsZero() && table.DoNotRunAfter.Before(table.DoNotRunUntil) {
 		p.invalid("schedule.doNotRunAfter", "The schedule ends before it begins, so it would make no job. Swap the two times.")
@@ -251,8 +250,8 @@ func (s *State) runSchedule(c *schedule) {
 		return
 	}
 	c.LastDue = c.Due
-	if interval := table.RecurrenceInterval; interval != nil {
-		c.LastDue = c.Due.Add(s.now.Sub(c.Due).Truncate(time.Duration(*interval)))
+	if interval := table.RecurrenceInterval; interval != nil && *interval != wire.Unlimited {
+		c.LastDue = latestRecurrence(c.Due, time.Duration(*interval), s.now)
 	}
 	if table.StartWindow == nil || !s.now.After(table.StartWindow.After(c.LastDue)) {
 		c.JobsMade++
@@ -262,6 +261,14 @@ func (s *State) runSchedule(c *schedule) {
 	}
 	s.reschedule(c)
 	s.setScheduleState(c, c.State)
+}
+
+// latestRecurrence may take several steps, since Sub gives at most 292 years.
+func latestRecurrence(due time.Time, interval time.Duration, now time.Time) time.Time {
+	for now.Sub(due) >= interval {
+		due = due.Add(now.Sub(due).Truncate(interval))
+	}
+	return due
 }
 
 // Schedule reads a job schedule.

@@ -3,6 +3,7 @@
 package catalog
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -51,6 +52,22 @@ type VMSize struct {
 	// CapacityPerZone is in nodes, if there is a limit.
 	CapacityPerZone *int `json:"capacityPerZone,omitempty"`
 	Retirement
+}
+
+// MemoryMB is at most math.MaxInt32, which no machine has.
+func (s *VMSize) MemoryMB() int {
+	return int(min(s.MemoryGB*1024, math.MaxInt32))
+}
+
+// CapacityOf is how many nodes so many zones hold together. It is math.MaxInt for any more, and without a limit.
+func (s *VMSize) CapacityOf(zones int) int {
+	switch {
+	case zones == 0:
+		return 0
+	case s.CapacityPerZone == nil || *s.CapacityPerZone > math.MaxInt/zones:
+		return math.MaxInt
+	}
+	return *s.CapacityPerZone * zones
 }
 
 // Image is an operating system that a pool may name. It is recorded, not booted.

@@ -2,6 +2,7 @@ package catalog_test
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -118,6 +119,15 @@ func TestTheBuiltInCatalogKeepsItsPromisedNames(t *testing.T) {
 		image, err := r.Image(wire.ImageReference{Publisher: "canonical", Offer: "0001-com-ubuntu-server-jammy", SKU: "22_04-lts"})
 		if err != nil || image.NodeAgentSKU != "batch.node.ubuntu 22.04" || image.EndOfLife != "" {
 			t.Errorf("the default image in %s: got %+v, %v", name, image, err)
+		}
+	}
+}
+
+func TestAHugeMemoryDoesNotWrap(t *testing.T) {
+	t.Parallel()
+	for gigabytes, want := range map[float64]int{0.5: 512, 1e16: math.MaxInt32, math.MaxFloat64: math.MaxInt32} {
+		if got := (&catalog.VMSize{MemoryGB: gigabytes}).MemoryMB(); got != want {
+			t.Errorf("%v GB are %d MB, want %d", gigabytes, got, want)
 		}
 	}
 }

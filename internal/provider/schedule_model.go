@@ -42,7 +42,7 @@ func momentText(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return t.UTC().Format(time.RFC3339Nano)
+	return wire.ClampTime(t).Format(time.RFC3339Nano)
 }
 
 var scheduleAttributes = attributes{

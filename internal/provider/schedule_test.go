@@ -64,8 +64,9 @@ func TestAScheduleThatHasRunOutPlansNothingUntilItIsChanged(t *testing.T) {
 	w.Configure("%s", scheduled("", "true", "enabled = false"))
 	testbed.Contains(t, w.Apply().Succeeds(), "0 added, 1 changed")
 	w.PlanIsEmpty()
-	w.Configure("%s", scheduled(`recurrence_interval = "1h"`, "true", ""))
+	w.Configure("%s", scheduled(`recurrence_interval = "1h", do_not_run_until = "9999-12-31T23:59:59-05:00"`, "true", ""))
 	testbed.Contains(t, w.Apply().Succeeds(), "It has run out", "1 added, 0 changed, 1 destroyed")
+	equal(t, "the first run, after the year 9999 in UTC", must(w.Schedule(t.Context(), mainSchedule)).ExecutionInfo.NextRunTime, wire.LastTime)
 	w.PlanIsEmpty()
 }
 

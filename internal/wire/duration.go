@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 	"strings"
 	"time"
 
@@ -24,11 +25,15 @@ const (
 	longestLimit = 100 * 365 * day
 )
 
+var goDuration = regexp.MustCompile(`(?i)^(\d+(\.\d+)?(ns|us|ms|s|m|h))+$`)
+
 // ParseDuration reads Go's form (90s) or ISO 8601 (PT1M30S).
 func ParseDuration(text string) (Duration, error) {
 	text = strings.TrimSpace(text)
 	if span, err := time.ParseDuration(strings.ToLower(text)); err == nil && span >= 0 {
 		return capped(span), nil
+	} else if goDuration.MatchString(text) {
+		return Unlimited, nil // It is well formed, so it has overflowed.
 	}
 	parts, err := iso8601.Parse(strings.ToUpper(text))
 	if err != nil || parts.Negative || !strings.ContainsAny(text, "0123456789") {
@@ -48,17 +53,20 @@ func capped(span time.Duration) Duration {
 	return Duration(span)
 }
 
-// After is the moment d after start. Unlimited gives one that never comes.
+// After is the moment d after start, and at most LastTime. Unlimited gives that whatever the start.
 func (d Duration) After(start time.Time) time.Time {
-	return start.Add(time.Duration(d))
+	if end := start.Add(time.Duration(d)); d != Unlimited && end.Before(LastTime) {
+		return end
+	}
+	return LastTime
 }
 
-// String gives the ISO 8601 form.
+// String gives the ISO 8601 form. A negative span, which a clock that is set back can measure, is written as zero.
 func (d Duration) String() string {
 	if d == Unlimited {
 		return unlimitedText
 	}
-	span := time.Duration(d)
+	span := time.Duration(max(0, d))
 	parts := iso8601.Duration{
 		Days:    float64(span / day),
 		Hours:   float64(span % day / time.Hour),

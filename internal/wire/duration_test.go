@@ -16,6 +16,7 @@ func TestDurationsAreReadInEitherFormAndWrittenInISO8601(t *testing.T) {
 	for text, want := range map[string]string{
 		"90s": "PT1M30S", "PT1M30S": "PT1M30S", "pt90s": "PT1M30S", "1H30M": "PT1H30M", "36h": "P1DT12H", "P1W": "P7D",
 		"250ms": "PT0.25S", "PT0.25S": "PT0.25S", "0s": "PT0S", unlimited: unlimited, "P500Y": unlimited, "2000000h": unlimited,
+		"9999999h": unlimited, "99999999999999999999s": unlimited, "P999999999DT23H59M59.999999S": unlimited,
 	} {
 		if got, err := wire.ParseDuration(text); err != nil || got.String() != want {
 			t.Errorf("%q gives %s, %v, want %s", text, got, err, want)

@@ -50,10 +50,10 @@ func (s *JobStats) Add(task *Task) {
 	s.KernelCPUTime.Add(task.Stats.KernelCPUTime)
 	s.WallClockTime.Add(task.Stats.WallClockTime)
 	s.WaitTime.Add(task.Stats.WaitTime)
-	s.ReadIOps += task.Stats.ReadIOps
-	s.WriteIOps += task.Stats.WriteIOps
-	s.ReadIOGiB += task.Stats.ReadIOGiB
-	s.WriteIOGiB += task.Stats.WriteIOGiB
+	s.ReadIOps = addCounts(s.ReadIOps, task.Stats.ReadIOps)
+	s.WriteIOps = addCounts(s.WriteIOps, task.Stats.WriteIOps)
+	s.ReadIOGiB = addAmounts(s.ReadIOGiB, task.Stats.ReadIOGiB)
+	s.WriteIOGiB = addAmounts(s.WriteIOGiB, task.Stats.WriteIOGiB)
 	s.NumTaskRetries += task.ExecutionInfo.RetryCount
 	switch task.ExecutionInfo.Result {
 	case Success:

@@ -120,11 +120,12 @@ type Effort struct {
 	WriteIOGiB float64 `json:"writeIOGiB"`
 }
 
-// Plus adds two efforts.
+// Plus adds two efforts. No figure wraps or falls below zero, whatever an agent has reported.
 func (e Effort) Plus(f Effort) Effort {
 	return Effort{
-		e.UserCPUTime + f.UserCPUTime, e.KernelCPUTime + f.KernelCPUTime, e.WallClockTime + f.WallClockTime,
-		e.ReadIOps + f.ReadIOps, e.WriteIOps + f.WriteIOps, e.ReadIOGiB + f.ReadIOGiB, e.WriteIOGiB + f.WriteIOGiB,
+		addCounts(e.UserCPUTime, f.UserCPUTime), addCounts(e.KernelCPUTime, f.KernelCPUTime), addCounts(e.WallClockTime, f.WallClockTime),
+		addCounts(e.ReadIOps, f.ReadIOps), addCounts(e.WriteIOps, f.WriteIOps),
+		addAmounts(e.ReadIOGiB, f.ReadIOGiB), addAmounts(e.WriteIOGiB, f.WriteIOGiB),
 	}
 }
 
@@ -180,6 +181,11 @@ type Output struct {
 type Tail struct {
 	Data []byte `json:"data,omitempty"`
 	Size int64  `json:"size"`
+}
+
+// Trimmed has at most OutputTailSize bytes, and a Size that covers them.
+func (t Tail) Trimmed() Tail {
+	return Tail{Data: t.Data[max(0, len(t.Data)-OutputTailSize):], Size: max(t.Size, int64(len(t.Data)))}
 }
 
 // Offset is where Data begins in the file.

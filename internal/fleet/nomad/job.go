@@ -51,7 +51,7 @@ func (f *Fleet) jobOf(node placed, checksum string) *api.Job {
 			GetterSource: new(f.Endpoint + wire.ProgramPath), GetterMode: new("file"), RelativeDest: new(program), GetterInsecure: new(true),
 			GetterOptions: map[string]string{"checksum": "sha256:" + checksum}, GetterHeaders: map[string]string{"Authorization": "Bearer " + node.DownloadToken},
 		}},
-		Resources: &api.Resources{CPU: new(node.Size.Cores * megahertzPerCore), MemoryMB: new(max(leastMemoryMB, int(node.Size.MemoryGB*1024)))},
+		Resources: &api.Resources{CPU: new(node.Size.Cores * megahertzPerCore), MemoryMB: new(max(leastMemoryMB, node.Size.MemoryMB()))},
 	}
 	return &api.Job{
 		ID: new(f.prefix() + node.ID), Type: new(api.JobTypeBatch), Datacenters: []string{node.nomad.Datacenter(node.Zone)},

@@ -10,7 +10,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
 
-var rangePattern = regexp.MustCompile(`^bytes=(\d{1,18})-(\d{0,18})$`)
+var rangePattern = regexp.MustCompile(`^bytes=(\d+)-(\d*)$`)
 
 // readAt gives up to length bytes of a file, with its properties.
 type readAt func(offset int64, length int) (*wire.FileChunk, error)
@@ -117,9 +117,10 @@ func requestedRange(r *http.Request) (offset, end int64, ranged bool, err error)
 	}
 	bounds := rangePattern.FindStringSubmatch(text)
 	if bounds != nil {
-		offset, _ = strconv.ParseInt(bounds[1], 10, 64)
+		const bits = 63 // A larger number is read as the largest of so many bits, which no file reaches.
+		offset, _ = strconv.ParseInt(bounds[1], 10, bits)
 		end = math.MaxInt64
-		if last, err := strconv.ParseInt(bounds[2], 10, 64); err == nil {
+		if last, _ := strconv.ParseInt(bounds[2], 10, bits); bounds[2] != "" {
 			end = last + 1
 		}
 	}

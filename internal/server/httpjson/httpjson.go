@@ -51,6 +51,7 @@ func Body(r *http.Request, limit int64) ([]byte, error) {
 }
 
 // Decode refuses by name any property that into has no field for, so that none is ignored.
+// What it accepts can be stored: each time is in UTC, and within the years that JSON has.
 func Decode(body []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
@@ -59,28 +60,44 @@ func Decode(body []byte, into any) error {
 		err = errors.New("text follows the value")
 	}
 	if err == nil {
-		return nil
+		return normalize(reflect.ValueOf(into), "")
 	}
 	if quoted, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
 		return wire.Errorf(wire.UnsupportedProperty, "The property %.100s is not supported here. Leave it out.", quoted).About(strings.Trim(quoted, `"`))
 	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		property := embeddedType.ReplaceAllString(mismatch.Field, "")
-		return wire.Errorf(wire.InvalidPropertyValue, "The property %s takes %s, not %.100s.", property, describe(mismatch.Type), mismatch.Value).About(property)
+	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		mismatch = findBadTime(body, reflect.TypeOf(into), "")
+	}
+	if mismatch != nil && mismatch.Field != "" {
+		return refuseValue(mismatch)
 	}
 	return wire.Errorf(wire.InvalidRequestBody, "The request body is not the JSON object expected: %v.", err)
+}
+
+func refuseValue(mismatch *json.UnmarshalTypeError) error {
+	property, wanted := embeddedType.ReplaceAllString(mismatch.Field, ""), reflect.Zero(mismatch.Type)
+	// The decoder quotes a number only if the property takes one.
+	if number, quoted := strings.CutPrefix(mismatch.Value, "number "); quoted && (wanted.CanFloat() || !strings.ContainsAny(number, ".eE")) {
+		return wire.Errorf(wire.InvalidPropertyValue, "The property %s cannot hold the number %.100s. Use one nearer to 0.", property, number).About(property)
+	}
+	return wire.Errorf(wire.InvalidPropertyValue, "The property %s takes %s, not %.100s.", property, describe(mismatch.Type), mismatch.Value).About(property)
 }
 
 func describe(t reflect.Type) string {
 	switch kind := t.Kind(); {
 	case t == reflect.TypeFor[wire.Duration]():
 		return "a duration such as PT15M"
+	case t == timeType:
+		return "a time with its zone, such as 2030-04-30T02:00:00Z"
 	case kind == reflect.Struct || kind == reflect.Map:
 		return "an object"
 	case kind == reflect.Slice:
 		return "an array"
-	case kind == reflect.Int:
+	case kind == reflect.Int || kind == reflect.Int64:
 		return "a whole number"
+	case kind == reflect.Float64:
+		return "a number"
 	default:
 		return "a " + kind.String()
 	}
