@@ -20,7 +20,7 @@ func commandScenarios() []scalingScenario {
 			command("__complete logs queued 1"),
 			command("rerun failed").then(untilCompleted("failed", "{30x}")),
 		),
-		shared("export-commands", command("export"), command("export --records")),
+		shared("records-command", command("export --records")),
 		shared("backup-command", command("backup {new}.backup"), removeFile("{new}.backup")),
 		shared("node-commands",
 			command("node list"), command("node stop-scheduling {node}"), command("node resume-scheduling {node}"),

@@ -94,6 +94,7 @@ func adminScenarios() []scalingScenario {
 		),
 		shared("backup", get(admin+"/engine/backup")),
 		shared("dashboard",
+			action("", func(w *world) { w.values["pass"] = at(w.fetch("POST "+admin+"/passes", nil), "pass") }),
 			get(wire.DashboardPath), get(dashboard+"overview"), get(dashboard+"timeline"), get(dashboard+"jobs"), get(dashboard+"faults"),
 			get(dashboard+"job?id=westeurope/main/jobs/queued"), get(dashboard+"job?id=westeurope/main/jobs/chain&state=queued"),
 			get(dashboard+"job?id=westeurope/main/jobs/done&state=succeeded"), get(dashboard+"task?id=westeurope/main/jobs/queued/tasks/last"),

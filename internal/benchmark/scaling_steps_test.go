@@ -95,7 +95,11 @@ func (w *world) send(request string, body []byte) (status int, reply []byte) {
 	address.RawQuery = query.Encode()
 	r, err := http.NewRequestWithContext(w.b.Context(), method, address.String(), bytes.NewReader(body))
 	testbed.Must(w.b, err)
-	r.Header.Set("Authorization", "Bearer "+w.found.Token)
+	credential := w.found.Token
+	if strings.HasPrefix(target, wire.DashboardPath) {
+		credential = w.values["pass"]
+	}
+	r.Header.Set("Authorization", "Bearer "+credential)
 	r.Header.Set("Content-Type", "application/json")
 	r.Header.Set(wire.AccountHeader, "westeurope/main")
 	response, err := http.DefaultClient.Do(r)

@@ -105,6 +105,11 @@ func jobWorkloads() []scalingScenario {
 		}, restart(), []step{
 			resize("p", "1").then(until(mainAccount, "taskCounts.completed={200x}")).named("run"), remove(mainAccount).named("delete the account"),
 		})...),
+		workload("export",
+			jobOnPool("0"), unmeasured(addTasks("work", 30, chainedByID), putArray("work", 100, emptyTask)),
+			unmeasured(each(5, addPool("pool{i}", "0"), addJob("job{i}", "pool{i}"), putBlob(storage, "blob{i}"))),
+			command("export --files"),
+		),
 		workload("auto-pools",
 			addAccount(), each(100, call("POST /jobs", withAutoPool)).named("add"),
 			each(100, call("DELETE /jobs/job{i}", nil)).then(until(mainAccount, "quotaUse.pools=0")).named("delete each"),
