@@ -35,12 +35,13 @@ func taskWorkloads() []scalingScenario {
 	deepTree := action("", func(w *world) {
 		addTask("work", "deep", "mkdir -p "+strings.Repeat("d/", 100*w.scale)).then(untilCompleted("work", "1")).do(w)
 	})
-	listing := get("/jobs/work/tasks/deep/files?recursive=true").repeated()
-	agentListing := listing.named("list on the agent")
-	agentListing.onAgent = true
+	// The reply itself grows with the square of the depth, as each entry has its whole path. What is measured is the search.
+	listing := get("/jobs/work/tasks/deep/files?recursive=true").named("list on the agent").repeated()
+	listing.onAgent = true
 	dryRun := func(put *wire.ArrayPut) { put.DryRun = true }
-	retried := func(put *wire.ArrayPut) { put.Template.Constraints.MaxTaskRetryCount = new(2) }
-	inherited := `{"id": "work", "poolInfo": {"poolId": "p"}, "constraints": {"maxTaskRetryCount": 2}}`
+	retries := func(count int) func(*wire.ArrayPut) {
+		return func(put *wire.ArrayPut) { put.Template.Constraints.MaxTaskRetryCount = &count }
+	}
 	return []scalingScenario{
 		workload("tasks",
 			jobOnPool("0"), addTasks("work", 500, numbered).named("add"), runQueued("{500x}"), remove("/jobs/work").named("delete"),
@@ -68,16 +69,16 @@ func taskWorkloads() []scalingScenario {
 			each(300, call("DELETE /jobs/work/tasks/{i}", nil)).named("delete each"),
 		),
 		workload("finished-array",
-			unmeasured(addAccount(), addPool("p", "1"), call("POST /jobs", inherited)),
-			putArray("work", 300, emptyTask).then(untilCompleted("work", "{300x}")).named("run"),
+			jobOnPool("1"), putArray("work", 300, emptyTask, retries(2)).then(untilCompleted("work", "{300x}")).named("run"),
+			// The provider's plan leaves the retries out, which must not pass for a change to every task.
 			putArray("work", 300, emptyTask, dryRun).named("plan").repeated(),
-			putArray("work", 300, emptyTask, dryRun, retried).named("plan other retries").repeated(),
+			putArray("work", 300, emptyTask, retries(3)).named("change the retries"),
 			unmeasured(resize("p", "0")), putArray("work", 300, "true").named("replace"),
 		),
 		workload("queued-array", slices.Concat([]step{
 			jobOnPool("0"), putArray("work", 2000, emptyTask).named("add"), putArray("work", 2000, "true").named("replace"),
 		}, restart(), []step{remove(mainAccount + "/jobs/work/arrays/items").named("delete")})...),
-		workload("deep-files", jobOnPool("1"), deepTree, listing.named("list"), agentListing),
+		workload("deep-files", jobOnPool("1"), deepTree, listing),
 	}
 }
 
