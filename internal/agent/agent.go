@@ -30,6 +30,8 @@ type Config struct {
 	Root string
 	// Locate finds the engine, before each connection.
 	Locate client.Locator
+	// EnginePID, which only a local agent has, gives the process that last served as the engine.
+	EnginePID func() int
 	// CAFile, while it exists, is named to tasks as what to trust at the engine's address.
 	CAFile string
 	// Remote is true of an agent with a credential for one node, which a network lies between.
@@ -48,6 +50,7 @@ type agent struct {
 	sessionSaved bool
 	guard        *process.Guard
 	trash        *trash
+	wideFolders  wideFolders
 	strays       *strays
 	staging      *staging.Service
 	nothing      *os.File
@@ -104,23 +107,37 @@ func (a *agent) keepHouse(ctx context.Context) {
 	for {
 		select {
 		case now := <-ticks.C:
+			a.wideFolders.expire(now)
 			if !a.sessionSaved {
 				_ = a.saveSession() // The disk may still be full.
 			}
 			a.mu.Lock()
-			for _, n := range a.nodes {
-				a.expireFiles(n, now)
-				n.retention.catchUp()
-				a.forgetEmptyGroups(n)
-				if n.awaitsRoom {
-					a.finishBoot(ctx, n)
+			nodes := slices.Collect(maps.Values(a.nodes))
+			a.mu.Unlock()
+			for _, n := range nodes {
+				for more := true; more; {
+					more = a.tendNode(ctx, n, now)
 				}
 			}
-			a.mu.Unlock()
 		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+// tendNode reports whether it has more to do, after others have had the lock.
+func (a *agent) tendNode(ctx context.Context, n *node, now time.Time) (more bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.nodes[n.id] != n {
+		return false
+	}
+	n.retention.catchUp()
+	a.forgetEmptyGroups(n)
+	if n.awaitsRoom {
+		a.finishBoot(ctx, n)
+	}
+	return a.expireFiles(n, now)
 }
 
 // obey carries out one message. Runs end when ctx does.
@@ -169,7 +186,7 @@ func (a *agent) greet() *mailbox.Mailbox[wire.Report] {
 	defer a.mu.Unlock()
 	a.outbox = mailbox.New[wire.Report]()
 	audible := slices.DeleteFunc(slices.Sorted(maps.Keys(a.nodes)), func(id string) bool { return a.impaired[id] != "" })
-	a.report(wire.Report{Hello: &wire.Hello{
+	a.outbox.PostUrgent(wire.Report{Hello: &wire.Hello{
 		Session: a.session, Protocol: wire.AgentProtocol, Capabilities: wire.Capabilities(), Nodes: a.nodeHellos(audible),
 	}})
 	a.repeatResults(func(string) bool { return true })

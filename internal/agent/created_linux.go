@@ -2,15 +2,18 @@ package agent
 
 import (
 	"io/fs"
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// creationTime is the time of the last change where the file system keeps no other.
-func creationTime(path string, info fs.FileInfo) time.Time {
+// creationTime is that of a name in an open directory, or with no name of the open file itself.
+// It is the time of the last change where the file system keeps no other.
+func creationTime(file *os.File, name string, info fs.FileInfo) time.Time {
 	var stat unix.Statx_t
-	if unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_BTIME, &stat) != nil || stat.Mask&unix.STATX_BTIME == 0 {
+	descriptor := int(file.Fd()) //nolint:gosec // A descriptor is a small number.
+	if unix.Statx(descriptor, name, unix.AT_EMPTY_PATH, unix.STATX_BTIME, &stat) != nil || stat.Mask&unix.STATX_BTIME == 0 {
 		return info.ModTime()
 	}
 	return time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec))

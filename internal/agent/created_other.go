@@ -4,9 +4,10 @@ package agent
 
 import (
 	"io/fs"
+	"os"
 	"time"
 )
 
-func creationTime(_ string, info fs.FileInfo) time.Time {
+func creationTime(_ *os.File, _ string, info fs.FileInfo) time.Time {
 	return info.ModTime()
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
@@ -50,11 +51,11 @@ func (a *agent) startRead(ctx context.Context, request *wire.FileRequest) {
 		if r != nil {
 			<-r.prepared // A task that reads as running has its output files.
 		}
-		answer(serveFile(filepath.Join(n.root, request.Dir), request))
+		answer(a.serveFile(filepath.Join(n.root, request.Dir), request))
 	})
 }
 
-func serveFile(dir string, request *wire.FileRequest) (*wire.FileChunk, error) {
+func (a *agent) serveFile(dir string, request *wire.FileRequest) (*wire.FileChunk, error) {
 	// A Root lets neither ".." nor a link lead out of the directory.
 	root, err := os.OpenRoot(dir)
 	if errors.Is(err, fs.ErrNotExist) && request.List != nil {
@@ -65,7 +66,7 @@ func serveFile(dir string, request *wire.FileRequest) (*wire.FileChunk, error) {
 	defer root.Close()
 	switch {
 	case request.List != nil:
-		entries, err := listFiles(root, path.Clean(request.Path), request.Recursive, request.List)
+		entries, err := listFiles(root, &a.wideFolders, path.Clean(request.Path), request.Recursive, request.List)
 		return &wire.FileChunk{Entries: entries}, err
 	case request.Delete:
 		return &wire.FileChunk{}, deleteFile(root, request)
@@ -90,7 +91,7 @@ func readChunk(root *os.Root, request *wire.FileRequest) (*wire.FileChunk, error
 	case err != nil:
 		return nil, err
 	case info.IsDir() && request.Length == 0:
-		return &wire.FileChunk{FileInfo: describe(root, request.Path, info)}, nil
+		return &wire.FileChunk{FileInfo: describe(request.Path, info, creationTime(file, "", info))}, nil
 	case !info.Mode().IsRegular():
 		return nil, errors.New("it is not a regular file")
 	}
@@ -99,12 +100,14 @@ func readChunk(root *os.Root, request *wire.FileRequest) (*wire.FileChunk, error
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	return &wire.FileChunk{Data: data[:n], FileInfo: describe(root, request.Path, info)}, nil
+	return &wire.FileChunk{Data: data[:n], FileInfo: describe(request.Path, info, creationTime(file, "", info))}, nil
 }
 
-func describe(root *os.Root, name string, info fs.FileInfo) wire.FileInfo {
-	file := wire.FileInfo{Name: name, IsDir: info.IsDir(), Mode: uint32(info.Mode().Perm()), Modified: wire.ClampTime(info.ModTime())}
-	if file.Created = wire.ClampTime(creationTime(filepath.Join(root.Name(), name), info)); !file.IsDir {
+func describe(name string, info fs.FileInfo, created time.Time) wire.FileInfo {
+	file := wire.FileInfo{
+		Name: name, IsDir: info.IsDir(), Mode: uint32(info.Mode().Perm()), Created: wire.ClampTime(created), Modified: wire.ClampTime(info.ModTime()),
+	}
+	if !file.IsDir {
 		file.Size = info.Size()
 	}
 	return file

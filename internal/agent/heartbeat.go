@@ -59,7 +59,9 @@ func (a *agent) beat(groups map[int]process.Usage) {
 			beat.Evicted = append(beat.Evicted, id)
 		}
 	}
-	a.report(wire.Report{Heartbeat: beat})
+	if a.outbox != nil {
+		a.outbox.PostUrgent(wire.Report{Heartbeat: beat}) // A backlog of results must not make the nodes look lost.
+	}
 }
 
 func (n *node) usage(groups map[int]process.Usage) wire.Usage {

@@ -15,20 +15,24 @@ func (a *agent) impair(impaired map[string]wire.Impairment) {
 		if impaired[id] == before[id] {
 			continue
 		}
-		if n.staging.SetCutOff(impaired[id] != ""); impaired[id] == "" {
+		n.staging.SetCutOff(impaired[id] != "")
+		if impaired[id] == "" {
 			n.journal.note("", "is no longer held by a staged fault")
 		} else {
 			n.journal.note("", "is held by a staged fault: "+string(impaired[id]))
 		}
 	}
-	for id, impairment := range impaired {
-		if n := a.nodes[id]; n != nil && n.boot != 0 && impairment != wire.Partition {
-			for _, r := range a.runs {
-				if r.Node == id {
-					a.stopRun(r.ID)
-					delete(a.runs, r.ID)
-				}
-			}
+	crashes := func(n *node) bool {
+		return n != nil && n.boot != 0 && impaired[n.id] != "" && impaired[n.id] != wire.Partition
+	}
+	for _, r := range a.runs {
+		if crashes(a.nodes[r.Node]) {
+			a.stopRun(r.ID)
+			delete(a.runs, r.ID)
+		}
+	}
+	for _, n := range a.nodes {
+		if crashes(n) {
 			a.halt(n, func() {})
 		}
 	}

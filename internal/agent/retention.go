@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/google/btree"
-	"github.com/google/renameio/v2/maybe"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
@@ -23,6 +22,9 @@ const (
 	// longestRetention stands for a task's retention without limit. A ledger's later times count as pinned,
 	// since 0.1.0 wrote the same one, 292 years off, for both.
 	longestRetention = 150 * 365 * 24 * time.Hour
+
+	// expiryBatch directories are removed at a time, so that heartbeats get the lock in between.
+	expiryBatch = 100
 
 	ledgerLine = "%d %s\n"
 	treeDegree = 16
@@ -112,7 +114,7 @@ func (r *retention) appendLine(e expiry) error {
 	return errors.Join(err, ledger.Close())
 }
 
-// rewrite leaves the old ledger whole if the new one does not fit.
+// rewrite leaves the old ledger whole if the new one does not fit. It does not sync, since it holds the agent's lock.
 func (r *retention) rewrite() error {
 	var text bytes.Buffer
 	r.byDir.Ascend(func(e expiry) bool {
@@ -120,7 +122,11 @@ func (r *retention) rewrite() error {
 		return true
 	})
 	r.lines = r.byDir.Len()
-	return maybe.WriteFile(r.ledger, text.Bytes(), 0o600)
+	next := r.ledger + ".next"
+	if err := os.WriteFile(next, text.Bytes(), 0o600); err != nil {
+		return errors.Join(err, os.RemoveAll(next))
+	}
+	return os.Rename(next, r.ledger)
 }
 
 // catchUp mends a ledger that is behind. While it cannot, it spends no more than a hundredth of the time on trying.
@@ -147,11 +153,11 @@ func (r *retention) take(dir string) (taken []expiry) {
 	return taken
 }
 
-// expired lists the directories whose time has come.
+// expired lists up to expiryBatch directories whose time has come.
 func (r *retention) expired(now time.Time) (dirs []string) {
 	r.byTime.AscendLessThan(expiry{until: now.UnixMilli() + 1}, func(e expiry) bool {
 		dirs = append(dirs, e.dir)
-		return true
+		return len(dirs) < expiryBatch
 	})
 	return dirs
 }
@@ -196,9 +202,11 @@ func (a *agent) removeDir(n *node, dir string) *removal {
 	return a.trash.discard(filepath.Join(n.root, dir), unused)
 }
 
-// expireFiles meets no directory that is in use, since a run takes its own off the list.
-func (a *agent) expireFiles(n *node, now time.Time) {
-	for _, dir := range n.retention.expired(now) {
+// expireFiles reports whether more may be due. It meets no directory that is in use, since a run takes its own off the list.
+func (a *agent) expireFiles(n *node, now time.Time) (more bool) {
+	dirs := n.retention.expired(now)
+	for _, dir := range dirs {
 		a.removeDir(n, dir)
 	}
+	return len(dirs) == expiryBatch
 }

@@ -141,7 +141,7 @@ func walkTree(path string, visit func(parent *os.Root, info fs.FileInfo)) {
 			return
 		}
 		defer dir.Close()
-		names, _ := namesIn(dir, ".")
+		names, _ := namesIn(dir)
 		for _, name := range names {
 			walk(dir, name)
 		}
@@ -152,8 +152,8 @@ func walkTree(path string, visit func(parent *os.Root, info fs.FileInfo)) {
 	}
 }
 
-func namesIn(root *os.Root, folder string) ([]string, error) {
-	dir, err := openToRead(root, folder)
+func namesIn(root *os.Root) ([]string, error) {
+	dir, err := root.Open(".")
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
@@ -72,9 +73,21 @@ func (e *Engine) post(commands []batch.AgentCommand) {
 	}
 }
 
-// Commands waits for the next message to the agent.
+// Commands waits for the next commands to the agent.
 func (l *Link) Commands(ctx context.Context) ([]wire.Command, error) {
 	return l.outbox.Take(ctx, wire.AgentBatchLimit)
+}
+
+// Refuse answers, in the agent's place, a command that no message can hold. Only a Run can be that large.
+func (l *Link) Refuse(command wire.Command, size int) {
+	if command.Run == nil {
+		return
+	}
+	l.Deliver([]wire.Report{{Result: &wire.RunResult{Run: command.Run.ID, Failure: &wire.FailureInfo{
+		Category: wire.UserError, Code: wire.CommandLaunchFailed,
+		Message: fmt.Sprintf("Its variables and inline files take %d bytes, and a node can be sent %d. Give the large ones as local files.",
+			size, wire.AgentMessageLimit),
+	}}}})
 }
 
 // Deliver takes in a message from the agent.

@@ -8,9 +8,9 @@ import (
 
 // Mailbox passes items, in order, to one receiver.
 type Mailbox[T any] struct {
-	mu     sync.Mutex
-	items  []T
-	posted chan struct{}
+	mu            sync.Mutex
+	items, urgent []T
+	posted        chan struct{}
 }
 
 // New makes an empty mailbox.
@@ -23,23 +23,48 @@ func (m *Mailbox[T]) Post(items ...T) {
 	m.mu.Lock()
 	m.items = append(m.items, items...)
 	m.mu.Unlock()
+	m.wake()
+}
+
+// PostUrgent adds an item ahead of all that Post has added.
+func (m *Mailbox[T]) PostUrgent(item T) {
+	m.mu.Lock()
+	m.urgent = append(m.urgent, item)
+	m.mu.Unlock()
+	m.wake()
+}
+
+func (m *Mailbox[T]) wake() {
 	select {
 	case m.posted <- struct{}{}:
 	default:
 	}
 }
 
-// Take waits for an item, and removes up to limit of them.
+// TakeUrgent removes the urgent items, if there are any.
+func (m *Mailbox[T]) TakeUrgent() []T {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	taken := m.urgent
+	m.urgent = nil
+	return taken
+}
+
+// Take waits for an item, and removes the urgent ones and up to limit of the others.
 func (m *Mailbox[T]) Take(ctx context.Context, limit int) ([]T, error) {
 	for {
 		m.mu.Lock()
 		n := min(len(m.items), limit)
 		taken := m.items[:n:n]
-		if m.items = m.items[n:]; len(m.items) == 0 {
+		m.items = m.items[n:]
+		if len(m.items) == 0 {
 			m.items = nil
 		}
+		if m.urgent != nil {
+			taken, m.urgent = append(m.urgent, taken...), nil
+		}
 		m.mu.Unlock()
-		if n > 0 {
+		if len(taken) > 0 {
 			return taken, nil
 		}
 		select {

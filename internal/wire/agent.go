@@ -12,6 +12,8 @@ const (
 	ProgramPath = AdminPrefix + "/program"
 	// AgentMessageLimit bounds one message, in bytes.
 	AgentMessageLimit = 256 << 20
+	// AgentBatchSize is the size, in bytes, at which a message takes no more commands or reports.
+	AgentBatchSize = 1 << 20
 	// AgentBatchLimit bounds how many commands or reports one message holds.
 	AgentBatchLimit = 64
 	// FileChunkSize bounds one read of a node's file, in bytes.

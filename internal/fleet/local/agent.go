@@ -51,6 +51,10 @@ func RunAgent(ctx context.Context, dir datadir.Dir, executable string, log *slog
 			found, err := launcher.Find(ctx, dir)
 			return found.Target(), err
 		},
+		EnginePID: func() int {
+			address, _ := dir.Address() // A directory that is gone has no engine.
+			return address.PID
+		},
 		// The guard must outlive ctx: its work begins when the agent's ends.
 		GuardCommand: func(mark string) *exec.Cmd {
 			return exec.CommandContext(context.WithoutCancel(ctx), executable, "guard", mark)

@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"github.com/coder/websocket"
-	"github.com/coder/websocket/wsjson"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/agentconn"
 	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
@@ -27,11 +27,10 @@ func (a api) serveAgent(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (a api) converse(r *http.Request, conn *websocket.Conn) error {
-	ctx := r.Context()
-	conn.SetReadLimit(wire.AgentMessageLimit)
-	var reports []wire.Report
-	if err := wsjson.Read(ctx, conn, &reports); err != nil {
+func (a api) converse(r *http.Request, socket *websocket.Conn) error {
+	ctx, conn := r.Context(), agentconn.New[wire.Command, wire.Report](socket, wire.AgentMessageLimit)
+	reports, err := conn.Receive(ctx)
+	if err != nil {
 		return err
 	}
 	if len(reports) == 0 || reports[0].Hello == nil || reports[0].Hello.Session == "" {
@@ -47,15 +46,18 @@ func (a api) converse(r *http.Request, conn *websocket.Conn) error {
 		defer link.Close()
 		for {
 			commands, err := link.Commands(ctx)
-			if err != nil || wsjson.Write(ctx, conn, commands) != nil {
+			for err == nil && len(commands) > 0 {
+				commands, err = conn.Send(ctx, commands, link.Refuse)
+			}
+			if err != nil {
 				return
 			}
 		}
 	}()
 	for {
 		link.Deliver(reports)
-		reports = nil
-		if err := wsjson.Read(ctx, conn, &reports); err != nil {
+		reports, err = conn.Receive(ctx)
+		if err != nil {
 			return err
 		}
 	}

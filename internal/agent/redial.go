@@ -1,0 +1,55 @@
+package agent
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	shortestRedial = 10 * time.Millisecond
+	// These bound the pause while no engine can be reached. Looking for a local one costs next to nothing.
+	longestLocalRedial, longestRemoteRedial = 250 * time.Millisecond, time.Second
+	// longestReconnect bounds it while connections keep dying, since each costs the engine a whole greeting.
+	longestReconnect = 4 * time.Second
+	// steadyConnection is how long one must last for the pauses to start over.
+	steadyConnection = 5 * time.Second
+	// restartCheckInterval is how soon a local agent sees that its engine has been replaced.
+	restartCheckInterval = 50 * time.Millisecond
+)
+
+// backoff gives pauses that double. Each is cut by up to half, so that agents which lost an engine together return one by one.
+type backoff struct {
+	longest, last time.Duration
+}
+
+func (b *backoff) next() time.Duration {
+	b.last = min(max(2*b.last, shortestRedial), b.longest)
+	return b.last - rand.N(b.last/2)
+}
+
+func (b *backoff) reset() { b.last = 0 }
+
+// enginePID is 0 for a remote agent.
+func (a *agent) enginePID() int {
+	if a.config.EnginePID == nil {
+		return 0
+	}
+	return a.config.EnginePID()
+}
+
+// pause ends early, and says so, if another engine has taken the place of the one with that process id.
+func (a *agent) pause(ctx context.Context, length time.Duration, engine int) (restarted bool) {
+	ctx, cancel := context.WithTimeout(ctx, length)
+	defer cancel()
+	for ctx.Err() == nil {
+		select {
+		case <-time.After(restartCheckInterval):
+		case <-ctx.Done():
+		}
+		if a.enginePID() != engine {
+			return true
+		}
+	}
+	return false
+}
