@@ -20,7 +20,7 @@ func TestAFileFromAfterTheYear9999CanBeReported(t *testing.T) {
 	}
 	defer root.Close()
 	info, _ := fs.Stat(fstest.MapFS{"late": {ModTime: time.Date(50_000, 1, 1, 0, 0, 0, 0, time.UTC)}}, "late")
-	file := describe(root, "late", info)
+	file := describe("late", info, info.ModTime())
 	if _, err := json.Marshal(file); err != nil || file.Modified != wire.LastTime {
 		t.Errorf("it was modified at %v: %v", file.Modified, err)
 	}

@@ -19,9 +19,10 @@ import (
 const (
 	// pinned is the expiry of a directory that other tasks need, until the engine gives it another.
 	pinned = math.MaxInt64
-	// longestRetention stands for a task's retention without limit. A ledger's later times count as pinned,
-	// since 0.1.0 wrote the same one, 292 years off, for both.
+	// longestRetention stands for a task's retention without limit. In a ledger, a time beyond
+	// pinnedBeyond counts as pinned, since 0.1.0 wrote the same one, 292 years off, for both.
 	longestRetention = 150 * 365 * 24 * time.Hour
+	pinnedBeyond     = 200 * 365 * 24 * time.Hour
 
 	// expiryBatch directories are removed at a time, so that heartbeats get the lock in between.
 	expiryBatch = 100
@@ -59,7 +60,7 @@ func newRetention(ledger string) *retention {
 }
 
 func loadRetention(ledger string) *retention {
-	r, latest := newRetention(ledger), time.Now().Add(longestRetention).UnixMilli()
+	r, latest := newRetention(ledger), time.Now().Add(pinnedBeyond).UnixMilli()
 	text, _ := os.ReadFile(ledger) // A new node has none.
 	for line := range strings.Lines(string(text)) {
 		var e expiry

@@ -48,7 +48,7 @@ func TestALedgerThatHadNoRoomCatchesUp(t *testing.T) {
 func TestWhatTheFirstVersionKeptWithoutLimitIsPinned(t *testing.T) {
 	t.Parallel()
 	ledger := filepath.Join(t.TempDir(), "retention")
-	must(t, os.WriteFile(ledger, fmt.Appendf(nil, "%d prepare\n7 task\n8 workitems", wire.Unlimited.After(time.Now()).UnixMilli()), 0o600))
+	must(t, os.WriteFile(ledger, fmt.Appendf(nil, "%d prepare\n7 task\n8 workitems", time.Now().Add(time.Duration(wire.Unlimited)).UnixMilli()), 0o600))
 	if r := loadRetention(ledger); r.of("prepare").until != pinned || r.of("task").until != 7 || r.byDir.Len() != 2 {
 		t.Errorf("got %v and %v among %d", r.of("prepare"), r.of("task"), r.byDir.Len())
 	}
