@@ -55,7 +55,7 @@ func (s *State) send(n *node, command wire.Command) {
 }
 
 func (s *State) tell(agent *agentLink, command wire.Command) {
-	s.journal.commands = append(s.journal.commands, AgentCommand{Session: agent.session, Command: command})
+	s.journal.Commands = append(s.journal.Commands, AgentCommand{Session: agent.session, Command: command})
 }
 
 func (s *State) retain(nodes []string, dir string, until time.Time) {

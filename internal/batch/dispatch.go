@@ -82,7 +82,7 @@ func (s *State) advertise(n *node) {
 // priorities wait behind it, and narrower tasks of its own priority may use
 // any node but the roomiest, which is left to drain.
 func (s *State) dispatch(p *pool) {
-	if s.suspended || p.gone {
+	if s.suspended || s.startsHeld || p.gone {
 		return
 	}
 	round := round{pool: p, widest: p.Spec.TaskSlotsPerNode, lowestPriority: math.MinInt}

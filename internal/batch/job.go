@@ -18,6 +18,9 @@ const (
 	wallClockExpired   = "MaxWallClockTimeExpiry"
 )
 
+// workitemsDir holds a node's directory for each job.
+const workitemsDir = "workitems"
+
 type job struct {
 	entity
 	wire.Stamp
@@ -74,7 +77,7 @@ type job struct {
 }
 
 func (j *job) poolKey() string { return wire.Fold(j.poolName()) }
-func (j *job) dir() string     { return "workitems/" + j.Spec.ID }
+func (j *job) dir() string     { return workitemsDir + "/" + j.Spec.ID }
 
 func (j *job) taskDir(name string) string { return j.dir() + "/job-1/" + name }
 

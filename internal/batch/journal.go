@@ -58,7 +58,7 @@ type Changes struct {
 	DeletedTasks []int64
 	Records      []Record
 	Tasks        []TaskRecord
-	Commands     []AgentCommand
+	commandList
 
 	saved []*task
 }
@@ -79,7 +79,7 @@ type journal struct {
 	tasks        []*task
 	deleted      []int64
 	deletedTasks []int64
-	commands     []AgentCommand
+	commandList
 }
 
 func (s *State) save(record stored) {
@@ -121,7 +121,7 @@ func (s *State) saveTask(t *task) {
 // HasChanges reports whether TakeChanges has anything to give.
 func (s *State) HasChanges() bool {
 	j := &s.journal
-	return len(j.records)+len(j.tasks)+len(j.deleted)+len(j.deletedTasks)+len(j.commands) > 0
+	return len(j.records)+len(j.tasks)+len(j.deleted)+len(j.deletedTasks)+len(j.Commands) > 0
 }
 
 // TakeChanges hands over all that changed since the last call. The caller
@@ -129,7 +129,7 @@ func (s *State) HasChanges() bool {
 func (s *State) TakeChanges() *Changes {
 	j := s.journal
 	s.journal = journal{}
-	changes := &Changes{Serial: s.serial, Deleted: j.deleted, DeletedTasks: j.deletedTasks, Commands: j.commands, saved: j.tasks}
+	changes := &Changes{Serial: s.serial, Deleted: j.deleted, DeletedTasks: j.deletedTasks, commandList: j.commandList, saved: j.tasks}
 	for _, record := range j.records {
 		e := record.base()
 		e.unsaved = false

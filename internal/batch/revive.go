@@ -27,6 +27,28 @@ func (h *Holdings) Note(kind string, data []byte) (err error) {
 	return err
 }
 
+// ReachesOutside describes what a record has its engine change beyond the data directory, if anything.
+func (r Record) ReachesOutside() (what string, err error) {
+	switch r.Kind {
+	case storageKind:
+		var st storage
+		if err = json.Unmarshal(r.Data, &st); st.Spec.URL != "" {
+			what = "the blobs of storage account " + st.Spec.ID().String() + " at " + st.Spec.URL
+		}
+	case regionKind:
+		var declared region
+		if err = json.Unmarshal(r.Data, &declared); declared.Spec.Nomad != nil {
+			what = "the Nomad jobs of region " + declared.Spec.Name
+		}
+	case failoverKind:
+		var f failover
+		if err = json.Unmarshal(r.Data, &f); f.Spec.PrimaryEndpoint != "" {
+			what = "the primary of failover " + f.Spec.Name + " at " + f.Spec.PrimaryEndpoint
+		}
+	}
+	return what, err
+}
+
 // Disposable reports whether a restore may replace a record. A fault lingers after all else has been destroyed.
 func (r Record) Disposable() bool { return r.Kind == faultKind }
 

@@ -80,6 +80,8 @@ type State struct {
 	activity activity.Log
 	// suspended keeps anything new from starting while the engine shuts down.
 	suspended bool
+	// startsHeld keeps tasks from starting while the disk is full.
+	startsHeld bool
 	// merging is set while changes come from the other job of a pair, which need not be sent back.
 	merging bool
 	used    bool

@@ -31,7 +31,7 @@ func (s *State) indexTask(t *task) {
 		j.tallyOutcome(t.key(), +1)
 	}
 	if limit := t.Spec.Constraints.MaxWallClockTime; limit != wire.Unlimited && t.State != wire.TaskComplete && !t.ClockStart.IsZero() {
-		s.setTimer(&t.entity, limit.After(t.ClockStart), func() { s.terminateTask(t, timeLimitReached(limit)) })
+		s.setTimer(&t.entity, limit.After(t.ClockStart), func() { s.enforceTimeLimit(t) })
 	}
 	s.refreshDependents(j, t.key(), t.array())
 	s.staleJobs.add(j)

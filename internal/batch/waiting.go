@@ -130,6 +130,8 @@ func (e *explainer) capacity(slots int) *wire.Waiting {
 	case e.barred != nil:
 		return waiting(wire.WaitPreparation, wire.Blocked, "%s", withStderr(fmt.Sprintf("The preparation task of job %s failed on every node. On %s: %s",
 			j.Spec.ID, e.barred.Node, e.barred.Preparation.FailureInfo.Message), e.barred.Preparation.Stderr))
+	case *j.account.startsHeld:
+		return waiting(wire.WaitDiskFull, wire.Stalled, "No task starts while the engine's disk is full, or its database cannot be written. %s", wire.DiskFullRemedy)
 	case j.purging > 0:
 		return waiting(wire.WaitOldOutputs, wire.Moving, "The outputs of the tasks that were replaced in job %s are being deleted from storage.", j.Spec.ID)
 	case health.UsableNodes > 0 && j.Spec.MaxParallelTasks != wire.NoLimit && len(j.running) >= j.Spec.MaxParallelTasks:

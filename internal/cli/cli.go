@@ -47,7 +47,7 @@ func Run(executable string, args []string) error {
 	root.AddCommand(
 		a.installCommand(), a.serviceCommand(), a.startCommand(), a.stopCommand(), a.serveCommand(), a.agentCommand(), guardCommand(),
 		a.statusCommand(), a.logsCommand(), a.whyCommand(), a.waitCommand(), a.accountCommand(), a.nodeCommand(), a.faultCommand(),
-		a.exportCommand(), a.rerunCommand(),
+		a.exportCommand(), a.rerunCommand(), a.cancelCommand(), a.cleanCommand(),
 		a.tokenCommand(), a.auditCommand(), a.uiCommand(),
 		a.storageCommand(), a.failoverCommand(), a.drillCommand(), a.hubCommand(),
 		a.backupCommand(), a.restoreCommand(),
@@ -106,7 +106,7 @@ func (a *app) connect() (*client.Client, error) {
 			seen.Store(true)
 		case seen.Load():
 			err = client.Transient(err)
-		default:
+		case errors.Is(err, launcher.ErrNotRunning):
 			err = fmt.Errorf("%w; run \"batchhub start\", or name another with --data-dir", err)
 		}
 		return found.Target(), err

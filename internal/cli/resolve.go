@@ -173,3 +173,21 @@ func resolveTask(ctx context.Context, engine *client.Client, args []string) (wir
 	}
 	return theOnly("task", strings.Join(args, "/"), found)
 }
+
+// resolveJobOrTask leaves the task's name empty for a job. It takes a bare name as a job's first:
+// a task of that name is still found as JOB/TASK.
+func resolveJobOrTask(ctx context.Context, engine *client.Client, args []string) (wire.TaskID, error) {
+	name := optionalArgument(args)
+	_, idErr := wire.ParseJobID(name)
+	bare := len(args) < 2 && !strings.Contains(name, "/")
+	if bare || len(args) == 1 && idErr == nil {
+		if job, err := resolveJob(ctx, engine, name); name == "" || !isUnknownName(err) {
+			return wire.TaskID{Job: job}, err
+		}
+	}
+	id, err := resolveTask(ctx, engine, args)
+	if bare && isUnknownName(err) {
+		err = unknownName{"job or task", name}
+	}
+	return id, err
+}

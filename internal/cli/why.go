@@ -48,23 +48,13 @@ func (a *app) whyCommand() *cobra.Command {
 	return cmd
 }
 
-// tasksToExplain takes a bare name as a job's first. A task of that name is still found as JOB/TASK.
 func tasksToExplain(ctx context.Context, engine *client.Client, args []string) ([]wire.Task, error) {
-	name := optionalArgument(args)
-	_, idErr := wire.ParseJobID(name)
-	bare := len(args) < 2 && !strings.Contains(name, "/")
-	if bare || len(args) == 1 && idErr == nil {
-		if job, err := resolveJob(ctx, engine, name); err == nil {
-			return troubledTasks(ctx, engine, job)
-		} else if name == "" || !isUnknownName(err) {
-			return nil, err
-		}
-	}
-	id, err := resolveTask(ctx, engine, args)
-	if bare && isUnknownName(err) {
-		return nil, unknownName{"job or task", name}
-	} else if err != nil {
+	id, err := resolveJobOrTask(ctx, engine, args)
+	if err != nil {
 		return nil, err
+	}
+	if id.Name == "" {
+		return troubledTasks(ctx, engine, id.Job)
 	}
 	task, err := engine.Task(ctx, id)
 	if err != nil {

@@ -51,6 +51,11 @@ func (c *Client) EnableJob(ctx context.Context, id wire.JobID) error {
 	return c.send(ctx, jobRequest(http.MethodPost, id, nil, "enable"))
 }
 
+// TerminateJob begins to end a job.
+func (c *Client) TerminateJob(ctx context.Context, id wire.JobID) error {
+	return c.send(ctx, jobRequest(http.MethodPost, id, nil, "terminate"))
+}
+
 // MoveJob changes a job's pool at once, and leaves its running tasks to finish on the old one.
 func (c *Client) MoveJob(ctx context.Context, id wire.JobID, pool string) error {
 	return c.send(ctx, request{method: http.MethodPost, path: accountPath(id.Account, "jobs", id.Name, "move"), body: wire.PoolInfo{PoolID: pool}})

@@ -50,3 +50,8 @@ func (c *Client) RemoveNodes(ctx context.Context, id wire.PoolID, removal wire.N
 func (c *Client) SaveLogs(ctx context.Context, id wire.PoolID, node string, upload wire.LogUpload) (*wire.SavedLogs, error) {
 	return receive[wire.SavedLogs](ctx, c, poolRequest(http.MethodPost, id, upload, "nodes", node, "uploadbatchservicelogs"))
 }
+
+// Clean removes the directories of tasks that are not running.
+func (c *Client) Clean(ctx context.Context, account wire.AccountID, clean wire.Clean) (*wire.Cleaned, error) {
+	return receive[wire.Cleaned](ctx, c, request{method: http.MethodPost, path: accountPath(account, "clean"), body: clean})
+}

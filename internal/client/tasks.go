@@ -107,6 +107,11 @@ func (c *Client) ReactivateTask(ctx context.Context, id wire.TaskID) error {
 	return ignore(c.send(ctx, taskRequest(http.MethodPost, id, nil, "reactivate")), wire.TaskNotCompleted, wire.TaskSucceeded)
 }
 
+// TerminateTask completes a task as failed.
+func (c *Client) TerminateTask(ctx context.Context, id wire.TaskID) error {
+	return c.send(ctx, taskRequest(http.MethodPost, id, nil, "terminate"))
+}
+
 // DeleteTask removes a task, killing it if it runs.
 func (c *Client) DeleteTask(ctx context.Context, id wire.TaskID) error {
 	return deleted(c.send(ctx, taskRequest(http.MethodDelete, id, nil)))

@@ -3,7 +3,10 @@
 package crashtest
 
 import (
+	"errors"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -31,19 +34,18 @@ func (r *rig) limit(role datadir.Role, resource int, to uint64) (lift func()) {
 func (r *rig) fillDisk() (makeRoom func()) {
 	r.t.Helper()
 	makeRoom = r.limit(datadir.Engine, unix.RLIMIT_FSIZE, 0)
-	r.REST.Post("/jobs", `{"id": "refused", "poolInfo": {"poolId": "p1"}}`).Refuses(503, "ServerBusy", "cannot write to its database", "full disk")
+	r.REST.Post("/jobs", `{"id": "refused", "poolInfo": {"poolId": "p1"}}`).Refuses(503, "ServerBusy", "cannot write to its database", "full disk", "batchhub clean")
 	return makeRoom
 }
 
-func TestOnAFullDiskCallsAreRefusedTasksGoOnAndTheEngineRecovers(t *testing.T) {
+func TestWhileCommitsFailReadsAnswerTasksGoOnAndTheEngineRecovers(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, soon, soon).withPool(1, 3)
 	ending, running, wait := r.run("ends-meanwhile"), r.run("runs-through"), r.outlastTimers()
 	r.Queue(testbed.TaskSpec("queued", r.ledger.Command()))
 	engine, makeRoom := r.pidOf(datadir.Engine), r.fillDisk()
 
-	status := r.Batchhub("status")
-	testbed.Eventually(t, "status says why it waits", func() bool { return strings.Contains(status.Output(), "check for a full disk") })
+	testbed.Contains(t, r.Batchhub("status").Succeeds(), "job work", "disk is full")
 	r.ledger.Open(ending.Task)
 	r.awaitDeath(ending.PID)
 	wait()
@@ -53,7 +55,6 @@ func TestOnAFullDiskCallsAreRefusedTasksGoOnAndTheEngineRecovers(t *testing.T) {
 	}
 
 	makeRoom()
-	testbed.Contains(t, status.Succeeds(), "job work")
 	r.ledger.OpenAll()
 	r.run("afterwards")
 	for _, task := range []string{"ends-meanwhile", "runs-through", "queued", "afterwards"} {
@@ -62,6 +63,28 @@ func TestOnAFullDiskCallsAreRefusedTasksGoOnAndTheEngineRecovers(t *testing.T) {
 	if r.pidOf(datadir.Engine) != engine {
 		t.Error("the engine did not last")
 	}
+}
+
+func TestWhileCommitsFailLimitsActAndDeletesRemoveFiles(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, never, never).withPool(1, 3)
+	limited, cancelled, deleted := r.run("limited"), r.run("cancelled"), r.run("deleted")
+	files := filepath.Join(r.Data.Nodes(), deleted.Node, "workitems/work/job-1/deleted")
+	makeRoom := r.limit(datadir.Engine, unix.RLIMIT_FSIZE, 0)
+	r.REST.Do("PUT", "/jobs/work/tasks/limited", `{"constraints": {"maxWallClockTime": "PT1S"}}`).Refuses(503, "ServerBusy")
+	r.REST.Post("/jobs/work/tasks/cancelled/terminate", "").Refuses(503, "ServerBusy")
+	r.REST.Do("DELETE", "/jobs/work/tasks/deleted", "").Refuses(503, "ServerBusy")
+	r.awaitDeath(limited.PID, cancelled.PID, deleted.PID)
+	testbed.Eventually(t, "the deleted task's files are gone", func() bool {
+		_, err := os.Stat(files)
+		return errors.Is(err, fs.ErrNotExist)
+	})
+	r.REST.Do("DELETE", "/jobs/work/tasks/deleted", "").Refuses(503, "ServerBusy") // A 404 would say that the deletion is durable.
+
+	makeRoom()
+	r.run("afterwards")
+	r.kill(datadir.Engine)
+	r.AwaitCounts(r.Work, wire.TaskCounts{Running: 1, Failed: 2})
 }
 
 func TestAnEngineThatIsKilledOnAFullDiskLosesNothingAcknowledged(t *testing.T) {

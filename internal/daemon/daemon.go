@@ -74,6 +74,8 @@ type daemon struct {
 	lastCall atomic.Int64
 	inFlight inFlight
 	tokens   *datadir.Tokens
+	// isCopy is set if the data directory's last port is that of the original.
+	isCopy bool
 	// restoring is set from when a backup begins to arrive, and restored once the engine is to make way for it.
 	restoring    atomic.Bool
 	restorations chan restoration
@@ -133,6 +135,9 @@ func (d *daemon) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if d.isCopy, err = d.separateFromOriginal(ctx, records); err != nil {
+		return err
+	}
 	listener, err := d.listen(ctx, empty)
 	if err != nil {
 		return err
@@ -146,7 +151,7 @@ func (d *daemon) run(ctx context.Context) (err error) {
 	if d.engine, err = engine.Start(engine.Config{Store: records, Endpoint: info.Endpoint, Now: time.Now, Log: d.Log, Leads: d.leads}); err != nil {
 		return err
 	}
-	return d.serve(ctx, listener, info)
+	return d.serve(ctx, listener, info, records)
 }
 
 func (d *daemon) claimDir(ctx context.Context) (err error) {
@@ -173,7 +178,7 @@ func (d *daemon) claimDir(ctx context.Context) (err error) {
 	return err
 }
 
-func (d *daemon) serve(ctx context.Context, listener net.Listener, info wire.Engine) error {
+func (d *daemon) serve(ctx context.Context, listener net.Listener, info wire.Engine, records *store.Store) error {
 	program, err := nomad.OpenProgram(d.Executable)
 	if err != nil {
 		return err
@@ -189,7 +194,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, info wire.Eng
 	defer blobs.Close()
 	address := datadir.Address{
 		Endpoint: info.Endpoint, Local: d.localEndpoint(listener.Addr()), Certificate: string(d.ownTrust),
-		PID: info.PID, Version: info.Version, Background: d.Background, MaxLifetime: d.MaxLifetime,
+		PID: info.PID, Version: info.Version, Background: d.Background, MaxLifetime: d.MaxLifetime, EngineID: info.ID,
 	}
 	self := launcher.Found{Address: address}.Target()
 	failovers := failover.Start(d.engine, failover.Home{Endpoint: self.Endpoint, TLS: self.TLS(), Token: d.tokens.Current, Trust: d.trust})
@@ -214,6 +219,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, info wire.Eng
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	defer d.watchRoom(ctx, records)()
 	failed := d.accept(ctx, listener, servers, info.Endpoint)
 	d.Log.Info("serving", "endpoint", info.Endpoint, "data_dir", d.Dir, "version", info.Version, "pid", info.PID)
 	return d.supervise(ctx, failed)

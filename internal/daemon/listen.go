@@ -27,8 +27,10 @@ func (d *daemon) listen(ctx context.Context, empty bool) (listener net.Listener,
 		}
 		return listener, err
 	}
-	if last, err := d.Dir.Address(); err == nil {
-		listener, err = system.Listen(ctx, "tcp", d.keptAddress(cmp.Or(last.Local, last.Endpoint)))
+	last, lastErr := d.Dir.Address()
+	kept := d.keptAddress(cmp.Or(last.Local, last.Endpoint))
+	if lastErr == nil && !d.isCopy {
+		listener, err = system.Listen(ctx, "tcp", kept)
 		if err == nil {
 			return listener, nil
 		}
@@ -37,7 +39,11 @@ func (d *daemon) listen(ctx context.Context, empty bool) (listener net.Listener,
 		}
 	}
 	for range portTries {
-		if listener, err = system.Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", lowestPort+rand.IntN(highestPort-lowestPort))); err == nil {
+		address := fmt.Sprintf("127.0.0.1:%d", lowestPort+rand.IntN(highestPort-lowestPort))
+		if address == kept {
+			continue
+		}
+		if listener, err = system.Listen(ctx, "tcp", address); err == nil {
 			break
 		}
 	}

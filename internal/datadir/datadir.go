@@ -83,11 +83,14 @@ func (d Dir) Prepare() error {
 	if err != nil {
 		return d.unwritable(err)
 	}
-	return nil
+	if _, running := d.Holder(Engine); !running && freeBytes(d) < leastFree {
+		d.SpendReserve() // An engine has to start before it can make room.
+	}
+	return d.CheckOwnFiles()
 }
 
 func (d Dir) unwritable(err error) error {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if IsFull(err) {
 		return fmt.Errorf("the disk of data directory %s is full (%w); make room on it, and try again", d, err)
 	}
 	return fmt.Errorf("data directory %s is not writable (%w); fix its permissions, or name another with data_dir or BATCHHUB_DATA_DIR", d, err)
@@ -193,6 +196,9 @@ type Address struct {
 	// Background is true of an engine that was not started with "serve".
 	Background  bool          `json:"background"`
 	MaxLifetime time.Duration `json:"maxLifetime,omitempty"`
+	// Dir and EngineID tell a copy of the directory from the original. Version 0.1.0 wrote neither.
+	Dir      Dir    `json:"dir,omitempty"`
+	EngineID string `json:"engineId,omitempty"`
 }
 
 // Address reads the last engine's address.
@@ -207,6 +213,7 @@ func (d Dir) Address() (Address, error) {
 
 // Announce records where the engine listens.
 func (d Dir) Announce(address Address) error {
+	address.Dir = d
 	text, err := json.MarshalIndent(address, "", "  ")
 	if err != nil {
 		return err

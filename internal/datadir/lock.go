@@ -63,6 +63,16 @@ func (d Dir) Holder(role Role) (pid int, held bool) {
 	return pid, true
 }
 
+// ForgetHolder clears the id that a role's last holder left, unless it is held. Holder would
+// give that for the next one, in the instant before that has written its own.
+func (d Dir) ForgetHolder(role Role) {
+	lock := flock.New(d.lockFile(role))
+	if locked, _ := lock.TryLock(); locked {
+		_ = os.Truncate(d.lockFile(role), 0) // The next holder says what is wrong with the file.
+	}
+	_ = lock.Close()
+}
+
 // Orphaned reports whether the data directory has been deleted or replaced under the lock.
 func (l *Lock) Orphaned() bool {
 	now, err := os.Stat(l.flock.Path())

@@ -8,7 +8,6 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/hub"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
 
 const (
@@ -87,8 +86,8 @@ func (e *Engine) gather() (changes *changeSet, sleep time.Duration) {
 	return changes, sleep
 }
 
-// write tries until it succeeds or the engine stops. Meanwhile calls are
-// refused and commands are held back, but tasks that run go on.
+// write tries until it succeeds or the engine stops. Meanwhile tasks that
+// run go on, within their limits, and no other starts.
 func (e *Engine) write(ctx context.Context, changes *changeSet) bool {
 	for failures := 0; ; failures++ {
 		err := e.save(context.WithoutCancel(ctx), changes)
@@ -98,12 +97,7 @@ func (e *Engine) write(ctx context.Context, changes *changeSet) bool {
 		if failures == 0 {
 			e.config.Log.Error("cannot write to the database; trying until it works", "error", err)
 		}
-		e.mu.Lock()
-		e.storeFault = wire.Errorf(wire.ServerBusy,
-			"The engine cannot write to its database: %v. Nothing is lost, and it goes on by itself once it can; check for a full disk, or a database server that is down.", err)
-		e.failWaiters(e.storeFault)
-		e.state.RestartFailureTimers() // A node cannot answer a command that is held back.
-		e.mu.Unlock()
+		e.noteFailedCommit(changes, err)
 		select {
 		case <-time.After(commitRetryInterval):
 		case <-ctx.Done():
@@ -138,9 +132,12 @@ func (e *Engine) release(changes *changeSet) {
 	e.post(changes.batch.Commands)
 	if e.storeFault != nil {
 		e.config.Log.Info("the database can be written again")
+		e.storeFault, e.outOfRoom = nil, false
+		e.holdStarts()
+		signal(e.wake)
 	}
 	e.writing.finish(nil)
-	e.writing, e.storeFault = nil, nil
+	e.writing = nil
 }
 
 // crash panics where no HTTP server can recover from it.

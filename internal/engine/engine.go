@@ -4,8 +4,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -32,6 +34,7 @@ type Store interface {
 	hub.Source
 	hub.Archive
 	Commit(ctx context.Context, changes *batch.Changes, hubs *hub.Changes) error
+	LacksRoom(commitErr error) bool
 	Instances(ctx context.Context, query hub.Query, visit func(data []byte) (bool, error)) error
 	Tasks(ctx context.Context, job int64, page batch.Page) ([][]byte, error)
 	FindTasks(ctx context.Context, job int64, search batch.Search) ([][]byte, error)
@@ -65,8 +68,11 @@ type Engine struct {
 	alarm time.Time
 	// gathering is the commit that new changes join, and writing the one on its way to disk.
 	gathering, writing *commit
-	// storeFault is set while commits fail.
+	// storeFault is set while commits fail, and outOfRoom if that is for a full disk.
 	storeFault error
+	outOfRoom  bool
+	// diskFull is set earlier, while the room that was set aside still takes commits.
+	diskFull bool
 	// closing is set under the lock, and may be read without it.
 	closing atomic.Bool
 
@@ -111,19 +117,24 @@ func (e *Engine) now() time.Time {
 }
 
 // Do runs an operation or a query, and returns once all that it changed or saw
-// is durable. If ctx ends first, the change may still take effect.
+// is durable, unless its Intent says otherwise. If ctx ends first, the change may still take effect.
 func (e *Engine) Do(ctx context.Context, operation func(*batch.State) error) error {
 	e.mu.Lock()
-	if err := e.refusal(); err != nil {
+	intent := intentOf(ctx)
+	if err := e.refusal(intent); err != nil {
 		e.mu.Unlock()
 		return err
 	}
+	waitErr := e.storeFault
 	var err error
 	pending := e.applyAndUnlock(func() { err = operation(e.state) })
-	if waitErr := pending.wait(ctx); waitErr != nil {
-		return waitErr
+	if waitErr == nil {
+		waitErr = pending.wait(ctx)
 	}
-	return err
+	if failed, _ := errors.AsType[errUnwritable](waitErr); failed.outOfRoom && intent == Reading {
+		return err
+	}
+	return cmp.Or(waitErr, err)
 }
 
 // Get is Do for an operation that gives a value.
@@ -168,16 +179,6 @@ func (e *Engine) Await(ctx context.Context, condition func(*batch.State) bool) e
 	}
 }
 
-func (e *Engine) refusal() error {
-	if e.closing.Load() {
-		return errClosing()
-	}
-	if err := e.leads(); err != nil {
-		return wire.Errorf(wire.ServerBusy, "The engine does not lead: %v.", err)
-	}
-	return e.storeFault
-}
-
 func (e *Engine) leads() error {
 	if e.config.Leads == nil {
 		return nil
@@ -205,6 +206,9 @@ func (e *Engine) applyAndUnlock(change func()) *commit {
 	e.settle()
 	if e.state.WantsAgent() {
 		signal(e.agentWanted)
+	}
+	if e.mayActEarly() {
+		e.post(e.state.TakeEarlyCommands())
 	}
 	pending := e.writing
 	if e.hasChanges() {

@@ -34,7 +34,7 @@ func (e *Engine) Watch(look func(*batch.State)) (refusal error) {
 	e.mu.Lock()
 	e.applyAndUnlock(func() {
 		look(e.state)
-		refusal = e.refusal()
+		refusal = e.refusal(Adding)
 	})
 	return refusal
 }

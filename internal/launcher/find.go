@@ -21,8 +21,10 @@ import (
 
 const probeTimeout = 3 * time.Second
 
-// ErrNotRunning says that no engine answers for a data directory.
+// ErrNotRunning says that a data directory has no engine.
 var ErrNotRunning = errors.New("no engine is running")
+
+var errSilent = errors.New("does not answer")
 
 // Found is an engine that has proved to be the data directory's own.
 type Found struct {
@@ -41,8 +43,26 @@ func (f Found) Target() client.Target {
 	return target
 }
 
-// Find challenges whatever holds the engine's port, without sending the token.
+// Find gives the engine that holds the directory's lock. A copy of a directory has the original's
+// address and token, so the engine that answers to those need not be its own.
 func Find(ctx context.Context, dir datadir.Dir) (Found, error) {
+	pid, held := dir.Holder(datadir.Engine)
+	if !held {
+		return Found{}, fmt.Errorf("%w for data directory %s", ErrNotRunning, dir)
+	}
+	if err := dir.CheckOwnFiles(); err != nil {
+		return Found{}, err
+	}
+	found, err := Challenge(ctx, dir)
+	if _, isCopy := dir.Original(); err != nil || found.PID != pid || isCopy {
+		return Found{}, fmt.Errorf("the engine of data directory %s, process %d, %w; it may be starting or stopping, so try again, or see %s",
+			dir, pid, errSilent, dir.EngineLog())
+	}
+	return found, nil
+}
+
+// Challenge has whatever holds the directory's last port prove that it knows the token, without sending that.
+func Challenge(ctx context.Context, dir datadir.Dir) (Found, error) {
 	address, addressErr := dir.Address()
 	token, tokenErr := dir.Token()
 	if addressErr == nil && tokenErr == nil {
@@ -58,7 +78,7 @@ func Find(ctx context.Context, dir datadir.Dir) (Found, error) {
 			}
 		}
 	}
-	return Found{}, fmt.Errorf("%w for data directory %s", ErrNotRunning, dir)
+	return Found{}, errSilent
 }
 
 // probe gives an empty Health for anything but a proper reply.

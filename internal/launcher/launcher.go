@@ -121,9 +121,13 @@ func (l *Launcher) checkPort(ctx context.Context, running datadir.Address) error
 
 // start runs the engine from a copy in the data directory, since Terraform's own may be deleted.
 func (l *Launcher) start(ctx context.Context) (Found, error) {
-	if err := CopyExecutable(l.Executable, l.Dir.Executable()); err != nil {
+	executable := l.Dir.Executable()
+	if err := CopyExecutable(l.Executable, executable); datadir.IsFull(err) {
+		executable = l.Executable // It takes an engine to make room.
+	} else if err != nil {
 		return Found{}, fmt.Errorf("copying batchhub into data directory %s, which must be writable: %w", l.Dir, err)
 	}
+	l.Dir.ForgetHolder(datadir.Engine)
 	args := []string{"serve", "--background", "--data-dir", string(l.Dir), "--max-lifetime", l.MaxLifetime.String()}
 	if l.Port != 0 {
 		args = append(args, "--listen", l.listenAddress())
@@ -135,7 +139,7 @@ func (l *Launcher) start(ctx context.Context) (Found, error) {
 	if info, err := os.Stat(l.Dir.EngineLog()); err == nil {
 		logged = info.Size()
 	}
-	ended, err := process.Detach(l.Dir.Executable(), args, l.Dir.EngineLog(), storageEnvironment()...)
+	ended, err := process.Detach(executable, args, l.Dir.EngineLog(), storageEnvironment()...)
 	if err != nil {
 		return Found{}, fmt.Errorf("starting the engine: %w", err)
 	}

@@ -89,6 +89,7 @@ func New(config Config) http.Handler {
 		if given := r.Header.Get(wire.SchemeHeader); given != "http" && given != "https" {
 			r.Header.Set(wire.SchemeHeader, scheme)
 		}
+		r = withIntent(r)
 		w.Header().Set("request-id", uuid.NewString())
 		if r.Header.Get("return-client-request-id") == "true" {
 			w.Header().Set("client-request-id", r.Header.Get("client-request-id"))

@@ -34,7 +34,7 @@ func NewLoader(ctx context.Context, path string, schema int64) (*Loader, error) 
 }
 
 func newLoader(ctx context.Context, path string, schema int64, files fs.FS) (*Loader, error) {
-	db, err := connect(path, 1)
+	db, err := connect(path, 1, pagesMove)
 	if err != nil {
 		return nil, err
 	}

@@ -29,12 +29,15 @@ func open(ctx context.Context, path string, migrations fs.FS) (_ *Store, err err
 		}
 	}()
 	// FULL syncs the log at every commit; fullfsync makes that true on macOS too.
-	db, err := connect(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)")
+	db, err := connect(path, 1, pagesMove, "journal_mode(WAL)", fmt.Sprintf("journal_size_limit(%d)", LogRoom), "synchronous(FULL)", "fullfsync(1)")
 	if err != nil {
 		return nil, err
 	}
 	s.writer = &prepared{DB: db}
 	if err = migrate(ctx, db, path, migrations); err != nil {
+		return nil, err
+	}
+	if err = letPagesMove(ctx, db); err != nil {
 		return nil, err
 	}
 	if db, err = connect(path, maxReaders, "query_only(1)"); err != nil {

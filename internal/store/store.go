@@ -18,6 +18,8 @@ type Store struct {
 	reader, archive reader
 	// insist makes a read of the archive, whose callers have no way to try again.
 	insist func(read func(context.Context) error) error
+	// shrinking is set while Shrink has work left.
+	shrinking bool
 }
 
 // writer runs statements as one transaction.

@@ -14,6 +14,7 @@ const (
 	WaitPreparation  WaitReason = "preparation_failed"
 	WaitOldOutputs   WaitReason = "old_outputs"
 	WaitFailover     WaitReason = "failover"
+	WaitDiskFull     WaitReason = "disk_full"
 	WaitFreeSlot     WaitReason = "free_slot"
 )
 

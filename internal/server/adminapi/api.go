@@ -98,6 +98,7 @@ func New(config Config) http.Handler {
 	route("PUT "+account, http.StatusOK, a.updateAccount)
 	route("DELETE "+account, http.StatusAccepted, a.deleteAccount)
 	route("GET "+account+"/resilience", http.StatusOK, a.listFindings)
+	route("POST "+account+"/clean", http.StatusOK, a.clean)
 	route("POST "+account+"/renewkey", http.StatusOK, a.renewKey)
 	route("POST "+account+"/hubs", http.StatusCreated, a.addHub)
 	route("GET "+account+"/hubs", http.StatusOK, a.listHubs)

@@ -47,7 +47,11 @@ func (a api) putArray(r *http.Request) (any, error) {
 	if put.Template.ID = cmp.Or(put.Template.ID, id.Name); !strings.EqualFold(put.Template.ID, id.Name) {
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "The template's id must be the array's name, %s.", id.Name).About("id")
 	}
-	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.ArrayChange, error) { return s.PutArray(id.Job, put) })
+	ctx := r.Context()
+	if put.DryRun {
+		ctx = engine.WithIntent(ctx, engine.Reading)
+	}
+	return engine.Get(ctx, a.Engine, func(s *batch.State) (wire.ArrayChange, error) { return s.PutArray(id.Job, put) })
 }
 
 func (a api) deleteArray(r *http.Request) (any, error) {

@@ -88,7 +88,7 @@ func (s *service) authenticate(ctx context.Context, info *tap.Info) (context.Con
 	if token := info.Header.Get(wire.PastFaultsHeader); len(token) == 1 && s.acceptsToken(token[0]) {
 		ctx = engine.PastOutages(s.untilTokenEnds(ctx, token[0]))
 	}
-	return context.WithValue(ctx, callerKey{}, caller), nil
+	return context.WithValue(withIntent(ctx, info.FullMethodName), callerKey{}, caller), nil
 }
 
 func (s *service) acceptsToken(token string) bool {
