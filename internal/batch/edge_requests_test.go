@@ -49,8 +49,7 @@ func reported[T any](name, valid string, deliver func(*world, T)) apiCall {
 // without leaves the edges under some properties to other calls.
 func (c apiCall) without(properties ...string) apiCall {
 	c.edges = slices.DeleteFunc(c.edges, func(edge testbed.Edge) bool {
-		first, _, _ := strings.Cut(edge.Property(), ".")
-		return slices.Contains(properties, first)
+		return slices.ContainsFunc(properties, func(property string) bool { return strings.HasPrefix(edge.Property()+".", property+".") })
 	})
 	return c
 }
@@ -88,16 +87,19 @@ var (
 )
 
 func apiCalls() []apiCall {
+	merge := func(w *world, mirror wire.Mirror) error { return w.Merge(theJob, &mirror) }
 	return []apiCall{
 		decoded("add a schedule", noDefaults, `{"id": "s", `+validSchedule+`}`, func(w *world, spec wire.ScheduleSpec) error {
 			return w.AddSchedule(accountID, spec)
-		}),
+		}).without("jobSpecification.poolInfo"),
 		decoded("change a timetable", noDefaults, `{"doNotRunUntil": "2029-01-01T00:00:00Z"}`, func(w *world, table wire.Timetable) error {
 			return w.PatchSchedule(wire.ScheduleID{Account: accountID, Name: "later"}, wire.ScheduleSettings{Schedule: &table})
 		}),
 		decoded("merge a result", noDefaults, `{"tasks": [{"spec": {"id": "new", `+validDependent+`}, `+validStamps+`, `+validOutcome+`}],
-			"arrays": [{"template": {"id": "array", `+validDependent+`}, "items": {"a": "1"}, `+validStamps+`}],
-			"deleted": {"1": "2030-01-01T00:00:01Z"}}`, func(w *world, mirror wire.Mirror) error { return w.Merge(theJob, &mirror) }),
+			"deleted": {"1": "2030-01-01T00:00:01Z"}}`, merge).without("arrays", "templates"),
+		decoded("merge an array", noDefaults, `{"arrays": [{"template": {"id": "array", `+validDependent+`}, "items": {"a": "1"}, `+validStamps+`}],
+			"templates": [{"id": "array", `+validDependent+`}], "tasks": [{"array": "array", "item": {"value": "1"}, "state": "active", `+validStamps+`,
+			"spec": {"id": "array-a", "constraints": {"maxWallClockTime": "PT1H"}}}]}`, merge).without("deleted", "cursor", "tasks.outcome", "tasks.spec"),
 		decoded("add a task", wire.NewTaskSpec, `{"id": "new", `+validDependent+`}`, func(w *world, spec wire.TaskSpec) error {
 			return errorOf3(w.AddTask(theJob, spec))
 		}),
@@ -109,13 +111,16 @@ func apiCalls() []apiCall {
 			func(w *world, put wire.ArrayPut) error { return errorOf(w.PutArray(theJob, put)) }),
 		decoded("add a job", wire.NewJobSpec, `{"id": "new", `+validOwnTasks+`,
 			"poolInfo": {"autoPoolSpecification": {"poolLifetimeOption": "job", "pool": {"targetDedicatedNodes": 1, `+validPool+`}}}}`,
-			func(w *world, spec wire.JobSpec) error { return w.AddJob(accountID, spec) }),
-		decoded("patch a job", noDefaults, `{}`, func(w *world, patch wire.JobPatch) error { return w.PatchJob(theJob, patch) }),
+			func(w *world, spec wire.JobSpec) error { return w.AddJob(accountID, spec) }).
+			without("poolInfo.autoPoolSpecification.pool.autoScaleEvaluationInterval"),
+		decoded("patch a job", noDefaults, `{}`, func(w *world, patch wire.JobPatch) error { return w.PatchJob(theJob, patch) }).
+			without("poolInfo"),
 		decoded("replace a job's settings", wire.NewJobSettings, `{"poolInfo": {"poolId": "pool"}}`, func(w *world, settings wire.JobSettings) error {
 			return w.ReplaceJobSettings(theJob, settings)
-		}),
+		}).without("poolInfo"),
 		// Inter-node communication keeps a pool small, whatever its formula says.
-		decoded("add a pool", wire.NewPoolSpec, `{"id": "new", "enableInterNodeCommunication": true, "enableAutoScale": true, `+validFormula+`, `+validPool+`}`,
+		decoded("add a pool", wire.NewPoolSpec, `{"id": "new", "enableInterNodeCommunication": true, "enableAutoScale": true,
+			`+validFormula+`, `+validPool+`}`,
 			func(w *world, spec wire.PoolSpec) error { return w.AddPool(accountID, spec) }),
 		decoded("patch a pool", noDefaults, `{"startTask": {"commandLine": "true"}, "batchhub": {"resizeTimeout": "PT15M"}}`,
 			func(w *world, patch wire.PoolPatch) error { return w.PatchPool(thePool, patch) }),
@@ -140,7 +145,10 @@ func apiCalls() []apiCall {
 				return w.UpdateAccount(accountSpec(linkedToEdgeStorage, func(spec *wire.AccountSpec) { spec.Quotas = quotas }))
 			}),
 		decoded("declare a region", noDefaults, `{"name": "eastus", "vmSizes": {"`+vmSize+`": {"capacityPerZone": 1}}}`,
-			func(w *world, region catalog.Declaration) error { return w.AddRegion(region) }),
+			func(w *world, region catalog.Declaration) error { return w.AddRegion(region) }).without("nomad"),
+		decoded("declare a cluster", noDefaults, `{"address": "http://nomad.invalid"}`, func(w *world, cluster catalog.Nomad) error {
+			return w.AddRegion(catalog.Declaration{Name: "cluster", Nomad: &cluster})
+		}),
 		decoded("stage a node fault", noDefaults, `{"id": "f", "kind": "node", "location": "eastus", "duration": "PT1S"}`,
 			func(w *world, spec wire.FaultSpec) error { return errorOf(w.StageFault(spec)) }),
 		decoded("stage a throttle", noDefaults, `{"id": "g", "kind": "throttle", "accountId": "eastus/account"}`,
@@ -164,6 +172,16 @@ func apiCalls() []apiCall {
 			})
 			w.agent.usage = usage
 		}),
+		reported("say hello", `{}`, func(w *world, hello wire.Hello) {
+			w.disconnect()
+			hello.Session = w.agent.session
+			for i := range hello.Nodes {
+				hello.Nodes[i].Node = w.firstNode()
+			}
+			w.Attach(&hello)
+			w.commit()
+			w.connect()
+		}),
 		reported("report anything else", `{}`, func(w *world, report wire.Report) {
 			if report.NodeStarted != nil {
 				report.NodeStarted.Node = w.firstNode()
@@ -172,7 +190,7 @@ func apiCalls() []apiCall {
 				report.NodeHello.Node = w.firstNode()
 			}
 			w.Report(batch.LocalHost, report)
-		}).without("result", "heartbeat", "hello", "file"), // The last two never reach Report.
+		}).without("result", "heartbeat", "hello", "file"), // Package engine takes a file's chunk.
 	}
 }
 

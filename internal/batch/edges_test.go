@@ -27,8 +27,14 @@ func TestEachTimeDurationAndNumberAtEachEdgeIsRefusedByNameOrWorks(t *testing.T)
 			if _, err := s.try(); err != nil {
 				t.Fatalf("the valid request is refused: %v", err)
 			}
+			reached := map[string]bool{}
 			for _, edge := range call.edges {
-				s.check(edge)
+				reached[edge.Property()] = s.check(edge) || reached[edge.Property()]
+			}
+			for _, property := range sortedKeys(reached) {
+				if !reached[property] {
+					t.Errorf("no edge of %s got past the decoder to a rule of its own: give the valid request what goes with it", property)
+				}
 			}
 			t.Logf("%d edges; %d requests were accepted", len(call.edges), len(s.courses))
 		})
@@ -98,19 +104,24 @@ func (s *sweep) try(edges ...testbed.Edge) (course string, err error) {
 	return course, nil
 }
 
-func (s *sweep) check(edge testbed.Edge) {
+// check reports whether the edge was accepted, or refused by a rule about its own property.
+func (s *sweep) check(edge testbed.Edge) (reached bool) {
 	course, err := s.try(edge)
-	if refusal, refused := errors.AsType[*wire.Error](err); refused && refusal.Property() == "" {
-		s.Fatalf("the refusal names no property: %v", err)
+	if refusal, refused := errors.AsType[*wire.Error](err); refused {
+		if refusal.Property() == "" {
+			s.Fatalf("the refusal names no property: %v", err)
+		}
+		return strings.Contains(edge.Property(), refusal.Property()) && !strings.HasPrefix(refusal.Message.Value, "The property ")
 	}
-	if err != nil || edge.Like == "" {
-		return
+	if edge.Like == "" {
+		return true
 	}
 	moderate := edge
 	moderate.Value = edge.Like
 	if want, err := s.try(moderate); err == nil && course != want {
 		s.t.Errorf("with %v things go\n%s\nand with %s\n%s", edge, course, edge.Like, want)
 	}
+	return true
 }
 
 // request checks that a refusal is one for the caller, and has changed nothing.

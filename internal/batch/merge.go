@@ -69,7 +69,8 @@ func (j *job) declarationsIn(mirror *wire.Mirror) ([]declaration, error) {
 			continue
 		}
 		if t.Array == "" || !mirror.HasTemplateOf(t) {
-			return nil, wire.Errorf(wire.InvalidPropertyValue, "Task %.100s has an item, so it needs an array and a template of its page.", t.Spec.ID)
+			return nil, wire.Errorf(wire.InvalidPropertyValue, "Task %.100s has an item, so it needs an array and a template of its page.", t.Spec.ID).
+				About("tasks.template")
 		}
 		own := wire.NewTaskSpec()
 		own.ID, own.CommandLine, own.Constraints = t.Spec.ID, "true", t.Spec.Constraints

@@ -74,6 +74,7 @@ func TestAProfileReadsOnlyItsOwnSettings(t *testing.T) {
 func TestAFunctionTimeoutIsATimeSpan(t *testing.T) {
 	for span, want := range map[string]string{
 		`"00:10:00"`: `"PT10M"`, `"1.02:03:04.5"`: `"P1DT2H3M4.5S"`, `"2:30"`: `"PT2H30M"`, `2`: `"P2D"`, `"-1"`: wire.Unlimited.String(), `-1`: wire.Unlimited.String(),
+		`"10675199.02:48:05.4775807"`: wire.Unlimited.String(), `99999999`: wire.Unlimited.String(), `1e999`: "is not a time span",
 		`"24:00:00"`: `"1.00:00:00" for 24 hours`, `"10m"`: "is not a time span", `"00:90:00"`: "is not a time span",
 	} {
 		wantOutcomes(t, map[string]string{fmt.Sprintf(`{"functionTimeout": %s}`, span): want})

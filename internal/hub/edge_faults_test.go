@@ -43,7 +43,8 @@ func heldEpisode(t *testing.T) (*world, func(...*dt.Action)) {
 func TestATimerForTheLargestTimestampNeverFires(t *testing.T) {
 	t.Parallel()
 	w, answer := heldEpisode(t)
-	answer(&dt.Action{Id: 1, Kind: &dt.Action_CreateTimer{CreateTimer: &dt.Timer{FireAt: &timestamppb.Timestamp{Seconds: math.MaxInt64, Nanos: math.MaxInt32}}}})
+	largest := &timestamppb.Timestamp{Seconds: math.MaxInt64, Nanos: math.MaxInt32}
+	answer(&dt.Action{Id: 1, Kind: &dt.Action_CreateTimer{CreateTimer: &dt.Timer{FireAt: largest}}})
 	w.pass(time.Hour)
 	w.equal("episodes", len(w.delivered), 1)
 	w.killEngine()

@@ -119,10 +119,11 @@ func (r reporter) exactlyOne(v tftypes.Value, names []string) {
 	}
 }
 
-// misspellings reports each text in an object that its attribute cannot parse, and whether there was one.
+// misspellings reports each text or number in an object that its attribute cannot take, and whether there was one.
 func (r reporter) misspellings(v tftypes.Value) bool {
 	before := r.ErrorsCount()
 	r.spellCheck("", attribute{object: r.attributes}, v)
+	r.checkNumbers("", r.attributes.objectType(), v)
 	return r.ErrorsCount() > before
 }
 

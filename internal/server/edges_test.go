@@ -43,6 +43,8 @@ func tryEdges(t *testing.T, site *testbed.Site, start func()) {
 	_, err := site.Launcher.Stop(t.Context())
 	testbed.Must(t, err)
 	start()
+	found, err := site.Launcher.Ensure(t.Context())
+	testbed.Must(t, err)
 	accounts, err := site.Accounts(t.Context())
 	testbed.Must(t, err)
 	for _, account := range accounts {
@@ -50,6 +52,7 @@ func tryEdges(t *testing.T, site *testbed.Site, start func()) {
 			site.Caller(t, account.ID()).Get(list + "?$expand=stats").Is(200).Has("code=<nil>")
 		}
 	}
+	site.Caller(t, accounts[0].ID()).Get("/metrics", "Authorization: Bearer "+found.Token).Is(200)
 }
 
 var edgeTests = map[string]func(*testing.T, *testbed.Tenant){
@@ -68,7 +71,8 @@ func scheduleWith(timetable string) string {
 }
 
 func scheduleForEver(_ *testing.T, a *testbed.Tenant) {
-	a.REST.Post("/jobschedules", scheduleWith(`"doNotRunAfter": "9999-12-31T23:59:59-05:00", "recurrenceInterval": "P1D", "startWindow": "9999999h"`)).Is(201)
+	const endless = `"doNotRunAfter": "9999-12-31T23:59:59-05:00", "recurrenceInterval": "P1D", "startWindow": "9999999h"`
+	a.REST.Post("/jobschedules", scheduleWith(endless)).Is(201)
 	a.REST.Get("/jobschedules/s").Is(200).Has("state=active", "schedule.doNotRunAfter="+endOfTime,
 		"schedule.startWindow=P10675199DT2H48M5.4775807S", "executionInfo.recentJob.id=s:job-1")
 	a.REST.Do("PATCH", "/jobschedules/s", `{"schedule": {"doNotRunUntil": "0000-01-01T00:00:00+14:00", "recurrenceInterval": "P1D"}}`).Is(200)
@@ -125,14 +129,16 @@ func mergedEdges(_ *testing.T, a *testbed.Tenant) {
 	rest := a.WithJob(0, 1).REST
 	rest.Post("/peer/v1/jobs/work/pair", `{"failover": "f", "action": "hold"}`).Is(200)
 	merge := func(name, size string) testbed.Reply {
-		return rest.Post("/peer/v1/jobs/work/merge", `{"tasks": [{"state": "completed", "origin": "9999-12-31T23:59:59-05:00", "modified": "2030-01-01T00:00:00+24:00",
+		return rest.Post("/peer/v1/jobs/work/merge", `{"tasks": [{"state": "completed",
+			"origin": "9999-12-31T23:59:59-05:00", "modified": "2030-01-01T00:00:00+24:00",
 			"spec": {"id": "`+name+`", "commandLine": "true", "requiredSlots": 256, "constraints": {"maxWallClockTime": "P1D"}},
 			"outcome": {"node": "n", "execution": {"result": "\u0000"}, "effort": {"readIOGiB": 1e308}, "output": {"stdout": {"size": `+size+`}}}}]}`)
 	}
 	merge("a", "-1").Refuses(400, "InvalidPropertyValue", "Task a").Has("values.0.value=tasks.outcome.output.stdout")
 	merge("a", "9223372036854775807").Is(200)
 	merge("b", "0").Is(200)
-	rest.Get("/jobs/work/tasks/a?$expand=output").Is(200).Has("creationTime="+endOfTime, "lastModified=2029-12-31T00:00:00Z", "executionInfo.result=failure")
+	rest.Get("/jobs/work/tasks/a?$expand=output").Is(200).
+		Has("creationTime="+endOfTime, "lastModified=2029-12-31T00:00:00Z", "executionInfo.result=failure")
 	rest.Get("/jobs/work?$expand=stats").Is(200).Has(fmt.Sprint("stats.readIOGiB=", math.MaxFloat64))
 }
 
