@@ -4,4 +4,4 @@ package admission
 
 import "math"
 
-func descriptorLimit() uint64 { return math.MaxUint64 }
+func descriptorLimit() int { return math.MaxInt }

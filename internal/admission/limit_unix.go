@@ -2,10 +2,13 @@
 
 package admission
 
-import "syscall"
+import (
+	"math"
+	"syscall"
+)
 
-func descriptorLimit() uint64 {
+func descriptorLimit() int {
 	var limit syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // It fails only for an unknown resource.
-	return uint64(limit.Cur)                             //nolint:unconvert // It is signed on some systems.
+	return int(min(limit.Cur, math.MaxInt32))            //nolint:gosec // It has just been bounded.
 }

@@ -50,7 +50,7 @@ type listener struct {
 func Listen(inner net.Listener, limits Limits, log *slog.Logger) net.Listener {
 	limits.Timeout = cmp.Or(limits.Timeout, defaultTimeout)
 	limits.Interval = cmp.Or(limits.Interval, defaultInterval)
-	limits.Anonymous = cmp.Or(limits.Anonymous, int(min(mostAnonymous, descriptorLimit()/4)))
+	limits.Anonymous = cmp.Or(limits.Anonymous, min(mostAnonymous, descriptorLimit()/4))
 	return &listener{Listener: inner, Limits: limits, log: log, perHost: map[string]int{}, warned: map[string]time.Time{}}
 }
 

@@ -38,10 +38,12 @@ func TestAProfileWithNoKeysDoesNotFallBackOnTheMachinesRole(t *testing.T) {
 				w.WriteHeader(http.StatusNotFound)
 			}))
 			t.Cleanup(mock.Close)
-			environment := append(map[string][]string{
+			environment := map[string][]string{
 				"container": {"AWS_CONTAINER_CREDENTIALS_FULL_URI=" + mock.URL},
 				"pod":       {"AWS_WEB_IDENTITY_TOKEN_FILE=" + config, "AWS_ROLE_ARN=arn:aws:iam::000000000000:role/pod"},
-			}[machine], "AWS_EC2_METADATA_SERVICE_ENDPOINT="+mock.URL, "AWS_EC2_METADATA_DISABLED=false", "AWS_ENDPOINT_URL_STS="+mock.URL,
+			}[machine]
+			environment = append(environment,
+				"AWS_EC2_METADATA_SERVICE_ENDPOINT="+mock.URL, "AWS_EC2_METADATA_DISABLED=false", "AWS_ENDPOINT_URL_STS="+mock.URL,
 				"AWS_CONFIG_FILE="+config, "AWS_PROFILE=bare")
 			s3, site := newS3(t), siteWith(t, environment...)
 			add := func(profile string) error {

@@ -99,17 +99,6 @@ func (p port) anonymousConnections() map[string]net.Conn {
 	}
 }
 
-func awaitClosed(t *testing.T, conns map[string]net.Conn) {
-	t.Helper()
-	deadline := time.Now().Add(time.Minute)
-	for name, conn := range conns {
-		testbed.Must(t, conn.SetReadDeadline(deadline))
-		if _, err := io.Copy(io.Discard, conn); errors.Is(err, os.ErrDeadlineExceeded) {
-			t.Errorf("the engine keeps a connection with %s", name)
-		}
-	}
-}
-
 // upload is a call whose body the test has begun, and can finish.
 type upload struct {
 	body   *io.PipeWriter
@@ -144,8 +133,6 @@ func (u upload) finish(rest string) error {
 	return <-u.result
 }
 
-func (p port) bearer(r *http.Request) { r.Header.Set("Authorization", "Bearer "+p.Token) }
-
 func TestConnectionsWithNoCredentialTimeOutAndThoseWithOneDoNot(t *testing.T) {
 	t.Parallel()
 	site := testbed.NewSite(t)
@@ -154,13 +141,13 @@ func TestConnectionsWithNoCredentialTimeOutAndThoseWithOneDoNot(t *testing.T) {
 	hub := addHub(t, site, account)
 	worker, err := hub.GetWorkItems(t.Context(), &durabletask.WorkerHello{})
 	testbed.Must(t, err)
-	slow := p.beginUpload(http.MethodPost, wire.AdminPrefix+"/accounts", p.bearer)
+	slow := p.beginUpload(http.MethodPost, wire.AdminPrefix+"/accounts", testbed.Bearer(p.Token))
 	question := "GET " + wire.AdminPrefix + "/engine HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer " + p.Token + "\r\n"
 	idle := p.send("http/1.1", question+"\r\n")
 
 	anonymous := p.anonymousConnections()
 	anonymous["an unfinished body after another's call"] = p.send("http/1.1", question+"\r\nPOST /jobs HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n")
-	awaitClosed(t, anonymous)
+	testbed.AwaitClosed(t, anonymous)
 
 	testbed.Must(t, slow.finish(`"name": "slow", "location": "westeurope"}`))
 	_, err = io.WriteString(idle, question+"Connection: close\r\n\r\n")

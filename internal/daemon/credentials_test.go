@@ -1,7 +1,8 @@
 package daemon_test
 
 import (
-	"bufio"
+	"bytes"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -36,19 +37,24 @@ func TestCallsEndWithTheirTokenAndTheAgentLosesNoTask(t *testing.T) {
 		"a download": p.send("", "GET "+wire.ProgramPath+" HTTP/1.1\r\n"+withToken+"\r\n"),
 		"a WebSocket": p.send("", "GET "+wire.AgentPath+" HTTP/1.1\r\n"+withToken+
 			"Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"),
-		"a pass": p.send("", "GET "+wire.DashboardPath+"api/jobs HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer "+pass.Pass+"\r\n\r\n"),
+		"a pass": testbed.Hold(t, p.Endpoint+wire.DashboardPath+"api/jobs", testbed.Bearer(pass.Pass)),
 	}
-	overlapping := p.beginUpload(http.MethodPost, wire.AdminPrefix+"/accounts", p.bearer)
+	storage, content := wire.StorageSpec{Name: "data", Location: "westeurope"}, make([]byte, 16<<20) // It is more than sockets hold.
+	blob := wire.BlobID{Storage: storage.ID(), Container: "files", Name: "large"}
+	testbed.Must(t, site.AddStorage(t.Context(), storage))
+	_, err = site.PutBlob(t.Context(), blob, bytes.NewReader(content))
+	testbed.Must(t, err)
+	download, err := site.OpenBlob(t.Context(), blob)
+	testbed.Must(t, err)
+	defer download.Close()
+	overlapping := p.beginUpload(http.MethodPost, wire.AdminPrefix+"/accounts", testbed.Bearer(p.Token))
 
 	site.Batchhub("token", "rotate", "--overlap", "1h").Succeeds()
-	awaitClosed(t, map[string]net.Conn{"a pass": conns["a pass"]}) // A pass has no overlap.
+	testbed.AwaitClosed(t, map[string]net.Conn{"a pass": conns["a pass"]}) // A pass has no overlap.
 	testbed.Must(t, overlapping.finish(`"name": "overlapping", "location": "westeurope"}`))
 
 	site.Batchhub("token", "rotate", "--overlap", "0s").Succeeds()
-	awaitClosed(t, conns)
-	if t.Failed() {
-		return
-	}
+	testbed.AwaitClosed(t, conns)
 	if _, err := operator.Recv(); status.Code(err) != codes.Unavailable {
 		t.Errorf("the stream that the token took past outages ended with %v", err)
 	}
@@ -56,6 +62,9 @@ func TestCallsEndWithTheirTokenAndTheAgentLosesNoTask(t *testing.T) {
 		log, _ := os.ReadFile(site.Data.AgentLog())
 		return strings.Contains(string(log), "lost the engine")
 	})
+	if size, err := io.Copy(io.Discard, download); err != nil || size != int64(len(content)) {
+		t.Errorf("a client of the data directory did not resume its download: %d bytes, %v", size, err)
+	}
 	ledger.OpenAll()
 	site.AwaitCounts(job, wire.TaskCounts{Succeeded: 1})
 	if starts := len(ledger.Starts("")); starts != 1 {
@@ -82,30 +91,17 @@ func TestCallsEndWithTheirKeyOrTheirTasksToken(t *testing.T) {
 	signedWith := func(key string) func(*http.Request) {
 		return func(r *http.Request) { sharedkey.Sign(r, account.Name, key, time.Now()) }
 	}
-	asked := func(sign func(*http.Request)) net.Conn {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, p.Endpoint+tasks, nil)
-		testbed.Must(t, err)
-		sign(request)
-		conn := p.send("", "")
-		testbed.Must(t, request.Write(conn))
-		response, err := http.ReadResponse(bufio.NewReader(conn), request)
-		testbed.Must(t, err)
-		if response.Body.Close() != nil || response.StatusCode != http.StatusOK || response.Close {
-			t.Fatalf("the credential was not accepted: %v", response)
-		}
-		return conn
-	}
 	const rest = `"id": "late", "commandLine": "true"}`
 	other := p.beginUpload(http.MethodPost, tasks, func(r *http.Request) {
 		r.ContentLength = int64(1 + len(rest))
 		signedWith(account.Keys.Secondary)(r)
 	})
 	conns := map[string]net.Conn{
-		"a renewed key":         asked(signedWith(account.Keys.Primary)),
-		"an ended task's token": asked(func(r *http.Request) { r.Header.Set("Authorization", "Bearer "+token) }),
+		"a renewed key":         testbed.Hold(t, p.Endpoint+tasks, signedWith(account.Keys.Primary)),
+		"an ended task's token": testbed.Hold(t, p.Endpoint+tasks, testbed.Bearer(token)),
 	}
 	a.REST.Post("/jobs/work/tasks/boss/terminate", "").Is(http.StatusNoContent)
 	testbed.Must(t, a.RenewKey(t.Context(), a.Work.Account, wire.PrimaryKey))
-	awaitClosed(t, conns)
+	testbed.AwaitClosed(t, conns)
 	testbed.Must(t, other.finish(rest))
 }

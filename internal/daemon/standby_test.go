@@ -292,5 +292,5 @@ func TestAStandbyClosesConnectionsWithNoCredential(t *testing.T) {
 	c := newCluster(t)
 	c.join(testbed.NewSite(t), "serving")
 	standby := serveInProcess(t, testbed.NewSite(t), daemon.Shared{Database: c.postgres.URL, Files: datadir.Dir(c.files)})
-	awaitClosed(t, standby.anonymousConnections())
+	testbed.AwaitClosed(t, standby.anonymousConnections())
 }

@@ -5,6 +5,7 @@ package nomad_test
 import (
 	"crypto/sha256"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -170,6 +171,8 @@ func TestOneDatacenter(t *testing.T) {
 	t.Run("the engine, and not Nomad, replaces an allocation that is lost", func(t *testing.T) {
 		allocations, _, err := l.cluster.Jobs().Allocations(*registered.ID, false, nil)
 		testbed.Must(t, err)
+		conn := testbed.Hold(t, l.Caller(t, account).Endpoint+wire.AdminPrefix+"/runs/0", testbed.Bearer(agent.Env["BATCHHUB_NODE_TOKEN"]))
+		defer testbed.AwaitClosed(t, map[string]net.Conn{"a replaced node's token": conn})
 		testbed.Must(t, l.cluster.Allocations().Signal(&api.Allocation{ID: allocations[0].ID}, nil, agent.Name, "SIGKILL"))
 		testbed.Eventually(t, "the node has been replaced", func() bool {
 			if now, _, _ := l.cluster.Jobs().Allocations(*registered.ID, false, nil); len(now) > 1 {
