@@ -264,39 +264,65 @@ func (f *folder) list(ctx context.Context, prefix, after string) (objects []obje
 
 // walk visits files in the order of their keys, which fs.WalkDir does not: "a.txt" comes before "a/b".
 func walk(root *os.Root, dir, prefix, after string, visit func(key string) error) error {
-	file, err := root.Open(path.Clean(dir))
-	if absent(err) {
-		return nil
-	} else if err != nil {
+	keys, err := keysIn(root, dir, prefix, after)
+	if err != nil {
 		return err
 	}
-	entries, err := file.ReadDir(-1)
-	if err = errors.Join(err, file.Close()); err != nil && !absent(err) {
-		return err
-	}
-	var keys []string
-	for _, entry := range entries {
-		key := dir + entry.Name()
-		if entry.IsDir() {
-			key += "/"
+	// waiting holds the folders whose turn has not come. The last is next.
+	var waiting []string
+	for len(keys)+len(waiting) > 0 {
+		if last := len(waiting) - 1; last >= 0 && (len(keys) == 0 || waiting[last] < keys[0]) {
+			if err := walk(root, waiting[last], prefix, after, visit); err != nil {
+				return err
+			}
+			waiting = waiting[:last]
+			continue
 		}
-		wanted := strings.HasPrefix(key, prefix) && key != ownPrefix || entry.IsDir() && strings.HasPrefix(prefix, key)
-		if wanted && (key > after || entry.IsDir() && strings.HasPrefix(after, key)) {
-			keys = append(keys, key)
-		}
-	}
-	slices.Sort(keys)
-	for _, key := range keys {
-		if strings.HasSuffix(key, "/") {
-			err = walk(root, key, prefix, after, visit)
-		} else {
-			err = visit(key)
-		}
-		if err != nil {
+		key := keys[0]
+		keys = keys[1:]
+		info, err := root.Lstat(key)
+		switch {
+		case absent(err):
+		case err != nil:
 			return err
+		case info.IsDir() && mayHold(key+"/", prefix, after):
+			waiting = append(waiting, key+"/")
+		case !info.IsDir() && strings.HasPrefix(key, prefix) && key > after:
+			if err := visit(key); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// keysIn sorts the entries of a folder that a walk may want. It reads names alone, since
+// ReadDir under a Root asks the system about every entry, and would do so again for each page.
+func keysIn(root *os.Root, dir, prefix, after string) ([]string, error) {
+	file, err := root.Open(path.Clean(dir))
+	if absent(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	names, err := file.Readdirnames(-1)
+	if err = errors.Join(err, file.Close()); err != nil && !absent(err) {
+		return nil, err
+	}
+	var keys []string
+	for _, name := range names {
+		if strings.HasPrefix(dir+name, prefix) && dir+name > after || mayHold(dir+name+"/", prefix, after) {
+			keys = append(keys, dir+name)
+		}
+	}
+	slices.Sort(keys)
+	return keys, nil
+}
+
+// mayHold reports whether a folder, given with its slash, can have keys that a walk wants.
+func mayHold(dir, prefix, after string) bool {
+	wanted := strings.HasPrefix(dir, prefix) && dir != ownPrefix || strings.HasPrefix(prefix, dir)
+	return wanted && (dir > after || strings.HasPrefix(after, dir))
 }
 
 func (f *folder) remove(_ context.Context, key string) error {

@@ -1,0 +1,57 @@
+package blob
+
+import (
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"testing"
+	"testing/fstest"
+)
+
+func rootWith(t *testing.T, keys []string) *os.Root {
+	t.Helper()
+	files, dir := fstest.MapFS{}, t.TempDir()
+	for _, key := range keys {
+		files[key] = &fstest.MapFile{}
+	}
+	if err := os.CopyFS(dir, files); err != nil {
+		t.Fatal(err)
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = root.Close() })
+	return root
+}
+
+func TestAWalkGoesOnInOrderAfterAnyKey(t *testing.T) {
+	keys := []string{"a-", "a.b-c", "a.b/c", "a.txt", "a/b-", "a/b/c", "a/c", "a0", "b"}
+	root := rootWith(t, keys)
+	for i, after := range append([]string{""}, keys...) {
+		var got []string
+		err := walk(root, "", "", after, func(key string) error {
+			got = append(got, key)
+			return nil
+		})
+		if err != nil || !slices.Equal(got, keys[i:]) {
+			t.Errorf("after %q come %q, with error %v", after, got, err)
+		}
+	}
+}
+
+func TestAPageReadsOnlyTheNamesOfTheFilesOutsideIt(t *testing.T) {
+	const count = 300
+	var keys []string
+	for i := range count {
+		keys = append(keys, strconv.Itoa(1000+i))
+	}
+	root := rootWith(t, keys)
+	allocations := testing.AllocsPerRun(3, func() {
+		_ = walk(root, "", "", keys[count/2], func(string) error { return fs.SkipAll })
+	})
+	if allocations > 2*count {
+		t.Errorf("finding one of %d files takes %.0f allocations", count, allocations)
+	}
+}
