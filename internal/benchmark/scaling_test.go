@@ -10,8 +10,12 @@ import (
 
 const (
 	// A scenario in the shared worlds is repeated mostRounds times, or only fewestRounds once it has taken roundsBudget.
-	fewestRounds, mostRounds = 3, 15
+	fewestRounds, mostRounds = 3, 12
 	roundsBudget             = time.Second
+	// mostWorkloadRounds is for a workload, which otherwise has one.
+	mostWorkloadRounds = 3
+	// doubtfulRatio gets a scenario all its rounds. Noise goes away in those, and growth does not.
+	doubtfulRatio = 13
 )
 
 // scalingScenario is a list of steps, each of which is measured unless it only prepares the next.
@@ -32,18 +36,17 @@ func scenarios() []scalingScenario {
 	return slices.Concat(batchScenarios(), adminScenarios(), hubScenarios(), commandScenarios(), workloads())
 }
 
-// samples holds the processor times of each step, by its place in the scenario.
-type samples map[int][]time.Duration
-
-func (s samples) median(step int) time.Duration {
-	return slices.Sorted(slices.Values(s[step]))[len(s[step])/2]
-}
+// samples holds the least processor time of each step, by its place in the scenario.
+// Noise, such as a garbage collection that falls into a short step, only ever adds to it.
+type samples map[int]time.Duration
 
 func (s samples) addRound(w *world, steps []step) {
 	w.beginRound()
 	for i, step := range steps {
 		for range max(1, step.repeats) {
-			s[i] = append(s[i], w.measure(step))
+			if spent := w.measure(step); step.name != "" && (s[i] == 0 || spent < s[i]) {
+				s[i] = spent
+			}
 		}
 	}
 }
@@ -51,27 +54,39 @@ func (s samples) addRound(w *world, steps []step) {
 // comparison is what one scenario took at both sizes.
 type comparison struct{ small, large samples }
 
+func (c comparison) ratio(step int) float64 { return float64(c.large[step]) / float64(c.small[step]) }
+
+func (c comparison) doubtful() bool {
+	for step := range c.small {
+		if c.ratio(step) > doubtfulRatio {
+			return true
+		}
+	}
+	return false
+}
+
 // compareShared takes the two worlds by turns, so that the machine's drift falls on both.
 func compareShared(steps []step, small, large *world) comparison {
 	c, began := comparison{samples{}, samples{}}, time.Now()
-	for round := 0; round < fewestRounds || round < mostRounds && time.Since(began) < roundsBudget; round++ {
+	for round := 0; round < mostRounds && (round < fewestRounds || time.Since(began) < roundsBudget || c.doubtful()); round++ {
 		c.small.addRound(small, steps)
 		c.large.addRound(large, steps)
 	}
 	return c
 }
 
-// compareAlone repeats only the small run, which is the one that noise can sway.
+// compareAlone runs the small size once more than the large, so that noise there cannot hide growth.
 func compareAlone(b *testing.B, steps []step) comparison {
 	c := comparison{samples{}, samples{}}
-	for _, scale := range []int{1, 10, 1, 1} {
+	run := func(into samples, scale int) {
 		w := newWorld(b, scale)
-		if scale == 1 {
-			c.small.addRound(w, steps)
-		} else {
-			c.large.addRound(w, steps)
-		}
+		into.addRound(w, steps)
 		w.discard()
+	}
+	run(c.small, 1)
+	for round := 0; round == 0 || round < mostWorkloadRounds && c.doubtful(); round++ {
+		run(c.large, 10)
+		run(c.small, 1)
 	}
 	return c
 }
@@ -110,11 +125,10 @@ func BenchmarkScaling(b *testing.B) {
 						small.b, large.b = b, b
 						runs = append(runs, compareShared(s.steps, small, large))
 					}
-					before, after := runs[run].small.median(i), runs[run].large.median(i)
+					report(b, milliseconds(runs[run].small[i]), "ms-at-1x")
+					report(b, milliseconds(runs[run].large[i]), "ms-at-10x")
+					report(b, runs[run].ratio(i), "ratio")
 					run++
-					report(b, milliseconds(before), "ms-at-1x")
-					report(b, milliseconds(after), "ms-at-10x")
-					report(b, float64(after)/float64(before), "ratio")
 				})
 				if group.Failed() {
 					return

@@ -48,7 +48,7 @@ func taskWorkloads() []scalingScenario {
 		),
 		workload("fan-in", slices.Concat([]step{
 			jobOnPool("0"), unmeasured(addTasks("work", 500, numbered)), addLast("work", 500).named("add"),
-			get("/jobs/work").named("read").repeated(), command("status").repeated(),
+			get("/jobs/work").named("first read"), get("/jobs/work").named("read").repeated(), command("status").repeated(),
 		}, restart(), []step{
 			resize("p", "1").then(until("/jobs/work/tasks/last", "state=completed")).named("run"),
 		})...),
