@@ -28,6 +28,8 @@ type account struct {
 	tally     activity.Tally
 	// startsHeld is the State's, for saying why a task waits.
 	startsHeld *bool
+	// jobsByPool is by the folded name of their pool, which need not exist.
+	jobsByPool map[string]map[*job]bool
 	// autoPools is by the serial of the job or the schedule that they end with.
 	autoPools map[int64][]*pool
 	// maybeActive has the folded name of each job and schedule that counts towards the quota, and of some that no longer do.
@@ -39,8 +41,8 @@ type account struct {
 func (s *State) linkAccount(a *account) {
 	a.pools, a.jobs, a.queues = map[string]*pool{}, map[string]*job{}, map[string]*btree.BTreeG[queueEntry]{}
 	a.schedules, a.hubs, a.packages = map[string]*schedule{}, map[string]*taskHub{}, map[string]*pack{}
-	a.autoPools, a.maybeActive = map[int64][]*pool{}, map[string]bool{}
 	a.startsHeld = &s.startsHeld
+	a.jobsByPool, a.autoPools, a.maybeActive = map[string]map[*job]bool{}, map[int64][]*pool{}, map[string]bool{}
 	s.accounts[a.Spec.ID()], s.used = a, true
 	s.staleAccounts.add(a)
 }

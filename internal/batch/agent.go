@@ -290,15 +290,3 @@ func (s *State) DismissAgent() {
 		s.tell(agent, wire.Command{Exit: true})
 	}
 }
-
-// nodeIDs lists the nodes for which keep is true.
-func (s *State) nodeIDs(keep func(*node) bool) []string {
-	var ids []string
-	for id, n := range s.nodes {
-		if keep(n) {
-			ids = append(ids, id)
-		}
-	}
-	slices.Sort(ids)
-	return ids
-}

@@ -51,6 +51,7 @@ func (s *State) makeAutoPool(j *job) {
 	spec := auto.Pool
 	spec.ID = strings.TrimPrefix(auto.Prefix+"_auto-"+strconv.FormatInt(owner, 36), "_")
 	j.AutoPool = spec.ID
+	j.listUnder(j.poolKey())
 	if j.account.pools[j.poolKey()] != nil {
 		return
 	}

@@ -41,8 +41,11 @@ type job struct {
 	account  *account
 	schedule *schedule
 	hub      *taskHub
-	// visits is by node.
-	visits map[string]*visit
+	// visits is by node, and runningChores counts their preparations and releases that run.
+	visits        map[string]*visit
+	runningChores int
+	// listedUnder is its key in its account's jobsByPool.
+	listedUnder string
 	// leftovers holds the purges that are not due, by name, and purging counts those that are.
 	leftovers map[string][]*purge
 	purging   int
@@ -91,10 +94,11 @@ func (s *State) linkJob(a *account, j *job) {
 	j.prerequisites, j.contents, j.deletions = map[*prerequisites]int64{}, map[string]*contentUse{}, map[string]*deletion{}
 	a.jobs[wire.Fold(j.Spec.ID)] = j
 	if j.schedule != nil {
-		j.schedule.jobs[j.Serial] = j
+		j.schedule.jobs[wire.Fold(j.Spec.ID)] = j
 	} else {
 		a.maybeActive[wire.Fold(j.Spec.ID)] = true
 	}
+	j.listUnder(j.poolKey())
 	s.staleJobs.add(j)
 	s.watchJobLimit(j)
 }
@@ -254,6 +258,7 @@ func (s *State) setJobState(j *job, state wire.JobState) {
 }
 
 func (s *State) jobChanged(j *job) {
+	j.listUnder(j.poolKey())
 	s.save(j)
 	s.staleJobs.add(j)
 	s.watchJobLimit(j)
@@ -315,7 +320,7 @@ func (s *State) eraseJob(j *job) {
 		s.dropVisit(v)
 	}
 	if j.schedule != nil {
-		delete(j.schedule.jobs, j.Serial)
+		delete(j.schedule.jobs, wire.Fold(j.Spec.ID))
 	}
 	for _, t := range j.tasks {
 		s.clearTimer(&t.entity)
@@ -328,6 +333,7 @@ func (s *State) eraseJob(j *job) {
 	s.clearTimer(&j.diagnosisExpiry)
 	s.removeFilesOf(j)
 	delete(j.account.jobs, wire.Fold(j.Spec.ID))
+	j.listUnder("")
 	s.erase(j)
 	s.staleAccounts.add(j.account)
 }

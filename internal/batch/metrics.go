@@ -49,12 +49,10 @@ func (c *scaler) samples(metric autoscale.Metric) []autoscale.Sample {
 func (s *State) sampleOf(p *pool) sample {
 	taken := sample{at: s.now}
 	active, running := 0, 0
-	for _, j := range p.account.jobs {
-		if j.poolKey() == p.key() {
-			active += j.startable(p)
-			taken.count(autoscale.SucceededTasks, j.counts.Succeeded)
-			taken.count(autoscale.FailedTasks, j.counts.Failed)
-		}
+	for j := range p.account.jobsByPool[p.key()] {
+		active += j.startable(p)
+		taken.count(autoscale.SucceededTasks, j.counts.Succeeded)
+		taken.count(autoscale.FailedTasks, j.counts.Failed)
 	}
 	health, cores := p.health(), float64(s.sizeOf(p).Cores)
 	for _, n := range inOrder(p.nodes) {
@@ -74,6 +72,26 @@ func (s *State) sampleOf(p *pool) sample {
 	taken.count(autoscale.CurrentLowPriorityNodes, len(p.nodes)-p.dedicated)
 	taken.count(autoscale.TaskSlotsPerNode, p.Spec.TaskSlotsPerNode)
 	return taken
+}
+
+// listUnder moves the job among its account's jobsByPool. With no key, it takes it out.
+func (j *job) listUnder(poolKey string) {
+	byPool := j.account.jobsByPool
+	if j.listedUnder == poolKey || j.gone {
+		return
+	}
+	delete(byPool[j.listedUnder], j)
+	if len(byPool[j.listedUnder]) == 0 {
+		delete(byPool, j.listedUnder)
+	}
+	j.listedUnder = poolKey
+	if poolKey == "" {
+		return
+	}
+	if byPool[poolKey] == nil {
+		byPool[poolKey] = map[*job]bool{}
+	}
+	byPool[poolKey][j] = true
 }
 
 // startable counts the tasks that more nodes would help, so that no other keeps one alive.

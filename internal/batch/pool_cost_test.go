@@ -2,26 +2,17 @@ package batch_test
 
 import (
 	"fmt"
-	"runtime"
 	"testing"
+	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
 )
 
-// wantLinearAllocation compares the bytes that the work allocates at two sizes. Its test must not be parallel.
+// wantLinearAllocation compares the bytes that the work allocates at two sizes.
 func wantLinearAllocation(t *testing.T, size int, prepare func(size int) (work func())) {
 	t.Helper()
-	allocated := func(size int) float64 {
-		var before, after runtime.MemStats
-		work := prepare(size)
-		runtime.ReadMemStats(&before)
-		work()
-		runtime.ReadMemStats(&after)
-		return float64(after.TotalAlloc - before.TotalAlloc)
-	}
-	if ratio := allocated(10*size) / allocated(size); ratio > 15 {
-		t.Errorf("ten times the work allocates %.0f times the bytes", ratio)
-	}
+	wantLinear(t, size, func(size int) int { return allocated(prepare(size)) })
 }
 
 // reportOneByOne settles after each report, as the engine does when nodes are slow.
@@ -79,6 +70,63 @@ func TestEndingAJobLooksAtNoAutoPoolButItsOwn(t *testing.T) {
 				w.settle()
 			}
 			w.equal("pools", len(get(w.Pools(accountID, everything))), 0)
+		}
+	})
+}
+
+func TestAReleaseCostsTheSameOnAPoolOfAnySize(t *testing.T) {
+	wantLinearAllocation(t, 40, func(nodes int) func() {
+		w := jobWorld(t, nodes, prepared("true"), func(spec *wire.JobSpec) {
+			spec.JobReleaseTask = &wire.JobReleaseTask{Program: wire.Program{CommandLine: "true"}}
+		})
+		w.queue(nodes, plain)
+		return func() {
+			w.equal("error", w.TerminateJob(theJob, ""), nil)
+			w.reportOneByOne()
+			w.equal("state", get(w.Job(theJob)).State, wire.JobComplete)
+		}
+	})
+}
+
+func TestReadingPreparedJobsDoesNotSortTheirPoolsNodes(t *testing.T) {
+	wantLinearAllocation(t, 20, func(size int) func() {
+		w := newWorld(t)
+		w.addPool(thePool.Name, size)
+		for i := range size {
+			job := fmt.Sprint("job", i)
+			w.addJob(job, thePool.Name, prepared("true"), func(spec *wire.JobSpec) { spec.MaxParallelTasks = 1 })
+			w.addTaskTo(job, "running")
+			w.addTaskTo(job, "queued")
+		}
+		return func() { w.equal("jobs", len(get(w.Jobs(accountID, everything))), size) }
+	})
+}
+
+func TestAPoolsSampleLooksAtItsOwnJobsAlone(t *testing.T) {
+	wantLinearAllocation(t, 40, func(size int) func() {
+		w := newWorld(t)
+		for i := range size {
+			// Capitals make each comparison of two names allocate.
+			w.addPool(fmt.Sprint("Pool", i), 0, formula("$TargetDedicatedNodes = 0"))
+			w.addJob(fmt.Sprint("job", i), fmt.Sprint("Pool", i))
+		}
+		return func() { w.pass(time.Minute) }
+	})
+}
+
+func TestPagingThroughASchedulesJobsCopiesNoListOfThem(t *testing.T) {
+	wantLinearAllocation(t, 60, func(jobs int) func() {
+		w, id := newWorld(t), wire.ScheduleID{Account: accountID, Name: "often"}
+		w.must(w.AddSchedule(accountID, wire.ScheduleSpec{ID: id.Name, ScheduleSettings: wire.ScheduleSettings{
+			Schedule:         &wire.Timetable{RecurrenceInterval: new(wire.Duration(time.Second))},
+			JobSpecification: new(jobSpec("", thePool.Name, func(spec *wire.JobSpec) { spec.OnAllTasksComplete = wire.TerminateJob })),
+		}}))
+		w.pass(time.Duration(jobs) * time.Second)
+		return func() {
+			page := batch.Page{Size: 1}
+			for range jobs {
+				page.After = get(w.ScheduledJobs(id, page))[0].ID
+			}
 		}
 	})
 }

@@ -24,7 +24,7 @@ type schedule struct {
 	Ended    time.Time `json:"ended,omitzero"`
 
 	account *account
-	jobs    map[int64]*job
+	jobs    map[string]*job
 }
 
 func (c *schedule) jobName() string { return fmt.Sprintf("%s:job-%d", c.Spec.ID, c.JobsMade) }
@@ -38,7 +38,7 @@ func (c *schedule) busy() *job {
 }
 
 func (s *State) linkSchedule(a *account, c *schedule) {
-	c.account, c.jobs = a, map[int64]*job{}
+	c.account, c.jobs = a, map[string]*job{}
 	a.schedules[wire.Fold(c.Spec.ID)] = c
 	a.maybeActive[wire.Fold(c.Spec.ID)] = true
 	s.staleSchedules.add(c)
@@ -295,11 +295,7 @@ func (s *State) ScheduledJobs(id wire.ScheduleID, page Page) ([]wire.Job, error)
 	if err != nil {
 		return nil, err
 	}
-	byName := make(map[string]*job, len(c.jobs))
-	for _, j := range c.jobs {
-		byName[wire.Fold(j.Spec.ID)] = j
-	}
-	return pageOf(byName, page, s.presentJob), nil
+	return pageOf(c.jobs, page, s.presentJob), nil
 }
 
 func (s *State) presentSchedule(c *schedule) wire.Schedule {

@@ -3,6 +3,8 @@ package batch
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
@@ -69,7 +71,7 @@ func (s *State) linkVisit(j *job, v *visit) {
 }
 
 func (s *State) dropVisit(v *visit) {
-	delete(s.chores, v.current().Run)
+	s.unwatchChore(v)
 	delete(v.job.visits, v.Node)
 	delete(v.node.visits, v.Job)
 	s.erase(v)
@@ -102,8 +104,16 @@ func (s *State) beginChore(v *visit) {
 
 func (s *State) watchChore(v *visit) {
 	s.chores[v.current().Run] = v
+	v.job.runningChores++
 	if limit := v.duty().limits.MaxWallClockTime; limit != wire.Unlimited {
 		s.setTimer(&v.entity, limit.After(v.current().Began), func() { s.stopChore(v, timeLimitReached(limit)) })
+	}
+}
+
+func (s *State) unwatchChore(v *visit) {
+	if run := v.current().Run; s.chores[run] != nil {
+		delete(s.chores, run)
+		v.job.runningChores--
 	}
 }
 
@@ -140,11 +150,14 @@ func (s *State) resumeChore(v *visit, held map[int64]bool) {
 
 func (s *State) finishChore(v *visit, result *wire.RunResult) {
 	ended := v.current()
-	delete(s.chores, ended.Run)
+	s.unwatchChore(v)
 	s.clearTimer(&v.entity)
 	ended.Run = 0
 	s.save(v)
-	s.staleJobs.add(v.job)
+	// Settling an ending job looks at all its visits, and it cannot end before the last release has.
+	if v.Release == nil || result.Stopped || v.job.runningChores == 0 {
+		s.staleJobs.add(v.job)
+	}
 	switch {
 	case result.Stopped && ended.Termination == "":
 		s.interruptChore(v)
@@ -232,7 +245,7 @@ func (s *State) release(j *job) bool {
 // retainPreparations starts the retention time of the preparation's directories.
 func (s *State) retainPreparations(j *job) {
 	if task := j.Spec.JobPreparationTask; len(j.visits) > 0 {
-		prepared := s.nodeIDs(func(n *node) bool { return j.visits[n.ID] != nil })
+		prepared := slices.Sorted(maps.Keys(j.visits))
 		s.retain(prepared, j.taskDir(task.ID), task.Constraints.Constraints().RetentionTime.After(s.now))
 	}
 }
@@ -267,10 +280,12 @@ func (j *job) barredEverywhere(p *pool) (barred *visit) {
 	if len(j.visits) == 0 {
 		return nil
 	}
-	for _, n := range inOrder(p.nodes) {
-		if v := j.visits[n.ID]; v != nil && v.bars() {
-			barred = cmp.Or(barred, v)
-		} else if n.usable() || n.visibleState().Starting() || n.Lost || n.Preempted {
+	for _, n := range p.nodes {
+		v := j.visits[n.ID]
+		switch bars := v != nil && v.bars(); {
+		case bars && (barred == nil || v.Node < barred.Node):
+			barred = v
+		case !bars && (n.usable() || n.visibleState().Starting() || n.Lost || n.Preempted):
 			return nil
 		}
 	}
