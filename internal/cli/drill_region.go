@@ -108,11 +108,11 @@ func (o *regionOutage) count(ctx context.Context) error {
 
 // countLost finds the tasks that only the primary knows. It also says why a standby starts none.
 func (o *regionOutage) countLost(ctx context.Context, f *wire.Failover) error {
-	tasks, err := o.engine.Tasks(ctx, f.Job(wire.Primary))
+	tasks, err := o.engine.TaskStates(ctx, f.Job(wire.Primary))
 	if err != nil {
 		return err
 	}
-	copies, err := o.engine.Tasks(ctx, f.Job(wire.Standby))
+	copies, err := o.engine.TaskStates(ctx, f.Job(wire.Standby))
 	copied, explained := map[string]bool{}, o.report.RecoveryTime != nil
 	for _, task := range copies {
 		if copied[wire.Fold(task.ID)] = true; !explained && task.Extra.Waiting != nil {

@@ -39,7 +39,7 @@ func (z *zoneOutage) findTasks(ctx context.Context) error {
 		return err
 	}
 	for _, job := range jobs {
-		tasks, err := z.engine.Tasks(ctx, job)
+		tasks, err := z.engine.TaskStates(ctx, job)
 		if err != nil {
 			return err
 		}

@@ -65,7 +65,7 @@ func printRecords(ctx context.Context, engine *client.Client, within []string, t
 			err = lines.Encode(recordOfJob(id, job))
 		}
 		if err == nil {
-			err = engine.EachTask(ctx, id, true, func(task *wire.Task) error { return lines.Encode(recordOfTask(id, task)) })
+			err = engine.EachTask(ctx, id, func(task *wire.Task) error { return lines.Encode(recordOfTask(id, task)) })
 		}
 		if wire.IsNotFound(err) {
 			err = nil

@@ -65,7 +65,7 @@ func tasksToExplain(ctx context.Context, engine *client.Client, args []string) (
 
 // troubledTasks lists those of a job's tasks that have failed, and then those that wait.
 func troubledTasks(ctx context.Context, engine *client.Client, job wire.JobID) ([]wire.Task, error) {
-	all, err := engine.Tasks(ctx, job)
+	all, err := engine.TaskStates(ctx, job)
 	var failed, waiting []wire.Task
 	for _, task := range all {
 		if task.ExecutionInfo.Result == wire.Failure {

@@ -71,19 +71,33 @@ func (c *Client) Tasks(ctx context.Context, job wire.JobID) ([]wire.Task, error)
 	return receiveAll[wire.Task](ctx, c, jobRequest(http.MethodGet, job, nil, "tasks"))
 }
 
-// EachTask visits a job's tasks, however many there are, with their statistics if withStats.
-func (c *Client) EachTask(ctx context.Context, job wire.JobID, withStats bool, visit func(*wire.Task) error) error {
+// TaskStates is Tasks with only how each is going. Their declarations can be far larger.
+func (c *Client) TaskStates(ctx context.Context, job wire.JobID) ([]wire.Task, error) {
 	r := jobRequest(http.MethodGet, job, nil, "tasks")
-	if withStats {
-		r.query = url.Values{"$expand": {"stats"}}
-	}
+	r.query = url.Values{"$select": {taskStateProperties}}
+	return receiveAll[wire.Task](ctx, c, r)
+}
+
+const taskStateProperties = "id,state,executionInfo,nodeInfo,batchhub"
+
+// EachSingleTask visits those of a job's tasks that are in no array.
+func (c *Client) EachSingleTask(ctx context.Context, job wire.JobID, visit func(*wire.Task) error) error {
+	r := jobRequest(http.MethodGet, job, nil, "tasks")
+	r.query = url.Values{"$filter": {"batchhub/array eq ''"}}
+	return receiveEach(ctx, c, r, visit)
+}
+
+// EachTask visits a job's tasks, however many there are. Of their declarations it reads only the command lines.
+func (c *Client) EachTask(ctx context.Context, job wire.JobID, visit func(*wire.Task) error) error {
+	r := jobRequest(http.MethodGet, job, nil, "tasks")
+	r.query = url.Values{"$expand": {"stats"}, "$select": {taskStateProperties + ",commandLine,creationTime,stats"}}
 	return receiveEach(ctx, c, r, visit)
 }
 
 // RerunFailed queues a job's failed tasks again, and counts them. A failure that a task's exit conditions tolerate stands.
 func (c *Client) RerunFailed(ctx context.Context, job wire.JobID) (count int, _ error) {
 	r := jobRequest(http.MethodGet, job, nil, "tasks")
-	r.query = url.Values{"$filter": {"executionInfo/result eq 'failure'"}}
+	r.query = url.Values{"$filter": {"executionInfo/result eq 'failure'"}, "$select": {taskStateProperties}}
 	err := receiveEach(ctx, c, r, func(task *wire.Task) error {
 		if task.State != wire.TaskComplete || task.Extra.Satisfies {
 			return nil

@@ -18,8 +18,7 @@ func (d *daemon) separateFromOriginal(ctx context.Context, records *store.Store)
 		return false, nil
 	}
 	if err := records.CheckIntegrity(ctx); err != nil {
-		return true, fmt.Errorf("data directory %s was copied from %s while its database was being written, and is damaged (%w); "+
-			"delete it, and fill it with \"batchhub backup\" there and \"batchhub restore\" here", d.Dir, original, err)
+		return true, d.damagedCopy(original, err)
 	}
 	var shared []string
 	err = records.EachRecord(func(record batch.Record) error {
@@ -44,6 +43,11 @@ func (d *daemon) separateFromOriginal(ctx context.Context, records *store.Store)
 	}
 	d.tokens, err = d.Dir.OpenTokens(d.Token)
 	return true, err
+}
+
+func (d *daemon) damagedCopy(original string, cause error) error {
+	return fmt.Errorf("data directory %s is a copy of %s, and its database cannot be read (%w); if that was being written "+
+		"while it was copied, delete this one, and fill it with \"batchhub backup\" there and \"batchhub restore\" here", d.Dir, original, cause)
 }
 
 // findOriginal describes it. Version 0.1.0 did not record its directory, so there only an engine that runs gives a copy away.

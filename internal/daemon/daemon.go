@@ -127,7 +127,9 @@ func (d *daemon) runEach(ctx context.Context) error {
 // run is the life of one engine, from opening its store to closing it.
 func (d *daemon) run(ctx context.Context) (err error) {
 	records, err := d.openStore(ctx)
-	if err != nil {
+	if original, isCopy := d.Dir.Original(); err != nil && isCopy {
+		return d.damagedCopy(string(original), err)
+	} else if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, records.Close()) }()

@@ -124,7 +124,7 @@ func TestAnEngineThatStartsDuringTheSearchIsNotTakenForTheLast(t *testing.T) {
 	}))
 	defer successor.Close()
 	testbed.Must(t, dir.Announce(datadir.Address{Endpoint: successor.URL, Version: "1.0.0"}))
-	if found, err := launcher.Find(t.Context(), dir); found.Version != "2.0.0" {
+	if found, err := launcher.Challenge(t.Context(), dir); found.Version != "2.0.0" {
 		t.Errorf("got %+v and %v", found.Address, err)
 	}
 }

@@ -62,7 +62,7 @@ func readJobStatus(ctx context.Context, c *connection, m *jobStatusModel) error 
 			return job.Extra.Progress, nil
 		})
 		if err == nil {
-			tasks, err = c.Tasks(ctx, side)
+			tasks, err = c.TaskStates(ctx, side)
 		}
 		return err
 	})

@@ -180,8 +180,8 @@ func findTasks(ctx context.Context, c *connection, parent string) (all []found, 
 	if err != nil {
 		return nil, err
 	}
-	err = c.EachTask(ctx, side, false, func(task *wire.Task) error {
-		if task.Extra.Array != "" || strings.EqualFold(task.ID, orZero(job.JobManagerTask).ID) {
+	err = c.EachSingleTask(ctx, side, func(task *wire.Task) error {
+		if strings.EqualFold(task.ID, orZero(job.JobManagerTask).ID) {
 			return nil
 		}
 		all = append(all, found{id: wire.TaskID{Job: id, Name: task.ID}.String(), unsaid: those(map[string]bool{

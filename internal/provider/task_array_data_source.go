@@ -36,7 +36,7 @@ var taskArrayDataSource = &dataSourceType[taskArrayStatusModel]{
 			return err
 		}
 		m.Name, m.Revision, m.TaskCounts, m.Tasks = array.Template.ID, array.Revision(), taskCountsModel(array.TaskCounts), []taskSummaryModel{}
-		tasks, err := c.Tasks(ctx, job)
+		tasks, err := c.TaskStates(ctx, job)
 		for _, task := range tasks {
 			if task.Extra.Array == m.Name {
 				m.Tasks = append(m.Tasks, summarize(&task))

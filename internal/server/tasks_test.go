@@ -1,6 +1,8 @@
 package server_test
 
 import (
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
@@ -27,6 +29,22 @@ func TestJobsAndTasks(t *testing.T) {
 				t.Errorf("got starts %v, want a, a and b", starts)
 			}
 			a.REST.Post("/jobs/work/tasks/a/reactivate", "").Refuses(409, "TaskSucceeded")
+		},
+		"a page of large tasks ends early, unless what is large is not selected": func(t *testing.T, a *testbed.Tenant) {
+			array := wire.ArrayPut{ArraySpec: wire.ArraySpec{Template: testbed.TaskSpec("part", "true"), Items: map[string]string{}}}
+			array.Template.ResourceFiles = []wire.ResourceFile{{FilePath: "f", Extra: wire.ResourceFileExtra{Content: new(strings.Repeat("x", 250<<10))}}}
+			for i := range 80 {
+				array.Items[strconv.Itoa(i)] = ""
+			}
+			_, err := a.WithJob(0, 1).PutArray(t.Context(), a.Work, array)
+			testbed.Must(t, err)
+			if size := len(a.REST.Get("/jobs/work/tasks").Is(200).Body); size > 17<<20 {
+				t.Errorf("a page has %d bytes", size)
+			}
+			if tasks, err := a.Tasks(t.Context(), a.Work); len(tasks) != 80 {
+				t.Errorf("all pages have %d tasks: %v", len(tasks), err)
+			}
+			a.REST.Get("/jobs/work/tasks?$select=id").Has("value.79.id=part-9")
 		},
 		"a dependency in a job that did not ask for them refuses that task alone": func(t *testing.T, a *testbed.Tenant) {
 			const dependent = `{"id": "task_1", "commandLine": "true", "dependsOn": {"taskIds": ["task_0"]}}`

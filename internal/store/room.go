@@ -73,13 +73,13 @@ func pragmas(ctx context.Context, db *sql.DB, texts ...string) error {
 	return nil
 }
 
-// letPagesMove rebuilds a database of format 1, which could not shrink. Without room for that it waits for another start.
+// letPagesMove rebuilds a database that is new or of format 1, so that it can shrink. Without room for that it waits for another start.
 func letPagesMove(ctx context.Context, db *sql.DB) error {
 	var mode int
 	if err := db.QueryRowContext(ctx, `PRAGMA auto_vacuum`).Scan(&mode); err != nil || mode != 0 {
 		return err
 	}
-	_ = pragmas(ctx, db, `VACUUM`)
+	_ = pragmas(ctx, db, `PRAGMA `+pagesMove, `VACUUM`)
 	_ = pragmas(ctx, db, `PRAGMA wal_checkpoint(TRUNCATE)`)
 	return nil
 }

@@ -48,6 +48,10 @@ func testReopening(t *testing.T, fresh database) {
 	if data, err := s.Task(2, "y"); string(data) != "Y" {
 		t.Errorf("the completed task reads as %q, %v", data, err)
 	}
+	names := append(slices.Repeat([]string{"absent"}, namesPerQuery-1), "x", "y")
+	if found, err := s.TasksNamed(2, names); fmt.Sprintf("%s", found) != "[X Y]" {
+		t.Errorf("tasks by name read as %s, %v", found, err)
+	}
 	if _, err := s.Task(2, "absent"); err == nil {
 		t.Error("a task that is not there was read")
 	}

@@ -1,6 +1,7 @@
 package batchapi
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -19,6 +20,8 @@ const (
 	maxNodeCountPageSize = 10
 	// maxExamined bounds the work for one filtered page. It is generous, as careless callers take a short page for the last.
 	maxExamined = 100_000
+	// maxPageBytes ends a page early. An array's template is stored once, but is in each of its tasks here.
+	maxPageBytes = 16 << 20
 )
 
 // list answers with one page. The cursor is the last id, so pages stay right while items come and go.
@@ -44,11 +47,21 @@ func list[T any](c *call, maxSize int, idOf func(T) string, fetch func(batch.Pag
 	if err != nil {
 		return err
 	}
-	reply := wire.List[any]{Value: make([]any, len(items))}
+	reply, size := wire.List[json.RawMessage]{Value: make([]json.RawMessage, 0, len(items))}, 0
 	for i := range items {
-		if reply.Value[i], err = present(&items[i], selection, finish); err != nil {
+		if size > maxPageBytes {
+			cursor = wire.Fold(idOf(items[i-1]))
+			break
+		}
+		shown, err := present(&items[i], selection, finish)
+		if err != nil {
 			return err
 		}
+		encoded, err := json.Marshal(shown)
+		if err != nil {
+			return err
+		}
+		reply.Value, size = append(reply.Value, encoded), size+len(encoded)
 	}
 	if cursor != "" {
 		query.Set("$skiptoken", cursor)

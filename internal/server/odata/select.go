@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
@@ -33,9 +34,31 @@ func (s Selection) Apply(item any) (any, error) {
 	if len(s) == 0 {
 		return item, nil
 	}
-	properties, err := Properties(item)
+	properties, err := Properties(s.blanked(item))
 	maps.DeleteFunc(properties, func(name string, _ json.RawMessage) bool { return !s[wire.Fold(name)] })
 	return properties, err
+}
+
+// blanked copies an item without what is not selected, which may be far larger than what is.
+func (s Selection) blanked(item any) any {
+	original := reflect.Indirect(reflect.ValueOf(item))
+	if original.Kind() != reflect.Struct {
+		return item
+	}
+	copied := reflect.New(original.Type())
+	copied.Elem().Set(original)
+	s.blank(copied.Elem())
+	return copied.Interface()
+}
+
+func (s Selection) blank(item reflect.Value) {
+	for field, value := range item.Fields() {
+		if name := jsonName(field); name == "" && field.Anonymous && value.Kind() == reflect.Struct {
+			s.blank(value)
+		} else if name != "" && !s[wire.Fold(name)] && value.CanSet() {
+			value.SetZero()
+		}
+	}
 }
 
 // Properties splits an item into its top-level properties.
