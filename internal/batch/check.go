@@ -98,6 +98,13 @@ func (p *Problems) span(property string, value wire.Duration, shortest, longest 
 	}
 }
 
+// spanOrNever is span for a wait that may also have no end.
+func (p *Problems) spanOrNever(property string, value wire.Duration, shortest, longest time.Duration) {
+	if value != wire.Unlimited {
+		p.span(property, value, shortest, longest)
+	}
+}
+
 func (p *Problems) atLeast(property string, value wire.Duration, shortest time.Duration) {
 	if span := time.Duration(value); span < shortest {
 		p.invalid(property, "%s is out of range. Use a duration of %s or more.", span, shortest)

@@ -100,3 +100,12 @@ func TestAMergeWithAnImpossibleValueIsRefusedByName(t *testing.T) {
 		w.equal("the property", refusal.Property(), property)
 	}
 }
+
+func TestACheckpointsIntervalAndAWorkersIdleTimeoutMayBeUnlimited(t *testing.T) {
+	w := edgeWorld(t)
+	w.addTask("t", func(spec *wire.TaskSpec) {
+		spec.Declared.Checkpoint = &wire.Checkpoint{Container: "saved", Interval: wire.Unlimited}
+	})
+	w.equal("the interval that the agent is given", w.processes("t")[0].Staging.CheckpointInterval, wire.Unlimited)
+	w.must(w.AddHub(accountID, hubSpec(func(spec *wire.HubSpec) { spec.Workers.IdleTimeout = wire.Unlimited }), "key"))
+}

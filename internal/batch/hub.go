@@ -109,7 +109,7 @@ func CheckHub(spec *wire.HubSpec) Problems {
 		p.between("workers.max", workers.Max, max(1, workers.Min), maxWorkers)
 		p.between("workers.runtimeConcurrency", *cmp.Or(workers.RuntimeConcurrency, new(1)), 1, maxHubLimit)
 		p.span("workers.targetLatency", workers.TargetLatency, shortestHubTimer, longestFailureTimer)
-		p.span("workers.idleTimeout", workers.IdleTimeout, shortestHubTimer, longestFailureTimer)
+		p.spanOrNever("workers.idleTimeout", workers.IdleTimeout, shortestHubTimer, longestFailureTimer)
 	}
 	return p
 }

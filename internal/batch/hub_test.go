@@ -80,7 +80,7 @@ func TestABadHubSettingGivesOneProblemThatNamesIt(t *testing.T) {
 		{func(s *spec) { s.Workers.Max = 0 }, "workers.max", "1"},
 		{func(s *spec) { s.Workers.RuntimeConcurrency = new(0) }, "workers.runtimeConcurrency", "1"},
 		{func(s *spec) { s.Workers.TargetLatency = 0 }, "workers.targetLatency", "10ms"},
-		{func(s *spec) { s.Workers.IdleTimeout = wire.Unlimited }, "workers.idleTimeout", "10ms"},
+		{func(s *spec) { s.Workers.IdleTimeout = wire.Duration(25 * time.Hour) }, "workers.idleTimeout", "10ms"},
 	} {
 		w := newWorld(t)
 		problems := batch.CheckHub(new(hubSpec(c.change)))

@@ -128,6 +128,6 @@ func (p *Problems) outputFiles(property string, files []wire.OutputFile) {
 func (p *Problems) checkpoint(checkpoint *wire.Checkpoint) {
 	if checkpoint != nil {
 		p.container("batchhub.checkpoint.container", checkpoint.Container)
-		p.span("batchhub.checkpoint.interval", checkpoint.Interval, shortestCheckpointInterval, longestCheckpointInterval)
+		p.spanOrNever("batchhub.checkpoint.interval", checkpoint.Interval, shortestCheckpointInterval, longestCheckpointInterval)
 	}
 }

@@ -104,3 +104,13 @@ func TestNoMessageMakesARowTooLargeForTheDatabase(t *testing.T) {
 	w.refused(w.Signal(&dt.SignalRequest{InstanceId: "@e@k", Name: huge}), wire.InvalidPropertyValue, "the limit is 256 MiB")
 	w.refused(w.Rewind(&dt.ReasonedRequest{InstanceId: "a", Reason: payload(huge)}), wire.InvalidPropertyValue, "the limit is 256 MiB")
 }
+
+func TestAWorkerWithAnUnlimitedIdleTimeoutStays(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, managed(0, 1), func(spec *wire.HubSpec) { spec.Workers.IdleTimeout = wire.Unlimited })
+	w.host.holds = prompt
+	w.start("a", "chain", 1)
+	w.pass(5 * time.Minute)
+	w.want("a", "COMPLETED 1")
+	w.equal("workers", len(w.host.running), 1)
+}
