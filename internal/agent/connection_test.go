@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -43,18 +44,17 @@ func TestALocalEngineThatRestartsIsNotKeptWaiting(t *testing.T) {
 func TestHeartbeatsOvertakeABacklogOfLargeReports(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.complete("j/t", "head -c 1048576 /dev/zero")
-	r.conn.SetReadLimit(3 * wire.AgentBatchSize)
-	// While the test reads nothing, these are far more than the connection holds.
-	const reads = 40
-	for i := range int64(reads) {
-		r.send(wire.Command{Read: &wire.FileRequest{ID: i, Node: rigNode, Dir: taskDir("j/t"), Path: wire.StdoutFile, Length: wire.FileChunkSize}})
+	r.conn.SetReadLimit(2 * wire.AgentBatchSize)
+	r.complete("j/t", "head -c 65536 /dev/zero; head -c 65536 /dev/zero >&2")
+	// A node that is heard again repeats its result. Together they are far more than the connection holds.
+	const repeats = 200
+	impair := func(nodes map[string]wire.Impairment) wire.Command {
+		return wire.Command{Impair: &wire.Impair{Nodes: nodes}}
 	}
-	r.start("j/later", "echo $$ > pid")
-	r.awaitDeath(r.pidIn("j/later", "pid"))
-	r.send(wire.Command{Pace: &wire.Pace{Interval: wire.Duration(time.Hour)}})
+	commands := slices.Repeat([]wire.Command{impair(map[string]wire.Impairment{rigNode: wire.Partition}), impair(nil)}, repeats)
+	r.send(append(commands, wire.Command{Pace: &wire.Pace{Interval: wire.Duration(time.Hour)}})...)
 	r.await(func(report wire.Report) bool { return report.Heartbeat != nil })
-	if len(r.unread) >= reads {
-		t.Errorf("the heartbeat came after %d reports", len(r.unread))
+	if results := slices.DeleteFunc(r.unread, func(report wire.Report) bool { return report.Result == nil }); len(results) == repeats {
+		t.Error("the heartbeat came after all the results")
 	}
 }

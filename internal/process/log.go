@@ -13,7 +13,9 @@ const LogLimit = 10 << 20
 // RotatingStderr writes to standard error. While that is the file at path, as it is after Detach, it also rotates the file.
 // Standard error itself moves to each new file, so that a panic lands there too.
 func RotatingStderr(path string, limit int64) io.Writer {
-	return &rotatingStderr{path: path, limit: limit}
+	r := &rotatingStderr{path: path, limit: limit}
+	r.rotateIfFull() // A process that fails to start may write nothing else.
+	return r
 }
 
 type rotatingStderr struct {
@@ -25,12 +27,16 @@ type rotatingStderr struct {
 func (r *rotatingStderr) Write(line []byte) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.rotateIfFull()
+	return os.Stderr.Write(line)
+}
+
+func (r *rotatingStderr) rotateIfFull() {
 	if current, err := os.Stderr.Stat(); err == nil && current.Size() >= r.limit {
 		if named, err := os.Lstat(r.path); err == nil && os.SameFile(current, named) {
 			_ = r.rotate() // The line then goes to the old file, and the next one tries again.
 		}
 	}
-	return os.Stderr.Write(line)
 }
 
 // rotate makes the new file first, so that a full disk leaves the old one where it is.
