@@ -38,7 +38,7 @@ func (a *agent) execute(ctx context.Context, r *run) *wire.RunResult {
 		return err
 	})
 	if lacksRoom(err) {
-		return &wire.RunResult{Stopped: true}
+		return &wire.RunResult{Stopped: true, AwaitedRoom: true}
 	} else if err != nil {
 		return launchFailure(wire.ServerError, wire.CommandLaunchFailed, "Its directory could not be made: %v.", err)
 	}
@@ -92,7 +92,7 @@ func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec, outpu
 		return err
 	})
 	if lacksRoom(err) {
-		return &wire.RunResult{Stopped: true}
+		return &wire.RunResult{Stopped: true, AwaitedRoom: true}
 	}
 	if errors.Is(err, process.ErrNotFound) {
 		return launchFailure(wire.UserError, wire.CommandProgramNotFound,

@@ -159,6 +159,9 @@ func (s *State) finishAttempt(t *task, result *wire.RunResult, reported bool) {
 	if ended.Stop != nil {
 		termination = ended.Stop.Termination
 	}
+	if result.AwaitedRoom && termination == timeLimitReached(t.Spec.Constraints.MaxWallClockTime) {
+		termination = "" // It has had none of its time.
+	}
 	s.changeTask(t, func() {
 		t.Attempt = nil
 		if reported {

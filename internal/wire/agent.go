@@ -190,6 +190,8 @@ type RunResult struct {
 	ExitCode int   `json:"exitCode"`
 	// Stopped is false for a process that ended by itself before a Stop reached it.
 	Stopped bool `json:"stopped,omitempty"`
+	// AwaitedRoom is set if it was stopped before its program began, while the machine had no room for it.
+	AwaitedRoom bool `json:"awaitedRoom,omitempty"`
 	// Failure is set when the process could not be started.
 	Failure *FailureInfo `json:"failure,omitempty"`
 	// UploadFailure is set when it ran, and an output file could not be uploaded.
