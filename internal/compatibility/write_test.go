@@ -64,11 +64,14 @@ func fill(t *testing.T, w *testbed.Workspace) {
 
 func pack(t *testing.T, w *testbed.Workspace, file string) {
 	// These are of this machine, or are made again.
-	for _, pattern := range []string{".terraform*", "terraformrc", "*.backup", ".batchhub/bin", ".batchhub/*.log", ".batchhub/*.lock"} {
+	for _, pattern := range []string{".terraform*", "terraformrc", "*.backup", ".batchhub/bin", ".batchhub/reserve", ".batchhub/*.log", ".batchhub/*.lock"} {
 		for _, name := range must(filepath.Glob(filepath.Join(w.Dir, pattern))) {
 			testbed.Must(t, os.RemoveAll(name))
 		}
 	}
+	// The engine notes where its directory is, so the fixture opens as a project that has been moved.
+	const addressFile = ".batchhub/engine.json"
+	w.Write(addressFile, strings.ReplaceAll(string(must(os.ReadFile(filepath.Join(w.Dir, addressFile)))), w.Dir, "/moved/project"))
 	checkNoPathIsIn(t, w.Dir)
 	var fixture bytes.Buffer
 	archive := zip.NewWriter(&fixture)
