@@ -18,8 +18,11 @@ const (
 	defaultTimeout  = 10 * time.Second
 	defaultInterval = time.Second
 	mostAnonymous   = 1024
-	// headStart is how long a new connection is safe from eviction. Later ones wait in the system's queue meanwhile.
-	headStart       = 100 * time.Millisecond
+	// A new connection has a head start, in which it is safe from eviction and later ones wait in the system's queue.
+	// With few places it is shorter, so that a full queue of 4,096 still passes in about two seconds.
+	longestHeadStart  = 100 * time.Millisecond
+	headStartPerPlace = 500 * time.Microsecond
+
 	acceptPause     = 5 * time.Millisecond
 	warningInterval = time.Minute
 )
@@ -97,7 +100,7 @@ func (l *listener) nextVictim() (victim *conn, anonymous int) {
 		return nil, 0
 	}
 	victim = slices.MaxFunc(l.anonymous, func(a, b *conn) int { return l.perHost[a.host] - l.perHost[b.host] })
-	if time.Since(victim.opened) < headStart {
+	if time.Since(victim.opened) < min(longestHeadStart, time.Duration(l.Anonymous)*headStartPerPlace) {
 		victim = nil
 	}
 	return victim, len(l.anonymous)
