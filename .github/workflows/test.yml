@@ -27,4 +27,5 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0 # The tests of a full disk mount one in a user namespace.
       - run: .ci/run

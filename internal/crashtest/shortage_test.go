@@ -115,6 +115,13 @@ func TestATaskThatTheMachineHasNoRoomForWaitsRatherThanFails(t *testing.T) {
 	r.REST.Post("/jobs/work/tasks/unwanted/terminate", "").Is(204)
 	r.AwaitCounts(r.Work, wire.TaskCounts{Running: 1, Failed: 1})
 
+	limited := testbed.TaskSpec("limited", "true")
+	limited.Constraints.MaxWallClockTime = soon
+	r.Queue(limited)
+	testbed.Eventually(t, "its time limit has queued it again", func() bool {
+		return r.REST.Get("/jobs/work/tasks/limited").At("executionInfo.requeueCount") != "0"
+	})
+
 	lift()
 	r.ledger.OpenAll()
 	r.wantSuccess("t", 1, 1)
