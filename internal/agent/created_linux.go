@@ -12,7 +12,7 @@ import (
 // It is the time of the last change where the file system keeps no other.
 func creationTime(file *os.File, name string, info fs.FileInfo) time.Time {
 	var stat unix.Statx_t
-	descriptor := int(file.Fd()) //nolint:gosec // A descriptor is a small number.
+	descriptor := int(file.Fd())
 	if unix.Statx(descriptor, name, unix.AT_EMPTY_PATH, unix.STATX_BTIME, &stat) != nil || stat.Mask&unix.STATX_BTIME == 0 {
 		return info.ModTime()
 	}

@@ -24,7 +24,8 @@ func onSmallDisk(t *testing.T, test func(disk string)) {
 		test(disk)
 		return
 	}
-	command := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	program, _ := os.Executable()
+	command := exec.CommandContext(t.Context(), program, "-test.v", "-test.run=^"+t.Name()+"$")
 	command.Env = append(os.Environ(), variable+"="+t.TempDir())
 	command.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,

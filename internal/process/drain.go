@@ -26,6 +26,10 @@ const longestDrainPause = 200 * time.Millisecond
 // A helper is a process that reads a pipe, as tee does after "exec > >(tee log)", with its descendants. It ends by
 // itself once no one can write to that pipe, so the idle processes that may hold the pipe open are killed first.
 func (g *Group) Drain(ctx context.Context, patience Patience, keep bool) (unfinished bool) {
+	if !g.leftAnything() {
+		return false
+	}
+	awaitStarts(longestDrainPause)
 	began := time.Now()
 	graceEnd, end := began.Add(patience.Grace), began.Add(patience.Limit)
 	var last leftovers
@@ -66,7 +70,7 @@ func (g *Group) Drain(ctx context.Context, patience Patience, keep bool) (unfini
 	return unfinished
 }
 
-// leftAnything costs a few system calls, and is wrong only in saying yes: a zombie counts.
+// leftAnything costs a few system calls, and is wrong only in saying yes: a zombie counts, and so may a program that is being started.
 // The output files give away a helper in another group, as under timeout(1).
 func (g *Group) leftAnything() bool {
 	return GroupExists(g.ID()) || slices.ContainsFunc(g.outputs, openForWriting)

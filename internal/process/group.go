@@ -7,12 +7,16 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
 
 // ErrNotFound says that a program is not where it was looked for.
 var ErrNotFound = errors.New("program not found")
+
+// freezePatience bounds the wait for a program to stop, which one that waits for a disk cannot.
+const freezePatience = time.Second
 
 // Spec is a program to run.
 type Spec struct {
@@ -58,6 +62,10 @@ func Start(spec Spec) (*Group, error) {
 			environment = append(environment, name+"="+value)
 		}
 	}
+	started := make(chan struct{})
+	starting.Store(started, nil)
+	defer starting.Delete(started)
+	defer close(started)
 	var leader *os.Process
 	err = whenNotBusy(func() (err error) {
 		leader, err = os.StartProcess(program, spec.Args, &os.ProcAttr{
@@ -76,6 +84,23 @@ func Start(spec Spec) (*Group, error) {
 		}
 	}
 	return group, nil
+}
+
+// starting has as its keys a channel for each Start that is under way, which closes when that is over.
+var starting sync.Map
+
+// awaitStarts waits, up to a limit, for the programs that are being started now. Until
+// then each has a copy of every file that this process had open when it forked.
+func awaitStarts(limit time.Duration) {
+	timeout := time.After(limit)
+	starting.Range(func(started, _ any) bool {
+		select {
+		case <-started.(chan struct{}):
+			return true
+		case <-timeout:
+			return false
+		}
+	})
 }
 
 // whenNotBusy repeats a start, since a file that was just written stays busy while another thread's fork still holds it open.
@@ -117,24 +142,45 @@ func (g *Group) ID() int {
 // Wait waits for the leader, and kills its whole tree if ctx ends first. A
 // program that a signal ended has the code that a shell gives: 128 and its number.
 func (g *Group) Wait(ctx context.Context) (exitCode int, stopped bool, err error) {
-	killed := make(chan struct{})
+	var treeKilled bool
+	killed, reaped := make(chan struct{}), make(chan struct{})
 	cancelKill := context.AfterFunc(ctx, func() {
-		KillTree(g.mark, g.ID())
+		treeKilled = g.killUnlessEnded(reaped)
 		close(killed)
 	})
 	awaitExit(g.ID())
 	state, err := g.leader.Wait()
-	asked := !cancelKill()
-	if asked {
+	close(reaped)
+	if asked := !cancelKill(); asked {
 		<-killed
 	}
 	if err != nil {
-		return 0, asked, err
+		return 0, treeKilled, err
 	}
 	g.Effort = Effort{User: state.UserTime(), Kernel: state.SystemTime(), Wall: time.Since(g.began)}
 	g.Effort.BlocksRead, g.Effort.BlocksWritten = diskBlocks(state)
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return 128 + int(status.Signal()), asked, nil
+		return 128 + int(status.Signal()), treeKilled, nil
 	}
 	return state.ExitCode(), false, nil
+}
+
+// killUnlessEnded leaves the helpers of a leader that has just ended by itself to Drain, since its exit code will stand.
+func (g *Group) killUnlessEnded(reaped <-chan struct{}) (killed bool) {
+	signalGroups([]int{g.ID()}, freeze)
+	_, hasProc := readStatus(os.Getpid())
+	// Once the leader has stopped, it can no longer exit.
+	for limit := time.Now().Add(freezePatience); hasProc && time.Now().Before(limit); {
+		if leader, alive := readStatus(g.ID()); alive && !leader.runnable {
+			break
+		}
+		select {
+		case <-reaped:
+			signalGroups([]int{g.ID()}, thaw)
+			return false
+		case <-time.After(time.Millisecond):
+		}
+	}
+	KillTree(g.mark, g.ID())
+	return true
 }

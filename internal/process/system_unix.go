@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const freeze = syscall.SIGSTOP
+const freeze, thaw = syscall.SIGSTOP, syscall.SIGCONT
 
 func inNewSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
@@ -43,6 +43,6 @@ func withholdInherited() {
 
 // redirectOutput makes a file the standard output and error of this process.
 func redirectOutput(file *os.File) error {
-	descriptor := int(file.Fd()) //nolint:gosec // A descriptor is a small number.
+	descriptor := int(file.Fd())
 	return errors.Join(unix.Dup2(descriptor, syscall.Stdout), unix.Dup2(descriptor, syscall.Stderr))
 }

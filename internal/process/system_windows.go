@@ -9,7 +9,7 @@ import (
 // Windows has no process groups, so no engine or agent runs there: see datadir.CheckSystem.
 // This file lets the provider and the command, which share their binary, compile.
 
-const freeze = syscall.SIGKILL
+const freeze, thaw = syscall.SIGKILL, syscall.SIGKILL
 
 func inNewSession() *syscall.SysProcAttr { return nil }
 

@@ -13,7 +13,7 @@ func openForWriting(path string) bool {
 	if err != nil {
 		return false
 	}
-	defer unix.Close(descriptor)                                               //nolint:errcheck // Nothing was written.
-	_, err = unix.FcntlInt(uintptr(descriptor), unix.F_SETLEASE, unix.F_RDLCK) //nolint:gosec // A descriptor is a small number.
+	defer unix.Close(descriptor)
+	_, err = unix.FcntlInt(uintptr(descriptor), unix.F_SETLEASE, unix.F_RDLCK)
 	return errors.Is(err, unix.EAGAIN)
 }
