@@ -33,9 +33,10 @@ func runQueued(tasks string) step {
 func taskWorkloads() []scalingScenario {
 	withSource := `{"id": "{i}", "commandLine": "true", "resourceFiles": [{"filePath": "in", "batchhub": {"sha256": "{sha}", "source": "in"}}]}`
 	deepTree := action("", func(w *world) {
-		addTask("work", "deep", "mkdir -p "+strings.Repeat("d/", 100*w.scale)).then(untilCompleted("work", "1")).do(w)
+		addTask("work", "deep", "mkdir -p "+strings.Repeat("d/", 90*w.scale)).then(untilCompleted("work", "1")).do(w)
 	})
-	// The reply itself grows with the square of the depth, as each entry has its whole path. What is measured is the search.
+	// Both trees fit one page, since a second has to descend again. The reply itself still grows with
+	// the square of the depth, as each entry has its whole path, so the engine's time is not compared.
 	listing := get("/jobs/work/tasks/deep/files?recursive=true").named("list on the agent").repeated()
 	listing.onAgent = true
 	dryRun := func(put *wire.ArrayPut) { put.DryRun = true }
