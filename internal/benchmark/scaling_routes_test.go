@@ -123,7 +123,7 @@ func adminScenarios() []scalingScenario {
 		),
 		shared("storage",
 			get(admin+"/storage"), get(storage), call("PUT "+storage, `{"replication": "ZRS"}`), get(storage+"/blobs?container=files"),
-			putBlob(storage, "{new}"), get(storage+"/blob"+blob), get(storage+"/blob/bytes"+blob), remove(storage+"/blob"+blob),
+			putBlob("{new}"), get(storage+"/blob"+blob), get(storage+"/blob/bytes"+blob), remove(storage+"/blob"+blob),
 			addStorage("{new}"), remove(admin+"/storage/westeurope/{new}"),
 		),
 		shared("packages", putZip(version), putPackage(version), get(version), remove(version)),

@@ -26,7 +26,9 @@ type scalingScenario struct {
 	alone bool
 }
 
-func shared(name string, steps ...step) scalingScenario { return scalingScenario{name: name, steps: steps} }
+func shared(name string, steps ...step) scalingScenario {
+	return scalingScenario{name: name, steps: steps}
+}
 
 func workload(name string, steps ...step) scalingScenario {
 	return scalingScenario{name: name, steps: steps, alone: true}

@@ -109,7 +109,7 @@ func jobWorkloads() []scalingScenario {
 		})...),
 		workload("export",
 			jobOnPool("0"), unmeasured(addTasks("work", 30, chainedByID), putArray("work", 100, emptyTask)),
-			unmeasured(each(5, addPool("pool{i}", "0"), addJob("job{i}", "pool{i}"), putBlob(storage, "blob{i}"))),
+			unmeasured(each(5, addPool("pool{i}", "0"), addJob("job{i}", "pool{i}"), putBlob("blob{i}"))),
 			command("export --files"),
 		),
 		workload("auto-pools",
@@ -125,7 +125,8 @@ func poolWorkloads() []scalingScenario {
 		spec.StartTask = &wire.StartTask{Program: wire.Program{CommandLine: emptyTask}}
 		return spec
 	}
-	const withRelease = `{"id": "work", "poolInfo": {"poolId": "p"}, "jobPreparationTask": {"commandLine": "true"}, "jobReleaseTask": {"commandLine": "true"}}`
+	const withRelease = `{"id": "work", "poolInfo": {"poolId": "p"},
+		"jobPreparationTask": {"commandLine": "true"}, "jobReleaseTask": {"commandLine": "true"}}`
 	return []scalingScenario{
 		workload("big-pool", slices.Concat([]step{
 			addAccount(), addPool("p", "{300x}").named("grow"),
@@ -145,7 +146,7 @@ func poolWorkloads() []scalingScenario {
 			addAccount(), each(50, addPool("pool{i}", "1")).named("add"), each(50, remove("/pools/pool{i}")).named("delete each"),
 		),
 		workload("blobs",
-			addAccount(), each(200, putBlob(storage, "blob{i}")).named("put"), get(storage+"/blobs?container=files").named("list").repeated(),
+			addAccount(), each(200, putBlob("blob{i}")).named("put"), get(storage+"/blobs?container=files").named("list").repeated(),
 			call("DELETE "+storage+"?force=true", nil).named("delete"),
 		),
 	}

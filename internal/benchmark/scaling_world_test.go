@@ -138,7 +138,7 @@ func upload(request, content string) step {
 	return together(put.name, action("", func(w *world) { w.values["sha"] = digest([]byte(w.fill(content))) }), put)
 }
 
-func putBlob(storage, name string) step {
+func putBlob(name string) step {
 	return upload("PUT "+storage+"/blob?container=files&name="+name+"&sha256={sha}", name)
 }
 
@@ -204,7 +204,7 @@ func fullWorld(owner, b *testing.B, scale int) *world {
 	unmeasured(
 		addAccount(),
 		each(5, call("POST "+admin+"/accounts", `{"name": "other{i}", "location": "westeurope"}`), addStorage("other{i}")),
-		each(200, putBlob(storage, "blob{i}")),
+		each(200, putBlob("blob{i}")),
 		each(10, putZip(version), putPackage(version)),
 		each(20, upload("PUT "+mainAccount+"/contents?sha256={sha}", "content {i}")),
 
