@@ -10,9 +10,10 @@ import (
 // rewrite changes the only stored record of a kind, and drops those of another.
 func (w *world) rewrite(kind, dropped string, change func(record map[string]any)) {
 	for serial, record := range w.store.records {
-		if record.Kind == dropped {
+		switch record.Kind {
+		case dropped:
 			delete(w.store.records, serial)
-		} else if record.Kind == kind {
+		case kind:
 			var fields map[string]any
 			w.must(json.Unmarshal(record.Data, &fields))
 			change(fields)

@@ -33,12 +33,11 @@ func runQueued(tasks string) step {
 func taskWorkloads() []scalingScenario {
 	withSource := `{"id": "{i}", "commandLine": "true", "resourceFiles": [{"filePath": "in", "batchhub": {"sha256": "{sha}", "source": "in"}}]}`
 	deepTree := action("", func(w *world) {
-		addTask("work", "deep", "mkdir -p "+strings.Repeat("d/", 90*w.scale)).then(untilCompleted("work", "1")).do(w)
+		addTask("work", "deep", "mkdir -p "+strings.Repeat("d/", 100*w.scale)).then(untilCompleted("work", "1")).do(w)
 	})
-	// Both trees fit one page, since a second has to descend again. The reply itself still grows with
-	// the square of the depth, as each entry has its whole path, so the engine's time is not compared.
-	listing := get("/jobs/work/tasks/deep/files?recursive=true").named("list on the agent").repeated()
-	listing.onAgent = true
+	listing := get("/jobs/work/tasks/deep/files?recursive=true").named("list").repeated()
+	listingOnAgent := listing.named("list on the agent")
+	listingOnAgent.onAgent = true
 	dryRun := func(put *wire.ArrayPut) { put.DryRun = true }
 	retries := func(count int) func(*wire.ArrayPut) {
 		return func(put *wire.ArrayPut) { put.Template.Constraints.MaxTaskRetryCount = &count }
@@ -79,7 +78,7 @@ func taskWorkloads() []scalingScenario {
 		workload("queued-array", slices.Concat([]step{
 			jobOnPool("0"), putArray("work", 2000, emptyTask).named("add"), putArray("work", 2000, "true").named("replace"),
 		}, restart(), []step{remove(mainAccount + "/jobs/work/arrays/items").named("delete")})...),
-		workload("deep-files", jobOnPool("1"), deepTree, listing),
+		workload("deep-files", jobOnPool("1"), deepTree, listing, listingOnAgent),
 	}
 }
 

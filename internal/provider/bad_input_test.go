@@ -170,7 +170,7 @@ func TestMistakesInFilesStorageAndSchedulesAreRefusedAtTheirAttribute(t *testing
 		{"pool", "start_task", `{ command_line = "true", resource_files = [{ file_path = "a", http_url = "ftp://host/a" }] }`, "must begin with http"},
 		{"job", "job_release_task", `{ command_line = "true", max_wall_clock_time = "1h" }`, "to 15m"},
 		{"job", "job_manager_task", `{ command_line = "echo 'oops" }`, "Close the quote"},
-		{"job_schedule", "schedule", `{ recurrence_interval = "10ms" }`, "Use a duration from 1s"},
+		{"job_schedule", "schedule", `{ recurrence_interval = "10ms" }`, "Use a duration of 1s or more"},
 		{"job_schedule", "schedule", `{ do_not_run_until = "2030-04-30 02:00" }`, "is not a time with its zone"},
 		{"job_schedule", "schedule", `{ do_not_run_until = "2031-01-01T00:00:00Z", do_not_run_after = "2030-01-01T00:00:00Z" }`, "ends before it begins"},
 		{"job_schedule", "job", `{ pool_id = batchhub_pool.main.id, priority = 2000, job_manager_task = { command_line = "true" } }`, "from -1000 to 1000"},

@@ -12,6 +12,17 @@ import (
 // highestRatio leaves room above the 10 of linear work for sorting, caches and noise.
 const highestRatio = 15
 
+// deepListingRatio is for the one case whose answer itself is not linear: each entry has its whole
+// path, so a tree ten times as deep has a hundred times the bytes of names.
+const deepListingRatio = 40
+
+func (f *figure) ratioLimit() float64 {
+	if strings.HasPrefix(f.benchmark, "Scaling/deep-files/") {
+		return deepListingRatio
+	}
+	return highestRatio
+}
+
 func (f *figure) isScaling() bool { return strings.HasPrefix(f.benchmark, "Scaling/") }
 
 // tabulateScaling puts the highest ratio last, and fails if any is too high.
@@ -26,7 +37,7 @@ func tabulateScaling(out io.Writer, all figures) error {
 	for _, f := range ratios {
 		small, large := all.find(f.benchmark, "ms-at-1x"), all.find(f.benchmark, "ms-at-10x")
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", short(f.median()), short(small.median()), short(large.median()), f.benchmark)
-		if f.median() > highestRatio {
+		if f.median() > f.ratioLimit() {
 			tooHigh++
 		}
 	}

@@ -48,7 +48,7 @@ func listFiles(c *call) error {
 }
 
 func (c *call) presentFile(entry wire.FileInfo) wire.NodeFile {
-	address := url.URL{Scheme: c.r.Header.Get(wire.SchemeHeader), Host: c.r.Host, Path: path.Join(c.r.URL.Path, entry.Name)}
+	address := url.URL{Scheme: c.r.Header.Get(wire.SchemeHeader), Host: c.r.Host, Path: path.Clean(c.r.URL.Path) + "/" + entry.Name}
 	file := wire.NodeFile{Name: entry.Name, URL: address.String(), IsDirectory: entry.IsDir}
 	if !entry.IsDir {
 		file.Properties = &wire.FileProperties{

@@ -1,6 +1,7 @@
 package batchapi
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -47,30 +48,43 @@ func list[T any](c *call, maxSize int, idOf func(T) string, fetch func(batch.Pag
 	if err != nil {
 		return err
 	}
-	reply, size := wire.List[json.RawMessage]{Value: make([]json.RawMessage, 0, len(items))}, 0
+	// The items are joined here, since the encoder would scan each a second time.
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	body.WriteString(`{"value":[`)
 	for i := range items {
-		if size > maxPageBytes {
+		if body.Len() > maxPageBytes {
 			cursor = wire.Fold(idOf(items[i-1]))
 			break
 		}
+		if i > 0 {
+			body.WriteByte(',')
+		}
 		shown, err := present(&items[i], selection, finish)
+		if err == nil {
+			err = encoder.Encode(shown)
+		}
 		if err != nil {
 			return err
 		}
-		encoded, err := json.Marshal(shown)
-		if err != nil {
-			return err
-		}
-		reply.Value, size = append(reply.Value, encoded), size+len(encoded)
+		body.Truncate(body.Len() - len("\n"))
 	}
+	body.WriteByte(']')
 	if cursor != "" {
-		query.Set("$skiptoken", cursor)
-		// Not every client reads a plus as a blank when it signs the link.
-		next := url.URL{Scheme: c.r.Header.Get(wire.SchemeHeader), Host: c.r.Host, Path: c.r.URL.Path, RawQuery: strings.ReplaceAll(query.Encode(), "+", "%20")}
-		reply.NextLink = next.String()
+		link, _ := json.Marshal(c.nextLink(cursor)) // A string always encodes.
+		body.WriteString(`,"odata.nextLink":` + string(link))
 	}
-	httpjson.Write(c.w, http.StatusOK, reply)
+	body.WriteString("}\n")
+	httpjson.WriteEncoded(c.w, http.StatusOK, body.Bytes())
 	return nil
+}
+
+func (c *call) nextLink(cursor string) string {
+	query := c.r.URL.Query()
+	query.Set("$skiptoken", cursor)
+	// Not every client reads a plus as a blank when it signs the link.
+	next := url.URL{Scheme: c.r.Header.Get(wire.SchemeHeader), Host: c.r.Host, Path: c.r.URL.Path, RawQuery: strings.ReplaceAll(query.Encode(), "+", "%20")}
+	return next.String()
 }
 
 // search fills a page with the items that pass, and gives the cursor to go on from unless there are no more.
@@ -82,13 +96,18 @@ func search[T any](page batch.Page, idOf func(T) string, fetch func(batch.Page) 
 			return nil, "", err
 		}
 		for i := range items {
-			if passes(&items[i]) {
-				if len(found) == page.Size {
-					return found, chunk.After, nil
-				}
-				found = append(found, items[i])
+			if !passes(&items[i]) {
+				continue
 			}
-			chunk.After = wire.Fold(idOf(items[i]))
+			if len(found) == page.Size && i == 0 {
+				return found, chunk.After, nil
+			} else if len(found) == page.Size {
+				return found, wire.Fold(idOf(items[i-1])), nil
+			}
+			found = append(found, items[i])
+		}
+		if len(items) > 0 {
+			chunk.After = wire.Fold(idOf(items[len(items)-1]))
 		}
 		if examined += len(items); len(items) < chunk.Size {
 			return found, "", nil

@@ -103,13 +103,22 @@ func describe(t reflect.Type) string {
 	}
 }
 
+const contentType = "application/json; charset=utf-8"
+
+// WriteEncoded is Write for a body that is JSON already.
+func WriteEncoded(w http.ResponseWriter, status int, body []byte) {
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // Only a caller that has gone makes this fail.
+}
+
 // Write sends a reply. A nil body sends the status alone.
 func Write(w http.ResponseWriter, status int, body any) {
 	if body == nil {
 		w.WriteHeader(status)
 		return
 	}
-	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.Header().Set("Content-Type", contentType)
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // Only a caller that has gone makes this fail.
 }
