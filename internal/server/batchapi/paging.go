@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -57,6 +58,9 @@ func list[T any](c *call, maxSize int, idOf func(T) string, fetch func(batch.Pag
 			cursor = wire.Fold(idOf(items[i-1]))
 			break
 		}
+		if i == 1 { // The rest are likely to be of the first one's size.
+			body.Grow(min(body.Len()*len(items), maxPageBytes))
+		}
 		if i > 0 {
 			body.WriteByte(',')
 		}
@@ -95,6 +99,7 @@ func search[T any](page batch.Page, idOf func(T) string, fetch func(batch.Page) 
 		if err != nil {
 			return nil, "", err
 		}
+		found = slices.Grow(found, min(len(items), page.Size-len(found)))
 		for i := range items {
 			if !passes(&items[i]) {
 				continue
