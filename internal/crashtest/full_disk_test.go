@@ -30,7 +30,9 @@ func onSmallDisk(t *testing.T, test func(*rig)) {
 	t.Helper()
 	if os.Getenv(inNamespace) == "" {
 		testbed.Binary(t)
-		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		program, err := os.Executable()
+		testbed.Must(t, err)
+		child := exec.CommandContext(t.Context(), program, "-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), inNamespace+"=true")
 		child.SysProcAttr = &syscall.SysProcAttr{
 			Cloneflags: syscall.CLONE_NEWUSER, Unshareflags: syscall.CLONE_NEWNS,

@@ -12,5 +12,5 @@ func allocate(file *os.File, size int64, grow bool) error {
 	if grow {
 		mode = 0
 	}
-	return unix.Fallocate(int(file.Fd()), mode, 0, size) //nolint:gosec // A descriptor is an int.
+	return unix.Fallocate(int(file.Fd()), mode, 0, size)
 }
