@@ -21,8 +21,9 @@ build:
 install: build
 	@bin="$$(go env GOBIN)"; .build/batchhub install --bin-dir "$${bin:-$$(go env GOPATH)/bin}"
 
+# The provider's tests take longest, so they start first and the rest run beside them.
 test: terraform
-	TF_ACC_TERRAFORM_PATH=$(TERRAFORM) go test -count=1 -timeout=25m $(TESTFLAGS) ./...
+	TF_ACC_TERRAFORM_PATH=$(TERRAFORM) go test -count=1 -timeout=25m $(TESTFLAGS) ./internal/provider ./...
 
 # $(call test-tagged,TAG) runs just the tests in files with that build tag.
 tagged = $(shell grep -rlE '^//go:build .*$(1)' --include='*_test.go' internal)
