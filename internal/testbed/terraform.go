@@ -41,8 +41,8 @@ func NewWorkspace(tb testing.TB) *Workspace {
 	tb.Helper()
 	w := &Workspace{Site: NewSite(tb)}
 	config := filepath.Join(w.Dir, "terraformrc")
-	mirror := filepath.Join(filepath.Dir(Binary(tb)), "mirror")
-	Start(tb, w.Dir, nil, Binary(tb), "install", "--dir", mirror).Succeeds()
+	mirror, err := installInMirror()
+	Must(tb, err)
 	w.Write("terraformrc", fmt.Sprintf("provider_installation {\n  filesystem_mirror { path = %q }\n}\n", mirror))
 	w.Environment = []string{"TF_CLI_CONFIG_FILE=" + config, "CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0", "TF_CLI_ARGS=-no-color"}
 	return w
