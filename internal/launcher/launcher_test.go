@@ -108,6 +108,10 @@ func TestAStrangerOnThePortNeverGetsTheToken(t *testing.T) {
 	testbed.Contains(t, fmt.Sprint(err), "the engine's port is taken", "batchhub start --port PORT")
 	a.Batchhub("status").Fails("no engine is running")
 	testbed.Contains(t, a.Batchhub("stop").Succeeds(), "No engine is running")
+	// Those calls try the port only while a starting engine holds the lock, a moment that they may miss.
+	if _, err := launcher.Challenge(t.Context(), a.Data); err == nil {
+		t.Error("the stranger's proof was accepted")
+	}
 	if testbed.Contains(t, heard(), "GET /healthz"); strings.Contains(heard(), found.Token) || strings.Contains(heard(), "Authorization") {
 		t.Errorf("the stranger heard:\n%s", heard())
 	}
