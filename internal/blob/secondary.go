@@ -41,13 +41,23 @@ type change struct {
 	since, last time.Time
 	// count tells whether the key changed again while it was being copied.
 	count int
+	// underWay counts those that have begun and not ended.
+	underWay int
 }
 
-func (c *secondary) note(key string, at time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	last := c.pending[key]
-	c.pending[key] = change{since: cmp.Or(last.since, at), last: at, count: last.count + 1}
+// note records a change that has ended.
+func (c *secondary) note(key string, at time.Time) { c.begin(key, at)() }
+
+// begin records a change before it is made, since readers may see it well before it ends.
+func (c *secondary) begin(key string, at time.Time) (end func()) {
+	step := func(underWay int) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		last := c.pending[key]
+		c.pending[key] = change{since: cmp.Or(last.since, at), last: at, count: last.count + 1, underWay: last.underWay + underWay}
+	}
+	step(1)
+	return func() { step(-1) }
 }
 
 func (c *secondary) status() *wire.Secondary {
@@ -87,7 +97,7 @@ func (c *secondary) due(failedOver time.Time) []string {
 	return keys
 }
 
-// attempt runs the copy of one key, and crosses that off unless it has changed again.
+// attempt runs the copy of one key, and crosses that off unless it has changed again or is still changing.
 func (c *secondary) attempt(key string, run func() error) error {
 	lock := &c.copying[lockOf(key)]
 	lock.Lock()
@@ -103,10 +113,11 @@ func (c *secondary) attempt(key string, run func() error) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if now := c.pending[key]; now.count == before.count {
+	if now := c.pending[key]; now.count == before.count && now.underWay == 0 {
 		delete(c.pending, key)
 	} else {
-		c.pending[key] = change{began, now.last, now.count}
+		now.since = began
+		c.pending[key] = now
 	}
 	return nil
 }

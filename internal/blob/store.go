@@ -76,7 +76,8 @@ func (st *store) hold(key string, check func() error) gate {
 			return err
 		}
 		if st.secondary != nil && !strings.HasPrefix(key, ownPrefix) {
-			defer st.secondary.note(key, time.Now()) // Even a change that fails may have taken effect.
+			end := st.secondary.begin(key, time.Now())
+			defer end() // Even a change that fails may have taken effect.
 		}
 		return change()
 	}
