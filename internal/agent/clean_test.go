@@ -52,7 +52,7 @@ func TestCleanRemovesTheDirectoriesThatNothingNeeds(t *testing.T) {
 	if left, _ := os.ReadDir(r.root + "/.trash"); len(left) > 0 {
 		t.Error("the answer came before the space was free")
 	}
-	for _, dir := range []string{".", "shared", "workitems/../shared", "../workitems", taskDir("ab/two") + "/wd"} {
+	for _, dir := range []string{".", "shared", "workitems/../startup", "../workitems", taskDir("ab/two") + "/wd"} {
 		testbed.Contains(t, r.clean(dir, false).Error, "cannot be cleaned")
 	}
 

@@ -35,7 +35,7 @@ func TestNodes(t *testing.T) {
 	t.Parallel()
 	testbed.Share(t, map[string]func(*testing.T, *testbed.Tenant){
 		"a node takes tasks only after its start task has succeeded": func(t *testing.T, a *testbed.Tenant) {
-			addPoolWithStartTask(t, a, wire.StartTask{Program: wire.Program{CommandLine: `sh -c 'until [ -e ../../shared/go ]; do sleep 0.05; done; echo ready > note'`}})
+			addPoolWithStartTask(t, a, wire.StartTask{Program: wire.Program{CommandLine: `sh -c 'until [ -e "$AZ_BATCH_NODE_SHARED_DIR/go" ]; do sleep 0.05; done; echo ready > note'`}})
 			a.Queue(testbed.TaskSpec("t", `sh -c 'cat "$AZ_BATCH_NODE_STARTUP_WORKING_DIR/note"'`))
 			node := awaitNode(t, a, "waitingforstarttask").At("value.0.id")
 			a.REST.Get("/jobs/work/tasks/t").Has("state=active", "batchhub.waiting.reason=no_usable_node")
@@ -56,7 +56,7 @@ func TestNodes(t *testing.T) {
 			testbed.Contains(t, a.Complete(testbed.TaskSpec("t", "true")).Story(), "Task t succeeded.")
 		},
 		"a node's files and background processes go when it leaves": func(t *testing.T, a *testbed.Tenant) {
-			addPoolWithStartTask(t, a, wire.StartTask{Program: wire.Program{CommandLine: `sh -c 'sleep 600 & printf $! > ../../shared/pid'`}})
+			addPoolWithStartTask(t, a, wire.StartTask{Program: wire.Program{CommandLine: `sh -c 'sleep 600 & printf $! > "$AZ_BATCH_NODE_SHARED_DIR/pid"'`}})
 			task := a.Complete(testbed.TaskSpec("t", `sh -c 'cat "$AZ_BATCH_NODE_SHARED_DIR/pid"'`))
 			pid, err := strconv.Atoi(stdout(task))
 			if err != nil || !alive(pid) || !exists(nodeRoot(a, task)) {

@@ -20,10 +20,10 @@ func TestAPatternPicksFilesAndNamesTheirBlobs(t *testing.T) {
 	node := t.TempDir()
 	dir := filepath.Join(node, "task")
 	const odd = `o[1]*{a,b}\?`
-	for _, name := range []string{"stdout.txt", "stderr.txt", "wd/a.txt", "wd/b.csv", "wd/.hidden.txt", "wd/d/e/f.txt", "wd/.git/g.txt",
-		"wd/odd/" + odd + "/" + odd + ".dat", "wd/odd/o1xa/o1xa.dat", "../shared/s.txt", "../other/secret"} {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
+	for _, name := range []string{"task/stdout.txt", "task/stderr.txt", "task/wd/a.txt", "task/wd/b.csv", "task/wd/.hidden.txt", "task/wd/d/e/f.txt",
+		"task/wd/.git/g.txt", "task/wd/odd/" + odd + "/" + odd + ".dat", "task/wd/odd/o1xa/o1xa.dat", "shared/s.txt", "other/secret"} {
+		must(t, os.MkdirAll(filepath.Dir(filepath.Join(node, name)), 0o700))
+		must(t, os.WriteFile(filepath.Join(node, name), nil, 0o600))
 	}
 	for link, target := range map[string]string{"in.lnk": "a.txt", "out.lnk": "../../other/secret", "loop": ".", "away": "../../other"} {
 		must(t, os.Symlink(target, filepath.Join(dir, "wd", link)))
