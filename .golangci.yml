@@ -24,7 +24,7 @@ linters:
     depguard:
       rules:
         pure-rules:
-          files: ["**/internal/batch/*.go", "**/internal/hub/*.go", "**/internal/activity/*.go", "**/internal/catalog/*.go", "**/internal/autoscale/*.go", "**/internal/wire/*.go", "!$test"]
+          files: ["**/internal/rules/batch/*.go", "**/internal/rules/hub/*.go", "**/internal/rules/timeline/*.go", "**/internal/rules/catalog/*.go", "**/internal/rules/autoscale/*.go", "**/internal/api/wire/*.go", "!$test"]
           deny:
             - { pkg: net$, desc: the rules know nothing of networks }
             - { pkg: net/http, desc: the rules know nothing of HTTP }
@@ -35,9 +35,9 @@ linters:
           deny:
             - { pkg: github.com/hashicorp/terraform-, desc: only the provider knows Terraform }
         shipped-code:
-          files: ["!$test", "!**/internal/testbed/*.go"]
+          files: ["!$test", "!**/internal/testing/testbed/*.go"]
           deny:
-            - { pkg: github.com/batchhub/terraform-provider-batchhub/internal/testbed, desc: it is for tests }
+            - { pkg: github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed, desc: it is for tests }
             - { pkg: pgregory.net/rapid, desc: it is for tests }
     gosec:
       excludes:

@@ -4,7 +4,7 @@ TFPLUGINDOCS := github.com/hashicorp/terraform-plugin-docs/cmd/tfplugindocs@v0.2
 PROTOC_GEN_GO_GRPC := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
-VERSION := $(shell sed -n 's/^var Number = "\(.*\)"$$/\1/p' internal/version/version.go)
+VERSION := $(shell sed -n 's/^var Number = "\(.*\)"$$/\1/p' internal/api/version/version.go)
 
 export CGO_ENABLED := 0
 export CHECKPOINT_DISABLE := 1
@@ -48,14 +48,14 @@ test-browser:
 
 npm: .build/npm/installed
 
-.build/npm/installed: internal/testbed/npm/package.json
+.build/npm/installed: internal/testing/testbed/npm/package.json
 	mkdir -p .build/npm && cp $< .build/npm
 	npm install --prefix .build/npm --no-package-lock --no-audit --no-fund --no-update-notifier --ignore-scripts --loglevel=error
 	touch $@
 
 # The simulations of failures, on new seeds each time. A failure prints its seed, and the fewest steps that lead to it.
 soak:
-	go test -count=1 -timeout=2h -v -run=Simulated ./internal/batch ./internal/hub -rapid.checks=10000 -rapid.seed=0
+	go test -count=1 -timeout=2h -v -run=Simulated ./internal/rules/batch ./internal/rules/hub -rapid.checks=10000 -rapid.seed=0
 
 # The demo writes nothing outside this folder, so Go gets its own caches here. Modules that are on the machine already are reused.
 demo:
@@ -75,9 +75,9 @@ RUNS := 3
 bench: terraform $(if $(shell command -v npm),npm)
 	@mkdir -p .build/bench
 	TMPDIR="$$PWD/.build/bench" TF_ACC_TERRAFORM_PATH=$(TERRAFORM) go test -tags=clients,cluster -run='^$$' -bench='$(BENCH)' \
-		-benchtime=1x -count=$(RUNS) -timeout=3h ./internal/benchmark | tee .build/bench/results.txt
+		-benchtime=1x -count=$(RUNS) -timeout=3h ./internal/testing/benchmark | tee .build/bench/results.txt
 	@grep -q '^PASS' .build/bench/results.txt
-	@go run ./internal/benchmark/report .build/bench/results.txt .build/bench/chart.svg
+	@go run ./internal/testing/benchmark/report .build/bench/results.txt .build/bench/chart.svg
 
 lint:
 	@command -v golangci-lint >/dev/null || GOBIN="$$PWD/.build/tools" go install $(GOLANGCI_LINT)
@@ -98,17 +98,17 @@ generate: build terraform
 	$(TERRAFORM) -chdir=.build/schema providers schema -json | sed 's|"terraform.local/local/batchhub":|"batchhub":|' >.build/schema/schema.json
 	go run $(TFPLUGINDOCS) generate --provider-name batchhub --providers-schema .build/schema/schema.json
 
-# Writes what this version stores to internal/compatibility/testdata, for every later version to open. It needs pg_ctl on PATH.
+# Writes what this version stores to internal/testing/compatibility/testdata, for every later version to open. It needs pg_ctl on PATH.
 fixture: terraform
-	@! grep -q '^$(VERSION) ' internal/compatibility/testdata/releases.txt && test -z "$$(git tag --list v$(VERSION))" || \
-	{ echo "Version $(VERSION) has been released, so its fixtures stay as they are. Raise the number in internal/version." >&2; exit 1; }
+	@! grep -q '^$(VERSION) ' internal/testing/compatibility/testdata/releases.txt && test -z "$$(git tag --list v$(VERSION))" || \
+	{ echo "Version $(VERSION) has been released, so its fixtures stay as they are. Raise the number in internal/api/version." >&2; exit 1; }
 	$(call test-tagged,fixture)
 
 # Needs buf on PATH. The generated code is committed, so only a change to a .proto file calls for this.
 proto:
 	GOBIN="$$PWD/.build/tools" go install google.golang.org/protobuf/cmd/protoc-gen-go
 	GOBIN="$$PWD/.build/tools" go install $(PROTOC_GEN_GO_GRPC)
-	cd internal/durabletask && buf generate
+	cd internal/api/durabletask && buf generate
 
 # These need goreleaser on PATH. The first writes unsigned archives to .build/release; PLATFORMS=linux_amd64,darwin_arm64 narrows them down.
 release:
@@ -117,7 +117,7 @@ release:
 
 # Signs with the key that GPG_FINGERPRINT names, and makes a GitHub release with GITHUB_TOKEN.
 publish:
-	@git tag --points-at HEAD | grep -qxF v$(VERSION) || { echo "This commit is version $(VERSION), in internal/version, and has no tag v$(VERSION)." >&2; exit 1; }
+	@git tag --points-at HEAD | grep -qxF v$(VERSION) || { echo "This commit is version $(VERSION), in internal/api/version, and has no tag v$(VERSION)." >&2; exit 1; }
 	GORELEASER_CURRENT_TAG=v$(VERSION) goreleaser release --clean $(RELEASEFLAGS)
 
 terraform:

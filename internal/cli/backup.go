@@ -17,12 +17,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/backup"
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/datadir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/launcher"
-	"github.com/batchhub/terraform-provider-batchhub/internal/local"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/backup"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/launcher"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
 )
 
 const (
@@ -130,7 +130,7 @@ func writeBackupFile(name string, dir datadir.Dir, write func(io.Writer) error) 
 		return fmt.Errorf("%s exists and is not a backup; name a new file, or - for standard output", name)
 	}
 	opened := false
-	err := local.Replace(name, 0o600, func(file io.Writer) error {
+	err := workdir.Replace(name, 0o600, func(file io.Writer) error {
 		opened = true
 		return write(file)
 	})

@@ -18,12 +18,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/datadir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/launcher"
-	"github.com/batchhub/terraform-provider-batchhub/internal/settings"
-	"github.com/batchhub/terraform-provider-batchhub/internal/version"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/launcher"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/settings"
 )
 
 // app is what every command shares.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 // pressTab asks as a shell's script does. The answer ends with Cobra's directive: 4 offers no files, and 0 does.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
 // regionOutage follows the failovers whose primary is active in the region.

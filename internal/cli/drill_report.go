@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
 // drillReport is what "drill --json" prints. Scripts read it, so fields are only ever added.

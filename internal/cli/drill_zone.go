@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
 // zoneOutage follows the tasks that were running on the zone's nodes.

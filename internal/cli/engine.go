@@ -10,15 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/daemon"
-	"github.com/batchhub/terraform-provider-batchhub/internal/datadir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/fleet/local"
-	"github.com/batchhub/terraform-provider-batchhub/internal/fleet/nomad"
-	"github.com/batchhub/terraform-provider-batchhub/internal/launcher"
-	"github.com/batchhub/terraform-provider-batchhub/internal/process"
-	"github.com/batchhub/terraform-provider-batchhub/internal/settings"
-	"github.com/batchhub/terraform-provider-batchhub/internal/version"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/daemon"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/fleet/local"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/fleet/nomad"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/launcher"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/settings"
+	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 )
 
 func (a *app) launcher(dir datadir.Dir) *launcher.Launcher {

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
-	"github.com/batchhub/terraform-provider-batchhub/internal/version"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 func wantText(t *testing.T, got, want string) {

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
 // Scripts read these records, so fields are only ever added. They hold no environment and no URL, where secrets are.

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/catalog"
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 // runningPair has failover "pair", whose primary runs task "t". With no automaticAfter it switches only when told to.

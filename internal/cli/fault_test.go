@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/catalog"
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 // stage gives the id of a new fault.

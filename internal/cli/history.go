@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	dt "github.com/batchhub/terraform-provider-batchhub/internal/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 )
 
 const longestCell = 200

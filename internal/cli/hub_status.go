@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/hub"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
 )
 
 // hubStatus is a task hub as --json prints it. Scripts read it, so fields are only ever added.

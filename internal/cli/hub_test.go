@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	dt "github.com/batchhub/terraform-provider-batchhub/internal/durabletask"
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 func TestHubStartsListsTerminatesAndPurgesInstances(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/launcher"
-	"github.com/batchhub/terraform-provider-batchhub/internal/version"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/launcher"
 )
 
 func (a *app) installCommand() *cobra.Command {

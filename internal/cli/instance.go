@@ -16,10 +16,10 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	dt "github.com/batchhub/terraform-provider-batchhub/internal/durabletask"
-	"github.com/batchhub/terraform-provider-batchhub/internal/hub"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
 )
 
 // stallPatience is how long "hub start --wait" bears with workers that have nowhere to run.

@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/process"
+	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 )
 
 func logger() *slog.Logger {

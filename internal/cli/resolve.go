@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
 // Commands take an object's full id, or its bare name where only one object has that name.

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 const oddName = `café "a" 'b' \n $HOME ${X} 100%h <&>; #`

@@ -14,11 +14,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/audit"
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/daemon"
-	"github.com/batchhub/terraform-provider-batchhub/internal/launcher"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/daemon"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/launcher"
 )
 
 // operatingFlags are those of "serve" for its log, its record and its end. The function that it gives puts them in config.

@@ -17,10 +17,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/local"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 const (
@@ -79,7 +79,7 @@ func (a *app) storageGetCommand() *cobra.Command {
 		for _, blob := range blobs {
 			files = append(files, fileOf(blob.Name))
 		}
-		local.RemoveAbandoned(root, files...)
+		workdir.RemoveAbandoned(root, files...)
 		err = inParallel(ctx, blobs, func(ctx context.Context, blob *wire.Blob) error {
 			return saveBlob(ctx, engine, wire.BlobID{Storage: id.Storage, Container: id.Container, Name: blob.Name}, root, fileOf(blob.Name))
 		})
@@ -106,7 +106,7 @@ func saveBlob(ctx context.Context, engine *client.Client, id wire.BlobID, root *
 	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}
-	file, err := local.CreatePartial(root, path.Dir(name), 0o666)
+	file, err := workdir.CreatePartial(root, path.Dir(name), 0o666)
 	if err != nil {
 		return err
 	}
@@ -202,7 +202,7 @@ func openSeekable(cmd *cobra.Command, source string) (io.ReadSeekCloser, error) 
 		defer file.Close()
 		stream = file
 	}
-	file, err := local.NewScratch()
+	file, err := workdir.NewScratch()
 	if err != nil {
 		return nil, err
 	}

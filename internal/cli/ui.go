@@ -11,7 +11,7 @@ import (
 	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 )
 
 // browserPatience is how long a browser has to read the page that leads it to the dashboard.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 func TestUIHandsTheBrowserAPassInAPrivateFile(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
-	"github.com/batchhub/terraform-provider-batchhub/internal/local"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 const longestImportedText = 4 << 10
@@ -119,7 +119,7 @@ func (c *connection) copyBlob(ctx context.Context, to io.Writer, id wire.BlobID)
 		return "", err
 	}
 	defer content.Close()
-	return local.Copy(ctx, to, content)
+	return workdir.Copy(ctx, to, content)
 }
 
 func planBlob(ctx context.Context, p *proposal[blobModel]) error {
@@ -128,7 +128,7 @@ func planBlob(ctx context.Context, p *proposal[blobModel]) error {
 	case !p.known("source", "content"):
 		p.setUnknown("content_sha256")
 	case m.Content != nil:
-		p.set(ctx, "content_sha256", local.Sum(*m.Content))
+		p.set(ctx, "content_sha256", workdir.Sum(*m.Content))
 	default:
 		if sum, err := p.hasher.File(ctx, m.Source); !p.unreadable("source", err) {
 			p.set(ctx, "content_sha256", sum)

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 // The demo's configuration stays as it is, but for the regions that its accounts now wait for.

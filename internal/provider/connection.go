@@ -9,9 +9,9 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/local"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
 )
 
 // engineKey is where a resource's private state holds the id of its engine.
@@ -23,7 +23,7 @@ type connection struct {
 	*client.Client
 	recreate bool
 	planned  *plannedObjects
-	hasher   local.Hasher
+	hasher   workdir.Hasher
 
 	// endpoint is "" for the bundled engine, which is started rather than given up on.
 	endpoint string
@@ -42,9 +42,9 @@ func (c *connection) ready() bool {
 }
 
 // localFiles also serves a provider that has not been configured.
-func (c *connection) localFiles() *local.Hasher {
+func (c *connection) localFiles() *workdir.Hasher {
 	if c == nil {
-		return &local.Hasher{}
+		return &workdir.Hasher{}
 	}
 	return &c.hasher
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 )
 
 // dataSourceType defines a data source whose model is M.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
-	"github.com/batchhub/terraform-provider-batchhub/internal/local"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 type downloadModel struct {
@@ -74,9 +74,9 @@ func (m *downloadModel) source() string {
 	return wire.BlobID{Storage: m.storage(), Container: m.Container, Name: m.Prefix}.String()
 }
 
-func (c *connection) mirror(ctx context.Context, m *downloadModel) (*local.Mirror, error) {
+func (c *connection) mirror(ctx context.Context, m *downloadModel) (*workdir.Mirror, error) {
 	blobs, err := c.Blobs(ctx, m.storage(), m.Container, m.Prefix)
-	mirror := &local.Mirror{Dir: m.Directory, Source: m.source(), Blobs: map[string]wire.Blob{}}
+	mirror := &workdir.Mirror{Dir: m.Directory, Source: m.source(), Blobs: map[string]wire.Blob{}}
 	for _, blob := range blobs {
 		mirror.Blobs[blob.Name[strings.LastIndex(m.Prefix, "/")+1:]] = blob
 	}
@@ -125,7 +125,7 @@ func warnOfSkipped(r reporter, dir string, skipped []string) {
 func updateDownload(ctx context.Context, c *change, m *downloadModel) error {
 	prior := decode[downloadModel](ctx, c.reporter, c.prior)
 	if filepath.Clean(prior.Directory) == filepath.Clean(m.Directory) {
-		if err := new(local.Mirror{Dir: m.Directory, Source: m.source()}).TakeOver(prior.source()); err != nil {
+		if err := new(workdir.Mirror{Dir: m.Directory, Source: m.source()}).TakeOver(prior.source()); err != nil {
 			return err
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/local"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
 )
 
 // ExportFolder is where an export puts local files, in the working directory.
@@ -121,7 +121,7 @@ func (f neededFile) fetch(ctx context.Context, folder *os.Root) error {
 		return err
 	}
 	defer file.Close()
-	if sum, err := local.Copy(ctx, file, content); err != nil {
+	if sum, err := workdir.Copy(ctx, file, content); err != nil {
 		return err
 	} else if sum != f.sha256 {
 		return fmt.Errorf("the content of %s changed while it was read; export again", exportedPath(f.name))

@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/version"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
 )
 
 // hclWriter writes the resources of an export, from their attribute tables.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 var failoverResource = &resourceType[failoverModel]{

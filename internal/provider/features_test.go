@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/mod/semver"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 // feature gives the first version of each CLI that has it.

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 var wholeConfiguration = regexp.MustCompile("(?s)```terraform\n(terraform \\{.*?)```")

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 func TestTheTaskHubExampleWakesFansOutAndReturnsToNoWorkers(t *testing.T) {

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/hostjson"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hostjson"
 )
 
 var hubResource = &resourceType[hubModel]{

@@ -12,10 +12,10 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	dt "github.com/batchhub/terraform-provider-batchhub/internal/durabletask"
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 const workerArgument = "serve-as-hub-worker"

@@ -3,7 +3,7 @@ package provider_test
 import (
 	"testing"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 func TestAnIdentityTakesAnySpellingAndRefusesAnIDInPlaceOfAName(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/local"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 type packageModel struct {
@@ -72,7 +72,7 @@ func planPackage(ctx context.Context, p *proposal[packageModel]) error {
 	}
 	notePackage(p)
 	if p.setUnknown("content_sha256"); p.known("source") {
-		if sum, err := local.Pack(ctx, io.Discard, p.next.Source); !p.unreadable("source", err) {
+		if sum, err := workdir.Pack(ctx, io.Discard, p.next.Source); !p.unreadable("source", err) {
 			p.set(ctx, "content_sha256", sum)
 		}
 	}
@@ -111,12 +111,12 @@ func notePackage(p *proposal[packageModel]) {
 
 // putPackage goes by way of a temporary file, so that what is sent is what was checked.
 func putPackage(ctx context.Context, c *change, m *packageModel, creationID string) error {
-	zip, err := local.NewScratch()
+	zip, err := workdir.NewScratch()
 	if err != nil {
 		return err
 	}
 	defer zip.Close()
-	if sum, err := local.Pack(ctx, zip, m.Source); err != nil {
+	if sum, err := workdir.Pack(ctx, zip, m.Source); err != nil {
 		return err
 	} else if sum != m.ContentSHA256 {
 		return errChanged(m.Source)

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/catalog"
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
 // plannedObjects remembers what this run has planned so far. Terraform plans a

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/autoscale"
-	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
-	"github.com/batchhub/terraform-provider-batchhub/internal/catalog"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/autoscale"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
 // advisePool warns of settings that are accepted but will disappoint, in a new pool or one that exists.

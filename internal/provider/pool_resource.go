@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 const nameSuffixLength = 8

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/autoscale"
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/autoscale"
 )
 
 // scaleByFormula leaves a formula that has not changed alone, as setting it runs it and restarts its interval.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 const sizedPool = `

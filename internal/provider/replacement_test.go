@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 // busyPool is a pool of two nodes under a job of five tasks: t-1 has completed, t-2 and t-3 run, and t-4 and t-5 are queued.

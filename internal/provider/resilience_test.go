@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 func TestACheckBlockWarnsOfFindingsUntilTheyAreMended(t *testing.T) {

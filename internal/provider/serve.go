@@ -13,7 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/version"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
 )
 
 const parentCheckInterval = 250 * time.Millisecond

@@ -9,17 +9,17 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/local"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
 )
 
 // hashSources puts the hash of each local file beside its path, so that an edited file is a changed argument.
-func (r reporter) hashSources(ctx context.Context, hasher *local.Hasher, v tftypes.Value) tftypes.Value {
+func (r reporter) hashSources(ctx context.Context, hasher *workdir.Hasher, v tftypes.Value) tftypes.Value {
 	return r.attributes.eachList("", v, func(at string, a attribute, files []tftypes.Value) []tftypes.Value {
 		if !a.hashed {
 			return files
 		}
-		err := local.Each(ctx, files, func(ctx context.Context, file *tftypes.Value) (err error) {
+		err := workdir.Each(ctx, files, func(ctx context.Context, file *tftypes.Value) (err error) {
 			if !present(*file) {
 				return nil
 			}
@@ -51,11 +51,11 @@ func errChanged(path string) error {
 	return fmt.Errorf("%q has changed since the plan was made. Plan again, and leave it alone until the apply has ended", path)
 }
 
-func sourcesOf(files []wire.ResourceFile) []local.File {
-	var sources []local.File
+func sourcesOf(files []wire.ResourceFile) []workdir.File {
+	var sources []workdir.File
 	for _, file := range files {
 		if file.Extra.SHA256 != "" {
-			sources = append(sources, local.File{Name: file.FilePath, Path: file.Extra.Source, SHA256: file.Extra.SHA256})
+			sources = append(sources, workdir.File{Name: file.FilePath, Path: file.Extra.Source, SHA256: file.Extra.SHA256})
 		}
 	}
 	return sources
@@ -65,7 +65,7 @@ func sourcesOf(files []wire.ResourceFile) []local.File {
 func editedSources(prior, next []wire.ResourceFile) string {
 	var edited []string
 	for _, file := range sourcesOf(next) {
-		if slices.ContainsFunc(sourcesOf(prior), func(old local.File) bool { return old.Name == file.Name && old.SHA256 != file.SHA256 }) {
+		if slices.ContainsFunc(sourcesOf(prior), func(old workdir.File) bool { return old.Name == file.Name && old.SHA256 != file.SHA256 }) {
 			edited = append(edited, quoted(file.Path))
 		}
 	}
@@ -76,7 +76,7 @@ func editedSources(prior, next []wire.ResourceFile) string {
 }
 
 // upload sends the files that an account lacks, each content once.
-func (c *connection) upload(ctx context.Context, account wire.AccountID, files []local.File) error {
+func (c *connection) upload(ctx context.Context, account wire.AccountID, files []workdir.File) error {
 	if len(files) == 0 {
 		return nil
 	}
@@ -84,11 +84,11 @@ func (c *connection) upload(ctx context.Context, account wire.AccountID, files [
 	for _, file := range files {
 		paths[file.SHA256] = file.Path
 	}
-	missing, err := c.MissingContents(ctx, account, distinct(each(files, func(file local.File) string { return file.SHA256 })))
+	missing, err := c.MissingContents(ctx, account, distinct(each(files, func(file workdir.File) string { return file.SHA256 })))
 	if err != nil {
 		return err
 	}
-	return local.Each(ctx, missing, func(ctx context.Context, sum *string) error {
+	return workdir.Each(ctx, missing, func(ctx context.Context, sum *string) error {
 		return c.sendFile(ctx, paths[*sum], *sum, func(file *os.File) error { return c.PutContent(ctx, account, *sum, file) })
 	})
 }

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"testing"
 
-	dt "github.com/batchhub/terraform-provider-batchhub/internal/durabletask"
-	"github.com/batchhub/terraform-provider-batchhub/internal/testbed"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 func TestAHubsDataSourceShowsItsWorkersQueuesInstancesAndCache(t *testing.T) {

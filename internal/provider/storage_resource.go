@@ -7,9 +7,9 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
-	"github.com/batchhub/terraform-provider-batchhub/internal/client"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 type storageModel struct {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/batch"
-	"github.com/batchhub/terraform-provider-batchhub/internal/local"
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 // inputFilesModel holds one digest for all the files. The engine has the list.
@@ -45,17 +45,17 @@ func checkInputFiles(m *taskArrayModel) (problems batch.Problems) {
 	if m.InputFiles == nil {
 		return nil
 	}
-	if pattern := m.InputFiles.Pattern; !local.ValidPattern(pattern) {
+	if pattern := m.InputFiles.Pattern; !workdir.ValidPattern(pattern) {
 		problems = append(problems, invalid("input_files.pattern", "%.100q is not a pattern of files inside dir. Use a relative path with *, **, ?, [a-z] or {a,b} in it.", pattern))
 	}
-	if over := local.ShortestKey - keyRoom(m.Name); over > 0 {
+	if over := workdir.ShortestKey - keyRoom(m.Name); over > 0 {
 		problems = append(problems, invalid("name", "The name leaves no room for the keys of the input files. Shorten it by %s.", wire.Count(over, "character")))
 	}
 	return problems
 }
 
 // addInputs gives a spec an item for each input file as it is now.
-func (c *connection) addInputs(ctx context.Context, spec *wire.ArraySpec, m *inputFilesModel) ([]local.File, error) {
+func (c *connection) addInputs(ctx context.Context, spec *wire.ArraySpec, m *inputFilesModel) ([]workdir.File, error) {
 	files, err := c.hasher.Scan(ctx, m.Dir, cmp.Or(m.Pattern, everyFile), batch.MaxArrayItems)
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func (c *connection) addInputs(ctx context.Context, spec *wire.ArraySpec, m *inp
 	}
 	spec.Items, spec.Inputs = map[string]string{}, map[string]string{}
 	for _, file := range files {
-		key := local.Key(file.Name, keyRoom(spec.Template.ID))
+		key := workdir.Key(file.Name, keyRoom(spec.Template.ID))
 		if twin, taken := spec.Items[key]; taken {
 			return nil, fmt.Errorf("%q and %q would name the same task. Shorten the array's name, or rename one of them", twin, file.Name)
 		}

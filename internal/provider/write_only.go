@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
 const (

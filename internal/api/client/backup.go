@@ -1,0 +1,49 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// Backup streams a backup of the engine. One that breaks off is not resumed, as the next would be of another moment.
+func (c *Client) Backup(ctx context.Context, to io.Writer) error {
+	prepared, err := c.prepare(ctx, request{method: http.MethodGet, path: "/engine/backup"})
+	if err != nil {
+		return err
+	}
+	response, err := c.retrier(true).Do(prepared)
+	if err != nil {
+		return explainFault(err, prepared.URL.Host, c.retryTimeout)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		body, _ := io.ReadAll(io.LimitReader(response.Body, refusalLimit)) // Half of one is reported by its status.
+		return refusalIn(prepared.URL.Host, response.Status, body)
+	}
+	if _, err = io.Copy(to, response.Body); err == nil && response.Trailer.Get(wire.FailureTrailer) != "" {
+		err = errors.New(response.Trailer.Get(wire.FailureTrailer))
+	}
+	if err != nil {
+		return fmt.Errorf("the backup broke off: %w", err)
+	}
+	return nil
+}
+
+// Restore hands a backup to an empty engine. That refuses calls from when this returns until it has become the backup's engine.
+func (c *Client) Restore(ctx context.Context, backup io.ReadSeeker, how wire.RestoreRequest) (_ *wire.Revival, err error) {
+	u := &upload{body: backup}
+	ctx, u.fail = context.WithCancelCause(ctx)
+	defer u.release()
+	if u.size, err = backup.Seek(0, io.SeekEnd); err != nil {
+		return nil, err
+	}
+	query := url.Values{"location": how.Locations, "stayPut": {strconv.FormatBool(how.StayPut)}}
+	return receive[wire.Revival](ctx, c, request{method: http.MethodPost, path: "/engine/restore", query: query, upload: u})
+}

@@ -1,0 +1,130 @@
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const (
+	shortestBackoff = 50 * time.Millisecond
+	longestBackoff  = 10 * time.Second
+
+	shortestPoll = 2 * time.Millisecond
+	longestPoll  = 250 * time.Millisecond
+)
+
+type locateError struct{ error }
+
+func (e locateError) Unwrap() error { return e.error }
+
+type transientError struct{ error }
+
+func (e transientError) Unwrap() error { return e.error }
+
+// Transient marks a Locator's error as worth retrying.
+func Transient(err error) error {
+	return transientError{err}
+}
+
+type retryNoter struct{}
+
+// NotingRetries makes calls that pass on each refusal that they wait out, so that a person can be told why.
+func NotingRetries(ctx context.Context, note func(*wire.Error)) context.Context {
+	return context.WithValue(ctx, retryNoter{}, note)
+}
+
+func noteRetry(ctx context.Context, response *http.Response) {
+	var refusal wire.Error
+	if note, ok := ctx.Value(retryNoter{}).(func(*wire.Error)); ok && json.NewDecoder(response.Body).Decode(&refusal) == nil && refusal.Code != "" {
+		note(&refusal)
+	}
+}
+
+// retrier is the retry policy of one call, whose time starts now. That of a
+// transfer, which may take longer than all of it, starts at its first fault.
+func (c *Client) retrier(transfer bool) *retryablehttp.Client {
+	sender, deadline := c.http, time.Now().Add(c.retryTimeout)
+	if transfer {
+		sender, deadline = c.transfers, time.Time{}
+	}
+	began := time.Now()
+	return &retryablehttp.Client{
+		HTTPClient: sender, RetryMax: math.MaxInt, RetryWaitMin: shortestBackoff, RetryWaitMax: c.longestPause(),
+		ErrorHandler: retryablehttp.PassthroughErrorHandler, PrepareRetry: c.renewToken,
+		CheckRetry: func(ctx context.Context, response *http.Response, err error) (bool, error) {
+			if outlasted(ctx, response, began) {
+				return false, nil
+			}
+			if c.followsRotation(ctx, response) {
+				return true, nil
+			}
+			if deadline.IsZero() {
+				deadline = time.Now().Add(c.retryTimeout)
+			}
+			again := ctx.Err() == nil && time.Now().Before(deadline) && isTransient(response, err)
+			if again && err == nil {
+				noteRetry(ctx, response)
+			}
+			return again, nil
+		},
+		Backoff: func(shortest, longest time.Duration, attempt int, response *http.Response) time.Duration {
+			// Jitter is only ever added, so that no retry comes before Retry-After.
+			wait := retryablehttp.DefaultBackoff(shortest, longest, attempt, response)
+			return min(wait+rand.N(wait/2+shortest), time.Until(deadline))
+		},
+	}
+}
+
+func isTransient(response *http.Response, err error) bool {
+	if err != nil {
+		_, fromLocator := errors.AsType[locateError](err)
+		_, marked := errors.AsType[transientError](err)
+		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		return marked || !fromLocator && !untrusted && !errors.Is(err, http.ErrSchemeMismatch)
+	}
+	switch response.StatusCode {
+	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusInternalServerError,
+		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return true
+	}
+	return false
+}
+
+func explainFault(err error, host string, tried time.Duration) error {
+	if located, ok := errors.AsType[locateError](err); ok {
+		return located.error
+	}
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	if tried == 0 || !isTransient(nil, err) {
+		return fmt.Errorf("cannot reach the engine at %s: %w%s", host, err, tlsRemedy(err))
+	}
+	return fmt.Errorf("cannot reach the engine at %s, after trying for %s: %w", host, tried, err)
+}
+
+// Poll calls check until it is done or fails: quickly at first, then a few times a second.
+func Poll(ctx context.Context, check func() (done bool, err error)) error {
+	for interval := shortestPoll; ; interval = min(interval*5/4, longestPoll) {
+		if done, err := check(); done || err != nil {
+			return err
+		}
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package client
+
+import (
+	"context"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// Obstructed ends a wait for tasks that will not finish by themselves.
+type Obstructed struct{ wire.Waiting }
+
+func (e *Obstructed) Error() string { return e.Message }
+
+// AwaitTasks polls until read finds no task unfinished. It gives up at once on
+// a blocked task, and on a stalled one once nothing has moved for patience.
+func AwaitTasks(ctx context.Context, patience time.Duration, read func() (wire.Progress, error)) error {
+	var last wire.TaskCounts
+	moved := time.Now()
+	return Poll(ctx, func() (bool, error) {
+		progress, err := read()
+		counts, obstacle := progress.TaskCounts, progress.Obstacle
+		if obstacle == nil || counts != last || counts.Running > 0 {
+			last, moved = counts, time.Now()
+		}
+		if err == nil && obstacle != nil && (obstacle.Outlook == wire.Blocked || time.Since(moved) > patience) {
+			err = &Obstructed{*obstacle}
+		}
+		return counts.Unfinished() == 0 && !progress.Purging, err
+	})
+}
+
+// AwaitGone polls until read finds its object missing.
+func AwaitGone[ID, T any](ctx context.Context, id ID, read func(context.Context, ID) (T, error)) error {
+	return Poll(ctx, func() (bool, error) {
+		_, err := read(ctx, id)
+		if wire.IsNotFound(err) {
+			return true, nil
+		}
+		return false, err
+	})
+}

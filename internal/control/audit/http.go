@@ -1,0 +1,119 @@
+package audit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// headLimit is how much of a body is searched for the name of what it adds.
+const headLimit = 16 << 10
+
+type entryKey struct{}
+
+// Identify says whose credential a request has proved to hold.
+func Identify(r *http.Request, kind, name string) {
+	if entry, ok := r.Context().Value(entryKey{}).(*wire.AuditEntry); ok {
+		entry.Credential, entry.Name = kind, name
+	}
+}
+
+// IsChange reports whether a request is more than a question.
+func IsChange(r *http.Request) bool {
+	if r.Method != http.MethodPost {
+		return r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodOptions
+	}
+	route := r.URL.Path
+	return !strings.HasSuffix(route, "/contents/missing") && !strings.HasSuffix(route, "/evaluateautoscale") && route != wire.AdminPrefix+"/audit/query" &&
+		!isPeer(r, "changes")
+}
+
+func isPeer(r *http.Request, operation string) bool {
+	return strings.HasPrefix(r.URL.Path, wire.PeerPrefix+"/") && path.Base(r.URL.Path) == operation
+}
+
+// Handler records each change that next answers.
+func (l *Log) Handler(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !IsChange(r) {
+			next.ServeHTTP(w, r)
+			return
+		}
+		entry := &wire.AuditEntry{From: r.RemoteAddr, Operation: r.Method, Account: r.Header.Get(wire.AccountHeader), Object: r.URL.Path}
+		r = r.WithContext(context.WithValue(r.Context(), entryKey{}, entry))
+		reply, body := &statusWriter{ResponseWriter: w}, &headReader{ReadCloser: r.Body}
+		if r.Method == http.MethodPost && addsTo[path.Base(r.URL.Path)] {
+			r.Body = body
+		}
+		next.ServeHTTP(reply, r)
+
+		status := cmp.Or(reply.status, http.StatusOK)
+		entry.Status, entry.Refused, entry.RequestID = strconv.Itoa(status), status >= http.StatusBadRequest, w.Header().Get("request-id")
+		// A failover pairs its jobs anew several times a second, to see that they are there.
+		if isPeer(r, "pair") && entry.Credential != "" {
+			return
+		}
+		if name := nameIn(body.head); name != "" {
+			entry.Object += "/" + name
+		} else if query := r.URL.Query(); query.Has("container") {
+			entry.Object += "/" + query.Get("container") + "/" + query.Get("name")
+		}
+		l.Record(*entry)
+	})
+}
+
+// addsTo holds the collections to which a POST adds the object that its body names.
+var addsTo = map[string]bool{
+	"accounts": true, "pools": true, "jobs": true, "tasks": true, "jobschedules": true,
+	"regions": true, "faults": true, "failovers": true, "hubs": true, "storage": true,
+}
+
+// nameIn finds the id or the name in the beginning of a JSON object.
+func nameIn(head []byte) (name string) {
+	decoder := json.NewDecoder(bytes.NewReader(head))
+	if opening, _ := decoder.Token(); opening != json.Delim('{') {
+		return ""
+	}
+	for {
+		var value json.RawMessage
+		key, err := decoder.Token()
+		if err != nil || decoder.Decode(&value) != nil {
+			return ""
+		}
+		if (key == "id" || key == "name") && json.Unmarshal(value, &name) == nil && name != "" {
+			return name
+		}
+	}
+}
+
+type headReader struct {
+	io.ReadCloser
+	head []byte
+}
+
+func (r *headReader) Read(data []byte) (int, error) {
+	n, err := r.ReadCloser.Read(data)
+	r.head = append(r.head, data[:min(n, headLimit-len(r.head))]...)
+	return n, err
+}
+
+type statusWriter struct {
+	http.ResponseWriter
+	status int
+}
+
+func (w *statusWriter) WriteHeader(status int) {
+	w.status = status
+	w.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap serves http.ResponseController.
+func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

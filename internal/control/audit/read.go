@@ -1,0 +1,42 @@
+package audit
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// Read gives the latest entries that match, oldest first. It passes over a line that a crash cut short.
+func Read(path string, query wire.AuditQuery) ([]wire.AuditEntry, error) {
+	// Full files are named after the time, and so sort before the one in use.
+	files, err := os.ReadDir(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	found, match := []wire.AuditEntry{}, []byte(strings.ToLower(query.Match))
+	for _, file := range slices.Backward(files) {
+		if len(found) >= query.Limit {
+			break
+		}
+		text, err := os.ReadFile(filepath.Join(filepath.Dir(path), file.Name()))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, line := range slices.Backward(bytes.Split(text, []byte("\n"))) {
+			var entry wire.AuditEntry
+			if len(found) < query.Limit && bytes.Contains(bytes.ToLower(line), match) && json.Unmarshal(line, &entry) == nil &&
+				!entry.Time.Before(query.Since) && (entry.Refused || !query.Refused) {
+				found = append(found, entry)
+			}
+		}
+	}
+	slices.Reverse(found)
+	return found, nil
+}

@@ -1,0 +1,188 @@
+package blob
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+// Caller is what a call says of itself.
+type Caller struct {
+	// Run is the run of a task that the call is made for, if any.
+	Run        *int64
+	PastFaults bool
+	// Secondary asks to read from the copy.
+	Secondary bool
+}
+
+func keyOf(id wire.BlobID) string { return id.Container + "/" + id.Name }
+
+func checkID(id wire.BlobID) error {
+	return cmp.Or(first(batch.CheckContainer("container", id.Container)), first(batch.CheckBlobName("name", id.Name)))
+}
+
+// present is false of an object in a bucket that no blob's id could name.
+func present(o object, prefix string) (wire.Blob, bool) {
+	container, name, _ := strings.Cut(strings.TrimPrefix(o.key, prefix), "/")
+	blob := wire.Blob{Container: container, Name: name, Size: o.size, Modified: o.modified.UTC(), SHA256: o.sha256}
+	return blob, checkID(wire.BlobID{Container: container, Name: name}) == nil
+}
+
+func errOutage(record wire.Storage, more string) error {
+	return wire.Errorf(wire.StorageUnavailable, "%s%s", record.Outage, more).RetryAfter(1)
+}
+
+// current refuses a run that has been superseded.
+func (s *Service) current(who Caller) error {
+	if who.Run != nil && !engine.Peek(s.config.Engine, func(state *batch.State) bool { return state.Current(*who.Run) }) {
+		return wire.Errorf(wire.RunSuperseded, "Run %d is no longer its task's current one, so it may not change storage.", *who.Run)
+	}
+	return nil
+}
+
+// Put writes a blob. It is whole and durable before it can be seen.
+func (s *Service) Put(ctx context.Context, who Caller, id wire.BlobID, upload Upload) (wire.Blob, error) {
+	if err := cmp.Or(checkID(id), first(batch.CheckSHA256("sha256", upload.SHA256))); err != nil {
+		return wire.Blob{}, err
+	}
+	var st *store
+	admit := func() error {
+		found, record, err := s.find(ctx, id.Storage)
+		if err = cmp.Or(s.current(who), err); err == nil && refusesWrites(record) && !who.PastFaults {
+			return errOutage(record, "")
+		}
+		st = cmp.Or(st, found)
+		return err
+	}
+	if err := admit(); err != nil {
+		return wire.Blob{}, err
+	}
+	o, err := st.put(ctx, keyOf(id), upload.verified(), admit)
+	if err == nil {
+		err = s.writeThrough(ctx, st, keyOf(id))
+	}
+	blob, _ := present(o, "")
+	return blob, err
+}
+
+// Delete removes a blob, if it is there. No outage refuses it.
+func (s *Service) Delete(ctx context.Context, who Caller, id wire.BlobID) error {
+	if err := checkID(id); err != nil {
+		return err
+	}
+	st, _, err := s.find(ctx, id.Storage)
+	if err != nil {
+		return err
+	}
+	return s.remove(ctx, st, keyOf(id), func() error { return s.current(who) })
+}
+
+// source is where a read is served from.
+type source struct {
+	*store
+	// prefix is empty for the primary.
+	prefix string
+	// behind, unless nil, is the answer for what the copy lacks only because it lags.
+	behind error
+}
+
+// source chooses between the primary and the copy, for the keys that match. A listing has only a Storage in its id.
+func (s *Service) source(ctx context.Context, who Caller, id wire.BlobID, matches func(key string) bool) (source, error) {
+	st, record, err := s.find(ctx, id.Storage)
+	switch {
+	case err != nil:
+		return source{}, err
+	case who.Secondary && st.secondary == nil:
+		return source{}, wire.Errorf(wire.InvalidHeaderValue, "Storage account %s is %s, and only GRS has a secondary to read from.", id.Storage, record.Replication)
+	case record.CopyOutage != "" && !who.PastFaults && (who.Secondary || record.Outage != ""):
+		return source{}, wire.Errorf(wire.StorageUnavailable, "%s", strings.TrimSpace(record.Outage+" "+record.CopyOutage)).RetryAfter(1)
+	case who.Secondary:
+		return source{store: st, prefix: st.secondary.prefix}, nil
+	case record.Outage == "" || who.PastFaults:
+		return source{store: st}, nil
+	case st.secondary == nil:
+		return source{}, errOutage(record, "")
+	}
+	from := source{store: st, prefix: st.secondary.prefix}
+	lags, cutOff := st.secondary.lags(matches, record.FailedOver)
+	switch {
+	case cutOff != "" && engine.Peek(s.config.Engine, func(state *batch.State) bool { return id.Name != "" && state.IsCheckpoint(id) }):
+		return from, nil // An earlier checkpoint, or none, only costs time.
+	case cutOff != "" && who.Run != nil: // It would hold its slot for as long as the region is down.
+		return from, wire.Errorf(wire.BlobCutOff, "%s The last change to %.200q had not reached the copy in %s. "+
+			"Write that blob again or wait for the region, and then run the task again.", record.Outage, cutOff, record.SecondaryLocation)
+	case lags:
+		from.behind = errOutage(record, " Its copy in "+record.SecondaryLocation+" lacks the last changes to what was asked for.")
+	}
+	if who.Run != nil { // A task would turn stale input into a wrong result, so it waits.
+		return from, from.behind
+	}
+	return from, nil
+}
+
+// read finds one blob with a method of its backend.
+func read[T any](ctx context.Context, s *Service, who Caller, id wire.BlobID, method func(backend, context.Context, string) (T, error)) (value T, err error) {
+	if err := checkID(id); err != nil {
+		return value, err
+	}
+	from, err := s.source(ctx, who, id, func(key string) bool { return key == keyOf(id) })
+	if err != nil {
+		return value, err
+	}
+	if value, err = method(from.backend, ctx, from.prefix+keyOf(id)); errors.Is(err, errMissing) {
+		return value, cmp.Or[error](from.behind, wire.Errorf(wire.NoSuchBlob, "Blob %s does not exist.", id))
+	}
+	return value, from.explain(err)
+}
+
+// Open reads a blob's bytes.
+func (s *Service) Open(ctx context.Context, who Caller, id wire.BlobID) (*Reader, error) {
+	return read(ctx, s, who, id, backend.open)
+}
+
+// Stat describes a blob.
+func (s *Service) Stat(ctx context.Context, who Caller, id wire.BlobID) (wire.Blob, error) {
+	o, err := read(ctx, s, who, id, backend.stat)
+	o.key = keyOf(id)
+	blob, _ := present(o, "")
+	return blob, err
+}
+
+// List gives a page of the blobs whose names begin with a prefix, and the token of the next, if there is one.
+func (s *Service) List(ctx context.Context, who Caller, id wire.StorageID, container, prefix, token string) ([]wire.Blob, string, error) {
+	start := ""
+	if container != "" {
+		if err := first(batch.CheckContainer("container", container)); err != nil {
+			return nil, "", err
+		}
+		start = container + "/" + prefix
+	}
+	from, err := s.source(ctx, who, wire.BlobID{Storage: id}, func(key string) bool { return strings.HasPrefix(key, start) })
+	if err != nil {
+		return nil, "", err
+	}
+	// A token belongs to one side, and an outage may begin or end between two pages.
+	side := "p"
+	if from.prefix != "" {
+		side = "s"
+	}
+	if token != "" && !strings.HasPrefix(token, side) {
+		return nil, "", wire.Errorf(wire.BlobChanged, "An outage of storage account %s began or ended during the listing. List again.", id)
+	}
+	objects, next, err := from.backend.list(ctx, from.prefix+start, strings.TrimPrefix(token, side))
+	blobs := []wire.Blob{}
+	for _, o := range objects {
+		if blob, ok := present(o, from.prefix); ok && strings.HasPrefix(blob.Name, prefix) {
+			blobs = append(blobs, blob)
+		}
+	}
+	if next != "" {
+		next = side + next
+	}
+	return blobs, next, from.explain(err)
+}

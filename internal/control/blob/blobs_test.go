@@ -1,0 +1,212 @@
+package blob_test
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
+)
+
+// roundTrip is what every backend must do.
+func roundTrip(t *testing.T, r *rig) {
+	ctx := t.Context()
+	keys := []string{"in/a b+c%20d#e?f&g=h.txt", "in/a.attrs", "in/a.txt", "in/a/b/c", "in/a0", "in/café/naïve", `in/back\slash`, "in/dots../x", "in/empty", "out/.batchhub/x"}
+	slices.Sort(keys)
+	text := func(key string) string { return strings.TrimPrefix(key, "in/empty") }
+	for _, key := range keys {
+		r.put(key, "old")
+		r.put(key, text(key))
+	}
+	for _, key := range keys {
+		r.holds(ctx, key, text(key))
+		blob, err := r.Blob(ctx, r.blob(key))
+		if err != nil || blob.SHA256 != sha(text(key)) || blob.Size != int64(len(text(key))) || blob.Modified.IsZero() {
+			t.Errorf("%s is %+v (%v)", key, blob, err)
+		}
+	}
+	r.lists(ctx, "", "", keys...)
+	r.lists(ctx, "in", "a/", "in/a/b/c")
+	r.lists(ctx, "", "caf", "in/café/naïve")
+	r.lists(ctx, "in", "../")
+	r.lists(ctx, "none", "")
+	if blobs, err := r.Blobs(ctx, r.id, "in", "a0"); err != nil || len(blobs) != 1 || blobs[0].SHA256 != sha("in/a0") {
+		t.Errorf("listed %+v (%v)", blobs, err)
+	}
+
+	large := strings.Repeat("0123456789abcdef", 1<<20)
+	r.put("in/a0", large)
+	r.holds(ctx, "in/a0", large)
+	refused(t, r.tryPut(client.ForRun(ctx, 1), "in/a0", large+"!"), wire.RunSuperseded)
+
+	refused(t, r.DeleteStorage(ctx, r.id, false), wire.StorageNotEmpty, "force_destroy")
+	for _, key := range keys {
+		testbed.Must(t, r.DeleteBlob(ctx, r.blob(key)))
+		testbed.Must(t, r.DeleteBlob(ctx, r.blob(key)))
+	}
+	_, err := r.read(ctx, keys[0])
+	refused(t, err, wire.NoSuchBlob)
+	_, err = r.Blob(ctx, r.blob(keys[0]))
+	refused(t, err, wire.NoSuchBlob)
+	testbed.Must(t, r.DeleteStorage(ctx, r.id, false))
+}
+
+func TestBlobsWithOddNamesMakeTheRoundTrip(t *testing.T) {
+	t.Parallel()
+	roundTrip(t, newRig(t, wire.LRS, ""))
+}
+
+func TestNamesThatCouldLeaveTheFolderAreRefused(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, wire.LRS, ""), t.Context()
+	long := strings.Repeat("x", 256)
+	for _, key := range []string{"in/../../../../token", "../data/x", "in//x", "in/x/", "in/.", "in/", "/x", "IN/x", ".batchhub-storage/x", "in/a\x00", "in/\xff", "in/" + long} {
+		_, readErr := r.read(ctx, key)
+		for _, err := range []error{r.tryPut(ctx, key, "x"), readErr, r.DeleteBlob(ctx, r.blob(key))} {
+			if !wire.HasCode(err, wire.InvalidPropertyValue, wire.MissingRequiredProperty) {
+				t.Errorf("%q got %v", key, err)
+			}
+		}
+	}
+	_, err := r.Blobs(ctx, r.id, "..", "")
+	refused(t, err, wire.InvalidPropertyValue, "cannot name a container")
+}
+
+func TestAFolderRefusesABlobBesideAFolderOfItsName(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, wire.LRS, ""), t.Context()
+	r.put("in/a", "1")
+	refused(t, r.tryPut(ctx, "in/a/b", strings.Repeat("2", 8<<20)), wire.BlobNameConflict, "Delete that blob")
+	testbed.Must(t, r.DeleteBlob(ctx, r.blob("in/a")))
+	r.put("in/a/b", "2")
+	refused(t, r.tryPut(ctx, "in/a", "1"), wire.BlobNameConflict, "a folder of other blobs")
+	testbed.Must(t, r.DeleteBlob(ctx, r.blob("in/a")))
+	r.holds(ctx, "in/a/b", "2")
+	testbed.Must(t, r.DeleteBlob(ctx, r.blob("in/a/b")))
+	r.put("in/a", "1")
+}
+
+func TestAListingFollowsItsPagesInOrder(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	var keys []string
+	for i := range 2100 {
+		keys = append(keys, fmt.Sprintf([]string{"in/%d/x", "in/%d.txt", "in/7/%d"}[i%3], i/3))
+		writeFile(t, filepath.Join(dir, keys[i]), "")
+	}
+	slices.Sort(keys)
+	newRig(t, wire.LRS, "file://"+dir).lists(t.Context(), "in", "", keys...)
+}
+
+func TestBlobsAndTheirHashesOutlastAKilledEngineAndACopiedDirectory(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, wire.LRS, ""), t.Context()
+	r.put("in/a", "kept")
+	r.kill()
+	testbed.Must(t, os.Chtimes(filepath.Join(r.Data.Storage(), "westeurope/data/in/a"), time.Time{}, time.Unix(1, 0)))
+	r.holds(ctx, "in/a", "kept")
+	if blob, err := r.Blob(ctx, r.blob("in/a")); err != nil || blob.SHA256 != sha("kept") {
+		t.Errorf("got %+v (%v)", blob, err)
+	}
+}
+
+// secondPass calls a function when a body that has been hashed is about to be sent to its end.
+type secondPass struct {
+	*strings.Reader
+	ends int
+	call func()
+}
+
+func (s *secondPass) Read(p []byte) (int, error) {
+	n, err := s.Reader.Read(p)
+	if s.Len() == 0 {
+		if s.ends++; s.ends == 2 {
+			s.call()
+		}
+	}
+	return n, err
+}
+
+func TestARunThatIsSupersededDuringItsUploadChangesNothing(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, wire.LRS, ""), t.Context()
+	task := wire.TaskID{Job: r.NewJob(1, 1), Name: "a"}
+	testbed.Must(t, r.AddTask(ctx, task.Job, testbed.TaskSpec("a", `sh -c 'basename $BATCHHUB_RUN; exec sleep 1000'`)))
+	var run int64
+	testbed.Eventually(t, "the task has printed its run", func() bool {
+		text, _ := r.ReadTaskFile(ctx, task, "stdout.txt", 0)
+		run, _ = strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
+		return run != 0
+	})
+	forRun := client.ForRun(ctx, run)
+	testbed.Must(t, r.tryPut(forRun, "out/a", "first"))
+
+	// A large body is not sent until the engine has let it begin.
+	_, err := r.PutBlob(forRun, r.blob("out/a"), &secondPass{Reader: strings.NewReader(strings.Repeat("x", 1<<20)), call: func() {
+		if err := r.DeleteTask(ctx, task); err != nil {
+			t.Error(err)
+		}
+	}})
+	refused(t, err, wire.RunSuperseded)
+	refused(t, r.DeleteBlob(forRun, r.blob("out/a")), wire.RunSuperseded)
+	r.holds(forRun, "out/a", "first")
+}
+
+func TestADownloadResumesAfterTheEngineIsKilledUnlessTheBlobChanged(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, wire.LRS, ""), t.Context()
+	large := strings.Repeat("0123456789", 5<<20) // It is more than a socket holds.
+	r.put("in/same", large)
+	r.put("in/changed", large)
+	same, err := r.OpenBlob(ctx, r.blob("in/same"))
+	testbed.Must(t, err)
+	changed, err := r.OpenBlob(ctx, r.blob("in/changed"))
+	testbed.Must(t, err)
+	for _, body := range []io.Reader{same, changed} {
+		_, err := io.CopyN(io.Discard, body, 7)
+		testbed.Must(t, err)
+	}
+	r.kill()
+	r.put("in/changed", "short")
+
+	if rest, err := readAll(same, nil); err != nil || rest != large[7:] {
+		t.Errorf("read %d more bytes (%v)", len(rest), err)
+	}
+	_, err = readAll(changed, nil)
+	refused(t, err, wire.BlobChanged)
+}
+
+func TestALargeBlobIsNotHeldInMemory(t *testing.T) {
+	t.Parallel()
+	r, ctx := newRig(t, wire.LRS, ""), t.Context()
+	const size = 256 << 20
+	file, err := os.Create(filepath.Join(t.TempDir(), "large"))
+	testbed.Must(t, err)
+	defer file.Close()
+	testbed.Must(t, file.Truncate(size))
+	_, err = r.PutBlob(ctx, r.blob("in/large"), file)
+	testbed.Must(t, err)
+	body, err := r.OpenBlob(ctx, r.blob("in/large"))
+	testbed.Must(t, err)
+	defer body.Close()
+	if n, err := io.Copy(io.Discard, body); err != nil || n != size {
+		t.Fatalf("read %d bytes (%v)", n, err)
+	}
+
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.pid()))
+	if err != nil {
+		t.Skip("there is no /proc to read the engine's memory from")
+	}
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	if kib, _ := strconv.Atoi(strings.Fields(peak)[0]); kib<<10 > size/2 {
+		t.Errorf("the engine grew to %d KiB", kib)
+	}
+}

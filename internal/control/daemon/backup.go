@@ -1,0 +1,72 @@
+package daemon
+
+import (
+	"context"
+	"io"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/backup"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+// restoration is a backup that takes the place of the engine once that has closed.
+type restoration struct {
+	*backup.Staged
+	stayPut bool
+}
+
+// backups implements adminapi.Backups.
+type backups struct {
+	*daemon
+	blobs *blob.Service
+}
+
+func (b backups) Backup(ctx context.Context, to io.Writer) error {
+	defer b.blobs.Preserve()()
+	if b.lease == nil {
+		return backup.Write(ctx, to, b.Dir)
+	}
+	snapshot, err := b.lease.OpenSnapshot(ctx)
+	if err != nil {
+		return err
+	}
+	return backup.WriteSnapshot(ctx, to, snapshot, b.Dir, b.files())
+}
+
+func (b backups) Restore(ctx context.Context, from io.Reader, how wire.RestoreRequest) (wire.Revival, error) {
+	moves, err := batch.ParseMoves(how.Locations)
+	if err != nil {
+		return wire.Revival{}, wire.Errorf(wire.InvalidQueryParameterValue, "The locations cannot be used: %v.", err)
+	}
+	if !b.restoring.CompareAndSwap(false, true) {
+		return wire.Revival{}, wire.Errorf(wire.OperationInvalidForCurrentState, "The engine is restoring another backup.")
+	}
+	staged, err := backup.Stage(ctx, from, b.files(), moves)
+	if err == nil && !b.engine.RefuseCallsIfBlank() { // Something was made meanwhile.
+		staged.Discard()
+		err = backup.ErrNotEmpty
+	}
+	if err != nil {
+		b.restoring.Store(false)
+		return wire.Revival{}, wire.Errorf(wire.OperationInvalidForCurrentState, "Nothing was restored: %v", err)
+	}
+	b.restorations <- restoration{staged, how.StayPut}
+	return staged.Revival, nil
+}
+
+// install runs between two engines of one process.
+func (d *daemon) install(ctx context.Context, r *restoration) error {
+	d.Log.Info("restoring a backup", "engine", r.EngineID, "taken", r.Taken)
+	if d.lease != nil { // It stays at the address that its clients list.
+		return r.InstallWith(func(staged string) error { return d.lease.Replace(ctx, staged) })
+	}
+	if err := r.Install(); err != nil {
+		return err
+	}
+	if d.Listen != "" || r.stayPut {
+		return nil
+	}
+	_, err := r.ClaimPort(ctx)
+	return err
+}

@@ -1,0 +1,228 @@
+// Package daemon is the engine's process: it puts the store, the engine, the
+// server and the local fleet together, and decides when to exit.
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/admission"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/backup"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/failover"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/fleet/local"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/fleet/nomad"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/store"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/certificate"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/launcher"
+)
+
+const lockPatience = time.Second
+
+// Config says how to serve.
+type Config struct {
+	Dir datadir.Dir
+	// Executable is the binary that the local agent runs from.
+	Executable string
+	// Listen is HOST:PORT. Empty keeps the data directory's port, or picks one.
+	Listen string
+	// Advertise is the HOST or HOST:PORT given to clients and agents. Empty is where the engine listens.
+	Advertise string
+	TLS       certificate.Files
+	Shared    Shared
+	// Token, unless empty, replaces the data directory's.
+	Token string
+	// MaxLifetime, unless 0, is when to stop.
+	MaxLifetime time.Duration
+	AllowFaults bool
+	// KeepTasks leaves tasks running for the next engine when a signal comes.
+	KeepTasks bool
+	// ShutdownTimeout is how long a stop waits for calls in flight.
+	ShutdownTimeout time.Duration
+	// Connections bounds those that have no credential.
+	Connections admission.Limits
+	// AuditMegabytes, unless 0, bounds the record of changes.
+	AuditMegabytes int
+	// Background is the bundled engine. It allows faults, and exits once it is empty.
+	Background bool
+	// AwaitFirstUse holds that back until it has held something.
+	AwaitFirstUse bool
+	Log           *slog.Logger
+}
+
+type daemon struct {
+	Config
+	lock      *datadir.Lock
+	engine    *engine.Engine
+	fleet     *local.Fleet
+	shutdowns chan wire.Shutdown
+	// lastCall is when a request last came, in Unix nanoseconds.
+	lastCall atomic.Int64
+	inFlight inFlight
+	tokens   *datadir.Tokens
+	// isCopy is set if the data directory's last port is that of the original.
+	isCopy bool
+	// restoring is set from when a backup begins to arrive, and restored once the engine is to make way for it.
+	restoring    atomic.Bool
+	restorations chan restoration
+	restored     *restoration
+
+	// trust is the PEM that agents should trust, as of the start. It is nil without TLS, or if the system's authorities do.
+	trust  []byte
+	served atomic.Pointer[certificate.Served]
+	// own is served to the users of the data directory, who find ownTrust there.
+	own      *tls.Certificate
+	ownTrust []byte
+
+	// lease is nil with SQLite. abandon stops an engine that has one, and cannot renew it.
+	lease   *store.Lease
+	abandon context.CancelFunc
+}
+
+// Serve runs an engine until it is told to stop, ctx ends, or it has no more reason to run.
+func Serve(ctx context.Context, config Config) error {
+	d := &daemon{Config: config, fleet: local.New(config.Dir, config.Executable), shutdowns: make(chan wire.Shutdown, 1), restorations: make(chan restoration, 1)}
+	if err := cmp.Or(config.CheckAddresses(), config.checkStore()); err != nil {
+		return err
+	}
+	if err := d.loadCertificate(); err != nil {
+		return err
+	}
+	if err := d.claimDir(ctx); err != nil {
+		return err
+	}
+	defer d.lock.Release()
+	return d.whileLeading(ctx, d.runEach)
+}
+
+// runEach runs the engine, and then any that a restore puts in its place.
+func (d *daemon) runEach(ctx context.Context) error {
+	backup.RemoveAbandoned(d.files())
+	for {
+		if err := d.run(ctx); err != nil || d.restored == nil {
+			return err
+		}
+		if err := d.install(ctx, d.restored); err != nil {
+			return err
+		}
+		d.restored = nil
+		d.restoring.Store(false)
+	}
+}
+
+// run is the life of one engine, from opening its store to closing it.
+func (d *daemon) run(ctx context.Context) (err error) {
+	records, err := d.openStore(ctx)
+	if original, isCopy := d.Dir.Original(); err != nil && isCopy {
+		return d.damagedCopy(string(original), err)
+	} else if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, records.Close()) }()
+	empty, err := records.Empty(ctx)
+	if err != nil {
+		return err
+	}
+	if d.isCopy, err = d.separateFromOriginal(ctx, records); err != nil {
+		return err
+	}
+	listener, err := d.listen(ctx, empty)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+
+	info := wire.Engine{
+		ID: records.EngineID(), Version: version.Number, PID: os.Getpid(), Endpoint: d.endpoint(listener.Addr()),
+		AllowsFaults: d.AllowFaults || d.Background,
+	}
+	if d.engine, err = engine.Start(engine.Config{Store: records, Endpoint: info.Endpoint, Now: time.Now, Log: d.Log, Leads: d.leads}); err != nil {
+		return err
+	}
+	return d.serve(ctx, listener, info, records)
+}
+
+func (d *daemon) claimDir(ctx context.Context) (err error) {
+	if err := d.Dir.Prepare(); err != nil {
+		return err
+	}
+	patience, cancel := context.WithTimeout(ctx, lockPatience)
+	defer cancel()
+	if d.lock, err = d.Dir.Acquire(patience, datadir.Engine); errors.Is(err, context.DeadlineExceeded) {
+		pid, _ := d.Dir.Holder(datadir.Engine)
+		return fmt.Errorf("data directory %s is in use by the engine with process id %d; run \"batchhub stop\" first, or name another directory", d.Dir, pid)
+	} else if err != nil {
+		return err
+	}
+	if err = d.Dir.MarkCurrent(); err == nil {
+		d.tokens, err = d.Dir.OpenTokens(d.Token)
+	}
+	if err == nil && d.Token != "" && d.Token != d.tokens.Current() {
+		d.Log.Warn("BATCHHUB_TOKEN has been rotated out, and is passed over; the token is the one in the data directory")
+	}
+	if err != nil {
+		d.lock.Release()
+	}
+	return err
+}
+
+func (d *daemon) serve(ctx context.Context, listener net.Listener, info wire.Engine, records *store.Store) error {
+	program, err := nomad.OpenProgram(d.Executable)
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	defer nomad.Start(nomad.Config{Engine: d.engine, EngineID: info.ID, Endpoint: info.Endpoint, Trust: d.trust, Program: program, Log: d.Log}).Close()
+	record, err := audit.Open(d.Dir.Audit(), d.AuditMegabytes, d.Log)
+	if err != nil {
+		return err
+	}
+	defer record.Close()
+	blobs := blob.Start(blob.Config{Engine: d.engine, Dir: d.files(), Log: d.Log})
+	defer blobs.Close()
+	address := datadir.Address{
+		Endpoint: info.Endpoint, Local: d.localEndpoint(listener.Addr()), Certificate: string(d.ownTrust),
+		PID: info.PID, Version: info.Version, Background: d.Background, MaxLifetime: d.MaxLifetime, EngineID: info.ID,
+	}
+	self := launcher.Found{Address: address}.Target()
+	failovers := failover.Start(d.engine, failover.Home{Endpoint: self.Endpoint, TLS: self.TLS(), Token: d.tokens.Current, Trust: d.trust})
+	defer failovers.Close()
+	routes := server.New(server.Config{Engine: d.engine, Blobs: blobs, Backups: backups{d, blobs}, Failovers: failovers, Program: program, Info: info, Tokens: d.tokens, Audit: record, Log: d.Log, Shutdown: func(request wire.Shutdown) {
+		if d.Background {
+			d.engine.RefuseCalls() // A launcher must not take it for one that stays.
+		}
+		select {
+		case d.shutdowns <- request:
+		default:
+		}
+	}})
+	servers := d.newServers(routes, record, info.Endpoint)
+	defer func() {
+		d.engine.Close()
+		d.hangUp(ctx, servers)
+	}()
+
+	if err := errors.Join(d.Dir.SetTrust(d.trust), d.Dir.Announce(address)); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	defer d.watchRoom(ctx, records)()
+	failed := d.accept(ctx, listener, servers, info.Endpoint)
+	d.Log.Info("serving", "endpoint", info.Endpoint, "data_dir", d.Dir, "version", info.Version, "pid", info.PID)
+	return d.supervise(ctx, failed)
+}

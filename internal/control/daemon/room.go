@@ -1,0 +1,67 @@
+package daemon
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/store"
+)
+
+const shrinkInterval = time.Second
+
+// watchRoom tells the engine when the disk is full, and gives the room of deleted data back, until stop is called.
+// Its first look is over when it returns, so that a full disk is known before any task starts.
+func (d *daemon) watchRoom(ctx context.Context, records *store.Store) (stop func()) {
+	room := d.Dir.Room(store.LogRoom)
+	if d.lease != nil {
+		room = d.Dir.Room(0)
+	}
+	wasFull, spent := false, false
+	look := func() {
+		if d.lock.Orphaned() {
+			return // A data directory that is being deleted must not grow back.
+		}
+		full := !room.Keep()
+		if full != wasFull {
+			d.logRoom(full)
+			d.engine.SetDiskFull(full)
+		}
+		wasFull, spent = full, spent && full
+		// Once only: a task that still writes would take the rest too, and the next start needs some.
+		if full && !spent && d.lease == nil && d.engine.OutOfRoom() {
+			d.Dir.SpendReserve()
+			spent = true
+		}
+	}
+	look()
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var watching sync.WaitGroup
+	watching.Go(func() { every(ctx, checkInterval, look) })
+	watching.Go(func() {
+		every(ctx, shrinkInterval, func() { _ = records.Shrink(ctx) }) // A failure loses nothing, and the next try is soon.
+	})
+	return func() {
+		cancel()
+		watching.Wait()
+	}
+}
+
+func (d *daemon) logRoom(full bool) {
+	if full {
+		d.Log.Warn("the disk is full; no task starts, and no new work is taken", "data_dir", d.Dir)
+	} else {
+		d.Log.Info("the disk has room again")
+	}
+}
+
+func every(ctx context.Context, interval time.Duration, do func()) {
+	for ticks := time.Tick(interval); ; {
+		select {
+		case <-ticks:
+			do()
+		case <-ctx.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/store"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
+)
+
+// standBy turns callers away until this engine has the lease. It gives none if it was told to stop first.
+func (d *daemon) standBy(ctx context.Context, database *store.Postgres) (*store.Lease, error) {
+	listener, err := d.listen(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	if host, _, err := net.SplitHostPort(d.Listen); err == nil { // Where the system chose the port, the leader keeps it.
+		_, port, _ := net.SplitHostPort(listener.Addr().String())
+		d.Listen = net.JoinHostPort(host, port)
+	}
+	endpoint := d.endpoint(listener.Addr())
+	address := datadir.Address{Endpoint: endpoint, Local: d.localEndpoint(listener.Addr()), Certificate: string(d.ownTrust), PID: os.Getpid(), Version: version.Number}
+	if err := d.Dir.Announce(address); err != nil {
+		return nil, err
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	refuser := newHTTPServer(d.standby(endpoint, stop))
+	refuser.ErrorLog = slog.NewLogLogger(d.Log.Handler(), slog.LevelDebug) // Anyone can cause a failed handshake.
+	go func() { _ = refuser.Serve(d.guard(ctx, listener, endpoint)) }()    // It ends with the listener.
+	defer func() {
+		lastReplies, cancel := context.WithTimeout(context.WithoutCancel(ctx), replyPatience)
+		defer cancel()
+		_ = refuser.Shutdown(lastReplies) // A caller that is cut off tries again.
+	}()
+
+	machine, _ := os.Hostname() // It is only for the logs of the others.
+	d.Log.Info("waiting for the lease", "database", database.String(), "endpoint", endpoint)
+	lease, err := database.Lead(ctx, endpoint+" on "+machine, cmp.Or(d.Shared.Lease, DefaultLease), func(leader string) {
+		d.Log.Info("standing by", "leader", leader)
+		// An agent from when this engine led still runs tasks that the leader has queued again.
+		if err := d.fleet.Kill(); err != nil {
+			d.Log.Error("cannot end the agent", "error", err)
+		}
+	})
+	if errors.Is(err, context.Canceled) {
+		return nil, nil
+	}
+	return lease, err
+}
+
+func (d *daemon) standby(endpoint string, stop func()) http.Handler {
+	return server.Standby{Endpoint: endpoint, Token: d.Dir.Token, Shutdown: func(wire.Shutdown) { stop() }, Log: d.Log}
+}
+
+// unlessLapsed keeps calls from an engine whose lease has run out, without waiting for its lock.
+func (d *daemon) unlessLapsed(routes http.Handler, endpoint string) http.Handler {
+	standby := d.standby(endpoint, d.abandon)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if d.leads() == nil {
+			routes.ServeHTTP(w, r)
+		} else {
+			standby.ServeHTTP(w, r)
+		}
+	})
+}

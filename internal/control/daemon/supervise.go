@@ -1,0 +1,89 @@
+package daemon
+
+import (
+	"context"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+const (
+	checkInterval = 250 * time.Millisecond
+	// emptyLinger is how long an empty background engine waits for another call.
+	emptyLinger      = 2 * time.Second
+	windDownPatience = 30 * time.Second
+	windDownInterval = 10 * time.Millisecond
+)
+
+// supervise keeps an agent running while one is needed, and returns when the engine should exit.
+func (d *daemon) supervise(ctx context.Context, serverFailed <-chan error) error {
+	var expired <-chan time.Time
+	if d.MaxLifetime > 0 {
+		expired = time.After(d.MaxLifetime)
+	}
+	checks := time.NewTicker(checkInterval)
+	defer checks.Stop()
+	mayStartAgent := true
+	for {
+		select {
+		case err := <-serverFailed:
+			return err
+		case <-ctx.Done():
+			return d.leave("a signal came", d.KeepTasks)
+		case <-expired:
+			return d.leave("its lifetime is over", false)
+		case request := <-d.shutdowns:
+			return d.leave("it was asked to", request.KeepNodes)
+		case r := <-d.restorations:
+			d.restored = &r
+			return d.endNodes("a backup takes its place")
+		case <-d.engine.AgentWanted():
+		case <-checks.C:
+			mayStartAgent = true // An agent that cannot start is not tried without a pause.
+			if d.lock.Orphaned() {
+				return nil // The agent notices too, and ends its tasks.
+			}
+			if d.retire() {
+				return d.endNodes("it is empty")
+			}
+			d.killHungAgent()
+		}
+		if mayStartAgent && engine.Peek(d.engine, (*batch.State).WantsAgent) && !d.lock.Orphaned() {
+			mayStartAgent = false
+			if err := d.fleet.Ensure(); err != nil {
+				d.Log.Error("cannot start the agent", "error", err)
+			}
+		}
+	}
+}
+
+func (d *daemon) killHungAgent() {
+	if d.engine.GiveUpOnAgent() && d.fleet.Running() {
+		d.Log.Warn("the agent has not been heard for as long as its nodes may be silent; killing it, to start another")
+		if err := d.fleet.Kill(); err != nil {
+			d.Log.Error("cannot end the agent", "error", err)
+		}
+	}
+}
+
+// retire reports whether a background engine has nothing left to do, and if so closes it to calls.
+func (d *daemon) retire() bool {
+	awaitingUse := d.AwaitFirstUse && !engine.Peek(d.engine, (*batch.State).Used)
+	idle := time.Since(time.Unix(0, d.lastCall.Load())) > emptyLinger
+	return d.Background && !awaitingUse && idle && !d.restoring.Load() && d.engine.RefuseCallsIfEmpty()
+}
+
+// endNodes requeues the running tasks and waits for the agent to exit.
+func (d *daemon) endNodes(why string) error {
+	d.Log.Info("stopping, because " + why)
+	d.engine.RefuseCalls()
+	for deadline := time.Now().Add(windDownPatience); d.fleet.Running(); time.Sleep(windDownInterval) {
+		if time.Now().After(deadline) {
+			d.Log.Warn("the agent has not exited; killing it")
+			return d.fleet.Kill()
+		}
+		d.engine.WindDown()
+	}
+	return nil
+}

@@ -1,0 +1,262 @@
+// Package engine runs the rules of packages batch and hub against the clock, the store
+// and the agent. Nothing is answered, and no command is sent, before the
+// changes that led to it are on disk.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/mailbox"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
+)
+
+// residentTasks take about 60 MB. Each queued task beyond them costs a read when its turn comes.
+const residentTasks = 50_000
+
+// Store is where the engine's records are kept.
+type Store interface {
+	batch.Source
+	batch.Archive
+	hub.Source
+	hub.Archive
+	Commit(ctx context.Context, changes *batch.Changes, hubs *hub.Changes) error
+	LacksRoom(commitErr error) bool
+	Instances(ctx context.Context, query hub.Query, visit func(data []byte) (bool, error)) error
+	Tasks(ctx context.Context, job int64, page batch.Page) ([][]byte, error)
+	FindTasks(ctx context.Context, job int64, search batch.Search) ([][]byte, error)
+	Output(ctx context.Context, task int64) (*wire.Output, error)
+}
+
+// Config is what an engine is made of.
+type Config struct {
+	Store    Store
+	Endpoint string
+	Now      func() time.Time
+	Log      *slog.Logger
+	// Leads, unless nil, fails whenever another engine may be in charge of the store. It must not wait.
+	Leads func() error
+}
+
+// Engine is safe for concurrent use.
+type Engine struct {
+	config Config
+
+	mu    sync.Mutex
+	state *batch.State
+	// links is by host, and sessions holds the same by session.
+	links, sessions map[string]*Link
+	hubs            *hub.State
+	streams         map[*hub.Worker]*mailbox.Mailbox[*durabletask.WorkItem]
+	waiters         map[hub.Ref][]chan struct{}
+	// hubKeys maps the digest of each hub's key to a HubCaller. It needs no lock.
+	hubKeys sync.Map
+	// alarm is when the commit loop next looks by itself.
+	alarm time.Time
+	// gathering is the commit that new changes join, and writing the one on its way to disk.
+	gathering, writing *commit
+	// storeFault is set while commits fail, and outOfRoom if that is for a full disk.
+	storeFault error
+	outOfRoom  bool
+	// diskFull is set earlier, while the room that was set aside still takes commits.
+	diskFull bool
+	// closing is set under the lock, and may be read without it.
+	closing atomic.Bool
+
+	commitTimes commitTimes
+
+	wake        chan struct{}
+	agentWanted chan struct{}
+	stop        context.CancelFunc
+	stopped     chan struct{}
+}
+
+// Start restores what the store holds and begins to run it.
+func Start(config Config) (*Engine, error) {
+	e := &Engine{
+		config: config, gathering: newCommit(), links: map[string]*Link{}, sessions: map[string]*Link{},
+		streams: map[*hub.Worker]*mailbox.Mailbox[*durabletask.WorkItem]{}, waiters: map[hub.Ref][]chan struct{}{},
+		wake: make(chan struct{}, 1), agentWanted: make(chan struct{}, 1), stopped: make(chan struct{}),
+	}
+	e.state = batch.New(batch.Config{Archive: config.Store, Endpoint: config.Endpoint, Random: rand.Float64, ResidentTasks: residentTasks}, e.now())
+	if err := e.state.Restore(config.Store); err != nil {
+		return nil, fmt.Errorf("restoring the engine's records: %w", err)
+	}
+	e.hubs = hub.New(hub.Config{Archive: config.Store, Host: e.state, NewID: newID}, e.now())
+	e.declareHubs()
+	if err := e.hubs.Restore(config.Store); err != nil {
+		return nil, fmt.Errorf("restoring the engine's task hubs: %w", err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	e.stop = stop
+	go e.commitLoop(ctx)
+	return e, nil
+}
+
+func newID() string {
+	id := uuid.New()
+	return hex.EncodeToString(id[:])
+}
+
+// now has no monotonic reading, so that times compare the same before and after a restart.
+func (e *Engine) now() time.Time {
+	return e.config.Now().UTC().Round(0)
+}
+
+// Do runs an operation or a query, and returns once all that it changed or saw
+// is durable, unless its Intent says otherwise. If ctx ends first, the change may still take effect.
+func (e *Engine) Do(ctx context.Context, operation func(*batch.State) error) error {
+	e.mu.Lock()
+	intent := intentOf(ctx)
+	if err := e.refusal(intent); err != nil {
+		e.mu.Unlock()
+		return err
+	}
+	waitErr := e.storeFault
+	var err error
+	pending := e.applyAndUnlock(func() { err = operation(e.state) })
+	if waitErr == nil {
+		waitErr = pending.wait(ctx)
+	}
+	if failed, _ := errors.AsType[errUnwritable](waitErr); failed.outOfRoom && intent == Reading {
+		return err
+	}
+	return cmp.Or(waitErr, err)
+}
+
+// Get is Do for an operation that gives a value.
+func Get[T any](ctx context.Context, e *Engine, query func(*batch.State) (T, error)) (T, error) {
+	var value T
+	err := e.Do(ctx, func(s *batch.State) (err error) {
+		value, err = query(s)
+		return err
+	})
+	return value, err
+}
+
+// Peek reads the state without waiting for it to be durable, so what it sees must not reach a caller.
+func Peek[T any](e *Engine, query func(*batch.State) T) T {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return query(e.state)
+}
+
+// Admit refuses a call to an account if a staged fault says so.
+func (e *Engine) Admit(id wire.AccountID) (err error) {
+	e.mu.Lock()
+	e.applyAndUnlock(func() { err = e.state.Admit(id) })
+	return err
+}
+
+// Await returns once a condition holds durably.
+func (e *Engine) Await(ctx context.Context, condition func(*batch.State) bool) error {
+	for {
+		var next *commit
+		holds := false
+		err := e.Do(ctx, func(s *batch.State) error {
+			holds, next = condition(s), e.gathering
+			return nil
+		})
+		if err != nil || holds {
+			return err
+		}
+		if err := next.wait(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (e *Engine) leads() error {
+	if e.config.Leads == nil {
+		return nil
+	}
+	return e.config.Leads()
+}
+
+func errClosing() error {
+	return wire.Errorf(wire.ServerBusy, "The engine is shutting down.")
+}
+
+// applyAndUnlock makes a change and gives the commit, if any, that has yet to cover the state.
+// A panic in it must end the process: the state may be half changed, and must never be saved.
+func (e *Engine) applyAndUnlock(change func()) *commit {
+	defer func() {
+		if fault := recover(); fault != nil {
+			crash(fault)
+		}
+	}()
+	now := e.now()
+	e.state.Advance(now)
+	e.hubs.Advance(now)
+	e.settle()
+	change()
+	e.settle()
+	if e.state.WantsAgent() {
+		signal(e.agentWanted)
+	}
+	if e.mayActEarly() {
+		e.post(e.state.TakeEarlyCommands())
+	}
+	pending := e.writing
+	if e.hasChanges() {
+		signal(e.wake)
+		pending = e.gathering
+	} else if e.nextDeadline(e.alarm).Before(e.alarm) {
+		signal(e.wake)
+	}
+	e.mu.Unlock()
+	return pending
+}
+
+func (e *Engine) settle() {
+	e.state.Settle()
+	e.declareHubs()
+	e.hubs.Settle()
+}
+
+func (e *Engine) hasChanges() bool {
+	return e.state.HasChanges() || e.hubs.HasChanges()
+}
+
+// nextDeadline is when the rules next have something to do, or else latest.
+func (e *Engine) nextDeadline(latest time.Time) time.Time {
+	if at, ok := e.state.NextDeadline(); ok && at.Before(latest) {
+		latest = at
+	}
+	if at, ok := e.hubs.NextDeadline(); ok && at.Before(latest) {
+		latest = at
+	}
+	return latest
+}
+
+func signal(channel chan struct{}) {
+	select {
+	case channel <- struct{}{}:
+	default:
+	}
+}
+
+// GiveUpOnAgent reports, once, that the local agent hangs and should be killed.
+func (e *Engine) GiveUpOnAgent() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.state.GiveUpOnAgent()
+}
+
+// AgentWanted signals when there are nodes and no agent.
+func (e *Engine) AgentWanted() <-chan struct{} {
+	return e.agentWanted
+}

@@ -1,0 +1,225 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"slices"
+	"strconv"
+	"strings"
+
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/mailbox"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
+)
+
+// HubCaller is whom a hub's key stands for.
+type HubCaller struct {
+	Hub     int64
+	Account wire.AccountID
+	Name    string
+	// run is that of a managed worker, or 0.
+	run int64
+}
+
+// declareHubs passes on what package batch has done with hubs, for the same commit.
+func (e *Engine) declareHubs() {
+	for _, news := range e.state.TakeHubNews() {
+		e.hubs.Declare(news)
+		if digest := sha256.Sum256([]byte(news.Key)); news.Spec == nil {
+			e.hubKeys.Delete(digest)
+		} else {
+			e.hubKeys.Store(digest, HubCaller{Hub: news.Serial, Account: news.Account, Name: news.Spec.Name})
+		}
+	}
+}
+
+// AuthenticateHub finds the hub that a key opens. It never waits, so it may run before a request is read.
+func (e *Engine) AuthenticateHub(name, key string) (HubCaller, bool) {
+	key, run, _ := strings.Cut(key, ".")
+	found, _ := e.hubKeys.Load(sha256.Sum256([]byte(key)))
+	caller, ok := found.(HubCaller)
+	caller.run, _ = strconv.ParseInt(run, 10, 64) // Any other worker's key has none.
+	return caller, ok && strings.EqualFold(name, caller.Name)
+}
+
+type pastOutages struct{}
+
+// PastOutages lets calls reach a hub whose region is down, as an operator's and a destroy's must.
+func PastOutages(ctx context.Context) context.Context {
+	return context.WithValue(ctx, pastOutages{}, true)
+}
+
+// OnHub is Get for an operation of a hub.
+func OnHub[T any](ctx context.Context, e *Engine, serial int64, operation func(*hub.Hub) (T, error)) (T, error) {
+	return Get(ctx, e, func(*batch.State) (value T, err error) {
+		h, err := e.hubs.Hub(serial)
+		if err == nil && ctx.Value(pastOutages{}) == nil {
+			err = h.Outage()
+		}
+		if err != nil {
+			return value, err
+		}
+		return operation(h)
+	})
+}
+
+// ReportToHub takes a worker's result even while calls are refused, since no SDK sends one twice.
+func (e *Engine) ReportToHub(ctx context.Context, serial int64, report func(*hub.Hub)) error {
+	e.mu.Lock()
+	return e.applyAndUnlock(func() {
+		if h, err := e.hubs.Hub(serial); err == nil && h.Outage() == nil {
+			report(h)
+		}
+	}).wait(ctx)
+}
+
+// Hub reads a hub, with what goes on in it.
+func (e *Engine) Hub(ctx context.Context, id wire.HubID) (wire.Hub, error) {
+	return Get(ctx, e, func(s *batch.State) (wire.Hub, error) { return e.presentHub(s, id) })
+}
+
+func (e *Engine) presentHub(s *batch.State, id wire.HubID) (wire.Hub, error) {
+	view, serial, err := s.Hub(id)
+	if h, gone := e.hubs.Hub(serial); gone == nil {
+		view.Load = h.Load()
+	}
+	return view, err
+}
+
+// Hubs lists an account's hubs, without their keys.
+func (e *Engine) Hubs(ctx context.Context, account wire.AccountID) ([]wire.Hub, error) {
+	return Get(ctx, e, func(s *batch.State) ([]wire.Hub, error) {
+		ids, err := s.HubIDs(account)
+		views := make([]wire.Hub, len(ids))
+		for i, id := range ids {
+			views[i], _ = e.presentHub(s, id) // It has just been listed.
+			views[i].Key = ""
+		}
+		return views, err
+	})
+}
+
+// DeleteHub refuses a hub with unfinished instances, unless it is forced.
+func (e *Engine) DeleteHub(ctx context.Context, id wire.HubID, force bool) error {
+	return e.Do(ctx, func(s *batch.State) error {
+		if view, err := e.presentHub(s, id); err == nil && view.Load.Unfinished > 0 && !force {
+			return wire.ErrHubNotEmpty(id, view.Load.Unfinished)
+		}
+		return s.DeleteHub(id)
+	})
+}
+
+// ServeWorker sends a worker its items, until ctx ends or the hub has no more use for it.
+func (e *Engine) ServeWorker(ctx context.Context, caller HubCaller, hello *dt.WorkerHello, send func(*dt.WorkItem) error) error {
+	var worker *hub.Worker
+	items := mailbox.New[*dt.WorkItem]()
+	defer func() {
+		e.mu.Lock()
+		e.applyAndUnlock(func() {
+			delete(e.streams, worker)
+			if h, err := e.hubs.Hub(caller.Hub); err == nil {
+				h.Disconnect(worker)
+			}
+		})
+	}()
+	_, err := OnHub(ctx, e, caller.Hub, func(h *hub.Hub) (_ struct{}, err error) {
+		if worker, err = h.Connect(hello, caller.run); err == nil {
+			e.streams[worker] = items
+		}
+		return struct{}{}, err
+	})
+	for err == nil {
+		var next []*dt.WorkItem
+		if next, err = items.Take(ctx, 1); err == nil && next[0] == nil {
+			return wire.Errorf(wire.ServerBusy, "The hub is gone or down, or has given up on this worker's node.")
+		} else if err == nil {
+			err = send(next[0])
+		}
+	}
+	return err
+}
+
+// AwaitInstance answers once an orchestration has a status that is wanted, or does not exist.
+func (e *Engine) AwaitInstance(ctx context.Context, serial int64, request *dt.GetRequest, wanted func(dt.Status) bool) (*dt.GetReply, error) {
+	ref, moved := hub.Ref{Hub: serial, ID: request.InstanceId}, make(chan struct{}, 1)
+	e.mu.Lock()
+	e.waiters[ref] = append(e.waiters[ref], moved)
+	e.mu.Unlock()
+	defer func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.waiters[ref] = slices.DeleteFunc(e.waiters[ref], func(other chan struct{}) bool { return other == moved }); len(e.waiters[ref]) == 0 {
+			delete(e.waiters, ref)
+		}
+	}()
+	for {
+		reply, err := OnHub(ctx, e, serial, func(h *hub.Hub) (*dt.GetReply, error) { return h.Get(request), nil })
+		if err != nil || !reply.Exists || wanted(reply.Orchestration.Status) {
+			return reply, err
+		}
+		select {
+		case <-moved:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// releaseHubs makes a commit's deliveries, and wakes those who wait for its instances.
+func (e *Engine) releaseHubs(changes *hub.Changes) {
+	e.hubs.Committed(changes, e.now())
+	for _, delivery := range changes.Deliveries {
+		if items := e.streams[delivery.Worker]; items != nil {
+			items.Post(delivery.Item)
+		}
+	}
+	moved := changes.Moved
+	if len(changes.Dropped) > 0 {
+		for ref := range e.waiters {
+			moved = append(moved, ref)
+		}
+	}
+	for _, ref := range moved {
+		for _, waiter := range e.waiters[ref] {
+			signal(waiter)
+		}
+	}
+}
+
+// Instances reads one page of a query, without holding up the hub. last is "" on the final page.
+func (e *Engine) Instances(ctx context.Context, query hub.Query) (records []*dt.InstanceRecord, last string, err error) {
+	if err := e.awaitHub(ctx, query.Hub); err != nil {
+		return nil, "", err
+	}
+	size := 0
+	err = e.config.Store.Instances(ctx, query, func(data []byte) (bool, error) {
+		if len(records) >= query.PageSize || size >= hub.MaxPayload {
+			last = records[len(records)-1].Orchestration.InstanceId
+			return false, nil
+		}
+		record, err := hub.DecodeInstance(data)
+		records, size = append(records, record), size+len(data)
+		return true, err
+	})
+	return records, last, err
+}
+
+// History reads an orchestration's history.
+func (e *Engine) History(ctx context.Context, serial int64, id string) ([]*dt.Event, error) {
+	if err := e.awaitHub(ctx, serial); err != nil {
+		return nil, err
+	}
+	data, err := e.config.Store.History(serial, id)
+	if err != nil {
+		return nil, err
+	}
+	return hub.DecodeHistory(data)
+}
+
+// awaitHub returns once the store has all that the hub has done so far.
+func (e *Engine) awaitHub(ctx context.Context, serial int64) error {
+	_, err := OnHub(ctx, e, serial, func(*hub.Hub) (bool, error) { return true, nil })
+	return err
+}

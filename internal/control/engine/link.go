@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/mailbox"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+// Link is one connection of an agent. A new one supersedes the last of its host.
+type Link struct {
+	engine        *Engine
+	host, session string
+	outbox        *mailbox.Mailbox[wire.Command]
+	closed        <-chan struct{}
+	close         context.CancelFunc
+
+	mu       sync.Mutex
+	lastRead int64
+	reads    map[int64]chan *wire.FileChunk
+}
+
+// Attach takes an agent into service. The context it returns ends when the link does.
+func (e *Engine) Attach(ctx context.Context, hello *wire.Hello) (context.Context, *Link) {
+	ctx, cancel := context.WithCancel(ctx)
+	link := &Link{
+		engine: e, host: hello.Host, session: hello.Session, outbox: mailbox.New[wire.Command](),
+		closed: ctx.Done(), close: cancel, reads: map[int64]chan *wire.FileChunk{},
+	}
+	e.mu.Lock()
+	e.applyAndUnlock(func() {
+		if last := e.links[link.host]; last != nil {
+			last.close()
+			delete(e.sessions, last.session)
+		}
+		e.links[link.host], e.sessions[link.session] = link, link
+		e.state.Attach(hello)
+	})
+	return ctx, link
+}
+
+// Close notes that the connection has ended.
+func (l *Link) Close() {
+	l.close()
+	l.whileCurrent(func() {
+		delete(l.engine.links, l.host)
+		delete(l.engine.sessions, l.session)
+		l.engine.state.Detach(l.host)
+	})
+}
+
+func (l *Link) whileCurrent(change func()) {
+	l.engine.mu.Lock()
+	l.engine.applyAndUnlock(func() {
+		if l.engine.links[l.host] == l {
+			change()
+		}
+	})
+}
+
+func (e *Engine) post(commands []batch.AgentCommand) {
+	bySession := map[string][]wire.Command{}
+	for _, command := range commands {
+		bySession[command.Session] = append(bySession[command.Session], command.Command)
+	}
+	for session, own := range bySession {
+		if l := e.sessions[session]; l != nil {
+			l.outbox.Post(own...)
+		}
+	}
+}
+
+// Commands waits for the next commands to the agent.
+func (l *Link) Commands(ctx context.Context) ([]wire.Command, error) {
+	return l.outbox.Take(ctx, wire.AgentBatchLimit)
+}
+
+// Refuse answers, in the agent's place, a command that no message can hold. Only a Run can be that large.
+func (l *Link) Refuse(command wire.Command, size int) {
+	if command.Run == nil {
+		return
+	}
+	l.Deliver([]wire.Report{{Result: &wire.RunResult{Run: command.Run.ID, Failure: &wire.FailureInfo{
+		Category: wire.UserError, Code: wire.CommandLaunchFailed,
+		Message: fmt.Sprintf("Its variables and inline files take %d bytes, and a node can be sent %d. Give the large ones as local files.",
+			size, wire.AgentMessageLimit),
+	}}}})
+}
+
+// Deliver takes in a message from the agent.
+func (l *Link) Deliver(reports []wire.Report) {
+	l.whileCurrent(func() {
+		for _, report := range reports {
+			if report.File != nil {
+				l.answerRead(report.File)
+			} else {
+				l.engine.state.Report(l.host, report)
+			}
+		}
+	})
+}
+
+func (l *Link) answerRead(chunk *wire.FileChunk) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if reply := l.reads[chunk.ID]; reply != nil {
+		reply <- chunk
+		delete(l.reads, chunk.ID)
+	}
+}
+
+// ReadFile asks the agent about a node's files.
+func (e *Engine) ReadFile(ctx context.Context, request wire.FileRequest) (*wire.FileChunk, error) {
+	unreachable := wire.Errorf(wire.ServerBusy, "The agent of node %s is not connected.", request.Node)
+	l := Peek(e, func(s *batch.State) *Link { return e.links[s.HostOf(request.Node)] })
+	if l == nil {
+		return nil, unreachable
+	}
+	reply := make(chan *wire.FileChunk, 1)
+	l.mu.Lock()
+	l.lastRead++
+	request.ID = l.lastRead
+	l.reads[request.ID] = reply
+	l.mu.Unlock()
+	l.outbox.Post(wire.Command{Read: &request})
+
+	select {
+	case chunk := <-reply:
+		if chunk.Code != "" {
+			return nil, wire.Errorf(chunk.Code, "%s", chunk.Error)
+		} else if chunk.Error != "" {
+			return nil, wire.Errorf(wire.FileNotFound, "File %s cannot be reached on node %s: %s.", request.Path, request.Node, chunk.Error)
+		}
+		return chunk, nil
+	case <-l.closed:
+		return nil, unreachable
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

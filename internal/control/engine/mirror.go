@@ -1,0 +1,24 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+// Changes is State.Changes with the tasks' output, which is read without holding up the scheduler.
+func (e *Engine) Changes(ctx context.Context, id wire.JobID, cursor wire.Cursor, copied time.Time) (*wire.Mirror, error) {
+	var outputs map[*wire.Outcome]int64
+	mirror, err := Get(ctx, e, func(s *batch.State) (mirror *wire.Mirror, err error) {
+		mirror, outputs, err = s.Changes(id, cursor, copied)
+		return mirror, err
+	})
+	for outcome, serial := range outputs {
+		if err == nil {
+			outcome.Output, err = e.config.Store.Output(ctx, serial)
+		}
+	}
+	return mirror, err
+}

@@ -1,0 +1,192 @@
+package failover
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+const (
+	// probeInterval is how often both sides are asked whether they are there, unless changes are copied more often.
+	probeInterval   = 250 * time.Millisecond
+	longestRoundGap = 5 * time.Second
+)
+
+// Service runs the failovers that one engine keeps.
+type Service struct {
+	engine    *engine.Engine
+	home      Home
+	transport *http.Transport
+	// abroad maps a PEM to the transport that trusts it.
+	abroad sync.Map
+
+	mu      sync.Mutex
+	runners map[string]*runner
+}
+
+// runner makes the rounds of one failover.
+type runner struct {
+	mu   sync.Mutex
+	pair *Pair
+	stop context.CancelFunc
+	// synced is the pair's, for those who cannot wait for a round.
+	synced atomic.Pointer[time.Time]
+}
+
+// Start runs the failovers that the engine has. It reaches its own engine as it does any other.
+func Start(e *engine.Engine, home Home) *Service {
+	s := &Service{engine: e, home: home, transport: &http.Transport{MaxIdleConnsPerHost: idleConnections, TLSClientConfig: home.TLS}, runners: map[string]*runner{}}
+	for _, listed := range engine.Peek(e, (*batch.State).Failovers) {
+		s.runnerOf(listed.Name)
+	}
+	return s
+}
+
+// Close stops the rounds. Each job stays as it is.
+func (s *Service) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range s.runners {
+		r.stop()
+	}
+	s.transport.CloseIdleConnections()
+}
+
+func (s *Service) peek(name string) (record wire.Failover, err error) {
+	err = engine.Peek(s.engine, func(state *batch.State) error {
+		record, err = state.Failover(name)
+		return err
+	})
+	return record, err
+}
+
+func (s *Service) dial(record *wire.Failover, side wire.Side) *remote {
+	if side == wire.Primary && record.PrimaryEndpoint != "" {
+		return &remote{transport: s.transportTrusting(record.PrimaryCA), endpoint: record.PrimaryEndpoint, job: record.Job(side), key: record.PrimaryAccessKey}
+	}
+	return &remote{transport: s.transport, endpoint: s.home.Endpoint, job: record.Job(side), token: s.home.Token()}
+}
+
+// runnerOf starts a failover's runner unless it has one. It gives nil for a failover that does not exist.
+func (s *Service) runnerOf(name string) *runner {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	record, err := s.peek(name)
+	if r := s.runners[wire.Fold(name)]; r != nil || err != nil {
+		return r
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	digest := sha256.Sum256([]byte(record.Key)) // It tells namesakes apart, and gives the key away to no one.
+	r := &runner{stop: stop, pair: &Pair{
+		ID: fmt.Sprintf("%s-%x", record.Name, digest[:8]), Ledger: ledger{s.engine, name}, Now: func() time.Time { return time.Now().Round(0) },
+		Dial: func(record *wire.Failover, side wire.Side) Job { return s.dial(record, side) },
+	}}
+	s.runners[wire.Fold(name)] = r
+	go func() {
+		for ctx.Err() == nil {
+			_ = r.with(func(p *Pair) error { return p.Round(ctx) }) // Only its own record fails it, and the next one tries again.
+			pause := probeInterval
+			if record, err := s.peek(name); err == nil {
+				pause = min(pause, time.Duration(record.SyncInterval))
+			}
+			time.Sleep(pause)
+		}
+	}()
+	return r
+}
+
+func (r *runner) with(use func(*Pair) error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer func() { r.synced.Store(new(r.pair.synced)) }()
+	return use(r.pair)
+}
+
+// round makes one at once, and gives the failover as that left it.
+func (s *Service) round(ctx context.Context, name string) (wire.Failover, error) {
+	if r := s.runnerOf(name); r != nil {
+		if err := r.with(func(p *Pair) error { return p.Round(context.WithoutCancel(ctx)) }); err != nil {
+			return wire.Failover{}, err
+		}
+	}
+	return ledger{s.engine, name}.Read(ctx)
+}
+
+// Add makes a failover. If its jobs cannot both be paired now, it leaves nothing behind.
+func (s *Service) Add(ctx context.Context, spec wire.FailoverSpec, key string) error {
+	ctx = context.WithoutCancel(ctx)
+	if err := s.engine.Do(ctx, func(state *batch.State) error { return state.AddFailover(spec, key) }); err != nil {
+		return err
+	}
+	record, err := s.round(ctx, spec.Name)
+	if err != nil || record.Established {
+		return err
+	}
+	if err := s.Delete(ctx, spec.Name); err != nil {
+		return err
+	}
+	return wire.Errorf(wire.OperationInvalidForCurrentState, "The jobs cannot be paired, as %s.", record.Problem)
+}
+
+// Switch asks for a side. If that cannot be had at once, the failover says why and keeps trying.
+func (s *Service) Switch(ctx context.Context, name string, to wire.Side) (wire.Failover, error) {
+	if to != wire.Primary && to != wire.Standby {
+		return wire.Failover{}, wire.Errorf(wire.InvalidPropertyValue, "%.100q is not one of: primary, standby.", to).About("to")
+	}
+	if err := (ledger{s.engine, name}).Change(ctx, func(status *wire.FailoverStatus) { status.Wanted = to }); err != nil {
+		return wire.Failover{}, err
+	}
+	return s.round(ctx, name)
+}
+
+// CallOff drops a switch that waits. Unlike asking for the other side, it cannot undo one that has just been made.
+func (s *Service) CallOff(ctx context.Context, name string) (wire.Failover, error) {
+	if err := (ledger{s.engine, name}).Change(ctx, func(status *wire.FailoverStatus) { status.Wanted = status.Active }); err != nil {
+		return wire.Failover{}, err
+	}
+	return s.round(ctx, name)
+}
+
+// Delete unpairs the jobs, through any staged fault, and removes the failover.
+func (s *Service) Delete(ctx context.Context, name string) error {
+	ctx = context.WithValue(context.WithoutCancel(ctx), pastFaults{}, true)
+	remove := func(state *batch.State) error { return state.DeleteFailover(name) }
+	r := s.runnerOf(name)
+	if r == nil {
+		return s.engine.Do(ctx, remove)
+	}
+	return r.with(func(p *Pair) error {
+		err := p.Dissolve(ctx)
+		if err == nil {
+			err = s.engine.Do(ctx, remove)
+		}
+		if err == nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			r.stop()
+			delete(s.runners, wire.Fold(name))
+		}
+		return err
+	})
+}
+
+type ledger struct {
+	engine *engine.Engine
+	name   string
+}
+
+func (l ledger) Read(ctx context.Context) (wire.Failover, error) {
+	return engine.Get(ctx, l.engine, func(state *batch.State) (wire.Failover, error) { return state.Failover(l.name) })
+}
+
+func (l ledger) Change(ctx context.Context, change func(*wire.FailoverStatus)) error {
+	return l.engine.Do(ctx, func(state *batch.State) error { return state.ChangeFailoverStatus(l.name, change) })
+}

@@ -1,0 +1,191 @@
+// Package nomad runs nodes as allocations of Nomad clusters. Nomad only places
+// them: it restarts and replaces nothing, since the engine's recovery does that.
+package nomad
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/nomad/api"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+)
+
+const (
+	roundInterval = 500 * time.Millisecond
+	callTimeout   = 10 * time.Second
+	lastRoundTime = 3 * time.Second
+)
+
+// Config is what a fleet needs.
+type Config struct {
+	Engine *engine.Engine
+	// EngineID tells this engine's jobs from those of others on the same cluster.
+	EngineID, Endpoint string
+	// Trust is the PEM that agents should trust, if the engine has TLS.
+	Trust   []byte
+	Program *Program
+	Log     *slog.Logger
+}
+
+// Fleet keeps one Nomad job for each remote node.
+type Fleet struct {
+	Config
+	// clusters holds those of regions that are gone, too, until their jobs are.
+	clusters map[clusterKey]*cluster
+	stop     context.CancelFunc
+	stopped  chan struct{}
+}
+
+type clusterKey struct{ address, namespace string }
+
+type cluster struct {
+	settings catalog.Nomad
+	client   *api.Client
+	// complaint is the last that was logged.
+	complaint string
+}
+
+// placed is a node with the settings of its region.
+type placed struct {
+	batch.RemoteNode
+	nomad *catalog.Nomad
+}
+
+// Start adopts the jobs of nodes that the engine has, and removes those of nodes that it no longer has.
+func Start(config Config) *Fleet {
+	ctx, stop := context.WithCancel(context.Background())
+	f := &Fleet{Config: config, clusters: map[clusterKey]*cluster{}, stop: stop, stopped: make(chan struct{})}
+	go func() {
+		defer close(f.stopped)
+		for ctx.Err() == nil {
+			f.round(ctx)
+			select {
+			case <-time.After(roundInterval):
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return f
+}
+
+// Close leaves the nodes running for the next engine, and removes the last strays.
+func (f *Fleet) Close() {
+	f.stop()
+	<-f.stopped
+	ctx, cancel := context.WithTimeout(context.Background(), lastRoundTime)
+	defer cancel()
+	for _, c := range f.clusters {
+		if _, err := f.removeStrays(ctx, c); err != nil {
+			f.Log.Warn("cannot remove the last jobs from Nomad", "address", c.settings.Address, "error", err)
+		}
+	}
+}
+
+func (f *Fleet) round(ctx context.Context) {
+	if len(f.clusters) == 0 && len(engine.Peek(f.Engine, (*batch.State).Sites)) == 0 {
+		return
+	}
+	// A node gets its job only once it is on disk.
+	sites, err := engine.Get(ctx, f.Engine, func(s *batch.State) ([]batch.Site, error) { return s.Sites(), nil })
+	if err != nil {
+		return
+	}
+	declared := map[clusterKey][]placed{}
+	for _, site := range sites {
+		key := clusterKey{site.Nomad.Address, site.Nomad.Namespace}
+		if c := f.clusters[key]; c == nil || c.settings.Token != site.Nomad.Token || c.settings.CA != site.Nomad.CA {
+			f.clusters[key] = &cluster{settings: site.Nomad}
+		}
+		nodes := declared[key]
+		for _, node := range site.Nodes {
+			nodes = append(nodes, placed{node, &site.Nomad})
+		}
+		declared[key] = nodes
+	}
+	for key, c := range f.clusters {
+		nodes, wanted := declared[key]
+		jobs, err := f.removeStrays(ctx, c)
+		if err == nil && !wanted && len(jobs) == 0 {
+			delete(f.clusters, key)
+		}
+		f.complain(c, err)
+		f.place(ctx, c, nodes, jobs, err)
+	}
+}
+
+func (f *Fleet) complain(c *cluster, err error) {
+	if err != nil && err.Error() != c.complaint {
+		f.Log.Warn("cannot use Nomad", "address", c.settings.Address, "error", err)
+	}
+	c.complaint = fmt.Sprint(err)
+}
+
+// connect reads none of the NOMAD_ variables: a region says all that there is.
+func (c *cluster) connect() (err error) {
+	if c.client != nil {
+		return nil
+	}
+	httpClient := &http.Client{Timeout: callTimeout, Transport: &http.Transport{TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}}}
+	if err := api.ConfigureTLS(httpClient, &api.TLSConfig{CACertPEM: []byte(c.settings.CA)}); err != nil {
+		return err
+	}
+	c.client, err = api.NewClient(&api.Config{Address: c.settings.Address, SecretID: c.settings.Token, Namespace: c.settings.Namespace, HttpClient: httpClient})
+	return err
+}
+
+func (f *Fleet) prefix() string { return "batchhub-" + f.EngineID[:min(len(f.EngineID), 12)] + "-" }
+
+// removeStrays gives the jobs that stay, by node.
+func (f *Fleet) removeStrays(ctx context.Context, c *cluster) (map[string]*api.JobListStub, error) {
+	if err := c.connect(); err != nil {
+		return nil, err
+	}
+	listed, _, err := c.client.Jobs().List((&api.QueryOptions{Prefix: f.prefix()}).WithContext(ctx))
+	jobs := map[string]*api.JobListStub{}
+	for _, job := range listed {
+		node := strings.TrimPrefix(job.ID, f.prefix())
+		if !engine.Peek(f.Engine, func(s *batch.State) bool { return s.Removed(node) }) {
+			jobs[node] = job
+		} else if _, _, err := c.client.Jobs().Deregister(job.ID, true, (&api.WriteOptions{}).WithContext(ctx)); err != nil {
+			return nil, err
+		}
+	}
+	return jobs, err
+}
+
+// place gives each awaited node a job, and tells the engine what keeps any from coming.
+func (f *Fleet) place(ctx context.Context, c *cluster, nodes []placed, jobs map[string]*api.JobListStub, fault error) {
+	news := map[string]batch.Hosting{}
+	for _, node := range nodes {
+		if !node.Awaited {
+			continue
+		}
+		err := fault
+		if job := jobs[node.ID]; err == nil && job == nil {
+			err = f.register(ctx, c, node)
+		} else if err == nil {
+			news[node.ID], err = inquire(ctx, c.client, job, node)
+		}
+		if err != nil {
+			news[node.ID] = batch.Hosting{Trouble: fmt.Sprintf("Nomad at %s cannot be used: %v. Check the region's nomad settings.", c.settings.Address, err)}
+		}
+	}
+	if len(news) > 0 && ctx.Err() == nil {
+		_ = f.Engine.Do(ctx, func(s *batch.State) error { // The next round says it again.
+			for _, node := range nodes {
+				if hosting, ok := news[node.ID]; ok {
+					s.NoteHosting(node.ID, hosting)
+				}
+			}
+			return nil
+		})
+	}
+}

@@ -1,0 +1,73 @@
+package adminapi
+
+import (
+	"errors"
+	"net"
+	"net/http"
+	"strconv"
+
+	"github.com/coder/websocket"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentconn"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+// serveAgent carries an agent's stream. Once that is open there is no reply left to put an error in.
+func (a api) serveAgent(w http.ResponseWriter, r *http.Request) error {
+	conn, err := websocket.Accept(w, r, nil)
+	if err == nil {
+		err = a.converse(r, conn)
+		_ = conn.CloseNow() // It has failed already.
+	}
+	if !a.Engine.Closing() {
+		a.Log.Warn("lost an agent", "node", hostOf(r), "error", err)
+	}
+	return nil
+}
+
+func (a api) converse(r *http.Request, socket *websocket.Conn) error {
+	ctx, conn := r.Context(), agentconn.New[wire.Command, wire.Report](socket, wire.AgentMessageLimit)
+	reports, err := conn.Receive(ctx)
+	if err != nil {
+		return err
+	}
+	if len(reports) == 0 || reports[0].Hello == nil || reports[0].Hello.Session == "" {
+		return errors.New("it did not begin with a hello")
+	}
+	hello := reports[0].Hello
+	hello.Host = hostOf(r)
+	hello.Address, _, _ = net.SplitHostPort(r.RemoteAddr) // The server wrote it.
+	ctx, link := a.Engine.Attach(ctx, hello)
+	defer link.Close()
+
+	go func() {
+		defer link.Close()
+		for {
+			commands, err := link.Commands(ctx)
+			for err == nil && len(commands) > 0 {
+				commands, err = conn.Send(ctx, commands, link.Refuse)
+			}
+			if err != nil {
+				return
+			}
+		}
+	}()
+	for {
+		link.Deliver(reports)
+		reports, err = conn.Receive(ctx)
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// confirmRun answers while the engine is closing too, as storage does.
+func (a api) confirmRun(r *http.Request) (any, error) {
+	run, _ := strconv.ParseInt(r.PathValue("run"), 10, 64) // No run has the number 0.
+	if !engine.Peek(a.Engine, func(s *batch.State) bool { return s.Current(run) }) {
+		return nil, wire.Errorf(wire.RunSuperseded, "Run %d is not the current one of any task.", run)
+	}
+	return nil, nil
+}

@@ -1,0 +1,43 @@
+package adminapi
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+// clean changes no record, so it works while the database cannot be written. A node that fails holds up no other.
+func (a api) clean(r *http.Request) (any, error) {
+	var request wire.Clean
+	if err := httpjson.Read(r, httpjson.BodyLimit, &request); err != nil {
+		return nil, err
+	}
+	ctx := engine.WithIntent(r.Context(), engine.Reading)
+	cleaning, err := engine.Get(ctx, a.Engine, func(s *batch.State) (batch.Cleaning, error) { return s.Cleaning(accountID(r), request) })
+	if err != nil {
+		return nil, err
+	}
+	cleaned := wire.Cleaned{BytesByJob: map[string]int64{}, Problems: cleaning.Skipped}
+	for _, node := range cleaning.Nodes {
+		answer, err := a.Engine.ReadFile(ctx, wire.FileRequest{Node: node, Dir: cleaning.Dir, Clean: &wire.CleanRequest{DryRun: request.DryRun}})
+		if refusal, refused := errors.AsType[*wire.Error](err); refused {
+			cleaned.Problems = append(cleaned.Problems, refusal.Message.Value)
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		cleaned.Directories += answer.Cleaned
+		for _, entry := range answer.Entries {
+			cleaned.Bytes += entry.Size
+			if parts := strings.Split(entry.Name, "/"); len(parts) > 1 {
+				cleaned.BytesByJob[parts[1]] += entry.Size
+			}
+		}
+	}
+	return cleaned, nil
+}

@@ -1,0 +1,64 @@
+package adminapi
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+func (a api) addFailover(r *http.Request) (any, error) {
+	var spec wire.FailoverSpec
+	if err := httpjson.Read(r, httpjson.BodyLimit, &spec); err != nil {
+		return nil, err
+	}
+	return nil, a.Failovers.Add(r.Context(), spec, newKey())
+}
+
+func (a api) listFailovers(r *http.Request) (any, error) {
+	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.List[wire.Failover], error) {
+		return wire.List[wire.Failover]{Value: s.Failovers()}, nil
+	})
+}
+
+func (a api) getFailover(r *http.Request) (any, error) {
+	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.Failover, error) { return s.Failover(r.PathValue("failover")) })
+}
+
+func (a api) updateFailover(r *http.Request) (any, error) {
+	spec := wire.FailoverSpec{Name: r.PathValue("failover")}
+	if err := httpjson.Read(r, httpjson.BodyLimit, &spec); err != nil {
+		return nil, err
+	}
+	if !strings.EqualFold(spec.Name, r.PathValue("failover")) {
+		return nil, wire.Errorf(wire.InvalidPropertyValue, "A failover's name cannot change, and the body names %.100s.", spec.Name).About("name")
+	}
+	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error { return s.UpdateFailover(spec) })
+}
+
+func (a api) switchFailover(r *http.Request) (any, error) {
+	var request wire.SwitchRequest
+	if err := httpjson.Read(r, httpjson.BodyLimit, &request); err != nil {
+		return nil, err
+	}
+	return a.Failovers.Switch(r.Context(), r.PathValue("failover"), request.To)
+}
+
+func (a api) callOffSwitch(r *http.Request) (any, error) {
+	return a.Failovers.CallOff(r.Context(), r.PathValue("failover"))
+}
+
+func (a api) deleteFailover(r *http.Request) (any, error) {
+	return nil, a.Failovers.Delete(r.Context(), r.PathValue("failover"))
+}
+
+// unpairJob frees a job whose failover is gone with its engine.
+func (a api) unpairJob(r *http.Request) (any, error) {
+	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error {
+		_, err := s.Pair(jobID(r), wire.Pairing{Action: wire.Unpair})
+		return err
+	})
+}

@@ -1,0 +1,59 @@
+package adminapi
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+const arrayBodyLimit = 64 << 20
+
+func jobID(r *http.Request) wire.JobID {
+	return wire.JobID{Account: accountID(r), Name: r.PathValue("job")}
+}
+
+func arrayID(r *http.Request) wire.ArrayID {
+	return wire.ArrayID{Job: jobID(r), Name: r.PathValue("array")}
+}
+
+func (a api) moveJob(r *http.Request) (any, error) {
+	var to wire.PoolInfo
+	if err := httpjson.Read(r, httpjson.BodyLimit, &to); err != nil {
+		return nil, err
+	}
+	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error { return s.MoveJob(jobID(r), to) })
+}
+
+func (a api) listArrays(r *http.Request) (any, error) {
+	names, err := engine.Get(r.Context(), a.Engine, func(s *batch.State) ([]string, error) { return s.ArrayNames(arrayID(r).Job) })
+	return wire.List[string]{Value: names}, err
+}
+
+func (a api) getArray(r *http.Request) (any, error) {
+	withItems := r.URL.Query().Get("$expand") == "items"
+	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.Array, error) { return s.Array(arrayID(r), withItems) })
+}
+
+func (a api) putArray(r *http.Request) (any, error) {
+	id, put := arrayID(r), wire.ArrayPut{ArraySpec: wire.ArraySpec{Template: wire.NewTaskSpec()}}
+	if err := httpjson.Read(r, arrayBodyLimit, &put); err != nil {
+		return nil, err
+	}
+	if put.Template.ID = cmp.Or(put.Template.ID, id.Name); !strings.EqualFold(put.Template.ID, id.Name) {
+		return nil, wire.Errorf(wire.InvalidPropertyValue, "The template's id must be the array's name, %s.", id.Name).About("id")
+	}
+	ctx := r.Context()
+	if put.DryRun {
+		ctx = engine.WithIntent(ctx, engine.Reading)
+	}
+	return engine.Get(ctx, a.Engine, func(s *batch.State) (wire.ArrayChange, error) { return s.PutArray(id.Job, put) })
+}
+
+func (a api) deleteArray(r *http.Request) (any, error) {
+	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error { return s.DeleteArray(arrayID(r)) })
+}

@@ -1,0 +1,72 @@
+package adminapi
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/admission"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+type hostKey struct{}
+
+// authorize accepts the engine's token, and on the routes that an agent needs, a node's credential.
+func (a api) authorize(r *http.Request) (*http.Request, error) {
+	err := a.Authorize(r)
+	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if err == nil || !strings.HasPrefix(token, batch.NodeTokenPrefix) {
+		return r, err
+	}
+	grant, err := a.nodeGrant(token)
+	if err == nil {
+		audit.Identify(r, audit.NodeToken, grant.Node)
+		admission.AdmitRequest(r, func() bool {
+			_, err := a.nodeGrant(token)
+			return err == nil
+		})
+	}
+	if err == nil && !opens(grant, r) {
+		err = wire.Errorf(wire.AuthenticationFailed, "A node's credential opens only its own stream, and its account's files.")
+	}
+	r.Header.Del(wire.PastFaultsHeader)
+	return r.WithContext(context.WithValue(r.Context(), hostKey{}, grant.Node)), err
+}
+
+func (a api) nodeGrant(token string) (grant batch.NodeGrant, err error) {
+	err = engine.Peek(a.Engine, func(s *batch.State) (err error) {
+		grant, err = s.NodeScope(token)
+		return err
+	})
+	return grant, err
+}
+
+func opens(grant batch.NodeGrant, r *http.Request) bool {
+	if grant.DownloadOnly {
+		return r.Pattern == wire.ProgramPath
+	}
+	switch route := strings.TrimPrefix(r.Pattern, wire.AdminPrefix); {
+	case r.Pattern == wire.AgentPath || route == "/runs/{run}":
+		return true
+	case r.PathValue("owner") != "":
+		return wire.NewAccountID(r.PathValue("location"), r.PathValue("owner")) == grant.Account
+	default:
+		return strings.HasPrefix(route, "/storage/{location}/{storage}/blob") && wire.NewStorageID(r.PathValue("location"), r.PathValue("storage")) == grant.Storage
+	}
+}
+
+// hostOf is batch.LocalHost for a call with the engine's token.
+func hostOf(r *http.Request) string {
+	host, _ := r.Context().Value(hostKey{}).(string)
+	return host
+}
+
+func (a api) serveProgram(w http.ResponseWriter, r *http.Request) error {
+	w.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(w, r, "", time.Time{}, a.Program.Reader())
+	return nil
+}

@@ -1,0 +1,55 @@
+package adminapi
+
+import (
+	"net/http"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+func (a api) missingContents(r *http.Request) (any, error) {
+	var asked wire.Contents
+	if err := httpjson.Read(r, httpjson.BodyLimit, &asked); err != nil {
+		return nil, err
+	}
+	missing, err := a.Blobs.MissingContents(r.Context(), accountID(r), asked.SHA256)
+	return wire.Contents{SHA256: missing}, err
+}
+
+func (a api) putContent(r *http.Request) (any, error) {
+	return nil, a.Blobs.PutContent(r.Context(), accountID(r), upload(r))
+}
+
+func (a api) serveContent(w http.ResponseWriter, r *http.Request) error {
+	reader, err := a.Blobs.OpenContent(r.Context(), wire.NewAccountID(r.PathValue("location"), r.PathValue("owner")), r.PathValue("sha256"))
+	if err == nil {
+		serveBytes(w, r, reader)
+	}
+	return err
+}
+
+func packageID(r *http.Request) wire.PackageID {
+	return wire.PackageID{Account: accountID(r), Name: r.PathValue("application"), Version: r.PathValue("version")}
+}
+
+func (a api) getPackage(r *http.Request) (any, error) {
+	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.Package, error) { return s.Package(packageID(r)) })
+}
+
+func (a api) putZip(r *http.Request) (any, error) {
+	return nil, a.Blobs.PutZip(r.Context(), caller(r), packageID(r), upload(r))
+}
+
+func (a api) putPackage(r *http.Request) (any, error) {
+	var spec wire.Package
+	if err := httpjson.Read(r, httpjson.BodyLimit, &spec); err != nil {
+		return nil, err
+	}
+	return nil, a.Blobs.PutPackage(r.Context(), packageID(r), spec)
+}
+
+func (a api) deletePackage(r *http.Request) (any, error) {
+	return nil, a.Blobs.DeletePackage(r.Context(), packageID(r))
+}

@@ -1,0 +1,112 @@
+package adminapi
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
+)
+
+func storageID(r *http.Request) wire.StorageID {
+	return wire.NewStorageID(r.PathValue("location"), r.PathValue("storage"))
+}
+
+func blobID(r *http.Request) wire.BlobID {
+	query := r.URL.Query()
+	return wire.BlobID{Storage: storageID(r), Container: query.Get("container"), Name: query.Get("name")}
+}
+
+func caller(r *http.Request) blob.Caller {
+	who := blob.Caller{PastFaults: r.Header.Get(wire.PastFaultsHeader) != "", Secondary: r.Header.Get(wire.SecondaryHeader) != ""}
+	if text := r.Header.Get(wire.RunHeader); text != "" {
+		run, _ := strconv.ParseInt(text, 10, 64) // What is not a number is no current run either.
+		who.Run = &run
+	}
+	return who
+}
+
+func upload(r *http.Request) blob.Upload {
+	return blob.Upload{Body: r.Body, SHA256: r.URL.Query().Get("sha256")}
+}
+
+// readStorage also refuses the change while the region's control plane is down.
+func (a api) readStorage(r *http.Request, spec wire.StorageSpec) (wire.StorageSpec, error) {
+	if err := httpjson.Read(r, httpjson.BodyLimit, &spec); err != nil {
+		return spec, err
+	}
+	return spec, a.Admit(r, wire.AccountID{Location: spec.ID().Location})
+}
+
+func (a api) addStorage(r *http.Request) (any, error) {
+	spec, err := a.readStorage(r, wire.StorageSpec{})
+	if err != nil {
+		return nil, err
+	}
+	return nil, a.Blobs.AddStorage(r.Context(), spec)
+}
+
+func (a api) listStorages(r *http.Request) (any, error) {
+	storages, err := a.Blobs.Storages(r.Context())
+	return wire.List[wire.Storage]{Value: storages}, err
+}
+
+func (a api) getStorage(r *http.Request) (any, error) {
+	return a.Blobs.Storage(r.Context(), storageID(r))
+}
+
+func (a api) updateStorage(r *http.Request) (any, error) {
+	id := storageID(r)
+	spec, err := a.readStorage(r, wire.StorageSpec{Name: id.Name, Location: id.Location})
+	if err != nil {
+		return nil, err
+	}
+	if spec.ID() != id {
+		return nil, wire.Errorf(wire.InvalidPropertyValue, "A storage account's name and location cannot change, and the body names %s.", spec.ID()).About("name")
+	}
+	return nil, a.Blobs.UpdateStorage(r.Context(), spec)
+}
+
+func (a api) deleteStorage(r *http.Request) (any, error) {
+	return nil, a.Blobs.DeleteStorage(r.Context(), storageID(r), r.URL.Query().Get("force") == "true")
+}
+
+func (a api) listBlobs(r *http.Request) (any, error) {
+	query := r.URL.Query()
+	blobs, next, err := a.Blobs.List(r.Context(), caller(r), storageID(r), query.Get("container"), query.Get("prefix"), query.Get("$skiptoken"))
+	page := wire.List[wire.Blob]{Value: blobs}
+	if next != "" {
+		query.Set("$skiptoken", next)
+		page.NextLink = r.URL.EscapedPath() + "?" + query.Encode()
+	}
+	return page, err
+}
+
+func (a api) getBlob(r *http.Request) (any, error) {
+	return a.Blobs.Stat(r.Context(), caller(r), blobID(r))
+}
+
+func (a api) putBlob(r *http.Request) (any, error) {
+	return a.Blobs.Put(r.Context(), caller(r), blobID(r), upload(r))
+}
+
+func (a api) deleteBlob(r *http.Request) (any, error) {
+	return nil, a.Blobs.Delete(r.Context(), caller(r), blobID(r))
+}
+
+func (a api) serveBlob(w http.ResponseWriter, r *http.Request) error {
+	reader, err := a.Blobs.Open(r.Context(), caller(r), blobID(r))
+	if err == nil {
+		serveBytes(w, r, reader)
+	}
+	return err
+}
+
+func serveBytes(w http.ResponseWriter, r *http.Request, reader *blob.Reader) {
+	defer reader.Body.Close()
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("ETag", strconv.Quote(reader.Version))
+	http.ServeContent(w, r, "", time.Time{}, reader.Body)
+}

@@ -1,0 +1,181 @@
+package server
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/sharedkey"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/admission"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/failover"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/batchapi"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+const maxClockSkew = 15 * time.Minute
+
+// authenticator also tells package admission of each credential that it accepts, so that a call ends when its credential does.
+type authenticator struct {
+	engine    *engine.Engine
+	failovers *failover.Service
+	tokens    *datadir.Tokens
+}
+
+// admin accepts the engine's token alone.
+func (a authenticator) admin(r *http.Request) error {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return wire.Errorf(wire.AuthenticationFailed, "This route needs the header \"Authorization: Bearer TOKEN\", with the engine's token.")
+	}
+	current, ends := a.tokens.Check(token)
+	switch {
+	case current:
+		audit.Identify(r, audit.EngineToken, "")
+	case ends.IsZero():
+		return wire.Errorf(wire.AuthenticationFailed, "The token is not this engine's. The right one is in the file \"token\" of its data directory.")
+	default:
+		audit.Identify(r, audit.RetiredToken, "")
+		if !time.Now().Before(ends) {
+			return wire.Errorf(wire.AuthenticationFailed,
+				"The token was replaced, and ended at %s. The new one is in the file \"token\" of the engine's data directory.", ends.Format(time.RFC3339))
+		}
+	}
+	admission.AdmitRequest(r, func() bool {
+		current, ends := a.tokens.Check(token)
+		return current || time.Now().Before(ends)
+	})
+	return nil
+}
+
+// admit lets every delete through a staged fault, so that nothing can be kept from being destroyed.
+func (a authenticator) admit(r *http.Request, id wire.AccountID) error {
+	if r.Method == http.MethodDelete || r.Header.Get(wire.PastFaultsHeader) != "" && a.admin(r) == nil {
+		return nil
+	}
+	return a.engine.Admit(id)
+}
+
+// admitted is grant for a call that no fault refuses.
+func (a authenticator) admitted(r *http.Request) (batchapi.Grant, error) {
+	grant, err := a.grant(r)
+	if err == nil {
+		err = a.admit(r, grant.Account)
+	}
+	return grant, err
+}
+
+// grant says what a Batch call may act on.
+func (a authenticator) grant(r *http.Request) (grant batchapi.Grant, err error) {
+	scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	name, signature, signed := strings.Cut(credential, ":")
+	switch {
+	case scheme == "":
+		err = wire.Errorf(wire.AuthenticationFailed, "The request has no Authorization header. Sign it with an account key.")
+	case strings.EqualFold(scheme, "SharedKey") && signed:
+		grant.Account, err = a.sharedKey(r, name, signature)
+	case !strings.EqualFold(scheme, "Bearer"):
+		err = wire.Errorf(wire.InvalidAuthenticationInfo, "Authorization must be \"SharedKey ACCOUNT:SIGNATURE\" or \"Bearer TOKEN\".")
+	case strings.HasPrefix(credential, batch.JobTokenPrefix) && a.admin(r) != nil: // The user may have given the engine's token any form.
+		grant, err = a.jobToken(r, credential)
+	default:
+		grant.Account, err = a.engineToken(r)
+	}
+	return grant, err
+}
+
+func (a authenticator) jobToken(r *http.Request, token string) (batchapi.Grant, error) {
+	job, err := a.jobOf(token)
+	if err == nil {
+		audit.Identify(r, audit.JobToken, job.String())
+		admission.AdmitRequest(r, func() bool {
+			_, err := a.jobOf(token)
+			return err == nil
+		})
+	}
+	return batchapi.Grant{Account: job.Account, Job: job.Name}, err
+}
+
+func (a authenticator) jobOf(token string) (job wire.JobID, err error) {
+	err = engine.Peek(a.engine, func(s *batch.State) (err error) {
+		job, err = s.TokenScope(token)
+		return err
+	})
+	return job, err
+}
+
+func (a authenticator) engineToken(r *http.Request) (wire.AccountID, error) {
+	if err := a.admin(r); err != nil {
+		return wire.AccountID{}, err
+	}
+	id, err := wire.ParseAccountID(r.Header.Get(wire.AccountHeader))
+	if err != nil {
+		return id, wire.Errorf(wire.InvalidHeaderValue, "With the engine's token, the header %s must name the account: %v.", wire.AccountHeader, err)
+	}
+	return id, nil
+}
+
+// sharedKey finds the account whose key made the signature, which tells namesakes in different regions apart.
+func (a authenticator) sharedKey(r *http.Request, name, signature string) (wire.AccountID, error) {
+	if !recent(r) {
+		return wire.AccountID{}, wire.Errorf(wire.AuthenticationFailed, "The request needs an ocp-date or Date header within 15 minutes of the engine's clock.")
+	}
+	for _, account := range a.namesakes(name) {
+		keys := []string{account.Keys.Primary, account.Keys.Secondary}
+		used := slices.IndexFunc(keys, func(key string) bool { return sharedkey.SignedWith(r, name, signature, key) })
+		if used < 0 {
+			continue
+		}
+		audit.Identify(r, audit.AccountKey, account.Account.String())
+		if !account.AllowsSigning {
+			return wire.AccountID{}, wire.Errorf(wire.AuthenticationFailed, "Account %s does not allow SharedKey. Add it to its authentication modes.", account.Account)
+		}
+		admission.AdmitRequest(r, func() bool { return a.acceptsKey(name, keys[used]) })
+		return account.Account, nil
+	}
+	return wire.AccountID{}, wire.Errorf(wire.AuthenticationFailed, "The signature matches no key of an account named %.64q. Check the name and the key.", name)
+}
+
+func (a authenticator) namesakes(name string) []batch.Credentials {
+	return engine.Peek(a.engine, func(s *batch.State) []batch.Credentials { return s.Namesakes(name) })
+}
+
+func (a authenticator) acceptsKey(name, key string) bool {
+	return slices.ContainsFunc(a.namesakes(name), func(account batch.Credentials) bool {
+		return account.AllowsSigning && (key == account.Keys.Primary || key == account.Keys.Secondary)
+	})
+}
+
+func recent(r *http.Request) bool {
+	sent, err := http.ParseTime(cmp.Or(r.Header.Get("ocp-date"), r.Header.Get("Date")))
+	return err == nil && time.Since(sent).Abs() <= maxClockSkew
+}
+
+// wholeAccount is admitted for the routes that no job's token opens.
+func (a authenticator) wholeAccount(r *http.Request) (wire.AccountID, error) {
+	grant, err := a.admitted(r)
+	if err == nil && grant.Job != "" {
+		err = wire.Errorf(wire.AuthenticationFailed, "This route needs the account's key.")
+	}
+	return grant.Account, err
+}
+
+// failover names the one whose key signed a request, if one's did.
+func (a authenticator) failover(r *http.Request) (string, bool) {
+	scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	name, signature, _ := strings.Cut(credential, ":")
+	if !strings.EqualFold(scheme, "SharedKey") {
+		return "", false
+	}
+	key := a.failovers.Key(name)
+	if key == "" || !recent(r) || !sharedkey.SignedWith(r, name, signature, key) {
+		return "", false
+	}
+	admission.AdmitRequest(r, func() bool { return a.failovers.Key(name) == key })
+	return name, true
+}

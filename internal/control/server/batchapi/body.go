@@ -1,0 +1,110 @@
+package batchapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"slices"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/odata"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+// reported are the properties that only the engine sets.
+var reported = []string{
+	"url", "eTag", "creationTime", "lastModified", "state", "stateTransitionTime", "previousState", "previousStateTransitionTime",
+	"executionInfo", "nodeInfo", "stats", "allocationState", "allocationStateTransitionTime",
+	"currentDedicatedNodes", "currentLowPriorityNodes", "resizeErrors", "autoScaleRun",
+}
+
+// read decodes the request's body over the defaults that into holds.
+func (c *call) read(into any) error {
+	body, err := httpjson.Body(c.r, httpjson.BodyLimit)
+	if err != nil || len(body) == 0 {
+		return err
+	}
+	return decode(body, into)
+}
+
+// decode takes a second look only at a body that has a property too many, so that the usual one costs a single pass.
+func decode(body []byte, into any) error {
+	if err := httpjson.Decode(body, into); !wire.HasCode(err, wire.UnsupportedProperty) {
+		return err
+	}
+	var tree any
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.UseNumber()
+	if err := decoder.Decode(&tree); err != nil || !json.Valid(body) {
+		return httpjson.Decode(body, new(any))
+	}
+	if err := screen(tree, nil); err != nil {
+		return err
+	}
+	body, err := json.Marshal(tree)
+	if err != nil {
+		return err
+	}
+	return httpjson.Decode(body, into)
+}
+
+func decodeValue(value, into any) error {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return decode(body, into)
+}
+
+// readUpdate is read for the changeable properties of an object. It also takes the whole object as a
+// caller has read it: what the engine reports is skipped, and what is fixed must be as it is now.
+func readUpdate[Update, Object any](c *call, into *Update, current func(*batch.State) (Object, error)) error {
+	body, err := httpjson.Body(c.r, httpjson.BodyLimit)
+	if err != nil || len(body) == 0 {
+		return err
+	}
+	var sent, now map[string]json.RawMessage
+	if json.Unmarshal(body, &sent) != nil {
+		return decode(body, into) // It says what is wrong.
+	}
+	if sent["eTag"] != nil || sent["url"] != nil {
+		delete(sent, extraProperty) // As it is read back, it is not the declaration that an update takes.
+	}
+	for name, value := range sent {
+		if odata.Has[Update](name) || !odata.Has[Object](name) {
+			continue
+		}
+		if now == nil {
+			object, err := engine.Get(c.r.Context(), c.engine, current)
+			if err != nil {
+				return err
+			}
+			if now, err = odata.Properties(object); err != nil {
+				return err
+			}
+		}
+		if !slices.Contains(reported, name) && !sameProperty[Object](name, value, now[name]) {
+			return wire.Errorf(wire.InvalidPropertyValue, "This call cannot change the property %s. Leave it out, or send it as it is.", name).About(name)
+		}
+		delete(sent, name)
+	}
+	return decodeValue(sent, into)
+}
+
+// sameProperty compares what two values mean, since clients spell durations and empty lists in their own ways.
+func sameProperty[Object any](name string, a, b json.RawMessage) bool {
+	var meanings [2]map[string]json.RawMessage
+	for i, value := range []json.RawMessage{a, b} {
+		var object Object
+		err := decodeValue(map[string]json.RawMessage{name: value}, &object)
+		if err == nil {
+			meanings[i], err = odata.Properties(object)
+		}
+		if err != nil {
+			return false
+		}
+	}
+	return reflect.DeepEqual(meanings[0], meanings[1])
+}

@@ -1,0 +1,105 @@
+package batchapi
+
+import (
+	"net/http"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+// call is one authenticated request.
+type call struct {
+	w       http.ResponseWriter
+	r       *http.Request
+	engine  *engine.Engine
+	account wire.AccountID
+}
+
+func (c *call) pool() wire.PoolID {
+	return wire.PoolID{Account: c.account, Name: c.r.PathValue("pool")}
+}
+func (c *call) job() wire.JobID   { return wire.JobID{Account: c.account, Name: c.r.PathValue("job")} }
+func (c *call) task() wire.TaskID { return wire.TaskID{Job: c.job(), Name: c.r.PathValue("task")} }
+
+// change reads the request into body, unless that is nil, runs an operation, and answers with status.
+func (c *call) change(status int, body any, operation func(*batch.State) error) error {
+	if body != nil {
+		if err := c.read(body); err != nil {
+			return err
+		}
+	}
+	if err := c.engine.Do(c.r.Context(), operation); err != nil {
+		return err
+	}
+	httpjson.Write(c.w, status, nil)
+	return nil
+}
+
+// show answers with what a query gives.
+func show[T any](c *call, query func(*batch.State) (T, error), finish ...func(*T) error) error {
+	return showFetched(c, func() (T, error) { return engine.Get(c.r.Context(), c.engine, query) }, finish...)
+}
+
+func showFetched[T any](c *call, fetch func() (T, error), finish ...func(*T) error) error {
+	selection, err := selectionOf[T](c)
+	if err != nil {
+		return err
+	}
+	value, err := fetch()
+	if err != nil {
+		return err
+	}
+	reply, err := present(&value, selection, finish)
+	if err == nil {
+		httpjson.Write(c.w, http.StatusOK, reply)
+	}
+	return err
+}
+
+// identify sets the headers of a reply about one object.
+func (c *call) identify(stamp wire.Stamp, url string) {
+	c.w.Header().Set("ETag", stamp.ETag)
+	c.w.Header().Set("Last-Modified", stamp.LastModified.Format(http.TimeFormat))
+	c.w.Header().Set("DataServiceId", url)
+}
+
+// admit is identify for a read, which the caller's conditions may cut short.
+func (c *call) admit(stamp wire.Stamp, url string) error {
+	c.identify(stamp, url)
+	return c.checkConditions(stamp)
+}
+
+// stampOf finds the version and the URL of the object that a call is about.
+type stampOf func(*batch.State) (wire.Stamp, string, error)
+
+// guarded checks the caller's conditions in the same step as the operation, so that nothing comes between them.
+func (c *call) guarded(find stampOf, operation func(*batch.State) error) func(*batch.State) error {
+	return func(s *batch.State) error {
+		if c.hasConditions() {
+			stamp, _, err := find(s)
+			if err == nil {
+				err = c.checkConditions(stamp)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return operation(s)
+	}
+}
+
+// revised is guarded for an operation that the object outlives. The reply names its new version.
+func (c *call) revised(find stampOf, operation func(*batch.State) error) func(*batch.State) error {
+	return c.guarded(find, func(s *batch.State) error {
+		if err := operation(s); err != nil {
+			return err
+		}
+		stamp, url, err := find(s)
+		if err == nil {
+			c.identify(stamp, url)
+		}
+		return err
+	})
+}

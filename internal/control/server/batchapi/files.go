@@ -1,0 +1,131 @@
+package batchapi
+
+import (
+	"io"
+	"math"
+	"net/http"
+	"regexp"
+	"strconv"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+var rangePattern = regexp.MustCompile(`^bytes=(\d+)-(\d*)$`)
+
+// readAt gives up to length bytes of a file, with its properties.
+type readAt func(offset int64, length int) (*wire.FileChunk, error)
+
+// fileContentType is that of every file: nothing is known of what a task writes.
+const fileContentType = "application/octet-stream"
+
+// dateConditions are the conditional headers that a file takes. It has no tag.
+var dateConditions = []string{"If-Modified-Since", "If-Unmodified-Since"}
+
+// getTaskFile falls back on the saved end of a task's output once its node cannot give it.
+func getTaskFile(c *call) error {
+	nodeErr := getFile(c)
+	name := c.r.PathValue("path")
+	if name != wire.StdoutFile && name != wire.StderrFile || !wire.HasCode(nodeErr, wire.TaskFilesUnavailable) {
+		return nodeErr
+	}
+	task, err := c.engine.Task(c.r.Context(), c.task(), true)
+	if err != nil {
+		return err
+	}
+	if task.NodeInfo == nil {
+		return nodeErr
+	}
+	tail := task.Extra.Output.Of(name)
+	return c.sendFile(func(offset int64, length int) (*wire.FileChunk, error) {
+		if length > 0 && offset < tail.Offset() {
+			return nil, wire.Errorf(wire.TaskFilesUnavailable,
+				"The node of task %s has left its pool, and only the end of %s was saved. Ask for it with \"ocp-range: bytes=%d-\".", task.ID, name, tail.Offset())
+		}
+		data := tail.Data[min(max(0, offset-tail.Offset()), int64(len(tail.Data))):]
+		info := wire.FileInfo{Size: tail.Size, Mode: 0o600, Created: task.ExecutionInfo.StartTime, Modified: task.StateTransitionTime}
+		return &wire.FileChunk{Data: data[:min(length, len(data))], FileInfo: info}, nil
+	})
+}
+
+func getFile(c *call) error {
+	folder, err := c.folder()
+	if err != nil {
+		return err
+	}
+	return c.sendFile(func(offset int64, length int) (*wire.FileChunk, error) {
+		return c.engine.ReadFile(c.r.Context(), wire.FileRequest{Node: folder.Node, Dir: folder.Dir, Path: c.r.PathValue("path"), Offset: offset, Length: length})
+	})
+}
+
+// sendFile streams a file a chunk at a time. A range is answered with 200, as Batch's clients demand.
+func (c *call) sendFile(read readAt) error {
+	offset, end, ranged, err := requestedRange(c.r)
+	if err != nil {
+		return err
+	}
+	length := chunkLength(offset, end)
+	if c.r.Method == http.MethodHead {
+		length = 0
+	}
+	chunk, err := read(offset, length)
+	if err != nil {
+		return err
+	}
+	if err := c.checkConditions(wire.Stamp{LastModified: chunk.Modified.UTC()}); err != nil {
+		return err
+	}
+	if ranged && offset >= chunk.Size {
+		return wire.Errorf(wire.InvalidRange, "The range begins at byte %d, and the file has %d.", offset, chunk.Size)
+	}
+	end = min(end, chunk.Size)
+
+	header := c.w.Header()
+	header.Set("Content-Type", fileContentType)
+	header.Set("Content-Length", strconv.FormatInt(end-offset, 10))
+	header.Set("Last-Modified", chunk.Modified.UTC().Format(http.TimeFormat))
+	header.Set("ocp-batch-file-url", c.r.Header.Get(wire.SchemeHeader)+"://"+c.r.Host+c.r.URL.EscapedPath())
+	header.Set("ocp-batch-file-mode", fileMode(chunk.FileInfo))
+	header.Set("ocp-creation-time", chunk.Created.UTC().Format(http.TimeFormat))
+	header.Set("ocp-batch-file-isdirectory", strconv.FormatBool(chunk.IsDir))
+	c.w.WriteHeader(http.StatusOK)
+	stream(c.w, read, chunk, offset, end)
+	return nil
+}
+
+// stream writes a chunk and those after it. A fault can only cut the reply short, which its Content-Length gives away.
+func stream(w io.Writer, read readAt, chunk *wire.FileChunk, offset, end int64) {
+	for len(chunk.Data) > 0 {
+		_, err := w.Write(chunk.Data)
+		if offset += int64(len(chunk.Data)); err != nil || offset >= end {
+			return
+		}
+		if chunk, err = read(offset, chunkLength(offset, end)); err != nil {
+			return
+		}
+	}
+}
+
+func chunkLength(offset, end int64) int {
+	return int(min(end-offset, wire.FileChunkSize))
+}
+
+// requestedRange gives the first byte and the one after the last.
+func requestedRange(r *http.Request) (offset, end int64, ranged bool, err error) {
+	text := r.Header.Get("ocp-range")
+	if text == "" {
+		return 0, math.MaxInt64, false, nil
+	}
+	bounds := rangePattern.FindStringSubmatch(text)
+	if bounds != nil {
+		const bits = 63 // A larger number is read as the largest of so many bits, which no file reaches.
+		offset, _ = strconv.ParseInt(bounds[1], 10, bits)
+		end = math.MaxInt64
+		if last, _ := strconv.ParseInt(bounds[2], 10, bits); bounds[2] != "" {
+			end = last + 1
+		}
+	}
+	if offset >= end {
+		return 0, 0, false, wire.Errorf(wire.InvalidHeaderValue, "ocp-range must be bytes=FIRST-LAST or bytes=FIRST-, not %.100q.", text).With("HeaderName", "ocp-range")
+	}
+	return offset, end, true, nil
+}

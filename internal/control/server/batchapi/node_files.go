@@ -1,0 +1,118 @@
+package batchapi
+
+import (
+	"encoding/hex"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+// folderFilter finds the folder in a filter that is one startswith.
+var folderFilter = regexp.MustCompile(`(?i)^\s*startswith\s*\(\s*name\s*,\s*'((?:[^']|'')*/)(?:[^'/]|'')*'\s*\)\s*$`)
+
+func listFiles(c *call) error {
+	recursive, err := c.recursive()
+	if err != nil {
+		return err
+	}
+	// As in Batch, a prefix with a slash in it lists that folder.
+	var within string
+	if match := folderFilter.FindStringSubmatch(c.r.URL.Query().Get("$filter")); match != nil {
+		within = strings.ReplaceAll(match[1], "''", "'")
+	}
+	// The cursor is in hex, since its case is folded and that of a file's name counts.
+	return list(c, maxPageSize, func(file wire.NodeFile) string { return hex.EncodeToString([]byte(file.Name)) }, func(page batch.Page) ([]wire.NodeFile, error) {
+		after, err := hex.DecodeString(page.After)
+		if err != nil {
+			return nil, badParameter(wire.InvalidQueryParameterValue, "$skiptoken", "is not one that this list gave")
+		}
+		reply, err := c.askNode(wire.FileRequest{Path: within, Recursive: recursive, List: &wire.FilePage{After: string(after), Size: page.Size}})
+		if err != nil {
+			return nil, err
+		}
+		files := make([]wire.NodeFile, len(reply.Entries))
+		for i, entry := range reply.Entries {
+			files[i] = c.presentFile(entry)
+		}
+		return files, nil
+	})
+}
+
+func (c *call) presentFile(entry wire.FileInfo) wire.NodeFile {
+	address := url.URL{Scheme: c.r.Header.Get(wire.SchemeHeader), Host: c.r.Host, Path: path.Clean(c.r.URL.Path) + "/" + entry.Name}
+	file := wire.NodeFile{Name: entry.Name, URL: address.String(), IsDirectory: entry.IsDir}
+	if !entry.IsDir {
+		file.Properties = &wire.FileProperties{
+			ContentLength: entry.Size, ContentType: fileContentType, CreationTime: entry.Created.UTC(), LastModified: entry.Modified.UTC(), FileMode: fileMode(entry),
+		}
+	}
+	return file
+}
+
+func fileMode(file wire.FileInfo) string {
+	return fmt.Sprintf("%04o", file.Mode)
+}
+
+func deleteFile(c *call) error {
+	recursive, err := c.recursive()
+	if err != nil {
+		return err
+	}
+	if _, err = c.askNode(wire.FileRequest{Path: c.r.PathValue("path"), Recursive: recursive, Delete: true}); err == nil {
+		httpjson.Write(c.w, http.StatusOK, nil)
+	}
+	return err
+}
+
+func (c *call) recursive() (bool, error) {
+	text := c.r.URL.Query().Get("recursive")
+	recursive, err := strconv.ParseBool(text)
+	if err != nil && text != "" {
+		return false, badParameter(wire.InvalidQueryParameterValue, "recursive", "takes true or false")
+	}
+	return recursive, nil
+}
+
+// folder is the directory of the route's task, or of its node.
+func (c *call) folder() (batch.Folder, error) {
+	return engine.Get(c.r.Context(), c.engine, func(s *batch.State) (batch.Folder, error) {
+		if c.r.PathValue("task") != "" {
+			return s.TaskFolder(c.task())
+		}
+		return s.NodeFolder(c.pool(), c.node())
+	})
+}
+
+func (c *call) askNode(request wire.FileRequest) (*wire.FileChunk, error) {
+	folder, err := c.folder()
+	if err != nil {
+		return nil, err
+	}
+	request.Node, request.Dir = folder.Node, folder.Dir
+	return c.engine.ReadFile(c.r.Context(), request)
+}
+
+func uploadLogs(c *call) error {
+	var body wire.LogUpload
+	if err := c.read(&body); err != nil {
+		return err
+	}
+	request, err := engine.Get(c.r.Context(), c.engine, func(s *batch.State) (*wire.LogRequest, error) { return s.LogRequest(c.pool(), c.node(), body) })
+	if err != nil {
+		return err
+	}
+	reply, err := c.askNode(wire.FileRequest{Logs: request})
+	if err == nil {
+		httpjson.Write(c.w, http.StatusOK, reply.Logs)
+	}
+	return err
+}

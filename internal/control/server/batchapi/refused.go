@@ -1,0 +1,109 @@
+package batchapi
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// extraProperty holds batchhub's additions to an object.
+const extraProperty = "batchhub"
+
+// Why some of Batch has no meaning here, and what to do instead.
+const (
+	noCertificates = "nodes have no certificate store. Give a task its secret as a resource file or a variable"
+	noUsers        = "every process runs as the user of the node's agent. Leave the user out"
+	noLogin        = "a node is no machine that one could log in to. Read its files through the file routes"
+	noExtensions   = "a node is not a virtual machine, so it has no extensions. Use a start task"
+	noContainers   = "tasks run as plain processes. Start the container from the command line, as with \"docker run\""
+	noDisks        = "a node's files are a folder of the machine that hosts it. Use $AZ_BATCH_NODE_SHARED_DIR or resource files"
+	noWindows      = "nodes run the operating system of the machine that hosts them, which is not Windows. Leave it out"
+	noHistory      = "the engine keeps no record of a pool's past. Read a pool that exists with $expand=stats"
+)
+
+// refusedRoutes are Batch's operations that cannot be carried out truthfully.
+var refusedRoutes = map[string]string{
+	"POST /certificates":                                    noCertificates,
+	"GET /certificates":                                     noCertificates,
+	"POST /pools/{pool}/nodes/{node}/users":                 noLogin,
+	"PUT /pools/{pool}/nodes/{node}/users/{user}":           noLogin,
+	"DELETE /pools/{pool}/nodes/{node}/users/{user}":        noLogin,
+	"GET /pools/{pool}/nodes/{node}/remoteloginsettings":    noLogin,
+	"GET /pools/{pool}/nodes/{node}/rdp":                    noLogin,
+	"GET /pools/{pool}/nodes/{node}/extensions":             noExtensions,
+	"GET /pools/{pool}/nodes/{node}/extensions/{extension}": noExtensions,
+	"GET /poolusagemetrics":                                 noHistory,
+	"GET /lifetimepoolstats":                                noHistory,
+}
+
+// refusedProperties are accepted only while they ask for nothing, as clients send empty lists by habit.
+var refusedProperties = map[string]string{
+	"certificateReferences":       noCertificates,
+	"userAccounts":                noUsers,
+	"username":                    noUsers,
+	"extensions":                  noExtensions,
+	"containerConfiguration":      noContainers,
+	"containerSettings":           noContainers,
+	"mountConfiguration":          noDisks,
+	"dataDisks":                   noDisks,
+	"diskEncryptionConfiguration": noDisks,
+	"windowsConfiguration":        noWindows,
+	"licenseType":                 noWindows,
+	"cloudServiceConfiguration":   "there are no cloud service pools. Use virtualMachineConfiguration",
+	"virtualMachineImageId":       "an image is recorded, not booted. Name one of the region's by publisher, offer and sku",
+	"applicationLicenses":         "there is no licence server. Leave it out",
+	"identityReference":           "nodes have no managed identity. Put a SAS in the URL",
+}
+
+// unreported are Batch's other properties that no reply has.
+var unreported = []string{"identity", "currentNodeCommunicationMode", "recentTasks", "endpointConfiguration", "containerInfo"}
+
+// neverSet reports whether Batch has a property that is always absent here.
+func neverSet(name string) bool {
+	return slices.ContainsFunc(slices.AppendSeq(slices.Clone(unreported), maps.Keys(refusedProperties)), func(known string) bool {
+		return strings.EqualFold(known, name)
+	})
+}
+
+func refuseRoute(r *http.Request, why string) error {
+	return wire.Errorf(wire.UnsupportedOperation, "%s %.200s is not supported: %s.", r.Method, r.URL.Path, why)
+}
+
+// screen removes the refused properties that are empty from a decoded body, and explains the first that is not.
+func screen(tree any, path []string) error {
+	list, _ := tree.([]any)
+	for _, item := range list {
+		if err := screen(item, path); err != nil {
+			return err
+		}
+	}
+	object, _ := tree.(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		switch why, refused := refusedProperties[name]; {
+		case refused && isEmpty(object[name]):
+			delete(object, name)
+		case refused:
+			property := strings.Join(append(path, name), ".")
+			return wire.Errorf(wire.UnsupportedProperty, "The property %.200q is not supported: %s.", property, why).About(property)
+		case name != extraProperty: // Its maps have keys that the user chose.
+			if err := screen(object[name], append(path, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func isEmpty(value any) bool {
+	switch value := value.(type) {
+	case []any:
+		return len(value) == 0
+	case map[string]any:
+		return len(value) == 0
+	default:
+		return value == nil || value == ""
+	}
+}

@@ -1,0 +1,96 @@
+package batchapi
+
+import (
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+func (c *call) taskStats(task *wire.Task) error {
+	if !c.expands(expandStats) {
+		task.Stats = nil
+	}
+	return nil
+}
+
+func (c *call) poolStats(pool *wire.Pool) (err error) {
+	if !c.expands(expandStats) {
+		return nil
+	}
+	id := wire.PoolID{Account: c.account, Name: pool.ID}
+	pool.Stats, err = engine.Get(c.r.Context(), c.engine, func(s *batch.State) (*wire.PoolStats, error) { return s.PoolStats(id) })
+	if wire.IsNotFound(err) {
+		return nil // It went after it was listed.
+	}
+	return err
+}
+
+func (c *call) jobStats(job *wire.Job) error {
+	if !c.expands(expandStats) {
+		return nil
+	}
+	job.Stats = newJobStats(job.URL+"/stats", job.CreationTime)
+	return c.addUpTasks(job.Stats, job)
+}
+
+func (c *call) scheduleStats(schedule *wire.Schedule) error {
+	if !c.expands(expandStats) {
+		return nil
+	}
+	schedule.Stats = newJobStats(schedule.URL+"/stats", schedule.CreationTime)
+	id := wire.ScheduleID{Account: c.account, Name: schedule.ID}
+	return c.addUpJobs(schedule.Stats, fromState(c, id, (*batch.State).ScheduledJobs))
+}
+
+// getAccountStats covers the jobs that exist, since a deleted one leaves no record.
+func getAccountStats(c *call) error {
+	return showFetched(c, func() (*wire.JobStats, error) {
+		account, err := engine.Get(c.r.Context(), c.engine, func(s *batch.State) (wire.Account, error) { return s.Account(c.account) })
+		if err != nil {
+			return nil, err
+		}
+		stats := newJobStats(account.Endpoint+"/lifetimejobstats", time.Now().UTC())
+		return stats, c.addUpJobs(stats, fromState(c, c.account, (*batch.State).Jobs))
+	})
+}
+
+func newJobStats(url string, start time.Time) *wire.JobStats {
+	return &wire.JobStats{URL: url, StartTime: start, LastUpdateTime: time.Now().UTC()}
+}
+
+func (c *call) addUpJobs(stats *wire.JobStats, jobs func(batch.Page) ([]wire.Job, error)) error {
+	return each(jobID, jobs, func(job *wire.Job) error {
+		if job.CreationTime.Before(stats.StartTime) {
+			stats.StartTime = job.CreationTime
+		}
+		return c.addUpTasks(stats, job)
+	})
+}
+
+func (c *call) addUpTasks(stats *wire.JobStats, job *wire.Job) error {
+	return each(taskID, c.tasksOf(wire.JobID{Account: c.account, Name: job.ID}), func(task *wire.Task) error {
+		stats.Add(task)
+		return nil
+	})
+}
+
+// each visits a whole list, and holds one page of it at a time. The list ends early if its owner is deleted meanwhile.
+func each[T any](idOf func(T) string, fetch func(batch.Page) ([]T, error), visit func(*T) error) error {
+	for page := (batch.Page{Size: maxPageSize}); ; {
+		items, err := fetch(page)
+		if err != nil && !wire.IsNotFound(err) {
+			return err
+		}
+		for i := range items {
+			if err := visit(&items[i]); err != nil {
+				return err
+			}
+		}
+		if len(items) < page.Size {
+			return nil
+		}
+		page.After = wire.Fold(idOf(items[len(items)-1]))
+	}
+}

@@ -1,0 +1,144 @@
+package batchapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+const (
+	maxCollectionSize = 100
+	terminatePatience = 10 * time.Second
+)
+
+func taskID(task wire.Task) string { return task.ID }
+
+func (c *call) readTask(s *batch.State) (wire.Task, error) {
+	task, _, err := s.Task(c.task())
+	return task, err
+}
+
+func (c *call) taskStamp(s *batch.State) (wire.Stamp, string, error) {
+	task, err := c.readTask(s)
+	return task.Stamp, task.URL, err
+}
+
+func (c *call) changeTask(status int, body any, operation func(*batch.State) error) error {
+	return c.change(status, body, c.revised(c.taskStamp, operation))
+}
+
+func addTask(c *call) error {
+	spec := wire.NewTaskSpec()
+	return c.change(http.StatusCreated, &spec, func(s *batch.State) error {
+		stamp, url, err := s.AddTask(c.job(), spec)
+		if err == nil {
+			c.identify(stamp, url)
+		}
+		return err
+	})
+}
+
+// addTaskCollection lets one bad task stop no other.
+func addTaskCollection(c *call) error {
+	var collection struct {
+		Value []json.RawMessage `json:"value"`
+	}
+	if err := c.read(&collection); err != nil {
+		return err
+	}
+	if size := len(collection.Value); size > maxCollectionSize {
+		return wire.Errorf(wire.RequestBodyTooLarge, "The collection has %d tasks, and the limit is %d. Send fewer at a time.", size, maxCollectionSize)
+	}
+	specs, faults := make([]wire.TaskSpec, len(collection.Value)), make([]error, len(collection.Value))
+	for i, body := range collection.Value {
+		specs[i] = wire.NewTaskSpec()
+		if faults[i] = decode(body, &specs[i]); faults[i] != nil {
+			specs[i].ID = idOf(body)
+		}
+	}
+	return show(c, func(s *batch.State) (wire.List[wire.TaskAddResult], error) {
+		results := wire.List[wire.TaskAddResult]{Value: make([]wire.TaskAddResult, len(specs))}
+		if err := s.RefuseIfEnded(c.job()); err != nil {
+			return results, err
+		}
+		for i, spec := range specs {
+			result := wire.TaskAddResult{Status: wire.TaskAdded, TaskID: spec.ID}
+			if faults[i] == nil {
+				var stamp wire.Stamp
+				stamp, result.Location, faults[i] = s.AddTask(c.job(), spec)
+				result.ETag, result.LastModified = stamp.ETag, stamp.LastModified
+			}
+			if errors.As(faults[i], &result.Error) {
+				result.Status = wire.TaskRefused
+			}
+			results.Value[i] = result
+		}
+		return results, nil
+	})
+}
+
+// idOf names a task whose decoding may have stopped before its id.
+func idOf(task []byte) string {
+	var named struct {
+		ID string `json:"id"`
+	}
+	_ = json.Unmarshal(task, &named) // One with no proper id stays nameless.
+	return named.ID
+}
+
+func (c *call) tasksOf(job wire.JobID) func(batch.Page) ([]wire.Task, error) {
+	return func(page batch.Page) ([]wire.Task, error) { return c.engine.Tasks(c.r.Context(), job, page) }
+}
+
+func listTasks(c *call) error {
+	return list(c, maxPageSize, taskID, c.tasksOf(c.job()), c.taskStats)
+}
+
+func getTask(c *call) error {
+	fetch := func() (wire.Task, error) { return c.engine.Task(c.r.Context(), c.task(), c.expands(expandOutput)) }
+	return showFetched(c, fetch, func(task *wire.Task) error { return c.admit(task.Stamp, task.URL) }, c.taskStats)
+}
+
+// listSubtasks needs no second page, as a task has at most a hundred instances.
+func listSubtasks(c *call) error {
+	return list(c, maxPageSize, func(subtask wire.Subtask) string { return strconv.Itoa(subtask.ID) },
+		fromState(c, c.task(), func(s *batch.State, id wire.TaskID, _ batch.Page) ([]wire.Subtask, error) { return s.Subtasks(id) }))
+}
+
+func updateTask(c *call) error {
+	update := wire.TaskUpdate{Constraints: wire.NewTaskConstraints()}
+	if err := readUpdate(c, &update, c.readTask); err != nil {
+		return err
+	}
+	return c.changeTask(http.StatusOK, nil, func(s *batch.State) error { return s.UpdateTask(c.task(), update.Constraints) })
+}
+
+func deleteTask(c *call) error {
+	return c.change(http.StatusOK, nil, c.guarded(c.taskStamp, func(s *batch.State) error { return s.DeleteTask(c.task()) }))
+}
+
+// terminateTask answers once the task reads as completed, as callers expect, unless its node is slow to confirm.
+func terminateTask(c *call) error {
+	if err := c.engine.Do(c.r.Context(), c.revised(c.taskStamp, func(s *batch.State) error { return s.TerminateTask(c.task()) })); err != nil {
+		return err
+	}
+	patience, cancel := context.WithTimeout(c.r.Context(), terminatePatience)
+	defer cancel()
+	_ = c.engine.Await(patience, func(s *batch.State) bool {
+		task, _, err := s.Task(c.task())
+		return err != nil || task.State != wire.TaskRunning && task.State != wire.TaskPreparing
+	})
+	httpjson.Write(c.w, http.StatusNoContent, nil)
+	return nil
+}
+
+func reactivateTask(c *call) error {
+	return c.changeTask(http.StatusNoContent, nil, func(s *batch.State) error { return s.ReactivateTask(c.task()) })
+}

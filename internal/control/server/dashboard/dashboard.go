@@ -1,0 +1,153 @@
+// Package dashboard serves the page in web, and the read-only routes that it polls.
+// Each reply is bounded, and holds chosen fields only, so that no key or variable reaches a browser.
+package dashboard
+
+import (
+	"embed"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/failover"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+//go:embed web
+var web embed.FS
+
+// policy lets nothing be loaded from elsewhere. Trusted Types make a browser refuse to read any text as markup.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// pageSize is the most rows in a list.
+const pageSize = 50
+
+// Config is what the routes need.
+type Config struct {
+	Engine    *engine.Engine
+	Failovers *failover.Service
+	Tokens    *datadir.Tokens
+	Info      wire.Engine
+	// Authorize accepts the engine's token.
+	Authorize func(*http.Request) error
+	Log       *slog.Logger
+}
+
+type dashboard struct {
+	Config
+	started time.Time
+}
+
+// reply wraps a view in what the frame around every view shows.
+type reply struct {
+	Version string `json:"version"`
+	// Now is the engine's time, since the browser's clock may differ.
+	Now    int64 `json:"now"`
+	Faults int   `json:"faults"`
+	// Trouble says why the engine refuses other calls.
+	Trouble string `json:"trouble"`
+	View    any    `json:"view"`
+}
+
+// New makes the handler of wire.DashboardPath and PassPath. The page's files hold no data, and need no credential.
+func New(config Config) http.Handler {
+	d, router := dashboard{config, time.Now()}, httpjson.NewRouter(config.Log)
+	router.Handle("POST "+PassPath, d.issuePass)
+	for name, view := range map[string]func(*http.Request) (any, error){
+		"overview": d.overview, "timeline": d.timeline, "jobs": d.jobs, "job": d.job, "task": d.task,
+		"hubs": d.hubs, "hub": d.hub, "instance": d.instance, "faults": d.faults,
+	} {
+		router.Handle("GET "+wire.DashboardPath+"api/"+name, d.serve(view))
+	}
+	files, _ := fs.Sub(web, "web") // It fails only on a malformed name.
+	page := http.StripPrefix(wire.DashboardPath, http.FileServerFS(files))
+	router.HandlePrefix(wire.DashboardPath, func(w http.ResponseWriter, r *http.Request) error {
+		page.ServeHTTP(w, r)
+		return nil
+	})
+	return guardedRouter{router}
+}
+
+// guardedRouter adds the headers that restrict a browser to every reply.
+type guardedRouter struct{ *httpjson.Router }
+
+func (g guardedRouter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Security-Policy", policy)
+	w.Header().Set("Referrer-Policy", "no-referrer")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	g.Router.ServeHTTP(w, r)
+}
+
+func (d dashboard) serve(view func(*http.Request) (any, error)) httpjson.Handler {
+	return func(w http.ResponseWriter, r *http.Request) (err error) {
+		if err := d.admit(r); err != nil {
+			return err
+		}
+		answer := reply{Version: d.Info.Version}
+		if answer.View, err = view(r); err != nil {
+			return err
+		}
+		refusal := d.Engine.Watch(func(s *batch.State) {
+			for _, fault := range s.Faults() {
+				if fault.InForce {
+					answer.Faults++
+				}
+			}
+		})
+		if answer.Now = time.Now().UnixMilli(); refusal != nil {
+			answer.Trouble = refusal.Error()
+		}
+		httpjson.Write(w, http.StatusOK, answer)
+		return nil
+	}
+}
+
+// watch reads the state whether or not the engine takes calls, which each reply says by itself.
+func watch[T any](d dashboard, query func(*batch.State) T) (value T) {
+	_ = d.Engine.Watch(func(s *batch.State) { value = query(s) })
+	return value
+}
+
+// idIn reads the parameter "id".
+func idIn[ID any](r *http.Request, parse func(string) (ID, error)) (ID, error) {
+	id, err := parse(r.URL.Query().Get("id"))
+	if err != nil {
+		return id, wire.Errorf(wire.InvalidQueryParameterValue, "%.500v.", err)
+	}
+	return id, nil
+}
+
+// numberIn reads a parameter that is 0 if it is absent.
+func numberIn(query url.Values, name string) (int64, error) {
+	if query.Get(name) == "" {
+		return 0, nil
+	}
+	const bits = 48 // No product or sum of these overflows.
+	number, err := strconv.ParseInt(query.Get(name), 10, bits)
+	if err != nil || number < 0 {
+		return 0, wire.Errorf(wire.InvalidQueryParameterValue, "The parameter %s takes a whole number, 0 or more.", name)
+	}
+	return number, nil
+}
+
+// numberedPage is one part of a list whose length is known.
+type numberedPage[T any] struct {
+	Items []T `json:"items"`
+	Page  int `json:"page"`
+	Size  int `json:"size"`
+	Total int `json:"total"`
+}
+
+// pageOf gives the last page for one beyond it, as lists shrink under a link.
+func pageOf[T any](all []T, page int64, size int) numberedPage[T] {
+	number := int(min(page, int64(max(0, len(all)-1)/size)))
+	return numberedPage[T]{append([]T{}, all[number*size:min(len(all), (number+1)*size)]...), number, size, len(all)}
+}

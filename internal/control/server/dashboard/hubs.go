@@ -1,0 +1,181 @@
+package dashboard
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
+)
+
+const (
+	eventsShown = 200
+	// longestPayload is in bytes. A payload may have megabytes.
+	longestPayload = 2000
+)
+
+type hubRow struct {
+	ID      string          `json:"id"`
+	Profile wire.HubProfile `json:"profile"`
+	Managed bool            `json:"managed"`
+	Target  int             `json:"target"`
+	// Job is the id of the one that holds its managed workers.
+	Job        string               `json:"job"`
+	Workers    []wire.HubWorker     `json:"workers"`
+	Owners     []string             `json:"owners"`
+	Instances  queueView            `json:"instanceQueue"`
+	Activities queueView            `json:"activityQueue"`
+	Counts     map[string]int       `json:"counts"`
+	Entities   int                  `json:"entities"`
+	Decisions  []wire.ScaleDecision `json:"decisions"`
+	Problems   []string             `json:"problems"`
+}
+
+type queueView struct {
+	Length int `json:"length"`
+	// Wait is in milliseconds.
+	Wait int64 `json:"wait"`
+}
+
+func rowOfHub(h *engine.HubCensus) hubRow {
+	queue := func(q wire.Queue) queueView { return queueView{q.Length, time.Duration(q.Wait).Milliseconds()} }
+	row := hubRow{
+		ID: h.ID.String(), Profile: h.Profile, Managed: h.Managed, Target: h.Fleet.Target, Workers: append([]wire.HubWorker{}, h.Load.Workers...),
+		Owners: append([]string{}, h.Load.PartitionOwners...), Instances: queue(h.Load.Instances), Activities: queue(h.Load.Activities),
+		Counts: h.Load.Counts, Entities: h.Load.Entities, Decisions: h.Fleet.Decisions, Problems: h.Fleet.Problems(),
+	}
+	if h.Fleet.Job != "" {
+		row.Job = wire.JobID{Account: h.ID.Account, Name: h.Fleet.Job}.String()
+	}
+	if !h.Managed && len(row.Workers) == 0 && row.Instances.Length+row.Activities.Length > 0 {
+		row.Problems = append(row.Problems, "It has work, and no worker is connected.")
+	}
+	return row
+}
+
+func (d dashboard) hubs(r *http.Request) (any, error) {
+	page, err := numberIn(r.URL.Query(), "page")
+	var rows []hubRow
+	for _, h := range d.Engine.HubCensus() {
+		rows = append(rows, rowOfHub(&h))
+	}
+	return pageOf(rows, page, pageSize), err
+}
+
+type instanceRow struct {
+	ID      string    `json:"id"`
+	Name    string    `json:"name"`
+	Status  string    `json:"status"`
+	Created time.Time `json:"created"`
+	Updated time.Time `json:"updated"`
+}
+
+func rowOfInstance(in *dt.Orchestration) instanceRow {
+	return instanceRow{in.InstanceId, clip(in.Name), wire.Fold(in.Status.String()), in.Created.AsTime(), in.Updated.AsTime()}
+}
+
+type hubView struct {
+	hubRow
+	Page []instanceRow `json:"instances"`
+	Next string        `json:"next"`
+}
+
+func (d dashboard) hubSerial(ctx context.Context, id wire.HubID) (int64, error) {
+	return engine.Get(ctx, d.Engine, func(s *batch.State) (int64, error) {
+		_, serial, err := s.Hub(id)
+		return serial, err
+	})
+}
+
+func (d dashboard) hub(r *http.Request) (any, error) {
+	ctx, parameters := engine.PastOutages(r.Context()), r.URL.Query()
+	id, err := idIn(r, wire.ParseHubID)
+	if err != nil {
+		return nil, err
+	}
+	query := hub.Query{Prefix: parameters.Get("search"), After: parameters.Get("after"), PageSize: pageSize}
+	if query.Hub, err = d.hubSerial(ctx, id); err != nil {
+		return nil, err
+	}
+	query.Statuses = slices.DeleteFunc(slices.Clone(hub.Statuses), func(status dt.Status) bool {
+		return parameters.Get("state") != "" && !strings.EqualFold(status.String(), parameters.Get("state"))
+	})
+	if len(query.Statuses) == 0 {
+		return nil, wire.Errorf(wire.InvalidQueryParameterValue, "The parameter state takes an orchestration's status, such as running.")
+	}
+	census, err := d.Engine.Hub(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	view := hubView{hubRow: rowOfHub(new(engine.CensusOf(id.Account, &census))), Page: []instanceRow{}}
+	records, next, err := d.Engine.Instances(ctx, query)
+	for _, record := range records {
+		view.Page = append(view.Page, rowOfInstance(record.Orchestration))
+	}
+	view.Next = next
+	return view, err
+}
+
+type instanceView struct {
+	instanceRow
+	Hub          string                  `json:"hub"`
+	Parent       string                  `json:"parent"`
+	Input        string                  `json:"input"`
+	Output       string                  `json:"output"`
+	CustomStatus string                  `json:"customStatus"`
+	Failure      string                  `json:"failure"`
+	History      numberedPage[eventView] `json:"history"`
+}
+
+type eventView struct {
+	dt.Entry
+	Data string `json:"data"`
+}
+
+func (d dashboard) instance(r *http.Request) (any, error) {
+	ctx := engine.PastOutages(r.Context())
+	id, err := idIn(r, wire.ParseInstanceID)
+	if err != nil {
+		return nil, err
+	}
+	page, err := numberIn(r.URL.Query(), "page")
+	if err != nil {
+		return nil, err
+	}
+	serial, err := d.hubSerial(ctx, id.Hub)
+	if err != nil {
+		return nil, err
+	}
+	in, err := engine.OnHub(ctx, d.Engine, serial, func(h *hub.Hub) (*dt.Orchestration, error) {
+		if found := h.Get(&dt.GetRequest{InstanceId: id.ID, WithPayloads: true}); found.Exists {
+			return found.Orchestration, nil
+		}
+		return nil, wire.Errorf(wire.HubNotFound, "Task hub %s has no instance %.200q. It may have been purged.", id.Hub.Name, id.ID)
+	})
+	if err != nil {
+		return nil, err
+	}
+	events, err := d.Engine.History(ctx, serial, id.ID)
+	var history []eventView
+	for _, entry := range dt.Entries(events) {
+		entry.Name, entry.Target, entry.Failure = clip(entry.Name), clip(entry.Target), clip(entry.Failure)
+		history = append(history, eventView{entry, clip(entry.Payload)})
+	}
+	return instanceView{
+		instanceRow: rowOfInstance(in), Hub: id.Hub.String(), Parent: in.ParentId.GetValue(), Input: clip(in.Input.GetValue()), Output: clip(in.Output.GetValue()),
+		CustomStatus: clip(in.CustomStatus.GetValue()), Failure: clip(dt.DescribeFailure(in.Failure)), History: pageOf(history, page, eventsShown),
+	}, err
+}
+
+func clip(text string) string {
+	if len(text) <= longestPayload {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longestPayload], "") + "…"
+}

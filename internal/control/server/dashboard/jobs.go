@@ -1,0 +1,93 @@
+package dashboard
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+type jobRow struct {
+	ID          string          `json:"id"`
+	Name        string          `json:"name"`
+	DisplayName string          `json:"displayName"`
+	Account     string          `json:"account"`
+	Pool        string          `json:"pool"`
+	State       wire.JobState   `json:"state"`
+	Held        bool            `json:"held"`
+	Created     time.Time       `json:"created"`
+	Counts      wire.TaskCounts `json:"counts"`
+	Obstacle    *wire.Waiting   `json:"obstacle"`
+}
+
+func rowOfJob(account wire.AccountID, job *wire.Job) jobRow {
+	return jobRow{
+		ID: wire.JobID{Account: account, Name: job.ID}.String(), Name: job.ID, DisplayName: job.DisplayName, Account: account.String(), Pool: job.ExecutionInfo.PoolID,
+		State: job.State, Held: job.Extra.Held, Created: job.CreationTime, Counts: job.Extra.TaskCounts, Obstacle: job.Extra.Obstacle,
+	}
+}
+
+func (d dashboard) jobs(r *http.Request) (any, error) {
+	page, err := numberIn(r.URL.Query(), "page")
+	return d.jobRows(watch(d, (*batch.State).Census), r.URL.Query().Get("search"), page, pageSize), err
+}
+
+// jobRows puts the jobs with unfinished tasks first, and then the newest. Only those on the page are asked what holds them up.
+func (d dashboard) jobRows(accounts []batch.AccountCensus, search string, page int64, size int) numberedPage[jobRow] {
+	var jobs []batch.JobCensus
+	for _, account := range accounts {
+		for _, job := range account.Jobs {
+			if strings.Contains(wire.Fold(job.ID.String()), wire.Fold(strings.TrimSpace(search))) {
+				jobs = append(jobs, job)
+			}
+		}
+	}
+	idle := func(job batch.JobCensus) bool { return job.Counts.Unfinished() == 0 || job.State.Ended() }
+	slices.SortFunc(jobs, func(a, b batch.JobCensus) int {
+		return cmp.Or(falseFirst(idle(a), idle(b)), b.Created.Compare(a.Created), cmp.Compare(a.ID.Name, b.ID.Name))
+	})
+	chosen := pageOf(jobs, page, size)
+	return watch(d, func(s *batch.State) numberedPage[jobRow] {
+		rows := numberedPage[jobRow]{Items: []jobRow{}, Page: chosen.Page, Size: size, Total: chosen.Total}
+		for _, listed := range chosen.Items {
+			if job, err := s.Job(listed.ID); err == nil { // It may have gone meanwhile.
+				rows.Items = append(rows.Items, rowOfJob(listed.ID.Account, &job))
+			}
+		}
+		return rows
+	})
+}
+
+type jobView struct {
+	jobRow
+	Tasks []taskRow `json:"tasks"`
+	// Next is the parameter "after" of the next page, if there is one.
+	Next string `json:"next"`
+}
+
+func (d dashboard) job(r *http.Request) (any, error) {
+	id, err := idIn(r, wire.ParseJobID)
+	if err != nil {
+		return nil, err
+	}
+	job, err := engine.Get(r.Context(), d.Engine, func(s *batch.State) (wire.Job, error) { return s.Job(id) })
+	if err != nil {
+		return nil, err
+	}
+	query := r.URL.Query()
+	search := batch.Search{Page: batch.Page{After: wire.Fold(query.Get("after")), Size: pageSize + 1}, Prefix: wire.Fold(strings.TrimSpace(query.Get("search")))}
+	tasks, err := d.findTasks(r.Context(), id, job.Extra.TaskCounts, query.Get("state"), search)
+	view := jobView{jobRow: rowOfJob(id.Account, &job), Tasks: []taskRow{}}
+	if len(tasks) > pageSize {
+		tasks, view.Next = tasks[:pageSize], tasks[pageSize-1].ID
+	}
+	for i := range tasks {
+		view.Tasks = append(view.Tasks, rowOfTask(&tasks[i]))
+	}
+	return view, err
+}

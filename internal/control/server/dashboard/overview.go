@@ -1,0 +1,96 @@
+package dashboard
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+const (
+	poolsShown = 40
+	// nodesShown is for each zone of a pool.
+	nodesShown = 120
+	jobsShown  = 8
+)
+
+type overview struct {
+	Nodes   int                  `json:"nodes"`
+	Usable  int                  `json:"usable"`
+	Tasks   wire.TaskCounts      `json:"tasks"`
+	Regions []*regionView        `json:"regions"`
+	Jobs    numberedPage[jobRow] `json:"jobs"`
+}
+
+type regionView struct {
+	batch.RegionCensus
+	Pools numberedPage[poolView] `json:"pools"`
+}
+
+type poolView struct {
+	batch.PoolCensus
+	Account string `json:"account"`
+	// Zones is by name. Nodes that are in none are under "".
+	Zones map[string]*zoneView `json:"zones"`
+}
+
+type zoneView struct {
+	Counts map[wire.NodeState]int `json:"counts"`
+	Nodes  []batch.NodeCensus     `json:"nodes"`
+}
+
+// overview takes the page of each region's pools from the parameter "pools-REGION".
+func (d dashboard) overview(r *http.Request) (any, error) {
+	accounts := watch(d, (*batch.State).Census)
+	view, pools := overview{Regions: []*regionView{}, Jobs: d.jobRows(accounts, "", 0, jobsShown)}, map[string][]poolView{}
+	for _, account := range accounts {
+		if last := len(view.Regions) - 1; last < 0 || view.Regions[last].Name != account.Region.Name {
+			view.Regions = append(view.Regions, &regionView{RegionCensus: account.Region})
+		}
+		for _, pool := range account.Pools {
+			view.Nodes, view.Usable = view.Nodes+len(pool.Nodes), view.Usable+pool.Usable
+			pools[account.Region.Name] = append(pools[account.Region.Name], poolView{pool, account.ID.Name, zonesOf(pool.Nodes)})
+		}
+		for _, job := range account.Jobs {
+			view.Tasks = view.Tasks.Plus(job.Counts)
+		}
+	}
+	for _, region := range view.Regions {
+		page, err := numberIn(r.URL.Query(), "pools-"+region.Name)
+		if err != nil {
+			return nil, err
+		}
+		region.Pools = pageOf(pools[region.Name], page, poolsShown)
+	}
+	return view, nil
+}
+
+// zonesOf counts every node. Where there are too many to show, it shows first those that are not usable.
+func zonesOf(nodes []batch.NodeCensus) map[string]*zoneView {
+	zones := map[string]*zoneView{}
+	for _, node := range nodes {
+		zone := cmp.Or(zones[node.Zone], &zoneView{Counts: map[wire.NodeState]int{}})
+		zone.Counts[node.State]++
+		zone.Nodes, zones[node.Zone] = append(zone.Nodes, node), zone
+	}
+	for _, zone := range zones {
+		if len(zone.Nodes) > nodesShown {
+			slices.SortStableFunc(zone.Nodes, func(a, b batch.NodeCensus) int { return falseFirst(a.Usable, b.Usable) })
+			zone.Nodes = zone.Nodes[:nodesShown]
+		}
+	}
+	return zones
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	default:
+		return 1
+	}
+}

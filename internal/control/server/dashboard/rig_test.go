@@ -1,0 +1,136 @@
+package dashboard_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"testing"
+	"time"
+
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
+)
+
+// rig is an account on an engine of its own, which soon notices a lost node and never replaces it.
+type rig struct {
+	*testbed.Tenant
+	t             *testing.T
+	address, pass string
+}
+
+func newRig(t *testing.T) *rig {
+	t.Helper()
+	t.Parallel()
+	site := testbed.NewSite(t)
+	testbed.Must(t, site.AddRegion(t.Context(), catalog.Declaration{
+		Name: "westeurope", HeartbeatTimeout: new(wire.Duration(3 * time.Second)), ReplaceNodesAfter: new(wire.Duration(time.Hour)),
+	}))
+	tenant := site.Tenant(t)
+	address, pass, err := site.Dashboard(t.Context())
+	testbed.Must(t, err)
+	return &rig{tenant, t, address, pass.Pass}
+}
+
+// ask takes the parameters as names and values by turns.
+func (r *rig) ask(view string, parameters ...string) testbed.Reply {
+	r.t.Helper()
+	return r.REST.Get("/ui/api/"+view+"?"+query(parameters...), "Authorization: Bearer "+r.pass)
+}
+
+func (r *rig) view(view string, parameters ...string) testbed.Reply {
+	r.t.Helper()
+	return r.ask(view, parameters...).Is(http.StatusOK)
+}
+
+func query(parameters ...string) string {
+	values := url.Values{}
+	for pair := range slices.Chunk(parameters, 2) {
+		values.Set(pair[0], pair[1])
+	}
+	return values.Encode()
+}
+
+func (r *rig) token() string {
+	r.t.Helper()
+	token, err := r.Data.Token()
+	testbed.Must(r.t, err)
+	return token
+}
+
+func (r *rig) taskID(name string) string { return wire.TaskID{Job: r.Work, Name: name}.String() }
+
+// queueMany adds PREFIX-000 and so on.
+func (r *rig) queueMany(prefix string, count int, commandLine string, dependsOn ...string) {
+	r.t.Helper()
+	var specs []wire.TaskSpec
+	for i := range count {
+		specs = append(specs, testbed.TaskSpec(fmt.Sprintf("%s-%03d", prefix, i), commandLine, dependsOn...))
+	}
+	for collection := range slices.Chunk(specs, 100) {
+		_, err := r.AddTasks(r.t.Context(), r.Work, collection)
+		testbed.Must(r.t, err)
+	}
+}
+
+func (r *rig) addZonalPool(name string) {
+	r.t.Helper()
+	pool := testbed.PoolSpec(name, 3, 1)
+	pool.VirtualMachineConfiguration.NodePlacement.Policy = wire.Zonal
+	testbed.Must(r.t, r.AddPool(r.t.Context(), r.P1.Account, pool))
+}
+
+// replacePoolAndLoseAZone runs three long tasks on p1, moves them to p2, and takes its zone 2 down.
+func (r *rig) replacePoolAndLoseAZone() {
+	r.t.Helper()
+	ctx := r.t.Context()
+	r.addZonalPool("p1")
+	testbed.Must(r.t, r.AddJob(ctx, r.P1.Account, testbed.JobSpec("work", "p1")))
+	r.queueMany("long", 3, "sleep 600")
+	r.AwaitCounts(r.Work, wire.TaskCounts{Running: 3})
+	r.addZonalPool("p2")
+	testbed.Must(r.t, r.DeletePool(ctx, r.P1, wire.DeallocateRequeue))
+	testbed.Eventually(r.t, "p1 is gone", func() bool {
+		_, err := r.Pool(ctx, r.P1)
+		return wire.IsNotFound(err)
+	})
+	testbed.Must(r.t, r.MoveJob(ctx, r.Work, "p2"))
+	r.AwaitCounts(r.Work, wire.TaskCounts{Running: 3})
+	_, err := r.StageFault(ctx, wire.FaultSpec{ID: "outage", Kind: wire.ZoneFault, Location: "westeurope", Zone: "2"})
+	testbed.Must(r.t, err)
+	r.AwaitCounts(r.Work, wire.TaskCounts{Active: 1, Running: 2})
+}
+
+// runOrchestration plays a worker for an instance that calls one activity and then fails. Each text is the same.
+func (r *rig) runOrchestration(h *testbed.TaskHub, text string) {
+	r.t.Helper()
+	h.Begin(text, text, text)
+	stream, err := h.GetWorkItems(r.t.Context(), &dt.WorkerHello{})
+	testbed.Must(r.t, err)
+	next := func() *dt.WorkItem {
+		item, err := stream.Recv()
+		testbed.Must(r.t, err)
+		return item
+	}
+	episode := func(action *dt.Action) {
+		_, err := h.CompleteOrchestratorTask(r.t.Context(), &dt.EpisodeResult{Token: next().Token, Actions: []*dt.Action{action}})
+		testbed.Must(r.t, err)
+	}
+	episode(&dt.Action{Id: 1, Kind: &dt.Action_ScheduleTask{ScheduleTask: &dt.ScheduleTask{Name: text}}})
+	_, err = h.CompleteActivityTask(r.t.Context(), &dt.ActivityResult{Token: next().Token, Result: testbed.JSON(r.t, 42)})
+	testbed.Must(r.t, err)
+	episode(&dt.Action{Id: 2, Kind: &dt.Action_Complete{Complete: &dt.Complete{Status: dt.Status_FAILED, Failure: &dt.Failure{ErrorMessage: text}}}})
+	h.Ended(text)
+}
+
+// pairWithStandby adds failover "pair" for job "work".
+func (r *rig) pairWithStandby() {
+	r.t.Helper()
+	standby := wire.NewAccountSpec()
+	standby.Name, standby.Location = "standby", "northeurope"
+	testbed.Must(r.t, r.AddAccount(r.t.Context(), standby))
+	testbed.Must(r.t, r.AddJob(r.t.Context(), standby.ID(), testbed.JobSpec("work", "p1")))
+	testbed.Must(r.t, r.AddFailover(r.t.Context(), wire.FailoverSpec{Name: "pair", PrimaryJobID: r.Work.String(), StandbyJobID: "northeurope/standby/jobs/work"}))
+}

@@ -1,0 +1,61 @@
+package dashboard
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+// findTasks gives at least a page of the tasks in a state, if there are so many. The counts save a search for none.
+func (d dashboard) findTasks(ctx context.Context, id wire.JobID, counts wire.TaskCounts, state string, search batch.Search) ([]wire.Task, error) {
+	count, known := map[string]int{"": counts.Total(), "queued": counts.Active, "running": counts.Running, "succeeded": counts.Succeeded, "failed": counts.Failed}[state]
+	if !known {
+		return nil, wire.Errorf(wire.InvalidQueryParameterValue, "The parameter state takes queued, running, succeeded or failed.")
+	}
+	if count == 0 {
+		return nil, nil
+	}
+	search.Size = min(search.Size, count)
+	switch state {
+	case "running":
+		return d.runningTasks(ctx, id, search)
+	case "queued":
+		return d.queuedTasks(ctx, id, search)
+	case "succeeded":
+		search.Result = new(wire.Success)
+	case "failed":
+		search.Result = new(wire.Failure)
+	}
+	return d.Engine.FindTasks(ctx, id, search)
+}
+
+func (d dashboard) runningTasks(ctx context.Context, id wire.JobID, search batch.Search) ([]wire.Task, error) {
+	return engine.Get(ctx, d.Engine, func(s *batch.State) (tasks []wire.Task, err error) {
+		keys, err := s.RunningTasks(id)
+		for _, key := range keys {
+			if key > search.After && strings.HasPrefix(key, search.Prefix) && len(tasks) < search.Size {
+				task, _, _ := s.Task(wire.TaskID{Job: id, Name: key}) // One that runs is in memory.
+				tasks = append(tasks, task)
+			}
+		}
+		return tasks, err
+	})
+}
+
+// queuedTasks passes over the running ones, which the store does not tell apart.
+func (d dashboard) queuedTasks(ctx context.Context, id wire.JobID, search batch.Search) (queued []wire.Task, err error) {
+	wanted := search.Size
+	for search.Result = new(wire.Result); len(queued) < wanted; search.Size = pageSize {
+		unfinished, err := d.Engine.FindTasks(ctx, id, search)
+		if err != nil || len(unfinished) == 0 {
+			return queued, err
+		}
+		search.After = wire.Fold(unfinished[len(unfinished)-1].ID)
+		queued = append(queued, slices.DeleteFunc(unfinished, func(task wire.Task) bool { return task.State != wire.TaskActive })...)
+	}
+	return queued, nil
+}

@@ -1,0 +1,134 @@
+package dashboard
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/timeline"
+)
+
+const (
+	lanesShown = 100
+	// spansShown is shared out among the lanes of a page. A screen has no room for more than spansPerLane in one.
+	spansShown, spansPerLane = 4000, 400
+	shortestWindow           = 10 * time.Second
+)
+
+// timelineView is what went on between two times, in Unix milliseconds.
+type timelineView struct {
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
+	// Since is when the engine started. It knows nothing of before.
+	Since    int64                  `json:"since"`
+	Lanes    numberedPage[laneView] `json:"lanes"`
+	Faults   []timeline.Fault       `json:"faults"`
+	Switches []switchView           `json:"switches"`
+}
+
+type laneView struct {
+	timeline.Lane
+	Pool poolLabel `json:"pool"`
+}
+
+type poolLabel struct {
+	ID string `json:"id"`
+	// Serial tells it from an earlier pool of the same name.
+	Serial int64 `json:"serial,string"`
+	Slots  int   `json:"slots"`
+	// State is as in the census, or "deleted".
+	State string `json:"state"`
+}
+
+type switchView struct {
+	Failover string    `json:"failover"`
+	At       int64     `json:"at"`
+	To       wire.Side `json:"to"`
+}
+
+// timeline takes a window as "from" and "to", or as the "last" seconds. With neither, it shows all that it has.
+// "scope" is the id of an account or a pool.
+func (d dashboard) timeline(r *http.Request) (any, error) {
+	query, now := r.URL.Query(), time.Now().UnixMilli()
+	from, fromErr := numberIn(query, "from")
+	to, toErr := numberIn(query, "to")
+	last, lastErr := numberIn(query, "last")
+	page, pageErr := numberIn(query, "page")
+	if err := errors.Join(fromErr, toErr, lastErr, pageErr); err != nil {
+		return nil, err
+	}
+	if to = cmp.Or(to, now); last > 0 {
+		from = to - last*1000
+	}
+	if from >= to {
+		return nil, wire.Errorf(wire.InvalidQueryParameterValue, "The timeline must begin before it ends.")
+	}
+
+	view := timelineView{From: from, To: to, Since: d.started.UnixMilli(), Switches: []switchView{}}
+	var lanes []timeline.Lane
+	var accounts []batch.AccountCensus
+	failovers := watch(d, func(s *batch.State) []wire.Failover {
+		lanes, accounts, view.Faults = s.Lanes(from), s.Census(), s.FaultHistory()
+		return s.Failovers()
+	})
+	scope := wire.Fold(query.Get("scope"))
+	lanes = slices.DeleteFunc(lanes, func(lane timeline.Lane) bool {
+		return lane.Born > to || scope != "" && !strings.HasPrefix(wire.Fold(lane.Pool.ID.String())+"/", scope+"/")
+	})
+	if from == 0 {
+		view.From = to - shortestWindow.Milliseconds()
+		for _, lane := range lanes {
+			view.From = min(view.From, max(lane.Born, view.Since))
+		}
+	}
+	view.Lanes = pageOfLanes(lanes, accounts, page, to)
+	view.Faults = slices.DeleteFunc(view.Faults, func(f timeline.Fault) bool { return f.Staged.UnixMilli() > to || f.Ended != 0 && f.Ended < view.From })
+	for _, f := range failovers {
+		for _, change := range f.Switches {
+			if at := change.At.UnixMilli(); at >= view.From && at <= to {
+				view.Switches = append(view.Switches, switchView{f.Name, at, change.To})
+			}
+		}
+	}
+	return view, nil
+}
+
+// pageOfLanes puts a pool under the one that it replaced, and a zone's nodes together, so that both show as blocks.
+func pageOfLanes(lanes []timeline.Lane, accounts []batch.AccountCensus, page, to int64) numberedPage[laneView] {
+	slices.SortFunc(lanes, func(a, b timeline.Lane) int {
+		return cmp.Or(
+			cmp.Compare(a.Pool.ID.Account.Location, b.Pool.ID.Account.Location), cmp.Compare(a.Pool.ID.Account.Name, b.Pool.ID.Account.Name),
+			cmp.Compare(a.Pool.Serial, b.Pool.Serial), cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Node, b.Node),
+		)
+	})
+	states := map[int64]string{}
+	for _, account := range accounts {
+		for _, pool := range account.Pools {
+			states[pool.Serial] = pool.State
+		}
+	}
+	chosen := pageOf(lanes, page, lanesShown)
+	views := numberedPage[laneView]{Items: []laneView{}, Page: chosen.Page, Size: chosen.Size, Total: chosen.Total}
+	for _, lane := range chosen.Items {
+		lane.Spans = thinned(lane.Spans, to, min(spansPerLane, spansShown/len(chosen.Items)))
+		pool := lane.Pool
+		views.Items = append(views.Items, laneView{lane, poolLabel{pool.ID.String(), pool.Serial, pool.Slots, cmp.Or(states[pool.Serial], "deleted")}})
+	}
+	return views
+}
+
+// thinned merges the running attempts only with each other, and only on a node with very many slots.
+func thinned(spans []timeline.Span, to int64, most int) []timeline.Span {
+	spans = slices.DeleteFunc(spans, func(span timeline.Span) bool { return span.Start > to })
+	ended := len(spans)
+	for ended > 0 && spans[ended-1].Counts[timeline.Running] > 0 {
+		ended--
+	}
+	running := timeline.Thin(spans[ended:], most/2)
+	return append(timeline.Thin(spans[:ended], most-len(running)), running...)
+}

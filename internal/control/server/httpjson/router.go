@@ -1,0 +1,138 @@
+package httpjson
+
+import (
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// Handler serves one route. It writes nothing if it returns an error.
+type Handler func(http.ResponseWriter, *http.Request) error
+
+// Router answers every fault, an unknown route too, with a Batch error.
+type Router struct {
+	mux     *http.ServeMux
+	methods map[string]map[string]Handler
+	// prefixes serve, by any method, the paths that no route matches.
+	prefixes map[string]Handler
+	log      *slog.Logger
+}
+
+// NewRouter makes a router with no routes.
+func NewRouter(log *slog.Logger) *Router {
+	router := &Router{mux: http.NewServeMux(), methods: map[string]map[string]Handler{}, prefixes: map[string]Handler{}, log: log}
+	router.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		for prefix, handler := range router.prefixes {
+			if strings.HasPrefix(r.URL.Path, prefix) {
+				router.serve(w, r, handler)
+				return
+			}
+		}
+		Refuse(w, r, router.log, wire.Errorf(wire.InvalidURI, "This engine has no route %s %.200s.", r.Method, r.URL.Path))
+	})
+	return router
+}
+
+// Handle adds a route, given as "METHOD /path".
+func (router *Router) Handle(route string, handler Handler) {
+	method, path, _ := strings.Cut(route, " ")
+	if router.methods[path] == nil {
+		router.methods[path] = map[string]Handler{}
+		router.mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+			if handler := router.methods[path][r.Method]; handler == nil {
+				Refuse(w, r, router.log, wire.Errorf(wire.UnsupportedHTTPVerb, "This engine does not support %s on %s.", r.Method, path))
+			} else {
+				router.serve(w, r, handler)
+			}
+		})
+	}
+	router.methods[path][method] = handler
+}
+
+// Routes lists those that were added, in no order.
+func (router *Router) Routes() (routes []string) {
+	for path, handlers := range router.methods {
+		for method := range handlers {
+			routes = append(routes, method+" "+path)
+		}
+	}
+	return routes
+}
+
+// HandlePrefix serves the paths that begin so and match no route.
+func (router *Router) HandlePrefix(prefix string, handler Handler) {
+	router.prefixes[prefix] = handler
+}
+
+func (router *Router) serve(w http.ResponseWriter, r *http.Request, handler Handler) {
+	if err := handler(w, r); err != nil {
+		Refuse(w, r, router.log, err)
+	}
+}
+
+func (router *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	router.mux.ServeHTTP(w, r)
+}
+
+// Refuse answers with an error.
+func Refuse(w http.ResponseWriter, r *http.Request, log *slog.Logger, err error) {
+	refusal, ok := errors.AsType[*wire.Error](err)
+	if !ok {
+		if r.Context().Err() == nil {
+			log.Error("a request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+		}
+		refusal = wire.Errorf(wire.InternalError, "The engine failed: %v.", err)
+	}
+	if seconds := refusal.Value(wire.RetryAfterSeconds); seconds != "" {
+		w.Header().Set("Retry-After", seconds)
+	}
+	if refusal.Code == wire.RegionUnavailable || refusal.Code == wire.StorageUnavailable {
+		w.Header().Set(wire.OutageHeader, "true")
+	}
+	if refusal.Code == wire.ConditionNotMet && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
+		Write(w, http.StatusNotModified, nil)
+		return
+	}
+	Write(w, statusOf(refusal.Code), refusal)
+}
+
+func statusOf(code wire.Code) int {
+	switch code {
+	case wire.AuthenticationFailed, wire.FaultsNotAllowed:
+		return http.StatusForbidden
+	case wire.AccountNotFound, wire.PoolNotFound, wire.NodeNotFound, wire.JobNotFound, wire.TaskNotFound, wire.TaskArrayNotFound, wire.FileNotFound,
+		wire.HubNotFound, wire.FailoverNotFound, wire.RegionNotFound, wire.FaultNotFound, wire.JobScheduleNotFound, wire.ApplicationNotFound, wire.StorageNotFound, wire.NoSuchBlob:
+		return http.StatusNotFound
+	case wire.UnsupportedHTTPVerb:
+		return http.StatusMethodNotAllowed
+	case wire.AccountExists, wire.PoolExists, wire.JobExists, wire.TaskExists, wire.TaskArrayExists,
+		wire.AccountBeingDeleted, wire.PoolBeingDeleted, wire.JobBeingDeleted, wire.JobBeingTerminated, wire.PoolBeingResized,
+		wire.JobCompleted, wire.TaskCompleted, wire.TaskNotCompleted, wire.TaskSucceeded, wire.OperationInvalidForCurrentState,
+		wire.TaskFilesUnavailable, wire.TaskFilesCleanedup, wire.PoolQuotaReached, wire.ActiveJobAndScheduleQuotaReached,
+		wire.TaskIDSameAsJobPreparationTask, wire.TaskIDSameAsJobReleaseTask, wire.JobPreparationTaskNotSpecified, wire.InvalidApplicationPackageReferences,
+		wire.JobScheduleExists, wire.JobWithSameIDExists, wire.JobScheduleWithSameIDExists,
+		wire.JobScheduleCompleted, wire.JobScheduleBeingTerminated, wire.JobScheduleBeingDeleted,
+		wire.StorageExists, wire.StorageNotLinked, wire.StorageNotEmpty, wire.RunSuperseded, wire.PackageExists, wire.BlobNameConflict, wire.BlobChanged, wire.BlobCutOff,
+		wire.FailoverExists, wire.HubExists, wire.HubBeingDeleted, wire.HubNotEmpty,
+		wire.RegionExists, wire.RegionInUse, wire.OperationNotValidOnPool,
+		wire.NodeBeingRebooted, wire.NodeBeingReimaged, wire.NodeStateUnusable, wire.NodeAlreadyInTargetSchedulingState:
+		return http.StatusConflict
+	case wire.ConditionNotMet:
+		return http.StatusPreconditionFailed
+	case wire.RequestBodyTooLarge:
+		return http.StatusRequestEntityTooLarge
+	case wire.InvalidRange:
+		return http.StatusRequestedRangeNotSatisfiable
+	case wire.InternalError:
+		return http.StatusInternalServerError
+	case wire.TooManyRequests:
+		return http.StatusTooManyRequests
+	case wire.ServerBusy, wire.RegionUnavailable, wire.StorageUnavailable:
+		return http.StatusServiceUnavailable
+	default:
+		return http.StatusBadRequest
+	}
+}

@@ -1,0 +1,160 @@
+package hubrpc
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
+)
+
+const (
+	usualPageSize   = 100
+	largestPageSize = 1000
+	// historyChunkSize keeps a chunk of small events under the 4 MiB that many clients accept.
+	historyChunkSize = 1 << 20
+)
+
+func pageSize(asked int32) int {
+	if asked <= 0 {
+		return usualPageSize
+	}
+	return min(int(asked), largestPageSize)
+}
+
+func timeOf(at *timestamppb.Timestamp) time.Time {
+	if at == nil {
+		return time.Time{}
+	}
+	return at.AsTime()
+}
+
+// endOf takes in all of a bound's millisecond where it is no finer, as none from JavaScript is.
+func endOf(at *timestamppb.Timestamp) time.Time {
+	end := timeOf(at)
+	if at != nil && end.Equal(end.Truncate(time.Millisecond)) {
+		return end.Add(time.Millisecond - 1)
+	}
+	return end
+}
+
+func cursor(last string) *wrapperspb.StringValue {
+	if last == "" {
+		return nil
+	}
+	return wrapperspb.String(last)
+}
+
+// statusesAmong takes none to mean all.
+func statusesAmong(asked []dt.Status, onlyFinal bool) []dt.Status {
+	return slices.DeleteFunc(slices.Clone(hub.Statuses), func(status dt.Status) bool {
+		return len(asked) > 0 && !slices.Contains(asked, status) || onlyFinal && !hub.Final(status)
+	})
+}
+
+func (s *service) QueryInstances(ctx context.Context, request *dt.QueryRequest) (*dt.QueryReply, error) {
+	query := request.Query
+	records, last, err := s.engine.Instances(ctx, hub.Query{
+		Hub: callerOf(ctx).Hub, Statuses: statusesAmong(query.GetStatuses(), false), Prefix: query.GetPrefix().GetValue(),
+		CreatedFrom: timeOf(query.GetCreatedFrom()), CreatedTo: endOf(query.GetCreatedTo()),
+		After: query.GetAfter().GetValue(), PageSize: pageSize(query.GetPageSize()),
+	})
+	reply := &dt.QueryReply{Last: cursor(last)}
+	for _, record := range records {
+		reply.Orchestrations = append(reply.Orchestrations, hub.Present(record, query.GetWithPayloads()))
+	}
+	return reply, err
+}
+
+// ListInstanceIds goes by the time of the last change, which for one that has ended is its end.
+func (s *service) ListInstanceIds(ctx context.Context, request *dt.ListRequest) (*dt.ListReply, error) { //nolint:revive // The protocol names it.
+	records, last, err := s.engine.Instances(ctx, hub.Query{
+		Hub: callerOf(ctx).Hub, Statuses: statusesAmong(request.Statuses, request.CompletedFrom != nil || request.CompletedTo != nil),
+		UpdatedFrom: timeOf(request.CompletedFrom), UpdatedTo: endOf(request.CompletedTo), After: request.After.GetValue(), PageSize: pageSize(request.PageSize),
+	})
+	return &dt.ListReply{InstanceIds: idsOf(records), Last: cursor(last)}, err
+}
+
+func idsOf(records []*dt.InstanceRecord) []string {
+	ids := make([]string, len(records))
+	for i, record := range records {
+		ids[i] = record.GetOrchestration().GetInstanceId()
+	}
+	return ids
+}
+
+func (s *service) QueryEntities(ctx context.Context, request *dt.EntityQueryRequest) (*dt.EntityQueryReply, error) {
+	query, statuses := request.Query, []dt.Status{hub.EntityStatus}
+	if query.GetWithTransient() {
+		statuses = append(statuses, hub.TransientStatus)
+	}
+	records, last, err := s.engine.Instances(ctx, hub.Query{
+		Hub: callerOf(ctx).Hub, Statuses: statuses, Prefix: query.GetPrefix().GetValue(),
+		UpdatedFrom: timeOf(query.GetModifiedFrom()), UpdatedTo: endOf(query.GetModifiedTo()),
+		After: query.GetAfter().GetValue(), PageSize: pageSize(query.GetPageSize().GetValue()),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return get(ctx, s, func(h *hub.Hub) (*dt.EntityQueryReply, error) {
+		reply := &dt.EntityQueryReply{Last: cursor(last)}
+		for _, record := range records {
+			reply.Entities = append(reply.Entities, h.PresentEntity(record, query.GetWithState()))
+		}
+		return reply, nil
+	})
+}
+
+// PurgeInstances goes a page at a time, so that a large purge never holds up the engine.
+func (s *service) PurgeInstances(ctx context.Context, request *dt.PurgeRequest) (*dt.PurgeReply, error) {
+	reply := &dt.PurgeReply{Complete: wrapperspb.Bool(true)}
+	purge := func(ids []string) error {
+		for page := range slices.Chunk(ids, largestPageSize) {
+			_, err := s.do(ctx, func(h *hub.Hub) error {
+				for _, id := range page {
+					reply.Deleted += h.Purge(id, request.Recursive)
+				}
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	filter := request.GetFilter()
+	if filter == nil {
+		return reply, purge(append(request.GetBatch().GetInstanceIds(), request.GetInstanceId()))
+	}
+	query := hub.Query{
+		Hub: callerOf(ctx).Hub, Statuses: statusesAmong(filter.Statuses, true),
+		CreatedFrom: timeOf(filter.CreatedFrom), CreatedTo: endOf(filter.CreatedTo), PageSize: largestPageSize,
+	}
+	for {
+		records, last, err := s.engine.Instances(ctx, query)
+		if err == nil {
+			err = purge(idsOf(records))
+		}
+		if query.After = last; err != nil || last == "" {
+			return reply, err
+		}
+	}
+}
+
+func (s *service) StreamInstanceHistory(request *dt.HistoryRequest, stream grpc.ServerStreamingServer[dt.HistoryChunk]) error {
+	events, err := s.engine.History(stream.Context(), callerOf(stream.Context()).Hub, request.InstanceId)
+	for err == nil && len(events) > 0 {
+		count := 0
+		for size := 0; count < len(events) && size < historyChunkSize; count++ {
+			size += proto.Size(events[count])
+		}
+		err, events = stream.Send(&dt.HistoryChunk{Events: events[:count]}), events[count:]
+	}
+	return err
+}

@@ -1,0 +1,147 @@
+// Package hubrpc serves the Durable Task protocol.
+package hubrpc
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/tap"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/admission"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
+)
+
+// messageLimit lies far above the hub's own limits. A result that the transport
+// refused would never be sent again, while one that the hub refuses fails its instance.
+const messageLimit = 1 << 30
+
+// standingGoroutines keep their stacks from call to call. Calls beyond them get new ones.
+const standingGoroutines = 128
+
+// headerLimit is that of the HTTP server. Headers are read before a caller is known.
+const headerLimit = 1 << 20
+
+const tokenCheckInterval = time.Second
+
+type service struct {
+	dt.UnimplementedTaskHubSidecarServiceServer
+	engine *engine.Engine
+	audit  *audit.Log
+	tokens *datadir.Tokens
+}
+
+type callerKey struct{}
+
+// New makes the server. It sends no pings: a worker that is busy in a long function cannot answer them.
+func New(e *engine.Engine, record *audit.Log, tokens *datadir.Tokens) *grpc.Server {
+	s := &service{engine: e, audit: record, tokens: tokens}
+	server := grpc.NewServer(
+		grpc.MaxRecvMsgSize(messageLimit), grpc.InTapHandle(s.authenticate), grpc.NumStreamWorkers(standingGoroutines),
+		grpc.MaxHeaderListSize(headerLimit),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
+		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+			hub.Normalize(request.(proto.Message))
+			reply, err := handle(ctx, request)
+			err = statusOf(ctx, err)
+			s.record(ctx, info.FullMethod, callerOf(ctx).Name, err, request, reply)
+			return reply, err
+		}),
+		grpc.StreamInterceptor(func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+			return statusOf(stream.Context(), handle(server, stream))
+		}),
+	)
+	dt.RegisterTaskHubSidecarServiceServer(server, s)
+	return server
+}
+
+// authenticate sees every call and stream before its body is read.
+func (s *service) authenticate(ctx context.Context, info *tap.Info) (context.Context, error) {
+	scheme, key, _ := strings.Cut(strings.Join(info.Header.Get("authorization"), ""), " ")
+	name := strings.Join(info.Header.Get("taskhub"), "")
+	caller, ok := s.engine.AuthenticateHub(name, key)
+	if !ok || !strings.EqualFold(scheme, "Bearer") {
+		err := status.Error(codes.Unauthenticated,
+			`No task hub has that name and key. Send the metadata "taskhub: NAME" and "authorization: Bearer KEY".`)
+		s.record(ctx, info.FullMethodName, name, err)
+		return nil, err
+	}
+	if from, ok := peer.FromContext(ctx); ok {
+		admission.Admit(from.LocalAddr, caller.Hub, func() bool {
+			_, ok := s.engine.AuthenticateHub(name, key)
+			return ok
+		})
+	}
+	if token := info.Header.Get(wire.PastFaultsHeader); len(token) == 1 && s.acceptsToken(token[0]) {
+		ctx = engine.PastOutages(s.untilTokenEnds(ctx, token[0]))
+	}
+	return context.WithValue(withIntent(ctx, info.FullMethodName), callerKey{}, caller), nil
+}
+
+func (s *service) acceptsToken(token string) bool {
+	current, ends := s.tokens.Check(token)
+	return current || time.Now().Before(ends)
+}
+
+// untilTokenEnds ends one call and leaves its channel, which the hub's key still opens.
+func (s *service) untilTokenEnds(ctx context.Context, token string) context.Context {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		defer cancel(wire.Errorf(wire.ServerBusy, "The engine's token that this call was made with has been replaced. Call again."))
+		for ctx.Err() == nil && s.acceptsToken(token) {
+			select {
+			case <-ctx.Done():
+			case <-time.After(tokenCheckInterval):
+			}
+		}
+	}()
+	return ctx
+}
+
+func callerOf(ctx context.Context) engine.HubCaller {
+	caller, _ := ctx.Value(callerKey{}).(engine.HubCaller)
+	return caller
+}
+
+func statusOf(ctx context.Context, err error) error {
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	refusal, refused := errors.AsType[*wire.Error](err)
+	if !refused {
+		return err
+	}
+	code, known := map[wire.Code]codes.Code{
+		wire.InvalidPropertyValue:            codes.InvalidArgument,
+		wire.InstanceNotFound:                codes.NotFound,
+		wire.HubNotFound:                     codes.NotFound,
+		wire.InstanceExists:                  codes.AlreadyExists,
+		wire.OperationInvalidForCurrentState: codes.FailedPrecondition,
+		wire.AuthenticationFailed:            codes.Unauthenticated,
+	}[refusal.Code]
+	if !known {
+		code = codes.Unavailable
+	}
+	return status.Error(code, refusal.Message.Value)
+}
+
+func get[T any](ctx context.Context, s *service, operation func(*hub.Hub) (T, error)) (T, error) {
+	return engine.OnHub(ctx, s.engine, callerOf(ctx).Hub, operation)
+}
+
+func (s *service) do(ctx context.Context, operation func(*hub.Hub) error) (*emptypb.Empty, error) {
+	return get(ctx, s, func(h *hub.Hub) (*emptypb.Empty, error) { return &emptypb.Empty{}, operation(h) })
+}

@@ -1,0 +1,115 @@
+// Package peerapi serves what a failover needs of an account. The account's key opens it.
+package peerapi
+
+import (
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+const mirrorBodyLimit = 256 << 20
+
+// Config is what the routes need.
+type Config struct {
+	Engine *engine.Engine
+	Blobs  *blob.Service
+	// Authenticate says which account a request may act on.
+	Authenticate func(*http.Request) (wire.AccountID, error)
+	Log          *slog.Logger
+}
+
+type call struct {
+	*Config
+	w   http.ResponseWriter
+	r   *http.Request
+	job wire.JobID
+}
+
+// New makes the handler.
+func New(config Config) http.Handler {
+	router := httpjson.NewRouter(config.Log)
+	route := func(pattern string, serve func(call) error) {
+		router.Handle(strings.Replace(pattern, " ", " "+wire.PeerPrefix, 1), func(w http.ResponseWriter, r *http.Request) error {
+			account, err := config.Authenticate(r)
+			if err != nil {
+				return err
+			}
+			return serve(call{&config, w, r, wire.JobID{Account: account, Name: r.PathValue("job")}})
+		})
+	}
+	route("POST /jobs/{job}/pair", answer(httpjson.BodyLimit, pair))
+	route("POST /jobs/{job}/changes", answer(httpjson.BodyLimit, changes))
+	route("POST /jobs/{job}/merge", answer(mirrorBodyLimit, merge))
+	route("POST /contents/missing", answer(httpjson.BodyLimit, missingContents))
+	route("GET /contents/sha256/{sha256}", getContent)
+	route("PUT /contents/sha256/{sha256}", putContent)
+	return router
+}
+
+func answer[T any](limit int64, serve func(call, *T) (any, error)) func(call) error {
+	return func(c call) error {
+		request := new(T)
+		if err := httpjson.Read(c.r, limit, request); err != nil {
+			return err
+		}
+		reply, err := serve(c, request)
+		if err == nil {
+			httpjson.Write(c.w, http.StatusOK, reply)
+		}
+		return err
+	}
+}
+
+func pair(c call, request *wire.Pairing) (any, error) {
+	return engine.Get(c.r.Context(), c.Engine, func(s *batch.State) (wire.PairedJob, error) { return s.Pair(c.job, *request) })
+}
+
+func changes(c call, cursor *wire.Cursor) (any, error) {
+	mirror, err := c.Engine.Changes(c.r.Context(), c.job, *cursor, c.copied())
+	if err == nil && !c.r.URL.Query().Has(wire.TemplatesParameter) {
+		mirror.Expand()
+	}
+	return mirror, err
+}
+
+// copied is up to when the account's storage has all in its second region, or zero if it has none.
+func (c call) copied() time.Time {
+	id := engine.Peek(c.Engine, func(s *batch.State) wire.StorageID {
+		id, _ := s.PackageStorage(c.job.Account) // Without one there is nothing to wait for.
+		return id
+	})
+	if id == (wire.StorageID{}) {
+		return time.Time{}
+	}
+	return c.Blobs.CatchUp(c.r.Context(), id, c.job.Account.Location)
+}
+
+func merge(c call, mirror *wire.Mirror) (any, error) {
+	return struct{}{}, c.Engine.Do(c.r.Context(), func(s *batch.State) error { return s.Merge(c.job, mirror) })
+}
+
+func missingContents(c call, asked *wire.Contents) (any, error) {
+	missing, err := c.Blobs.MissingContents(c.r.Context(), c.job.Account, asked.SHA256)
+	return wire.Contents{SHA256: missing}, err
+}
+
+func getContent(c call) error {
+	reader, err := c.Blobs.OpenContent(c.r.Context(), c.job.Account, c.r.PathValue("sha256"))
+	if err != nil {
+		return err
+	}
+	c.w.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(c.w, c.r, "", time.Time{}, reader.Body)
+	return reader.Body.Close()
+}
+
+func putContent(c call) error {
+	return c.Blobs.PutContent(c.r.Context(), c.job.Account, blob.Upload{Body: c.r.Body, SHA256: c.r.PathValue("sha256")})
+}

@@ -1,0 +1,104 @@
+// Package server is the engine's HTTP face: Batch's routes at the root, batchhub's own under /admin, the dashboard and the metrics.
+package server
+
+import (
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/failover"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/adminapi"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/batchapi"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/dashboard"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/metrics"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/peerapi"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
+)
+
+// Config is what the routes need.
+type Config struct {
+	Engine    *engine.Engine
+	Blobs     *blob.Service
+	Backups   adminapi.Backups
+	Failovers *failover.Service
+	Program   adminapi.Program
+	Info      wire.Engine
+	Tokens    *datadir.Tokens
+	Audit     *audit.Log
+	// Shutdown begins the engine's exit, and must not wait for it.
+	Shutdown func(wire.Shutdown)
+	Log      *slog.Logger
+}
+
+const metricsPath = "/metrics"
+
+// OnlyWatches is true of the requests that come by themselves, which are no reason for an empty engine to stay.
+func OnlyWatches(r *http.Request) bool {
+	return r.URL.Path == metricsPath || strings.HasPrefix(r.URL.Path, wire.DashboardPath)
+}
+
+// New makes the handler of every route.
+func New(config Config) http.Handler {
+	auth := authenticator{engine: config.Engine, failovers: config.Failovers, tokens: config.Tokens}
+	mux := http.NewServeMux()
+	accounts := batchapi.New(config.Engine, auth.admitted, config.Log)
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		name, signed := auth.failover(r)
+		if !signed {
+			accounts.ServeHTTP(w, r)
+			return
+		}
+		audit.Identify(r, audit.FailoverKey, name)
+		if err := config.Failovers.Forward(w, r, name); err != nil {
+			httpjson.Refuse(w, r, config.Log, err)
+		}
+	})
+	mux.Handle(wire.PeerPrefix+"/", peerapi.New(peerapi.Config{Engine: config.Engine, Blobs: config.Blobs, Authenticate: auth.wholeAccount, Log: config.Log}))
+	mux.Handle(wire.AdminPrefix+"/", adminapi.New(adminapi.Config{
+		Engine: config.Engine, Blobs: config.Blobs, Backups: config.Backups, Failovers: config.Failovers, Program: config.Program,
+		Tokens: config.Tokens, Audit: config.Audit,
+		Info: config.Info, Authorize: auth.admin, Admit: auth.admit, Shutdown: config.Shutdown, Log: config.Log,
+	}))
+	mux.Handle("GET "+metricsPath, metrics.New(metrics.Config{
+		Engine: config.Engine, Blobs: config.Blobs, Failovers: config.Failovers, Info: config.Info, Authorize: auth.admin, Log: config.Log,
+	}))
+	ui := dashboard.New(dashboard.Config{
+		Engine: config.Engine, Failovers: config.Failovers, Tokens: config.Tokens, Info: config.Info, Authorize: auth.admin, Log: config.Log,
+	})
+	mux.Handle(wire.DashboardPath, ui)
+	mux.Handle(dashboard.PassPath, ui)
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
+		health, status := wire.Health{}, http.StatusOK
+		if challenge := r.URL.Query().Get("challenge"); challenge != "" {
+			health.Proof = wire.Proof(config.Tokens.Current(), config.Info.Endpoint, challenge)
+		}
+		if config.Engine.Closing() {
+			status = http.StatusServiceUnavailable
+		}
+		httpjson.Write(w, status, health)
+	})
+	scheme, _, _ := strings.Cut(config.Info.Endpoint, "://")
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if given := r.Header.Get(wire.SchemeHeader); given != "http" && given != "https" {
+			r.Header.Set(wire.SchemeHeader, scheme)
+		}
+		r = withIntent(r)
+		w.Header().Set("request-id", uuid.NewString())
+		if r.Header.Get("return-client-request-id") == "true" {
+			w.Header().Set("client-request-id", r.Header.Get("client-request-id"))
+		}
+		// AZ_BATCH_ACCOUNT_URL ends in a slash, which scripts double. To curl, the redirect that the mux would send is success.
+		if strings.HasPrefix(r.URL.EscapedPath(), "//") {
+			http.StripPrefix("/", mux).ServeHTTP(w, r)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	})
+}

@@ -1,0 +1,143 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+// Serial implements batch.Source.
+func (s *Store) Serial() (serial int64, err error) {
+	err = s.reader.QueryRowContext(context.Background(), `SELECT serial FROM engine`).Scan(&serial)
+	return serial, err
+}
+
+// EachRecord implements batch.Source.
+func (s *Store) EachRecord(visit func(batch.Record) error) error {
+	return s.eachRow(context.Background(), func(rows *sql.Rows) error {
+		var r batch.Record
+		if err := rows.Scan(&r.Serial, &r.Kind, &r.Data); err != nil {
+			return err
+		}
+		return visit(r)
+	}, `SELECT serial, kind, data FROM records ORDER BY serial`)
+}
+
+// EachTask implements batch.Source.
+func (s *Store) EachTask(visit func(batch.TaskRecord) error) error {
+	return s.eachRow(context.Background(), func(rows *sql.Rows) error {
+		var r batch.TaskRecord
+		if err := rows.Scan(&r.Serial, &r.Job, &r.Key, &r.Result, &r.Satisfies, &r.Slots, &r.Array, &r.Template, &r.Data); err != nil {
+			return err
+		}
+		return visit(r)
+	}, `SELECT serial, job, name, result, satisfies, slots, task_array, template, CASE result WHEN '' THEN data END FROM tasks ORDER BY serial`)
+}
+
+// Task implements batch.Archive.
+func (s *Store) Task(job int64, key string) ([]byte, error) {
+	found, err := archived[[]byte](s, `SELECT data FROM tasks WHERE job = ? AND name = ?`, job, key)
+	if len(found) == 0 {
+		return nil, cmp.Or(err, sql.ErrNoRows)
+	}
+	return found[0], err
+}
+
+// namesPerQuery is fixed, so that one prepared statement serves every query.
+const namesPerQuery = 200
+
+// TasksNamed implements batch.Archive.
+func (s *Store) TasksNamed(job int64, keys []string) (records [][]byte, _ error) {
+	query := `SELECT data FROM tasks WHERE job = ? AND name IN (?` + strings.Repeat(`, ?`, namesPerQuery-1) + `)`
+	for some := range slices.Chunk(keys, namesPerQuery) {
+		args := []any{job}
+		for i := range namesPerQuery {
+			args = append(args, some[min(i, len(some)-1)])
+		}
+		found, err := archived[[]byte](s, query, args...)
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, found...)
+	}
+	return records, nil
+}
+
+// archived reads one column for the rules, which wait for it under the engine's lock.
+func archived[T any](s *Store, query string, args ...any) (values []T, err error) {
+	err = s.insist(func(ctx context.Context) error {
+		values = nil
+		rows, err := s.archive.QueryContext(ctx, query, args...)
+		return scanAll(rows, err, func(rows *sql.Rows) error {
+			values = append(values, *new(T))
+			return rows.Scan(&values[len(values)-1])
+		})
+	})
+	return values, err
+}
+
+// Tasks reads one page of a job's tasks, in order of name.
+func (s *Store) Tasks(ctx context.Context, job int64, page batch.Page) ([][]byte, error) {
+	var records [][]byte
+	err := s.eachRow(ctx, func(rows *sql.Rows) error {
+		records = append(records, nil)
+		return rows.Scan(&records[len(records)-1])
+	}, `SELECT data FROM tasks WHERE job = ? AND name > ? ORDER BY name LIMIT ?`, job, page.After, page.Size)
+	return records, err
+}
+
+// FindTasks is Tasks for those that match a search.
+func (s *Store) FindTasks(ctx context.Context, job int64, search batch.Search) ([][]byte, error) {
+	query := `SELECT data FROM tasks WHERE job = ? AND name >= ? AND name <> ? AND name < ?`
+	args := []any{job, max(search.Prefix, search.After), search.After, search.Prefix + afterEveryID}
+	if search.Result != nil {
+		query, args = query+` AND result = ?`, append(args, string(*search.Result))
+	}
+	var records [][]byte
+	err := s.eachRow(ctx, func(rows *sql.Rows) error {
+		records = append(records, nil)
+		return rows.Scan(&records[len(records)-1])
+	}, query+` ORDER BY name LIMIT ?`, append(args, search.Size)...)
+	return records, err
+}
+
+// Output reads the saved end of a task's output, which is empty if there is none.
+func (s *Store) Output(ctx context.Context, task int64) (*wire.Output, error) {
+	out := &wire.Output{}
+	err := s.reader.QueryRowContext(ctx, `SELECT stdout_size, stderr_size, stdout, stderr FROM outputs WHERE task = ?`, task).
+		Scan(&out.Stdout.Size, &out.Stderr.Size, &out.Stdout.Data, &out.Stderr.Data)
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return nil, err
+	}
+	return out, nil
+}
+
+// Empty reports whether nothing is stored.
+func (s *Store) Empty(ctx context.Context) (empty bool, err error) {
+	err = s.reader.QueryRowContext(ctx, `SELECT NOT EXISTS (SELECT 1 FROM records)`).Scan(&empty)
+	return empty, err
+}
+
+func (s *Store) eachRow(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := s.reader.QueryContext(ctx, query, args...)
+	return scanAll(rows, err, scan)
+}
+
+func scanAll(rows *sql.Rows, err error, scan func(*sql.Rows) error) error {
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

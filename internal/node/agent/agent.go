@@ -1,0 +1,217 @@
+// Package agent hosts nodes and runs their tasks as processes. It outlives its
+// connection to the engine: tasks run on, and their results wait to be delivered.
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/mailbox"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
+	"github.com/batchhub/terraform-provider-batchhub/internal/node/staging"
+)
+
+const housekeepingInterval = time.Second
+
+// Config is what an agent needs.
+type Config struct {
+	// Root holds a directory for each node.
+	Root string
+	// Locate finds the engine, before each connection.
+	Locate client.Locator
+	// EnginePID, which only a local agent has, gives the process that last served as the engine.
+	EnginePID func() int
+	// CAFile, while it exists, is named to tasks as what to trust at the engine's address.
+	CAFile string
+	// Remote is true of an agent with a credential for one node, which a network lies between.
+	Remote bool
+	// GuardCommand runs process.ServeGuard with the mark.
+	GuardCommand func(mark string) *exec.Cmd
+	// Patience, if it is set, replaces the bounds on the wait for what a program leaves behind.
+	Patience process.Patience
+	Log      *slog.Logger
+}
+
+type agent struct {
+	config  Config
+	session string
+	// sessionSaved is false while the disk has had no room for sessionFile.
+	sessionSaved bool
+	guard        *process.Guard
+	trash        *trash
+	wideFolders  wideFolders
+	strays       *strays
+	staging      *staging.Service
+	nothing      *os.File
+	baseEnv      map[string]string
+	exit         context.CancelFunc
+	// hurry asks for a heartbeat now.
+	hurry chan struct{}
+	// working counts the goroutines that must end before the agent does.
+	working sync.WaitGroup
+
+	mu    sync.Mutex
+	nodes map[string]*node
+	// runs holds each run until the engine says that it has the result.
+	runs     map[int64]*run
+	impaired map[string]wire.Impairment
+	pace     wire.Pace
+	// outbox is nil while there is no connection.
+	outbox *mailbox.Mailbox[wire.Report]
+}
+
+// Run serves until the engine dismisses the agent or ctx ends, and leaves no process behind.
+func Run(ctx context.Context, config Config) (err error) {
+	a := &agent{
+		config: config, session: rand.Text(), baseEnv: process.BaseEnvironment(),
+		nodes: map[string]*node{}, runs: map[int64]*run{}, hurry: make(chan struct{}, 1),
+		strays: &strays{kill: func(marks []string) { process.KillTrees(marks) }},
+	}
+	a.staging = staging.New(config.Locate)
+	if err := a.takeOverRoot(); err != nil {
+		return fmt.Errorf("preparing %s: %w", config.Root, err)
+	}
+	if a.nothing, err = os.Open(os.DevNull); err != nil {
+		return err
+	}
+	if a.guard, err = process.StartGuard(config.GuardCommand, a.session+"/", config.Log); err != nil {
+		return errors.Join(err, a.nothing.Close())
+	}
+
+	ctx, a.exit = context.WithCancel(ctx)
+	defer a.exit()
+	a.working.Go(func() { a.keepHouse(ctx) })
+	a.working.Go(func() { a.sendHeartbeats(ctx) })
+	a.stayConnected(ctx)
+	a.working.Wait()
+	a.guard.Close()
+	a.strays.wait()
+	a.trash.wait()
+	return a.nothing.Close()
+}
+
+func (a *agent) keepHouse(ctx context.Context) {
+	ticks := time.NewTicker(housekeepingInterval)
+	defer ticks.Stop()
+	for {
+		select {
+		case now := <-ticks.C:
+			a.wideFolders.expire(now)
+			if !a.sessionSaved {
+				_ = a.saveSession() // The disk may still be full.
+			}
+			a.mu.Lock()
+			nodes := slices.Collect(maps.Values(a.nodes))
+			a.mu.Unlock()
+			for _, n := range nodes {
+				for more := true; more; {
+					more = a.tendNode(ctx, n, now)
+				}
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// tendNode reports whether it has more to do, after others have had the lock.
+func (a *agent) tendNode(ctx context.Context, n *node, now time.Time) (more bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.nodes[n.id] != n {
+		return false
+	}
+	n.retention.catchUp()
+	a.forgetEmptyGroups(n)
+	if n.awaitsRoom {
+		a.finishBoot(ctx, n)
+	}
+	return a.expireFiles(n, now)
+}
+
+// obey carries out one message. Runs end when ctx does.
+func (a *agent) obey(ctx context.Context, commands []wire.Command) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, command := range commands {
+		switch {
+		case a.cutOff(&command):
+		case command.StartNode != nil:
+			a.startNode(ctx, command.StartNode)
+		case command.RemoveNode != "":
+			a.removeNode(command.RemoveNode)
+		case command.Run != nil:
+			a.startRun(ctx, command.Run)
+		case command.Stop != 0:
+			a.stopRun(command.Stop)
+			a.disown(command.Stop)
+		case command.Forget != 0:
+			a.stopRun(command.Forget)
+			delete(a.runs, command.Forget)
+		case command.Retain != nil:
+			a.retain(command.Retain)
+		case command.Read != nil:
+			a.startRead(ctx, command.Read)
+		case command.Pace != nil:
+			a.setPace(*command.Pace)
+		case command.Impair != nil:
+			a.impair(command.Impair.Nodes)
+		case command.Exit:
+			a.exit()
+		}
+	}
+}
+
+// report needs the lock. Without a connection it does nothing: the next greeting makes up for it.
+func (a *agent) report(report wire.Report) {
+	if a.outbox != nil {
+		a.outbox.Post(report)
+	}
+}
+
+// greet opens a new outbox with all that the agent holds.
+func (a *agent) greet() *mailbox.Mailbox[wire.Report] {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.outbox = mailbox.New[wire.Report]()
+	audible := slices.DeleteFunc(slices.Sorted(maps.Keys(a.nodes)), func(id string) bool { return a.impaired[id] != "" })
+	a.outbox.PostUrgent(wire.Report{Hello: &wire.Hello{
+		Session: a.session, Protocol: wire.AgentProtocol, Capabilities: wire.Capabilities(), Nodes: a.nodeHellos(audible),
+	}})
+	a.repeatResults(func(string) bool { return true })
+	return a.outbox
+}
+
+func (a *agent) nodeHellos(ids []string) []wire.NodeHello {
+	runs := map[string][]int64{}
+	for id, r := range a.runs {
+		runs[r.Node] = append(runs[r.Node], id)
+	}
+	hellos := make([]wire.NodeHello, len(ids))
+	for i, id := range ids {
+		hellos[i] = wire.NodeHello{Node: id, Runs: runs[id]}
+		if n := a.nodes[id]; n != nil {
+			hellos[i].Boot = n.boot
+		}
+	}
+	return hellos
+}
+
+func (a *agent) repeatResults(of func(node string) bool) {
+	for _, id := range slices.Sorted(maps.Keys(a.runs)) {
+		if r := a.runs[id]; r.result != nil && of(r.Node) {
+			a.reportOf(r.Node, wire.Report{Result: r.result})
+		}
+	}
+}

@@ -1,0 +1,150 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentconn"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/mailbox"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const (
+	// A remote agent gives up on an engine that has frozen, so that it finds the one which takes over.
+	pingInterval = time.Second
+	pingTimeout  = 5 * time.Second
+	// Being refused for longestRefusal means that its node has left the pool. One refusal might be from a deposed engine.
+	longestRefusal = 4 * time.Second
+	dialTimeout    = 10 * time.Second
+)
+
+var errRefused = errors.New("the engine refuses the agent's credential")
+
+// stayConnected dials the engine again whenever the connection is lost, until ctx ends.
+func (a *agent) stayConnected(ctx context.Context) {
+	unreachable, dying := backoff{longest: longestLocalRedial}, backoff{longest: longestReconnect}
+	if a.config.Remote {
+		unreachable.longest = longestRemoteRedial
+	}
+	// refusedFor adds up the pauses after refusals, so that a time without any engine counts for nothing.
+	var refusedFor time.Duration
+	for ctx.Err() == nil {
+		var pause time.Duration
+		engine := a.enginePID()
+		conn, err := a.dial(ctx)
+		if err == nil {
+			if lasted := a.serve(ctx, conn); lasted >= steadyConnection {
+				dying.reset()
+			}
+			unreachable.reset()
+			pause, refusedFor = dying.next(), 0
+		} else {
+			pause = unreachable.next()
+		}
+		if errors.Is(err, errRefused) && a.config.Remote {
+			if refusedFor >= longestRefusal {
+				a.config.Log.Warn("the node has left its pool; exiting")
+				a.exit()
+			}
+			refusedFor += pause
+		}
+		if restarted := a.pause(ctx, pause, engine); restarted {
+			unreachable.reset()
+			dying.reset()
+		}
+	}
+}
+
+func (a *agent) serve(ctx context.Context, conn *websocket.Conn) (lasted time.Duration) {
+	began := time.Now()
+	a.config.Log.Info("connected to the engine")
+	if err := a.converse(ctx, conn); ctx.Err() == nil {
+		a.config.Log.Warn("lost the engine; tasks run on", "error", err)
+	}
+	return time.Since(began)
+}
+
+func (a *agent) dial(ctx context.Context) (*websocket.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	target, err := a.config.Locate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// No proxy stands between an agent and its engine.
+	httpClient := &http.Client{Transport: &http.Transport{TLSClientConfig: target.TLS()}}
+	defer httpClient.CloseIdleConnections()
+	conn, response, err := websocket.Dial(ctx, target.Endpoint+wire.AgentPath, &websocket.DialOptions{ //nolint:bodyclose // The library closes it.
+		HTTPClient: httpClient, HTTPHeader: http.Header{"Authorization": {"Bearer " + target.Token}},
+	})
+	if response != nil && response.StatusCode == http.StatusForbidden {
+		return nil, errRefused
+	}
+	return conn, err
+}
+
+func (a *agent) converse(ctx context.Context, socket *websocket.Conn) error {
+	conn := agentconn.New[wire.Report, wire.Command](socket, wire.AgentMessageLimit)
+	connected, hangUp := context.WithCancel(ctx)
+	defer func() {
+		hangUp()
+		_ = socket.CloseNow() // It has failed already, or the agent is exiting.
+		a.mu.Lock()
+		a.outbox = nil
+		a.mu.Unlock()
+	}()
+
+	if a.config.Remote {
+		go func() {
+			defer hangUp()
+			for conn.Answers(connected, pingTimeout) {
+				time.Sleep(pingInterval)
+			}
+		}()
+	}
+	outbox := a.greet()
+	go func() {
+		defer hangUp()
+		tooLarge := func(report wire.Report, size int) { a.reportInBrief(outbox, report, size) }
+		for {
+			reports, err := outbox.Take(connected, wire.AgentBatchLimit)
+			for err == nil && len(reports) > 0 {
+				reports, err = conn.Send(connected, reports, tooLarge)
+				reports = append(outbox.TakeUrgent(), reports...)
+			}
+			if err != nil {
+				return
+			}
+		}
+	}()
+	for {
+		commands, err := conn.Receive(connected)
+		if err != nil {
+			return err
+		}
+		a.obey(ctx, commands)
+	}
+}
+
+// reportInBrief stands in for a report that no message can hold. Only two kinds have no bound: a
+// list of files whose paths are very long, and a result that names millions of uploads.
+func (a *agent) reportInBrief(outbox *mailbox.Mailbox[wire.Report], report wire.Report, size int) {
+	switch {
+	case report.File != nil:
+		message := fmt.Sprintf("The answer would take %d bytes, and the limit is %d. Ask for fewer with maxresults.", size, wire.AgentMessageLimit)
+		outbox.Post(wire.Report{File: &wire.FileChunk{ID: report.File.ID, Code: wire.OperationInvalidForCurrentState, Error: message}})
+	case report.Result != nil && len(report.Result.Uploaded) > 0:
+		brief := *report.Result
+		brief.Uploaded = brief.Uploaded[:len(brief.Uploaded)/2]
+		a.config.Log.Warn("a task uploaded too many files to list; the rest will not be deleted before it runs again",
+			"run", brief.Run, "listed", len(brief.Uploaded))
+		outbox.Post(wire.Report{Result: &brief})
+	default:
+		a.config.Log.Error("a report is too large to send", "bytes", size)
+	}
+}

@@ -1,0 +1,206 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/settings"
+	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
+	"github.com/batchhub/terraform-provider-batchhub/internal/node/staging"
+)
+
+// taskPatience is for what a task's program leaves behind.
+var taskPatience = process.Patience{Grace: time.Second, Limit: 30 * time.Second}
+
+const (
+	// daemonDrainLimit replaces its Limit for a command that may leave daemons, whose helpers are not killed after it.
+	daemonDrainLimit = 5 * time.Second
+	// lateUploadTime is how long a run that was stopped after its program had ended may upload.
+	lateUploadTime = 10 * time.Second
+)
+
+func (a *agent) execute(ctx context.Context, r *run) *wire.RunResult {
+	dir := filepath.Join(r.node.root, r.Dir)
+	var output *output
+	letReadersIn := sync.OnceFunc(func() { close(r.prepared) })
+	err := a.awaitRoom(ctx, r.node, func() (err error) {
+		defer letReadersIn()
+		output, err = a.prepareDir(r.node, dir)
+		return err
+	})
+	if lacksRoom(err) {
+		return &wire.RunResult{Stopped: true, AwaitedRoom: true}
+	} else if err != nil {
+		return launchFailure(wire.ServerError, wire.CommandLaunchFailed, "Its directory could not be made: %v.", err)
+	}
+	defer output.close()
+	if ctx.Err() != nil {
+		return &wire.RunResult{Stopped: true}
+	}
+
+	spec := process.Spec{
+		Args: r.Args, Environment: a.environment(r, dir), Mark: a.runMark(r.node, r.ID),
+		Dir: filepath.Join(dir, "wd"), Stdin: a.nothing, Stdout: output.stdout.writer, Stderr: output.stderr.writer,
+	}
+	if r.Staging == nil {
+		return a.runProgram(ctx, r, spec, output)
+	}
+
+	staged := r.node.staging.Run(r.Run, dir, spec.Environment)
+	if err := staged.Before(ctx); ctx.Err() != nil {
+		return &wire.RunResult{Stopped: true}
+	} else if err != nil {
+		return &wire.RunResult{Failure: staging.Failure(err)}
+	}
+	stopSaving := staged.During(ctx)
+	result := a.runProgram(ctx, r, spec, output)
+	stopSaving()
+	if result.Failure != nil {
+		return result
+	}
+	if ctx.Err() != nil && !result.Stopped && a.resultMatters(r) {
+		// It ended by itself, and the stop came while its helpers were waited for. That must not cost it its result.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lateUploadTime)
+		defer cancel()
+	}
+	staged.After(ctx, result)
+	return result
+}
+
+// resultMatters is false once the run's task has been deleted, and while its node is down or cut off.
+func (a *agent) resultMatters(r *run) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	deleted := r.retainUntil != nil && r.retainUntil.IsZero()
+	return !deleted && r.node.started != nil && a.impaired[r.Node] == ""
+}
+
+func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec, output *output) *wire.RunResult {
+	var group *process.Group
+	err := a.awaitRoom(ctx, r.node, func() (err error) {
+		group, err = process.Start(spec)
+		return err
+	})
+	if lacksRoom(err) {
+		return &wire.RunResult{Stopped: true, AwaitedRoom: true}
+	}
+	if errors.Is(err, process.ErrNotFound) {
+		return launchFailure(wire.UserError, wire.CommandProgramNotFound,
+			"The program %q was not found. A command line runs without a shell, in a directory that holds only its resource files, with PATH=%s.", r.Args[0], spec.Environment["PATH"])
+	} else if err != nil {
+		return launchFailure(wire.UserError, wire.CommandLaunchFailed,
+			"The program %q could not be started: %v. It must be executable, and a script needs a #! line that names its interpreter.", r.Args[0], err)
+	}
+
+	a.guard.Watch(group.ID())
+	output.closeWriters()
+	r.launched = true
+	a.mu.Lock()
+	r.group = group.ID()
+	a.mu.Unlock()
+	exitCode, stopped, err := group.Wait(ctx)
+	a.mu.Lock()
+	r.group, r.node.spent = 0, r.node.spent+group.Effort.User+group.Effort.Kernel
+	a.mu.Unlock()
+	if stopped {
+		a.guard.Forget(group.ID())
+	} else {
+		a.drain(ctx, r, group, output)
+	}
+	if err != nil {
+		return launchFailure(wire.ServerError, wire.CommandLaunchFailed, "Its process could not be waited for: %v.", err)
+	}
+	return &wire.RunResult{ExitCode: exitCode, Stopped: stopped, Effort: effort(group.Effort), Output: output.tails()}
+}
+
+// drain waits for what a program has left behind, and keeps track of the daemons that may stay.
+func (a *agent) drain(ctx context.Context, r *run, group *process.Group, output *output) {
+	patience := cmp.Or(a.config.Patience, taskPatience)
+	if r.mayLeaveDaemons() {
+		patience.Limit = min(patience.Limit, daemonDrainLimit)
+	}
+	began := time.Now()
+	if unfinished := group.Drain(ctx, patience, r.mayLeaveDaemons()); unfinished && !r.mayLeaveDaemons() {
+		output.warn(fmt.Sprintf("a background process had not finished %s after the task's program ended, so its output may be incomplete. "+
+			"Have the script wait for it.", time.Since(began).Round(100*time.Millisecond)))
+	}
+	if !r.mayLeaveDaemons() || !process.GroupExists(group.ID()) {
+		a.guard.Forget(group.ID())
+		return
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r.lingering, r.node.lingering = group.ID(), append(r.node.lingering, group.ID())
+}
+
+func effort(e process.Effort) wire.Effort {
+	const blocksPerGiB = 1 << 30 / process.BlockSize
+	return wire.Effort{
+		UserCPUTime: wire.Duration(e.User), KernelCPUTime: wire.Duration(e.Kernel), WallClockTime: wire.Duration(e.Wall),
+		ReadIOps: e.BlocksRead, WriteIOps: e.BlocksWritten,
+		ReadIOGiB: float64(e.BlocksRead) / blocksPerGiB, WriteIOGiB: float64(e.BlocksWritten) / blocksPerGiB,
+	}
+}
+
+func launchFailure(category, code, format string, args ...any) *wire.RunResult {
+	return &wire.RunResult{Failure: &wire.FailureInfo{Category: category, Code: code, Message: fmt.Sprintf(format, args...)}}
+}
+
+// prepareDir gives every attempt an empty directory.
+func (a *agent) prepareDir(n *node, dir string) (*output, error) {
+	a.trash.awaitName(dir)
+	err := os.Mkdir(dir, 0o750)
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		a.trash.discard(dir, nil)
+		a.trash.awaitName(dir)
+		err = os.Mkdir(dir, 0o750)
+	case errors.Is(err, fs.ErrNotExist):
+		// A data directory that is being deleted must not grow back.
+		if _, err = os.Stat(n.root); err == nil {
+			err = os.MkdirAll(dir, 0o750)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(filepath.Join(dir, "wd"), 0o750); err != nil {
+		return nil, err
+	}
+	return openOutput(dir)
+}
+
+func (a *agent) environment(r *run, dir string) map[string]string {
+	root, workingDir := r.node.root, filepath.Join(dir, "wd")
+	environment := maps.Clone(a.baseEnv)
+	environment["HOME"] = workingDir
+	if _, err := os.Stat(a.config.CAFile); err == nil {
+		environment[string(settings.CAFile)] = a.config.CAFile
+	}
+	for _, setting := range r.Environment {
+		environment[setting.Name] = setting.Value
+	}
+	for _, setting := range r.Dirs {
+		environment[setting.Name] = filepath.Join(root, setting.Value)
+	}
+	environment[nodeRootVariable] = root
+	environment["AZ_BATCH_NODE_SHARED_DIR"] = filepath.Join(root, "shared")
+	environment["AZ_BATCH_NODE_STARTUP_DIR"] = filepath.Join(root, "startup")
+	environment["AZ_BATCH_NODE_STARTUP_WORKING_DIR"] = filepath.Join(root, "startup", "wd")
+	environment["AZ_BATCH_NODE_MOUNTS_DIR"] = filepath.Join(root, "fsmounts")
+	environment["AZ_BATCH_TASK_DIR"] = dir
+	environment["AZ_BATCH_TASK_WORKING_DIR"] = workingDir
+	environment["AZ_BATCH_CERTIFICATES_DIR"] = filepath.Join(dir, "certs")
+	environment["AZ_BATCH_TASK_RESERVED_EPHEMERAL_DISK_SPACE_BYTES"] = "0"
+	return environment
+}

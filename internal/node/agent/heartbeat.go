@@ -1,0 +1,82 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
+)
+
+// sendHeartbeats starts once the engine has said at what pace.
+func (a *agent) sendHeartbeats(ctx context.Context) {
+	var due <-chan time.Time
+	for {
+		select {
+		case <-due:
+		case <-a.hurry:
+		case <-ctx.Done():
+			return
+		}
+		a.mu.Lock()
+		pace := a.pace
+		a.mu.Unlock()
+		var groups map[int]process.Usage
+		if pace.Meter {
+			groups = process.MeasureGroups()
+		}
+		a.beat(groups)
+		due = time.After(time.Duration(pace.Interval))
+	}
+}
+
+func (a *agent) setPace(pace wire.Pace) {
+	a.pace = pace
+	a.beatNow()
+}
+
+func (a *agent) beatNow() {
+	select {
+	case a.hurry <- struct{}{}:
+	default:
+	}
+}
+
+func (a *agent) beat(groups map[int]process.Usage) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	beat := &wire.Heartbeat{Usage: map[string]wire.Usage{}}
+	for id, n := range a.nodes {
+		if n.boot != 0 && a.impaired[id] == "" {
+			beat.Nodes = append(beat.Nodes, id)
+			if groups != nil {
+				beat.Usage[id] = n.usage(groups)
+			}
+		}
+	}
+	for id, impairment := range a.impaired {
+		if impairment == wire.Eviction {
+			beat.Evicted = append(beat.Evicted, id)
+		}
+	}
+	if a.outbox != nil {
+		a.outbox.PostUrgent(wire.Report{Heartbeat: beat}) // A backlog of results must not make the nodes look lost.
+	}
+}
+
+func (n *node) usage(groups map[int]process.Usage) wire.Usage {
+	usage := wire.Usage{CPUSeconds: n.spent.Seconds()}
+	add := func(group int) {
+		usage.CPUSeconds += groups[group].CPU.Seconds()
+		usage.MemoryBytes += groups[group].Memory
+	}
+	for _, r := range n.busy {
+		if r.group != 0 {
+			add(r.group)
+		}
+	}
+	for _, group := range n.lingering {
+		add(group)
+	}
+	return usage
+}

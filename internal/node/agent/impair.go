@@ -1,0 +1,68 @@
+package agent
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// impair stages faults on nodes, and lets those that are no longer listed speak again.
+func (a *agent) impair(impaired map[string]wire.Impairment) {
+	before := a.impaired
+	a.impaired = impaired
+	for id, n := range a.nodes {
+		if impaired[id] == before[id] {
+			continue
+		}
+		n.staging.SetCutOff(impaired[id] != "")
+		if impaired[id] == "" {
+			n.journal.note("", "is no longer held by a staged fault")
+		} else {
+			n.journal.note("", "is held by a staged fault: "+string(impaired[id]))
+		}
+	}
+	crashes := func(n *node) bool {
+		return n != nil && n.boot != 0 && impaired[n.id] != "" && impaired[n.id] != wire.Partition
+	}
+	for _, r := range a.runs {
+		if crashes(a.nodes[r.Node]) {
+			a.stopRun(r.ID)
+			delete(a.runs, r.ID)
+		}
+	}
+	for _, n := range a.nodes {
+		if crashes(n) {
+			a.halt(n, func() {})
+		}
+	}
+	healed := slices.DeleteFunc(slices.Sorted(maps.Keys(before)), func(id string) bool { return impaired[id] != "" })
+	for _, hello := range a.nodeHellos(healed) {
+		a.report(wire.Report{NodeHello: &hello})
+	}
+	a.repeatResults(func(node string) bool { return before[node] != "" })
+	a.beatNow()
+}
+
+// cutOff reports whether a command is for a node that cannot hear it.
+func (a *agent) cutOff(command *wire.Command) bool {
+	node := command.RemoveNode
+	switch {
+	case command.StartNode != nil:
+		node = command.StartNode.Node
+	case command.Run != nil:
+		node = command.Run.Node
+	case a.runs[command.Stop] != nil:
+		node = a.runs[command.Stop].Node
+	case a.runs[command.Forget] != nil && a.runs[command.Forget].result == nil:
+		node = a.runs[command.Forget].Node
+	}
+	return a.impaired[node] != ""
+}
+
+// reportOf is report for what a node says, which is lost while it is impaired.
+func (a *agent) reportOf(node string, report wire.Report) {
+	if a.impaired[node] == "" {
+		a.report(report)
+	}
+}

@@ -1,0 +1,48 @@
+package agent
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// logsPatience is how long the caller is kept waiting. It is less than clients give a call.
+const logsPatience = 30 * time.Second
+
+// saveLogs answers once the logs are saved. If that takes too long, it goes on after it has answered, as long as anything has got through.
+func (a *agent) saveLogs(ctx context.Context, n *node, request *wire.LogRequest, answer func(*wire.FileChunk, error)) {
+	journal := n.journal.between(request.StartTime, request.EndTime)
+	a.working.Go(func() {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		var saved, total atomic.Int64
+		ended := make(chan error, 1)
+		go func() { ended <- n.staging.SaveLogs(ctx, request, journal, &saved, &total) }()
+		progress := func() *wire.FileChunk {
+			return &wire.FileChunk{Logs: &wire.SavedLogs{
+				Directory: request.Directory, Files: int(total.Load()), Extra: wire.SavedLogsExtra{Unfinished: int(total.Load() - saved.Load())},
+			}}
+		}
+		select {
+		case err := <-ended:
+			if err != nil {
+				err = wire.Errorf(wire.InvalidPropertyValue, "%v", err)
+			}
+			answer(progress(), err)
+			return
+		case <-time.After(logsPatience):
+		}
+		if saved.Load() == 0 {
+			cancel()
+			<-ended
+			answer(nil, wire.Errorf(wire.OperationInvalidForCurrentState, "Node %s could not reach the container for %s. Check that its storage is up.", n.id, logsPatience))
+			return
+		}
+		answer(progress(), nil)
+		if err := <-ended; err != nil {
+			a.config.Log.Warn("cannot save a node's logs", "node", n.id, "error", err)
+		}
+	})
+}

@@ -1,0 +1,199 @@
+package agent
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
+	"github.com/batchhub/terraform-provider-batchhub/internal/node/staging"
+)
+
+// nodeDirs is Batch's layout of a node's root.
+var nodeDirs = []string{"applications", "fsmounts", "shared", "startup", "volatile", "workitems"}
+
+type node struct {
+	id, root string
+	// boot is 0 while the node is down. started is set once that boot has got through.
+	boot       int64
+	started    *wire.NodeStarted
+	awaitsRoom bool
+	// packages is what this boot installs. stopInstall ends that, and waits for it without the lock.
+	packages    *wire.Staging
+	stopInstall func()
+	// halted closes once the processes of the last boot are dead.
+	halted chan struct{}
+	// busy holds the latest unfinished run in each directory.
+	busy map[string]*run
+	// lingering holds the process groups that runs were allowed to leave running.
+	lingering []int
+	// swept is that of the run that was last told to give up its own.
+	swept  chan struct{}
+	hasRun bool
+	// spent is the processor time of this boot's finished runs.
+	spent     time.Duration
+	retention *retention
+	staging   *staging.Node
+	journal   journal
+}
+
+func (a *agent) addNode(id string) *node {
+	n := &node{id: id, root: filepath.Join(a.config.Root, id), busy: map[string]*run{}}
+	n.retention = loadRetention(n.ledger())
+	n.staging = a.staging.Node(n.root, func(ctx context.Context, step func() error) error { return a.awaitRoom(ctx, n, step) })
+	n.staging.SetCutOff(a.impaired[id] != "")
+	a.nodes[id] = n
+	return n
+}
+
+func (n *node) ledger() string {
+	return filepath.Join(n.root, "volatile", "retention")
+}
+
+func (a *agent) mark(n *node) string {
+	return a.session + "/" + n.id + "/"
+}
+
+func (a *agent) runMark(n *node, run int64) string {
+	return a.mark(n) + strconv.FormatInt(run, 10) + "/"
+}
+
+func (a *agent) startNode(ctx context.Context, command *wire.StartNode) {
+	n := a.nodes[command.Node]
+	if n == nil {
+		n = a.addNode(command.Node)
+	}
+	if n.boot == command.Boot {
+		if n.started != nil {
+			a.reportOf(n.id, wire.Report{NodeStarted: n.started})
+		}
+		return
+	}
+	a.halt(n, func() {
+		if n.boot != command.Boot {
+			return
+		}
+		if command.Wipe {
+			a.trash.discard(n.root, nil)
+			n.retention = newRetention(n.ledger())
+		}
+		a.finishBoot(ctx, n)
+	})
+	n.boot, n.packages = command.Boot, command.Staging
+	n.journal.note("", "is booting")
+}
+
+// finishBoot makes a node's directories. Without room for them the node goes on starting, and housekeeping tries again.
+func (a *agent) finishBoot(ctx context.Context, n *node) {
+	if a.trash.inTheWay(n.root) != nil {
+		n.awaitsRoom = true
+		return
+	}
+	started := &wire.NodeStarted{Node: n.id, Boot: n.boot}
+	for _, dir := range nodeDirs {
+		if err := os.MkdirAll(filepath.Join(n.root, dir), 0o750); lacksRoom(err) {
+			if !n.awaitsRoom {
+				a.config.Log.Warn("a node waits until the machine has room", "node", n.id, "error", err)
+			}
+			n.awaitsRoom = true
+			return
+		} else if err != nil {
+			started.Error = err.Error()
+		}
+	}
+	n.awaitsRoom = false
+	if started.Error == "" && n.packages != nil {
+		a.installAtBoot(ctx, n, started)
+	} else {
+		a.reportStart(n, started)
+	}
+}
+
+func (a *agent) installAtBoot(ctx context.Context, n *node, started *wire.NodeStarted) {
+	ctx, stop := context.WithCancel(ctx)
+	packages, ended := n.packages, make(chan struct{})
+	n.stopInstall = func() {
+		stop()
+		<-ended
+	}
+	a.working.Go(func() {
+		defer close(ended)
+		defer stop()
+		if err := n.staging.Install(ctx, packages); err != nil {
+			started.Error, started.Code = err.Error(), wire.ApplicationPackageError
+		}
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if ctx.Err() == nil && n.boot == started.Boot {
+			a.reportStart(n, started)
+		}
+	})
+}
+
+func (a *agent) reportStart(n *node, started *wire.NodeStarted) {
+	n.started = started
+	if started.Error == "" {
+		n.journal.note("", "has started")
+	} else {
+		n.journal.note("", "is unusable: "+started.Error)
+	}
+	a.reportOf(n.id, wire.Report{NodeStarted: started})
+}
+
+func (a *agent) removeNode(id string) {
+	if n := a.nodes[id]; n != nil {
+		delete(a.nodes, id)
+		a.halt(n, func() { a.trash.discard(n.root, nil) })
+	}
+}
+
+// halt takes a node down. Once all its processes are dead, it calls then, with the lock.
+func (a *agent) halt(n *node, then func()) {
+	runs, hasRun, earlier, halted := slices.Collect(maps.Values(n.busy)), n.hasRun, n.halted, make(chan struct{})
+	n.boot, n.started, n.awaitsRoom, n.hasRun, n.halted = 0, nil, false, false, halted
+	stopInstall := n.stopInstall
+	for _, r := range runs {
+		r.stop()
+	}
+	a.working.Go(func() {
+		defer close(halted)
+		if stopInstall != nil {
+			stopInstall()
+		}
+		if earlier != nil {
+			<-earlier
+		}
+		for _, r := range runs {
+			<-r.done
+		}
+		a.mu.Lock()
+		lingering := n.lingering
+		n.lingering, n.spent = nil, 0
+		a.mu.Unlock()
+		if hasRun {
+			process.KillTree(a.mark(n), lingering...)
+		}
+		for _, group := range lingering {
+			a.guard.Forget(group)
+		}
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		then()
+	})
+}
+
+// forgetEmptyGroups lets go of a group's id before the system can give it to a stranger.
+func (a *agent) forgetEmptyGroups(n *node) {
+	n.lingering = slices.DeleteFunc(n.lingering, func(group int) bool {
+		if process.GroupExists(group) {
+			return false
+		}
+		a.guard.Forget(group)
+		return true
+	})
+}

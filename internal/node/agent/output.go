@@ -1,0 +1,80 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// output is a run's standard output and error.
+type output struct {
+	stdout, stderr stream
+	// warning ends the tail of stderr, if the file had no room for it.
+	warning string
+}
+
+// stream has a writer for the program, and a reader that outlasts both that and the file's name.
+type stream struct{ writer, reader *os.File }
+
+func openOutput(dir string) (*output, error) {
+	o := new(output)
+	err := errors.Join(o.stdout.open(filepath.Join(dir, wire.StdoutFile)), o.stderr.open(filepath.Join(dir, wire.StderrFile)))
+	if err != nil {
+		o.close()
+		return nil, err
+	}
+	return o, nil
+}
+
+func (s *stream) open(path string) (err error) {
+	s.writer, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err == nil {
+		s.reader, err = os.Open(path)
+	}
+	return err
+}
+
+// closeWriters may be repeated. The agent has written nothing that could be lost.
+func (o *output) closeWriters() {
+	_, _ = o.stdout.writer.Close(), o.stderr.writer.Close()
+}
+
+func (o *output) close() {
+	o.closeWriters()
+	_, _ = o.stdout.reader.Close(), o.stderr.reader.Close()
+}
+
+// warn adds a line of the agent's own to stderr.
+func (o *output) warn(text string) {
+	line := fmt.Sprintln("batchhub:", text)
+	file, err := os.OpenFile(o.stderr.reader.Name(), os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK, 0)
+	if err == nil {
+		_, err = file.WriteString(line)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		o.warning = line
+	}
+}
+
+func (o *output) tails() wire.Output {
+	return wire.Output{Stdout: o.stdout.tail(""), Stderr: o.stderr.tail(o.warning)}
+}
+
+func (s *stream) tail(suffix string) wire.Tail {
+	var size int64
+	if info, err := s.reader.Stat(); err == nil {
+		size = info.Size()
+	}
+	if size == 0 && suffix == "" {
+		return wire.Tail{}
+	}
+	data := make([]byte, min(size, int64(wire.OutputTailSize-len(suffix))))
+	offset := size - int64(len(data))
+	n, _ := s.reader.ReadAt(data, offset) // What could be read is the best there is.
+	return wire.Tail{Data: append(data[:n], suffix...), Size: offset + int64(n+len(suffix))}
+}

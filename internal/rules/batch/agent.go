@@ -1,0 +1,292 @@
+package batch
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// LocalHost is the agent that hosts every node without one of its own. Any other host is named after its node.
+const LocalHost = ""
+
+// agentLink is the engine's side of one agent.
+type agentLink struct {
+	// session is empty while it is not connected.
+	session string
+	nodes   map[string]*node
+	// unsent holds the commands that a Hello gives no way to work out again.
+	unsent []wire.Command
+	// pace and impaired are what this connection was last told.
+	pace     wire.Pace
+	impaired map[string]wire.Impairment
+	lacks    []wire.Capability
+	// draining is set on an older agent that gets no more tasks.
+	draining bool
+	// silence is how long it has not been heard while it had nodes.
+	silence time.Duration
+}
+
+func newAgentLink() *agentLink { return &agentLink{nodes: map[string]*node{}} }
+
+// WantsAgent reports whether there are local nodes and no agent to host them.
+func (s *State) WantsAgent() bool {
+	return len(s.agents[LocalHost].nodes) > 0 && s.agents[LocalHost].session == ""
+}
+
+// HostOf names the agent of a node.
+func (s *State) HostOf(node string) string {
+	if s.agents[node] != nil {
+		return node
+	}
+	return LocalHost
+}
+
+func (s *State) reachable(n *node) bool {
+	return n.Session != "" && n.Session == n.agent.session
+}
+
+// send drops a command for a node that is out of reach: Attach makes up for it.
+func (s *State) send(n *node, command wire.Command) {
+	if s.reachable(n) {
+		s.tell(n.agent, command)
+	}
+}
+
+func (s *State) tell(agent *agentLink, command wire.Command) {
+	s.journal.Commands = append(s.journal.Commands, AgentCommand{Session: agent.session, Command: command})
+}
+
+func (s *State) retain(nodes []string, dir string, until time.Time) {
+	byHost := map[string][]string{}
+	for _, id := range nodes {
+		byHost[s.HostOf(id)] = append(byHost[s.HostOf(id)], id)
+	}
+	for _, host := range slices.Sorted(maps.Keys(byHost)) {
+		if agent, command := s.agents[host], (wire.Command{Retain: &wire.Retain{Nodes: byHost[host], Dir: dir, Until: until}}); agent.session == "" {
+			agent.unsent = append(agent.unsent, command)
+		} else {
+			s.tell(agent, command)
+		}
+	}
+}
+
+// sendPace tells the agents of the hosts, or all, unless they know.
+func (s *State) sendPace(hosts ...string) {
+	pace := wire.Pace{Interval: wire.Duration(s.pace()), Meter: s.metering()}
+	for _, host := range s.hostsOr(hosts) {
+		if agent := s.agents[host]; agent.session != "" && pace != agent.pace {
+			agent.pace = pace
+			s.tell(agent, wire.Command{Pace: &pace})
+		}
+	}
+}
+
+func (s *State) hostsOr(given []string) []string {
+	if len(given) > 0 {
+		return given
+	}
+	return slices.Sorted(maps.Keys(s.agents))
+}
+
+// sendImpairments is sendPace for staged faults.
+func (s *State) sendImpairments(hosts ...string) {
+	byHost := map[string]map[string]wire.Impairment{}
+	for id, impairment := range s.impairments() {
+		// A shutdown has to reach every local task. The next engine stages the faults again.
+		if host := s.HostOf(id); !s.suspended || host != LocalHost {
+			if byHost[host] == nil {
+				byHost[host] = map[string]wire.Impairment{}
+			}
+			byHost[host][id] = impairment
+		}
+	}
+	for _, host := range s.hostsOr(hosts) {
+		if agent := s.agents[host]; agent.session != "" && (agent.impaired == nil || !maps.Equal(byHost[host], agent.impaired)) {
+			agent.impaired = map[string]wire.Impairment{}
+			maps.Copy(agent.impaired, byHost[host])
+			s.tell(agent, wire.Command{Impair: &wire.Impair{Nodes: agent.impaired}})
+		}
+	}
+}
+
+// Attach squares the records with what a newly connected agent holds.
+func (s *State) Attach(hello *wire.Hello) {
+	agent := s.agents[hello.Host]
+	if agent == nil {
+		s.tell(&agentLink{session: hello.Session}, wire.Command{Exit: true}) // Its node has just left.
+		return
+	}
+	unsent := agent.unsent
+	*agent = agentLink{session: hello.Session, nodes: agent.nodes}
+	s.noteProtocol(agent, hello)
+	s.sendPace(hello.Host)
+	s.sendImpairments(hello.Host)
+	for _, command := range unsent {
+		s.tell(agent, command)
+	}
+	if n := agent.nodes[hello.Host]; n != nil {
+		n.Address, n.hosting = hello.Address, Hosting{}
+		n.reindex()
+		s.save(n)
+		s.staleSizes.add(n.pool)
+	}
+
+	greeted := make(map[string]bool, len(hello.Nodes))
+	for _, greeting := range hello.Nodes {
+		greeted[greeting.Node] = true
+		s.greetNode(agent, &greeting)
+	}
+	for _, n := range inOrder(agent.nodes) {
+		switch {
+		case greeted[n.ID]:
+		case !s.reachable(n):
+			s.repairNode(n)
+		case n.booting():
+			s.sendBoot(n)
+		default:
+			s.advertise(n) // It is silent, which is for the watchdog to judge.
+		}
+	}
+}
+
+// greetNode squares one node's record with what it holds.
+func (s *State) greetNode(agent *agentLink, hello *wire.NodeHello) {
+	n := agent.nodes[hello.Node]
+	if n == nil {
+		s.tell(agent, wire.Command{RemoveNode: hello.Node})
+		return
+	}
+	held := make(map[int64]bool, len(hello.Runs))
+	for _, run := range hello.Runs {
+		held[run] = true
+		if s.nodeOfRun(run) == nil {
+			s.tell(agent, wire.Command{Stop: run})
+		}
+	}
+	switch {
+	case !s.reachable(n) || n.Preempted:
+		s.repairNode(n)
+	case n.booting():
+		s.sendBoot(n)
+	case n.Boot != hello.Boot:
+		s.repairNode(n)
+	default:
+		s.hear(n)
+		s.resumeNode(n, held)
+	}
+}
+
+// nodeOfRun is nil for a run that is not current.
+func (s *State) nodeOfRun(run int64) *node {
+	switch {
+	case s.attempts[run] != nil:
+		return s.nodes[s.attempts[run].Placed.Node]
+	case s.chores[run] != nil:
+		return s.chores[run].node
+	case s.subtasks[run] != nil:
+		parts := s.subtasks[run].Subtasks
+		return s.nodes[parts[slices.IndexFunc(parts, func(part subtask) bool { return part.Run == run })].Node]
+	default:
+		return s.startRuns[run]
+	}
+}
+
+// resumeNode sends again what may have been lost. An agent keeps a run until
+// it is told to forget it, so one that it lacks never started.
+func (s *State) resumeNode(n *node, held map[int64]bool) {
+	if n.StartRun != 0 && !held[n.StartRun] {
+		s.sendStartTask(n)
+	}
+	for _, v := range inOrder(n.visits) {
+		s.resumeChore(v, held)
+	}
+	for _, t := range inOrder(n.running) {
+		switch run := t.Attempt.Run; {
+		case t.Attempt.Held || t.Placed.Node != n.ID:
+			s.resumeSubtasks(n, t, held)
+		case t.Attempt.Stop == nil && !held[run] && t.job.held(): // The other job of its pair may have run it since.
+			s.finishAttempt(t, &wire.RunResult{Stopped: true}, false)
+		case t.Attempt.Stop == nil && !held[run]:
+			s.sendAttempt(n, t)
+		case t.Attempt.Stop != nil && held[run]:
+			s.send(n, wire.Command{Stop: run})
+		case t.Attempt.Stop != nil:
+			s.finishAttempt(t, &wire.RunResult{Stopped: true}, false)
+		}
+	}
+	s.advertise(n)
+}
+
+// Detach notes that an agent's connection has closed. Its tasks may well run on.
+func (s *State) Detach(host string) {
+	if agent := s.agents[host]; agent != nil {
+		agent.session = ""
+		delete(s.outdatedAgents, host)
+		for _, n := range inOrder(agent.nodes) {
+			s.advertise(n)
+		}
+	}
+}
+
+// Report takes in what a connected agent says. It speaks for its own nodes alone.
+func (s *State) Report(host string, report wire.Report) {
+	agent := s.agents[host]
+	if agent == nil {
+		return
+	}
+	agent.silence = 0
+	switch {
+	case report.NodeStarted != nil:
+		s.nodeStarted(agent.nodes[report.NodeStarted.Node], report.NodeStarted)
+	case report.NodeHello != nil:
+		s.greetNode(agent, report.NodeHello)
+	case report.Heartbeat != nil:
+		s.takeHeartbeat(agent, report.Heartbeat)
+	case report.Result != nil:
+		s.takeResult(agent, report.Result)
+	}
+}
+
+// takeResult ignores one that matches no current run: it is a repeat, or from a superseded attempt.
+func (s *State) takeResult(agent *agentLink, result *wire.RunResult) {
+	switch run, n := result.Run, s.nodeOfRun(result.Run); {
+	case n == nil || n.agent != agent:
+	case s.attempts[run] != nil:
+		s.finishAttempt(s.attempts[run], result, true)
+	case s.startRuns[run] != nil:
+		s.finishStartTask(s.startRuns[run], result)
+	case s.chores[run] != nil:
+		s.finishChore(s.chores[run], result)
+	case s.subtasks[run] != nil:
+		s.finishSubtask(s.subtasks[run], result)
+		return // It is forgotten with its attempt.
+	}
+	s.tell(agent, wire.Command{Forget: result.Run})
+}
+
+// Suspend starts nothing more and stops every local task, to be queued again. Those of remote nodes run on.
+func (s *State) Suspend() {
+	s.suspended = true
+	s.sendImpairments(LocalHost)
+	for _, t := range s.localAttempts() {
+		s.requeueRunning(t)
+	}
+}
+
+func (s *State) localAttempts() []*task {
+	return slices.DeleteFunc(inOrder(s.attempts), func(t *task) bool { return s.nodes[t.Placed.Node].Remote })
+}
+
+// Quiet reports whether no local task is running.
+func (s *State) Quiet() bool {
+	return len(s.localAttempts()) == 0
+}
+
+// DismissAgent tells the local agent to exit. The next one boots the nodes again.
+func (s *State) DismissAgent() {
+	if agent := s.agents[LocalHost]; agent.session != "" {
+		s.tell(agent, wire.Command{Exit: true})
+	}
+}

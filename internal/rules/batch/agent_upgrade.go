@@ -1,0 +1,130 @@
+package batch
+
+import (
+	"slices"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// shortestHang leaves a new agent the time to start, however short a region's failure timers are.
+const shortestHang = 10 * time.Second
+
+// needs reports whether a task calls for a capability of its agent, on a node of the pool.
+func (t *task) needs(capability wire.Capability, p *pool) bool {
+	switch spec := t.definition(); capability {
+	case wire.StagingCapability:
+		files := len(taskInputs(spec)) + len(spec.OutputFiles) + len(spec.ApplicationPackageReferences)
+		return files+len(p.Spec.ApplicationPackageReferences)+len(JobInputs(&t.job.Spec)) > 0 || spec.Declared.Checkpoint != nil
+	case wire.GraceCapability:
+		return t.job.hub != nil
+	case wire.CoordinationCapability:
+		return spec.MultiInstanceSettings != nil
+	default:
+		return false
+	}
+}
+
+func (n *node) understands(t *task) bool {
+	return !slices.ContainsFunc(n.agent.lacks, func(capability wire.Capability) bool { return t.needs(capability, n.pool) })
+}
+
+// AgentCan reports whether the agent of a node has a capability.
+func (s *State) AgentCan(node string, capability wire.Capability) bool {
+	return !slices.Contains(s.agents[s.HostOf(node)].lacks, capability)
+}
+
+// noteProtocol marks an older agent for replacement. If the local agent's successor is no newer, the
+// program on disk is old, and that one stays: replacing it again and again would let nothing run.
+func (s *State) noteProtocol(agent *agentLink, hello *wire.Hello) {
+	agent.lacks = hello.Lacks()
+	delete(s.outdatedAgents, hello.Host)
+	isSuccessor := hello.Host == LocalHost && s.replacedSession != "" && s.replacedSession != hello.Session
+	if hello.Protocol < wire.AgentProtocol && !isSuccessor {
+		s.outdatedAgents[hello.Host] = agent
+	}
+}
+
+// drainAgentsFor gives no more work to the older agents that a task is waiting to have replaced.
+// Other tasks could keep them busy for ever.
+func (s *State) drainAgentsFor(t *task, p *pool) {
+	if len(s.outdatedAgents) == 0 {
+		return
+	}
+	for _, n := range p.nodes {
+		if s.outdatedAgents[s.HostOf(n.ID)] != nil && !n.understands(t) {
+			n.agent.draining = true
+		}
+	}
+}
+
+// replaceIdleAgents reports whether it has changed anything.
+func (s *State) replaceIdleAgents() (changed bool) {
+	for host, agent := range s.outdatedAgents {
+		if agent.busy() {
+			continue
+		}
+		agent.draining = true
+		workers := agent.workers()
+		for _, t := range workers {
+			changed = changed || !t.Retiring
+			s.retire(t) // A worker never finishes by itself.
+		}
+		if len(workers) > 0 {
+			continue
+		}
+		delete(s.outdatedAgents, host)
+		changed = true
+		if host == LocalHost {
+			s.replacedSession = agent.session
+			s.DismissAgent()
+		} else if n := agent.nodes[host]; n != nil && n.Leaving == "" {
+			s.dismissNode(n, wire.DeallocateRequeue)
+		}
+	}
+	return changed
+}
+
+// busy reports whether the agent runs anything that will end by itself.
+func (a *agentLink) busy() bool {
+	for _, n := range a.nodes {
+		if n.State == wire.NodeWaitingForStartTask {
+			return true
+		}
+		for _, t := range n.running {
+			if t.job.hub == nil {
+				return true
+			}
+		}
+		for _, v := range n.visits {
+			if v.current().Run != 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// workers lists the tasks of an agent that is not busy.
+func (a *agentLink) workers() (tasks []*task) {
+	for _, n := range inOrder(a.nodes) {
+		tasks = append(tasks, inOrder(n.running)...)
+	}
+	return tasks
+}
+
+// GiveUpOnAgent reports, once, that the local agent has been silent for so long that all its nodes
+// are due to be replaced. Its tasks have been queued again by then, so killing it loses nothing.
+func (s *State) GiveUpOnAgent() bool {
+	agent := s.agents[LocalHost]
+	if agent.silence < shortestHang {
+		return false
+	}
+	for _, n := range agent.nodes {
+		if region := s.regionOf(n.pool.account); agent.silence <= time.Duration(region.HeartbeatTimeout+region.ReplaceNodesAfter) {
+			return false
+		}
+	}
+	agent.silence = 0
+	return true
+}

@@ -1,0 +1,310 @@
+package batch
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const failedTasksShown = 10
+
+// array is a named set of tasks that is declared, and depended on, as one.
+type array struct {
+	entity
+	Job         int64          `json:"job"`
+	Spec        wire.ArraySpec `json:"spec"`
+	Provisional bool           `json:"provisional,omitempty"`
+	// Origin is when it was first made, on either side of a failover.
+	Origin   time.Time `json:"origin"`
+	Modified time.Time `json:"modified"`
+
+	job    *job
+	counts wire.TaskCounts
+	// satisfied counts the tasks that let dependents run, and tolerated the failed ones among them.
+	satisfied, tolerated int
+	// sample is the key of the task for anyActiveTask to try first. sampleOrder is the highest that a task has had.
+	sample      string
+	sampleOrder int64
+	// template is nil until currentTemplate has made it.
+	template *template
+}
+
+func (a *array) key() string { return wire.Fold(a.Spec.Template.ID) }
+
+// keyOf is the key of the item whose task has the name.
+func (a *array) keyOf(name string) string { return name[min(len(name), len(a.Spec.Template.ID)+1):] }
+
+func (a *array) currentTemplate() *template {
+	if a.template == nil {
+		a.template = newTemplate(a.Spec.Template)
+	}
+	return a.template
+}
+
+func (s *State) setArraySpec(a *array, spec wire.ArraySpec) {
+	a.Spec, a.template = spec, nil
+	a.job.forgetTroubles()
+	s.save(a)
+}
+
+func (j *job) linkArray(a *array) {
+	a.job = j
+	j.arrays[a.key()], j.arraysBySerial[a.Serial] = a, a
+}
+
+// owns reports whether the task of that name exists and is one of the array's.
+func (a *array) owns(name string) bool {
+	key := wire.Fold(name)
+	if t := a.job.tasks[key]; t != nil {
+		return t.Array == a.Serial
+	}
+	if parked := a.job.parked[key]; parked != nil {
+		return parked.array == a.Serial
+	}
+	return a.job.completed[key].array == a
+}
+
+// anyActiveTask stands for all the queued ones, which wait for the same things.
+// It picks the last in the queue, which stays active longest.
+func (a *array) anyActiveTask() *task {
+	if a.counts.Active == 0 {
+		return nil
+	}
+	if t := a.job.waiter(a.sample); t != nil && t.Array == a.Serial && t.State == wire.TaskActive {
+		return t
+	}
+	var last int64
+	for t := range a.job.unfinished() {
+		if t.array == a.Serial && t.active && t.order > last {
+			a.sample, last = wire.Fold(t.name), t.order
+		}
+	}
+	return a.job.waiter(a.sample)
+}
+
+func (s *State) array(id wire.ArrayID) (*array, error) {
+	j, err := s.job(id.Job)
+	if err != nil {
+		return nil, err
+	}
+	if a := j.arrays[wire.Fold(id.Name)]; a != nil {
+		return a, nil
+	}
+	return nil, wire.Errorf(wire.TaskArrayNotFound, "Task array %s does not exist in job %s.", id.Name, j.Spec.ID)
+}
+
+// arrayPlan is what a put has to do. It names tasks by their folded names, so making it reads none.
+type arrayPlan struct {
+	change                        wire.ArrayChange
+	remove, reactivate, constrain []string
+	addKeys                       []string
+}
+
+// PutArray makes a job's tasks match an array. Unchanged tasks are left alone.
+func (s *State) PutArray(id wire.JobID, put wire.ArrayPut) (wire.ArrayChange, error) {
+	j, err := s.job(id)
+	if err = cmp.Or(err, CheckArray(&put.ArraySpec).first()); err != nil {
+		return wire.ArrayChange{}, err
+	}
+	a := j.arrays[wire.Fold(put.Template.ID)]
+	if a == nil || put.Create && !a.Provisional && a.Spec.Template.Declared.CreationID != put.Template.Declared.CreationID {
+		err = j.refuseTakenName(put.Template.ID, "id")
+	}
+	if !put.DryRun { // The plan that asks may be about to give the account what it lacks.
+		err = cmp.Or(err, j.account.refuseTask(&put.Template))
+	}
+	if err = cmp.Or(err, j.refuseTask(&put.Template)); err != nil {
+		return wire.ArrayChange{}, err
+	}
+	plan, err := planArray(j, a, &put)
+	if err == nil && (len(plan.addKeys)+len(plan.reactivate) > 0 || j.State == wire.JobDeleting) {
+		err = j.refuseIfEnded()
+	}
+	if err != nil {
+		return wire.ArrayChange{}, err
+	}
+	if !put.DryRun {
+		err = s.applyArray(j, a, &put, plan)
+	}
+	return plan.change, err
+}
+
+func planArray(j *job, a *array, put *wire.ArrayPut) (*arrayPlan, error) {
+	plan := &arrayPlan{}
+	kept := map[string]bool{}
+	if a != nil {
+		plan.compareTasks(a, put, kept)
+	}
+	for _, key := range slices.Sorted(maps.Keys(put.Items)) {
+		if kept[key] {
+			continue
+		}
+		if name := put.TaskName(key); a == nil || !a.owns(name) {
+			if err := j.refuseTakenName(name, "items"); err != nil {
+				return nil, err
+			}
+		}
+		plan.addKeys = append(plan.addKeys, key)
+	}
+	plan.change.Added = len(plan.addKeys) - plan.change.Changed
+	plan.change.Reactivated = len(plan.reactivate)
+	plan.change.Kept = len(kept) - len(plan.reactivate)
+	return plan, nil
+}
+
+func (plan *arrayPlan) compareTasks(a *array, put *wire.ArrayPut, kept map[string]bool) {
+	sameWork := a.Spec.Template.Digest() == put.Template.Digest()
+	newConstraints := !reflect.DeepEqual(a.Spec.Template.Constraints, put.Template.Constraints)
+	for _, key := range slices.Sorted(maps.Keys(a.Spec.Items)) {
+		name := wire.Fold(a.Spec.TaskName(key))
+		if !a.owns(name) {
+			continue
+		}
+		_, wanted := put.Items[key]
+		done, completed := a.job.completed[name]
+		if wanted && sameWork && put.Item(key) == a.Spec.Item(key) {
+			kept[key] = true
+			if newConstraints {
+				plan.constrain = append(plan.constrain, name)
+			}
+			if put.RerunFailed && completed && !done.succeeded && !done.satisfies {
+				plan.reactivate = append(plan.reactivate, name)
+			}
+			continue
+		}
+		plan.remove = append(plan.remove, name)
+		if wanted {
+			plan.change.Changed++
+		} else {
+			plan.change.Removed++
+		}
+		if !completed {
+			plan.change.Interrupted++
+		}
+	}
+}
+
+// applyArray first reads all that it needs from the archive, so that it cannot fail half way.
+func (s *State) applyArray(j *job, a *array, put *wire.ArrayPut, plan *arrayPlan) error {
+	removed, removedErr := s.tasksOf(j, plan.remove)
+	kept, keptErr := s.tasksOf(j, foldedSet(slices.Concat(plan.constrain, plan.reactivate)))
+	if err := cmp.Or(removedErr, keptErr); err != nil {
+		return err
+	}
+	s.orphan(j, wire.Fold(put.Template.ID), true, removed...)
+	for _, t := range removed {
+		s.deleteTask(t)
+	}
+	if a == nil {
+		a = s.addArray(j, put.ArraySpec)
+	}
+	s.setArraySpec(a, put.ArraySpec)
+	a.Provisional, a.Modified = put.Provisional, s.laterThan(a.Modified)
+	s.noteArray(a)
+	for _, t := range kept {
+		s.keepInMemory(t)
+		if len(plan.constrain) > 0 {
+			s.constrain(t, put.Template.Constraints)
+		}
+	}
+	for _, key := range plan.reactivate {
+		s.reactivate(j.tasks[key])
+	}
+	for _, key := range plan.addKeys {
+		s.addTask(j, a.currentTemplate().declare(put.TaskName(key), put.Template.Constraints, put.Item(key)), a.Serial)
+	}
+	s.refreshDependency(j, a.key())
+	return nil
+}
+
+func (s *State) addArray(j *job, spec wire.ArraySpec) *array {
+	a := &array{entity: entity{Serial: s.nextSerial()}, Job: j.Serial, Spec: spec}
+	a.Origin = s.origin(j, a.key())
+	s.disinherit(j, a.key())
+	s.supersede(j, a.key())
+	j.linkArray(a)
+	return a
+}
+
+// DeleteArray removes an array and its tasks.
+func (s *State) DeleteArray(id wire.ArrayID) error {
+	a, err := s.array(id)
+	if err != nil {
+		return err
+	}
+	j := a.job
+	tasks, err := s.tasksOf(j, a.taskKeysBut(nil))
+	if err != nil {
+		return err
+	}
+	s.bequeath(j, a.key())
+	s.orphan(j, a.key(), false, tasks...)
+	for _, t := range tasks {
+		s.deleteTask(t)
+	}
+	s.eraseArray(a)
+	return nil
+}
+
+// taskKeysBut lists the folded names of an array's tasks, but for those of the items to keep.
+func (a *array) taskKeysBut(keep map[string]string) (keys []string) {
+	for _, item := range slices.Sorted(maps.Keys(a.Spec.Items)) {
+		if _, kept := keep[item]; !kept && a.owns(a.Spec.TaskName(item)) {
+			keys = append(keys, wire.Fold(a.Spec.TaskName(item)))
+		}
+	}
+	return keys
+}
+
+func (s *State) eraseArray(a *array) {
+	j := a.job
+	j.forgetTroubles()
+	delete(j.arrays, a.key())
+	delete(j.arraysBySerial, a.Serial)
+	s.refreshDependency(j, a.key())
+	s.noteDeletion(j, a.key(), a.Origin)
+	s.erase(a)
+}
+
+// ArrayNames lists a job's arrays.
+func (s *State) ArrayNames(id wire.JobID) (names []string, _ error) {
+	j, err := s.job(id)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(j.arrays)) {
+		names = append(names, j.arrays[key].Spec.Template.ID)
+	}
+	return names, nil
+}
+
+// Array reads an array and how far it has come.
+func (s *State) Array(id wire.ArrayID, withItems bool) (wire.Array, error) {
+	a, err := s.array(id)
+	if err != nil {
+		return wire.Array{}, err
+	}
+	view := wire.Array{
+		ArraySpec: wire.ArraySpec{Template: a.Spec.Template},
+		Progress:  wire.Progress{TaskCounts: a.counts, Tolerated: a.tolerated, Purging: a.job.purging > 0, Obstacle: explain(a.job).obstacle(a.anyActiveTask())},
+	}
+	if withItems {
+		view.Items = maps.Clone(a.Spec.Items)
+		maps.DeleteFunc(view.Items, func(key, _ string) bool { return !a.owns(a.Spec.TaskName(key)) })
+		view.Inputs = maps.Clone(a.Spec.Inputs)
+		maps.DeleteFunc(view.Inputs, func(key, _ string) bool { return !a.owns(a.Spec.TaskName(key)) })
+	}
+	if a.counts.Failed > a.tolerated && a.counts.Unfinished() == 0 {
+		for _, key := range slices.Sorted(maps.Keys(a.Spec.Items)) {
+			name := a.Spec.TaskName(key)
+			if done := a.job.completed[wire.Fold(name)]; len(view.FailedTasks) < failedTasksShown && done.array == a && !done.succeeded && !done.satisfies {
+				view.FailedTasks = append(view.FailedTasks, name)
+			}
+		}
+	}
+	return view, nil
+}

@@ -1,0 +1,88 @@
+package batch
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const maxAutoPoolPrefix = 20
+
+// poolName is the job's pool, given or made for it.
+func (j *job) poolName() string { return cmp.Or(j.Spec.PoolInfo.PoolID, j.AutoPool) }
+
+func (p *Problems) poolInfo(info *wire.PoolInfo, scheduled bool) {
+	const property = "poolInfo.autoPoolSpecification"
+	auto := info.AutoPool
+	if auto == nil {
+		p.id("poolInfo.poolId", info.PoolID)
+		return
+	}
+	if info.PoolID != "" || auto.Pool.ID != "" {
+		p.invalid(property, "A job names a pool or describes one, and an auto pool has no id. Leave the id out.")
+	}
+	if oneOf(p, property+".poolLifetimeOption", &auto.Lifetime, wire.JobLifetime, wire.ScheduleLifetime); auto.Lifetime == wire.ScheduleLifetime && !scheduled {
+		p.invalid(property+".poolLifetimeOption", "Only the job of a schedule can share its lifetime. Use \"job\".")
+	}
+	if len(auto.Prefix) > maxAutoPoolPrefix || auto.Prefix != "" && !ValidID(auto.Prefix) {
+		p.invalid(property+".autoPoolIdPrefix", "%.100q cannot begin a name. Use up to %d letters, digits, hyphens and underscores.", auto.Prefix, maxAutoPoolPrefix)
+	}
+	spec, defaults := &auto.Pool, wire.NewPoolSpec()
+	spec.ResizeTimeout, spec.TaskSlotsPerNode = cmp.Or(spec.ResizeTimeout, defaults.ResizeTimeout), cmp.Or(spec.TaskSlotsPerNode, defaults.TaskSlotsPerNode)
+	spec.TaskSchedulingPolicy = cmp.Or(spec.TaskSchedulingPolicy, defaults.TaskSchedulingPolicy)
+	machine := &spec.VirtualMachineConfiguration
+	machine.NodePlacement = cmp.Or(machine.NodePlacement, defaults.VirtualMachineConfiguration.NodePlacement)
+	p.pool(spec)
+}
+
+// makeAutoPool ends the job if its pool cannot be made.
+func (s *State) makeAutoPool(j *job) {
+	auto, owner := j.Spec.PoolInfo.AutoPool, j.Serial
+	if auto == nil {
+		return
+	}
+	if auto.Lifetime == wire.ScheduleLifetime {
+		owner = j.schedule.Serial
+	}
+	spec := auto.Pool
+	spec.ID = strings.TrimPrefix(auto.Prefix+"_auto-"+strconv.FormatInt(owner, 36), "_")
+	j.AutoPool = spec.ID
+	j.listUnder(j.poolKey())
+	if j.account.pools[j.poolKey()] != nil {
+		return
+	}
+	if refusal, refused := errors.AsType[*wire.Error](s.AddPool(j.account.Spec.ID(), spec)); refused {
+		j.SchedulingError = &wire.FailureInfo{Category: wire.UserError, Code: string(refusal.Code), Message: refusal.Message.Value}
+		s.terminateJob(j, autoPoolFailed)
+	} else if !auto.KeepAlive {
+		p := j.account.pools[j.poolKey()]
+		p.Owner = owner
+		j.account.noteOwner(p)
+	}
+}
+
+func (a *account) noteOwner(p *pool) {
+	if p.Owner != 0 {
+		a.autoPools[p.Owner] = append(a.autoPools[p.Owner], p)
+	}
+}
+
+func (a *account) forgetOwner(p *pool) {
+	a.autoPools[p.Owner] = slices.DeleteFunc(a.autoPools[p.Owner], func(other *pool) bool { return other == p })
+	if len(a.autoPools[p.Owner]) == 0 {
+		delete(a.autoPools, p.Owner)
+	}
+}
+
+// dropAutoPools deletes the pools whose lifetime is that of a job or a schedule.
+func (s *State) dropAutoPools(a *account, owner int64) {
+	for _, p := range a.autoPools[owner] {
+		if p.State != wire.PoolDeleting {
+			s.deletePool(p, wire.DeallocateRequeue)
+		}
+	}
+}

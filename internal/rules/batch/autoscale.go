@@ -1,0 +1,176 @@
+package batch
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/autoscale"
+)
+
+const (
+	shortestEvaluationInterval = time.Second
+	longestEvaluationInterval  = 168 * time.Hour
+)
+
+// scaler is the live side of a pool's formula. Its history begins again when the engine does.
+type scaler struct {
+	entity
+	formula    *autoscale.Formula
+	history    []sample
+	nextSample time.Time
+}
+
+func (p *pool) samplePeriod() time.Duration {
+	return min(autoscale.DefaultSamplePeriod, time.Duration(*p.Spec.AutoScaleEvaluationInterval))
+}
+
+func (p *Problems) formula(text string) *autoscale.Formula {
+	if !p.required("autoScaleFormula", text) {
+		return nil
+	}
+	formula, fault := autoscale.Parse(text)
+	if fault != nil {
+		refusal := wire.Errorf(wire.Code(fault.Code), "%s", fault.Message).About("autoScaleFormula")
+		for _, value := range fault.Values {
+			refusal = refusal.With(value.Name, value.Value)
+		}
+		*p = append(*p, refusal)
+	}
+	return formula
+}
+
+func (p *Problems) autoScale(spec *wire.PoolSpec) {
+	if !spec.EnableAutoScale {
+		if spec.AutoScale != (wire.AutoScale{}) {
+			*p = append(*p, wire.Errorf(wire.InvalidAutoScalingSettings, "A formula and its interval need enableAutoScale.").About("enableAutoScale"))
+		}
+		return
+	}
+	p.formula(spec.AutoScaleFormula)
+	spec.AutoScaleEvaluationInterval = cmp.Or(spec.AutoScaleEvaluationInterval, new(wire.DefaultEvaluationInterval))
+	p.span("autoScaleEvaluationInterval", *spec.AutoScaleEvaluationInterval, shortestEvaluationInterval, longestEvaluationInterval)
+}
+
+// EnableAutoScale has a formula set a pool's targets, from now and at each interval.
+func (s *State) EnableAutoScale(id wire.PoolID, settings wire.AutoScale) error {
+	p, err := s.openPool(id)
+	if err != nil {
+		return err
+	}
+	spec := p.Spec
+	spec.EnableAutoScale, spec.AutoScaleFormula = true, cmp.Or(settings.AutoScaleFormula, spec.AutoScaleFormula)
+	spec.AutoScaleEvaluationInterval = cmp.Or(settings.AutoScaleEvaluationInterval, spec.AutoScaleEvaluationInterval)
+	if err := CheckPool(&spec).first(); err != nil {
+		return err
+	}
+	if err := p.refuseUnlessSteady(); err != nil && !p.Spec.EnableAutoScale {
+		return err
+	}
+	p.Spec, p.NextEvaluation = spec, s.now
+	s.restamp(&p.Stamp)
+	s.startScaler(p)
+	s.scale(p)
+	return nil
+}
+
+// DisableAutoScale leaves a pool at the targets that its formula last set.
+func (s *State) DisableAutoScale(id wire.PoolID) error {
+	p, err := s.openPool(id)
+	if err == nil && p.Spec.EnableAutoScale {
+		p.Spec.EnableAutoScale, p.Spec.AutoScale, p.AutoScaleRun = false, wire.AutoScale{}, nil
+		s.stopScaler(p)
+		s.restamp(&p.Stamp)
+		s.save(p)
+	}
+	return err
+}
+
+// EvaluateAutoScale says what a formula would decide now, and changes nothing.
+func (s *State) EvaluateAutoScale(id wire.PoolID, text string) (wire.AutoScaleRun, error) {
+	var problems Problems
+	formula := problems.formula(text)
+	p, err := s.openPool(id)
+	if err = cmp.Or(err, problems.first()); err != nil {
+		return wire.AutoScaleRun{}, err
+	}
+	if p.scaler == nil {
+		return wire.AutoScaleRun{}, wire.Errorf(wire.OperationNotValidOnPool, "Pool %s keeps no samples, as autoscale is off. Enable it first.", p.Spec.ID)
+	}
+	_, run := s.evaluate(p, formula)
+	return run, nil
+}
+
+func (s *State) startScaler(p *pool) {
+	if p.scaler == nil {
+		p.scaler = &scaler{entity: entity{Serial: -p.Serial}} // The pool's own timer is for its resize.
+	}
+	p.scaler.formula, _ = autoscale.Parse(p.Spec.AutoScaleFormula) // It was checked when it was set.
+	p.scaler.nextSample = earliest(p.scaler.nextSample, s.now.Add(p.samplePeriod()))
+	s.setTimer(&p.scaler.entity, s.now, func() { s.scale(p) })
+	s.sendPace()
+}
+
+func (s *State) stopScaler(p *pool) {
+	if p.scaler != nil {
+		s.clearTimer(&p.scaler.entity)
+		p.scaler = nil
+		s.sendPace()
+	}
+}
+
+// scale takes the sample and makes the run that are due.
+func (s *State) scale(p *pool) {
+	if !s.now.Before(p.scaler.nextSample) {
+		p.scaler.record(s.sampleOf(p))
+		p.scaler.nextSample = s.now.Add(p.samplePeriod())
+	}
+	if !s.now.Before(p.NextEvaluation) {
+		result, run := s.evaluate(p, p.scaler.formula)
+		p.AutoScaleRun, p.NextEvaluation = &run, p.Spec.AutoScaleEvaluationInterval.After(s.now)
+		// The formula has taken over from a stopped resize, even if it leaves the targets as they are.
+		p.ResizeErrors = slices.DeleteFunc(slices.Clone(p.ResizeErrors), func(e wire.ResizeError) bool { return e.Code == wire.ResizeStopped })
+		s.save(p)
+		if run.Error == nil {
+			s.follow(p, result)
+		}
+	}
+	s.setTimer(&p.scaler.entity, earliest(p.scaler.nextSample, p.NextEvaluation), func() { s.scale(p) })
+}
+
+func (s *State) evaluate(p *pool, formula *autoscale.Formula) (autoscale.Result, wire.AutoScaleRun) {
+	result, fault := formula.Evaluate(autoscale.Inputs{
+		Now: s.now, SamplePeriod: p.samplePeriod(), Samples: p.scaler.samples, Random: s.config.Random,
+		TargetDedicated: p.Spec.TargetDedicatedNodes, TargetLowPriority: p.Spec.TargetLowPriorityNodes,
+		CurrentDedicated: p.dedicated, CurrentLowPriority: len(p.nodes) - p.dedicated,
+		TaskSlotsPerNode: p.Spec.TaskSlotsPerNode, Deallocation: p.Spec.Declared.NodeDeallocation,
+	})
+	run := wire.AutoScaleRun{Timestamp: s.now, Results: result.Text}
+	if fault != nil {
+		run.Error = &wire.AutoScaleError{Code: fault.Code, Message: fault.Message, Values: fault.Values}
+	}
+	return result, run
+}
+
+// follow holds a formula's targets to the limits that declared ones have.
+func (s *State) follow(p *pool, result autoscale.Result) {
+	dedicated, lowPriority := min(result.TargetDedicated, MaxNodesPerTarget), min(result.TargetLowPriority, MaxNodesPerTarget)
+	if p.Spec.EnableInterNodeCommunication {
+		dedicated = min(dedicated, maxCommunicatingPool)
+		lowPriority = min(lowPriority, maxCommunicatingPool-dedicated)
+	}
+	if dedicated > p.Spec.TargetDedicatedNodes || lowPriority > p.Spec.TargetLowPriorityNodes {
+		s.recallNodes(p) // They count towards the target while they drain, so no new node could take their place.
+	}
+	if dedicated != p.Spec.TargetDedicatedNodes || lowPriority != p.Spec.TargetLowPriorityNodes {
+		s.retarget(p, dedicated, lowPriority, result.Deallocation)
+	}
+}
+
+func earliest(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}

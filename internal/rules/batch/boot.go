@@ -1,0 +1,124 @@
+package batch
+
+import (
+	"cmp"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// beginBoot ends a node's present life. The agent kills whatever is left of it.
+func (s *State) beginBoot(n *node, state wire.NodeState) {
+	delete(s.startRuns, n.StartRun)
+	if state == wire.NodeCreating || state == wire.NodeReimaging || n.Preempted {
+		n.Wipe, n.Imaged, n.ImageVersion = true, s.now, s.imageVersion(n.pool)
+		s.forgetAllFiles(n)
+	}
+	n.Boot, n.Session, n.StartRun, n.Error, n.Preempted, n.meter = s.nextSerial(), "", 0, nil, false, meter{}
+	n.Packages, _ = n.pool.account.resolve(n.pool.Spec.ApplicationPackageReferences, nil) // Its staging says what is missing.
+	s.rebootVisits(n)
+	s.setNodeState(n, state)
+	s.sendBoot(n)
+}
+
+// sendBoot asks the agent, if there is one, to start a node.
+func (s *State) sendBoot(n *node) {
+	if n.agent.session != "" && !s.suspended {
+		n.Session = n.agent.session
+		s.save(n)
+		s.send(n, wire.Command{StartNode: &wire.StartNode{Node: n.ID, Boot: n.Boot, Wipe: n.Wipe, Staging: s.stagingFor(n, nil, nil, nil)}})
+	}
+}
+
+// booting reports whether the agent has yet to say that the node has started.
+func (n *node) booting() bool {
+	return n.State.Starting() && n.State != wire.NodeWaitingForStartTask
+}
+
+func (s *State) nodeStarted(n *node, report *wire.NodeStarted) {
+	if n == nil || n.Boot != report.Boot || !n.booting() {
+		return
+	}
+	n.Preempted = false // One that was taken before it ever booted is in no Hello.
+	s.hear(n)
+	s.staleSizes.add(n.pool)
+	if report.Error != "" {
+		n.Error = &wire.NodeError{Code: cmp.Or(report.Code, "NodeStartFailed"), Message: report.Error}
+		s.setNodeState(n, wire.NodeUnusable)
+		return
+	}
+	n.Booted, n.Wipe = s.now, false
+	s.nodeBooted(n)
+}
+
+// repairNode boots a node again that has lost its processes.
+func (s *State) repairNode(n *node) {
+	s.blame(n)
+	s.abandonAttempts(n)
+	if n.booting() {
+		s.beginBoot(n, n.State)
+	} else {
+		s.beginBoot(n, wire.NodeStarting)
+	}
+}
+
+// restart is a reboot or a reimage that waits for the node's tasks.
+type restart struct {
+	State  wire.NodeState    `json:"state"`
+	Option wire.Deallocation `json:"option"`
+}
+
+// restartNode lets a reimage overrule a reboot that has not begun.
+func (s *State) restartNode(n *node, state wire.NodeState, option wire.Deallocation) {
+	if n.Restart != nil && n.Restart.State == wire.NodeReimaging {
+		state = wire.NodeReimaging
+	}
+	n.Restart = &restart{state, option}
+	for _, t := range inOrder(n.running) {
+		s.evict(t, option, "Its node was restarted with the option terminate.")
+	}
+	s.nodeChanged(n)
+}
+
+func (s *State) bootDrainedNodes(p *pool) {
+	for _, n := range inOrder(p.index.drained) {
+		if due := n.Restart; due != nil && n.Leaving == "" && !n.Preempted && s.drained(n, due.Option) {
+			n.Restart = nil
+			s.beginBoot(n, due.State)
+		}
+	}
+}
+
+// imageVersion is what a node of the pool gets when it is imaged now.
+func (s *State) imageVersion(p *pool) string {
+	reference := p.Spec.VirtualMachineConfiguration.ImageReference
+	if image, err := s.regionOf(p.account).Image(reference); err == nil && reference.FollowsLatest() {
+		return image.LatestVersion
+	}
+	return reference.Version
+}
+
+// upgradeImages reimages one outdated node that is idle. The next waits until
+// that one has come up again, so an image that breaks the start task costs one node.
+func (s *State) upgradeImages(p *pool) {
+	p.outdated = false
+	image, err := s.regionOf(p.account).Image(p.Spec.VirtualMachineConfiguration.ImageReference)
+	if err != nil || !image.AutomaticUpgrade || !p.Spec.Declared.AutomaticOSUpgrade {
+		return
+	}
+	latest, last := s.imageVersion(p), p.nodes[p.Upgrading]
+	ready := last == nil || last.State.Usable()
+	p.outdated = p.index.byImage[latest] < len(p.nodes)
+	if !p.outdated || !ready && last.visibleState() != wire.NodeStartTaskFailed {
+		return
+	}
+	for _, n := range inOrder(p.nodes) {
+		if n.ImageVersion == latest {
+			continue
+		}
+		if state := n.visibleState(); ready && state == wire.NodeIdle || n == last && state == wire.NodeStartTaskFailed {
+			ready, p.Upgrading = false, n.ID
+			s.save(p)
+			s.beginBoot(n, wire.NodeReimaging)
+		}
+	}
+}

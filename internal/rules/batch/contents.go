@@ -1,0 +1,78 @@
+package batch
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// contentUse counts the tasks of a job, outside its arrays, that name an uploaded file. Completed ones leave memory.
+type contentUse struct {
+	entity
+	Job    int64  `json:"job"`
+	SHA256 string `json:"sha256"`
+	Tasks  int    `json:"tasks"`
+}
+
+func (j *job) linkContentUse(use *contentUse) { j.contents[use.SHA256] = use }
+
+func (s *State) countContentsOf(t *task, sign int) {
+	if t.Array == 0 {
+		s.countContents(t.job, contentsOf(taskInputs(&t.Spec)), sign)
+	}
+}
+
+func (s *State) countContents(j *job, contents []string, sign int) {
+	for _, sha := range contents {
+		use := j.contents[sha]
+		if use == nil {
+			use = &contentUse{entity: entity{Serial: s.nextSerial()}, Job: j.Serial, SHA256: sha}
+			j.linkContentUse(use)
+		}
+		use.Tasks += sign
+		if use.Tasks > 0 {
+			s.save(use)
+		} else {
+			delete(j.contents, sha)
+			s.erase(use)
+		}
+	}
+}
+
+// ContentsInUse gives, for every account, the SHA-256 of each uploaded file that something may yet ask for.
+func (s *State) ContentsInUse() map[wire.AccountID]map[string]bool {
+	all := map[wire.AccountID]map[string]bool{}
+	for id, a := range s.accounts {
+		all[id] = map[string]bool{}
+		note := func(contents []string) {
+			for _, content := range contents {
+				all[id][content] = true
+			}
+		}
+		for _, p := range a.pools {
+			note(contentsOf(poolInputs(&p.Spec)))
+			for _, shared := range p.startTasks {
+				note(contentsOf(shared.Task.ResourceFiles))
+			}
+		}
+		for _, h := range a.hubs {
+			note(contentsOf(hubInputs(&h.Spec)))
+		}
+		for _, c := range a.schedules {
+			note(contentsOf(JobInputs(c.Spec.JobSpecification)))
+		}
+		for _, j := range a.jobs {
+			note(contentsOf(JobInputs(&j.Spec)))
+			note(slices.Collect(maps.Keys(j.contents)))
+			for _, shared := range j.templates {
+				note(contentsOf(taskInputs(&shared.Spec)))
+			}
+			for _, array := range j.arrays {
+				note(contentsOf(taskInputs(&array.Spec.Template)))
+				note(slices.Collect(maps.Values(array.Spec.Inputs)))
+			}
+		}
+	}
+	return all
+}

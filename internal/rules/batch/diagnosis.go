@@ -1,0 +1,206 @@
+package batch
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const (
+	// alwaysCurrent is how many dependencies are few enough to trace again after every change.
+	alwaysCurrent = 250
+	// A larger diagnosis outlasts a change by this much for each dependency, many times what it took to make.
+	// It may then be late to show a new failure, but never shows one that has been mended.
+	lifePerDependency = 100 * time.Microsecond
+)
+
+// diagnosis traces all of a job's unmet dependencies to their causes, so that reading the job need not.
+type diagnosis struct {
+	// troubles holds the prerequisites that will not be met by themselves.
+	troubles map[*prerequisites]trouble
+	// samples holds the gravest of them, and one waiting task's for each size of task.
+	samples []*prerequisites
+	// slotLimit is the width above which a task was taken never to start.
+	slotLimit int
+	size      int
+}
+
+// cause is what keeps a dependency from being met, traced to where it starts.
+type cause struct {
+	outlook wire.Outlook
+	name    string
+	// clause continues "NAME, which".
+	clause string
+	// cycle is where a cycle of dependencies closes.
+	cycle *prerequisites
+}
+
+type trouble struct {
+	cause
+	// tracing is true until all its dependencies have been looked at.
+	tracing, inCycle bool
+}
+
+// ageDiagnosis is for any change to a job's tasks.
+func (s *State) ageDiagnosis(j *job) {
+	switch d := j.diagnosis; {
+	case d == nil:
+	case d.size <= alwaysCurrent:
+		j.diagnosis = nil
+	case j.diagnosisExpiry.timer == nil:
+		j.diagnosisExpiry.Serial = -j.Serial // The job's own timer is for its time limit.
+		s.setTimer(&j.diagnosisExpiry, s.now.Add(time.Duration(d.size)*lifePerDependency), func() {
+			j.diagnosis, j.diagnosisExpiry.timer = nil, nil
+		})
+	}
+}
+
+// forgetTroubles is for a change that may have mended one.
+func (j *job) forgetTroubles() {
+	if j.diagnosis != nil && len(j.diagnosis.troubles) > 0 {
+		j.diagnosis = nil
+	}
+}
+
+func (e *explainer) diagnose() *diagnosis {
+	if e.diagnosis != nil {
+		return e.diagnosis
+	}
+	j, slotLimit := e.job, math.MaxInt
+	if len(j.prerequisites) == 0 {
+		return &diagnosis{}
+	}
+	if e.room(math.MaxInt).Reason == wire.WaitTooWide {
+		slotLimit = e.pool.Spec.TaskSlotsPerNode
+	}
+	if j.diagnosis == nil || j.diagnosis.slotLimit != slotLimit {
+		j.diagnosis = &diagnosis{troubles: map[*prerequisites]trouble{}, slotLimit: slotLimit}
+		j.diagnosis.traceAll(j)
+	}
+	e.diagnosis = j.diagnosis
+	return e.diagnosis
+}
+
+func (d *diagnosis) traceAll(j *job) {
+	var gravest *prerequisites
+	sampled := map[taskSize]bool{}
+	for _, p := range slices.SortedFunc(maps.Keys(j.prerequisites), j.byAge) {
+		d.size += len(p.keys)
+		if p.unmet == 0 {
+			continue
+		}
+		d.trace(j, p)
+		if gravest == nil || gravity(d.troubles[p].outlook) > gravity(d.troubles[gravest].outlook) {
+			gravest = p
+		}
+		if size := p.oldest().asReady().taskSize; !sampled[size] {
+			sampled[size], d.samples = true, append(d.samples, p)
+		}
+	}
+	if gravest != nil {
+		d.samples = slices.Insert(d.samples, 0, gravest)
+	}
+	maps.DeleteFunc(d.troubles, func(_ *prerequisites, t trouble) bool { return t.outlook == wire.Moving })
+}
+
+// trace keeps its own stack, since a chain of dependencies can be longer than Go's may grow.
+func (d *diagnosis) trace(j *job, from *prerequisites) {
+	type frame struct {
+		*prerequisites
+		names []string
+		worst cause
+	}
+	var stack []frame
+	enter := func(p *prerequisites) bool {
+		if _, seen := d.troubles[p]; seen {
+			return false
+		}
+		d.troubles[p] = trouble{tracing: true}
+		stack = append(stack, frame{p, j.unmetNames(p), cause{outlook: wire.Moving}})
+		return true
+	}
+	for enter(from); len(stack) > 0; {
+		top := &stack[len(stack)-1]
+		if len(top.names) == 0 {
+			d.troubles[top.prerequisites] = trouble{cause: top.worst, inCycle: d.troubles[top.worst.cycle].tracing}
+			stack = stack[:len(stack)-1]
+			continue
+		}
+		if _, holder := j.holderOf(top.names[0]); holder != nil && holder.lacksDependency() && enter(holder.prerequisites) {
+			continue
+		}
+		if c := d.causeOf(j, top.names[0]); gravity(c.outlook) > gravity(top.worst.outlook) {
+			top.worst = c
+		}
+		top.names = top.names[1:]
+	}
+}
+
+// unmetNames gives for each unmet range the first task that it lacks.
+func (j *job) unmetNames(p *prerequisites) (names []string) {
+	unmet := func(key string) bool { return !j.dependencies[key].met && !p.inherited[key] }
+	for _, name := range p.declared.TaskIDs {
+		if unmet(wire.Fold(name)) {
+			names = append(names, name)
+		}
+	}
+	for _, span := range p.declared.TaskIDRanges {
+		if unmet(rangeKey(span)) {
+			names = append(names, j.firstMissing(span))
+		}
+	}
+	return names
+}
+
+// holderOf says how the task or array with a name stands by itself, and gives a task of it that is still queued.
+func (j *job) holderOf(name string) (cause, *task) {
+	key := wire.Fold(name)
+	because := func(outlook wire.Outlook, clause string) cause {
+		return cause{outlook: outlook, name: name, clause: clause}
+	}
+	t := j.waiter(key)
+	if a := j.arrays[key]; a != nil {
+		switch {
+		case a.counts.Failed > a.tolerated:
+			return because(wire.Blocked, fmt.Sprintf("has %d failed of its %d tasks", a.counts.Failed, len(a.Spec.Items))), nil
+		case a.counts.Completed > a.satisfied:
+			return because(wire.Blocked, "has tasks whose exit conditions block it"), nil
+		case a.counts.Total() < len(a.Spec.Items):
+			return because(wire.Stalled, "lacks tasks that were deleted"), nil
+		}
+		t = a.anyActiveTask()
+	} else if done, completed := j.completed[key]; done.succeeded {
+		return because(wire.Blocked, "has an exit condition that blocks it"), nil
+	} else if completed {
+		return because(wire.Blocked, "failed"), nil
+	} else if t == nil {
+		return because(wire.Stalled, "does not exist in job "+j.Spec.ID), nil
+	}
+	if t != nil && t.State != wire.TaskActive {
+		t = nil
+	}
+	return because(wire.Moving, "has not finished"), t
+}
+
+func (d *diagnosis) causeOf(j *job, name string) cause {
+	own, holder := j.holderOf(name)
+	if holder == nil {
+		return own
+	}
+	const cyclic = "is part of a cycle of dependencies"
+	switch behind := d.troubles[holder.prerequisites]; {
+	case behind.tracing:
+		return cause{wire.Blocked, name, cyclic, holder.prerequisites}
+	case behind.inCycle:
+		return cause{wire.Blocked, name, cyclic, behind.cycle}
+	case gravity(behind.outlook) > gravity(wire.Moving) && holder.lacksDependency():
+		return behind.cause
+	case holder.Spec.RequiredSlots > d.slotLimit:
+		return cause{wire.Blocked, name, fmt.Sprintf("needs %d slots where a node has %d", holder.Spec.RequiredSlots, d.slotLimit), nil}
+	}
+	return own
+}

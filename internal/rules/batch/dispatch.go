@@ -1,0 +1,187 @@
+package batch
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/google/btree"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// queueEntry orders the jobs that wait for one pool.
+type queueEntry struct {
+	priority int
+	turn     int64
+	poolKey  string
+	job      *job
+}
+
+func (a queueEntry) before(b queueEntry) bool {
+	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.turn, b.turn), cmp.Compare(a.job.Serial, b.job.Serial)) < 0
+}
+
+// vacancy orders a pool's nodes by their free slots.
+type vacancy struct {
+	free   int
+	serial int64
+	node   *node
+}
+
+func (a vacancy) before(b vacancy) bool {
+	return cmp.Or(cmp.Compare(a.free, b.free), cmp.Compare(b.serial, a.serial)) < 0
+}
+
+// enqueue puts a job in its pool's queue if it has a task to start, and takes it out if not.
+func (s *State) enqueue(j *job) {
+	var entry queueEntry
+	belowLimit := j.Spec.MaxParallelTasks == wire.NoLimit || len(j.running) < j.Spec.MaxParallelTasks
+	if j.State == wire.JobActive && j.ready.tasks.Len() > 0 && belowLimit && j.purging == 0 && !j.held() {
+		entry = queueEntry{j.Spec.Priority, j.turn, j.poolKey(), j}
+	}
+	queues := j.account.queues
+	if old := j.queued; old.job != nil {
+		if queues[old.poolKey].Delete(old); queues[old.poolKey].Len() == 0 {
+			delete(queues, old.poolKey)
+		}
+		s.queueChanged(j.account, old.poolKey) // Lower priorities may have been waiting behind it.
+	}
+	if j.queued = entry; entry.job != nil {
+		if queues[entry.poolKey] == nil {
+			queues[entry.poolKey] = btree.NewG(btreeDegree, queueEntry.before)
+		}
+		queues[entry.poolKey].ReplaceOrInsert(entry)
+		s.queueChanged(j.account, entry.poolKey)
+	}
+}
+
+func (s *State) queueChanged(a *account, poolKey string) {
+	if p := a.pools[poolKey]; p != nil {
+		s.staleQueues.add(p)
+	}
+}
+
+// advertise lists a node among its pool's vacancies if it can take a task, and takes it off if not.
+func (s *State) advertise(n *node) {
+	p := n.pool
+	if n.vacancy.node != nil {
+		p.vacancies.Delete(n.vacancy)
+		n.vacancy = vacancy{}
+	}
+	if free := p.Spec.TaskSlotsPerNode - n.usedSlots; free > 0 && n.usable() && s.reachable(n) {
+		n.vacancy = vacancy{free, n.Serial, n}
+		p.vacancies.ReplaceOrInsert(n.vacancy)
+	}
+	s.staleQueues.add(p) // Without this node, a task may have no more cause to hold others back.
+}
+
+// dispatch starts tasks on a pool until it runs out of room or of tasks.
+//
+// A task that fits the pool but no node just now must not starve. Lower
+// priorities wait behind it, and narrower tasks of its own priority may use
+// any node but the roomiest, which is left to drain.
+func (s *State) dispatch(p *pool) {
+	if s.suspended || s.startsHeld || p.gone {
+		return
+	}
+	round := round{pool: p, widest: p.Spec.TaskSlotsPerNode, lowestPriority: math.MinInt}
+	for p.vacancies.Len() > 0 {
+		j, key := round.nextTask()
+		if key == "" {
+			break
+		}
+		t := s.callUp(j, key)
+		if nodes := p.nodesFor(t); nodes != nil {
+			s.startAttempt(t, nodes)
+			t.job.turn = t.Attempt.Run
+			s.enqueue(t.job)
+		} else {
+			s.drainAgentsFor(t, p)
+			round.passOver(t)
+		}
+	}
+	for _, v := range round.reserved {
+		p.vacancies.ReplaceOrInsert(v)
+	}
+	for _, t := range round.shelved {
+		t.job.updateReadiness(t)
+	}
+}
+
+// round is what one dispatch has set aside.
+type round struct {
+	*pool
+	widest, lowestPriority int
+	reserved               []vacancy
+	shelved                []*task
+	skipped                []*job
+}
+
+func (r *round) passOver(t *task) {
+	if t.instances() > 1 && t.instances() > r.nodesOpenTo(t) {
+		t.job.ready.remove(t.asReady())
+		r.shelved = append(r.shelved, t)
+		return
+	}
+	var roomiest []vacancy
+	r.vacancies.Descend(func(v vacancy) bool {
+		if t.mayUse(v.node) {
+			roomiest = append(roomiest, v)
+		}
+		return len(roomiest) < t.instances()
+	})
+	for _, v := range roomiest {
+		r.vacancies.Delete(v)
+		r.reserved, r.lowestPriority = append(r.reserved, v), t.job.Spec.Priority
+	}
+	if len(roomiest) == 0 || t.Manager || t.instances() > 1 {
+		r.skipped = append(r.skipped, t.job)
+	} else {
+		r.widest = t.Spec.RequiredSlots - 1
+	}
+}
+
+func (r *round) nextTask() (j *job, key string) {
+	if queue := r.account.queues[r.key()]; queue != nil {
+		queue.Ascend(func(entry queueEntry) bool {
+			if entry.priority < r.lowestPriority {
+				return false
+			}
+			if !slices.Contains(r.skipped, entry.job) {
+				j, key = entry.job, entry.job.oldestReady(r.widest)
+			}
+			return key == ""
+		})
+	}
+	return j, key
+}
+
+// managerIn is the job's manager task while that is in the given state.
+func (j *job) managerIn(state wire.TaskState) *task {
+	if manager := j.Spec.JobManagerTask; manager != nil {
+		if t := j.tasks[wire.Fold(manager.ID)]; t != nil && t.Manager && t.State == state {
+			return t
+		}
+	}
+	return nil
+}
+
+// oldestReady compares the first task of each width up to widest. None overtakes the manager.
+func (j *job) oldestReady(widest int) (key string) {
+	if t := j.managerIn(wire.TaskActive); t != nil && t.Spec.RequiredSlots > widest {
+		return ""
+	}
+	var oldest readyTask
+	for slots := 1; slots <= widest; slots++ {
+		first, ok := j.ready.firstOfWidth(slots)
+		if !ok || first.slots > widest {
+			break
+		}
+		if oldest.key == "" || first.order < oldest.order {
+			oldest = first
+		}
+		slots = first.slots
+	}
+	return oldest.key
+}

@@ -1,0 +1,110 @@
+package batch
+
+import (
+	"cmp"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// exitOptions says what follows from how a task has completed. A code that is
+// listed wins over a failed upload, and the default covers every other failure.
+func (t *task) exitOptions() wire.ExitOptions {
+	conditions, execution := cmp.Or(t.Spec.ExitConditions, &wire.ExitConditions{}), &t.Execution
+	var chosen *wire.ExitOptions
+	if code := execution.ExitCode; code != nil {
+		for _, listed := range conditions.ExitCodes {
+			if listed.Code == *code {
+				chosen = cmp.Or(chosen, &listed.ExitOptions)
+			}
+		}
+		for _, listed := range conditions.ExitCodeRanges {
+			if listed.Holds(*code) {
+				chosen = cmp.Or(chosen, &listed.ExitOptions)
+			}
+		}
+	}
+	failure, fallback := execution.FailureInfo, wire.ExitOptions{JobAction: wire.LeaveJob, DependencyAction: wire.Satisfy}
+	if failure != nil {
+		switch failure.Code {
+		case wire.FileUploadContainerNotFound, wire.FileUploadAccessDenied, wire.FileUploadMiscError:
+			chosen = cmp.Or(chosen, conditions.FileUploadError)
+		case wire.BlobNotFound, wire.BlobAccessDenied, wire.BlobDownloadMiscError, wire.ResourceContainerNotFound, wire.ApplicationPackageError:
+			chosen = conditions.PreProcessingError
+		}
+		chosen, fallback.DependencyAction = cmp.Or(chosen, conditions.Default), wire.Block
+		if t.job.Spec.OnTaskFailure == wire.PerformJobActions {
+			fallback.JobAction = wire.EndJob
+		}
+	}
+	chosen = cmp.Or(chosen, &fallback)
+	return wire.ExitOptions{
+		JobAction: cmp.Or(chosen.JobAction, fallback.JobAction), DependencyAction: cmp.Or(chosen.DependencyAction, fallback.DependencyAction),
+	}
+}
+
+// actOnJob carries out what a task's completion means for its job.
+func (s *State) actOnJob(t *task) {
+	switch j, action := t.job, t.exitOptions().JobAction; {
+	case j.State.Ended() || t.gone || t.State != wire.TaskComplete:
+	case j.hub != nil:
+		s.workerEnded(j.hub, t)
+	case t.manager() != nil && wire.UnlessFalse(t.manager().KillJobOnCompletion):
+		s.terminateJob(j, managerComplete)
+	case action == wire.EndJob:
+		s.terminateJob(j, taskFailed)
+	case action == wire.DisableOwner:
+		s.disableJob(j, wire.Requeue)
+	}
+}
+
+func eachExitOption(conditions *wire.ExitConditions, visit func(*wire.ExitOptions)) {
+	if conditions == nil {
+		return
+	}
+	for i := range conditions.ExitCodes {
+		visit(&conditions.ExitCodes[i].ExitOptions)
+	}
+	for i := range conditions.ExitCodeRanges {
+		visit(&conditions.ExitCodeRanges[i].ExitOptions)
+	}
+	for _, options := range []*wire.ExitOptions{conditions.PreProcessingError, conditions.FileUploadError, conditions.Default} {
+		if options != nil {
+			visit(options)
+		}
+	}
+}
+
+func (p *Problems) exitConditions(conditions *wire.ExitConditions) {
+	const property = "exitConditions"
+	if conditions == nil {
+		return
+	}
+	eachExitOption(conditions, func(options *wire.ExitOptions) {
+		if options.JobAction != "" {
+			oneOf(p, property, &options.JobAction, wire.LeaveJob, wire.DisableOwner, wire.EndJob)
+		}
+		if options.DependencyAction != "" {
+			oneOf(p, property, &options.DependencyAction, wire.Satisfy, wire.Block)
+		}
+	})
+	for _, listed := range conditions.ExitCodeRanges {
+		p.ascending(property, listed.Range)
+	}
+}
+
+func (p *Problems) ascending(property string, span wire.Range) {
+	if span.Start > span.End {
+		p.invalid(property, "The range from %d to %d holds no number. Put the lower one first.", span.Start, span.End)
+	}
+}
+
+func (j *job) refuseJobActions(spec *wire.TaskSpec) (err error) {
+	eachExitOption(spec.ExitConditions, func(options *wire.ExitOptions) {
+		if options.JobAction != "" && j.Spec.OnTaskFailure != wire.PerformJobActions && !spec.Declared.Managed {
+			err = wire.Errorf(wire.InvalidPropertyValue,
+				"Task %s has a jobAction, but the onTaskFailure of job %s is noaction. Add the job with performexitoptionsjobaction.",
+				spec.ID, j.Spec.ID).About("exitConditions")
+		}
+	})
+	return err
+}

@@ -1,0 +1,158 @@
+package batch_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+var satisfy = wire.ExitOptions{DependencyAction: wire.Satisfy}
+
+func performActions(spec *wire.JobSpec) { spec.OnTaskFailure = wire.PerformJobActions }
+
+func onExit(conditions wire.ExitConditions) func(*wire.TaskSpec) {
+	return func(spec *wire.TaskSpec) { spec.ExitConditions = &conditions }
+}
+
+func onCode(code int, options wire.ExitOptions) wire.ExitConditions {
+	return wire.ExitConditions{ExitCodes: []wire.ExitCode{{Code: code, ExitOptions: options}}}
+}
+
+func afterRange(start, end int) func(*wire.TaskSpec) {
+	return func(spec *wire.TaskSpec) { spec.DependsOn.TaskIDRanges = []wire.Range{{Start: start, End: end}} }
+}
+
+func (w *world) wantEnded(job wire.JobID, reason string) {
+	w.t.Helper()
+	got := get(w.Job(job))
+	w.equal("the end of "+job.Name, []any{got.State, got.ExecutionInfo.TerminateReason}, []any{wire.JobComplete, reason})
+}
+
+func TestExitConditionsDecideWhetherDependentsRun(t *testing.T) {
+	type row struct {
+		conditions wire.ExitConditions
+		result     wire.RunResult
+		then       string
+	}
+	const tolerated, blocked = "a:failure b:running", "a:failure b:active"
+	block := wire.ExitOptions{DependencyAction: wire.Block}
+	ranges := []wire.ExitCodeRange{{Range: wire.Range{Start: 2, End: 4}, ExitOptions: satisfy}}
+	download := wire.RunResult{Failure: &wire.FailureInfo{Code: wire.BlobNotFound}}
+	upload := wire.RunResult{ExitCode: 3, UploadFailure: &wire.FailureInfo{Code: wire.FileUploadMiscError}}
+	each(t, map[string]row{
+		"listed code":               {onCode(3, satisfy), wire.RunResult{ExitCode: 3}, tolerated},
+		"other code":                {onCode(3, satisfy), wire.RunResult{ExitCode: 4}, blocked},
+		"end of a range":            {wire.ExitConditions{ExitCodeRanges: ranges}, wire.RunResult{ExitCode: 4}, tolerated},
+		"past a range":              {wire.ExitConditions{ExitCodeRanges: ranges}, wire.RunResult{ExitCode: 5}, blocked},
+		"code before range":         {wire.ExitConditions{ExitCodes: onCode(3, block).ExitCodes, ExitCodeRanges: ranges}, wire.RunResult{ExitCode: 3}, blocked},
+		"default":                   {wire.ExitConditions{Default: &satisfy}, wire.RunResult{ExitCode: 9}, tolerated},
+		"default spares success":    {wire.ExitConditions{Default: &block}, wire.RunResult{}, "a:success b:running"},
+		"listed success":            {onCode(0, block), wire.RunResult{}, "a:success b:active"},
+		"download":                  {wire.ExitConditions{PreProcessingError: &satisfy, Default: &block}, download, tolerated},
+		"download has no code":      {onCode(0, satisfy), download, blocked},
+		"download falls to default": {wire.ExitConditions{Default: &satisfy}, download, tolerated},
+		"upload":                    {wire.ExitConditions{FileUploadError: &satisfy, Default: &block}, upload, tolerated},
+		"code before upload":        {wire.ExitConditions{ExitCodeRanges: ranges, FileUploadError: &block}, upload, tolerated},
+		"upload fails a zero exit":  {wire.ExitConditions{}, wire.RunResult{UploadFailure: upload.UploadFailure}, blocked},
+	}, func(t *testing.T, c row) {
+		w := busyWorld(t, 1, "")
+		w.addTask("a", onExit(c.conditions))
+		w.addTask("b", after("a"))
+		w.must(w.DisableJob(theJob, wire.Wait))
+		w.finishWith("a", c.result)
+		w.restartEngine()
+		w.must(w.EnableJob(theJob))
+		w.wantTasks(c.then)
+		if w.task("b").State == wire.TaskActive {
+			w.wantWait("b", wire.WaitDependency, wire.Blocked, "depends on a")
+		}
+	})
+}
+
+func TestAJobActionFollowsTheLastRetry(t *testing.T) {
+	type row struct {
+		action wire.JobAction
+		job    wire.JobState
+		tasks  string
+	}
+	each(t, map[string]row{
+		"unset":     {"", wire.JobComplete, "a:failure b:failure"},
+		"terminate": {wire.EndJob, wire.JobComplete, "a:failure b:failure"},
+		"disable":   {wire.DisableOwner, wire.JobDisabled, "a:failure b:active"},
+		"none":      {wire.LeaveJob, wire.JobActive, "a:failure b:running"},
+	}, func(t *testing.T, c row) {
+		w := jobWorld(t, 2, performActions)
+		w.addTask("succeeds", command("true"))
+		w.addTask("a", retries(1), onExit(onCode(1, wire.ExitOptions{JobAction: c.action})))
+		w.addTask("b")
+		w.finish("a", 1)
+		w.wantJob(wire.JobActive)
+		w.finish("a", 1)
+		w.wantJob(c.job)
+		w.wantTasks(c.tasks)
+	})
+}
+
+func TestATaskThatEndsItsJobLetsNoDependentStart(t *testing.T) {
+	w := jobWorld(t, 1, performActions)
+	w.addTask("a", onExit(wire.ExitConditions{Default: &satisfy}))
+	w.addTask("b", after("a"))
+	w.finish("a", 1)
+	w.wantEnded(theJob, "TaskFailed")
+	w.equal("starts", w.starts("b"), 0)
+}
+
+func TestOnlyAManagedTaskNamesAJobActionWhereItsJobTakesNone(t *testing.T) {
+	w := busyWorld(t, 1, "")
+	ends := onExit(onCode(7, wire.ExitOptions{JobAction: wire.EndJob}))
+	w.invalid(w.tryTask("a", ends), "exitConditions", "performexitoptionsjobaction")
+	w.addTask("unlisted", ends, managed, command("false"))
+	w.addTask("a", ends, managed)
+	w.finish("a", 7)
+	w.wantEnded(theJob, "TaskFailed")
+}
+
+func TestBadExitConditionsAndRangesAreRefused(t *testing.T) {
+	w := busyWorld(t, 0, "")
+	backwards := wire.ExitConditions{ExitCodeRanges: []wire.ExitCodeRange{{Range: wire.Range{Start: 2, End: 1}}}}
+	w.invalid(w.tryTask("a", onExit(backwards)), "exitConditions", "holds no number")
+	w.invalid(w.tryTask("a", onExit(onCode(1, wire.ExitOptions{DependencyAction: "skip"}))), "exitConditions", "is not one of")
+	w.invalid(w.tryTask("a", afterRange(2, 1)), "dependsOn.taskIdRanges", "holds no number")
+	w.invalid(w.tryTask("a", afterRange(-1, 1)), "dependsOn.taskIdRanges", "out of range")
+	w.invalid(w.tryTask("02", afterRange(1, 3)), "dependsOn.taskIdRanges", "could never start")
+}
+
+func TestARangeWaitsForEachNumberInAnySpelling(t *testing.T) {
+	w := busyWorld(t, 4, "1 01 002")
+	w.addTask("merge", afterRange(1, 3))
+	w.addTask("vast", afterRange(1, math.MaxInt32))
+	w.finish("1", 0)
+	w.finish("01", 0)
+	w.finish("002", 1)
+	w.wantWait("merge", wire.WaitDependency, wire.Blocked, "002, which failed")
+	w.must(w.ReactivateTask(w.taskID("002")))
+	w.finish("002", 0)
+	w.survivesRestart("merge", "vast")
+	w.wantWait("merge", wire.WaitDependency, wire.Stalled, "3, which does not exist")
+	w.addTask("3", command("false"), onExit(onCode(1, satisfy)))
+	w.addTask("late", afterRange(2, 3))
+	w.wantTasks("merge:running late:running vast:active")
+}
+
+func TestAMetRangeOutlastsADeletedTaskAndWaitsForItsNamesake(t *testing.T) {
+	each(t, map[string]string{"deleted": "merge:running", "replaced": "1:running merge:active"}, func(t *testing.T, then string) {
+		w := busyWorld(t, 2, "1 2")
+		w.addTask("merge", afterRange(1, 2))
+		w.must(w.DisableJob(theJob, wire.Wait))
+		w.finish("1", 0)
+		w.finish("2", 0)
+		w.must(w.DeleteTask(w.taskID("1")))
+		w.restartEngine()
+		if then != "merge:running" {
+			w.addTask("1")
+		}
+		w.must(w.EnableJob(theJob))
+		w.wantTasks(then)
+	})
+}

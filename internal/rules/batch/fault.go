@@ -1,0 +1,308 @@
+package batch
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// faultMemory is how long an expired fault is remembered, so that a late retry of its call strikes nothing.
+const faultMemory = time.Hour
+
+// fault plays the platform: it tells the agent which nodes to kill or cut off,
+// closes a zone to new nodes, or refuses calls. It never touches the record of
+// a node that it strikes, so that recovery has to notice by itself.
+type fault struct {
+	entity
+	Spec    wire.FaultSpec `json:"spec"`
+	Staged  time.Time      `json:"staged"`
+	Expired bool           `json:"expired,omitempty"`
+	// Struck gives each node's pool. It outlasts the node, whose processes may run on unheard.
+	Struck map[string]int64 `json:"struck,omitempty"`
+
+	// A throttle counts the calls of the current second.
+	second         time.Time
+	calls, refused int
+}
+
+func (f *fault) expires() time.Time {
+	if f.Spec.Duration == nil || *f.Spec.Duration == wire.Unlimited {
+		return time.Time{}
+	}
+	return f.Spec.Duration.After(f.Staged)
+}
+
+func (f *fault) hidden() bool { return f.Expired && !f.Spec.Keep }
+
+func (f *fault) impairment() wire.Impairment {
+	switch {
+	case f.Expired || f.Spec.Kind == wire.MaintenanceFault:
+		return ""
+	case f.Spec.Kind == wire.PreemptionFault:
+		return wire.Eviction
+	default:
+		return cmp.Or(f.Spec.Mode, wire.Crash)
+	}
+}
+
+func (s *State) linkFault(f *fault) {
+	s.faults[wire.Fold(f.Spec.ID)] = f
+	switch at := f.expires(); {
+	case f.hidden():
+		s.setTimer(&f.entity, cmp.Or(at, f.Staged).Add(faultMemory), func() { s.eraseFault(f) })
+	case !at.IsZero() && !f.Expired:
+		s.setTimer(&f.entity, at, func() { s.expireFault(f) })
+	}
+}
+
+func (s *State) fault(id string) (*fault, error) {
+	if f := s.faults[wire.Fold(id)]; f != nil && !f.hidden() {
+		return f, nil
+	}
+	return nil, wire.Errorf(wire.FaultNotFound, "Fault %.100s does not exist.", id)
+}
+
+// StageFault puts a fault in force. Repeating the call with the same id does nothing more.
+func (s *State) StageFault(spec wire.FaultSpec) (wire.Fault, error) {
+	problems := CheckFault(&spec)
+	problems.id("id", spec.ID)
+	if err := cmp.Or(problems.first(), CheckFaultRegion(&spec, s.catalog).first()); err != nil {
+		return wire.Fault{}, err
+	}
+	if f := s.faults[wire.Fold(spec.ID)]; f != nil {
+		return f.present(), nil
+	}
+	victims, err := s.chooseVictims(&spec)
+	if err != nil {
+		return wire.Fault{}, err
+	}
+	f := &fault{entity: entity{Serial: s.nextSerial()}, Spec: spec, Staged: s.now, Struck: map[string]int64{}}
+	s.linkFault(f)
+	s.save(f)
+	for _, n := range victims {
+		f.Struck[n.ID] = n.pool.Serial
+		if spec.Kind == wire.MaintenanceFault {
+			s.restartNode(n, wire.NodeRebooting, wire.DeallocateRequeue)
+		}
+	}
+	switch spec.Kind {
+	case wire.MaintenanceFault:
+		s.expireFault(f) // A reboot is over by itself.
+	case wire.RegionFault:
+		s.holdPairedJobs(spec.Location)
+		s.regionChanged(spec.Location)
+	default:
+	}
+	s.sendImpairments()
+	return f.present(), nil
+}
+
+// chooseVictims takes the busiest nodes first, so that a rehearsal meets running work.
+func (s *State) chooseVictims(spec *wire.FaultSpec) ([]*node, error) {
+	inScope, err := s.faultScope(spec)
+	if err != nil || spec.Kind == wire.ThrottleFault {
+		return nil, err
+	}
+	nodes := slices.DeleteFunc(inOrder(s.nodes), func(n *node) bool { return !inScope(n) || spec.Zone != "" && n.Zone != spec.Zone })
+	if spec.Kind == wire.ZoneFault || spec.Kind == wire.RegionFault {
+		return nodes, nil
+	}
+	impaired := s.impairments()
+	nodes = slices.DeleteFunc(nodes, func(n *node) bool { return impaired[n.ID] != "" || spec.Kind == wire.PreemptionFault && n.Dedicated })
+	if len(nodes) == 0 {
+		what := "node"
+		if spec.Kind == wire.PreemptionFault {
+			what = "spot node"
+		}
+		return nil, wire.Errorf(wire.OperationInvalidForCurrentState,
+			"There is no %s there for the fault to strike. Stage it once the pool has one that no other fault holds.", what)
+	}
+	slices.SortStableFunc(nodes, func(a, b *node) int { return b.usedSlots - a.usedSlots })
+	count := len(nodes)
+	if spec.NodeCount != nil {
+		count = min(count, *spec.NodeCount)
+	} else if spec.Kind == wire.NodeFault {
+		count = 1
+	}
+	return nodes[:count], nil
+}
+
+func (s *State) faultScope(spec *wire.FaultSpec) (func(*node) bool, error) {
+	if id, err := wire.ParsePoolID(spec.PoolID); err == nil {
+		p, err := s.pool(id)
+		return func(n *node) bool { return n.pool == p }, err
+	}
+	if id, err := wire.ParseAccountID(spec.AccountID); err == nil {
+		a, err := s.account(id)
+		return func(n *node) bool { return n.pool.account == a }, err
+	}
+	return func(n *node) bool { return n.pool.account.Spec.Location == spec.Location }, nil
+}
+
+// DeleteFault ends a fault, and forgets it.
+func (s *State) DeleteFault(id string) error {
+	f, err := s.fault(id)
+	if err == nil {
+		s.expireFault(f)
+		s.eraseFault(f)
+	}
+	return err
+}
+
+func (s *State) expireFault(f *fault) {
+	if !f.Expired {
+		s.timeline.EndFault(f.present(), s.now.UnixMilli())
+	}
+	f.Expired = true
+	s.save(f)
+	s.linkFault(f)
+	s.sendImpairments()
+	s.roomFreed = true
+	if f.Spec.Kind == wire.RegionFault {
+		s.regionChanged(f.Spec.Location)
+	}
+	if f.Spec.Kind == wire.ZoneFault { // The storage that holds a package may have been in that zone.
+		for _, a := range s.accountsInOrder() {
+			s.retryAllPackages(a)
+		}
+	}
+}
+
+func (s *State) eraseFault(f *fault) {
+	delete(s.faults, wire.Fold(f.Spec.ID))
+	s.erase(f)
+}
+
+// releaseFromFaults lets the deletion of a pool reach its nodes that are cut off.
+func (s *State) releaseFromFaults(p *pool) {
+	for _, f := range inOrder(s.faults) {
+		if before := len(f.Struck); !f.Expired {
+			if maps.DeleteFunc(f.Struck, func(_ string, pool int64) bool { return pool == p.Serial }); len(f.Struck) < before {
+				s.save(f)
+			}
+		}
+	}
+	s.sendImpairments()
+}
+
+// impairments gives the worst that any fault does to each node.
+func (s *State) impairments() map[string]wire.Impairment {
+	severity := func(i wire.Impairment) int {
+		return slices.Index([]wire.Impairment{wire.Partition, wire.Crash, wire.Eviction}, i)
+	}
+	all := map[string]wire.Impairment{}
+	for _, f := range s.faults {
+		for id := range f.Struck {
+			if severity(f.impairment()) > severity(all[id]) {
+				all[id] = f.impairment()
+			}
+		}
+	}
+	return all
+}
+
+func (s *State) zoneDown(location, zone string) bool {
+	for _, f := range s.faults {
+		if !f.Expired && f.Spec.Location == location && (f.Spec.Kind == wire.RegionFault || f.Spec.Kind == wire.ZoneFault && f.Spec.Zone == zone) {
+			return true
+		}
+	}
+	return false
+}
+
+// regionDown asks for a zone that no zone fault can name.
+func (s *State) regionDown(location string) bool { return s.zoneDown(location, "") }
+
+// downSince is zero for a region that is up.
+func (s *State) downSince(location string) (since time.Time) {
+	for _, f := range s.faults {
+		if !f.Expired && f.Spec.Kind == wire.RegionFault && f.Spec.Location == location && (since.IsZero() || f.Staged.Before(since)) {
+			since = f.Staged
+		}
+	}
+	return since
+}
+
+// regionChanged stops a region's schedules and hubs when it goes down, and starts them when it is back.
+func (s *State) regionChanged(location string) {
+	for _, a := range s.accountsInOrder() {
+		if a.Spec.Location != location {
+			continue
+		}
+		for _, c := range inOrder(a.schedules) {
+			s.staleSchedules.add(c)
+		}
+		for _, h := range inOrder(a.hubs) {
+			s.announce(h)
+		}
+	}
+}
+
+// outage is set while a region's control plane is down.
+func (s *State) outage(location string) *wire.Error {
+	if len(s.faults) == 0 {
+		return nil
+	}
+	if s.regionDown(location) {
+		return wire.Errorf(wire.RegionUnavailable, "Region %s is down.", location).With(wire.DownLocation, location).RetryAfter(1)
+	}
+	region, _ := s.catalog.Region(location) // One that is unknown has no outage.
+	if region == nil || region.ZoneResilientControlPlane || len(region.Zones) == 0 || !s.zoneDown(location, region.Zones[0]) {
+		return nil
+	}
+	return wire.Errorf(wire.RegionUnavailable, "Region %s takes no calls while zone %s is down, as its control plane is not zone-resilient. "+
+		"Tasks in its other zones go on.", location, region.Zones[0]).With(wire.DownLocation, location).RetryAfter(1)
+}
+
+// Admit counts a call to an account, and refuses it if a fault says so.
+func (s *State) Admit(id wire.AccountID) error {
+	if err := s.outage(id.Location); err != nil {
+		return err
+	}
+	for _, f := range inOrder(s.faults) {
+		if !f.Expired && f.Spec.Kind == wire.ThrottleFault && f.Spec.AccountID == id.String() {
+			if err := f.throttle(s.now); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// throttle refuses in both of the ways that a client has to cope with, by turns.
+func (f *fault) throttle(now time.Time) error {
+	if now.Sub(f.second).Abs() >= time.Second {
+		f.second, f.calls = now, 0
+	}
+	limit := *cmp.Or(f.Spec.CallsPerSecond, new(wire.DefaultCallsPerSecond))
+	if f.calls++; f.calls <= limit {
+		return nil
+	}
+	f.refused++
+	code := [2]wire.Code{wire.ServerBusy, wire.TooManyRequests}[f.refused%2]
+	return wire.Errorf(code, "Account %s is throttled to %s a second by fault %s.", f.Spec.AccountID, wire.Count(limit, "call"), f.Spec.ID).RetryAfter(1)
+}
+
+// Fault reads a fault.
+func (s *State) Fault(id string) (wire.Fault, error) {
+	f, err := s.fault(id)
+	if err != nil {
+		return wire.Fault{}, err
+	}
+	return f.present(), nil
+}
+
+// Faults lists the faults, also those that have expired and are kept.
+func (s *State) Faults() []wire.Fault {
+	shown := maps.Clone(s.faults)
+	maps.DeleteFunc(shown, func(_ string, f *fault) bool { return f.hidden() })
+	return pageOf(shown, Page{Size: len(shown)}, (*fault).present)
+}
+
+func (f *fault) present() wire.Fault {
+	nodes := append([]string{}, slices.Sorted(maps.Keys(f.Struck))...)
+	return wire.Fault{FaultSpec: f.Spec, InForce: !f.Expired, Staged: f.Staged, Expires: f.expires(), Nodes: nodes}
+}

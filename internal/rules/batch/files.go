@@ -1,0 +1,70 @@
+package batch
+
+import (
+	"cmp"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// Folder is a directory on a node.
+type Folder struct {
+	Node string
+	Dir  string
+}
+
+// TaskFolder is where a task's files are.
+func (s *State) TaskFolder(id wire.TaskID) (Folder, error) {
+	t, err := s.task(id)
+	if err != nil {
+		return Folder{}, err
+	}
+	switch {
+	case t.Placed.Node == "":
+		return Folder{}, wire.Errorf(wire.TaskFilesUnavailable, "Task %s has not started, so it has no files.", t.Spec.ID)
+	case t.State == wire.TaskComplete && !t.retainedUntil().After(s.now):
+		return Folder{}, wire.Errorf(wire.TaskFilesCleanedup, "The retention time of task %s has ended, and its files are gone.", t.Spec.ID)
+	case s.nodes[t.Placed.Node] == nil:
+		return Folder{}, wire.Errorf(wire.TaskFilesUnavailable, "The files of task %s went with node %s, which has left its pool.", t.Spec.ID, t.Placed.Node)
+	case s.nodes[t.Placed.Node].Preempted || s.nodes[t.Placed.Node].Imaged.After(t.Execution.StartTime):
+		return Folder{}, wire.Errorf(wire.TaskFilesUnavailable, "The files of task %s went when node %s was reimaged or preempted.", t.Spec.ID, t.Placed.Node)
+	case s.nodes[t.Placed.Node].Lost:
+		return Folder{}, wire.Errorf(wire.TaskFilesUnavailable, "The files of task %s are on node %s, which cannot be reached.", t.Spec.ID, t.Placed.Node)
+	}
+	return Folder{Node: t.Placed.Node, Dir: t.dir()}, nil
+}
+
+// NodeFolder is a node's root.
+func (s *State) NodeFolder(id wire.PoolID, name string) (Folder, error) {
+	n, err := s.node(id, name)
+	if err != nil {
+		return Folder{}, err
+	}
+	return Folder{Node: n.ID, Dir: "."}, nil
+}
+
+// LogRequest checks a request to save a node's logs, and says where they go.
+func (s *State) LogRequest(id wire.PoolID, name string, upload wire.LogUpload) (*wire.LogRequest, error) {
+	var p Problems
+	switch {
+	case upload.URL != "" && upload.Extra.Name != "":
+		p.invalid("containerUrl", "The logs need one destination: a container's name, or its URL.")
+	case upload.Extra.Name != "":
+		p.container("batchhub.containerName", upload.Extra.Name)
+	case p.required("containerUrl", upload.URL):
+		p.webURL("containerUrl", upload.URL)
+	}
+	if upload.StartTime.IsZero() {
+		p.required("startTime", "")
+	} else if !upload.EndTime.IsZero() && upload.EndTime.Before(upload.StartTime) {
+		p.invalid("endTime", "The end time is before the start time.")
+	}
+	n, err := s.node(id, name)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(p.first(), n.pool.account.refuseUnlinked(upload.Extra.Name != "")); err != nil {
+		return nil, err
+	}
+	directory := n.pool.Spec.ID + "/" + n.ID + "/" + s.now.UTC().Format("20060102T150405.000Z")
+	return &wire.LogRequest{LogUpload: upload, Storage: n.pool.account.storageID(), Directory: directory}, nil
+}

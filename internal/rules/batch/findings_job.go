@@ -1,0 +1,88 @@
+package batch
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// briefTask is the time limit up to which starting again costs too little to call for a checkpoint.
+const briefTask = wire.Duration(15 * time.Minute)
+
+// culprits sums up the tasks of a job that break one rule.
+type culprits struct {
+	count int
+	first string
+}
+
+func (c *culprits) note(breaks bool, name string) {
+	if !breaks {
+		return
+	}
+	if c.count++; c.first == "" || name < c.first {
+		c.first = name
+	}
+}
+
+func (c culprits) String() string {
+	if c.count == 1 {
+		return "1 unfinished task (" + c.first + ")"
+	}
+	return fmt.Sprintf("%d unfinished tasks (such as %s)", c.count, c.first)
+}
+
+func (r *review) reviewJobs() {
+	id := r.account.Spec.ID()
+	for _, j := range inOrder(r.account.jobs) {
+		// A hub's workers are meant to run on, and a schedule answers for its jobs' settings.
+		if jobID := (wire.JobID{Account: id, Name: j.Spec.ID}); j.hub == nil && !j.State.Ended() {
+			if j.schedule == nil {
+				r.reviewSettings(jobID, "job "+j.Spec.ID, &j.Spec, j.counts.Total() == 0)
+			}
+			r.reviewTasks(jobID, j)
+		}
+	}
+	for _, c := range inOrder(r.account.schedules) {
+		if c.State != wire.ScheduleComplete {
+			r.reviewSettings(wire.ScheduleID{Account: id, Name: c.Spec.ID}, "each job of schedule "+c.Spec.ID, c.Spec.JobSpecification, true)
+		}
+	}
+}
+
+func unlimited(limit *wire.Duration) bool { return limit == nil || *limit == wire.Unlimited }
+
+// reviewSettings judges the time limit only where there are no tasks to say whether they have their own.
+func (r *review) reviewSettings(id fmt.Stringer, what string, spec *wire.JobSpec, noTasks bool) {
+	if spec.Constraints.MaxTaskRetryCount == wire.NoLimit {
+		r.find("unlimited_retries", wire.Medium, id, "The tasks of %s are retried without limit, so one that always fails never ends. Set the job's task_retry_maximum to 0 or more.", what)
+	}
+	if task := spec.JobPreparationTask; task != nil && task.Constraints.MaxTaskRetryCount != nil && *task.Constraints.MaxTaskRetryCount == wire.NoLimit {
+		r.find("unlimited_retries", wire.Medium, id, "The preparation task of %s is retried without limit. Set its task_retry_maximum to 0 or more.", what)
+	}
+	if noTasks && unlimited(spec.Constraints.MaxWallClockTime) {
+		r.find("no_time_limit", wire.Medium, id, "There is no time limit on %s, so a task that hangs keeps its slot for good. Set the job's max_wall_clock_time.", what)
+	}
+}
+
+// reviewTasks looks at the unfinished ones alone: nothing more can happen to the others.
+func (r *review) reviewTasks(id wire.JobID, j *job) {
+	var retried, endless, unsaved, unchecked culprits
+	jobLimit := *j.Spec.Constraints.MaxWallClockTime
+	for t := range j.unfinished() {
+		limit := min(jobLimit, t.timeLimit)
+		retried.note(t.retriesForEver, t.name)
+		endless.note(limit == wire.Unlimited, t.name)
+		unsaved.note(!t.manager && !t.uploads, t.name)
+		unchecked.note(!t.manager && !t.checkpoints && limit > briefTask, t.name)
+	}
+	report := func(tasks culprits, rule string, severity wire.Severity, text string) {
+		if tasks.count > 0 {
+			r.find(rule, severity, id, "Job %s has %s %s", j.Spec.ID, tasks, text)
+		}
+	}
+	report(retried, "unlimited_retries", wire.Medium, "with no limit on retries, so one that always fails never ends. Set task_retry_maximum to 0 or more.")
+	report(endless, "no_time_limit", wire.Medium, "with no time limit, so one that hangs keeps its slot for good. Set max_wall_clock_time on the tasks or on the job.")
+	report(unsaved, "outputs_on_nodes", wire.Low, "with no output_files. Files that stay on a node go with it, and a completed task is not run again. Upload those that matter with output_files.")
+	report(unchecked, "no_checkpoint", wire.Low, "with no checkpoint, so a lost node takes all progress with it. Set checkpoint, or a max_wall_clock_time of 15 minutes or less.")
+}

@@ -1,0 +1,68 @@
+package batch
+
+import (
+	"math"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// width is how many slots of a node a task takes.
+func (t *task) width(p *pool) int {
+	if manager := t.manager(); manager != nil && wire.UnlessFalse(manager.RunExclusive) {
+		return p.Spec.TaskSlotsPerNode
+	}
+	return t.Spec.RequiredSlots
+}
+
+func (t *task) mayUse(n *node) bool {
+	if manager := t.manager(); manager != nil && !n.Dedicated && !wire.UnlessFalse(manager.AllowLowPriorityNode) {
+		return false
+	}
+	if n.agent.draining || !n.understands(t) {
+		return false
+	}
+	v := n.visits[t.job.Serial]
+	return (v == nil || !v.bars()) && (t.instances() == 1 || n.pool.joinsNodes())
+}
+
+// joinsNodes reports whether a task may run on several of the pool's nodes at once.
+func (p *pool) joinsNodes() bool {
+	return p.Spec.EnableInterNodeCommunication && p.Spec.TaskSlotsPerNode == 1
+}
+
+// nodesOpenTo counts those that could take the task once they are free. The job's manager may be waiting for the task, so its node is not one.
+func (p *pool) nodesOpenTo(t *task) int {
+	open, manager := 0, t.job.managerIn(wire.TaskRunning)
+	for _, n := range p.nodes {
+		if n.usable() && t.mayUse(n) && (manager == nil || manager.Placed.Node != n.ID) {
+			open++
+		}
+	}
+	return open
+}
+
+// nodesFor picks all the nodes that a task needs, or none.
+func (p *pool) nodesFor(t *task) []*node {
+	width := t.width(p)
+	var nodes []*node
+	consider := func(v vacancy) bool {
+		if v.free >= width && t.mayUse(v.node) {
+			nodes = append(nodes, v.node)
+		}
+		return v.free >= width && len(nodes) < t.instances()
+	}
+	if preferred := p.nodes[t.Spec.AffinityInfo.AffinityID]; preferred != nil && t.instances() == 1 && p.vacancies.Has(preferred.vacancy) {
+		consider(preferred.vacancy)
+	}
+	switch {
+	case nodes != nil:
+	case p.Spec.TaskSchedulingPolicy.NodeFillType == wire.Pack:
+		p.vacancies.AscendGreaterOrEqual(vacancy{free: width, serial: math.MaxInt64}, consider)
+	default:
+		p.vacancies.Descend(consider)
+	}
+	if len(nodes) < t.instances() {
+		return nil
+	}
+	return nodes
+}

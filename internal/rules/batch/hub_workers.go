@@ -1,0 +1,215 @@
+package batch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const (
+	// workerGrace is how long a worker has between SIGTERM and SIGKILL.
+	workerGrace = wire.Duration(20 * time.Second)
+	// A worker that ends unasked is started again after a pause that doubles, until one has lasted for steadyUptime.
+	shortestRestartPause = 500 * time.Millisecond
+	longestRestartPause  = time.Minute
+	steadyUptime         = time.Minute
+
+	decisionsKept    = 20
+	endedWorkersKept = 5
+	workerRetired    = "Its hub no longer needed it."
+)
+
+// fleet is a hub's managed workers. They are tasks of a job that the hub keeps.
+type fleet struct {
+	Target    int                  `json:"target"`
+	Decisions []wire.ScaleDecision `json:"decisions,omitempty"`
+	Hired     int                  `json:"hired"`
+	// Ended names the completed tasks that are kept for their output, oldest first.
+	Ended   []string  `json:"ended,omitempty"`
+	Crashes int       `json:"crashes,omitempty"`
+	Failure string    `json:"failure,omitempty"`
+	RetryAt time.Time `json:"retryAt,omitzero"`
+}
+
+// jobName holds a colon, so that it is no user's.
+func (h *taskHub) jobName() string { return h.Spec.Name + ":workers" }
+func (h *taskHub) job() *job       { return h.account.jobs[wire.Fold(h.jobName())] }
+
+func workerSpec(workers *wire.HubWorkers) wire.TaskSpec {
+	spec := wire.NewTaskSpec()
+	spec.Program, spec.Constraints.MaxTaskRetryCount = workers.Program, new(0)
+	return spec
+}
+
+func workerDigest(workers *wire.HubWorkers) string {
+	if workers == nil {
+		return ""
+	}
+	return new(workerSpec(workers)).Digest()
+}
+
+// workers lists the unfinished tasks, oldest first.
+func (h *taskHub) workers() []*task {
+	var tasks []*task
+	if j := h.job(); j != nil {
+		tasks = slices.DeleteFunc(inOrder(j.tasks), func(t *task) bool { return t.State == wire.TaskComplete })
+	}
+	slices.SortFunc(tasks, func(a, b *task) int { return cmp.Compare(a.Serial, b.Serial) })
+	return tasks
+}
+
+// settleHub brings a hub's workers to their target.
+func (s *State) settleHub(h *taskHub) {
+	s.clearTimer(&h.entity)
+	j, spec := h.job(), h.Spec.Workers
+	switch {
+	case h.gone:
+	case j != nil && (h.Deleting || j.State.Ended() || spec == nil && len(h.workers()) == 0):
+		if j.State != wire.JobDeleting {
+			s.deleteJob(j)
+		}
+	case h.Deleting:
+		s.eraseHub(h)
+	case spec == nil:
+		s.ScaleWorkers(h.Serial, 0, "The hub no longer declares workers.")
+		for _, t := range h.workers() {
+			s.retire(t)
+		}
+	default:
+		s.ScaleWorkers(h.Serial, min(max(h.Target, spec.Min), spec.Max), fmt.Sprintf("The hub allows from %d to %d workers.", spec.Min, spec.Max))
+		s.staff(h, s.workerJob(h))
+	}
+}
+
+func (s *State) workerJob(h *taskHub) *job {
+	j, pool := h.job(), h.Spec.Workers.PoolID
+	if j == nil {
+		spec := wire.NewJobSpec()
+		spec.ID, spec.PoolInfo.PoolID, spec.Constraints.MaxWallClockTime = h.jobName(), pool, new(wire.Unlimited)
+		s.addJob(h.account, spec, nil)
+		j, h.Ended = h.job(), nil
+		j.Hub, j.hub = h.Serial, h
+		s.save(h)
+	} else if j.Spec.PoolInfo.PoolID != pool {
+		j.Spec.PoolInfo.PoolID = pool
+		s.jobChanged(j)
+	}
+	return j
+}
+
+func (s *State) staff(h *taskHub, j *job) {
+	var staying []*task
+	for _, t := range h.workers() {
+		movedAway := t.State == wire.TaskRunning && !strings.EqualFold(t.Placed.Pool, j.poolName())
+		if t.Retiring || movedAway || workerDigest(&wire.HubWorkers{Program: t.Spec.Program}) != workerDigest(h.Spec.Workers) {
+			s.retire(t)
+		} else {
+			staying = append(staying, t)
+		}
+	}
+	slices.SortStableFunc(staying, func(a, b *task) int { return cmp.Compare(b.State, a.State) }) // Running ones before queued ones.
+	for _, t := range staying[min(h.Target, len(staying)):] {
+		s.retire(t)
+	}
+	if len(staying) < h.Target && h.RetryAt.After(s.now) {
+		s.setTimer(&h.entity, h.RetryAt, func() { s.staleHubs.add(h) })
+		return
+	}
+	for missing := h.Target - len(staying); missing > 0; {
+		h.Hired++
+		spec := workerSpec(h.Spec.Workers)
+		if spec.ID = fmt.Sprint("worker-", h.Hired); !j.hasTask(spec.ID) {
+			s.addTask(j, declaration{spec: spec}, 0)
+			missing--
+		}
+		s.save(h)
+	}
+}
+
+// retire has a running worker take no more work. The hub dismisses it once it holds none.
+func (s *State) retire(t *task) {
+	if t.State == wire.TaskActive {
+		s.deleteTask(t)
+	} else if !t.Retiring {
+		t.Retiring = true
+		s.saveTask(t)
+		s.staleHubs.add(t.job.hub)
+	}
+}
+
+// workerEnded runs before the task's output is handed over to be saved.
+func (s *State) workerEnded(h *taskHub, t *task) {
+	if !t.Retiring {
+		if t.Execution.EndTime.Sub(t.Execution.StartTime) >= steadyUptime {
+			h.Crashes = 0
+		}
+		how, stderr := "It exited, though a worker should run until it is stopped.", ""
+		if failure := t.Execution.FailureInfo; failure != nil {
+			how = failure.Message
+		}
+		if output := t.unsavedOutput; output != nil {
+			stderr = endOf(output.Stderr)
+		}
+		h.Failure = withStderr(fmt.Sprintf("Worker %s of hub %s ended. %s", t.Spec.ID, h.Spec.Name, how), stderr)
+		h.RetryAt = s.now.Add(min(shortestRestartPause<<min(h.Crashes, 10), longestRestartPause))
+		h.Crashes++
+	}
+	if h.Ended = append(h.Ended, t.Spec.ID); len(h.Ended) > endedWorkersKept {
+		if oldest, err := s.taskOf(t.job, h.Ended[0]); err == nil {
+			s.deleteTask(oldest)
+		}
+		h.Ended = h.Ended[1:]
+	}
+	s.save(h)
+}
+
+// ScaleWorkers sets how many workers a hub should have, and records why.
+func (s *State) ScaleWorkers(hub int64, target int, reason string) {
+	if h := s.hubs[hub]; h != nil && h.Target != target {
+		decision := wire.ScaleDecision{At: s.now, From: h.Target, To: target, Reason: reason}
+		h.Target, h.Decisions = target, slices.Concat(h.Decisions[max(0, len(h.Decisions)-decisionsKept+1):], []wire.ScaleDecision{decision})
+		s.save(h)
+		s.staleHubs.add(h)
+	}
+}
+
+// Workers gives a hub's target, and its workers that run and have not been told to stop.
+func (s *State) Workers(hub int64) (target int, running []wire.ManagedWorker) {
+	h := s.hubs[hub]
+	if h == nil {
+		return 0, nil
+	}
+	for _, t := range h.workers() {
+		if t.Attempt != nil && t.Attempt.Stop == nil {
+			running = append(running, wire.ManagedWorker{Run: t.Attempt.Run, Name: t.Spec.ID, Retiring: t.Retiring})
+		}
+	}
+	return h.Target, running
+}
+
+// DismissWorker stops a worker. With a complaint, that counts as a crash.
+func (s *State) DismissWorker(run int64, complaint string) {
+	if s.Current(run) {
+		s.terminateRunning(s.attempts[run], cmp.Or(complaint, workerRetired))
+	}
+}
+
+// WorkerServed notes that a worker has done work, so that earlier crashes are no longer in a row.
+func (s *State) WorkerServed(hub int64) {
+	if h := s.hubs[hub]; h != nil && h.Crashes > 0 {
+		h.Crashes = 0
+		s.save(h)
+	}
+}
+
+func (h *taskHub) presentFleet() wire.Fleet {
+	view := wire.Fleet{Target: h.Target, Crashes: h.Crashes, Failure: h.Failure, Decisions: append([]wire.ScaleDecision{}, h.Decisions...)}
+	if j := h.job(); j != nil {
+		view.Job, view.Running, view.Obstacle = j.Spec.ID, j.counts.Running, explain(j).jobObstacle()
+	}
+	return view
+}

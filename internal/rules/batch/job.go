@@ -1,0 +1,339 @@
+package batch
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// Why a job ended, unless the caller says.
+const (
+	userTerminate      = "UserTerminate"
+	allTasksComplete   = "AllTasksComplete"
+	taskFailed         = "TaskFailed"
+	managerComplete    = "JMComplete"
+	scheduleTerminated = "TerminateJobSchedule"
+	autoPoolFailed     = "AutoPoolCreationFailed"
+	wallClockExpired   = "MaxWallClockTimeExpiry"
+)
+
+// workitemsDir holds a node's directory for each job.
+const workitemsDir = "workitems"
+
+type job struct {
+	entity
+	wire.Stamp
+	wire.Lifecycle[wire.JobState]
+	Account         int64        `json:"account"`
+	Spec            wire.JobSpec `json:"spec"`
+	Ended           time.Time    `json:"ended,omitzero"`
+	TerminateReason string       `json:"terminateReason,omitempty"`
+	// Schedule is the serial of the one that made it, or 0.
+	Schedule int64 `json:"schedule,omitempty"`
+	// Hub is the serial of the one whose workers it holds, or 0.
+	Hub             int64             `json:"hub,omitempty"`
+	AutoPool        string            `json:"autoPool,omitempty"`
+	SchedulingError *wire.FailureInfo `json:"schedulingError,omitempty"`
+	Pair            *pairing          `json:"pair,omitempty"`
+	jobFormat1
+
+	account  *account
+	schedule *schedule
+	hub      *taskHub
+	// visits is by node, and runningChores counts their preparations and releases that run.
+	visits        map[string]*visit
+	runningChores int
+	// listedUnder is its key in its account's jobsByPool.
+	listedUnder string
+	// leftovers holds the purges that are not due, by name, and purging counts those that are.
+	leftovers map[string][]*purge
+	purging   int
+	// tasks holds the unfinished ones that are not parked, and completed ones until they are committed.
+	tasks     map[string]*task
+	parked    map[string]*outline
+	completed map[string]outcome
+	running   map[int64]*task
+	ready     readyQueue
+
+	dependencies map[string]*dependency
+	// prerequisites gives the serial of the task that each was made for.
+	prerequisites   map[*prerequisites]int64
+	diagnosis       *diagnosis
+	diagnosisExpiry entity
+	numbers         numbering
+
+	arrays         map[string]*array
+	arraysBySerial map[int64]*array
+	templates      map[int64]*template
+	templatesBySum map[templateSum]*template
+	contents       map[string]*contentUse
+	// deletions holds, by name, those that the other job of a pair has yet to merge.
+	deletions map[string]*deletion
+
+	counts, slotCounts wire.TaskCounts
+	tolerated          int
+	// queued is the job's entry in its pool's queue, or zero.
+	queued queueEntry
+	// turn is when the job last started a task, so that equals take turns.
+	turn int64
+}
+
+func (j *job) poolKey() string { return wire.Fold(j.poolName()) }
+func (j *job) dir() string     { return workitemsDir + "/" + j.Spec.ID }
+
+func (j *job) taskDir(name string) string { return j.dir() + "/job-1/" + name }
+
+func (s *State) linkJob(a *account, j *job) {
+	j.account = a
+	j.tasks, j.completed, j.running = map[string]*task{}, map[string]outcome{}, map[int64]*task{}
+	j.ready, j.parked, j.dependencies = newReadyQueue(), map[string]*outline{}, map[string]*dependency{}
+	j.arrays, j.arraysBySerial = map[string]*array{}, map[int64]*array{}
+	j.visits, j.leftovers, j.numbers = map[string]*visit{}, map[string][]*purge{}, newNumbering()
+	j.templates, j.templatesBySum = map[int64]*template{}, map[templateSum]*template{}
+	j.prerequisites, j.contents, j.deletions = map[*prerequisites]int64{}, map[string]*contentUse{}, map[string]*deletion{}
+	a.jobs[wire.Fold(j.Spec.ID)] = j
+	if j.schedule != nil {
+		j.schedule.jobs[wire.Fold(j.Spec.ID)] = j
+	} else {
+		a.maybeActive[wire.Fold(j.Spec.ID)] = true
+	}
+	j.listUnder(j.poolKey())
+	s.staleJobs.add(j)
+	s.watchJobLimit(j)
+}
+
+func (s *State) job(id wire.JobID) (*job, error) {
+	a, err := s.account(id.Account)
+	if err != nil {
+		return nil, err
+	}
+	if j := a.jobs[wire.Fold(id.Name)]; j != nil {
+		return j, nil
+	}
+	return nil, wire.Errorf(wire.JobNotFound, "Job %s does not exist in account %s.", id.Name, id.Account)
+}
+
+func (s *State) openJob(id wire.JobID) (*job, error) {
+	j, err := s.job(id)
+	if err != nil {
+		return nil, err
+	}
+	return j, j.refuseIfEnded()
+}
+
+func (j *job) refuseIfEnded() error {
+	switch j.State {
+	case wire.JobTerminating:
+		return wire.Errorf(wire.JobBeingTerminated, "Job %s is ending (%s), so it takes no more work or changes.", j.Spec.ID, j.TerminateReason)
+	case wire.JobComplete:
+		return wire.Errorf(wire.JobCompleted, "Job %s has ended (%s), so it takes no more work or changes.", j.Spec.ID, j.TerminateReason)
+	case wire.JobDeleting:
+		return wire.Errorf(wire.JobBeingDeleted, "Job %s is being deleted.", j.Spec.ID)
+	default:
+		return nil
+	}
+}
+
+// AddJob makes a job. Its pool need not exist.
+func (s *State) AddJob(id wire.AccountID, spec wire.JobSpec) error {
+	a, err := s.openAccount(id)
+	if err = cmp.Or(err, CheckJob(&spec).first()); err != nil {
+		return err
+	}
+	if twin := a.jobs[wire.Fold(spec.ID)]; twin != nil {
+		if twin.State == wire.JobDeleting {
+			return twin.refuseIfEnded()
+		}
+		return wire.Errorf(wire.JobExists, "Job %s exists already.", spec.ID).About("id")
+	}
+	if a.schedules[wire.Fold(spec.ID)] != nil {
+		return wire.Errorf(wire.JobScheduleWithSameIDExists, "A job schedule is named %s already, and jobs and schedules share their names.", spec.ID).About("id")
+	}
+	if err := cmp.Or(a.refuseJob(&spec), a.refuseOverJobQuota()); err != nil {
+		return err
+	}
+	s.addJob(a, spec, nil)
+	return nil
+}
+
+func (s *State) addJob(a *account, spec wire.JobSpec, maker *schedule) {
+	j := &job{entity: entity{Serial: s.nextSerial()}, Stamp: s.newStamp(), Account: a.Serial, Spec: spec, schedule: maker}
+	if maker != nil {
+		j.Schedule = maker.Serial
+	}
+	s.linkJob(a, j)
+	if j.Spec.Declared.Disabled = false; spec.Declared.Disabled {
+		s.setJobState(j, wire.JobDisabled)
+	} else {
+		s.setJobState(j, wire.JobActive)
+	}
+	if manager := spec.JobManagerTask; manager != nil {
+		t := s.addTask(j, declaration{spec: manager.Task()}, 0)
+		s.changeTask(t, func() { t.Manager = true })
+	}
+	s.makeAutoPool(j)
+}
+
+// DisableJob starts no more of a job's tasks, and deals with the running ones.
+func (s *State) DisableJob(id wire.JobID, handling wire.TaskHandling) error {
+	var p Problems
+	oneOf(&p, "disableTasks", &handling, wire.Requeue, wire.Terminate, wire.Wait)
+	j, err := s.openJob(id)
+	if err = cmp.Or(err, p.first()); err == nil {
+		s.disableJob(j, handling)
+	}
+	return err
+}
+
+func (s *State) disableJob(j *job, handling wire.TaskHandling) {
+	if j.State != wire.JobDisabled {
+		s.setJobState(j, wire.JobDisabling)
+	}
+	for _, t := range inOrder(j.running) {
+		if j.hub != nil {
+			s.retire(t) // A worker never finishes by itself.
+		}
+		switch handling {
+		case wire.Requeue:
+			s.requeueRunning(t)
+		case wire.Terminate:
+			s.terminateRunning(t, "Its job was disabled with the option terminate.")
+		default:
+		}
+	}
+}
+
+// EnableJob lets a job start tasks again. It also calls off a disabling that is under way.
+func (s *State) EnableJob(id wire.JobID) error {
+	j, err := s.openJob(id)
+	if err == nil && j.State.Disabled() {
+		s.setJobState(j, wire.JobEnabling)
+	}
+	return err
+}
+
+// TerminateJob kills a job's running tasks and ends it. Queued tasks stay active for ever.
+func (s *State) TerminateJob(id wire.JobID, reason string) error {
+	j, err := s.openJob(id)
+	if err == nil {
+		s.terminateJob(j, cmp.Or(reason, userTerminate))
+	}
+	return err
+}
+
+func (s *State) terminateJob(j *job, reason string) {
+	if j.TerminateReason = reason; j.Pair != nil {
+		j.Pair.EndedActive = j.Pair.released
+	}
+	s.setJobState(j, wire.JobTerminating)
+	for _, t := range inOrder(j.running) {
+		s.terminateRunning(t, "Its job ended ("+reason+").")
+	}
+}
+
+// DeleteJob kills a job's running tasks and removes it with all its records and files.
+func (s *State) DeleteJob(id wire.JobID) error {
+	j, err := s.job(id)
+	if err != nil {
+		return err
+	}
+	if j.State == wire.JobDeleting {
+		return j.refuseIfEnded()
+	}
+	s.deleteJob(j)
+	return nil
+}
+
+func (s *State) deleteJob(j *job) {
+	s.setJobState(j, wire.JobDeleting)
+	for _, t := range inOrder(j.running) {
+		s.terminateRunning(t, "Its job was deleted.")
+	}
+}
+
+func (s *State) setJobState(j *job, state wire.JobState) {
+	j.Enter(state, s.now)
+	s.jobChanged(j)
+}
+
+func (s *State) jobChanged(j *job) {
+	j.listUnder(j.poolKey())
+	s.save(j)
+	s.staleJobs.add(j)
+	s.watchJobLimit(j)
+}
+
+func (s *State) watchJobLimit(j *job) {
+	s.clearTimer(&j.entity)
+	if limit := *j.Spec.Constraints.MaxWallClockTime; limit != wire.Unlimited && !j.State.Ended() {
+		s.setTimer(&j.entity, limit.After(j.CreationTime), func() { s.terminateJob(j, wallClockExpired) })
+	}
+}
+
+// settleJob ends a job's passing states, and keeps its place in its pool's queue current.
+func (s *State) settleJob(j *job) {
+	if j.gone {
+		return
+	}
+	if j.hub != nil {
+		s.staleHubs.add(j.hub)
+	}
+	s.enqueue(j)
+	idle := len(j.running) == 0
+	if delete(s.releasing, j.Serial); idle && j.State.Ended() && !s.release(j) {
+		s.releasing[j.Serial] = j
+		return
+	}
+	switch {
+	case j.State == wire.JobEnabling:
+		s.setJobState(j, wire.JobActive)
+	case j.State == wire.JobDisabling && idle:
+		s.setJobState(j, wire.JobDisabled)
+	case j.State == wire.JobTerminating && idle:
+		j.Ended = s.now
+		s.setJobState(j, wire.JobComplete)
+		s.retainPreparations(j)
+		s.endLifetime(j)
+	case j.State == wire.JobDeleting && idle:
+		s.eraseJob(j)
+	case j.State == wire.JobActive && !j.held() && j.Spec.OnAllTasksComplete == wire.TerminateJob &&
+		j.counts.Unfinished() == 0 && j.counts.Completed >= j.Spec.Declared.ExpectedTaskCount:
+		s.terminateJob(j, allTasksComplete)
+	}
+}
+
+// endLifetime lets go of what waits for a job to be over.
+func (s *State) endLifetime(j *job) {
+	if j.AutoPool != "" {
+		s.dropAutoPools(j.account, j.Serial)
+	}
+	if j.schedule != nil {
+		s.staleSchedules.add(j.schedule)
+	}
+}
+
+func (s *State) eraseJob(j *job) {
+	s.endLifetime(j)
+	s.dropPurges(j)
+	for _, v := range inOrder(j.visits) {
+		s.dropVisit(v)
+	}
+	if j.schedule != nil {
+		delete(j.schedule.jobs, wire.Fold(j.Spec.ID))
+	}
+	for _, t := range j.tasks {
+		s.clearTimer(&t.entity)
+	}
+	s.queued, s.parked = s.queued-j.counts.Active, s.parked-len(j.parked)
+	eraseAll(s, j.arrays)
+	eraseAll(s, j.templates)
+	eraseAll(s, j.contents)
+	eraseAll(s, j.deletions)
+	s.clearTimer(&j.diagnosisExpiry)
+	s.removeFilesOf(j)
+	delete(j.account.jobs, wire.Fold(j.Spec.ID))
+	j.listUnder("")
+	s.erase(j)
+	s.staleAccounts.add(j.account)
+}

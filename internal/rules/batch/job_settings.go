@@ -1,0 +1,92 @@
+package batch
+
+import (
+	"cmp"
+	"reflect"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// ReplaceJobSettings sets all of a job's changeable properties.
+func (s *State) ReplaceJobSettings(id wire.JobID, settings wire.JobSettings) error {
+	j, err := s.openJob(id)
+	if err != nil {
+		return err
+	}
+	spec := j.Spec
+	spec.JobSettings = settings
+	return s.changeJob(j, spec, false)
+}
+
+// PatchJob sets some of a job's changeable properties.
+func (s *State) PatchJob(id wire.JobID, patch wire.JobPatch) error {
+	j, err := s.job(id)
+	if err != nil {
+		return err
+	}
+	declared := patch.Extra != nil && j.State != wire.JobDeleting
+	if err := j.refuseIfEnded(); err != nil && !declared {
+		return err
+	}
+	spec := j.Spec
+	setIfGiven(&spec.PoolInfo, patch.PoolInfo)
+	setIfGiven(&spec.Priority, patch.Priority)
+	setIfGiven(&spec.MaxParallelTasks, patch.MaxParallelTasks)
+	setIfGiven(&spec.AllowTaskPreemption, patch.AllowTaskPreemption)
+	setIfGiven(&spec.Constraints, patch.Constraints)
+	setIfGiven(&spec.OnAllTasksComplete, patch.OnAllTasksComplete)
+	setIfGiven(&spec.Metadata, patch.Metadata)
+	if update := patch.Extra; update != nil {
+		spec.DisplayName, spec.CommonEnvironmentSettings, spec.Declared = update.DisplayName, update.CommonEnvironmentSettings, update.JobDeclaration
+		spec.Declared.CreationID = j.Spec.Declared.CreationID
+	}
+	return s.changeJob(j, spec, declared)
+}
+
+func setIfGiven[T any](field, value *T) {
+	if value != nil {
+		*field = *value
+	}
+}
+
+func (s *State) changeJob(j *job, spec wire.JobSpec, declared bool) error {
+	var p Problems
+	spec = clone(spec)
+	if p.job(&spec, j.schedule != nil); len(p) > 0 {
+		return p.first()
+	}
+	if auto := spec.PoolInfo.AutoPool; auto != nil && !reflect.DeepEqual(auto, clone(j.Spec.PoolInfo.AutoPool)) {
+		return wire.Errorf(wire.InvalidPropertyValue, "A job's auto pool is fixed when the job is added. Name a pool instead.").About("poolInfo")
+	}
+	if !strings.EqualFold(cmp.Or(spec.PoolInfo.PoolID, j.AutoPool), j.poolName()) && j.State != wire.JobDisabled && !j.State.Ended() {
+		return wire.Errorf(wire.OperationInvalidForCurrentState,
+			"Job %s is %s, and its pool changes only while it is disabled. Disable it, change the pool, and enable it.", j.Spec.ID, j.State).About("poolInfo")
+	}
+	if j.Spec.OnAllTasksComplete == wire.TerminateJob && spec.OnAllTasksComplete != wire.TerminateJob && !declared {
+		return wire.Errorf(wire.InvalidPropertyValue, "Once onAllTasksComplete is terminatejob, it cannot be set back.").About("onAllTasksComplete")
+	}
+	j.Spec = spec
+	s.restamp(&j.Stamp)
+	s.jobChanged(j)
+	return nil
+}
+
+// MoveJob changes the pool of a job that is running. Its running tasks finish
+// where they are, even if that pool shrinks or is deleted under them.
+func (s *State) MoveJob(id wire.JobID, to wire.PoolInfo) error {
+	var p Problems
+	p.id("poolId", to.PoolID)
+	j, err := s.openJob(id)
+	if err = cmp.Or(err, p.first()); err != nil {
+		return err
+	}
+	j.Spec.PoolInfo = wire.PoolInfo{PoolID: to.PoolID}
+	for _, t := range inOrder(j.running) {
+		t.Attempt.Overlaps = !strings.EqualFold(t.Placed.Pool, to.PoolID)
+		s.saveTask(t)
+	}
+	s.restamp(&j.Stamp)
+	s.jobChanged(j)
+	return nil
+}

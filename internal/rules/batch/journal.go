@@ -1,0 +1,183 @@
+package batch
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// entity is embedded in everything that is stored. The JSON of those types is
+// the stored format: their exported fields may be added to, and any other
+// change to them takes a migration.
+type entity struct {
+	Serial int64 `json:"serial"`
+
+	unsaved bool
+	gone    bool
+	timer   *timer
+}
+
+func (e *entity) base() *entity { return e }
+
+type stored interface {
+	base() *entity
+	kind() string
+}
+
+// Record is anything stored but a task. An owner has a lower serial than what it owns.
+type Record struct {
+	Serial int64
+	Kind   string
+	Data   []byte
+}
+
+// TaskRecord is a stored task, with the fields that stay in memory once it has completed.
+type TaskRecord struct {
+	Serial int64
+	Job    int64
+	Key    string
+	// Result is empty until the task has completed.
+	Result wire.Result
+	// Satisfies is true of a completed task that lets its dependents run.
+	Satisfies bool
+	Slots     int
+	// Array and Template are the serials of the task's, or 0.
+	Array, Template int64
+	Data            []byte
+	// Output replaces the stored one, where it is set.
+	Output *wire.Output
+}
+
+// Changes is one commit. Its commands may be sent only once the rest is durable.
+type Changes struct {
+	Serial int64
+	// Deleted records take their tasks with them.
+	Deleted      []int64
+	DeletedTasks []int64
+	Records      []Record
+	Tasks        []TaskRecord
+	commandList
+
+	saved []*task
+}
+
+// AgentCommand is a command for the agent of one session.
+type AgentCommand struct {
+	Session string
+	wire.Command
+}
+
+// NeedsWrite reports whether there is more than commands.
+func (c *Changes) NeedsWrite() bool {
+	return len(c.Deleted)+len(c.DeletedTasks)+len(c.Records)+len(c.Tasks) > 0
+}
+
+type journal struct {
+	records      []stored
+	tasks        []*task
+	deleted      []int64
+	deletedTasks []int64
+	commandList
+}
+
+func (s *State) save(record stored) {
+	if e := record.base(); !e.unsaved {
+		e.unsaved = true
+		s.journal.records = append(s.journal.records, record)
+	}
+}
+
+func (s *State) erase(record stored) {
+	e := record.base()
+	e.gone = true
+	s.clearTimer(e)
+	s.journal.deleted = append(s.journal.deleted, e.Serial)
+}
+
+func eraseAll[K cmp.Ordered, T stored](s *State, records map[K]T) {
+	for _, record := range inOrder(records) {
+		s.erase(record)
+	}
+	clear(records)
+}
+
+// saveTask passes over a deleted task, whose last attempt lives on until its process is dead.
+func (s *State) saveTask(t *task) {
+	if t.gone {
+		return
+	}
+	if t.job.Pair != nil {
+		s.noteChange(t.job, t.key())
+	}
+	if !t.unsaved {
+		t.unsaved = true
+		s.keepInMemory(t)
+		s.journal.tasks = append(s.journal.tasks, t)
+	}
+}
+
+// HasChanges reports whether TakeChanges has anything to give.
+func (s *State) HasChanges() bool {
+	j := &s.journal
+	return len(j.records)+len(j.tasks)+len(j.deleted)+len(j.deletedTasks)+len(j.Commands) > 0
+}
+
+// TakeChanges hands over all that changed since the last call. The caller
+// commits it and calls Committed before it takes more.
+func (s *State) TakeChanges() *Changes {
+	j := s.journal
+	s.journal = journal{}
+	changes := &Changes{Serial: s.serial, Deleted: j.deleted, DeletedTasks: j.deletedTasks, commandList: j.commandList, saved: j.tasks}
+	for _, record := range j.records {
+		e := record.base()
+		e.unsaved = false
+		if !e.gone {
+			changes.Records = append(changes.Records, Record{Serial: e.Serial, Kind: record.kind(), Data: encode(record)})
+		}
+	}
+	for _, t := range j.tasks {
+		t.unsaved = false
+		if t.gone || t.job.gone {
+			continue
+		}
+		changes.Tasks = append(changes.Tasks, TaskRecord{
+			Serial: t.Serial, Job: t.job.Serial, Key: t.key(), Result: t.Execution.Result,
+			Satisfies: t.Satisfies, Slots: t.Spec.RequiredSlots, Array: t.Array, Template: t.Template,
+			Data: encodeTask(t), Output: t.unsavedOutput,
+		})
+		t.unsavedOutput = nil
+	}
+	return changes
+}
+
+// Committed drops from memory the tasks that the archive now holds, and that nothing needs.
+func (s *State) Committed(changes *Changes) {
+	if changes.NeedsWrite() {
+		s.durableSerial = changes.Serial
+	}
+	for _, t := range changes.saved {
+		switch {
+		case t.unsaved || t.gone || t.job.gone:
+		case t.State == wire.TaskComplete:
+			delete(t.job.tasks, t.key())
+		default:
+			s.park(t)
+		}
+	}
+}
+
+func encode(record any) []byte {
+	data, err := json.Marshal(record)
+	if err != nil {
+		panic(fmt.Sprintf("encoding a %T: %v", record, err))
+	}
+	return data
+}
+
+// clone makes a copy that a check may write to while a reply is being made from the original.
+func clone[T any](value T) (copied T) {
+	_ = json.Unmarshal(encode(value), &copied) // It reads what it has just written.
+	return copied
+}

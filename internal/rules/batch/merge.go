@@ -1,0 +1,271 @@
+package batch
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// elsewhere marks a node of the other side, so that its name matches none of this engine's.
+const elsewhere = "other-side-"
+
+// Merge takes in a page of the other job's changes. Both jobs reach the same
+// state whatever the order: of two definitions the later stays, and of one
+// task a success, then the later generation, then the better result.
+func (s *State) Merge(id wire.JobID, mirror *wire.Mirror) error {
+	j, err := s.pairedJob(id)
+	if err != nil {
+		return err
+	}
+	err = checkMirror(mirror)
+	for i := range mirror.Arrays {
+		err = cmp.Or(err, CheckArray(&mirror.Arrays[i].ArraySpec).first())
+	}
+	tasks, tasksErr := j.declarationsIn(mirror)
+	if err = cmp.Or(err, tasksErr); err != nil || j.State == wire.JobDeleting {
+		return err
+	}
+	// A fault in reading the archive leaves a part merged, which does no harm: the page is sent again.
+	j.forgetTroubles()
+	s.merging = true
+	defer func() { s.merging = false }()
+	for _, key := range slices.Sorted(maps.Keys(mirror.Deleted)) {
+		err = cmp.Or(err, s.mergeDeletion(j, key, mirror.Deleted[key]))
+	}
+	for i := range mirror.Arrays {
+		err = cmp.Or(err, s.mergeArray(j, &mirror.Arrays[i]))
+	}
+	for i := range mirror.Tasks {
+		err = cmp.Or(err, s.mergeTask(j, &mirror.Tasks[i], tasks[i]))
+	}
+	if err == nil && mirror.Ended != "" && !j.State.Ended() {
+		s.terminateJob(j, mirror.Ended)
+	}
+	return err
+}
+
+// declarationsIn checks the tasks of a page, and each template once.
+func (j *job) declarationsIn(mirror *wire.Mirror) ([]declaration, error) {
+	check := func(spec *wire.TaskSpec) error { return cmp.Or(CheckTask(spec).first(), j.account.refuseTask(spec)) }
+	templates := make([]*template, len(mirror.Templates))
+	for i := range mirror.Templates {
+		if err := check(&mirror.Templates[i]); err != nil {
+			return nil, err
+		}
+		templates[i] = newTemplate(mirror.Templates[i])
+	}
+	tasks := make([]declaration, len(mirror.Tasks))
+	for i := range mirror.Tasks {
+		t := &mirror.Tasks[i]
+		if t.Item == nil {
+			if err := check(&t.Spec); err != nil {
+				return nil, err
+			}
+			tasks[i] = declaration{spec: t.Spec}
+			continue
+		}
+		if t.Array == "" || !mirror.HasTemplateOf(t) {
+			return nil, wire.Errorf(wire.InvalidPropertyValue, "Task %.100s has an item, so it needs an array and a template of its page.", t.Spec.ID).
+				About("tasks.template")
+		}
+		own := wire.NewTaskSpec()
+		own.ID, own.CommandLine, own.Constraints = t.Spec.ID, "true", t.Spec.Constraints
+		if err := check(new(t.Item.Apply(own))); err != nil {
+			return nil, err
+		}
+		tasks[i] = templates[t.Template].declare(t.Spec.ID, t.Spec.Constraints, *t.Item)
+	}
+	return tasks, nil
+}
+
+func (j *job) hasDeleted(key string, origin time.Time) bool {
+	deleted := j.deletions[key]
+	return deleted != nil && !origin.After(deleted.Origin)
+}
+
+// deleteCopy leaves the outputs to whichever side runs a namesake.
+func (s *State) deleteCopy(t *task) {
+	s.orphan(t.job, t.key(), false, t)
+	s.deleteTask(t)
+}
+
+func (s *State) mergeDeletion(j *job, key string, origin time.Time) error {
+	if a := j.arrays[key]; a != nil && !a.Origin.After(origin) {
+		s.bequeath(j, key)
+		err := s.dropItems(a, nil)
+		if err == nil {
+			s.eraseArray(a)
+		}
+		return err
+	}
+	if !j.hasTask(key) {
+		return nil
+	}
+	t, err := s.taskOf(j, key)
+	if err == nil && !t.CreationTime.After(origin) {
+		s.deleteCopy(t)
+	}
+	return err
+}
+
+// dropItems deletes an array's tasks, but for those of the items to keep.
+func (s *State) dropItems(a *array, keep map[string]string) error {
+	tasks, err := s.tasksOf(a.job, a.taskKeysBut(keep))
+	for _, t := range tasks {
+		s.deleteCopy(t)
+	}
+	return err
+}
+
+func (s *State) mergeArray(j *job, other *wire.MirroredArray) error {
+	key := wire.Fold(other.Template.ID)
+	a := j.arrays[key]
+	switch {
+	case j.hasDeleted(key, other.Origin) || j.hasTask(key) || a != nil && !other.Modified.After(a.Modified):
+		return nil
+	case a == nil:
+		s.spare(j, key) // Its tasks may have run there already.
+		a = s.addArray(j, other.ArraySpec)
+	default:
+		if err := s.dropItems(a, other.Items); err != nil {
+			return err
+		}
+	}
+	s.setArraySpec(a, other.ArraySpec)
+	a.Provisional, a.Origin, a.Modified = other.Provisional, other.Origin, other.Modified
+	s.refreshDependency(j, key)
+	return nil
+}
+
+func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration) error {
+	key, owner := wire.Fold(other.Spec.ID), int64(0)
+	if other.Array != "" {
+		a := j.arrays[wire.Fold(other.Array)]
+		if a == nil || !a.lists(other.Spec.ID) {
+			return nil
+		}
+		owner = a.Serial
+		if declared.template == nil {
+			declared = declared.asItemOf(a)
+		}
+	}
+	if j.hasDeleted(key, other.Origin) || j.arrays[key] != nil {
+		return nil
+	}
+	var t *task
+	if j.hasTask(key) {
+		var err error
+		if t, err = s.taskOf(j, key); err != nil {
+			return err
+		}
+	}
+	// The same work under the same name is one task, as when a client has sent it to both sides.
+	if t != nil && (t.Array != owner || !declared.sameWork(t)) {
+		if !other.Origin.After(t.CreationTime) {
+			return nil
+		}
+		s.deleteCopy(t)
+		t = nil
+	}
+	if t == nil {
+		if j.held() || other.Started {
+			s.spare(j, key)
+		}
+		t = s.addTask(j, declared, owner)
+		s.changeTask(t, func() {
+			t.CreationTime, t.LastModified, t.Twin.Home, t.Inherited = other.Origin, other.Modified, other.Home, other.Inherited
+		})
+	}
+	s.mergeProgress(t, other)
+	s.mergeDefinition(t, other)
+	return nil
+}
+
+func (a *array) lists(name string) bool {
+	_, listed := a.Spec.Items[a.keyOf(name)]
+	return listed
+}
+
+// merit orders the results of one task. Of two that are as good, each side keeps its own.
+func merit(result wire.Result, satisfies bool) int {
+	switch {
+	case result == wire.Success:
+		return 2
+	case satisfies:
+		return 1
+	}
+	return 0
+}
+
+// mergeDefinition takes in what changes in a task without making it other work.
+func (s *State) mergeDefinition(t *task, other *wire.MirroredTask) {
+	met := other.Inherited
+	if other.Started && t.State == wire.TaskActive { // What it depends on may have been deleted before its result came here.
+		met = foldedSet(slices.Concat(met, t.Spec.DependsOn.TaskIDs))
+	}
+	met = slices.DeleteFunc(slices.Clone(met), func(key string) bool {
+		return t.State != wire.TaskActive || t.job.hasTask(key) || t.job.arrays[key] != nil || slices.Contains(t.Inherited, key)
+	})
+	if len(met) == 0 && !other.Origin.After(t.CreationTime) && !other.Modified.After(t.LastModified) {
+		return
+	}
+	s.changeTask(t, func() {
+		t.Inherited = foldedSet(slices.Concat(t.Inherited, met))
+		if other.Origin.After(t.CreationTime) {
+			t.CreationTime = other.Origin // So that a deletion on either side names both.
+		}
+		if other.Modified.After(t.LastModified) {
+			t.Spec.Constraints, t.LastModified = other.Spec.Constraints, other.Modified
+		}
+	})
+}
+
+func (s *State) mergeProgress(t *task, other *wire.MirroredTask) {
+	outcome := other.Outcome
+	if other.Generation < t.Twin.Generation && (outcome == nil || outcome.Execution.Result != wire.Success) {
+		return
+	}
+	if other.Generation > t.Twin.Generation && t.State == wire.TaskRunning {
+		s.abandonAttempt(t)
+	}
+	if other.Generation > t.Twin.Generation && t.State == wire.TaskComplete && t.Execution.Result != wire.Success {
+		s.reactivate(t)
+	}
+	adopts := outcome != nil && (t.State != wire.TaskComplete || merit(outcome.Execution.Result, outcome.Satisfies) > merit(t.Execution.Result, t.Satisfies))
+	ranHere := t.startedHere()
+	if adopts && t.State == wire.TaskRunning {
+		s.abandonAttempt(t)
+	}
+	if t.State == wire.TaskComplete && !adopts && (t.Twin.Started || !other.Started) {
+		return
+	}
+	s.changeTask(t, func() {
+		t.Twin.Generation = max(t.Twin.Generation, other.Generation)
+		t.Twin.Started, t.Twin.Runs = t.Twin.Started || other.Started, other.State == wire.TaskRunning
+		if adopts {
+			t.adopt(outcome, s.now)
+			t.Twin.Adopted, t.Twin.RanHere = true, ranHere
+		}
+		s.noteDuplicate(t)
+	})
+	t.job.Pair.alone = t.job.Pair.alone && !t.Twin.Runs
+	if adopts && t.job.Pair.released {
+		s.justCompleted.add(t)
+	}
+}
+
+func (t *task) adopt(outcome *wire.Outcome, now time.Time) {
+	t.Execution, t.Satisfies, t.Effort, t.Uploaded, t.Subtasks = outcome.Execution, outcome.Satisfies, outcome.Effort, outcome.Uploaded, nil
+	if t.Execution.Result != wire.Success {
+		t.Execution.Result = wire.Failure
+	}
+	if t.Placed = (placement{}); outcome.Node != "" {
+		t.Placed = placement{Pool: outcome.Pool, Node: elsewhere + strings.TrimPrefix(outcome.Node, elsewhere), Zone: outcome.Zone}
+	}
+	t.keepOutput(*cmp.Or(outcome.Output, &wire.Output{}))
+	t.Enter(wire.TaskComplete, now)
+}

@@ -1,0 +1,137 @@
+package batch
+
+import (
+	"slices"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/autoscale"
+)
+
+// samplesKept is a day's worth at the usual period.
+const samplesKept = 2880
+
+// SampledMetrics are those that a pool has a history of. The others are of disks
+// and networks, which local nodes share, so that no figure of them would be true.
+var SampledMetrics = [...]autoscale.Metric{
+	autoscale.ActiveTasks, autoscale.RunningTasks, autoscale.PendingTasks, autoscale.SucceededTasks, autoscale.FailedTasks,
+	autoscale.SampleNodeCount, autoscale.UsableNodeCount, autoscale.PreemptedNodeCount, autoscale.CPUPercent, autoscale.MemoryBytes,
+	autoscale.CurrentDedicatedNodes, autoscale.CurrentLowPriorityNodes, autoscale.TaskSlotsPerNode,
+}
+
+type sample struct {
+	at     time.Time
+	values [len(SampledMetrics)]float64
+}
+
+func (s *sample) add(metric autoscale.Metric, value float64) {
+	s.values[slices.Index(SampledMetrics[:], metric)] += value
+}
+
+func (s *sample) count(metric autoscale.Metric, n int) { s.add(metric, float64(n)) }
+
+func (c *scaler) record(latest sample) {
+	c.history = append(c.history[max(0, len(c.history)-samplesKept+1):], latest)
+}
+
+func (c *scaler) samples(metric autoscale.Metric) []autoscale.Sample {
+	column := slices.Index(SampledMetrics[:], metric)
+	if column < 0 {
+		return nil
+	}
+	samples := make([]autoscale.Sample, len(c.history))
+	for i, row := range c.history {
+		samples[i] = autoscale.Sample{At: row.at, Value: row.values[column]}
+	}
+	return samples
+}
+
+func (s *State) sampleOf(p *pool) sample {
+	taken := sample{at: s.now}
+	active, running := 0, 0
+	for j := range p.account.jobsByPool[p.key()] {
+		active += j.startable(p)
+		taken.count(autoscale.SucceededTasks, j.counts.Succeeded)
+		taken.count(autoscale.FailedTasks, j.counts.Failed)
+	}
+	health, cores := p.health(), float64(s.sizeOf(p).Cores)
+	for _, n := range inOrder(p.nodes) {
+		running += len(n.running)
+		if n.usable() {
+			taken.add(autoscale.CPUPercent, min(1, n.meter.busyCores/cores)/float64(health.UsableNodes))
+			taken.add(autoscale.MemoryBytes, float64(n.meter.usage.MemoryBytes)/(1<<20)/float64(health.UsableNodes))
+		}
+	}
+	taken.count(autoscale.ActiveTasks, active)
+	taken.count(autoscale.RunningTasks, running)
+	taken.count(autoscale.PendingTasks, active+running)
+	taken.count(autoscale.SampleNodeCount, len(p.nodes))
+	taken.count(autoscale.UsableNodeCount, health.UsableNodes)
+	taken.count(autoscale.PreemptedNodeCount, health.NodeCounts[wire.NodePreempted])
+	taken.count(autoscale.CurrentDedicatedNodes, p.dedicated)
+	taken.count(autoscale.CurrentLowPriorityNodes, len(p.nodes)-p.dedicated)
+	taken.count(autoscale.TaskSlotsPerNode, p.Spec.TaskSlotsPerNode)
+	return taken
+}
+
+// listUnder moves the job among its account's jobsByPool. With no key, it takes it out.
+func (j *job) listUnder(poolKey string) {
+	byPool := j.account.jobsByPool
+	if j.listedUnder == poolKey || j.gone {
+		return
+	}
+	delete(byPool[j.listedUnder], j)
+	if len(byPool[j.listedUnder]) == 0 {
+		delete(byPool, j.listedUnder)
+	}
+	j.listedUnder = poolKey
+	if poolKey == "" {
+		return
+	}
+	if byPool[poolKey] == nil {
+		byPool[poolKey] = map[*job]bool{}
+	}
+	byPool[poolKey][j] = true
+}
+
+// startable counts the tasks that more nodes would help, so that no other keeps one alive.
+// A multi-instance task counts once for each node, as it does while it runs.
+func (j *job) startable(p *pool) (count int) {
+	if j.State != wire.JobActive {
+		return 0
+	}
+	for size, tasks := range j.ready.bySize {
+		if size.slots <= p.Spec.TaskSlotsPerNode && (size.nodes == 1 || p.joinsNodes()) {
+			count += tasks * size.nodes
+		}
+	}
+	return count
+}
+
+// meter turns the running totals in a node's heartbeats into a rate.
+type meter struct {
+	at        time.Time
+	usage     wire.Usage
+	busyCores float64
+}
+
+func (m *meter) take(usage wire.Usage, now time.Time) {
+	const shortestSpan = 200 * time.Millisecond // The system counts processor time in steps of 10 ms.
+	span := now.Sub(m.at)
+	if span.Abs() < shortestSpan {
+		return
+	}
+	*m = meter{at: now, usage: usage, busyCores: max(0, (usage.CPUSeconds-m.usage.CPUSeconds)/span.Seconds())}
+}
+
+// metering reports whether any pool keeps samples.
+func (s *State) metering() bool {
+	for _, a := range s.accounts {
+		for _, p := range a.pools {
+			if p.scaler != nil {
+				return true
+			}
+		}
+	}
+	return false
+}

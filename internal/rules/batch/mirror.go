@@ -1,0 +1,201 @@
+package batch
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// A page ends at either. The bytes are those of declarations, which a request may make far larger than a result.
+const (
+	mirrorPageSize  = 200
+	mirrorPageBytes = 8 << 20
+)
+
+// changeLog lists what the other job has yet to merge. It is never stored: without it, everything is sent again.
+type changeLog struct {
+	epoch   int64
+	entries []change
+	// latest gives each task's last entry, as earlier ones need not be sent.
+	latest map[string]int64
+	// withheld gives the end time of each task whose result waits for its uploads to be copied.
+	withheld map[string]time.Time
+}
+
+type change struct {
+	serial int64
+	key    string
+}
+
+func (s *State) noteChange(j *job, key string) {
+	if j.Pair == nil || j.Pair.log == nil || s.merging {
+		return
+	}
+	log, serial := j.Pair.log, s.nextSerial()
+	log.entries, log.latest[key] = append(log.entries, change{serial, key}), serial
+	if len(log.entries) > 8*j.counts.Total()+10_000 {
+		j.Pair.log = nil // Nobody has read it for long.
+	}
+}
+
+// noteArray has the tasks sent too: the other job may have passed over those that its own array did not list.
+func (s *State) noteArray(a *array) {
+	if a.job.Pair == nil {
+		return
+	}
+	s.noteChange(a.job, a.key())
+	for _, item := range slices.Sorted(maps.Keys(a.Spec.Items)) {
+		if name := a.Spec.TaskName(item); a.owns(name) {
+			s.noteChange(a.job, wire.Fold(name))
+		}
+	}
+}
+
+func (s *State) pairedJob(id wire.JobID) (*job, error) {
+	j, err := s.job(id)
+	if err == nil && j.Pair == nil {
+		err = wire.Errorf(wire.OperationInvalidForCurrentState, "Job %s is not paired by a failover.", id)
+	}
+	return j, err
+}
+
+// Changes gives a page of what has changed in a paired job, and by task the serials of the outputs to add.
+// A task that uploaded files after copied is sent as still running, so that no
+// result ever reaches the other side ahead of its data. The zero time holds none back.
+func (s *State) Changes(id wire.JobID, cursor wire.Cursor, copied time.Time) (*wire.Mirror, map[*wire.Outcome]int64, error) {
+	j, err := s.pairedJob(id)
+	if err != nil {
+		return nil, nil, err
+	}
+	log := s.advanceLog(j, cursor)
+	for _, key := range slices.Sorted(maps.Keys(log.withheld)) {
+		if copied.IsZero() || !log.withheld[key].After(copied) || !j.hasTask(key) {
+			delete(log.withheld, key)
+			s.noteChange(j, key)
+		}
+	}
+	page := &mirrorPage{outputs: map[*wire.Outcome]int64{}, templates: map[*template]int{}}
+	mirror := &page.Mirror
+	mirror.Cursor, mirror.Deleted = wire.Cursor{Epoch: log.epoch, Serial: s.serial}, map[string]time.Time{}
+	for key, deleted := range j.deletions {
+		mirror.Deleted[key] = deleted.Origin
+	}
+	for i, entry := range log.entries {
+		if i == mirrorPageSize || page.bytes > mirrorPageBytes {
+			mirror.More, mirror.Cursor.Serial = true, log.entries[i-1].serial
+			break
+		}
+		if a := j.arrays[entry.key]; a != nil {
+			page.addArray(a)
+		}
+		if log.latest[entry.key] != entry.serial || !j.hasTask(entry.key) {
+			continue
+		}
+		t, err := s.taskOf(j, entry.key)
+		if err != nil {
+			return nil, nil, err
+		}
+		mirrored := t.mirrored()
+		if mirrored.Outcome != nil && UsesStorage(&t.Spec) && len(t.Spec.OutputFiles) > 0 && !copied.IsZero() && t.Execution.EndTime.After(copied) {
+			mirrored.State, mirrored.Outcome = wire.TaskRunning, nil
+			log.withheld[entry.key] = t.Execution.EndTime
+		}
+		page.addTask(t, mirrored)
+	}
+	if !mirror.More && len(log.withheld) == 0 && (j.Pair.released || j.Pair.EndedActive) && j.State != wire.JobDeleting {
+		mirror.Ended = j.TerminateReason
+	}
+	return mirror, page.outputs, nil
+}
+
+type mirrorPage struct {
+	wire.Mirror
+	outputs map[*wire.Outcome]int64
+	// templates gives the index of each in the page.
+	templates map[*template]int
+	bytes     int
+}
+
+func (p *mirrorPage) addArray(a *array) {
+	p.Arrays = append(p.Arrays, wire.MirroredArray{ArraySpec: a.Spec, Origin: a.Origin, Modified: a.Modified, Provisional: a.Provisional})
+	p.bytes += len(encode(&a.Spec))
+}
+
+func (p *mirrorPage) addTask(t *task, mirrored wire.MirroredTask) {
+	if mirrored.Outcome != nil && t.HasOutput {
+		p.outputs[mirrored.Outcome] = t.Serial
+	}
+	if t.template != nil {
+		if _, added := p.templates[t.template]; !added {
+			p.templates[t.template] = len(p.Templates)
+			p.Templates = append(p.Templates, t.template.Spec)
+		}
+		mirrored.Spec = wire.TaskSpec{ID: t.Spec.ID, Constraints: t.Spec.Constraints}
+		mirrored.Template, mirrored.Item = p.templates[t.template], new(t.Item)
+	}
+	p.Tasks = append(p.Tasks, mirrored)
+	p.bytes += len(encode(&mirrored.Spec)) + len(t.Item.Value)
+}
+
+// advanceLog forgets what the cursor says has been merged, or begins again with everything.
+func (s *State) advanceLog(j *job, cursor wire.Cursor) *changeLog {
+	log := j.Pair.log
+	if log == nil || log.epoch != cursor.Epoch {
+		log = &changeLog{epoch: s.nextSerial(), latest: map[string]int64{}, withheld: map[string]time.Time{}}
+		j.Pair.log = log
+		for _, key := range append(slices.Sorted(maps.Keys(j.arrays)), j.taskKeys()...) {
+			s.noteChange(j, key)
+		}
+		return log
+	}
+	for ; len(log.entries) > 0 && log.entries[0].serial <= cursor.Serial; log.entries = log.entries[1:] {
+		if merged := log.entries[0]; log.latest[merged.key] == merged.serial {
+			delete(log.latest, merged.key)
+		}
+	}
+	for _, deleted := range inOrder(j.deletions) {
+		if deleted.Serial <= cursor.Serial {
+			delete(j.deletions, deleted.Key)
+			s.erase(deleted)
+		}
+	}
+	return log
+}
+
+func (t *task) mirrored() wire.MirroredTask {
+	mirrored := wire.MirroredTask{
+		Spec: t.Spec, Origin: t.CreationTime, Home: t.home(), Modified: t.LastModified,
+		Generation: t.Twin.Generation, Inherited: slices.Clone(t.Inherited), State: t.State, Started: t.startedHere(),
+	}
+	if a := t.array(); a != nil {
+		mirrored.Array = a.Spec.Template.ID
+	}
+	if t.State == wire.TaskComplete {
+		mirrored.Outcome = &wire.Outcome{
+			Execution: t.Execution, Satisfies: t.Satisfies, Effort: t.Effort, Uploaded: t.Uploaded, Pool: t.Placed.Pool, Node: t.Placed.Node, Zone: t.Placed.Zone,
+		}
+	}
+	return mirrored
+}
+
+// MirrorContents lists the uploaded files that the other account needs before it merges a page.
+func MirrorContents(mirror *wire.Mirror) []string {
+	var contents []string
+	for _, a := range mirror.Arrays {
+		contents = slices.AppendSeq(append(contents, contentsOf(taskInputs(&a.Template))...), maps.Values(a.Inputs))
+	}
+	for _, shared := range mirror.Templates {
+		contents = append(contents, contentsOf(taskInputs(&shared))...)
+	}
+	for _, t := range mirror.Tasks {
+		contents = append(contents, contentsOf(taskInputs(&t.Spec))...)
+		if t.Item != nil && t.Item.Input != "" {
+			contents = append(contents, t.Item.Input)
+		}
+	}
+	slices.SortFunc(contents, cmp.Compare)
+	return slices.Compact(contents)
+}

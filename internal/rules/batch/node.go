@@ -1,0 +1,249 @@
+package batch
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/timeline"
+)
+
+type node struct {
+	entity
+	nodeFormat1
+	Pool      int64  `json:"pool"`
+	ID        string `json:"id"`
+	Zone      string `json:"zone,omitempty"`
+	Dedicated bool   `json:"dedicated"`
+	// Remote is true of one that has an agent of its own. Address is from where that last connected.
+	Remote  bool   `json:"remote,omitempty"`
+	Address string `json:"address,omitempty"`
+	// Session is the agent process that the node was last started in.
+	Session string `json:"session,omitempty"`
+	// Boot numbers the node's present life. Wipe is set until it has begun with empty directories.
+	Boot int64 `json:"boot"`
+	Wipe bool  `json:"wipe,omitempty"`
+
+	// State is where the node is in its boot. The fields after it overrule it in what is shown.
+	State               wire.NodeState  `json:"state"`
+	StateTransitionTime time.Time       `json:"stateTransitionTime"`
+	Error               *wire.NodeError `json:"error,omitempty"`
+	// Leaving is set once the node has been dismissed. It goes when it has drained.
+	Leaving     wire.Deallocation `json:"leaving,omitempty"`
+	Restart     *restart          `json:"restart,omitempty"`
+	Lost        bool              `json:"lost,omitempty"`
+	Preempted   bool              `json:"preempted,omitempty"`
+	Unscheduled bool              `json:"unscheduled,omitempty"`
+	// RetainedUntil is when the last task directory of each of its latest jobs expires. retentions has the earlier ones.
+	RetainedUntil map[int64]time.Time `json:"retainedUntil,omitempty"`
+
+	Allocated      time.Time `json:"allocated"`
+	Booted         time.Time `json:"booted,omitzero"`
+	Imaged         time.Time `json:"imaged"`
+	ImageVersion   string    `json:"imageVersion"`
+	TasksRun       int       `json:"tasksRun"`
+	TasksSucceeded int       `json:"tasksSucceeded"`
+
+	// Packages are those that it installed at boot.
+	Packages []wire.Install `json:"packages,omitempty"`
+	// SharedStartTask is the serial of the record that holds StartTask.
+	SharedStartTask int64               `json:"sharedStartTask,omitempty"`
+	StartTask       *wire.StartTask     `json:"-"`
+	StartInfo       *wire.StartTaskInfo `json:"startInfo,omitempty"`
+	StartRun        int64               `json:"startRun,omitempty"`
+	StartStderr     string              `json:"startStderr,omitempty"`
+
+	pool       *pool
+	running    map[int64]*task
+	visits     map[int64]*visit
+	retentions map[int64]*retention
+	agent      *agentLink
+	hosting    Hosting
+	usedSlots  int
+	// vacancy is the node's entry in its pool's vacancies, or zero.
+	vacancy vacancy
+	shown   wire.NodeState
+	indexed indexEntry
+	// silence is how long the node has not been heard, or, once it is lost, how long it has been that.
+	silence wire.Duration
+	// overdue is set once a lost node may be replaced.
+	overdue bool
+	meter   meter
+	lane    *timeline.Lane
+}
+
+func (s *State) linkNode(p *pool, n *node) {
+	if n.agent = s.agents[LocalHost]; n.Remote {
+		n.agent = newAgentLink()
+		s.agents[n.ID] = n.agent
+	}
+	n.agent.nodes[n.ID] = n
+	n.pool, n.running, n.visits, n.shown = p, map[int64]*task{}, map[int64]*visit{}, n.visibleState()
+	n.retentions = map[int64]*retention{}
+	s.openLane(n)
+	n.reindex()
+	if p.nodes[n.ID], s.nodes[n.ID] = n, n; len(s.nodes) == 1 {
+		s.armWatchdog()
+	}
+	if n.Dedicated {
+		p.dedicated++
+	}
+	if n.StartRun != 0 {
+		s.startRuns[n.StartRun] = n
+	}
+}
+
+func (s *State) node(id wire.PoolID, name string) (*node, error) {
+	p, err := s.pool(id)
+	if err != nil {
+		return nil, err
+	}
+	if n := p.nodes[wire.Fold(name)]; n != nil {
+		return n, nil
+	}
+	return nil, wire.Errorf(wire.NodeNotFound, "Node %s does not exist in pool %s.", name, p.Spec.ID)
+}
+
+func (n *node) visibleState() wire.NodeState {
+	switch {
+	case n.Leaving != "":
+		return wire.NodeLeavingPool
+	case n.Preempted:
+		return wire.NodePreempted
+	case n.Lost:
+		return wire.NodeUnusable
+	case n.Restart != nil:
+		return n.Restart.State
+	case n.Unscheduled && n.State == wire.NodeIdle:
+		return wire.NodeOffline
+	default:
+		return n.State
+	}
+}
+
+func (n *node) address() string { return cmp.Or(n.Address, localAddress) }
+
+func (n *node) usable() bool {
+	return n.visibleState().Usable() && !n.Unscheduled
+}
+
+func (s *State) addNode(p *pool, dedicated bool, zone string) {
+	if len(p.nodes) == 0 {
+		p.NodeAgent = wire.NodeAgentInfo{Version: s.regionOf(p.account).NodeAgentVersion, LastUpdateTime: s.now}
+		s.save(p)
+	}
+	serial := s.nextSerial()
+	n := &node{
+		entity: entity{Serial: serial}, Pool: p.Serial, ID: nodeIDPrefix + strconv.FormatInt(serial, 36),
+		Zone: zone, Dedicated: dedicated, Allocated: s.now, Remote: s.regionOf(p.account).OnNomad,
+	}
+	s.linkNode(p, n)
+	s.beginBoot(n, wire.NodeCreating)
+}
+
+func (s *State) setNodeState(n *node, state wire.NodeState) {
+	n.State = state
+	s.nodeChanged(n)
+}
+
+// nodeChanged saves a node and keeps the scheduler's view of it current.
+func (s *State) nodeChanged(n *node) {
+	if state := n.visibleState(); state != n.shown {
+		n.shown, n.StateTransitionTime = state, s.now
+		n.lane.Enter(state, s.now.UnixMilli())
+	}
+	s.save(n)
+	n.reindex()
+	s.advertise(n)
+	if len(n.running) == 0 && (n.Leaving != "" || n.Restart != nil || n.pool.outdated) {
+		s.staleSizes.add(n.pool)
+	}
+}
+
+// dismissNode has a node leave its pool once its tasks have been dealt with.
+func (s *State) dismissNode(n *node, option wire.Deallocation) {
+	n.Leaving = option
+	for _, t := range inOrder(n.running) {
+		if !t.Attempt.Overlaps {
+			s.evict(t, option, "Its node left the pool with the deallocation option terminate.")
+		}
+	}
+	s.nodeChanged(n)
+}
+
+// evict stops a running task, unless the option is to let it finish.
+func (s *State) evict(t *task, option wire.Deallocation, whyTerminated string) {
+	if t.job.hub != nil {
+		s.retire(t) // A worker never finishes by itself.
+	}
+	switch option {
+	case wire.DeallocateRequeue:
+		s.requeueRunning(t)
+	case wire.DeallocateTerminate:
+		s.terminateRunning(t, whyTerminated)
+	default:
+	}
+}
+
+// drained reports whether a node holds nothing more that the option waits for.
+func (s *State) drained(n *node, option wire.Deallocation) bool {
+	if option == wire.DeallocateRetainedData && !n.Preempted {
+		if until := n.dataRetainedUntil(); until.After(s.now) {
+			s.setTimer(&n.entity, until, func() { s.staleSizes.add(n.pool) })
+			return false
+		}
+	}
+	return len(n.running) == 0
+}
+
+func (s *State) removeDrainedNodes(p *pool) {
+	for _, n := range inOrder(p.index.drained) {
+		if n.Leaving != "" && s.drained(n, n.Leaving) {
+			s.removeNode(n)
+		}
+	}
+}
+
+func (s *State) removeNode(n *node) {
+	s.send(n, wire.Command{RemoveNode: n.ID})
+	for _, v := range inOrder(n.visits) {
+		s.dropVisit(v)
+	}
+	s.forgetAllFiles(n)
+	s.setStartTask(n, nil)
+	delete(n.pool.nodes, n.ID)
+	n.pool.index.remove(n)
+	delete(s.nodes, n.ID)
+	if delete(n.agent.nodes, n.ID); n.Remote {
+		s.send(n, wire.Command{Exit: true})
+		delete(s.agents, n.ID)
+		delete(s.outdatedAgents, n.ID)
+	}
+	delete(s.startRuns, n.StartRun)
+	if n.Dedicated {
+		n.pool.dedicated--
+		n.pool.PastCoreTime += s.coreSeconds(n)
+		s.save(n.pool)
+	}
+	s.timeline.Close(n.lane, s.now.UnixMilli())
+	s.erase(n)
+	s.roomFreed = true
+}
+
+// occupy gives a task's attempt its slots on a node.
+func (s *State) occupy(n *node, t *task) {
+	n.running[t.Attempt.Run], s.attempts[t.Attempt.Run] = t, t
+	n.usedSlots += t.Attempt.Slots
+}
+
+func (s *State) vacate(n *node, t *task) {
+	delete(n.running, t.Attempt.Run)
+	delete(s.attempts, t.Attempt.Run)
+	n.usedSlots -= t.Attempt.Slots
+	if n.State == wire.NodeRunning && len(n.running) == 0 {
+		s.setNodeState(n, wire.NodeIdle)
+	} else {
+		s.nodeChanged(n)
+	}
+}

@@ -1,0 +1,128 @@
+package batch
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const maxNodesPerRemoval = 100
+
+// RebootNode restarts a node once its tasks have been dealt with. It keeps its files.
+func (s *State) RebootNode(id wire.PoolID, name string, option wire.Deallocation) error {
+	return s.restartOnRequest(id, name, wire.NodeRebooting, "nodeRebootOption", option)
+}
+
+// ReimageNode is RebootNode, and the node loses its files.
+func (s *State) ReimageNode(id wire.PoolID, name string, option wire.Deallocation) error {
+	return s.restartOnRequest(id, name, wire.NodeReimaging, "nodeReimageOption", option)
+}
+
+func (s *State) restartOnRequest(id wire.PoolID, name string, state wire.NodeState, property string, option wire.Deallocation) error {
+	var p Problems
+	option = cmp.Or(option, wire.DeallocateRequeue)
+	p.deallocation(property, &option)
+	n, err := s.node(id, name)
+	if err = cmp.Or(err, p.first()); err != nil {
+		return err
+	}
+	switch current := n.visibleState(); {
+	case current == wire.NodeRebooting:
+		return wire.Errorf(wire.NodeBeingRebooted, "Node %s is being rebooted. Wait until it is back.", n.ID)
+	case current == wire.NodeReimaging:
+		return wire.Errorf(wire.NodeBeingReimaged, "Node %s is being reimaged. Wait until it is back.", n.ID)
+	case n.Lost:
+		return wire.Errorf(wire.NodeStateUnusable, "Node %s cannot be reached. Remove it, or wait until it is heard again or replaced.", n.ID)
+	case n.Leaving != "" || n.Preempted || n.booting():
+		return wire.Errorf(wire.OperationInvalidForCurrentState, "Node %s is %s, so it cannot be restarted.", n.ID, current)
+	}
+	s.restartNode(n, state, option)
+	return nil
+}
+
+// DisableScheduling starts no more tasks on a node, and deals with the running ones.
+func (s *State) DisableScheduling(id wire.PoolID, name string, option wire.Deallocation) error {
+	var p Problems
+	option = cmp.Or(option, wire.DeallocateRequeue)
+	oneOf(&p, "nodeDisableSchedulingOption", &option, wire.DeallocateRequeue, wire.DeallocateTerminate, wire.DeallocateTaskCompletion)
+	n, err := s.node(id, name)
+	if err = cmp.Or(err, p.first()); err != nil {
+		return err
+	}
+	if err := s.setScheduling(n, false); err != nil {
+		return err
+	}
+	for _, t := range inOrder(n.running) {
+		s.evict(t, option, "Scheduling on its node was disabled with the option terminate.")
+	}
+	return nil
+}
+
+// EnableScheduling undoes DisableScheduling.
+func (s *State) EnableScheduling(id wire.PoolID, name string) error {
+	n, err := s.node(id, name)
+	if err != nil {
+		return err
+	}
+	return s.setScheduling(n, true)
+}
+
+func (s *State) setScheduling(n *node, enabled bool) error {
+	if n.Unscheduled != enabled {
+		return wire.Errorf(wire.NodeAlreadyInTargetSchedulingState, "Scheduling on node %s is %s already.", n.ID, n.schedulingState())
+	}
+	n.Unscheduled = !enabled
+	s.nodeChanged(n)
+	return nil
+}
+
+func (n *node) schedulingState() string {
+	if n.Unscheduled {
+		return "disabled"
+	}
+	return "enabled"
+}
+
+// RemoveNodes dismisses chosen nodes of a steady pool, and lowers its targets by as many.
+func (s *State) RemoveNodes(id wire.PoolID, removal wire.NodeRemoval) error {
+	var problems Problems
+	problems.deallocation("nodeDeallocationOption", &removal.NodeDeallocationOption)
+	problems.positive("resizeTimeout", removal.ResizeTimeout)
+	if count := len(removal.NodeList); count < 1 || count > maxNodesPerRemoval {
+		problems.invalid("nodeList", "The list names %d nodes. Name from 1 to %d at a time.", count, maxNodesPerRemoval)
+	}
+	p, err := s.openPool(id)
+	if err = cmp.Or(err, problems.first()); err != nil {
+		return err
+	}
+	var nodes []*node
+	for _, name := range removal.NodeList {
+		n, err := s.node(id, name)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(nodes, n) {
+			nodes = append(nodes, n)
+		}
+	}
+	if err := p.refuseUnlessSteady(); err != nil {
+		return err
+	}
+	dedicated, lowPriority := p.Spec.TargetDedicatedNodes, p.Spec.TargetLowPriorityNodes
+	for _, n := range nodes {
+		switch {
+		case n.Leaving != "": // It outlasted a resize that timed out, and the targets are without it.
+		case n.Dedicated:
+			dedicated--
+		default:
+			lowPriority--
+		}
+	}
+	s.retarget(p, dedicated, lowPriority, removal.NodeDeallocationOption)
+	p.RemovalTimeout = removal.ResizeTimeout
+	for _, n := range nodes {
+		s.dismissNode(n, removal.NodeDeallocationOption)
+	}
+	return nil
+}

@@ -1,0 +1,234 @@
+package batch_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+)
+
+func TestANodeOperationDealsWithRunningTasksAsAsked(t *testing.T) {
+	type row struct {
+		operate func(w *world, node string, option wire.Deallocation) error
+		// draining is the node's state while its task runs on, and after the pool's nodes in the end.
+		draining, after string
+	}
+	each(t, map[string]row{
+		"reboot":  {func(w *world, n string, o wire.Deallocation) error { return w.RebootNode(thePool, n, o) }, "rebooting", "idle"},
+		"reimage": {func(w *world, n string, o wire.Deallocation) error { return w.ReimageNode(thePool, n, o) }, "reimaging", "idle"},
+		"disable": {func(w *world, n string, o wire.Deallocation) error { return w.DisableScheduling(thePool, n, o) }, "running", "offline"},
+		"remove":  {func(w *world, n string, o wire.Deallocation) error { return w.remove(thePool, o, n) }, "leavingpool", ""},
+		"shrink":  {func(w *world, _ string, o wire.Deallocation) error { return w.resize(thePool, 0, o) }, "leavingpool", ""},
+	}, func(t *testing.T, c row) {
+		for option, status := range map[wire.Deallocation]string{
+			wire.DeallocateRequeue: "a:active", wire.DeallocateTerminate: "a:failure", wire.DeallocateTaskCompletion: "a:success",
+		} {
+			w := busyWorld(t, 1, "a", slots(3))
+			w.refused(c.operate(w, w.nodeOf("a"), "later"), wire.InvalidPropertyValue)
+			w.agent.slow = true
+			w.must(c.operate(w, w.nodeOf("a"), option))
+			w.addTask("b")
+			w.wantNodes(c.draining)
+			w.wantTasks("a:running b:active")
+
+			w.must(w.DisableJob(theJob, wire.Wait))
+			w.agent.slow = false
+			if w.sync(); option == wire.DeallocateTaskCompletion {
+				w.finish("a", 0)
+			}
+			w.wantTasks(status)
+			w.wantNodes(c.after)
+			w.equal("target", w.pool().TargetDedicatedNodes, len(w.nodes()))
+		}
+	})
+}
+
+func TestARebootKeepsANodesFilesAndAReimageDoesNot(t *testing.T) {
+	w := busyWorld(t, 1, "a", startTask("true"))
+	w.finish("a", 0)
+	node, dir := w.nodeOf("a"), get(w.TaskFolder(w.taskID("a"))).Dir
+	w.pass(time.Second)
+	w.must(w.RebootNode(thePool, node, ""))
+	w.equal("files are there", w.agent.nodes[node].dirs[dir], true)
+	w.must(errorOf(w.TaskFolder(w.taskID("a"))))
+
+	w.must(w.ReimageNode(thePool, node, ""))
+	w.equal("files are there", w.agent.nodes[node].dirs[dir], false)
+	w.refused(errorOf(w.TaskFolder(w.taskID("a"))), wire.TaskFilesUnavailable)
+	w.equal("start tasks", w.starts(""), 3)
+}
+
+func TestRetainedDataHoldsANodeUntilItsLastDirectoryExpires(t *testing.T) {
+	w := busyWorld(t, 1, "")
+	w.addTask("a", retention(time.Minute))
+	w.must(w.remove(thePool, wire.DeallocateRetainedData, w.nodeOf("a")))
+	w.pass(time.Minute)
+	w.finish("a", 0)
+	w.restartEngine()
+	w.pass(59 * time.Second)
+	w.wantNodes("leavingpool")
+	w.pass(time.Second)
+	w.wantNodes("")
+}
+
+func TestNodeOperationsAreRefusedInTheWrongState(t *testing.T) {
+	w := busyWorld(t, 4, "a b c d")
+	a, b, c, d := w.nodeOf("a"), w.nodeOf("b"), w.nodeOf("c"), w.nodeOf("d")
+	w.stage(partition)
+	w.pass(untilLost)
+	w.refused(w.RebootNode(thePool, a, ""), wire.NodeStateUnusable)
+	w.must(w.RebootNode(thePool, b, wire.DeallocateTaskCompletion))
+	w.refused(w.ReimageNode(thePool, b, ""), wire.NodeBeingRebooted)
+	w.must(w.ReimageNode(thePool, c, wire.DeallocateTaskCompletion))
+	w.refused(w.RebootNode(thePool, c, ""), wire.NodeBeingReimaged)
+	w.refused(w.EnableScheduling(thePool, d), wire.NodeAlreadyInTargetSchedulingState)
+	w.refused(w.remove(thePool, wire.DeallocateRequeue), wire.InvalidPropertyValue)
+	w.refused(w.remove(thePool, wire.DeallocateRequeue, d, "stranger"), wire.NodeNotFound)
+	w.must(w.remove(thePool, wire.DeallocateTaskCompletion, d, d))
+	w.equal("target", w.pool().TargetDedicatedNodes, 3)
+	w.refused(w.RebootNode(thePool, d, ""), wire.OperationInvalidForCurrentState)
+	w.refused(w.remove(thePool, wire.DeallocateRequeue, a), wire.PoolBeingResized)
+}
+
+func TestRemovingANodeThatIsLeavingAlreadyLowersNoTarget(t *testing.T) {
+	w := busyWorld(t, 1, "a")
+	w.agent.slow = true
+	w.must(w.ResizePool(thePool, wire.PoolResize{
+		TargetDedicatedNodes: new(0), TargetLowPriorityNodes: new(1),
+		ResizeTimeout: wire.Duration(time.Second), NodeDeallocationOption: wire.DeallocateTaskCompletion,
+	}))
+	w.pass(time.Second)
+	w.agent.slow = false
+	w.must(w.remove(thePool, wire.DeallocateTerminate, w.nodeOf("a")))
+	w.equal("target", w.pool().TargetDedicatedNodes, 0)
+	w.wantTasks("a:failure")
+}
+
+func TestSchedulingStaysDisabledThroughARebootUntilItIsEnabled(t *testing.T) {
+	w := busyWorld(t, 1, "a")
+	node := w.nodeOf("a")
+	w.must(w.DisableScheduling(thePool, node, ""))
+	w.must(w.RebootNode(thePool, node, ""))
+	w.wantNodes("offline")
+	w.must(w.EnableScheduling(thePool, node))
+	w.wantTasks("a:running")
+}
+
+func TestMaintenanceRebootsNodesAndUsesUpNoRetry(t *testing.T) {
+	w := busyWorld(t, 2, "a b")
+	before := w.nodeOf("a") + " " + w.nodeOf("b")
+	w.agent.slow = true
+	w.equal("in force", w.stage(wire.FaultSpec{Kind: wire.MaintenanceFault}).InForce, false)
+	w.wantNodes("rebooting rebooting")
+	w.agent.slow = false
+	w.sync()
+	w.wantOfNodes("ids", func(n wire.Node) string { return n.ID }, before)
+	w.wantTasks("a:running b:running")
+	w.wantTries("a", 0, 1)
+	w.wantTries("b", 0, 1)
+}
+
+func automaticUpgrade(spec *wire.PoolSpec) { spec.Declared.AutomaticOSUpgrade = true }
+
+func imageRelease(version string, automatic bool) catalog.Declaration {
+	return catalog.Declaration{Images: map[string]catalog.ImageDeclaration{
+		catalog.DefaultImage.Reference().Name(): {LatestVersion: version, AutomaticUpgrade: &automatic},
+	}}
+}
+
+func (w *world) wantImages(versions string) {
+	w.t.Helper()
+	w.wantOfNodes("images", func(n wire.Node) string { return n.VirtualMachineInfo.ImageReference.ExactVersion }, versions)
+}
+
+// upgradingWorld has three nodes, of which the first runs task a and the second is taking version 2.
+func upgradingWorld(t *testing.T) *world {
+	t.Helper()
+	w := busyWorld(t, 3, "a", automaticUpgrade, startTask("true"))
+	w.must(w.PatchPool(thePool, wire.PoolPatch{StartTask: &wire.StartTask{Program: wire.Program{CommandLine: "work"}}}))
+	w.declare(imageRelease("2", true))
+	w.wantNodes("running waitingforstarttask idle")
+	return w
+}
+
+func TestNodesTakeANewImageOneAtATimeEachWhenIdle(t *testing.T) {
+	w := upgradingWorld(t)
+	w.restartEngine()
+	w.wantImages("1.0.0 2 1.0.0")
+	w.finish("", 0)
+	w.wantNodes("running idle waitingforstarttask")
+	w.finish("", 0)
+	w.wantImages("1.0.0 2 2")
+	w.addTask("b")
+	w.addTask("c")
+	w.addTask("d")
+	w.finish("a", 0)
+	w.wantImages("2 2 2")
+	w.wantTasks("a:success d:active")
+}
+
+func TestAReleaseDuringAnUpgradeTakesNoSecondNodeOutOfService(t *testing.T) {
+	w := upgradingWorld(t)
+	w.declare(imageRelease("3", true))
+	w.wantNodes("running waitingforstarttask idle")
+	for range 3 {
+		w.finish("", 0)
+	}
+	w.wantImages("1.0.0 3 3")
+}
+
+func TestAnImageThatBreaksTheStartTaskCostsOneNodeUntilItIsMended(t *testing.T) {
+	w := upgradingWorld(t)
+	w.finish("", 1)
+	w.finish("a", 0)
+	w.wantNodes("idle starttaskfailed idle")
+	w.declare(imageRelease("3", true))
+	w.finish("", 1)
+	w.wantNodes("idle starttaskfailed idle")
+	w.declare(imageRelease("4", true))
+	for range 3 {
+		w.finish("", 0)
+	}
+	w.wantImages("4 4 4")
+}
+
+func TestAnUpgradeGoesOnPastANodeThatWasTakenOffline(t *testing.T) {
+	w := upgradingWorld(t)
+	w.must(w.DisableScheduling(thePool, w.nodes()[1].ID, ""))
+	w.finish("", 0)
+	w.wantNodes("running offline waitingforstarttask")
+}
+
+func TestNodesKeepTheirImageUnlessPoolAndImageBothAllowAnUpgrade(t *testing.T) {
+	type row struct {
+		pool, image     bool
+		version, images string
+	}
+	each(t, map[string]row{
+		"not asked":     {false, true, "latest", "1.0.0 2"},
+		"not supported": {true, false, "latest", "1.0.0 2"},
+		"pinned":        {true, true, "0.9", "0.9 0.9"},
+	}, func(t *testing.T, c row) {
+		w := busyWorld(t, 1, "", func(spec *wire.PoolSpec) {
+			spec.Declared.AutomaticOSUpgrade, spec.VirtualMachineConfiguration.ImageReference.Version = c.pool, c.version
+		})
+		w.declare(imageRelease("2", c.image))
+		w.must(w.resize(thePool, 2, wire.DeallocateRequeue))
+		w.wantImages(c.images)
+	})
+}
+
+func TestAPoolTakesANewAgentVersionOnlyAfterItHasBeenEmpty(t *testing.T) {
+	w := newWorld(t)
+	version := func(n wire.Node) string { return n.NodeAgentInfo.Version }
+	w.declare(catalog.Declaration{NodeAgentVersion: "old"})
+	w.addPool("pool", 1)
+	w.declare(catalog.Declaration{NodeAgentVersion: "new"})
+	w.must(w.ReimageNode(thePool, w.nodes()[0].ID, ""))
+	w.must(w.resize(thePool, 2, wire.DeallocateRequeue))
+	w.wantOfNodes("agents", version, "old old")
+	w.must(w.resize(thePool, 0, wire.DeallocateRequeue))
+	w.must(w.resize(thePool, 1, wire.DeallocateRequeue))
+	w.wantOfNodes("agents", version, "new")
+}

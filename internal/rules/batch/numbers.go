@@ -1,0 +1,179 @@
+package batch
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/btree"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// numbering serves the dependencies on ranges. It keeps the numbers that satisfy as unbroken
+// runs, so that a range is met when one run holds it, however many numbers that is.
+type numbering struct {
+	// satisfied counts the tasks that satisfy, by number: 4 and 04 are the same.
+	satisfied map[int]int
+	runs      *btree.BTreeG[wire.Range]
+	// watched holds the ranges that queued tasks depend on, by rangeKey. byStart and byEnd hold the same.
+	watched        map[string]wire.Range
+	byStart, byEnd *btree.BTreeG[wire.Range]
+	// inherited holds those of them that a queued task may have inherited.
+	inherited map[string]wire.Range
+}
+
+func newNumbering() numbering {
+	startFirst := func(a, b wire.Range) bool {
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End)) < 0
+	}
+	endFirst := func(a, b wire.Range) bool {
+		return cmp.Or(cmp.Compare(a.End, b.End), cmp.Compare(a.Start, b.Start)) < 0
+	}
+	return numbering{
+		satisfied: map[int]int{}, watched: map[string]wire.Range{}, inherited: map[string]wire.Range{},
+		runs: btree.NewG(btreeDegree, startFirst), byStart: btree.NewG(btreeDegree, startFirst), byEnd: btree.NewG(btreeDegree, endFirst),
+	}
+}
+
+// rangeKey cannot be a name, as it holds dots.
+func rangeKey(r wire.Range) string { return fmt.Sprintf("%d..%d", r.Start, r.End) }
+
+// numberOf passes over a number that is too large for any range.
+func numberOf(key string) (int, bool) {
+	if strings.Trim(key, "0123456789") != "" {
+		return 0, false
+	}
+	number, err := strconv.ParseInt(key, 10, 32)
+	return int(number), err == nil
+}
+
+func (n *numbering) watch(r wire.Range) {
+	n.watched[rangeKey(r)] = r
+	n.byStart.ReplaceOrInsert(r)
+	n.byEnd.ReplaceOrInsert(r)
+}
+
+// unwatch does nothing for the key of a task or an array.
+func (n *numbering) unwatch(key string) {
+	if r, watched := n.watched[key]; watched {
+		delete(n.watched, key)
+		delete(n.inherited, key)
+		n.byStart.Delete(r)
+		n.byEnd.Delete(r)
+	}
+}
+
+func (n *numbering) noteInherited(key string) {
+	if r, watched := n.watched[key]; watched {
+		n.inherited[key] = r
+	}
+}
+
+// takeInherited lists and forgets the inherited ranges that a task is in.
+func (n *numbering) takeInherited(key string) (keys []string) {
+	number, ok := numberOf(key)
+	if !ok {
+		return nil
+	}
+	for key, r := range n.inherited {
+		if r.Holds(number) {
+			delete(n.inherited, key)
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+func (n *numbering) runAt(number int) (run wire.Range, found bool) {
+	n.runs.DescendLessOrEqual(wire.Range{Start: number, End: math.MaxInt}, func(last wire.Range) bool {
+		run, found = last, last.Holds(number)
+		return false
+	})
+	return run, found
+}
+
+// runAround is the run that holds a number, or would if that satisfied.
+func (n *numbering) runAround(number int) wire.Range {
+	around := wire.Range{Start: number, End: number}
+	if below, found := n.runAt(number - 1); found {
+		around.Start = below.Start
+	}
+	if above, found := n.runAt(number + 1); found {
+		around.End = above.End
+	}
+	return around
+}
+
+func (n *numbering) firstUnsatisfied(from int) int {
+	if run, found := n.runAt(from); found {
+		return run.End + 1
+	}
+	return from
+}
+
+// count notes that a task has begun, or ceased, to satisfy.
+func (n *numbering) count(key string, sign int) {
+	number, ok := numberOf(key)
+	if !ok {
+		return
+	}
+	n.satisfied[number] += sign
+	whole := n.runAround(number)
+	parts := []wire.Range{{Start: whole.Start, End: number - 1}, {Start: number + 1, End: whole.End}}
+	if n.satisfied[number] > 0 {
+		n.runs.Delete(parts[0])
+		n.runs.Delete(parts[1])
+		n.runs.ReplaceOrInsert(whole)
+		return
+	}
+	delete(n.satisfied, number)
+	n.runs.Delete(whole)
+	for _, part := range parts {
+		if part.Start <= part.End {
+			n.runs.ReplaceOrInsert(part)
+		}
+	}
+}
+
+// rangesDecidedBy lists the keys of the watched ranges that hold a task, and are met but for it.
+// It searches the shorter side of the task's run, so that no order of completion makes it slow.
+func (n *numbering) rangesDecidedBy(key string) (keys []string) {
+	number, ok := numberOf(key)
+	if !ok || len(n.watched) == 0 {
+		return nil
+	}
+	run := n.runAround(number)
+	consider := func(r wire.Range) {
+		if r.Holds(number) && run.Holds(r.Start) && run.Holds(r.End) {
+			keys = append(keys, rangeKey(r))
+		}
+	}
+	if number-run.Start < run.End-number {
+		n.byStart.AscendGreaterOrEqual(wire.Range{Start: run.Start}, func(r wire.Range) bool {
+			consider(r)
+			return r.Start <= number
+		})
+	} else {
+		n.byEnd.AscendGreaterOrEqual(wire.Range{End: number}, func(r wire.Range) bool {
+			consider(r)
+			return r.End <= run.End
+		})
+	}
+	return keys
+}
+
+// firstMissing names a task that an unmet range waits for.
+func (j *job) firstMissing(r wire.Range) string {
+	number := strconv.Itoa(j.numbers.firstUnsatisfied(r.Start))
+	for name := number; len(name) <= MaxIDLength; name = "0" + name {
+		if j.hasTask(name) {
+			return name
+		}
+	}
+	return number
+}

@@ -1,0 +1,231 @@
+package batch
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const (
+	maxPackageReferences = 10
+	maxPackageVersions   = 40
+)
+
+var (
+	versionPattern = regexp.MustCompile(`^[A-Za-z0-9_-][A-Za-z0-9._-]{0,63}$`)
+	sha256Pattern  = regexp.MustCompile(`^[0-9a-f]{64}$`)
+)
+
+// pack is one version of an application.
+type pack struct {
+	entity
+	Account int64        `json:"account"`
+	Spec    wire.Package `json:"spec"`
+}
+
+func packageKey(name, version string) string { return wire.Fold(name + "/" + version) }
+
+func (a *account) linkPackage(p *pack) {
+	a.packages[packageKey(p.Spec.Name, p.Spec.Version)] = p
+}
+
+func (a *account) versionsOf(name string) []*pack {
+	return slices.DeleteFunc(inOrder(a.packages), func(p *pack) bool { return !strings.EqualFold(p.Spec.Name, name) })
+}
+
+func (s *State) pack(id wire.PackageID) (*account, *pack, error) {
+	a, err := s.account(id.Account)
+	if err != nil {
+		return nil, nil, err
+	}
+	if p := a.packages[packageKey(id.Name, id.Version)]; p != nil {
+		return a, p, nil
+	}
+	return a, nil, wire.Errorf(wire.ApplicationNotFound, "Application %s has no version %s in account %s.", id.Name, id.Version, id.Account)
+}
+
+// CheckPackage checks a package's name and version.
+func CheckPackage(spec *wire.Package) Problems {
+	var p Problems
+	p.id("name", spec.Name)
+	if p.required("version", spec.Version) {
+		p.version("version", spec.Version)
+	}
+	return p
+}
+
+func (p *Problems) version(property, version string) {
+	if !versionPattern.MatchString(version) {
+		p.invalid(property, "%.100q is not a valid version. Use 1 to 64 letters, digits, hyphens, underscores and dots, and no dot first.", version)
+	}
+}
+
+func (p *Problems) packages(property string, references []wire.PackageReference) {
+	if len(references) > maxPackageReferences {
+		p.invalid(property, "There are %d packages, and the limit is %d.", len(references), maxPackageReferences)
+		return
+	}
+	for _, reference := range references {
+		if p.id(property, reference.Name()); reference.Version != "" {
+			p.version(property, reference.Version)
+		}
+	}
+}
+
+// PackageStorage is where an account keeps its packages.
+func (s *State) PackageStorage(id wire.AccountID) (wire.StorageID, error) {
+	a, err := s.openAccount(id)
+	if err != nil {
+		return wire.StorageID{}, err
+	}
+	if a.Spec.StorageAccountID == "" {
+		return wire.StorageID{}, ErrNoStorage(id, "Application packages")
+	}
+	_, err = s.storage(a.storageID())
+	return a.storageID(), err
+}
+
+// ErrNoStorage refuses what needs a linked storage account.
+func ErrNoStorage(id wire.AccountID, what string) *wire.Error {
+	return wire.Errorf(wire.StorageNotLinked, "%s need a storage account, and account %s links none. Set its storage_account_id.", what, id)
+}
+
+// PutPackage records a package whose zip is in storage. With a creation id it refuses to replace another's.
+// Tasks that start afterwards get the new content.
+func (s *State) PutPackage(id wire.AccountID, spec wire.Package) error {
+	problems := CheckPackage(&spec)
+	if !sha256Pattern.MatchString(spec.SHA256) {
+		problems.invalid("sha256", "This is not a SHA-256 in lower-case hex.")
+	}
+	storage, err := s.PackageStorage(id)
+	if err = cmp.Or(problems.first(), err); err != nil {
+		return err
+	}
+	packageID := wire.PackageID{Account: id, Name: spec.Name, Version: spec.Version}
+	a, p, _ := s.pack(packageID) // The account exists, and the package need not.
+	versions := a.versionsOf(spec.Name)
+	switch {
+	case p != nil && spec.CreationID != "" && spec.CreationID != p.Spec.CreationID:
+		return wire.Errorf(wire.PackageExists, "Application %s has a version %s already.", spec.Name, spec.Version).About("version")
+	case p != nil:
+		spec.CreationID = p.Spec.CreationID
+	case len(versions) >= maxPackageVersions:
+		return wire.Errorf(wire.InvalidPropertyValue, "Application %s is at the limit of %d versions. Delete one.", spec.Name, maxPackageVersions).About("version")
+	default:
+		p = &pack{entity: entity{Serial: s.nextSerial()}, Account: a.Serial}
+	}
+	for _, other := range versions {
+		if spec.Default && other.Spec.Default {
+			other.Spec.Default = false
+			s.save(other)
+		}
+	}
+	spec.Blob = p.Spec.ZipFor(storage, packageID, spec.SHA256)
+	p.Spec = spec
+	a.linkPackage(p)
+	s.save(p)
+	s.retryAllPackages(a)
+	return nil
+}
+
+// NamesZip reports whether a package has a blob as its zip. Its name does not say whose, once a restore has moved the account.
+func (s *State) NamesZip(zip wire.BlobID, name, version string) bool {
+	for _, a := range s.accounts {
+		if p := a.packages[packageKey(name, version)]; p != nil && p.Spec.Blob == zip {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *State) retryAllPackages(a *account) {
+	for _, p := range inOrder(a.pools) {
+		s.retryPackages(p)
+	}
+}
+
+// retryPackages boots the nodes again on which a package failed, after a change that may have mended it.
+func (s *State) retryPackages(p *pool) {
+	for _, n := range inOrder(p.nodes) {
+		if n.Error != nil && n.Error.Code == wire.ApplicationPackageError {
+			s.beginBoot(n, wire.NodeStarting)
+		}
+	}
+}
+
+// DeletePackage removes a package's record. Nodes that installed it at boot keep it.
+func (s *State) DeletePackage(id wire.PackageID) error {
+	a, p, err := s.pack(id)
+	if err == nil {
+		delete(a.packages, packageKey(id.Name, id.Version))
+		s.erase(p)
+	}
+	return err
+}
+
+// Package reads a package.
+func (s *State) Package(id wire.PackageID) (wire.Package, error) {
+	_, p, err := s.pack(id)
+	if err != nil {
+		return wire.Package{}, err
+	}
+	return p.Spec, nil
+}
+
+// Application lists the versions of one name.
+func (s *State) Application(id wire.AccountID, name string) (wire.Application, error) {
+	a, err := s.account(id)
+	if err != nil {
+		return wire.Application{}, err
+	}
+	if versions := a.versionsOf(name); len(versions) > 0 {
+		return presentApplication(versions), nil
+	}
+	return wire.Application{}, wire.Errorf(wire.ApplicationNotFound, "Application %s does not exist in account %s.", name, id)
+}
+
+// Applications lists an account's applications.
+func (s *State) Applications(id wire.AccountID, page Page) ([]wire.Application, error) {
+	a, err := s.account(id)
+	if err != nil {
+		return nil, err
+	}
+	byName := map[string][]*pack{}
+	for _, p := range inOrder(a.packages) {
+		byName[wire.Fold(p.Spec.Name)] = append(byName[wire.Fold(p.Spec.Name)], p)
+	}
+	return pageOf(byName, page, presentApplication), nil
+}
+
+func presentApplication(versions []*pack) wire.Application {
+	view := wire.Application{ID: versions[0].Spec.Name, DisplayName: versions[0].Spec.Name}
+	for _, p := range versions {
+		view.Versions = append(view.Versions, p.Spec.Version)
+	}
+	return view
+}
+
+// resolve finds what references stand for. One that has gone is taken from those installed, if it is there.
+func (a *account) resolve(references []wire.PackageReference, installed []wire.Install) ([]wire.Install, *wire.Error) {
+	var installs []wire.Install
+	for _, reference := range references {
+		versions := a.versionsOf(reference.Name())
+		current := slices.IndexFunc(versions, func(p *pack) bool {
+			return strings.EqualFold(p.Spec.Version, reference.Version) || reference.Version == "" && p.Spec.Default
+		})
+		kept := slices.IndexFunc(installed, func(install wire.Install) bool { return install.Variable == reference.Variable() })
+		switch {
+		case current >= 0:
+			installs = append(installs, wire.Install{Package: versions[current].Spec, Variable: reference.Variable()})
+		case kept >= 0:
+			installs = append(installs, installed[kept])
+		default:
+			return nil, wire.Errorf(wire.InvalidApplicationPackageReferences, "Account %s has no %s version of application %s. Upload it, or name another.",
+				a.Spec.ID(), cmp.Or(reference.Version, "default"), reference.Name()).About("applicationPackageReferences")
+		}
+	}
+	return installs, nil
+}

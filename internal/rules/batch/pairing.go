@@ -1,0 +1,195 @@
+package batch
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const duplicatesListed = 1000
+
+// pairing is a job's side of a failover.
+type pairing struct {
+	Failover string `json:"failover"`
+	pairingFormat1
+	Duplicates wire.Duplicates `json:"duplicates"`
+	// EndedActive is set if the job ended as the active side, so that the other ends too, even after a switch.
+	EndedActive bool `json:"endedActive,omitempty"`
+
+	// released is never stored: after a restart, the other job may have taken over.
+	released bool
+	// alone is set once no task is taken to be running in the other job.
+	alone bool
+	log   *changeLog
+}
+
+// deletion is of a task or an array of a paired job. It is kept until the other job has merged it.
+type deletion struct {
+	entity
+	Job    int64     `json:"job"`
+	Key    string    `json:"key"`
+	Origin time.Time `json:"origin"`
+}
+
+func (j *job) linkDeletion(d *deletion) { j.deletions[d.Key] = d }
+
+// twin is what a task knows of its copy in the other job.
+type twin struct {
+	Generation int    `json:"generation,omitempty"`
+	Home       string `json:"home,omitempty"`
+	// Runs keeps the task from starting here.
+	Runs    bool `json:"runs,omitempty"`
+	Started bool `json:"started,omitempty"`
+	// Adopted is set if the task's result is the copy's. RanHere then says whether it had started here too.
+	Adopted   bool `json:"adopted,omitempty"`
+	RanHere   bool `json:"ranHere,omitempty"`
+	Duplicate bool `json:"duplicate,omitempty"`
+}
+
+func (j *job) held() bool { return j.Pair != nil && !j.Pair.released }
+
+func (t *task) home() string {
+	return cmp.Or(t.Twin.Home, t.job.account.Spec.Name+"/"+t.job.Spec.ID)
+}
+
+func (t *task) startedHere() bool {
+	return t.Twin.RanHere || !t.Twin.Adopted && !t.Execution.StartTime.IsZero()
+}
+
+func (s *State) noteDuplicate(t *task) {
+	if pair := t.job.Pair; pair != nil && t.Twin.Started && t.startedHere() && !t.Twin.Duplicate {
+		t.Twin.Duplicate = true
+		if pair.Duplicates.Count++; len(pair.Duplicates.Names) < duplicatesListed {
+			pair.Duplicates.Names = append(slices.Clip(pair.Duplicates.Names), t.Spec.ID)
+		}
+		s.save(t.job)
+	}
+}
+
+func (s *State) noteDeletion(j *job, key string, origin time.Time) {
+	if j.Pair == nil || s.merging {
+		return
+	}
+	if last := j.deletions[key]; last != nil {
+		s.erase(last)
+	}
+	deleted := &deletion{entity: entity{Serial: s.nextSerial()}, Job: j.Serial, Key: key, Origin: origin}
+	j.linkDeletion(deleted)
+	s.save(deleted)
+}
+
+// origin dates a new holder of a name after the last, whatever the other side's clock said.
+func (s *State) origin(j *job, key string) time.Time {
+	if last := j.deletions[key]; last != nil {
+		return s.laterThan(last.Origin)
+	}
+	return s.now
+}
+
+// laterThan is now, unless that is not.
+func (s *State) laterThan(last time.Time) time.Time {
+	if s.now.After(last) {
+		return s.now
+	}
+	return wire.ClampTime(last.Add(time.Microsecond))
+}
+
+// Pair carries out what a failover asks of one of its jobs.
+func (s *State) Pair(id wire.JobID, request wire.Pairing) (wire.PairedJob, error) {
+	j, err := s.job(id)
+	if err != nil {
+		return wire.PairedJob{}, err
+	}
+	if j.Pair != nil && request.Failover != "" && j.Pair.Failover != request.Failover {
+		return wire.PairedJob{}, wire.Errorf(wire.OperationInvalidForCurrentState,
+			"Job %s is paired by another failover. Delete that, or if its engine is gone, run \"batchhub failover unpair %s\".", id, id)
+	}
+	switch action := request.Action; {
+	case action == wire.Unpair || action == wire.UnpairIdle || action == wire.UnpairEmpty:
+		return wire.PairedJob{}, s.unpair(j, action)
+	case action != wire.Look && action != wire.Hold && action != wire.Release || request.Failover == "" || j.hub != nil:
+		return wire.PairedJob{}, wire.Errorf(wire.InvalidPropertyValue, "A pairing needs a failover, a known action, and a job of the user's own.")
+	case j.Pair == nil:
+		j.Pair = &pairing{Failover: request.Failover}
+		s.save(j)
+	}
+	if request.Action != wire.Look {
+		j.Pair.released = request.Action == wire.Release && !s.regionDown(j.account.Spec.Location) // The call may have been on its way.
+	}
+	if request.Alone && !j.Pair.alone {
+		s.takeOver(j)
+	}
+	s.staleJobs.add(j)
+	view := wire.PairedJob{
+		Released: j.Pair.released, Ended: j.State.Ended(), Unfinished: j.counts.Unfinished(), Running: j.counts.Running, Duplicates: j.Pair.Duplicates,
+		TakesTemplates: true,
+	}
+	if wait := explain(j).capacity(1); wait.Outlook != wire.Moving {
+		view.Obstacle = wait.Message
+	}
+	return view, nil
+}
+
+// takeOver queues the tasks that the other job was running.
+func (s *State) takeOver(j *job) {
+	j.Pair.alone = true
+	for _, t := range inOrder(j.tasks) {
+		if t.Twin.Runs {
+			s.changeTask(t, func() { t.Twin.Runs = false })
+		}
+	}
+}
+
+func (s *State) unpair(j *job, how wire.PairAction) error {
+	if j.Pair == nil {
+		return nil
+	}
+	if how == wire.UnpairEmpty {
+		if err := s.dropCopies(j); err != nil {
+			return err
+		}
+	}
+	if how == wire.UnpairIdle && j.counts.Unfinished() > 0 && !j.State.Ended() {
+		s.disableJob(j, wire.Wait)
+	}
+	s.takeOver(j)
+	j.Pair = nil
+	eraseAll(s, j.deletions)
+	s.jobChanged(j)
+	return nil
+}
+
+func (s *State) dropCopies(j *job) error {
+	copies, err := s.tasksOf(j, j.taskKeys())
+	if err != nil {
+		return err
+	}
+	for _, t := range copies {
+		s.deleteTask(t)
+	}
+	for _, a := range inOrder(j.arrays) {
+		s.eraseArray(a)
+	}
+	return nil
+}
+
+func (j *job) taskKeys() []string {
+	keys := slices.AppendSeq(slices.AppendSeq(slices.Collect(maps.Keys(j.tasks)), maps.Keys(j.parked)), maps.Keys(j.completed))
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// holdPairedJobs is for a region that goes down: its failovers may move on without it.
+func (s *State) holdPairedJobs(location string) {
+	for _, a := range s.accountsInOrder() {
+		for _, j := range inOrder(a.jobs) {
+			if j.Pair != nil && a.Spec.Location == location {
+				j.Pair.released = false
+				s.staleJobs.add(j)
+			}
+		}
+	}
+}

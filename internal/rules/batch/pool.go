@@ -1,0 +1,245 @@
+package batch
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/google/btree"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+)
+
+type pool struct {
+	entity
+	wire.Stamp
+	wire.Lifecycle[wire.PoolState]
+	Account    int64                                `json:"account"`
+	Spec       wire.PoolSpec                        `json:"spec"`
+	Allocation wire.Lifecycle[wire.AllocationState] `json:"allocation"`
+	// Deallocation is what the current resize or deletion does to running tasks.
+	Deallocation wire.Deallocation  `json:"deallocation"`
+	ResizeErrors []wire.ResizeError `json:"resizeErrors,omitempty"`
+	// RemovalTimeout stands in for the pool's own while chosen nodes are removed, so that its settings do not drift.
+	RemovalTimeout wire.Duration `json:"removalTimeout,omitempty"`
+	// Size is as the catalog had it when the pool was made, for the day that it is withdrawn.
+	Size      catalog.VMSize     `json:"size"`
+	NodeAgent wire.NodeAgentInfo `json:"nodeAgent,omitzero"`
+	// Owner is the job or the schedule that an auto pool ends with.
+	Owner int64 `json:"owner,omitempty"`
+	// PastCoreTime is that of the dedicated nodes that have left.
+	PastCoreTime float64 `json:"pastCoreTime,omitempty"`
+	// Upgrading is the node that an automatic OS upgrade took last.
+	Upgrading      string             `json:"upgrading,omitempty"`
+	AutoScaleRun   *wire.AutoScaleRun `json:"autoScaleRun,omitempty"`
+	NextEvaluation time.Time          `json:"nextEvaluation,omitzero"`
+
+	scaler *scaler
+	// startTasks holds those that its nodes started with.
+	startTasks map[int64]*sharedStartTask
+	// outdated is set while an automatic OS upgrade has nodes left to take.
+	outdated  bool
+	account   *account
+	nodes     map[string]*node
+	index     nodeIndex
+	dedicated int
+	// vacancies holds the nodes that can take a task now.
+	vacancies *btree.BTreeG[vacancy]
+}
+
+func (p *pool) key() string { return wire.Fold(p.Spec.ID) }
+
+func (s *State) linkPool(a *account, p *pool) {
+	p.account, p.nodes, p.vacancies = a, map[string]*node{}, btree.NewG(btreeDegree, vacancy.before)
+	p.index = newNodeIndex()
+	p.startTasks = map[int64]*sharedStartTask{}
+	a.pools[p.key()] = p
+	a.noteOwner(p)
+	s.staleSizes.add(p)
+	if p.Spec.EnableAutoScale && p.State == wire.PoolActive {
+		s.startScaler(p)
+	}
+}
+
+func (s *State) sizeOf(p *pool) *catalog.VMSize {
+	if size, err := s.regionOf(p.account).VMSize(p.Spec.VMSize); err == nil {
+		return size
+	}
+	withdrawn := p.Size
+	withdrawn.CapacityPerZone = new(0)
+	return &withdrawn
+}
+
+func (s *State) pool(id wire.PoolID) (*pool, error) {
+	a, err := s.account(id.Account)
+	if err != nil {
+		return nil, err
+	}
+	if p := a.pools[wire.Fold(id.Name)]; p != nil {
+		return p, nil
+	}
+	return nil, wire.Errorf(wire.PoolNotFound, "Pool %s does not exist in account %s.", id.Name, id.Account)
+}
+
+func (s *State) openPool(id wire.PoolID) (*pool, error) {
+	p, err := s.pool(id)
+	if err == nil && p.State == wire.PoolDeleting {
+		return nil, wire.Errorf(wire.PoolBeingDeleted, "Pool %s is being deleted.", p.Spec.ID)
+	}
+	return p, err
+}
+
+// AddPool makes a pool and starts to fill it.
+func (s *State) AddPool(id wire.AccountID, spec wire.PoolSpec) error {
+	a, err := s.openAccount(id)
+	if err != nil {
+		return err
+	}
+	if err := CheckPool(&spec).first(); err != nil {
+		return err
+	}
+	if spec.EnableAutoScale && spec.TargetNodes() > 0 {
+		return wire.Errorf(wire.InvalidAutoScalingSettings, "A pool has either targets or a formula. Leave one out.").About("enableAutoScale")
+	}
+	if err := Problems(s.regionOf(a).CheckPool(&spec, a.Spec.PoolAllocationMode, s.now)).first(); err != nil {
+		return err
+	}
+	if a.pools[wire.Fold(spec.ID)] != nil {
+		if _, err := s.openPool(wire.PoolID{Account: id, Name: spec.ID}); err != nil {
+			return err
+		}
+		return wire.Errorf(wire.PoolExists, "Pool %s exists already.", spec.ID).About("id")
+	}
+	if err := a.refusePool(&spec, nil); err != nil {
+		return err
+	}
+	if len(a.pools) >= a.Spec.Quotas.Pools {
+		return wire.Errorf(wire.PoolQuotaReached, "Account %s is at its quota of %d pools. Delete one or raise the quota.", id, a.Spec.Quotas.Pools)
+	}
+
+	image := &spec.VirtualMachineConfiguration.ImageReference
+	image.Version = cmp.Or(image.Version, "latest")
+	p := &pool{entity: entity{Serial: s.nextSerial()}, Stamp: s.newStamp(), Account: a.Serial, Spec: spec, Deallocation: wire.DeallocateRequeue}
+	p.Enter(wire.PoolActive, s.now)
+	p.Allocation.Enter(wire.Resizing, s.now)
+	s.linkPool(a, p)
+	p.Size = *s.sizeOf(p)
+	p.Spec.VMSize = p.Size.Name
+	s.save(p)
+	return nil
+}
+
+// refusePool says what the account lacks for a pool. The packages that it names already may have gone since.
+func (a *account) refusePool(spec *wire.PoolSpec, named []wire.PackageReference) error {
+	added := slices.DeleteFunc(slices.Clone(spec.ApplicationPackageReferences), func(r wire.PackageReference) bool { return slices.Contains(named, r) })
+	if _, missing := a.resolve(added, nil); missing != nil {
+		return missing
+	}
+	return a.refuseUnlinked(ReadsStorage(poolInputs(spec)))
+}
+
+// PatchPool changes a pool's settings. Running nodes keep the start task that they started with.
+func (s *State) PatchPool(id wire.PoolID, patch wire.PoolPatch) error {
+	return s.changePool(id, patch, false)
+}
+
+// ReplacePoolProperties is PatchPool where what is absent is removed.
+func (s *State) ReplacePoolProperties(id wire.PoolID, properties wire.PoolPatch) error {
+	return s.changePool(id, properties, true)
+}
+
+func (s *State) changePool(id wire.PoolID, patch wire.PoolPatch, whole bool) error {
+	p, err := s.openPool(id)
+	if err != nil {
+		return err
+	}
+	spec := p.Spec
+	if whole {
+		spec.StartTask, spec.Metadata, spec.ApplicationPackageReferences, spec.TargetNodeCommunicationMode = nil, nil, nil, ""
+	}
+	if patch.StartTask != nil || patch.Extra != nil {
+		spec.StartTask = patch.StartTask
+	}
+	setIfGiven(&spec.Metadata, patch.Metadata)
+	setIfGiven(&spec.TargetNodeCommunicationMode, patch.TargetNodeCommunicationMode)
+	setIfGiven(&spec.ApplicationPackageReferences, patch.ApplicationPackageReferences)
+	if update := patch.Extra; update != nil {
+		spec.DisplayName, spec.ResizeTimeout, spec.Declared = update.DisplayName, update.ResizeTimeout, update.PoolDeclaration
+		spec.Declared.CreationID = p.Spec.Declared.CreationID
+	}
+	if err := cmp.Or(CheckPool(&spec).first(), p.account.refusePool(&spec, p.Spec.ApplicationPackageReferences)); err != nil {
+		return err
+	}
+	p.Spec = spec
+	s.restamp(&p.Stamp)
+	s.save(p)
+	if whole || patch.ApplicationPackageReferences != nil {
+		s.retryPackages(p)
+	}
+	if patch.Extra != nil {
+		s.staleSizes.add(p)
+		for _, n := range inOrder(p.nodes) {
+			if n.State == wire.NodeStartTaskFailed && !reflect.DeepEqual(n.StartTask, spec.StartTask) {
+				s.nodeBooted(n)
+			}
+		}
+	}
+	return nil
+}
+
+// DeletePool drains a pool and removes it. Its jobs stay, with their tasks
+// queued. With no option, running tasks are requeued, as in Batch.
+func (s *State) DeletePool(id wire.PoolID, option wire.Deallocation) error {
+	if option == "" {
+		p, err := s.openPool(id)
+		if err == nil {
+			s.withdrawOverlap(p)
+			s.deletePool(p, wire.DeallocateRequeue)
+		}
+		return err
+	}
+	// With an option the call may be repeated, to hurry a drain that takes too long.
+	var problems Problems
+	problems.deallocation("nodeDeallocationOption", &option)
+	p, err := s.pool(id)
+	if err = cmp.Or(err, problems.first()); err == nil {
+		s.deletePool(p, option)
+	}
+	return err
+}
+
+// withdrawOverlap ends the promise that moved jobs' tasks may finish on the pool.
+func (s *State) withdrawOverlap(p *pool) {
+	for _, n := range inOrder(p.nodes) {
+		for _, t := range inOrder(n.running) {
+			t.Attempt.Overlaps = false
+		}
+	}
+}
+
+func (s *State) deletePool(p *pool, option wire.Deallocation) {
+	p.Enter(wire.PoolDeleting, s.now)
+	p.Deallocation = option
+	s.stopScaler(p)
+	s.releaseFromFaults(p)
+	s.save(p)
+	for _, n := range inOrder(p.nodes) {
+		s.dismissNode(n, option)
+	}
+	s.staleSizes.add(p)
+}
+
+func (s *State) erasePool(p *pool) {
+	delete(p.account.pools, p.key())
+	p.account.forgetOwner(p)
+	delete(s.shortPools, p.Serial)
+	s.erase(p)
+	s.releaseFromFaults(p)
+	s.staleAccounts.add(p.account)
+}
+
+func (p *pool) resizeDeadline() time.Time {
+	return cmp.Or(p.RemovalTimeout, p.Spec.ResizeTimeout).After(p.Allocation.StateTransitionTime)
+}

@@ -1,0 +1,118 @@
+package batch
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+)
+
+// CoreQuota is one ceiling that a pool's nodes are charged to.
+type CoreQuota struct {
+	// Name says which, as in "the account's dedicated core quota".
+	Name        string
+	Limit, Used int
+	// Dedicated and LowPriority say which kinds of node count.
+	Dedicated, LowPriority bool
+}
+
+// CoreQuotas lists the ceilings that apply to nodes of one size in an account.
+func CoreQuotas(a *wire.Account, region *catalog.Region, size *catalog.VMSize) []CoreQuota {
+	if a.PoolAllocationMode == wire.UserSubscription {
+		return []CoreQuota{{"the subscription's core quota in " + region.Name, region.SubscriptionCores, a.SubscriptionCoresUsed, true, true}}
+	}
+	quotas := []CoreQuota{
+		{"the account's dedicated core quota", a.Quotas.DedicatedCores, a.QuotaUse.DedicatedCores, true, false},
+		{"the account's low-priority core quota", a.Quotas.LowPriorityCores, a.QuotaUse.LowPriorityCores, false, true},
+	}
+	for family, limit := range a.Quotas.DedicatedCoresPerFamily {
+		if strings.EqualFold(family, size.Family) {
+			quotas = append(quotas, CoreQuota{"the account's " + size.Family + " quota", limit, a.QuotaUse.DedicatedCoresPerFamily[size.Family], true, false})
+		}
+	}
+	return quotas
+}
+
+// Charge is how many cores the nodes take from this quota.
+func (q CoreQuota) Charge(size *catalog.VMSize, dedicated, lowPriority int) int {
+	nodes := 0
+	if q.Dedicated {
+		nodes += dedicated
+	}
+	if q.LowPriority {
+		nodes += lowPriority
+	}
+	return nodes * size.Cores
+}
+
+// quotaRoom is how many of the wanted nodes fit, and what keeps out the rest.
+func (s *State) quotaRoom(p *pool, dedicated bool, wanted int) (int, *wire.ResizeError) {
+	a, size := p.account, s.sizeOf(p)
+	use := wire.Account{AccountSpec: a.Spec, QuotaUse: s.coreUse(a), SubscriptionCoresUsed: s.subscriptionCoresUsed(a.Spec.Location)}
+	var shortfall *wire.ResizeError
+	for _, quota := range CoreQuotas(&use, s.regionOf(a), size) {
+		applies := dedicated && quota.Dedicated || !dedicated && quota.LowPriority
+		if room := max(0, quota.Limit-quota.Used) / size.Cores; applies && room < wanted {
+			wanted = room
+			shortfall = &wire.ResizeError{Code: wire.AccountCoreQuotaReached, Message: fmt.Sprintf(
+				"With %d of %d cores in use, %s has no room for another %d-core node. Raise the quota or lower the target.",
+				quota.Used+room*size.Cores, quota.Limit, quota.Name, size.Cores)}
+		}
+	}
+	return wanted, shortfall
+}
+
+func (s *State) coreUse(a *account) wire.Quotas {
+	use := wire.Quotas{DedicatedCoresPerFamily: map[string]int{}}
+	for _, p := range a.pools {
+		size := s.sizeOf(p)
+		use.DedicatedCores += p.dedicated * size.Cores
+		use.LowPriorityCores += (len(p.nodes) - p.dedicated) * size.Cores
+		use.DedicatedCoresPerFamily[size.Family] += p.dedicated * size.Cores
+	}
+	return use
+}
+
+func (s *State) subscriptionCoresUsed(location string) int {
+	cores := 0
+	for id, a := range s.accounts {
+		if id.Location == location && a.Spec.PoolAllocationMode == wire.UserSubscription {
+			use := s.coreUse(a)
+			cores += use.DedicatedCores + use.LowPriorityCores
+		}
+	}
+	return cores
+}
+
+// activeJobs counts a schedule in place of its job, so that a full quota never makes it miss one.
+// It forgets those that have ended, so that each is looked at only once more.
+func (a *account) activeJobs() int {
+	for name := range a.maybeActive {
+		j, c := a.jobs[name], a.schedules[name]
+		activeJob := j != nil && j.State != wire.JobComplete && j.hub == nil
+		if !activeJob && (c == nil || c.State == wire.ScheduleComplete) {
+			delete(a.maybeActive, name)
+		}
+	}
+	return len(a.maybeActive)
+}
+
+func (a *account) refuseOverJobQuota() error {
+	if quota := a.Spec.Quotas.ActiveJobs; len(a.maybeActive) >= quota && a.activeJobs() >= quota {
+		return wire.Errorf(wire.ActiveJobAndScheduleQuotaReached, "Account %s is at its quota of %d active jobs. End one or raise the quota.", a.Spec.ID(), quota)
+	}
+	return nil
+}
+
+// retryShortPools reports whether room had come free.
+func (s *State) retryShortPools() bool {
+	if !s.roomFreed {
+		return false
+	}
+	s.roomFreed = false
+	for _, p := range inOrder(s.shortPools) {
+		s.staleSizes.add(p)
+	}
+	return true
+}

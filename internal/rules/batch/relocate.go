@@ -1,0 +1,207 @@
+package batch
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// tasksPerFlush bounds the completed tasks that a relocation holds in memory.
+const tasksPerFlush = 5000
+
+// Moves gives the new location of each old one. All take effect at once, so two regions can change places.
+type Moves map[string]string
+
+// ParseMoves reads pairs of the form OLD=NEW.
+func ParseMoves(pairs []string) (Moves, error) {
+	moves := Moves{}
+	for _, pair := range pairs {
+		from, to, _ := strings.Cut(wire.FoldLocation(pair), "=")
+		switch {
+		case !ValidID(from) || !ValidID(to):
+			return nil, fmt.Errorf("%.200q does not name two locations; write it like westeurope=northeurope", pair)
+		case from == to:
+			return nil, fmt.Errorf("%q moves nothing; name another region after the equals sign", pair)
+		case moves[from] != "":
+			return nil, fmt.Errorf("location %s is moved twice; name it once", from)
+		}
+		moves[from] = to
+	}
+	return moves, nil
+}
+
+// Of is where a location ends up.
+func (m Moves) Of(location string) string { return cmp.Or(m[location], location) }
+
+// ID moves any id, since all begin with their location.
+func (m Moves) ID(id string) string {
+	if location, rest, ok := strings.Cut(id, "/"); ok {
+		return m.Of(location) + "/" + rest
+	}
+	return id
+}
+
+func (m Moves) blobs(ids []wire.BlobID) (moved bool) {
+	for i := range ids {
+		at := &ids[i].Storage.Location
+		moved = moved || m[*at] != ""
+		*at = m.Of(*at)
+	}
+	return moved
+}
+
+func (m Moves) account(spec wire.AccountSpec) wire.AccountSpec {
+	spec.Location, spec.StorageAccountID = m.Of(spec.Location), m.ID(spec.StorageAccountID)
+	return spec
+}
+
+// storage turns a GRS storage account round that moves to its own secondary.
+func (m Moves) storage(spec wire.StorageSpec) wire.StorageSpec {
+	from := spec.Location
+	if m[from] != "" && spec.URL != "" {
+		spec.Origin = cmp.Or(spec.Origin, spec.ID())
+	}
+	spec.Location, spec.SecondaryLocation = m.Of(from), m.Of(spec.SecondaryLocation)
+	if spec.SecondaryLocation == spec.Location && m[from] != "" {
+		spec.SecondaryLocation = from
+	}
+	return spec
+}
+
+// failover leaves a primary on another engine where it is.
+func (m Moves) failover(spec wire.FailoverSpec) wire.FailoverSpec {
+	if spec.StandbyJobID = m.ID(spec.StandbyJobID); spec.PrimaryEndpoint == "" {
+		spec.PrimaryJobID = m.ID(spec.PrimaryJobID)
+	}
+	return spec
+}
+
+// checkMoves names all that cannot be moved, so that one try shows all that must change.
+func (s *State) checkMoves(moves Moves) error {
+	used := map[string]bool{}
+	for id := range s.accounts {
+		used[id.Location] = true
+	}
+	for _, st := range s.storages {
+		used[st.Spec.Location], used[cmp.Or(st.Spec.SecondaryLocation, st.Spec.Location)] = true, true
+	}
+	for _, from := range slices.Sorted(maps.Keys(moves)) {
+		if !used[from] {
+			return fmt.Errorf("the backup has nothing in %s; its locations are: [%s]", from, strings.Join(slices.Sorted(maps.Keys(used)), ", "))
+		}
+		if _, err := s.catalog.Region(moves[from]); err != nil {
+			return fmt.Errorf("the new region must be built in, or declared in the backup. %s", err.Message.Value)
+		}
+	}
+
+	var obstacles []string
+	note := func(what string, problems Problems) {
+		for _, problem := range problems {
+			obstacles = append(obstacles, what+": "+problem.Message.Value)
+		}
+	}
+	taken := map[string]string{}
+	claim := func(what, id string) {
+		if other := taken[moves.ID(id)]; other != "" {
+			obstacles = append(obstacles, fmt.Sprintf("%s %s: It would get the same id as %s. Move one of the two to another region.", what, id, other))
+		}
+		taken[moves.ID(id)] = id
+	}
+	for _, st := range inOrder(s.storages) {
+		claim("Storage account", st.Spec.ID().String())
+		if spec := moves.storage(st.Spec); spec != st.Spec {
+			note("Storage account "+st.Spec.ID().String(), slices.Concat(CheckStorage(&spec), CheckStorageRegion(&spec, s.catalog)))
+		}
+	}
+	for _, a := range s.accountsInOrder() {
+		if claim("Account", a.Spec.ID().String()); moves[a.Spec.Location] != "" && !a.Deleting {
+			s.checkAccountMove(a, moves.account(a.Spec), note)
+		}
+	}
+	if len(obstacles) > 0 {
+		return fmt.Errorf("the new region cannot host all that is in the backup; "+
+			"choose another, or restore in place, change what is named here, and take a new backup:\n  %s", strings.Join(obstacles, "\n  "))
+	}
+	return nil
+}
+
+func (s *State) checkAccountMove(a *account, moved wire.AccountSpec, note func(what string, problems Problems)) {
+	id := a.Spec.ID()
+	region, _ := s.catalog.Region(moved.Location) // It has been looked up already.
+	note("Account "+id.String(), CheckAccountRegion(&moved, s.catalog))
+	checkPool := func(what string, spec *wire.PoolSpec) {
+		note(what, region.CheckPool(spec, moved.PoolAllocationMode, s.now))
+	}
+	for _, p := range inOrder(a.pools) {
+		if p.State != wire.PoolDeleting {
+			checkPool("Pool "+wire.PoolID{Account: id, Name: p.Spec.ID}.String(), &p.Spec)
+		}
+	}
+	for _, c := range inOrder(a.schedules) {
+		if auto := c.Spec.JobSpecification.PoolInfo.AutoPool; auto != nil && c.State != wire.ScheduleComplete {
+			checkPool("The auto pool of schedule "+wire.ScheduleID{Account: id, Name: c.Spec.ID}.String(), &auto.Pool)
+		}
+	}
+}
+
+// relocate rewrites every record that names a location, and leaves the State's own indexes behind.
+// A region's declaration stays, as do the names of blobs.
+func (s *State) relocate(moves Moves, flush func() error) error {
+	if len(moves) == 0 {
+		return nil
+	}
+	for _, st := range inOrder(s.storages) {
+		st.Spec = moves.storage(st.Spec)
+		s.save(st)
+	}
+	for _, f := range inOrder(s.faults) {
+		f.Spec.Location, f.Spec.AccountID, f.Spec.PoolID = moves.Of(f.Spec.Location), moves.ID(f.Spec.AccountID), moves.ID(f.Spec.PoolID)
+		s.save(f)
+	}
+	for _, f := range inOrder(s.failovers) {
+		f.Spec = moves.failover(f.Spec)
+		s.save(f)
+	}
+	purges := inOrder(s.duePurges)
+	for _, a := range s.accountsInOrder() {
+		a.Spec = moves.account(a.Spec)
+		s.save(a)
+		for _, p := range inOrder(a.packages) {
+			p.Spec.Blob.Storage.Location = moves.Of(p.Spec.Blob.Storage.Location)
+			s.save(p)
+		}
+		for _, j := range inOrder(a.jobs) {
+			purges = append(purges, slices.Concat(inOrder(j.leftovers)...)...)
+			if err := s.relocateTasks(j, moves, flush); err != nil {
+				return err
+			}
+		}
+	}
+	for _, p := range purges {
+		moves.blobs(p.Blobs)
+		s.save(p)
+	}
+	return nil
+}
+
+func (s *State) relocateTasks(j *job, moves Moves, flush func() error) error {
+	for _, key := range j.taskKeys() {
+		t, err := s.taskOf(j, key)
+		if err != nil {
+			return err
+		}
+		if moves.blobs(t.Uploaded) {
+			s.saveTask(t)
+		}
+		if len(s.journal.tasks) >= tasksPerFlush {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,238 @@
+package batch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// ResizePool sets new targets on a steady pool.
+func (s *State) ResizePool(id wire.PoolID, resize wire.PoolResize) error {
+	p, err := s.openPool(id)
+	if err != nil {
+		return err
+	}
+	if resize.TargetDedicatedNodes == nil && resize.TargetLowPriorityNodes == nil {
+		return wire.Errorf(wire.MissingRequiredProperty, "A resize needs targetDedicatedNodes, targetLowPriorityNodes or both.").About("targetDedicatedNodes")
+	}
+	spec := p.Spec
+	spec.TargetDedicatedNodes = *cmp.Or(resize.TargetDedicatedNodes, &spec.TargetDedicatedNodes)
+	spec.TargetLowPriorityNodes = *cmp.Or(resize.TargetLowPriorityNodes, &spec.TargetLowPriorityNodes)
+	spec.ResizeTimeout = resize.ResizeTimeout
+	problems := CheckPool(&spec)
+	problems.deallocation("nodeDeallocationOption", &resize.NodeDeallocationOption)
+	if err := problems.first(); err != nil {
+		return err
+	}
+	if p.Spec.EnableAutoScale {
+		return wire.Errorf(wire.OperationNotValidOnPool, "A formula sets the size of pool %s. Disable autoscale first.", p.Spec.ID)
+	}
+	if err := p.refuseUnlessSteady(); err != nil {
+		return err
+	}
+	p.Spec = spec
+	s.retarget(p, spec.TargetDedicatedNodes, spec.TargetLowPriorityNodes, resize.NodeDeallocationOption)
+	return nil
+}
+
+func (p *pool) refuseUnlessSteady() error {
+	if p.Allocation.State == wire.Steady {
+		return nil
+	}
+	return wire.Errorf(wire.PoolBeingResized, "Pool %s is being resized. Wait until it is steady, or stop the resize.", p.Spec.ID)
+}
+
+func (s *State) retarget(p *pool, dedicated, lowPriority int, option wire.Deallocation) {
+	p.Spec.TargetDedicatedNodes, p.Spec.TargetLowPriorityNodes, p.Deallocation, p.ResizeErrors = dedicated, lowPriority, option, nil
+	p.RemovalTimeout = 0
+	p.Allocation.Enter(wire.Resizing, s.now)
+	s.restamp(&p.Stamp)
+	s.save(p)
+	s.staleSizes.add(p)
+}
+
+// recallNodes takes the nodes that are waiting for their tasks to end back into service.
+func (s *State) recallNodes(p *pool) {
+	for _, n := range inOrder(p.nodes) {
+		if n.Leaving != "" {
+			n.Leaving = ""
+			s.clearTimer(&n.entity)
+			s.nodeChanged(n)
+		}
+	}
+}
+
+// StopResize leaves a pool at the size that it has reached.
+func (s *State) StopResize(id wire.PoolID) error {
+	p, err := s.openPool(id)
+	if err != nil {
+		return err
+	}
+	if p.Allocation.State != wire.Resizing {
+		return wire.Errorf(wire.OperationInvalidForCurrentState, "Pool %s is not being resized.", p.Spec.ID)
+	}
+	s.recallNodes(p)
+	p.Spec.TargetDedicatedNodes, p.Spec.TargetLowPriorityNodes = p.dedicated, len(p.nodes)-p.dedicated
+	p.ResizeErrors = []wire.ResizeError{{Code: wire.ResizeStopped, Message: "The resize was stopped at the size that it had reached."}}
+	s.restamp(&p.Stamp)
+	s.endResize(p)
+	delete(s.shortPools, p.Serial)
+	return nil
+}
+
+func (s *State) endResize(p *pool) {
+	p.Allocation.Enter(wire.Steady, s.now)
+	s.clearTimer(&p.entity)
+	s.save(p)
+}
+
+// settleSize brings a pool's nodes towards its targets.
+func (s *State) settleSize(p *pool) {
+	if p.gone {
+		return
+	}
+	for _, j := range inOrder(s.releasing) {
+		s.staleJobs.add(j)
+	}
+	if p.State == wire.PoolActive {
+		s.shrink(p, true, p.Spec.TargetDedicatedNodes)
+		s.shrink(p, false, p.Spec.TargetLowPriorityNodes)
+	}
+	s.removeDrainedNodes(p)
+	s.removeOverdueNodes(p)
+	if p.State == wire.PoolDeleting {
+		if len(p.nodes) == 0 {
+			s.erasePool(p)
+		}
+		return
+	}
+
+	s.bootDrainedNodes(p)
+	s.upgradeImages(p)
+	shortfalls := slices.Concat(s.grow(p, true, p.Spec.TargetDedicatedNodes), s.grow(p, false, p.Spec.TargetLowPriorityNodes))
+	troubles, heldUp := p.hostingTroubles()
+	shortfalls = append(shortfalls, troubles...)
+	s.recordShortfalls(p, shortfalls)
+	if p.Allocation.State != wire.Resizing {
+		return
+	}
+	creating := p.index.byState[wire.NodeCreating] - heldUp
+	switch {
+	case creating > 0 && s.now.Before(p.resizeDeadline()):
+		s.setTimer(&p.entity, p.resizeDeadline(), func() { s.staleSizes.add(p) })
+	case creating > 0:
+		p.ResizeErrors = append(slices.Clip(shortfalls), wire.ResizeError{Code: wire.AllocationTimedout, Message: fmt.Sprintf(
+			"No agent had started %d of the nodes when the resize timeout ended. See the agent's log.", creating)})
+		s.endResize(p)
+	case p.index.byState[wire.NodeLeavingPool] == 0:
+		s.endResize(p)
+	}
+}
+
+// recordShortfalls keeps the resize errors true: one goes once the pool has its nodes after all.
+func (s *State) recordShortfalls(p *pool, shortfalls []wire.ResizeError) {
+	delete(s.shortPools, p.Serial)
+	if len(shortfalls) > 0 {
+		s.shortPools[p.Serial] = p
+	}
+	current := slices.Clone(shortfalls)
+	for _, old := range p.ResizeErrors {
+		if old.Code == wire.ResizeStopped || old.Code == wire.AllocationTimedout && p.index.byState[wire.NodeCreating] > 0 {
+			current = append(current, old)
+		}
+	}
+	if !slices.Equal(current, p.ResizeErrors) {
+		p.ResizeErrors = current
+		s.save(p)
+	}
+}
+
+// grow adds nodes of one kind up to the target, and says why it could not.
+// Nodes that are leaving still count, so a pool is never above its target.
+func (s *State) grow(p *pool, dedicated bool, target int) []wire.ResizeError {
+	have := p.dedicated
+	if !dedicated {
+		have = len(p.nodes) - p.dedicated
+	}
+	if have >= target {
+		return nil
+	}
+	room, shortfall := s.quotaRoom(p, dedicated, target-have)
+	zones := s.surveyZones(p)
+	for range room {
+		zone, ok := zones.take()
+		if !ok {
+			return []wire.ResizeError{{Code: wire.AllocationFailed, Message: fmt.Sprintf(
+				"Region %s has no capacity for more %s nodes in the zones that are up and that this pool can use. Lower the target or choose another size.",
+				p.account.Spec.Location, p.Spec.VMSize)}}
+		}
+		s.addNode(p, dedicated, zone)
+	}
+	if shortfall != nil {
+		return []wire.ResizeError{*shortfall}
+	}
+	return nil
+}
+
+// shrink dismisses the nodes of one kind that are over the target: broken ones
+// first and a job manager's last, then from the fullest zone, and within that the least busy.
+func (s *State) shrink(p *pool, dedicated bool, target int) {
+	surplus := p.index.staying[dedicated] - target
+	if surplus <= 0 {
+		return
+	}
+	var candidates []*node
+	inZone := map[string]int{}
+	for _, n := range p.nodes {
+		if n.Leaving == "" {
+			inZone[n.Zone]++
+			if n.Dedicated == dedicated {
+				candidates = append(candidates, n)
+			}
+		}
+	}
+	for _, n := range chooseSurplus(candidates, surplus, inZone, (*node).worth) {
+		s.dismissNode(n, p.Deallocation)
+	}
+}
+
+// worth is highest for a node that runs a job manager, and lowest for a broken one.
+func (n *node) worth() int {
+	for _, t := range n.running {
+		if t.Manager {
+			return 2
+		}
+	}
+	if n.usable() || n.visibleState().Starting() {
+		return 1
+	}
+	return 0
+}
+
+// chooseSurplus sorts each zone's nodes once, and then compares only the zones' next ones. It takes them off inZone.
+func chooseSurplus(nodes []*node, count int, inZone map[string]int, worth func(*node) int) (chosen []*node) {
+	sooner := func(a, b *node) int {
+		return cmp.Or(worth(a)-worth(b), inZone[b.Zone]-inZone[a.Zone], a.usedSlots-b.usedSlots, cmp.Compare(b.Serial, a.Serial))
+	}
+	queues := map[string][]*node{}
+	for _, n := range nodes {
+		queues[n.Zone] = append(queues[n.Zone], n)
+	}
+	for _, queue := range queues {
+		slices.SortFunc(queue, sooner)
+	}
+	for len(chosen) < count {
+		var next *node
+		for _, queue := range queues {
+			if len(queue) > 0 && (next == nil || sooner(queue[0], next) < 0) {
+				next = queue[0]
+			}
+		}
+		queues[next.Zone] = queues[next.Zone][1:]
+		inZone[next.Zone]--
+		chosen = append(chosen, next)
+	}
+	return chosen
+}

@@ -1,0 +1,263 @@
+package batch
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// The kinds of Record.
+const (
+	regionKind   = "region"
+	storageKind  = "storage"
+	failoverKind = "failover"
+	faultKind    = "fault"
+	accountKind  = "account"
+	poolKind     = "pool"
+	nodeKind     = "node"
+	packageKind  = "package"
+	scheduleKind = "schedule"
+	hubKind      = "hub"
+	visitKind    = "visit"
+	purgeKind    = "purge"
+	jobKind      = "job"
+	arrayKind    = "array"
+
+	templateKind  = "template"
+	startTaskKind = "starttask"
+	contentKind   = "content"
+	retentionKind = "retention"
+	deletionKind  = "deletion"
+)
+
+func (*region) kind() string   { return regionKind }
+func (*storage) kind() string  { return storageKind }
+func (*failover) kind() string { return failoverKind }
+func (*fault) kind() string    { return faultKind }
+func (*account) kind() string  { return accountKind }
+func (*pool) kind() string     { return poolKind }
+func (*node) kind() string     { return nodeKind }
+func (*pack) kind() string     { return packageKind }
+func (*schedule) kind() string { return scheduleKind }
+func (*taskHub) kind() string  { return hubKind }
+func (*visit) kind() string    { return visitKind }
+func (*purge) kind() string    { return purgeKind }
+func (*job) kind() string      { return jobKind }
+func (*array) kind() string    { return arrayKind }
+
+func (*template) kind() string        { return templateKind }
+func (*sharedStartTask) kind() string { return startTaskKind }
+func (*contentUse) kind() string      { return contentKind }
+func (*retention) kind() string       { return retentionKind }
+func (*deletion) kind() string        { return deletionKind }
+
+// Source yields what has been committed.
+type Source interface {
+	Serial() (int64, error)
+	// EachRecord goes in order of serial.
+	EachRecord(visit func(Record) error) error
+	// EachTask may leave out the data of completed tasks.
+	EachTask(visit func(TaskRecord) error) error
+}
+
+// Restore fills an empty State.
+func (s *State) Restore(source Source) error {
+	var err error
+	if s.serial, err = source.Serial(); err != nil {
+		return err
+	}
+	s.durableSerial = s.serial
+	r := restorer{s, map[int64]stored{}}
+	if err := source.EachRecord(r.record); err != nil {
+		return err
+	}
+	if err := r.completeRecords(); err != nil {
+		return err
+	}
+	if err := source.EachTask(r.task); err != nil {
+		return err
+	}
+	for _, h := range inOrder(s.hubs) {
+		s.announce(h) // Only now are the faults known.
+	}
+	for _, n := range inOrder(s.nodes) {
+		if n.State == wire.NodeRunning && len(n.running) == 0 {
+			s.setNodeState(n, wire.NodeIdle) // Its last task was deleted while it ran.
+		}
+	}
+	return nil
+}
+
+type restorer struct {
+	*State
+	records map[int64]stored
+}
+
+func (r restorer) record(record Record) error {
+	if err := r.link(record); err != nil {
+		return fmt.Errorf("reading %s record %d: %w", record.Kind, record.Serial, err)
+	}
+	return nil
+}
+
+func (r restorer) link(record Record) error {
+	switch record.Kind {
+	case regionKind:
+		return restoreRoot(r, record, &region{}, r.linkRegion)
+	case storageKind:
+		return restoreRoot(r, record, &storage{}, r.linkStorage)
+	case failoverKind:
+		return restoreRoot(r, record, &failover{}, r.linkFailover)
+	case faultKind:
+		return restoreRoot(r, record, &fault{}, r.linkFault)
+	case accountKind:
+		return restoreRoot(r, record, &account{}, r.linkAccount)
+	case packageKind:
+		p := &pack{}
+		return restoreOwned(r, record, p, &p.Account, (*account).linkPackage)
+	case poolKind:
+		p := &pool{}
+		return restoreOwned(r, record, p, &p.Account, r.linkPool)
+	case nodeKind:
+		n := &node{}
+		return restoreOwned(r, record, n, &n.Pool, r.linkNode)
+	case scheduleKind:
+		c := &schedule{}
+		return restoreOwned(r, record, c, &c.Account, r.linkSchedule)
+	case hubKind:
+		h := &taskHub{}
+		return restoreOwned(r, record, h, &h.Account, r.linkHub)
+	case jobKind:
+		j := &job{}
+		return restoreOwned(r, record, j, &j.Account, func(a *account, j *job) {
+			j.schedule, _ = r.records[j.Schedule].(*schedule)
+			j.hub, _ = r.records[j.Hub].(*taskHub)
+			r.linkJob(a, j)
+		})
+	case arrayKind:
+		a := &array{}
+		return restoreOwned(r, record, a, &a.Job, (*job).linkArray)
+	case visitKind:
+		v := &visit{}
+		return restoreOwned(r, record, v, &v.Job, r.linkVisit)
+	case purgeKind:
+		p := &purge{}
+		return restoreOwned(r, record, p, &p.Job, r.linkPurge)
+	case templateKind:
+		shared := &template{}
+		return restoreOwned(r, record, shared, &shared.Job, (*job).linkTemplate)
+	case startTaskKind:
+		shared := &sharedStartTask{}
+		return restoreOwned(r, record, shared, &shared.Pool, (*pool).linkStartTask)
+	case contentKind:
+		use := &contentUse{}
+		return restoreOwned(r, record, use, &use.Job, (*job).linkContentUse)
+	case retentionKind:
+		kept := &retention{}
+		return restoreOwned(r, record, kept, &kept.Job, r.linkRetention)
+	case deletionKind:
+		deleted := &deletion{}
+		return restoreOwned(r, record, deleted, &deleted.Job, (*job).linkDeletion)
+	default:
+		return errors.New("its kind is unknown")
+	}
+}
+
+// completeRecords does what needs all of them to have been read.
+func (r restorer) completeRecords() error {
+	for _, n := range inOrder(r.nodes) {
+		if n.SharedStartTask != 0 {
+			shared := n.pool.startTasks[n.SharedStartTask]
+			if shared == nil {
+				return fmt.Errorf("reading node %s: its start task, record %d, is missing", n.ID, n.SharedStartTask)
+			}
+			shared.nodes++
+			n.StartTask = shared.Task
+		}
+		for job := range n.RetainedUntil {
+			if r.records[job] == nil {
+				delete(n.RetainedUntil, job)
+			} else {
+				r.noteHolder(n, job)
+			}
+		}
+		r.convertNode(n)
+	}
+	for _, a := range r.accountsInOrder() {
+		for _, j := range inOrder(a.jobs) {
+			r.convertJob(j)
+		}
+	}
+	return nil
+}
+
+func restoreRoot[T stored](r restorer, record Record, into T, link func(T)) error {
+	r.records[record.Serial] = into
+	err := json.Unmarshal(record.Data, into)
+	if err == nil {
+		link(into)
+	}
+	return err
+}
+
+// restoreOwned takes a pointer to the field that names the owner, which is read with the rest.
+func restoreOwned[Owner, T stored](r restorer, record Record, into T, serial *int64, link func(Owner, T)) error {
+	if err := restoreRoot(r, record, into, func(T) {}); err != nil {
+		return err
+	}
+	owner, ok := r.records[*serial].(Owner)
+	if !ok {
+		return fmt.Errorf("its owner, record %d, is missing", *serial)
+	}
+	link(owner, into)
+	return nil
+}
+
+func (r restorer) task(record TaskRecord) error {
+	j, ok := r.records[record.Job].(*job)
+	if !ok {
+		return fmt.Errorf("reading task %q: its job, record %d, is missing", record.Key, record.Job)
+	}
+	if shared := j.templates[record.Template]; shared != nil {
+		shared.tasks++
+	}
+	if record.Result != "" {
+		done := outcome{succeeded: record.Result == wire.Success, satisfies: record.Satisfies, array: j.arraysBySerial[record.Array]}
+		j.completed[record.Key] = done
+		j.tallyOutcome(record.Key, +1)
+		j.tally(done.array, wire.TallyOf(wire.TaskComplete, record.Result), record.Slots, +1)
+		r.refreshDependents(j, record.Key, done.array)
+		return nil
+	}
+	t, err := decodeTask(j, record.Data)
+	if err != nil {
+		return err
+	}
+	j.tasks[record.Key] = t
+	if t.Attempt != nil {
+		for _, n := range r.nodesOf(t) {
+			if n == nil {
+				return fmt.Errorf("reading task %q: a node that it runs on is missing", record.Key)
+			}
+			r.occupy(n, t)
+		}
+		for _, part := range t.Subtasks {
+			if part.Run != 0 {
+				r.subtasks[part.Run] = t
+			}
+		}
+	}
+	r.indexTask(t)
+	r.park(t)
+	return nil
+}
+
+func decodeTask(j *job, data []byte) (*task, error) {
+	t := &task{}
+	if err := json.Unmarshal(data, t); err != nil {
+		return nil, fmt.Errorf("reading a task of job %s: %w", j.Spec.ID, err)
+	}
+	return t, t.attach(j)
+}

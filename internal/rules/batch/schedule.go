@@ -1,0 +1,310 @@
+package batch
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const shortestRecurrence = time.Second
+
+// schedule makes one job at a time. A job that is due waits for the last, and missed ones never pile up.
+type schedule struct {
+	entity
+	wire.Stamp
+	wire.Lifecycle[wire.ScheduleState]
+	Account int64             `json:"account"`
+	Spec    wire.ScheduleSpec `json:"spec"`
+	// Due is when the next job is, or zero if none is left. LastDue is when the last one was.
+	Due      time.Time `json:"due,omitzero"`
+	LastDue  time.Time `json:"lastDue,omitzero"`
+	JobsMade int       `json:"jobsMade"`
+	Ended    time.Time `json:"ended,omitzero"`
+
+	account *account
+	jobs    map[string]*job
+}
+
+func (c *schedule) jobName() string { return fmt.Sprintf("%s:job-%d", c.Spec.ID, c.JobsMade) }
+
+// busy gives the schedule's job that has not completed, if there is one.
+func (c *schedule) busy() *job {
+	if j := c.account.jobs[wire.Fold(c.jobName())]; j != nil && j.State != wire.JobComplete {
+		return j
+	}
+	return nil
+}
+
+func (s *State) linkSchedule(a *account, c *schedule) {
+	c.account, c.jobs = a, map[string]*job{}
+	a.schedules[wire.Fold(c.Spec.ID)] = c
+	a.maybeActive[wire.Fold(c.Spec.ID)] = true
+	s.staleSchedules.add(c)
+}
+
+func (s *State) schedule(id wire.ScheduleID) (*schedule, error) {
+	a, err := s.account(id.Account)
+	if err != nil {
+		return nil, err
+	}
+	if c := a.schedules[wire.Fold(id.Name)]; c != nil {
+		return c, nil
+	}
+	return nil, wire.Errorf(wire.JobScheduleNotFound, "Job schedule %s does not exist in account %s.", id.Name, id.Account)
+}
+
+func (s *State) openSchedule(id wire.ScheduleID) (*schedule, error) {
+	c, err := s.schedule(id)
+	if err != nil {
+		return nil, err
+	}
+	return c, c.refuseIfEnded()
+}
+
+func (c *schedule) refuseIfEnded() error {
+	switch c.State {
+	case wire.ScheduleTerminating:
+		return wire.Errorf(wire.JobScheduleBeingTerminated, "Job schedule %s is ending, so it takes no changes.", c.Spec.ID)
+	case wire.ScheduleComplete:
+		return wire.Errorf(wire.JobScheduleCompleted, "Job schedule %s has ended, so it takes no changes.", c.Spec.ID)
+	case wire.ScheduleDeleting:
+		return wire.Errorf(wire.JobScheduleBeingDeleted, "Job schedule %s is being deleted.", c.Spec.ID)
+	default:
+		return nil
+	}
+}
+
+// CheckSchedule checks a job schedule by itself.
+func CheckSchedule(spec *wire.ScheduleSpec) Problems {
+	var p Problems
+	p.id("id", spec.ID)
+	p.displayName(spec.DisplayName)
+	if spec.Schedule == nil || spec.JobSpecification == nil {
+		return append(p, wire.Errorf(wire.MissingRequiredProperty, "A job schedule needs both a schedule and a jobSpecification.").About("jobSpecification"))
+	}
+	table := spec.Schedule
+	if table.RecurrenceInterval != nil {
+		p.atLeast("schedule.recurrenceInterval", *table.RecurrenceInterval, shortestRecurrence)
+	}
+	if table.StartWindow != nil {
+		p.atLeast("schedule.startWindow", *table.StartWindow, shortestRecurrence)
+	}
+	if !table.DoNotRunAfter.IsZero() && table.DoNotRunAfter.Before(table.DoNotRunUntil) {
+		p.invalid("schedule.doNotRunAfter", "The schedule ends before it begins, so it would make no job. Swap the two times.")
+	}
+	job, defaults := spec.JobSpecification, wire.NewJobSpec()
+	if job.ID != "" {
+		p.invalid("jobSpecification.id", "The schedule names its jobs. Leave the id out.")
+	}
+	job.MaxParallelTasks = cmp.Or(job.MaxParallelTasks, defaults.MaxParallelTasks)
+	job.OnAllTasksComplete, job.OnTaskFailure = cmp.Or(job.OnAllTasksComplete, defaults.OnAllTasksComplete), cmp.Or(job.OnTaskFailure, defaults.OnTaskFailure)
+	p.job(job, true)
+	return p
+}
+
+// AddSchedule makes a job schedule.
+func (s *State) AddSchedule(id wire.AccountID, spec wire.ScheduleSpec) error {
+	a, err := s.openAccount(id)
+	if err = cmp.Or(err, CheckSchedule(&spec).first()); err != nil {
+		return err
+	}
+	if twin := a.schedules[wire.Fold(spec.ID)]; twin != nil && twin.State == wire.ScheduleDeleting {
+		return twin.refuseIfEnded()
+	} else if twin != nil {
+		return wire.Errorf(wire.JobScheduleExists, "Job schedule %s exists already.", spec.ID).About("id")
+	}
+	if a.jobs[wire.Fold(spec.ID)] != nil {
+		return wire.Errorf(wire.JobWithSameIDExists, "A job is named %s already, and jobs and schedules share their names.", spec.ID).About("id")
+	}
+	if err := cmp.Or(a.refuseJob(spec.JobSpecification), a.refuseOverJobQuota()); err != nil {
+		return err
+	}
+	c := &schedule{entity: entity{Serial: s.nextSerial()}, Stamp: s.newStamp(), Account: a.Serial, Spec: spec}
+	s.linkSchedule(a, c)
+	s.reschedule(c)
+	if c.Spec.Declared.Disabled = false; spec.Declared.Disabled {
+		s.setScheduleState(c, wire.ScheduleDisabled)
+	} else {
+		s.setScheduleState(c, wire.ScheduleActive)
+	}
+	return nil
+}
+
+// PatchSchedule replaces the settings that are given. Jobs that have been made stay as they are.
+func (s *State) PatchSchedule(id wire.ScheduleID, settings wire.ScheduleSettings) error {
+	c, err := s.openSchedule(id)
+	if err != nil {
+		return err
+	}
+	spec := clone(c.Spec) // The check writes to it, and a reply that is being encoded may share the original.
+	spec.Schedule, spec.JobSpecification = cmp.Or(settings.Schedule, spec.Schedule), cmp.Or(settings.JobSpecification, spec.JobSpecification)
+	spec.Metadata = cmp.Or(settings.Metadata, spec.Metadata)
+	if err := cmp.Or(CheckSchedule(&spec).first(), c.account.refuseJob(spec.JobSpecification)); err != nil {
+		return err
+	}
+	c.Spec = spec
+	s.reschedule(c)
+	s.restamp(&c.Stamp)
+	s.setScheduleState(c, c.State)
+	return nil
+}
+
+// reschedule counts the interval from the last job, so that a change never makes one early.
+func (s *State) reschedule(c *schedule) {
+	switch table := c.Spec.Schedule; {
+	case table.DoNotRunUntil.After(c.LastDue):
+		c.Due = table.DoNotRunUntil
+	case c.LastDue.IsZero():
+		c.Due = c.CreationTime
+	case table.RecurrenceInterval != nil && *table.RecurrenceInterval != wire.Unlimited:
+		c.Due = table.RecurrenceInterval.After(c.LastDue)
+	default:
+		c.Due = time.Time{}
+	}
+}
+
+// SetScheduleEnabled says whether a schedule makes jobs. One that it has made goes on.
+func (s *State) SetScheduleEnabled(id wire.ScheduleID, enabled bool) error {
+	c, err := s.openSchedule(id)
+	if err == nil && enabled {
+		s.setScheduleState(c, wire.ScheduleActive)
+	} else if err == nil {
+		s.setScheduleState(c, wire.ScheduleDisabled)
+	}
+	return err
+}
+
+// TerminateSchedule ends a schedule and its current job.
+func (s *State) TerminateSchedule(id wire.ScheduleID) error {
+	c, err := s.openSchedule(id)
+	if err != nil {
+		return err
+	}
+	s.setScheduleState(c, wire.ScheduleTerminating)
+	if j := c.busy(); j != nil && !j.State.Ended() {
+		s.terminateJob(j, scheduleTerminated)
+	}
+	return nil
+}
+
+// DeleteSchedule deletes a schedule with all its jobs.
+func (s *State) DeleteSchedule(id wire.ScheduleID) error {
+	c, err := s.schedule(id)
+	if err != nil {
+		return err
+	}
+	if c.State == wire.ScheduleDeleting {
+		return c.refuseIfEnded()
+	}
+	s.deleteSchedule(c)
+	return nil
+}
+
+func (s *State) deleteSchedule(c *schedule) {
+	s.setScheduleState(c, wire.ScheduleDeleting)
+	for _, j := range inOrder(c.jobs) {
+		s.deleteJob(j)
+	}
+}
+
+func (s *State) setScheduleState(c *schedule, state wire.ScheduleState) {
+	c.Enter(state, s.now)
+	s.save(c)
+	s.staleSchedules.add(c)
+}
+
+func (s *State) settleSchedule(c *schedule) {
+	s.clearTimer(&c.entity)
+	if c.State == wire.ScheduleActive && !s.suspended && !s.regionDown(c.account.Spec.Location) {
+		s.runSchedule(c)
+	}
+	switch {
+	case c.gone:
+	case c.State == wire.ScheduleDeleting && len(c.jobs) == 0:
+		s.dropAutoPools(c.account, c.Serial)
+		delete(c.account.schedules, wire.Fold(c.Spec.ID))
+		s.erase(c)
+		s.staleAccounts.add(c.account)
+	case c.busy() == nil && (c.State == wire.ScheduleTerminating || c.State == wire.ScheduleActive && c.Due.IsZero()):
+		c.Due, c.Ended = time.Time{}, s.now
+		s.dropAutoPools(c.account, c.Serial)
+		s.setScheduleState(c, wire.ScheduleComplete)
+	}
+}
+
+func (s *State) runSchedule(c *schedule) {
+	table := c.Spec.Schedule
+	if end := table.DoNotRunAfter; !end.IsZero() && !c.Due.IsZero() && (c.Due.After(end) || s.now.After(end)) {
+		c.Due = time.Time{}
+		s.save(c)
+	}
+	switch {
+	case c.Due.IsZero():
+		return
+	case c.Due.After(s.now):
+		s.setTimer(&c.entity, c.Due, func() { s.staleSchedules.add(c) })
+		return
+	case c.busy() != nil:
+		return
+	}
+	c.LastDue = c.Due
+	if interval := table.RecurrenceInterval; interval != nil && *interval != wire.Unlimited {
+		c.LastDue = latestRecurrence(c.Due, time.Duration(*interval), s.now)
+	}
+	if table.StartWindow == nil || !s.now.After(table.StartWindow.After(c.LastDue)) {
+		c.JobsMade++
+		spec := *c.Spec.JobSpecification
+		spec.ID = c.jobName()
+		s.addJob(c.account, spec, c)
+	}
+	s.reschedule(c)
+	s.setScheduleState(c, c.State)
+}
+
+// latestRecurrence may take several steps, since Sub gives at most 292 years.
+func latestRecurrence(due time.Time, interval time.Duration, now time.Time) time.Time {
+	for now.Sub(due) >= interval {
+		due = due.Add(now.Sub(due).Truncate(interval))
+	}
+	return due
+}
+
+// Schedule reads a job schedule.
+func (s *State) Schedule(id wire.ScheduleID) (wire.Schedule, error) {
+	c, err := s.schedule(id)
+	if err != nil {
+		return wire.Schedule{}, err
+	}
+	return s.presentSchedule(c), nil
+}
+
+// Schedules lists an account's job schedules.
+func (s *State) Schedules(id wire.AccountID, page Page) ([]wire.Schedule, error) {
+	a, err := s.account(id)
+	if err != nil {
+		return nil, err
+	}
+	return pageOf(a.schedules, page, s.presentSchedule), nil
+}
+
+// ScheduledJobs lists the jobs that a schedule has made.
+func (s *State) ScheduledJobs(id wire.ScheduleID, page Page) ([]wire.Job, error) {
+	c, err := s.schedule(id)
+	if err != nil {
+		return nil, err
+	}
+	return pageOf(c.jobs, page, s.presentJob), nil
+}
+
+func (s *State) presentSchedule(c *schedule) wire.Schedule {
+	view := wire.Schedule{
+		ScheduleSpec: c.Spec, Stamp: c.Stamp, Lifecycle: c.Lifecycle, URL: s.config.Endpoint + "/jobschedules/" + c.Spec.ID,
+		ExecutionInfo: wire.ScheduleExecution{NextRunTime: c.Due, EndTime: c.Ended},
+	}
+	if c.JobsMade > 0 {
+		view.ExecutionInfo.RecentJob = &wire.RecentJob{ID: c.jobName(), URL: s.config.Endpoint + "/jobs/" + c.jobName()}
+	}
+	return view
+}

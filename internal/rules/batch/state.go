@@ -1,0 +1,259 @@
+// Package batch holds the rules of accounts, pools, nodes, jobs and tasks.
+//
+// It does no I/O and reads no clock. A caller sets the time with Advance, calls
+// operations, lets Settle work out what follows, and collects the records to
+// save and the commands to send with TakeChanges. An operation that returns an
+// error has changed nothing. A State is not safe for concurrent use.
+package batch
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/btree"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/timeline"
+)
+
+const btreeDegree = 16
+
+// Archive reads back what has been committed. Completed and parked tasks live only there.
+type Archive interface {
+	Task(job int64, key string) ([]byte, error)
+	// TasksNamed reads many at once, in any order.
+	TasksNamed(job int64, keys []string) ([][]byte, error)
+}
+
+// Config is what a State needs from its surroundings.
+type Config struct {
+	Archive Archive
+	// Endpoint is the engine's URL.
+	Endpoint string
+	// Random serves the rand() of autoscale formulas.
+	Random func() float64
+	// ResidentTasks is how many queued tasks stay whole in memory.
+	ResidentTasks int
+}
+
+// State is everything that is live in one engine.
+type State struct {
+	config                Config
+	now                   time.Time
+	serial, durableSerial int64
+
+	catalog   *catalog.Catalog
+	regions   map[string]*region
+	failovers map[string]*failover
+	storages  map[string]*storage
+	faults    map[string]*fault
+	accounts  map[wire.AccountID]*account
+	nodes     map[string]*node
+	attempts  map[int64]*task
+	// startRuns holds the nodes whose start task is running, by run.
+	startRuns map[int64]*node
+	// chores and subtasks are by run, too.
+	chores    map[int64]*visit
+	subtasks  map[int64]*task
+	hubs      map[int64]*taskHub
+	hubNews   []wire.HubNews
+	duePurges map[int64]*purge
+	timers    *btree.BTreeG[*timer]
+
+	// holders gives, by the serial of a job, the nodes that have files of it.
+	holders map[int64]map[string]*node
+	// queued counts the active tasks of all jobs, and parked those of them that have left memory.
+	queued, parked int
+
+	// agents is by host, and so are those of them that are connected and wait to be replaced.
+	agents, outdatedAgents map[string]*agentLink
+	// replacedSession is that of the local agent that was last told to make way for a newer one.
+	replacedSession string
+	// refusals says until when a cluster is taken to have no room in a spot.
+	refusals map[spot]time.Time
+	watchdog watchdog
+	journal  journal
+	timeline timeline.Log
+	// suspended keeps anything new from starting while the engine shuts down.
+	suspended bool
+	// startsHeld keeps tasks from starting while the disk is full.
+	startsHeld bool
+	// merging is set while changes come from the other job of a pair, which need not be sent back.
+	merging bool
+	used    bool
+
+	// What Settle has yet to look at.
+	justCompleted     worklist[*task]
+	staleInheritances worklist[*prerequisites]
+	staleSchedules    worklist[*schedule]
+	staleHubs         worklist[*taskHub]
+	staleAccounts     worklist[*account]
+	staleJobs         worklist[*job]
+	staleSizes        worklist[*pool]
+	staleQueues       worklist[*pool]
+	// shortPools are under target, and try again when cores come free.
+	shortPools map[int64]*pool
+	// releasing are the ending jobs that wait for their nodes.
+	releasing map[int64]*job
+	roomFreed bool
+}
+
+// New makes an empty State.
+func New(config Config, now time.Time) *State {
+	return &State{
+		config:     config,
+		now:        now,
+		catalog:    catalog.Builtin(),
+		regions:    map[string]*region{},
+		failovers:  map[string]*failover{},
+		agents:     map[string]*agentLink{LocalHost: newAgentLink()},
+		refusals:   map[spot]time.Time{},
+		storages:   map[string]*storage{},
+		faults:     map[string]*fault{},
+		accounts:   map[wire.AccountID]*account{},
+		nodes:      map[string]*node{},
+		attempts:   map[int64]*task{},
+		startRuns:  map[int64]*node{},
+		chores:     map[int64]*visit{},
+		subtasks:   map[int64]*task{},
+		hubs:       map[int64]*taskHub{},
+		duePurges:  map[int64]*purge{},
+		releasing:  map[int64]*job{},
+		timers:     btree.NewG(btreeDegree, (*timer).before),
+		shortPools: map[int64]*pool{},
+
+		holders:        map[int64]map[string]*node{},
+		outdatedAgents: map[string]*agentLink{},
+	}
+}
+
+// Catalog is the regions that accounts may live in.
+func (s *State) Catalog() *catalog.Catalog {
+	return s.catalog
+}
+
+// Empty reports whether there is no account of either kind.
+func (s *State) Empty() bool {
+	return len(s.accounts)+len(s.storages) == 0
+}
+
+// Used reports whether there has been an account since the State was made.
+func (s *State) Used() bool {
+	return s.used
+}
+
+// Settle carries out all that follows from the operations since the last call.
+// Schedules come after sizes, so that the last job's auto pool has freed its quota.
+// Tasks are placed last, so that they never land on a node that is about to go.
+func (s *State) Settle() {
+	for s.justCompleted.drain(s.actOnJob) ||
+		s.staleInheritances.drain(s.saveInheritance) ||
+		s.staleJobs.drain(s.settleJob) ||
+		s.staleHubs.drain(s.settleHub) ||
+		s.staleSizes.drain(s.settleSize) ||
+		s.staleSchedules.drain(s.settleSchedule) ||
+		s.retryShortPools() ||
+		s.staleAccounts.drain(s.settleAccount) ||
+		s.replaceIdleAgents() ||
+		s.staleQueues.drain(s.dispatch) {
+		continue
+	}
+}
+
+// nextSerial numbers records, runs and versions. Following the clock keeps an
+// engine that was given older data from reusing a number that an agent holds.
+func (s *State) nextSerial() int64 {
+	s.serial = max(s.serial+1, s.now.UnixMicro())
+	return s.serial
+}
+
+func (s *State) newStamp() wire.Stamp {
+	stamp := wire.Stamp{CreationTime: s.now}
+	s.restamp(&stamp)
+	return stamp
+}
+
+func (s *State) restamp(stamp *wire.Stamp) {
+	stamp.ETag = fmt.Sprintf("0x%X", s.nextSerial())
+	stamp.LastModified = s.now
+}
+
+// worklist is a set that keeps its order, so that the same calls give the same result.
+type worklist[T comparable] struct {
+	items  []T
+	listed map[T]bool
+}
+
+func (w *worklist[T]) add(item T) {
+	if w.listed == nil {
+		w.listed = map[T]bool{}
+	}
+	if !w.listed[item] {
+		w.listed[item] = true
+		w.items = append(w.items, item)
+	}
+}
+
+// drain visits and removes the items, and reports whether there were any.
+func (w *worklist[T]) drain(visit func(T)) bool {
+	items := w.items
+	w.items = nil
+	for _, item := range items {
+		delete(w.listed, item)
+		visit(item)
+	}
+	return len(items) > 0
+}
+
+// inOrder lists a map's values by key. The list stays whole while the map changes.
+func inOrder[K cmp.Ordered, V any](items map[K]V) []V {
+	values := make([]V, 0, len(items))
+	for _, key := range slices.Sorted(maps.Keys(items)) {
+		values = append(values, items[key])
+	}
+	return values
+}
+
+// Page asks for up to Size items whose folded ids come after After.
+type Page struct {
+	After string
+	Size  int
+}
+
+// Search is a Page of the tasks whose folded ids begin with Prefix.
+type Search struct {
+	Page
+	Prefix string
+	// Result, unless nil, is theirs. That of an unfinished task is empty.
+	Result *wire.Result
+}
+
+// pageOf sorts no more than twice a page at a time, so that a page of a long list costs one pass over it.
+func pageOf[V, W any](items map[string]V, page Page, present func(V) W) []W {
+	var keys []string
+	full, last := false, ""
+	trim := func() {
+		slices.Sort(keys)
+		if len(keys) > page.Size {
+			keys, full, last = keys[:page.Size], true, keys[page.Size]
+		}
+	}
+	for key := range items {
+		if key > page.After && (!full || key < last) {
+			keys = append(keys, key)
+		}
+		if len(keys)/2 > page.Size {
+			trim()
+		}
+	}
+	trim()
+	views := make([]W, len(keys))
+	for i, key := range keys {
+		views[i] = present(items[key])
+	}
+	return views
+}

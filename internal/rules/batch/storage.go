@@ -1,0 +1,171 @@
+package batch
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+)
+
+// storage is the record of a storage account. Its blobs are kept elsewhere.
+type storage struct {
+	entity
+	Spec wire.StorageSpec `json:"spec"`
+}
+
+func (s *State) linkStorage(st *storage) {
+	s.storages[st.Spec.ID().String()] = st
+	s.used = true
+}
+
+func (s *State) storage(id wire.StorageID) (*storage, error) {
+	if st := s.storages[id.String()]; st != nil {
+		return st, nil
+	}
+	return nil, wire.Errorf(wire.StorageNotFound, "Storage account %s does not exist.", id)
+}
+
+// CheckStorage checks all that does not depend on the catalog.
+func CheckStorage(spec *wire.StorageSpec) Problems {
+	var p Problems
+	p.accountName(spec.Name)
+	p.required("location", spec.Location)
+	spec.Location, spec.SecondaryLocation = wire.FoldLocation(spec.Location), wire.FoldLocation(spec.SecondaryLocation)
+	spec.Replication = cmp.Or(spec.Replication, wire.LRS)
+	oneOf(&p, "replication", &spec.Replication, wire.LRS, wire.ZRS, wire.GRS)
+	switch {
+	case spec.Replication == wire.GRS && spec.SecondaryLocation == "":
+		p.invalid("replication", "GRS keeps a copy in a second region. Name that as the secondary location.")
+	case spec.Replication != wire.GRS && spec.SecondaryLocation != "":
+		p.invalid("secondaryLocation", "Only GRS has a secondary location. Choose GRS, or leave this out.")
+	case spec.SecondaryLocation != "" && spec.SecondaryLocation == spec.Location:
+		p.invalid("secondaryLocation", "The copy must be in another region than the storage account.")
+	}
+	if spec.URL != "" {
+		p.bucketURL(spec.URL)
+	}
+	return p
+}
+
+// CheckStorageRegion checks a storage account against the catalog.
+func CheckStorageRegion(spec *wire.StorageSpec, regions *catalog.Catalog) Problems {
+	region, err := regions.Region(spec.Location)
+	if err != nil {
+		return Problems{err}
+	}
+	var p Problems
+	if spec.Replication == wire.ZRS && len(region.Zones) < 2 {
+		p.invalid("replication", "ZRS needs a region with several zones, and %s has %d. Choose LRS or GRS.", region.Name, len(region.Zones))
+	}
+	if spec.SecondaryLocation != "" {
+		if _, err := regions.Region(spec.SecondaryLocation); err != nil {
+			p.invalid("secondaryLocation", "%s", err.Message.Value)
+		}
+	}
+	return p
+}
+
+func (s *State) checkStorage(spec *wire.StorageSpec) error {
+	return cmp.Or(CheckStorage(spec).first(), CheckStorageRegion(spec, s.catalog).first())
+}
+
+// AddStorage makes a storage account.
+func (s *State) AddStorage(spec wire.StorageSpec) error {
+	if err := s.checkStorage(&spec); err != nil {
+		return err
+	}
+	if _, err := s.storage(spec.ID()); err == nil {
+		return wire.Errorf(wire.StorageExists, "Storage account %s exists already.", spec.ID()).About("name")
+	}
+	st := &storage{entity: entity{Serial: s.nextSerial()}, Spec: spec}
+	s.linkStorage(st)
+	s.save(st)
+	return nil
+}
+
+// UpdateStorage replaces a storage account's settings. A new URL moves no blob.
+func (s *State) UpdateStorage(spec wire.StorageSpec) error {
+	if err := s.checkStorage(&spec); err != nil {
+		return err
+	}
+	st, err := s.storage(spec.ID())
+	if err == nil {
+		spec.CreationID, spec.Origin = st.Spec.CreationID, st.Spec.Origin
+		st.Spec = spec
+		s.save(st)
+	}
+	return err
+}
+
+// DeleteStorage removes a storage account's record. An account that links it then has no storage until it is made again.
+func (s *State) DeleteStorage(id wire.StorageID) error {
+	st, err := s.storage(id)
+	if err == nil {
+		delete(s.storages, id.String())
+		s.erase(st)
+	}
+	return err
+}
+
+// Storage reads a storage account.
+func (s *State) Storage(id wire.StorageID) (wire.Storage, error) {
+	st, err := s.storage(id)
+	if err != nil {
+		return wire.Storage{}, err
+	}
+	return s.presentStorage(st), nil
+}
+
+// Storages lists the storage accounts.
+func (s *State) Storages() []wire.Storage {
+	return pageOf(s.storages, Page{Size: len(s.storages)}, s.presentStorage)
+}
+
+// presentStorage puts what is in one zone in the region's first, so that a rehearsal knows which to take down.
+func (s *State) presentStorage(st *storage) wire.Storage {
+	view := wire.Storage{StorageSpec: st.Spec}
+	if s.regionDown(st.Spec.Location) {
+		view.Outage = "Storage account " + st.Spec.ID().String() + " is in region " + st.Spec.Location + ", which is down."
+	}
+	if second := st.Spec.SecondaryLocation; second != "" && s.regionDown(second) {
+		view.CopyOutage = "The copy of storage account " + st.Spec.ID().String() + " is in region " + second + ", which is down."
+	} else if second != "" {
+		view.FailedOver = s.downSince(st.Spec.Location)
+	}
+	region, err := s.catalog.Region(st.Spec.Location)
+	if err != nil || len(region.Zones) == 0 {
+		return view
+	}
+	zones := region.Zones
+	if st.Spec.Replication != wire.ZRS {
+		view.Zone, zones = zones[0], zones[:1]
+	}
+	if view.Outage == "" && !slices.ContainsFunc(zones, func(zone string) bool { return !s.zoneDown(region.Name, zone) }) {
+		view.Outage = "Storage account " + st.Spec.ID().String() + " is " + string(st.Spec.Replication) + ", and every zone that holds its data is down."
+	}
+	return view
+}
+
+// storageID is zero for an account that links none.
+func (a *account) storageID() wire.StorageID {
+	id, _ := wire.ParseStorageID(a.Spec.StorageAccountID) // It was checked when it was set.
+	return id
+}
+
+// Current reports whether a run has not been superseded, so that it may still write to storage.
+func (s *State) Current(run int64) bool {
+	t := s.attempts[run]
+	return t != nil && !t.gone
+}
+
+// IsCheckpoint reports whether a blob is the checkpoint of a task that is running.
+func (s *State) IsCheckpoint(id wire.BlobID) bool {
+	for _, t := range s.attempts {
+		if strings.Contains(id.Name, "/"+t.Spec.ID+"-") && t.checkpoint() == id { // The name comes first, as it takes no digest.
+			return true
+		}
+	}
+	return false
+}

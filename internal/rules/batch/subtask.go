@@ -1,0 +1,149 @@
+package batch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const (
+	// localAddress is every local node's. mpiPort is the one that Batch names with the first.
+	localAddress = "127.0.0.1"
+	mpiPort      = "6000"
+)
+
+// subtask is the coordination command of a multi-instance task on one of its nodes. The first is the task's own node.
+type subtask struct {
+	placement
+	wire.Execution
+	// Run is 0 until it has been sent. The agent keeps it, with its background processes, until the attempt is over.
+	Run int64 `json:"run,omitempty"`
+}
+
+// instances is how many nodes the task takes.
+func (t *task) instances() int {
+	if several := t.Spec.MultiInstanceSettings; several != nil {
+		return *cmp.Or(several.NumberOfInstances, new(1))
+	}
+	return 1
+}
+
+// subtaskDir holds a dot, which no task's name does.
+func (t *task) subtaskDir(i int) string { return t.dir() + "." + strconv.Itoa(i) }
+
+// nodesOf lists the nodes that a running task holds.
+func (s *State) nodesOf(t *task) []*node {
+	nodes := []*node{s.nodes[t.Placed.Node]}
+	for _, other := range t.Subtasks[min(1, len(t.Subtasks)):] {
+		nodes = append(nodes, s.nodes[other.Node])
+	}
+	return nodes
+}
+
+// coordinate starts the coordination commands, and reports whether all have succeeded.
+func (s *State) coordinate(t *task) bool {
+	for i := range t.Subtasks {
+		if part := &t.Subtasks[i]; part.Run == 0 {
+			part.Run, part.StartTime = s.nextSerial(), s.now
+			s.subtasks[part.Run] = t
+			s.saveTask(t)
+			s.sendSubtask(t, i)
+		}
+	}
+	return !slices.ContainsFunc(t.Subtasks, func(part subtask) bool { return part.Result != wire.Success })
+}
+
+func (s *State) sendSubtask(t *task, i int) {
+	n, several := s.nodes[t.Subtasks[i].Node], t.Spec.MultiInstanceSettings
+	run := s.runOf(n, t.job, t.Spec.ID, &wire.Program{CommandLine: several.CoordinationCommandLine, EnvironmentSettings: t.definition().EnvironmentSettings})
+	run.ID, run.Dir, run.Retention, run.KeepChildrenUntilForgotten = t.Subtasks[i].Run, t.subtaskDir(i), wire.Unlimited, true
+	run.Staging = s.stagingFor(n, several.CommonResourceFiles, nil, t.Spec.ApplicationPackageReferences)
+	s.describeInstances(run, t, i)
+	s.send(n, wire.Command{Run: run})
+}
+
+func (s *State) describeInstances(run *wire.Run, t *task, i int) {
+	var hosts []string
+	widths := strconv.Itoa(len(t.Subtasks))
+	for _, n := range s.nodesOf(t) {
+		hosts, widths = append(hosts, n.address()), fmt.Sprint(widths, " ", n.address(), " ", s.sizeOf(n.pool).Cores)
+	}
+	run.Dirs = append(run.Dirs, wire.NameValue{Name: "AZ_BATCH_TASK_SHARED_DIR", Value: t.subtaskDir(i) + "/wd"})
+	run.Environment = append(run.Environment,
+		wire.NameValue{Name: "AZ_BATCH_IS_CURRENT_NODE_MASTER", Value: strconv.FormatBool(i == 0)},
+		wire.NameValue{Name: "AZ_BATCH_MASTER_NODE", Value: hosts[0] + ":" + mpiPort},
+		wire.NameValue{Name: "AZ_BATCH_HOST_LIST", Value: strings.Join(hosts, ",")},
+		wire.NameValue{Name: "AZ_BATCH_NODE_LIST", Value: strings.Join(hosts, ";")},
+		wire.NameValue{Name: "CCP_NODES", Value: widths},
+		wire.NameValue{Name: "BATCHHUB_INSTANCE", Value: strconv.Itoa(i)},
+	)
+}
+
+// finishSubtask fails, or retries, the whole task if one part fails.
+func (s *State) finishSubtask(t *task, result *wire.RunResult) {
+	part := &t.Subtasks[slices.IndexFunc(t.Subtasks, func(part subtask) bool { return part.Run == result.Run })]
+	if part.Result != "" {
+		return // The agent repeats a result until it is told to forget it.
+	}
+	if !result.Stopped {
+		conclude(&part.Execution, result, s.now)
+	}
+	if s.saveTask(t); part.Result == wire.Success {
+		s.advanceAttempt(t)
+	} else {
+		s.finishAttempt(t, result, true)
+	}
+}
+
+func (s *State) resumeSubtasks(n *node, t *task, held map[int64]bool) {
+	for i, part := range t.Subtasks {
+		if part.Node == n.ID && part.Run != 0 && part.Result == "" && !held[part.Run] {
+			s.sendSubtask(t, i)
+		}
+	}
+}
+
+// endSubtasks kills what the coordination commands left running.
+func (s *State) endSubtasks(t *task) {
+	for i := range t.Subtasks {
+		part := &t.Subtasks[i]
+		if part.Result == "" {
+			conclude(&part.Execution, &wire.RunResult{Failure: endedBecause("The rest of its task ended first.")}, s.now)
+		}
+		if part.Run == 0 {
+			continue
+		}
+		n := s.nodes[part.Node]
+		delete(s.subtasks, part.Run)
+		s.send(n, wire.Command{Stop: part.Run})
+		s.send(n, wire.Command{Forget: part.Run})
+		if !t.gone {
+			s.retain([]string{n.ID}, t.subtaskDir(i), t.Spec.Constraints.RetentionTime.After(s.now))
+		}
+	}
+}
+
+// Subtasks lists the parts of a multi-instance task, but for the one on its own node.
+func (s *State) Subtasks(id wire.TaskID) ([]wire.Subtask, error) {
+	t, err := s.task(id)
+	if err != nil {
+		return nil, err
+	}
+	views := []wire.Subtask{}
+	for i := 1; i < len(t.Subtasks); i++ {
+		part := t.Subtasks[i]
+		view := wire.Subtask{ID: i, Execution: part.Execution, NodeInfo: s.nodeInfo(part.placement, t.subtaskDir(i))}
+		if view.Enter(wire.TaskPreparing, t.Execution.StartTime); part.Run != 0 {
+			view.Enter(wire.TaskRunning, part.StartTime)
+		}
+		if part.Result != "" {
+			view.Enter(wire.TaskComplete, part.EndTime)
+		}
+		views = append(views, view)
+	}
+	return views, nil
+}

@@ -1,0 +1,313 @@
+package batch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+type task struct {
+	entity
+	wire.Stamp
+	wire.Lifecycle[wire.TaskState]
+	// With a Template, only the id and the constraints of Spec are stored, and Spec lacks the Item: see definition.
+	Spec      wire.TaskSpec      `json:"spec"`
+	Template  int64              `json:"template,omitempty"`
+	Item      wire.Item          `json:"item,omitzero"`
+	Array     int64              `json:"array,omitempty"`
+	Execution wire.TaskExecution `json:"execution"`
+	// Order is the task's place in its job's queue.
+	Order int64 `json:"order"`
+	// Placed is where the task last started.
+	Placed   placement `json:"placed,omitzero"`
+	Attempt  *attempt  `json:"attempt,omitempty"`
+	Subtasks []subtask `json:"subtasks,omitempty"`
+	Manager  bool      `json:"manager,omitempty"`
+	// Retiring is set on a hub's worker that is to take no more work.
+	Retiring  bool        `json:"retiring,omitempty"`
+	Satisfies bool        `json:"satisfies,omitempty"`
+	Effort    wire.Effort `json:"effort,omitzero"`
+	// Uploaded lists the blobs of a managed task.
+	Uploaded []wire.BlobID `json:"uploaded,omitempty"`
+	// ClockStart is when the time limit began to run. The job's preparation comes before it, and retries do not reset it.
+	ClockStart time.Time `json:"clockStart,omitzero"`
+	Twin       twin      `json:"twin,omitzero"`
+	// Inherited names the dependencies that succeeded and were then deleted.
+	Inherited []string `json:"inherited,omitempty"`
+	// Losses counts, by node, how often that went down under the task.
+	Losses    map[string]int `json:"losses,omitempty"`
+	HasOutput bool           `json:"hasOutput,omitempty"`
+
+	job      *job
+	template *template
+	// prerequisites is nil unless it is queued for the first time, and has dependencies.
+	prerequisites *prerequisites
+	unsavedOutput *wire.Output
+}
+
+type placement struct {
+	Pool string `json:"pool"`
+	Node string `json:"node"`
+	Zone string `json:"zone,omitempty"`
+}
+
+func placementOn(n *node) placement {
+	return placement{Pool: n.pool.Spec.ID, Node: n.ID, Zone: n.Zone}
+}
+
+// outcome is all that stays in memory of a completed task.
+type outcome struct {
+	succeeded, satisfies bool
+	array                *array
+}
+
+func (t *task) key() string   { return wire.Fold(t.Spec.ID) }
+func (t *task) dir() string   { return t.job.taskDir(t.Spec.ID) }
+func (t *task) array() *array { return t.job.arraysBySerial[t.Array] }
+
+// manager is nil for any other task.
+func (t *task) manager() *wire.JobManagerTask {
+	if t.Manager {
+		return t.job.Spec.JobManagerTask
+	}
+	return nil
+}
+
+func (t *task) retryLimit() int {
+	return *cmp.Or(t.Spec.Constraints.MaxTaskRetryCount, &t.job.Spec.Constraints.MaxTaskRetryCount)
+}
+
+func (t *task) retainedUntil() time.Time {
+	return t.Spec.Constraints.RetentionTime.After(t.Execution.EndTime)
+}
+
+func (j *job) hasTask(key string) bool {
+	_, completed := j.completed[key]
+	return completed || j.tasks[key] != nil || j.parked[key] != nil
+}
+
+func (s *State) task(id wire.TaskID) (*task, error) {
+	j, err := s.job(id.Job)
+	if err != nil {
+		return nil, err
+	}
+	return s.taskOf(j, id.Name)
+}
+
+// taskOf finds a task in memory or in the archive.
+func (s *State) taskOf(j *job, name string) (*task, error) {
+	key := wire.Fold(name)
+	if t := j.tasks[key]; t != nil {
+		return t, nil
+	}
+	if !j.hasTask(key) {
+		return nil, wire.Errorf(wire.TaskNotFound, "Task %s does not exist in job %s.", name, j.Spec.ID)
+	}
+	data, err := s.config.Archive.Task(j.Serial, key)
+	if err != nil {
+		return nil, err
+	}
+	return decodeTask(j, data)
+}
+
+// tasksOf is taskOf for many that exist. It reads the archive once, and keeps the order.
+func (s *State) tasksOf(j *job, keys []string) ([]*task, error) {
+	stored, err := s.config.Archive.TasksNamed(j.Serial, slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return j.tasks[key] != nil }))
+	if err != nil {
+		return nil, err
+	}
+	archived := make(map[string]*task, len(stored))
+	for _, data := range stored {
+		t, err := decodeTask(j, data)
+		if err != nil {
+			return nil, err
+		}
+		archived[t.key()] = t
+	}
+	tasks := make([]*task, len(keys))
+	for i, key := range keys {
+		if tasks[i] = cmp.Or(j.tasks[key], archived[key]); tasks[i] == nil {
+			return nil, fmt.Errorf("task %s of job %s is not in the database", key, j.Spec.ID)
+		}
+	}
+	return tasks, nil
+}
+
+// AddTask queues a task, and gives its stamp and URL. Its dependencies need not exist yet.
+func (s *State) AddTask(id wire.JobID, spec wire.TaskSpec) (wire.Stamp, string, error) {
+	j, err := s.job(id)
+	if err = cmp.Or(err, CheckTask(&spec).first()); err != nil {
+		return wire.Stamp{}, "", err
+	}
+	// The name comes first: a retried add must learn that it worked, even if the job has ended since.
+	if err := cmp.Or(j.refuseTakenName(spec.ID, "id"), j.refuseIfEnded(), j.refuseTask(&spec), j.account.refuseTask(&spec)); err != nil {
+		return wire.Stamp{}, "", err
+	}
+	t := s.addTask(j, declaration{spec: spec}, 0)
+	return t.Stamp, s.taskURL(t), nil
+}
+
+// RefuseIfEnded gives the error that adding any task to the job would.
+func (s *State) RefuseIfEnded(id wire.JobID) error {
+	_, err := s.openJob(id)
+	return err
+}
+
+func (j *job) refuseTakenName(name, property string) error {
+	switch key := wire.Fold(name); {
+	case j.hasTask(key):
+		return wire.Errorf(wire.TaskExists, "Job %s has a task named %s already.", j.Spec.ID, name).About(property)
+	case j.arrays[key] != nil:
+		return wire.Errorf(wire.TaskArrayExists, "Job %s has a task array named %s already.", j.Spec.ID, name).About(property)
+	case j.Spec.JobPreparationTask != nil && key == wire.Fold(j.Spec.JobPreparationTask.ID):
+		return wire.Errorf(wire.TaskIDSameAsJobPreparationTask, "%s names the preparation task of job %s. Choose another name.", name, j.Spec.ID).About(property)
+	case j.Spec.JobReleaseTask != nil && key == wire.Fold(j.Spec.JobReleaseTask.ID):
+		return wire.Errorf(wire.TaskIDSameAsJobReleaseTask, "%s names the release task of job %s. Choose another name.", name, j.Spec.ID).About(property)
+	}
+	return nil
+}
+
+// refuseTask says what the job lacks for a task.
+func (j *job) refuseTask(spec *wire.TaskSpec) error {
+	if j.hub != nil {
+		return wire.Errorf(wire.OperationInvalidForCurrentState, "Job %s holds the workers of a task hub, and takes no other task.", j.Spec.ID)
+	}
+	if len(spec.DependsOn.TaskIDs)+len(spec.DependsOn.TaskIDRanges) == 0 || j.Spec.UsesTaskDependencies {
+		return j.refuseJobActions(spec)
+	}
+	return wire.Errorf(wire.TaskDependenciesNotSpecifiedOnJob,
+		"Task %s has dependencies, but job %s was added without usesTaskDependencies. Add the job again with it set to true.",
+		spec.ID, j.Spec.ID).About("dependsOn")
+}
+
+func (s *State) addTask(j *job, declared declaration, array int64) *task {
+	serial := s.nextSerial()
+	t := &task{entity: entity{Serial: serial}, Stamp: s.newStamp(), Spec: declared.spec, Array: array, Order: serial, job: j}
+	if declared.template != nil {
+		s.useTemplate(t, declared.template, declared.item)
+	}
+	j.forgetTroubles()
+	t.CreationTime = s.origin(j, t.key())
+	t.Enter(wire.TaskActive, s.now)
+	for _, key := range append(j.numbers.takeInherited(t.key()), t.key()) {
+		s.disinherit(j, key)
+	}
+	s.supersede(j, t.key())
+	s.countContentsOf(t, +1)
+	s.saveTask(t)
+	s.indexTask(t)
+	return t
+}
+
+// UpdateTask replaces a task's constraints.
+func (s *State) UpdateTask(id wire.TaskID, constraints wire.TaskConstraints) error {
+	var p Problems
+	p.taskConstraints("", constraints)
+	t, err := s.task(id)
+	if err = cmp.Or(err, p.first()); err == nil {
+		s.constrain(t, constraints)
+	}
+	return err
+}
+
+func (s *State) constrain(t *task, constraints wire.TaskConstraints) {
+	retentionChanged := constraints.RetentionTime != t.Spec.Constraints.RetentionTime
+	s.changeTask(t, func() {
+		t.Spec.Constraints = constraints
+		last := t.LastModified
+		if s.restamp(&t.Stamp); t.job.Pair != nil {
+			t.LastModified = s.laterThan(last)
+		}
+	})
+	if n := s.nodes[t.Placed.Node]; retentionChanged && n != nil && t.State == wire.TaskComplete {
+		s.retain([]string{n.ID}, t.dir(), t.retainedUntil())
+		s.noteFiles(n, t, t.retainedUntil())
+	}
+}
+
+// TerminateTask completes a task as failed. A running one completes once its processes are dead.
+func (s *State) TerminateTask(id wire.TaskID) error {
+	t, err := s.task(id)
+	if err != nil {
+		return err
+	}
+	if t.State == wire.TaskComplete {
+		return wire.Errorf(wire.TaskCompleted, "Task %s has completed already.", t.Spec.ID)
+	}
+	s.terminateTask(t, "A user terminated it.")
+	return nil
+}
+
+func (s *State) terminateTask(t *task, why string) {
+	if t.State == wire.TaskRunning {
+		s.terminateRunning(t, why)
+		return
+	}
+	t.job.forgetTroubles()
+	s.changeTask(t, func() { s.complete(t, &wire.RunResult{Failure: endedBecause(why)}) })
+}
+
+// ReactivateTask queues a failed task again, with all its retries.
+func (s *State) ReactivateTask(id wire.TaskID) error {
+	t, err := s.task(id)
+	switch {
+	case err != nil:
+		return err
+	case t.State != wire.TaskComplete:
+		return wire.Errorf(wire.TaskNotCompleted, "Task %s is %s. Only a task that has failed can be reactivated.", t.Spec.ID, t.State)
+	case t.Execution.Result == wire.Success:
+		return wire.Errorf(wire.TaskSucceeded, "Task %s succeeded. Only a task that has failed can be reactivated.", t.Spec.ID)
+	}
+	if err := t.job.refuseIfEnded(); err != nil {
+		return err
+	}
+	s.reactivate(t)
+	return nil
+}
+
+func (s *State) reactivate(t *task) {
+	t.job.forgetTroubles()
+	s.changeTask(t, func() {
+		t.Execution.Execution, t.ClockStart, t.Order = wire.Execution{}, time.Time{}, s.nextSerial()
+		t.Satisfies, t.Twin = false, twin{Generation: t.Twin.Generation + 1, Home: t.Twin.Home}
+		t.Enter(wire.TaskActive, s.now)
+	})
+}
+
+// DeleteTask removes a task with its files, killing it if it runs.
+func (s *State) DeleteTask(id wire.TaskID) error {
+	t, err := s.task(id)
+	if err == nil {
+		s.orphan(t.job, t.key(), false, t)
+		s.deleteTask(t)
+	}
+	return err
+}
+
+// deleteTask leaves a running attempt on its node, holding its slots, until the agent reports it dead.
+func (s *State) deleteTask(t *task) {
+	if t.gone = true; t.State == wire.TaskRunning {
+		s.terminateRunning(t, "It was deleted.")
+	}
+	if s.nodes[t.Placed.Node] != nil {
+		s.retain([]string{t.Placed.Node}, t.dir(), time.Time{})
+	}
+	for i, part := range t.Subtasks {
+		s.retain([]string{part.Node}, t.subtaskDir(i), time.Time{})
+	}
+	for _, key := range append(t.job.numbers.rangesDecidedBy(t.key()), t.key()) {
+		s.bequeath(t.job, key)
+	}
+	s.unindexTask(t)
+	s.refreshDependents(t.job, t.key(), t.array())
+	s.unpark(t)
+	delete(t.job.tasks, t.key())
+	s.countContentsOf(t, -1)
+	s.releaseTemplate(t)
+	t.job.forgetTroubles()
+	s.noteDeletion(t.job, t.key(), t.CreationTime)
+	s.journal.deletedTasks = append(s.journal.deletedTasks, t.Serial)
+}

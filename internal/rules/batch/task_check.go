@@ -1,0 +1,113 @@
+package batch
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+)
+
+// CheckTask checks a task by itself.
+func CheckTask(spec *wire.TaskSpec) Problems {
+	var p Problems
+	p.task("", spec)
+	return p
+}
+
+func (p *Problems) task(prefix string, spec *wire.TaskSpec) {
+	p.id(prefix+"id", spec.ID)
+	p.displayName(spec.DisplayName)
+	p.program(prefix, &spec.Program)
+	p.between(prefix+"requiredSlots", spec.RequiredSlots, 1, catalog.MaxSlotsPerNode)
+	p.taskConstraints(prefix, spec.Constraints)
+	p.outputFiles(prefix+"outputFiles", spec.OutputFiles)
+	p.packages(prefix+"applicationPackageReferences", spec.ApplicationPackageReferences)
+	for i := range spec.AuthenticationTokenSettings.Access {
+		oneOf(p, prefix+"authenticationTokenSettings.access", &spec.AuthenticationTokenSettings.Access[i], "job")
+	}
+	p.checkpoint(spec.Declared.Checkpoint)
+	p.exitConditions(spec.ExitConditions)
+	p.dependencies(spec)
+	if several := spec.MultiInstanceSettings; several != nil {
+		p.between("multiInstanceSettings.numberOfInstances", *cmp.Or(several.NumberOfInstances, new(1)), 1, maxCommunicatingPool)
+		p.commandLine("multiInstanceSettings.coordinationCommandLine", several.CoordinationCommandLine)
+		p.resourceFiles("multiInstanceSettings.commonResourceFiles", several.CommonResourceFiles)
+	}
+}
+
+func (p *Problems) dependencies(spec *wire.TaskSpec) {
+	length := 0
+	for _, name := range spec.DependsOn.TaskIDs {
+		length += len(name)
+		p.id("dependsOn.taskIds", name)
+		if strings.EqualFold(name, spec.ID) {
+			p.invalid("dependsOn.taskIds", "%s depends on itself, so it could never start.", spec.ID)
+		}
+	}
+	if length > maxDependencyText {
+		*p = append(*p, wire.Errorf(wire.TaskDependencyListTooLong,
+			"The dependencies' names have %d characters in all, and the limit is %d. Depend on a whole task array instead.",
+			length, maxDependencyText).About("dependsOn.taskIds"))
+	}
+
+	const property = "dependsOn.taskIdRanges"
+	if count := len(spec.DependsOn.TaskIDRanges); count > maxDependencyRanges {
+		*p = append(*p, wire.Errorf(wire.TaskDependencyRangesTooLong, "There are %d ranges, and the limit is %d.", count, maxDependencyRanges).About(property))
+		return
+	}
+	for _, span := range spec.DependsOn.TaskIDRanges {
+		p.between(property, span.Start, 0, math.MaxInt32)
+		p.between(property, span.End, 0, math.MaxInt32)
+		p.ascending(property, span)
+		if number, ok := numberOf(spec.ID); ok && span.Holds(number) {
+			p.invalid(property, "%s is in a range that it depends on, so it could never start.", spec.ID)
+		}
+	}
+}
+
+func (p *Problems) taskConstraints(prefix string, constraints wire.TaskConstraints) {
+	p.positive(prefix+"constraints.maxWallClockTime", constraints.MaxWallClockTime)
+	if constraints.MaxTaskRetryCount != nil {
+		p.retries(prefix+"constraints.maxTaskRetryCount", *constraints.MaxTaskRetryCount)
+	}
+}
+
+// refuseTask says what the account lacks for a task.
+func (a *account) refuseTask(spec *wire.TaskSpec) error {
+	return cmp.Or(a.refuseUnlinked(UsesStorage(spec)), a.refuseTokens(spec.AuthenticationTokenSettings))
+}
+
+// CheckArray checks a task array by itself. It reports the first bad item only.
+func CheckArray(spec *wire.ArraySpec) Problems {
+	p := CheckTask(&spec.Template)
+	if len(spec.Items) > MaxArrayItems {
+		p.invalid("items", "The array has %d items, and the limit is %d. Split it into several.", len(spec.Items), MaxArrayItems)
+		return p
+	}
+	if !ValidID(spec.Template.ID) {
+		return p
+	}
+	keys := make(map[string]string, len(spec.Items))
+	for _, key := range slices.Sorted(maps.Keys(spec.Items)) {
+		twin, taken := keys[wire.Fold(key)]
+		keys[wire.Fold(key)] = key
+		switch name := spec.TaskName(key); {
+		case !ValidID(name):
+			p.invalid("items", "Key %.100q would name its task %.100q, but a name has at most %d letters, digits, hyphens and underscores. "+
+				"Use a plain key, and put the full text in the item's value.", key, name, MaxIDLength)
+		case taken:
+			p.invalid("items", "Keys %q and %q differ only in case, so they name the same task. Rename one.", twin, key)
+		case spec.Inputs[key] != "" && (!sha256Pattern.MatchString(spec.Inputs[key]) || !StaysInside(spec.Items[key]) || spec.Items[key] == ""):
+			p.invalid("inputs", "The input of item %q needs a SHA-256 in lower-case hex, and a relative path as the item's value.", key)
+		case p.argument("items", fmt.Sprintf("Item %q", key), spec.Items[key]):
+			continue
+		}
+		break
+	}
+	return p
+}

@@ -1,0 +1,128 @@
+package batch
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"reflect"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// template is what the tasks of an array share, stored once. It never changes, and goes with its last task.
+// An array can have several: a task that a put leaves alone keeps the one that it was made from.
+type template struct {
+	entity
+	Job  int64         `json:"job"`
+	Spec wire.TaskSpec `json:"spec"`
+
+	sum           templateSum
+	tasks         int
+	prerequisites []*prerequisites
+}
+
+type templateSum [sha256.Size]byte
+
+// newTemplate leaves out what each task has of its own. It is stored once a task uses it.
+func newTemplate(spec wire.TaskSpec) *template {
+	spec.Constraints, spec.Declared.CreationID = wire.NewTaskConstraints(), ""
+	return &template{Spec: spec, sum: sha256.Sum256(encode(spec))}
+}
+
+func (j *job) linkTemplate(shared *template) {
+	shared.sum = newTemplate(shared.Spec).sum
+	j.templates[shared.Serial], j.templatesBySum[shared.sum] = shared, shared
+}
+
+// taskSpec is the Spec of a task with that name. It lacks the item's part, which definition adds.
+func (shared *template) taskSpec(name string, constraints wire.TaskConstraints) wire.TaskSpec {
+	spec := shared.Spec
+	spec.ID, spec.Constraints = name, constraints
+	return spec
+}
+
+// definition is the whole of a task's declaration.
+func (t *task) definition() *wire.TaskSpec {
+	if t.template == nil {
+		return &t.Spec
+	}
+	return new(t.Item.Apply(t.Spec))
+}
+
+// useTemplate makes a new task an item of a template, or of the job's own copy of that.
+func (s *State) useTemplate(t *task, like *template, item wire.Item) {
+	shared := t.job.templatesBySum[like.sum]
+	if shared == nil {
+		shared = &template{entity: entity{Serial: s.nextSerial()}, Job: t.job.Serial, Spec: like.Spec}
+		t.job.linkTemplate(shared)
+		s.save(shared)
+	}
+	shared.tasks++
+	t.template, t.Template, t.Item = shared, shared.Serial, item
+	t.Spec = shared.taskSpec(t.Spec.ID, t.Spec.Constraints)
+}
+
+func (s *State) releaseTemplate(t *task) {
+	shared := t.template
+	if shared == nil {
+		return
+	}
+	shared.tasks--
+	if shared.tasks == 0 {
+		delete(t.job.templates, shared.Serial)
+		delete(t.job.templatesBySum, shared.sum)
+		s.erase(shared)
+	}
+}
+
+func encodeTask(t *task) []byte {
+	if t.template == nil {
+		return encode(t)
+	}
+	stored := *t
+	stored.Spec = wire.TaskSpec{ID: t.Spec.ID, Constraints: t.Spec.Constraints}
+	return encode(&stored)
+}
+
+// attach completes a decoded task with what it shares.
+func (t *task) attach(j *job) error {
+	t.job = j
+	if t.Template == 0 {
+		return nil
+	}
+	if t.template = j.templates[t.Template]; t.template == nil {
+		return fmt.Errorf("reading task %s of job %s: its template, record %d, is missing", t.Spec.ID, j.Spec.ID, t.Template)
+	}
+	t.Spec = t.template.taskSpec(t.Spec.ID, t.Spec.Constraints)
+	return nil
+}
+
+// declaration is a task as it is given to a job: a whole spec, or an item of a template.
+type declaration struct {
+	spec     wire.TaskSpec
+	template *template
+	item     wire.Item
+}
+
+func (shared *template) declare(name string, constraints wire.TaskConstraints, item wire.Item) declaration {
+	return declaration{shared.taskSpec(name, constraints), shared, item}
+}
+
+func (d declaration) whole() *wire.TaskSpec {
+	return (&task{Spec: d.spec, template: d.template, Item: d.item}).definition()
+}
+
+func (d declaration) sameWork(t *task) bool {
+	if d.template != nil && t.template != nil && d.template.sum == t.template.sum {
+		return d.item == t.Item && d.spec.ID == t.Spec.ID
+	}
+	return d.whole().Digest() == t.definition().Digest()
+}
+
+// asItemOf finds the template again in a whole spec, which is how an engine of version 0.1.0 sends an array's task.
+func (d declaration) asItemOf(a *array) declaration {
+	compact := a.currentTemplate().declare(d.spec.ID, d.spec.Constraints, a.Spec.Item(a.keyOf(d.spec.ID)))
+	if reflect.DeepEqual(compact.whole(), &d.spec) {
+		return compact
+	}
+	return d
+}

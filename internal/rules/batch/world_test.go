@@ -1,0 +1,220 @@
+package batch_test
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+// tester is what testing.T and rapid.T share.
+type tester interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// world plays package engine: it runs a State against a clock, a store and an agent.
+// A test calls the State's operations, and hands the error to must or refused.
+type world struct {
+	*batch.State
+	t     tester
+	now   time.Time
+	store *memoryStore
+	agent *modelAgent
+	// writing is a commit on its way to the store, and inbox the commands on their way to the agent.
+	writing *batch.Changes
+	inbox   []wire.Command
+	// beforeWrite sees each commit while the store is still without it.
+	beforeWrite func(*batch.Changes)
+	// jobOf lets tests name a task without its job.
+	jobOf map[string]string
+}
+
+// newWorld has one account and a connected agent.
+func newWorld(t tester, options ...func(*wire.AccountSpec)) *world {
+	t.Helper()
+	w := &world{
+		t: t, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
+		store: newMemoryStore(), agent: newModelAgent("agent"), jobOf: map[string]string{},
+	}
+	w.restartEngine()
+	w.must(w.AddAccount(accountSpec(options...), wire.Keys{}))
+	return w
+}
+
+// must accepts an operation, and lets all that follows from it happen.
+func (w *world) must(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatalf("refused: %v", err)
+	}
+	w.sync()
+}
+
+// refused checks an operation's error, and that the operation changed nothing.
+func (w *world) refused(err error, code wire.Code) {
+	w.t.Helper()
+	if !wire.HasCode(err, code) {
+		w.t.Fatalf("got the error %v, want %s", err, code)
+	}
+	if w.Settle(); w.HasChanges() {
+		w.t.Fatalf("an operation that was refused with %s left changes", code)
+	}
+}
+
+func (w *world) settle() {
+	w.Settle()
+	w.Advance(w.now)
+	w.Settle()
+}
+
+// beginCommit takes the changes so far. Until commit, they are lost if the engine is killed.
+func (w *world) beginCommit() {
+	if w.settle(); w.writing == nil && w.HasChanges() {
+		w.writing = w.TakeChanges()
+	}
+}
+
+// commit makes every change durable, and then posts the commands.
+func (w *world) commit() {
+	for w.beginCommit(); w.writing != nil; w.beginCommit() {
+		if w.beforeWrite != nil {
+			w.beforeWrite(w.writing)
+		}
+		if err := w.store.commit(w.writing); err != nil {
+			w.t.Fatalf("committing: %v", err)
+		}
+		w.Committed(w.writing)
+		for _, command := range w.writing.Commands {
+			if w.agent.connected && command.Session == w.agent.session {
+				w.inbox = append(w.inbox, command.Command)
+			}
+		}
+		w.writing = nil
+	}
+}
+
+func (w *world) deliverCommands(count int) {
+	for _, command := range w.inbox[:count] {
+		w.agent.obey(command)
+	}
+	w.inbox = w.inbox[count:]
+}
+
+func (w *world) deliverReports(count int) {
+	for _, report := range w.agent.outbox[:count] {
+		w.Report(batch.LocalHost, report)
+	}
+	w.agent.outbox = w.agent.outbox[count:]
+	w.settle()
+}
+
+// sync exchanges messages until neither side has more to say. No time passes.
+func (w *world) sync() {
+	w.t.Helper()
+	for range 1000 {
+		w.commit()
+		w.deliverCommands(len(w.inbox))
+		if w.agent.work(w.now); len(w.agent.outbox) == 0 {
+			return
+		}
+		w.deliverReports(len(w.agent.outbox))
+	}
+	w.t.Fatalf("the engine and the agent never fall silent")
+}
+
+// pass moves the clock from one deadline or heartbeat to the next.
+func (w *world) pass(span time.Duration) {
+	w.t.Helper()
+	end := w.now.Add(span)
+	for w.sync(); w.now.Before(end); w.sync() {
+		next := end
+		deadline, _ := w.NextDeadline()
+		for _, due := range []time.Time{deadline, w.agent.nextBeat} {
+			if due.After(w.now) && due.Before(next) {
+				next = due
+			}
+		}
+		w.now = next
+	}
+}
+
+// pause moves the clock while nothing runs, as on a laptop that sleeps.
+func (w *world) pause(span time.Duration) {
+	w.now, w.agent.nextBeat = w.now.Add(span), w.agent.nextBeat.Add(span)
+	w.settle()
+}
+
+// hangUp loses the messages that are on their way, and the engine has yet to notice.
+func (w *world) hangUp() {
+	w.inbox, w.agent.outbox, w.agent.connected = nil, nil, false
+}
+
+func (w *world) disconnect() {
+	w.hangUp()
+	w.Detach(batch.LocalHost)
+}
+
+// connect opens a connection, in place of any other.
+func (w *world) connect() {
+	w.hangUp()
+	w.Attach(w.agent.greet())
+}
+
+// killAgent kills its processes too. The next agent has yet to connect.
+func (w *world) killAgent() {
+	w.disconnect()
+	w.agent = w.agent.successor()
+}
+
+// killEngine starts another from what was committed. The agent has yet to connect.
+func (w *world) killEngine() {
+	w.t.Helper()
+	w.hangUp()
+	w.writing = nil
+	w.State = batch.New(batch.Config{Archive: w.store, Endpoint: "http://engine", Random: func() float64 { return 0.5 }, ResidentTasks: 1}, w.now)
+	if err := w.Restore(w.store); err != nil {
+		w.t.Fatalf("restoring: %v", err)
+	}
+	w.settle()
+}
+
+func (w *world) restartEngine() {
+	w.t.Helper()
+	w.killEngine()
+	w.connect()
+	w.sync()
+}
+
+func (w *world) equal(what string, got, want any) {
+	w.t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		w.t.Fatalf("%s: got %+v, want %+v", what, got, want)
+	}
+}
+
+func (w *world) contains(text, part string) {
+	w.t.Helper()
+	if !strings.Contains(text, part) {
+		w.t.Fatalf("%q lacks %q", text, part)
+	}
+}
+
+// get is for a query that cannot fail unless the test is wrong.
+func get[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+func sortedKeys[K cmp.Ordered, V any](items map[K]V) []K { return slices.Sorted(maps.Keys(items)) }
+
+func isWithin(dir, parent string) bool { return strings.HasPrefix(dir+"/", parent+"/") }

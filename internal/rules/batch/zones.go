@@ -1,0 +1,80 @@
+package batch
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// zoneSurvey picks zones for a pool's new nodes.
+type zoneSurvey struct {
+	zonal bool
+	open  []string
+	// refused is true if a cluster has lately had no room in any of them. Otherwise those that it refused are left out.
+	refused bool
+	// capacity is each zone's limit on nodes of the pool's size, if there is one.
+	capacity *int
+	// inPool counts this pool's nodes, and ofSize those of any pool of its size, if there is a capacity.
+	inPool, ofSize map[string]int
+}
+
+func (s *State) surveyZones(p *pool) *zoneSurvey {
+	size := s.sizeOf(p)
+	survey := &zoneSurvey{
+		zonal:    p.Spec.VirtualMachineConfiguration.NodePlacement.Policy == wire.Zonal,
+		open:     s.regionOf(p.account).OpenZones(size, p.account.Spec.PoolAllocationMode),
+		capacity: size.CapacityPerZone,
+		inPool:   maps.Clone(p.index.byZone), ofSize: map[string]int{},
+	}
+	survey.open = slices.DeleteFunc(survey.open, func(zone string) bool { return s.zoneDown(p.account.Spec.Location, zone) })
+	hopeful := slices.DeleteFunc(slices.Clone(survey.open), func(zone string) bool { return s.refusals[p.spotIn(zone)].After(s.now) })
+	if survey.refused = len(hopeful) == 0; !survey.refused {
+		survey.open = hopeful
+	}
+	if survey.capacity != nil {
+		survey.ofSize = s.nodesOfSize(p.account.Spec.Location, p.Spec.VMSize)
+	}
+	return survey
+}
+
+// nodesOfSize counts a region's by zone.
+func (s *State) nodesOfSize(location, size string) map[string]int {
+	inZone := map[string]int{}
+	for _, a := range s.accounts {
+		for _, p := range a.pools {
+			if a.Spec.Location == location && strings.EqualFold(p.Spec.VMSize, size) {
+				for zone, count := range p.index.byZone {
+					inZone[zone] += count
+				}
+			}
+		}
+	}
+	return inZone
+}
+
+func (z *zoneSurvey) count(zone string, nodes int) {
+	z.inPool[zone] += nodes
+	z.ofSize[zone] += nodes
+}
+
+// take picks the emptiest zone for a zonal pool. A regional pool stays in the
+// zone that it is in, and starts in the one with the most room.
+func (z *zoneSurvey) take() (string, bool) {
+	candidates := slices.Clone(z.open)
+	if home := slices.IndexFunc(candidates, func(zone string) bool { return z.inPool[zone] > 0 }); !z.zonal && home >= 0 {
+		candidates = candidates[home : home+1]
+	}
+	candidates = slices.DeleteFunc(candidates, func(zone string) bool { return z.capacity != nil && z.ofSize[zone] >= *z.capacity })
+	if len(candidates) == 0 {
+		return "", false
+	}
+	load := z.inPool
+	if !z.zonal && z.capacity != nil {
+		load = z.ofSize
+	}
+	zone := slices.MinFunc(candidates, func(a, b string) int { return load[a] - load[b] })
+	z.count(zone, 1)
+	return zone, true
+}

@@ -1,0 +1,143 @@
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// Declaration is a region of the user's own, or an override of a built-in one.
+// What is absent is as in the built-in region of that name, or else as in any other but for the zones.
+type Declaration struct {
+	Name string `json:"name"`
+	// Zones that are empty, rather than absent, leave the region without any.
+	Zones                     []string `json:"zones"`
+	ZoneResilientControlPlane *bool    `json:"zoneResilientControlPlane,omitempty"`
+	// VMSizes take the place of the built-in sizes.
+	VMSizes map[string]SizeDeclaration `json:"vmSizes,omitempty"`
+	// Images join the built-in ones, by PUBLISHER/OFFER/SKU, so that the default image is always there.
+	Images            map[string]ImageDeclaration `json:"images,omitempty"`
+	SubscriptionCores *int                        `json:"subscriptionCores,omitempty"`
+	HeartbeatTimeout  *wire.Duration              `json:"heartbeatTimeout,omitempty"`
+	ReplaceNodesAfter *wire.Duration              `json:"replaceNodesAfter,omitempty"`
+	NodeAgentVersion  string                      `json:"nodeAgentVersion,omitempty"`
+	Nomad             *Nomad                      `json:"nomad,omitempty"`
+	CreationID        string                      `json:"creationId,omitempty"`
+}
+
+// SizeDeclaration is a VM size. What is absent is as in the built-in size of that name.
+type SizeDeclaration struct {
+	Cores      *int     `json:"cores,omitempty"`
+	MemoryGB   *float64 `json:"memoryGB,omitempty"`
+	Family     string   `json:"family,omitempty"`
+	InfiniBand *bool    `json:"infiniband,omitempty"`
+	// Zones that are absent are all of the region's.
+	Zones           []string `json:"zones"`
+	RestrictedZones []string `json:"restrictedZones,omitempty"`
+	CapacityPerZone *int     `json:"capacityPerZone,omitempty"`
+	EndOfLife       string   `json:"endOfLife,omitempty"`
+}
+
+// ImageDeclaration is an image. What is absent is as in the built-in image of that name.
+type ImageDeclaration struct {
+	NodeAgentSKU     string `json:"nodeAgentSKUId,omitempty"`
+	LatestVersion    string `json:"latestVersion,omitempty"`
+	AutomaticUpgrade *bool  `json:"automaticUpgrade,omitempty"`
+	EndOfLife        string `json:"endOfLife,omitempty"`
+}
+
+// IsBuiltin reports whether a region is there without being declared.
+func IsBuiltin(location string) bool {
+	_, err := Builtin().Region(location)
+	return err == nil
+}
+
+// With gives a catalog that also has these regions. A catalog itself never changes.
+func (c *Catalog) With(declarations ...Declaration) *Catalog {
+	regions := slices.Clone(c.Regions)
+	for _, declaration := range declarations {
+		region := declaration.Region()
+		regions = append(slices.DeleteFunc(regions, func(other Region) bool { return other.Name == region.Name }), region)
+	}
+	slices.SortFunc(regions, func(a, b Region) int { return cmp.Compare(a.Name, b.Name) })
+	return &Catalog{Regions: regions}
+}
+
+// Region fills in what the declaration leaves out.
+func (d *Declaration) Region() Region {
+	name, displayName, zones := wire.FoldLocation(d.Name), d.Name, d.Zones
+	if builtin, err := Builtin().Region(name); err == nil {
+		displayName, zones = builtin.DisplayName, given(d.Zones, builtin.Zones)
+	}
+	region := builtinRegion(name, displayName, zones)
+	override(&region.ZoneResilientControlPlane, d.ZoneResilientControlPlane)
+	override(&region.SubscriptionCores, d.SubscriptionCores)
+	override(&region.HeartbeatTimeout, d.HeartbeatTimeout)
+	override(&region.ReplaceNodesAfter, d.ReplaceNodesAfter)
+	region.OnNomad = d.Nomad != nil
+	region.NodeAgentVersion = cmp.Or(d.NodeAgentVersion, region.NodeAgentVersion)
+
+	var sizes []VMSize
+	for _, name := range slices.Sorted(maps.Keys(d.VMSizes)) {
+		sizes = append(sizes, d.VMSizes[name].size(name, &region))
+	}
+	region.VMSizes = given(sizes, region.VMSizes)
+	for _, name := range slices.Sorted(maps.Keys(d.Images)) {
+		d.Images[name].addTo(&region, name)
+	}
+	return region
+}
+
+func (d SizeDeclaration) size(name string, region *Region) VMSize {
+	size := VMSize{Name: name, Family: name}
+	if builtin, err := region.VMSize(name); err == nil {
+		size = *builtin
+	}
+	override(&size.Cores, d.Cores)
+	override(&size.MemoryGB, d.MemoryGB)
+	override(&size.InfiniBand, d.InfiniBand)
+	size.Family, size.Zones = cmp.Or(d.Family, size.Family), given(d.Zones, region.Zones)
+	size.RestrictedZones, size.CapacityPerZone = d.RestrictedZones, d.CapacityPerZone
+	size.declare(d.EndOfLife)
+	return size
+}
+
+func (d ImageDeclaration) addTo(region *Region, name string) {
+	reference, _ := ParseImageName(name) // It was checked with the region.
+	image, err := region.Image(reference)
+	if err != nil {
+		region.Images = append(region.Images, Image{
+			Publisher: reference.Publisher, Offer: reference.Offer, SKU: reference.SKU,
+			NodeAgentSKU: DefaultImage.NodeAgentSKU, LatestVersion: firstImageVersion, AutomaticUpgrade: true,
+		})
+		image = &region.Images[len(region.Images)-1]
+	}
+	image.NodeAgentSKU, image.LatestVersion = cmp.Or(d.NodeAgentSKU, image.NodeAgentSKU), cmp.Or(d.LatestVersion, image.LatestVersion)
+	override(&image.AutomaticUpgrade, d.AutomaticUpgrade)
+	image.declare(d.EndOfLife)
+}
+
+// ParseImageName reads PUBLISHER/OFFER/SKU, or the same with colons.
+func ParseImageName(name string) (wire.ImageReference, bool) {
+	parts := strings.Split(strings.ReplaceAll(name, ":", "/"), "/")
+	if len(parts) != 3 || slices.Contains(parts, "") {
+		return wire.ImageReference{}, false
+	}
+	return wire.ImageReference{Publisher: parts[0], Offer: parts[1], SKU: parts[2]}, true
+}
+
+func override[T any](field, value *T) {
+	if value != nil {
+		*field = *value
+	}
+}
+
+func given[T any](list, otherwise []T) []T {
+	if list == nil {
+		return otherwise
+	}
+	return list
+}

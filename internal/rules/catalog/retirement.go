@@ -1,0 +1,69 @@
+package catalog
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const (
+	day = 24 * time.Hour
+	// retirementNotice is how long before an end of life plans begin to warn.
+	retirementNotice = 180 * day
+)
+
+// Retirement is when a size or an image stops being offered.
+type Retirement struct {
+	// EndOfLife is its last day, in UTC, or empty.
+	EndOfLife string `json:"endOfLife,omitempty"`
+	// Enforced is true of a date that the user declared. A built-in one only
+	// warns, so that no configuration breaks by the calendar.
+	Enforced bool `json:"endOfLifeEnforced,omitempty"`
+}
+
+func (r *Retirement) declare(date string) {
+	if date != "" {
+		*r = Retirement{EndOfLife: date, Enforced: true}
+	}
+}
+
+// within reports whether the last day is at most that far off. A negative span looks back.
+func (r Retirement) within(span time.Duration, now time.Time) bool {
+	lastDay, err := time.Parse(time.DateOnly, r.EndOfLife)
+	return err == nil && !now.Add(span).Before(lastDay)
+}
+
+// Notice says that a pool's size or image is near its end of life, or past it.
+type Notice struct {
+	Problem *wire.Error
+	// Refuses is true where no new pool may use it.
+	Refuses bool
+}
+
+// Notices lists the ends of life that a pool's owner should know of.
+func (r *Region) Notices(spec *wire.PoolSpec, now time.Time) []Notice {
+	var notices []Notice
+	note := func(what, property string, retirement Retirement) {
+		if !retirement.within(retirementNotice, now) {
+			return
+		}
+		past := retirement.within(-day, now)
+		verb, outlook := "reaches", "Pools that use it go on working"
+		if past {
+			verb = "reached"
+		}
+		if retirement.Enforced {
+			outlook = fmt.Sprintf("After that day, region %s refuses new pools that use it", r.Name)
+		}
+		notices = append(notices, Notice{Refuses: past && retirement.Enforced, Problem: wire.Errorf(wire.InvalidPropertyValue,
+			"%s %s its end of life on %s. %s. Choose a newer one.", what, verb, retirement.EndOfLife, outlook).About(property)})
+	}
+	if size, err := r.VMSize(spec.VMSize); err == nil {
+		note("VM size "+size.Name, "vmSize", size.Retirement)
+	}
+	if image, err := r.Image(spec.VirtualMachineConfiguration.ImageReference); err == nil {
+		note("Image "+image.Reference().Name(), imageProperty, image.Retirement)
+	}
+	return notices
+}

@@ -1,0 +1,199 @@
+package hub
+
+import (
+	"cmp"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+)
+
+// tell queues an event at an entity. Only a sender that holds its lock, or waits for a reply, is named.
+func (h *Hub) tell(entity string, sender *dt.Execution, event *dt.Event, at *timestamppb.Timestamp) {
+	h.post(&dt.Message{Target: &dt.Execution{InstanceId: entity}, Sender: sender, Due: h.later(at), Events: []*dt.Event{event}})
+}
+
+// admits is false of all but the holder's messages while an entity is locked.
+func (in *instance) admits(m *message) bool {
+	holder := in.record.GetLockedBy()
+	return holder == nil || m.Sender.GetExecutionId().GetValue() == holder.ExecutionId.GetValue() && m.first().GetLockRequested() == nil
+}
+
+func isOperation(m *message) bool {
+	return m.first().GetEntitySignaled() != nil || m.first().GetEntityCalled() != nil
+}
+
+// changeEntity keeps a record only while the entity has a state or a lock, so none is ever left to clean up.
+func (h *Hub) changeEntity(in *instance, alter func(*dt.InstanceRecord)) {
+	h.change(in, func() {
+		if in.record == nil {
+			in.record = &dt.InstanceRecord{Orchestration: &dt.Orchestration{InstanceId: in.id, Created: timestamppb.New(h.now)}}
+		}
+		if alter(in.record); in.record.EntityState == nil && in.record.LockedBy == nil {
+			in.record = nil
+		}
+	})
+}
+
+// settleLocks takes in the locks and unlocks whose turn it is, and reports whether an operation is next.
+func (h *Hub) settleLocks(in *instance) bool {
+	for {
+		i := slices.IndexFunc(in.inbox, in.admits)
+		if i < 0 || isOperation(in.inbox[i]) {
+			return i >= 0
+		}
+		m := in.inbox[i]
+		h.consume(in, []*message{m})
+		switch lock, unlock := m.first().GetLockRequested(), m.first().GetUnlockSent(); {
+		case lock != nil && h.runs(m.Sender):
+			h.changeEntity(in, func(record *dt.InstanceRecord) { record.LockedBy, record.LockedSection = m.Sender, lock.Section })
+			h.passLockRequest(m.Sender, lock, lock.Position+1)
+		case unlock != nil && in.record.GetLockedBy() != nil && (unlock.Section == "" || unlock.Section == in.record.LockedSection):
+			h.changeEntity(in, func(record *dt.InstanceRecord) { record.LockedBy, record.LockedSection = nil, "" })
+		}
+	}
+}
+
+// passLockRequest takes the entities one by one, in the request's order, which is what rules out a deadlock.
+func (h *Hub) passLockRequest(requester *dt.Execution, lock *dt.LockRequested, position int32) {
+	if int(position) >= len(lock.Entities) {
+		h.send(requester, &dt.Event{Kind: &dt.Event_LockGranted{LockGranted: &dt.LockGranted{Section: lock.Section}}})
+		return
+	}
+	next := &dt.LockRequested{Section: lock.Section, Entities: lock.Entities, Position: position}
+	h.tell(lock.Entities[position], requester, h.event(&dt.Event{Kind: &dt.Event_LockRequested{LockRequested: next}}), nil)
+}
+
+func (h *Hub) beginBatch(l *lease) *dt.WorkItem {
+	in, most, size := l.instance, *h.spec.MaxEntityBatch, 0
+	if h.fetch(in); in.solo > 0 {
+		most = 1
+	}
+	batch := &dt.EntityBatch{InstanceId: in.id, ExecutionId: h.token(l), State: in.record.GetEntityState()}
+	for _, m := range in.inbox {
+		if !in.admits(m) {
+			continue
+		}
+		if !isOperation(m) || len(l.messages) == most || size >= intakeSize {
+			break
+		}
+		l.messages, batch.Operations, size = append(l.messages, m), append(batch.Operations, m.first()), size+proto.Size(m.first())
+	}
+	return &dt.WorkItem{Kind: &dt.WorkItem_EntityBatch{EntityBatch: batch}}
+}
+
+// CompleteBatch takes an entity's new state, its replies and its actions, for one commit.
+func (h *Hub) CompleteBatch(result *dt.EntityResult) {
+	l := h.redeem(result.Token, entityWork)
+	if l == nil {
+		return
+	}
+	in := l.instance
+	if result.Failure != nil || len(result.Results) != len(l.messages) {
+		h.setBack(in) // The entity could not even be made, so its state is not the worker's to change.
+		return
+	}
+	if failure := checkBatch(result); failure != nil {
+		h.failBatch(l, failure)
+		return
+	}
+	h.changeEntity(in, func(record *dt.InstanceRecord) { record.EntityState = text(result.State.GetValue()) })
+	h.answer(l, func(i int) *dt.OperationResult { return result.Results[i] })
+	for _, action := range result.Actions {
+		if signal := action.GetSignal(); signal != nil {
+			h.signal(&dt.SignalRequest{InstanceId: signal.InstanceId, Name: signal.Name, Input: signal.Input, ScheduledTime: signal.ScheduledTime})
+		} else if start := action.GetStart(); start != nil {
+			// An entity has no way to hear that the id is taken.
+			_, _ = h.Start(&dt.StartRequest{
+				InstanceId: start.InstanceId, Name: start.Name, Version: start.Version, Input: start.Input, ScheduledStart: start.ScheduledTime, Trace: start.Trace,
+			})
+		}
+	}
+	h.remember(in)
+}
+
+func checkBatch(result *dt.EntityResult) *dt.Failure {
+	failure := oversize("The entity's state", len(result.State.GetValue()))
+	for _, outcome := range result.Results {
+		failure = cmp.Or(failure, oversize("The operation's result", len(outcome.GetSuccess().GetResult().GetValue())+proto.Size(outcome.GetFailure())))
+	}
+	for _, action := range result.Actions {
+		if signal := action.GetSignal(); signal != nil {
+			failure = cmp.Or(failure, badID(signal.InstanceId, true), oversize("The input of a signal", len(signal.Input.GetValue())))
+		} else if start := action.GetStart(); start != nil {
+			failure = cmp.Or(failure, checkStart(cmp.Or(start.InstanceId, "any"), start.Input.GetValue()))
+		}
+	}
+	return cmp.Or(failure, oversizeMessage("The outcome of the operations", result))
+}
+
+// failBatch leaves the state as it was. Several operations go again one by one, so that only the one to blame fails.
+func (h *Hub) failBatch(l *lease, failure *dt.Failure) {
+	if len(l.messages) > 1 {
+		l.instance.solo = len(l.messages)
+		return
+	}
+	h.answer(l, func(int) *dt.OperationResult {
+		return &dt.OperationResult{Kind: &dt.OperationResult_Failure{Failure: &dt.OperationFailure{Failure: failure}}}
+	})
+}
+
+// answer takes in a batch's operations, and replies to those that were calls.
+func (h *Hub) answer(l *lease, outcome func(int) *dt.OperationResult) {
+	in := l.instance
+	in.setbacks, in.solo = 0, max(0, in.solo-len(l.messages))
+	h.consume(in, l.messages)
+	for i, m := range l.messages {
+		switch call, failed := m.first().GetEntityCalled(), outcome(i).GetFailure(); {
+		case call == nil:
+		case failed != nil:
+			h.send(m.Sender, &dt.Event{Kind: &dt.Event_EntityFailed{EntityFailed: &dt.EntityFailed{RequestId: call.RequestId, Failure: failed.Failure}}})
+		default:
+			output := outcome(i).GetSuccess().GetResult()
+			h.send(m.Sender, &dt.Event{Kind: &dt.Event_EntityCompleted{EntityCompleted: &dt.EntityCompleted{RequestId: call.RequestId, Output: output}}})
+		}
+	}
+}
+
+// Signal queues an operation. The entity comes into being with its first. A repeat is acknowledged, and dropped.
+func (h *Hub) Signal(request *dt.SignalRequest) error {
+	err := refusal(cmp.Or(
+		badID(request.InstanceId, true), oversize("The input of the signal", len(request.Input.GetValue())), oversizeMessage("The signal", request)))
+	if err == nil && !h.repeats(request) {
+		h.signal(request)
+	}
+	return err
+}
+
+func (h *Hub) signal(request *dt.SignalRequest) {
+	signaled := &dt.EntitySignaled{RequestId: request.RequestId, Operation: request.Name, Input: request.Input}
+	if signaled.RequestId == "" {
+		signaled.RequestId = h.config.NewID()
+	}
+	h.tell(request.InstanceId, nil, h.event(&dt.Event{Kind: &dt.Event_EntitySignaled{EntitySignaled: signaled}}), request.ScheduledTime)
+}
+
+// Entity reads an entity. One without a state does not exist.
+func (h *Hub) Entity(request *dt.GetRequest) (*dt.EntityReply, error) {
+	if err := refusal(badID(request.InstanceId, true)); err != nil {
+		return nil, err
+	}
+	if in := h.load(request.InstanceId); in.status() == EntityStatus {
+		return &dt.EntityReply{Exists: true, Entity: h.PresentEntity(in.record, request.WithPayloads)}, nil
+	}
+	return &dt.EntityReply{}, nil
+}
+
+// PresentEntity completes a record with what only the live state knows.
+func (h *Hub) PresentEntity(record *dt.InstanceRecord, withState bool) *dt.Entity {
+	view := &dt.Entity{InstanceId: record.Orchestration.InstanceId, Modified: record.Orchestration.Updated, LockedBy: text(record.LockedBy.GetInstanceId())}
+	if in := h.instances[view.InstanceId]; in != nil {
+		view.Backlog = int32(len(in.inbox)) //nolint:gosec // Memory runs out long before.
+	}
+	if withState {
+		view.State = record.EntityState
+	}
+	return view
+}

@@ -1,0 +1,128 @@
+package hub
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+)
+
+// begin gives an id to a new orchestration, in place of any that has ended under it.
+func (h *Hub) begin(in *instance, request *dt.StartRequest, parent *dt.Parent) {
+	h.change(in, func() {
+		in.record = &dt.InstanceRecord{Parent: parent, Orchestration: &dt.Orchestration{
+			InstanceId: in.id, Name: request.Name, Version: text(request.Version.GetValue()), Status: dt.Status_PENDING, Tags: request.Tags,
+			ScheduledStart: h.later(request.ScheduledStart), Created: timestamppb.New(h.now), Input: text(request.Input.GetValue()),
+			ParentId: text(parent.GetExecution().GetInstanceId()),
+		}}
+	})
+	h.open(in, request.Trace, nil)
+}
+
+// open starts an execution with an empty history.
+func (h *Hub) open(in *instance, trace []byte, carried []*dt.Event) {
+	state := in.state()
+	state.ExecutionId = text(h.config.NewID())
+	h.clearHistory(in)
+	started := h.event(&dt.Event{Kind: &dt.Event_ExecutionStarted{ExecutionStarted: &dt.ExecutionStarted{
+		Name: state.Name, Version: state.Version, Input: state.Input, Execution: in.execution(), Parent: in.record.Parent,
+		ScheduledStart: state.ScheduledStart, Trace: trace, Tags: state.Tags,
+	}}})
+	h.post(&dt.Message{Target: in.execution(), Due: h.later(state.ScheduledStart), Opens: true, Events: append([]*dt.Event{started}, carried...)})
+}
+
+// closeExecution drops all that was meant for the present execution, and frees its locks.
+// External events are for the instance, so they stay if it goes on.
+func (h *Hub) closeExecution(in *instance, goesOn bool) {
+	h.consume(in, slices.DeleteFunc(slices.Clone(in.inbox), func(m *message) bool { return goesOn && m.Target.ExecutionId == nil }))
+	h.withdraw(in, false)
+	h.clear(&in.pause)
+	h.uncache(in)
+	if in.place.leave(); in.lease != nil {
+		in.lease.events = nil // It keeps its worker's slot, and its instance, until it is answered.
+	}
+	for _, entity := range in.record.Locks {
+		h.tell(entity, in.execution(), h.event(&dt.Event{Kind: &dt.Event_UnlockSent{UnlockSent: &dt.UnlockSent{}}}), nil)
+	}
+	in.record.Locks = nil
+}
+
+func (h *Hub) continueAsNew(in *instance, next *dt.Complete) {
+	h.closeExecution(in, true)
+	in.state().Input, in.state().Version = text(next.Result.GetValue()), cmp.Or(text(next.NewVersion.GetValue()), in.state().Version)
+	h.open(in, nil, next.CarriedEvents)
+}
+
+// finish ends an orchestration, and tells its parent.
+func (h *Hub) finish(in *instance, outcome *dt.ExecutionCompleted) {
+	h.closeExecution(in, false)
+	h.appendHistory(in, h.event(&dt.Event{Kind: &dt.Event_ExecutionCompleted{ExecutionCompleted: outcome}}))
+	h.change(in, func() {
+		state := in.state()
+		state.Status, state.Output, state.Failure, state.Completed = outcome.Status, text(outcome.Result.GetValue()), outcome.Failure, timestamppb.New(h.now)
+	})
+	h.reportToParent(in)
+}
+
+func (h *Hub) reportToParent(in *instance) {
+	switch parent, state := in.record.Parent, in.state(); {
+	case parent == nil:
+	case state.Status == dt.Status_COMPLETED:
+		h.send(parent.Execution, &dt.Event{Kind: &dt.Event_ChildCompleted{ChildCompleted: &dt.Success{TaskId: parent.TaskId, Result: state.Output}}})
+	default:
+		h.failChild(parent, cmp.Or(state.Failure, &dt.Failure{
+			ErrorType: "OrchestrationTerminated", ErrorMessage: fmt.Sprintf("Sub-orchestration %s was terminated.", in.id),
+		}))
+	}
+}
+
+func (h *Hub) failChild(parent *dt.Parent, failure *dt.Failure) {
+	h.send(parent.Execution, &dt.Event{Kind: &dt.Event_ChildFailed{ChildFailed: &dt.Fault{TaskId: parent.TaskId, Failure: failure}}})
+}
+
+func (in *instance) asParent(action int32) *dt.Parent {
+	return &dt.Parent{TaskId: action, Name: text(in.state().Name), Version: in.state().Version, Execution: in.execution()}
+}
+
+func (h *Hub) startChild(in *instance, action int32, created *dt.ChildCreated) {
+	parent := in.asParent(action)
+	if failure := badID(created.InstanceId, false); failure != nil {
+		h.failChild(parent, failure)
+	} else if child := h.load(created.InstanceId); child.live() {
+		h.failChild(parent, &dt.Failure{ErrorType: "OrchestrationAlreadyExists", ErrorMessage: stillRuns(child)})
+	} else {
+		h.begin(child, &dt.StartRequest{Name: created.Name, Version: created.Version, Input: created.Input, Tags: created.Tags, Trace: created.Trace}, parent)
+	}
+}
+
+func stillRuns(in *instance) string {
+	return fmt.Sprintf("Instance %s exists already, and has not ended. Choose another id, or terminate it first.", in.id)
+}
+
+// family lists an instance and, if asked, all its descendants, parents first.
+func (h *Hub) family(id string, recursive bool) []string {
+	members := []string{id}
+	if !recursive {
+		return members
+	}
+	unsaved := map[string][]string{}
+	for _, in := range h.instances {
+		if parent := in.state().GetParentId().GetValue(); parent != "" {
+			unsaved[parent] = append(unsaved[parent], in.id)
+		}
+	}
+	seen := map[string]bool{id: true}
+	for i := 0; i < len(members); i++ {
+		parent := members[i]
+		for _, child := range slices.Sorted(slices.Values(append(archived(h.config.Archive.Children(h.id, parent)), unsaved[parent]...))) {
+			// The archive does not know yet of an id that has gone to another instance.
+			if newer := h.instances[child]; !seen[child] && (newer == nil || newer.state().GetParentId().GetValue() == parent) {
+				seen[child], members = true, append(members, child)
+			}
+		}
+	}
+	return members
+}

@@ -1,0 +1,81 @@
+package hub
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"google.golang.org/protobuf/proto"
+
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// The limits of a hub, in bytes.
+const (
+	// MaxPayload bounds each input, output, event, custom status and entity state.
+	MaxPayload = 16 * megabyte
+	// MaxHistory bounds one execution's history, all of which every episode carries.
+	MaxHistory = 128 * megabyte
+	// MaxIDLength bounds the id of an orchestration or an entity.
+	MaxIDLength = 256
+
+	// maxMessage bounds a whole request or result, so that no row made from it passes the gigabyte that the databases take.
+	maxMessage = 256 * megabyte
+	// intakeSize is about how much of an inbox one delivery takes.
+	intakeSize = 32 * megabyte
+)
+
+func oversize(what string, size int) *dt.Failure {
+	return largerThan(MaxPayload, what, size)
+}
+
+func oversizeMessage(what string, message proto.Message) *dt.Failure {
+	return largerThan(maxMessage, what, proto.Size(message))
+}
+
+func largerThan(limit int, what string, size int) *dt.Failure {
+	if size <= limit {
+		return nil
+	}
+	return &dt.Failure{ErrorType: "PayloadTooLarge", IsNonRetriable: true, ErrorMessage: fmt.Sprintf(
+		"%.200s has %d bytes, and the limit is %d MiB. Put the data in storage, and pass its name.", what, size, limit/megabyte)}
+}
+
+func overlongHistory(size int) *dt.Failure {
+	if size <= MaxHistory {
+		return nil
+	}
+	return &dt.Failure{ErrorType: "HistoryTooLarge", IsNonRetriable: true, ErrorMessage: fmt.Sprintf(
+		"The history has reached %d bytes, and the limit is %d MiB. Use continue-as-new or sub-orchestrations.", size, MaxHistory/megabyte)}
+}
+
+func badID(id string, entity bool) *dt.Failure {
+	name, _, keyed := strings.Cut(strings.TrimPrefix(id, "@"), "@")
+	complaint := ""
+	switch {
+	case id == "" || len(id) > MaxIDLength || strings.ContainsFunc(id, unicode.IsControl):
+		complaint = fmt.Sprintf("Use 1 to %d bytes, and no control character.", MaxIDLength)
+	case entity && (!isEntity(id) || name == "" || !keyed):
+		complaint = "That of an entity has the form @name@key."
+	case !entity && isEntity(id):
+		complaint = "Only that of an entity begins with @."
+	default:
+		return nil
+	}
+	return &dt.Failure{ErrorType: "InvalidInstanceId", IsNonRetriable: true, ErrorMessage: fmt.Sprintf("%.300q is not a valid instance id. %s", id, complaint)}
+}
+
+// refusal is how a client hears of what would fail an instance.
+func refusal(failure *dt.Failure) error {
+	if failure == nil {
+		return nil
+	}
+	return wire.Errorf(wire.InvalidPropertyValue, "%s", failure.ErrorMessage)
+}
+
+// CheckID says what is wrong with an orchestration's id.
+func CheckID(id string) string { return badID(id, false).GetErrorMessage() }
+
+// CheckInput says what is wrong with an orchestration's input.
+func CheckInput(input string) string { return oversize("The input", len(input)).GetErrorMessage() }

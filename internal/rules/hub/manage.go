@@ -1,0 +1,174 @@
+package hub
+
+import (
+	"cmp"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+func (h *Hub) orchestration(id string) (*instance, error) {
+	if in := h.load(id); in.record != nil && !isEntity(id) {
+		return in, nil
+	}
+	return nil, wire.Errorf(wire.InstanceNotFound, "Instance %.300s does not exist in task hub %s.", id, h.spec.Name)
+}
+
+func checkStart(id, input string) *dt.Failure {
+	return cmp.Or(badID(id, false), oversize("The orchestration's input", len(input)))
+}
+
+// Start makes an orchestration, and gives its id. It takes the place of one that has ended under that id.
+func (h *Hub) Start(request *dt.StartRequest) (string, error) {
+	id := request.InstanceId
+	if id == "" {
+		id = h.config.NewID()
+	}
+	if err := refusal(cmp.Or(checkStart(id, request.Input.GetValue()), oversize("The request", proto.Size(request)-len(request.Input.GetValue())))); err != nil {
+		return "", err
+	}
+	if request.Name == "" {
+		return "", wire.Errorf(wire.InvalidPropertyValue, "The request names no orchestrator.")
+	}
+	in := h.load(id)
+	if policy := request.Reuse; in.live() && slices.Contains(policy.GetReplaceable(), in.status()) {
+		h.terminate(in, &dt.TerminateRequest{})
+	} else if in.live() {
+		return "", wire.Errorf(wire.InstanceExists, "%s", stillRuns(in))
+	} else if in.record != nil && policy != nil && !slices.Contains(policy.Replaceable, in.status()) {
+		return "", wire.Errorf(wire.InstanceExists, "Instance %s is %s, and the request may not replace such a one. Purge it, or choose another id.", id, in.status())
+	}
+	h.begin(in, request, nil)
+	return id, nil
+}
+
+// Restart starts an orchestration again with its input.
+func (h *Hub) Restart(request *dt.RestartRequest) (string, error) {
+	in, err := h.orchestration(request.InstanceId)
+	if err != nil {
+		return "", err
+	}
+	state := in.state()
+	again := &dt.StartRequest{InstanceId: in.id, Name: state.Name, Version: state.Version, Input: state.Input, Tags: state.Tags}
+	if request.WithNewId {
+		again.InstanceId = ""
+	} else if in.live() {
+		return "", wire.Errorf(wire.OperationInvalidForCurrentState, "Instance %s has not ended. Terminate it first, or restart it with a new id.", in.id)
+	}
+	return h.Start(again)
+}
+
+// Get reads an orchestration.
+func (h *Hub) Get(request *dt.GetRequest) *dt.GetReply {
+	in, err := h.orchestration(request.InstanceId)
+	if err != nil {
+		return &dt.GetReply{}
+	}
+	return &dt.GetReply{Exists: true, Orchestration: Present(in.record, request.WithPayloads)}
+}
+
+// Present copies what clients read of an orchestration.
+func Present(record *dt.InstanceRecord, withPayloads bool) *dt.Orchestration {
+	view := proto.CloneOf(record.Orchestration)
+	if !withPayloads {
+		view.Input, view.Output, view.CustomStatus = nil, nil, nil
+	}
+	return view
+}
+
+// Raise gives an orchestration an event. One that has ended ignores it.
+func (h *Hub) Raise(event *dt.EventSent) error {
+	_, err := h.orchestration(event.InstanceId)
+	if err = cmp.Or(err, refusal(oversize("Event "+event.Name, len(event.Name)+len(event.Input.GetValue())))); err == nil {
+		h.raise(event)
+	}
+	return err
+}
+
+// SetSuspended holds an orchestration's episodes back, or lets them go again. Its
+// inbox fills meanwhile, and the SDK is never told: it would repeat its actions.
+func (h *Hub) SetSuspended(id string, suspended bool) error {
+	in, err := h.orchestration(id)
+	if err != nil || !in.live() || suspended == (in.status() == dt.Status_SUSPENDED) {
+		return err
+	}
+	h.change(in, func() {
+		switch state := in.state(); {
+		case suspended:
+			state.Status = dt.Status_SUSPENDED
+		case in.record.Clock == nil:
+			state.Status = dt.Status_PENDING
+		default:
+			state.Status = dt.Status_RUNNING
+		}
+	})
+	h.wake(in)
+	return nil
+}
+
+// Terminate ends an orchestration at once, with no worker. Activities that have begun run to their end.
+func (h *Hub) Terminate(request *dt.TerminateRequest) error {
+	root, err := h.orchestration(request.InstanceId)
+	if err = cmp.Or(err, refusal(oversize("The output", len(request.Output.GetValue())))); err != nil || !root.live() {
+		return err
+	}
+	for _, id := range h.family(request.InstanceId, request.Recursive) {
+		if in := h.load(id); in.live() {
+			h.terminate(in, request)
+		}
+	}
+	return nil
+}
+
+func (h *Hub) terminate(in *instance, request *dt.TerminateRequest) {
+	h.withdraw(in, true)
+	terminated := &dt.ExecutionTerminated{Output: request.Output, Recursive: request.Recursive}
+	h.appendHistory(in, h.event(&dt.Event{Kind: &dt.Event_ExecutionTerminated{ExecutionTerminated: terminated}}))
+	h.finish(in, &dt.ExecutionCompleted{Status: dt.Status_TERMINATED, Result: request.Output})
+}
+
+// Purge deletes an orchestration that has ended, with its history, and counts what it deleted.
+func (h *Hub) Purge(id string, recursive bool) (deleted int32) {
+	if in, err := h.orchestration(id); err != nil || in.live() {
+		return 0
+	}
+	for _, id := range h.family(id, recursive) {
+		if in := h.load(id); in.record != nil && !in.live() {
+			h.change(in, func() { in.record = nil })
+			h.clearHistory(in)
+			deleted++
+		}
+	}
+	return deleted
+}
+
+// Load says what goes on in the hub.
+func (h *Hub) Load() wire.HubLoad {
+	load := wire.HubLoad{
+		Workers: []wire.HubWorker{}, PartitionOwners: make([]string, len(h.owners)), Counts: map[string]int{}, Entities: h.entities,
+		CacheHits: h.cache.hits, CacheMisses: h.cache.misses, CacheBytes: h.cache.bytes,
+	}
+	load.Instances, load.Activities = h.backlog()
+	for _, w := range h.workers {
+		load.Workers = append(load.Workers, wire.HubWorker{
+			ID: w.name, Managed: w.run != 0, Draining: w.draining, Activities: w.held.activities, Orchestrators: w.held.orchestrators,
+		})
+	}
+	for i, owner := range h.owners {
+		if owner != nil {
+			load.PartitionOwners[i] = owner.name
+		}
+	}
+	for _, status := range Statuses {
+		if load.Counts[wire.Fold(status.String())] = h.counts[status]; !Final(status) {
+			load.Unfinished += h.counts[status]
+		}
+	}
+	return load
+}
+
+// Statuses lists those that an orchestration can have.
+var Statuses = []dt.Status{dt.Status_PENDING, dt.Status_RUNNING, dt.Status_SUSPENDED, dt.Status_COMPLETED, dt.Status_FAILED, dt.Status_TERMINATED}

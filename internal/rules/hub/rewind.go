@@ -1,0 +1,99 @@
+package hub
+
+import (
+	"cmp"
+
+	"google.golang.org/protobuf/types/known/emptypb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// Rewind runs a failed orchestration again from its failures. A worker takes those out of the history.
+func (h *Hub) Rewind(request *dt.ReasonedRequest) error {
+	in, err := h.orchestration(request.InstanceId)
+	switch err = cmp.Or(err, refusal(oversizeMessage("The request", request))); {
+	case err != nil:
+		return err
+	case in.status() != dt.Status_FAILED:
+		return wire.Errorf(wire.OperationInvalidForCurrentState, "Instance %s is %s. Only one that has failed can be rewound.", in.id, in.status())
+	}
+	h.rewind(in, request.Reason)
+	return nil
+}
+
+// rewind changes the execution id at once, so that no late result of the failed execution gets in.
+func (h *Hub) rewind(in *instance, reason *wrapperspb.StringValue) {
+	h.withdraw(in, true)
+	h.change(in, func() {
+		state := in.state()
+		state.Status, state.Output, state.Failure, state.Completed, state.ExecutionId = dt.Status_RUNNING, nil, nil, nil, text(h.config.NewID())
+	})
+	rewound := &dt.ExecutionRewound{Reason: reason, ParentExecution: in.record.Parent.GetExecution().GetExecutionId()}
+	h.post(&dt.Message{Target: in.execution(), Opens: true, Events: []*dt.Event{h.event(&dt.Event{Kind: &dt.Event_ExecutionRewound{ExecutionRewound: rewound}})}})
+}
+
+// checkRewound checks the events of a history that finishRewind may send to entities again.
+func checkRewound(history []*dt.Event) (failure *dt.Failure) {
+	for _, event := range history {
+		if event.GetEntityCalled() != nil || event.GetLockRequested() != nil {
+			failure = cmp.Or(failure, checkRecord(event))
+		}
+	}
+	return failure
+}
+
+// finishRewind stores the new history, and asks again for all that it records no answer to.
+func (h *Hub) finishRewind(in *instance, history []*dt.Event) {
+	answered, replied := map[int32]bool{}, map[string]bool{}
+	var reason *wrapperspb.StringValue
+	for _, event := range history {
+		switch kind := event.Kind.(type) {
+		case *dt.Event_ExecutionStarted:
+			in.state().ExecutionId = kind.ExecutionStarted.GetExecution().GetExecutionId()
+		case *dt.Event_ExecutionRewound:
+			reason = kind.ExecutionRewound.Reason
+		case *dt.Event_TaskCompleted:
+			answered[kind.TaskCompleted.TaskId] = true
+		case *dt.Event_ChildCompleted:
+			answered[kind.ChildCompleted.TaskId] = true
+		case *dt.Event_TimerFired:
+			answered[kind.TimerFired.TimerId] = true
+		case *dt.Event_EntityCompleted:
+			replied[kind.EntityCompleted.RequestId] = true
+		case *dt.Event_EntityFailed:
+			replied[kind.EntityFailed.RequestId] = true
+		case *dt.Event_LockGranted:
+			replied[kind.LockGranted.Section] = true
+		}
+	}
+	h.clearHistory(in)
+	h.appendHistory(in, history...)
+	// An episode needs a new event, and the SDKs ignore this one.
+	h.post(&dt.Message{Target: in.execution(), Opens: true, Events: []*dt.Event{h.event(&dt.Event{Kind: &dt.Event_OrchestratorCompleted{OrchestratorCompleted: &emptypb.Empty{}}})}})
+	for _, event := range history {
+		switch called, lock := event.GetEntityCalled(), event.GetLockRequested(); {
+		case answered[event.Id] || called != nil && replied[called.RequestId] || lock != nil && replied[lock.Section]:
+		case event.GetChildCreated() != nil:
+			h.readopt(in, event, reason)
+		case event.GetTaskScheduled() != nil || event.GetTimerCreated() != nil || called != nil || lock != nil:
+			h.carryOut(in, event)
+		}
+	}
+}
+
+// readopt has a child report to its parent's new execution, and rewinds it if it failed.
+func (h *Hub) readopt(in *instance, created *dt.Event, reason *wrapperspb.StringValue) {
+	child := h.load(created.GetChildCreated().InstanceId)
+	if child.state().GetParentId().GetValue() != in.id || child.status() == dt.Status_TERMINATED {
+		h.carryOut(in, created)
+		return
+	}
+	child.record.Parent = in.asParent(created.Id)
+	if h.save(child); child.status() == dt.Status_FAILED {
+		h.rewind(child, reason)
+	} else if !child.live() {
+		h.reportToParent(child)
+	}
+}

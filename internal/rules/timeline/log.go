@@ -1,0 +1,138 @@
+// Package timeline remembers what nodes have been doing, for the dashboard and the metrics.
+// It is in memory only, and its size does not depend on how many tasks have run.
+package timeline
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const (
+	// spanBudget is shared out among the lanes. Each gets between fewestSpans and mostSpans.
+	spanBudget, fewestSpans, mostSpans = 1 << 15, 16, 2048
+
+	phasesKept   = 32
+	departedKept = 500
+	faultsKept   = 100
+)
+
+// Pool tells a lane's pool from an earlier one of the same name.
+type Pool struct {
+	ID     wire.PoolID
+	Serial int64
+	Slots  int
+}
+
+// Phase is a node's state from a time on. Idle stands for running too, which the spans show.
+type Phase struct {
+	At    int64          `json:"at"`
+	State wire.NodeState `json:"state"`
+}
+
+// Lane is the life of one node.
+type Lane struct {
+	Pool Pool   `json:"-"`
+	Node string `json:"node"`
+	Zone string `json:"zone"`
+	Born int64  `json:"born"`
+	// Gone is 0 while the node is in its pool.
+	Gone   int64   `json:"gone"`
+	Phases []Phase `json:"phases"`
+	// Spans are in the order in which they ended.
+	Spans []Span `json:"spans"`
+}
+
+// Enter notes a node's state.
+func (l *Lane) Enter(state wire.NodeState, at int64) {
+	if state == wire.NodeRunning {
+		state = wire.NodeIdle
+	}
+	if len(l.Phases) == 0 || l.Phases[len(l.Phases)-1].State != state {
+		l.Phases = appendBounded(l.Phases, Phase{at, state}, phasesKept)
+	}
+}
+
+// Fault is a fault and when it ended, which is 0 while it is in force.
+type Fault struct {
+	wire.Fault
+	Ended int64 `json:"ended"`
+}
+
+// Log holds a lane for each node, and for the latest that have left. Its zero value is empty. It is not safe for concurrent use.
+type Log struct {
+	lanes    map[string]*Lane
+	departed []string
+	// share is how many spans one lane may hold.
+	share  int
+	faults []Fault
+}
+
+// Open begins a node's lane.
+func (g *Log) Open(pool Pool, node, zone string, born int64) *Lane {
+	if g.lanes == nil {
+		g.lanes = map[string]*Lane{}
+	}
+	lane := &Lane{Pool: pool, Node: node, Zone: zone, Born: born}
+	g.lanes[node] = lane
+	// The share moves in powers of two, so that lanes seldom have to be cut down.
+	before := g.share
+	if g.share = min(max(spanBudget>>bits.Len(uint(len(g.lanes))), fewestSpans), mostSpans); g.share < before {
+		for _, other := range g.lanes {
+			if len(other.Spans) >= g.share {
+				other.Spans = slices.Clone(fade(other.Spans, g.share/2))
+			}
+		}
+	}
+	return lane
+}
+
+// Record adds an attempt that has just ended.
+func (g *Log) Record(lane *Lane, span Span) {
+	if len(lane.Spans) >= g.share {
+		lane.Spans = fade(lane.Spans, g.share/2)
+	}
+	lane.Spans = append(lane.Spans, span)
+}
+
+// Close ends the lane of a node that has left its pool.
+func (g *Log) Close(lane *Lane, at int64) {
+	if len(g.departed) == departedKept {
+		delete(g.lanes, g.departed[0])
+	}
+	lane.Gone, g.departed = at, appendBounded(g.departed, lane.Node, departedKept)
+}
+
+// Lanes copies, in no order, what there is from a time on.
+func (g *Log) Lanes(from int64) []Lane {
+	lanes := make([]Lane, 0, len(g.lanes))
+	for _, lane := range g.lanes {
+		if lane.Gone != 0 && lane.Gone < from {
+			continue
+		}
+		first := len(lane.Spans)
+		for first > 0 && lane.Spans[first-1].End >= from {
+			first--
+		}
+		copied := *lane
+		copied.Phases, copied.Spans = slices.Clone(lane.Phases), append([]Span{}, lane.Spans[first:]...)
+		lanes = append(lanes, copied)
+	}
+	return lanes
+}
+
+// EndFault remembers a fault that is over.
+func (g *Log) EndFault(fault wire.Fault, at int64) {
+	fault.InForce = false
+	g.faults = appendBounded(g.faults, Fault{fault, at}, faultsKept)
+}
+
+// Faults lists the latest that are over, oldest first.
+func (g *Log) Faults() []Fault {
+	return append([]Fault{}, g.faults...)
+}
+
+func appendBounded[T any](items []T, item T, most int) []T {
+	return append(items[max(0, len(items)-most+1):], item)
+}

@@ -1,0 +1,116 @@
+package benchmark
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/adminapi"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/batchapi"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/dashboard"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/peerapi"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
+)
+
+const (
+	alwaysRefused = "It is always refused, and reads no state."
+	noEngine      = "It reaches no engine."
+)
+
+// excused says why each of these has no step of its own.
+var excused = map[string]string{
+	"GET /admin/v1/agent":      "It is the agent's stream, whose cost is in every step that runs a task or boots a node.",
+	"GET /admin/v1/program":    "It sends the program's file, and reads no state.",
+	"GET /admin/v1/runs/{run}": "It is one lookup by a number that only an agent knows.",
+
+	"POST /certificates":                                    alwaysRefused,
+	"GET /certificates":                                     alwaysRefused,
+	"POST /pools/{pool}/nodes/{node}/users":                 alwaysRefused,
+	"PUT /pools/{pool}/nodes/{node}/users/{user}":           alwaysRefused,
+	"DELETE /pools/{pool}/nodes/{node}/users/{user}":        alwaysRefused,
+	"GET /pools/{pool}/nodes/{node}/remoteloginsettings":    alwaysRefused,
+	"GET /pools/{pool}/nodes/{node}/rdp":                    alwaysRefused,
+	"GET /pools/{pool}/nodes/{node}/extensions":             alwaysRefused,
+	"GET /pools/{pool}/nodes/{node}/extensions/{extension}": alwaysRefused,
+	"GET /poolusagemetrics":                                 alwaysRefused,
+	"GET /lifetimepoolstats":                                alwaysRefused,
+
+	"batchhub agent":      "The engine starts it, in every world that has a node.",
+	"batchhub completion": noEngine,
+	"batchhub help":       noEngine,
+	"batchhub install":    noEngine,
+	"batchhub service":    noEngine,
+}
+
+func allRoutes() []string {
+	routes := []string{"GET /healthz", "GET /metrics"}
+	for _, handler := range []http.Handler{
+		batchapi.New(nil, nil, nil), adminapi.New(adminapi.Config{}), peerapi.New(peerapi.Config{}), dashboard.New(dashboard.Config{}),
+	} {
+		routes = append(routes, handler.(interface{ Routes() []string }).Routes()...)
+	}
+	return routes
+}
+
+func allMethods() (methods []string) {
+	for _, method := range dt.TaskHubSidecarService_ServiceDesc.Methods {
+		methods = append(methods, "gRPC "+method.MethodName)
+	}
+	for _, stream := range dt.TaskHubSidecarService_ServiceDesc.Streams {
+		methods = append(methods, "gRPC "+stream.StreamName)
+	}
+	return methods
+}
+
+// commandsUnder reads them from the program's help.
+func commandsUnder(t *testing.T, line string) (commands []string) {
+	if excused[line] != "" {
+		return []string{line}
+	}
+	help := testbed.Start(t, t.TempDir(), nil, testbed.Binary(t), append(strings.Fields(line)[1:], "--help")...).Succeeds()
+	_, list, isGroup := strings.Cut(help, "Available Commands:\n")
+	if !isGroup {
+		return []string{line}
+	}
+	list, _, _ = strings.Cut(list, "\n\n")
+	for entry := range strings.Lines(list) {
+		commands = append(commands, commandsUnder(t, line+" "+strings.Fields(entry)[0])...)
+	}
+	return commands
+}
+
+func TestScalingMeasuresEveryRouteMethodAndCommand(t *testing.T) {
+	routes, mux := allRoutes(), http.NewServeMux()
+	for _, route := range routes {
+		mux.Handle(route, http.NotFoundHandler())
+	}
+	var measured []string
+	for _, s := range scenarios() {
+		for _, step := range s.steps {
+			for _, use := range step.uses {
+				if method, target, _ := strings.Cut(use, " "); strings.HasPrefix(target, "/") {
+					path, _, _ := strings.Cut(target, "?")
+					_, use = mux.Handler(httptest.NewRequestWithContext(t.Context(), method, path, nil))
+				}
+				if step.name != "" {
+					measured = append(measured, use)
+				}
+			}
+		}
+	}
+	all := slices.Concat(routes, allMethods(), commandsUnder(t, "batchhub"))
+	for _, name := range all {
+		isMeasured := slices.ContainsFunc(measured, func(use string) bool { return strings.HasPrefix(use+" ", name+" ") })
+		if !isMeasured && excused[name] == "" {
+			t.Errorf("BenchmarkScaling does not measure %s. Give it a step, or a reason to have none.", name)
+		}
+	}
+	for name := range excused {
+		if !slices.Contains(all, name) {
+			t.Errorf("%s is excused, and does not exist", name)
+		}
+	}
+}
