@@ -12,7 +12,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -69,7 +68,7 @@ func (a *app) exportCommand() *cobra.Command {
 }
 
 // exportMoves takes a lone NEW to be for the one region that is exported.
-func exportMoves(ctx context.Context, engine *client.Client, pairs, within []string) (_ batch.Moves, err error) {
+func exportMoves(ctx context.Context, engine *client.Client, pairs, within []string) (_ wire.Moves, err error) {
 	if len(pairs) == 1 && !strings.Contains(pairs[0], "=") {
 		var from string
 		for _, id := range within {
@@ -86,7 +85,7 @@ func exportMoves(ctx context.Context, engine *client.Client, pairs, within []str
 		}
 		pairs = []string{from + "=" + pairs[0]}
 	}
-	return batch.ParseMoves(pairs)
+	return wire.ParseMoves(pairs)
 }
 
 // writeSecrets takes no file that exists, which others may be able to read.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
 )
 
 // hubStatus is a task hub as --json prints it. Scripts read it, so fields are only ever added.
@@ -81,7 +81,7 @@ func (h hubStatus) workforce() string {
 
 func (h hubStatus) work() string {
 	var counts []string
-	for _, status := range hub.Statuses {
+	for _, status := range durabletask.Statuses {
 		if count := h.InstanceCounts[statusName(status)]; count > 0 {
 			counts = append(counts, fmt.Sprint(count, " ", statusName(status)))
 		}

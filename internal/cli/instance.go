@@ -19,7 +19,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
 )
 
 // stallPatience is how long "hub start --wait" bears with workers that have nowhere to run.
@@ -109,7 +108,7 @@ func statusFlag(cmd *cobra.Command, allowed []dt.Status) func() ([]dt.Status, er
 
 func (a *app) instancesCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "instances [HUB]", Short: "List a hub's orchestrations, by id", Args: arguments(0, 1)}
-	asJSON, wanted := jsonFlag(cmd), statusFlag(cmd, hub.Statuses)
+	asJSON, wanted := jsonFlag(cmd), statusFlag(cmd, dt.Statuses)
 	prefix, limit := cmd.Flags().String("prefix", "", "only those whose id begins with this"), cmd.Flags().Int32("limit", 1000, "the most to list; 0 for all")
 	cmd.RunE = a.withEngine(func(cmd *cobra.Command, engine *client.Client, args []string) error {
 		statuses, err := wanted()
@@ -189,7 +188,7 @@ func (a *app) startInstanceCommand() *cobra.Command {
 // refuseEnded tells a person that a command would do nothing, which the protocol keeps quiet about.
 func refuseEnded(ctx context.Context, instances *client.Instances, id string) error {
 	instance, err := instances.Get(ctx, id)
-	if err == nil && hub.Final(instance.Status) {
+	if err == nil && instance.Status.Final() {
 		return fmt.Errorf("instance %s has ended already, as %s", id, statusName(instance.Status))
 	}
 	return err
@@ -259,7 +258,7 @@ func purgeOne(ctx context.Context, instances *client.Instances, id string) (int,
 	instance, err := instances.Get(ctx, id)
 	if err != nil {
 		return 0, err
-	} else if !hub.Final(instance.Status) {
+	} else if !instance.Status.Final() {
 		return 0, fmt.Errorf("instance %s is %s; wait for it, or terminate it first", id, statusName(instance.Status))
 	}
 	return instances.Purge(ctx, id)

@@ -18,7 +18,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/backup"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -29,7 +28,7 @@ func (a *app) restoreCommand() *cobra.Command {
 	locations := cmd.Flags().StringArray("location", nil, "OLD=NEW: put what was in region OLD into region NEW; may be repeated")
 	check := cmd.Flags().Bool("check", false, "only say whether the backup is intact, and what it holds")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		moves, err := batch.ParseMoves(*locations)
+		moves, err := wire.ParseMoves(*locations)
 		if err != nil {
 			return fmt.Errorf("--location: %w", err)
 		} else if *check && len(moves) > 0 {
@@ -72,7 +71,7 @@ type restored struct {
 	endpoint string
 }
 
-func (a *app) restore(ctx context.Context, file *os.File, taken *wire.Backup, moves batch.Moves, locations []string) (*restored, error) {
+func (a *app) restore(ctx context.Context, file *os.File, taken *wire.Backup, moves wire.Moves, locations []string) (*restored, error) {
 	dir, err := a.dir()
 	if err != nil {
 		return nil, err
@@ -100,7 +99,7 @@ func (a *app) restore(ctx context.Context, file *os.File, taken *wire.Backup, mo
 	return outcome, err
 }
 
-func stageBackup(ctx context.Context, file *os.File, dir datadir.Dir, moves batch.Moves) (*backup.Staged, error) {
+func stageBackup(ctx context.Context, file *os.File, dir datadir.Dir, moves wire.Moves) (*backup.Staged, error) {
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
@@ -129,7 +128,7 @@ func restoreEngine(ctx context.Context, engine *client.Client, file *os.File, ta
 	return &restored{*revival, strings.HasSuffix(info.Endpoint, fmt.Sprint(":", taken.Port)), info.Endpoint}, nil
 }
 
-func (r *restored) print(cmd *cobra.Command, taken *wire.Backup, moves batch.Moves) {
+func (r *restored) print(cmd *cobra.Command, taken *wire.Backup, moves wire.Moves) {
 	if r.Requeued > 0 {
 		cmd.Printf("Queued %s again, using no retry.\n", wire.Count(r.Requeued, "running task"))
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 const (
@@ -133,7 +133,7 @@ func (a *app) storagePutCommand() *cobra.Command {
 		}
 		var blobs []wire.Blob
 		for _, name := range slices.Sorted(maps.Keys(files)) {
-			if problems := batch.CheckBlobName("name", name); len(problems) > 0 { // Before any is sent.
+			if problems := validate.BlobName("name", name); len(problems) > 0 { // Before any is sent.
 				return problems[0]
 			}
 			blobs = append(blobs, wire.Blob{Name: name})

@@ -6,7 +6,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 var accountResource = &resourceType[accountModel]{
@@ -15,7 +15,7 @@ var accountResource = &resourceType[accountModel]{
 	attributes: accountAttributes,
 	timeouts:   callTimeouts,
 	listing:    accountListing,
-	check:      func(m *accountModel) batch.Problems { return batch.CheckAccount(new(m.spec())) },
+	check:      func(m *accountModel) validate.Problems { return validate.NormalizeAccount(new(m.spec())) },
 	plan:       planAccount,
 	create:     createAccount,
 	read:       readAccount,
@@ -37,7 +37,7 @@ func planAccount(ctx context.Context, p *proposal[accountModel]) error {
 	spec := p.next.spec()
 	regions, err := p.plannedCatalog(ctx, spec.Location)
 	if err == nil {
-		p.refuse(hintAtOrder(batch.CheckAccountRegion(&spec, regions))...)
+		p.refuse(hintAtOrder(validate.AccountRegion(&spec, regions))...)
 	} else if !errors.Is(err, errUnsettled) {
 		return err
 	}
@@ -66,7 +66,7 @@ func planAccount(ctx context.Context, p *proposal[accountModel]) error {
 		// Where it replaces a namesake the id stays unknown, so that what that owns is replaced too.
 		p.set(ctx, "id", spec.ID().String())
 	case err == nil && !p.creates() && p.changes("pool_allocation_mode"):
-		p.refuse(batch.CheckModeChange(existing.QuotaUse.Pools)...)
+		p.refuse(validate.ModeChange(existing.QuotaUse.Pools)...)
 	}
 	return err
 }

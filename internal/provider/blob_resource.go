@@ -11,7 +11,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 const longestImportedText = 4 << 10
@@ -55,8 +55,8 @@ var blobResource = &resourceType[blobModel]{
 	timeouts:     timeouts{"create": workTimeout, "read": callTimeout, "update": workTimeout, "delete": callTimeout},
 	alternatives: []string{"source", "content"},
 	listing:      blobListing,
-	check: func(m *blobModel) batch.Problems {
-		return append(batch.CheckContainer("container", m.Container), batch.CheckBlobName("name", m.Name)...)
+	check: func(m *blobModel) validate.Problems {
+		return append(validate.Container("container", m.Container), validate.BlobName("name", m.Name)...)
 	},
 	plan:   planBlob,
 	create: createBlob,

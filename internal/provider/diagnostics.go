@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // reporter turns errors into diagnostics that point at an attribute where they can.
@@ -93,7 +93,7 @@ func sentence(text string) string {
 
 // problems reports what a check found. One about an attribute that is absent
 // or unknown in v is an artefact of that, and the check runs again once it is known.
-func (r reporter) problems(v tftypes.Value, found batch.Problems) {
+func (r reporter) problems(v tftypes.Value, found validate.Problems) {
 	for _, problem := range found {
 		at := r.attributes.locate(problem.Property())
 		if at != "" && !present(valueAt(v, at)) && present(valueAt(v, at+writeOnlySuffix)) {

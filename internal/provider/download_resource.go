@@ -12,7 +12,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 type downloadModel struct {
@@ -55,8 +55,8 @@ var downloadResource = &resourceType[downloadModel]{
 	delete: func(context.Context, *change, *downloadModel) error { return nil },
 }
 
-func checkDownload(m *downloadModel) batch.Problems {
-	problems := batch.CheckContainer("container", m.Container)
+func checkDownload(m *downloadModel) validate.Problems {
+	problems := validate.Container("container", m.Container)
 	if m.Directory == "" {
 		problems = append(problems, invalid("directory", "The folder needs a name. For the one where Terraform runs, write \".\"."))
 	}

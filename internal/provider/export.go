@@ -11,7 +11,6 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 // Export turns an engine's objects into a configuration. It reads each as an import would, so the two cannot disagree.
@@ -21,7 +20,7 @@ type Export struct {
 	// Skip names resource types to leave out, with or without the provider's prefix.
 	Skip []string
 	// Moves declares copies in other regions in place of the originals. A copy has nothing to import.
-	Moves batch.Moves
+	Moves wire.Moves
 	// NoImport leaves out all import blocks.
 	NoImport bool
 	// Files has the local files that resources need written to ExportFolder. Otherwise those resources are left out.
@@ -147,7 +146,7 @@ func (x *exporting) declare(ctx context.Context, k kind, r *exported, object fou
 	if object.obstacle != "" {
 		return nil, object.obstacle, nil
 	}
-	var moves batch.Moves
+	var moves wire.Moves
 	if r.moved = r.form.located() && x.Moves.ID(r.id) != r.id; r.moved {
 		moves = x.Moves
 	}
@@ -238,13 +237,13 @@ func (x *exporting) checkCopies() error {
 
 func (r *exported) text(dotted string) string { return contents[string](valueAt(r.value, dotted)) }
 
-func (r *exported) move(moves batch.Moves) {
+func (r *exported) move(moves wire.Moves) {
 	r.id = moves.ID(r.id)
 	r.value = r.attributes.moved(r.value, moves)
 }
 
 // moved rewrites an object's location, and the ids that it refers to.
-func (as attributes) moved(v tftypes.Value, moves batch.Moves) tftypes.Value {
+func (as attributes) moved(v tftypes.Value, moves wire.Moves) tftypes.Value {
 	fields := fieldsOf(v)
 	for name, a := range as {
 		switch field := fields[name]; {

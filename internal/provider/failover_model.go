@@ -8,7 +8,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 type failoverModel struct {
@@ -32,7 +31,7 @@ type failoverModel struct {
 
 var (
 	failoverID = spelling{foldCase: true, parse: func(text string) (string, error) {
-		if !batch.ValidID(text) {
+		if !wire.ValidID(text) {
 			return "", fmt.Errorf("%.100q is not the name of a failover; \"batchhub failover list\" shows them", text)
 		}
 		return text, nil

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 var failoverResource = &resourceType[failoverModel]{
@@ -26,8 +26,8 @@ var failoverResource = &resourceType[failoverModel]{
 }
 
 // checkFailover leaves where the primary is to the plan, which can tell an argument that is absent from one not known yet.
-func checkFailover(m *failoverModel) batch.Problems {
-	problems := slices.DeleteFunc(batch.CheckFailover(new(m.spec())), concernsPrimary)
+func checkFailover(m *failoverModel) validate.Problems {
+	problems := slices.DeleteFunc(validate.NormalizeFailover(new(m.spec())), concernsPrimary)
 	if interval := durationOf(m.SyncInterval); interval != nil && *interval == 0 {
 		problems = append(problems, invalid("sync_interval", "It cannot be zero. Use a duration such as 1s."))
 	}
@@ -43,7 +43,7 @@ func concernsPrimary(problem *wire.Error) bool {
 
 func planFailover(ctx context.Context, p *proposal[failoverModel]) error {
 	if !p.destroys() && p.known("primary_endpoint", "primary_access_key", "primary_ca") && valueAt(p.config, "primary_access_key_wo").IsKnown() {
-		p.problems(p.config, slices.DeleteFunc(batch.CheckFailover(new(p.next.spec())), func(problem *wire.Error) bool { return !concernsPrimary(problem) }))
+		p.problems(p.config, slices.DeleteFunc(validate.NormalizeFailover(new(p.next.spec())), func(problem *wire.Error) bool { return !concernsPrimary(problem) }))
 	}
 	if p.creates() {
 		return nil

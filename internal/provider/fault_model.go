@@ -7,7 +7,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 type faultModel struct {
@@ -27,7 +26,7 @@ type faultModel struct {
 }
 
 var faultID = spelling{foldCase: true, parse: func(text string) (string, error) {
-	if !batch.ValidID(text) {
+	if !wire.ValidID(text) {
 		return "", fmt.Errorf("%.100q is not the id of a fault; \"batchhub fault list\" shows them", text)
 	}
 	return text, nil

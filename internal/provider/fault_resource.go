@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 var faultResource = &resourceType[faultModel]{
@@ -26,8 +26,8 @@ var faultResource = &resourceType[faultModel]{
 }
 
 // checkFault leaves what a kind needs to the plan, which can tell an argument that is absent from one not known yet.
-func checkFault(m *faultModel) batch.Problems {
-	return slices.DeleteFunc(batch.CheckFault(new(m.spec())), func(problem *wire.Error) bool { return problem.Property() == "kind" })
+func checkFault(m *faultModel) validate.Problems {
+	return slices.DeleteFunc(validate.NormalizeFault(new(m.spec())), func(problem *wire.Error) bool { return problem.Property() == "kind" })
 }
 
 func planFault(ctx context.Context, p *proposal[faultModel]) error {
@@ -42,12 +42,12 @@ func planFault(ctx context.Context, p *proposal[faultModel]) error {
 	}
 	m, spec := p.next, p.next.spec()
 	for _, name := range slices.Sorted(maps.Keys(faultAttributes)) {
-		if property := faultAttributes[name].property; property != "" && p.known("kind") && !p.known(name) && !batch.FaultTakes(m.Kind, property) {
+		if property := faultAttributes[name].property; property != "" && p.known("kind") && !p.known(name) && !validate.FaultTakes(m.Kind, property) {
 			p.addError(name, "Invalid "+name, fmt.Sprintf("A %s fault has no use for this setting. Leave it out.", m.Kind))
 		}
 	}
 	if p.known("location", "zone", "account_id", "pool_id") {
-		p.refuse(batch.CheckFault(&spec)...)
+		p.refuse(validate.NormalizeFault(&spec)...)
 	}
 	if m.region() == "" {
 		return nil
@@ -56,7 +56,7 @@ func planFault(ctx context.Context, p *proposal[faultModel]) error {
 	if err != nil {
 		return err
 	}
-	problems := hintAtOrder(batch.CheckFaultRegion(&spec, regions))
+	problems := hintAtOrder(validate.FaultRegion(&spec, regions))
 	if m.Location == "" && len(problems) > 0 && problems[0].Property() == "location" {
 		return problems[0] // The location is part of an id, so there is no argument of that name to point at.
 	}

@@ -23,7 +23,7 @@ func TestTheTaskHubExampleWakesFansOutAndReturnsToNoWorkers(t *testing.T) {
 	equal(t, "primes", outputs(w, "primes"), "78498")
 	equal(t, "one worker did it all", outputs(w, "workers_used") == "1", false)
 
-	var fleet wire.Fleet
+	var fleet wire.WorkerScale
 	testbed.Eventually(t, "the workers have gone", func() bool {
 		fleet = must(w.Hub(t.Context(), id)).Fleet
 		return fleet.Target+fleet.Running == 0

@@ -8,8 +8,8 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hostjson"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 var hubResource = &resourceType[hubModel]{
@@ -32,8 +32,8 @@ var hubResource = &resourceType[hubModel]{
 }
 
 // checkHub leaves the settings to the plan, which can tell a profile that is absent from one not known yet.
-func checkHub(m *hubModel) batch.Problems {
-	problems := batch.CheckHub(&wire.HubSpec{Name: m.Name, Workers: m.spec().Workers})
+func checkHub(m *hubModel) validate.Problems {
+	problems := validate.NormalizeHub(&wire.HubSpec{Name: m.Name, Workers: m.spec().Workers})
 	if _, err := hostjson.Parse(m.HostJSON); err != nil {
 		problems = append(problems, invalid("host_json", "%s", sentence(err.Error())))
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hostjson"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // deriveHub plans the settings that no argument gives. It works them out afresh, from
@@ -21,7 +21,7 @@ func deriveHub(ctx context.Context, p *proposal[hubModel]) {
 	m.Name, m.Workers = contents[string](valueAt(p.plan.Raw, "name")), p.settled(ctx).Workers
 	spec := m.spec()
 	_, unreadable := m.file().Settings(m.Profile)
-	refuseHubSettings(p, m.file(), unreadable, batch.CheckHub(&spec))
+	refuseHubSettings(p, m.file(), unreadable, validate.NormalizeHub(&spec))
 
 	m.hubSettingsModel = hubSettingsOf(spec.HubSettings)
 	effective, fields := encode(ctx, p.reporter, m, p.plan.Raw), fieldsOf(p.plan.Raw)
@@ -80,7 +80,7 @@ func (p *proposal[M]) derived(at string, a attribute, effective tftypes.Value, k
 }
 
 // refuseHubSettings points each problem at the argument, or else the line of host_json, that its value came from.
-func refuseHubSettings(p *proposal[hubModel], file hostjson.File, unreadable, outOfRange batch.Problems) {
+func refuseHubSettings(p *proposal[hubModel], file hostjson.File, unreadable, outOfRange validate.Problems) {
 	for _, problem := range slices.Concat(unreadable, outOfRange) {
 		at, line := hubSettingsAttributes.locate(problem.Property()), file.Where(problem.Property())
 		argued := at != "" && (!valueAt(p.config, at).IsNull() || !valueAt(p.config, strings.Split(at, ".")[0]).IsKnown())
@@ -95,7 +95,7 @@ func refuseHubSettings(p *proposal[hubModel], file hostjson.File, unreadable, ou
 			}
 			p.addError("host_json", "Invalid host_json", sentence(detail))
 		case !slices.Contains(unreadable, problem):
-			p.problems(p.config, batch.Problems{problem})
+			p.problems(p.config, validate.Problems{problem})
 		}
 	}
 }

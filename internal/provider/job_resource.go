@@ -9,7 +9,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 var jobResource = &resourceType[jobModel]{
@@ -27,30 +27,30 @@ var jobResource = &resourceType[jobModel]{
 	move:       moveJob,
 }
 
-func checkJob(m *jobModel) batch.Problems {
+func checkJob(m *jobModel) validate.Problems {
 	if count := m.ExpectedTaskCount; count != nil && *count < 1 {
-		return batch.Problems{invalid("expected_task_count", "%d is out of range. Use 1 or more.", *count)}
+		return validate.Problems{invalid("expected_task_count", "%d is out of range. Use 1 or more.", *count)}
 	}
-	return append(m.checkPool("", m.AccountID), withoutLoneRelease(batch.CheckJob(new(m.spec())))...)
+	return append(m.checkPool("", m.AccountID), withoutLoneRelease(validate.NormalizeJob(new(m.spec())))...)
 }
 
-func (m *jobSettingsModel) checkPool(at, account string) batch.Problems {
+func (m *jobSettingsModel) checkPool(at, account string) validate.Problems {
 	if account == "" || m.pool().Account.String() == account {
 		return nil
 	}
-	return batch.Problems{invalid(at+"pool_id", "The pool is in account %s, and the job in %s. A job runs on a pool of its own account.", m.pool().Account, account)}
+	return validate.Problems{invalid(at+"pool_id", "The pool is in account %s, and the job in %s. A job runs on a pool of its own account.", m.pool().Account, account)}
 }
 
 func isLoneRelease(problem *wire.Error) bool { return problem.Property() == "jobReleaseTask" }
 
 // withoutLoneRelease leaves that mistake to the plan, which can tell a preparation task that is absent from one not known yet.
-func withoutLoneRelease(problems batch.Problems) batch.Problems {
+func withoutLoneRelease(problems validate.Problems) validate.Problems {
 	return slices.DeleteFunc(problems, isLoneRelease)
 }
 
 // planOwnTasks checks the preparation, release and manager tasks of the job whose arguments are at a dotted path.
 func planOwnTasks[M any](ctx context.Context, p *proposal[M], at, account string, m *jobSettingsModel) error {
-	problems := batch.CheckJob(new(m.settings()))
+	problems := validate.NormalizeJob(new(m.settings()))
 	if i := slices.IndexFunc(problems, isLoneRelease); i >= 0 && p.known(at+"job_preparation_task") {
 		p.refuse(problems[i])
 	}
@@ -80,7 +80,7 @@ func planJob(ctx context.Context, p *proposal[jobModel]) error {
 	if counts := job.Extra.TaskCounts; p.replaces() && counts.Total() > 0 {
 		p.forecast(fmt.Sprintf("Job %s will start afresh, without its %s", p.prior.ID, wire.Count(counts.Total(), "task")),
 			"A job's "+strings.Join(p.replacing, " and ")+" cannot change. All its declared tasks run again in the new one.",
-			editedSources(batch.JobInputs(&job.JobSpec), batch.JobInputs(new(p.next.spec()))))
+			editedSources(wire.JobInputs(&job.JobSpec), wire.JobInputs(new(p.next.spec()))))
 	}
 	switch {
 	case job.State.Ended():
@@ -97,7 +97,7 @@ func (m *jobModel) endsWhileEmpty() bool {
 }
 
 // moveJob keeps the copy of a job from ending before its tasks are added.
-func moveJob(ctx context.Context, c *connection, m *jobModel, _ batch.Moves) (string, error) {
+func moveJob(ctx context.Context, c *connection, m *jobModel, _ wire.Moves) (string, error) {
 	if !m.endsWhileEmpty() {
 		return "", nil
 	}
@@ -127,7 +127,7 @@ func forecastMove(p *proposal[jobModel], counts wire.TaskCounts) {
 func createJob(ctx context.Context, c *change, m *jobModel) error {
 	m.ID = wire.JobID{Account: m.account(), Name: m.Name}.String()
 	spec := m.spec()
-	if err := c.upload(ctx, m.account(), sourcesOf(batch.JobInputs(&spec))); err != nil {
+	if err := c.upload(ctx, m.account(), sourcesOf(wire.JobInputs(&spec))); err != nil {
 		return err
 	}
 	spec.Declared.Disabled = !m.enabled()

@@ -11,7 +11,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 // listing finds the objects of one resource type, for "terraform query" and for an export.
@@ -72,7 +71,7 @@ type kind interface {
 	instance() resource.Resource
 	listInstance() list.ListResource
 	describe() (name string, _ attributes, _ *listing)
-	declaration(ctx context.Context, c *connection, id string, moves batch.Moves) (_ tftypes.Value, note string, _ error)
+	declaration(ctx context.Context, c *connection, id string, moves wire.Moves) (_ tftypes.Value, note string, _ error)
 	validate(context.Context, tftypes.Value) diag.Diagnostics
 }
 
@@ -82,7 +81,7 @@ func (t *resourceType[M]) describe() (string, attributes, *listing) {
 
 // declaration reads an object as an import does, and gives the value to write its configuration from, with its secrets.
 // With moves, it is adapted to a copy, but its ids and its location are still the original's.
-func (t *resourceType[M]) declaration(ctx context.Context, c *connection, id string, moves batch.Moves) (v tftypes.Value, note string, err error) {
+func (t *resourceType[M]) declaration(ctx context.Context, c *connection, id string, moves wire.Moves) (v tftypes.Value, note string, err error) {
 	var diags diag.Diagnostics
 	report, fields := t.reporter(&diags), map[string]tftypes.Value{}
 	objectType, _ := t.allAttributes().objectType().TerraformType(ctx).(tftypes.Object)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // needs is what a task of any kind asks of its account, and at is the dotted path before its arguments.
@@ -42,11 +42,11 @@ func (n needs) storageArgument() string {
 	switch {
 	case len(n.task.ApplicationPackageReferences) > 0:
 		return n.at + "application_packages"
-	case batch.ReadsStorage(n.task.ResourceFiles):
+	case wire.ReadsStorage(n.task.ResourceFiles):
 		return n.at + "resource_files"
 	case n.task.Declared.Checkpoint != nil:
 		return n.at + "checkpoint"
-	case batch.UsesStorage(&n.task):
+	case wire.UsesStorage(&n.task):
 		return n.at + "output_files"
 	}
 	return ""
@@ -60,7 +60,7 @@ func (p *proposal[M]) refuseUnmet(ctx context.Context, accounts []string, all ..
 	if len(all) == 0 || slices.Contains(accounts, "") {
 		return nil
 	}
-	var problems batch.Problems
+	var problems validate.Problems
 	for _, account := range distinct(accounts) {
 		var err error
 		if problems, err = p.unmet(client.PastFaults(ctx), valid(wire.ParseAccountID(account)), all); err != nil || len(problems) == 0 {
@@ -71,7 +71,7 @@ func (p *proposal[M]) refuseUnmet(ctx context.Context, accounts []string, all ..
 	return nil
 }
 
-func (c *connection) unmet(ctx context.Context, id wire.AccountID, all []needs) (problems batch.Problems, err error) {
+func (c *connection) unmet(ctx context.Context, id wire.AccountID, all []needs) (problems validate.Problems, err error) {
 	account, known, err := c.knownAccount(ctx, id)
 	if err != nil || !known {
 		return nil, err
@@ -82,7 +82,7 @@ func (c *connection) unmet(ctx context.Context, id wire.AccountID, all []needs) 
 				"Account %s does not allow TaskAuthenticationToken. Add it to its allowed_authentication_modes, or set authentication_token = false.", id))
 		}
 		if at := n.storageArgument(); at != "" && account.StorageAccountID == "" {
-			problems = append(problems, batch.ErrNoStorage(id, "Packages, and containers that are given by name,").About(at))
+			problems = append(problems, validate.ErrNoStorage(id, "Packages, and containers that are given by name,").About(at))
 			continue
 		}
 		for _, reference := range n.task.ApplicationPackageReferences {

@@ -13,8 +13,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 type orchestrationModel struct {
@@ -66,7 +66,7 @@ func (m *orchestrationModel) id() wire.InstanceID { return valid(wire.ParseInsta
 
 func statusName(status dt.Status) string { return wire.Fold(status.String()) }
 
-func checkOrchestration(m *orchestrationModel) (problems batch.Problems) {
+func checkOrchestration(m *orchestrationModel) (problems validate.Problems) {
 	if strings.TrimSpace(m.Name) == "" {
 		problems = append(problems, invalid("name", "It cannot be blank. Give the name of an orchestrator."))
 	}
@@ -82,7 +82,7 @@ func checkOrchestration(m *orchestrationModel) (problems batch.Problems) {
 func planOrchestration(ctx context.Context, p *proposal[orchestrationModel]) error {
 	if p.fate() != "" {
 		return p.withOwnInstance(ctx, p.prior, func(_ *client.Instances, instance *dt.Orchestration) error {
-			if !hub.Final(instance.Status) {
+			if !instance.Status.Final() {
 				p.forecast("Orchestration "+p.prior.ID+" will be terminated",
 					"It is "+statusName(instance.Status)+", and its resource will be "+p.fate()+". Activities that have begun run to their end.")
 			}

@@ -13,7 +13,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 type packageModel struct {
@@ -48,7 +48,7 @@ var packageResource = &resourceType[packageModel]{
 	},
 	timeouts: blobResource.timeouts,
 	listing:  packageListing,
-	check:    func(m *packageModel) batch.Problems { return batch.CheckPackage(new(m.spec())) },
+	check:    func(m *packageModel) validate.Problems { return validate.Package(new(m.spec())) },
 	plan:     planPackage,
 	create: func(ctx context.Context, c *change, m *packageModel) error {
 		m.ID = wire.PackageID{Account: m.account(), Name: m.Name, Version: m.Version}.String()
@@ -83,7 +83,7 @@ func planPackage(ctx context.Context, p *proposal[packageModel]) error {
 	ctx = client.PastFaults(ctx)
 	account, known, err := p.knownAccount(ctx, p.next.account())
 	if known && account.StorageAccountID == "" {
-		p.refuse(batch.ErrNoStorage(account.ID(), "Application packages").About("account_id"))
+		p.refuse(validate.ErrNoStorage(account.ID(), "Application packages").About("account_id"))
 	}
 	if !known || p.creates() {
 		return err

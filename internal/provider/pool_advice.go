@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/autoscale"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
@@ -45,7 +44,7 @@ func adviseOnFormula(p *proposal[poolModel]) {
 	}
 	var unmeasured []string
 	for _, metric := range formula.Uses() {
-		if !slices.Contains(batch.SampledMetrics[:], metric) {
+		if !slices.Contains(autoscale.SampledMetrics[:], metric) {
 			unmeasured = append(unmeasured, "$"+string(metric))
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
@@ -168,7 +167,7 @@ func forecastQuota(ctx context.Context, p *proposal[poolModel]) (string, error) 
 		return "Whether the quota has room for both pools at once depends on what the new pool's formula asks for.", nil
 	}
 	var room []string
-	for _, quota := range batch.CoreQuotas(account, region, size) {
+	for _, quota := range catalog.CoreQuotas(account, region, size) {
 		needed := quota.Charge(size, p.next.FixedScale.TargetDedicatedNodes, p.next.FixedScale.TargetLowPriorityNodes)
 		figures := fmt.Sprintf("the new pool needs %d cores, and %s has %d of %d free", needed, quota.Name, max(0, quota.Limit-quota.Used), quota.Limit)
 		if needed > 0 && quota.Used+needed > quota.Limit {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 const nameSuffixLength = 8
@@ -34,14 +34,14 @@ var poolResource = &resourceType[poolModel]{
 	},
 }
 
-func checkPool(m *poolModel) batch.Problems {
-	problems := batch.CheckPool(new(m.spec()))
+func checkPool(m *poolModel) validate.Problems {
+	problems := validate.NormalizePool(new(m.spec()))
 	if m.Name != "" && m.NamePrefix != "" {
 		problems = append(problems, invalid("name_prefix", "Give either name or name_prefix, not both."))
 	}
-	if m.NamePrefix == "" || !batch.ValidID(m.NamePrefix+strings.Repeat("x", nameSuffixLength)) {
+	if m.NamePrefix == "" || !wire.ValidID(m.NamePrefix+strings.Repeat("x", nameSuffixLength)) {
 		problems = append(problems, invalid("name_prefix", "%.100q cannot begin a name. Use 1 to %d letters, digits, hyphens and underscores.",
-			m.NamePrefix, batch.MaxIDLength-nameSuffixLength))
+			m.NamePrefix, wire.MaxIDLength-nameSuffixLength))
 	}
 	if m.nodesAwaited() < 0 {
 		problems = append(problems, invalid("min_usable_nodes", "%d is negative. Use 0 or more.", m.nodesAwaited()))

@@ -114,7 +114,7 @@ func (m *regionModel) spec() catalog.Declaration {
 		Name: m.Name, Zones: m.Zones, ZoneResilientControlPlane: m.ZoneResilient,
 		VMSizes:           convertValues(m.VMSizes, func(size regionSizeModel) catalog.SizeDeclaration { return catalog.SizeDeclaration(size) }),
 		Images:            convertValues(m.Images, func(image regionImageModel) catalog.ImageDeclaration { return catalog.ImageDeclaration(image) }),
-		SubscriptionCores: m.SubscriptionCores, NodeAgentVersion: m.NodeAgentVersion, Nomad: maybe(m.Nomad, nomadModel.spec),
+		SubscriptionCores: m.SubscriptionCores, NodeAgentVersion: m.NodeAgentVersion, Fleet: wire.Fleet{Nomad: maybe(m.Nomad, nomadModel.spec)},
 		HeartbeatTimeout: durationOf(m.HeartbeatTimeout), ReplaceNodesAfter: durationOf(m.ReplaceNodesAfter),
 	}
 }
@@ -129,14 +129,14 @@ func (m *regionModel) fill(spec *catalog.Declaration) {
 	}
 }
 
-func (m nomadModel) spec() catalog.Nomad {
-	return catalog.Nomad{
+func (m nomadModel) spec() wire.Nomad {
+	return wire.Nomad{
 		Address: m.Address, Token: cmp.Or(m.Token, m.TokenWO), TokenVersion: orZero(m.TokenVersion),
 		Namespace: m.Namespace, CA: m.CA, Driver: m.Driver, Datacenters: m.Datacenters, Engines: m.Engines,
 	}
 }
 
-func nomadOf(spec catalog.Nomad) nomadModel {
+func nomadOf(spec wire.Nomad) nomadModel {
 	m := nomadModel{Address: spec.Address, Namespace: spec.Namespace, CA: spec.CA, Driver: spec.Driver, Datacenters: spec.Datacenters, Engines: spec.Engines}
 	m.Token, m.TokenWO, m.TokenVersion = splitSecret(spec.Token, spec.TokenVersion)
 	return m

@@ -6,7 +6,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 var regionResource = &resourceType[regionModel]{
@@ -25,10 +25,10 @@ var regionResource = &resourceType[regionModel]{
 }
 
 // checkRegion leaves the sizes to the plan, which can tell cores and zones that are absent from those not known yet.
-func checkRegion(m *regionModel) batch.Problems {
+func checkRegion(m *regionModel) validate.Problems {
 	spec := m.spec()
 	spec.VMSizes = nil
-	return batch.CheckRegion(&spec)
+	return validate.NormalizeRegion(&spec)
 }
 
 func planRegion(ctx context.Context, p *proposal[regionModel]) error {
@@ -37,7 +37,7 @@ func planRegion(ctx context.Context, p *proposal[regionModel]) error {
 	}
 	spec := p.next.spec()
 	if p.known("name", "zones", "vm_sizes") {
-		p.refuse(batch.CheckRegion(&spec)...)
+		p.refuse(validate.NormalizeRegion(&spec)...)
 	}
 	if p.known("name", "zones", "vm_sizes", "images", "subscription_cores") {
 		p.planned.noteRegion(spec.Name, &spec)
@@ -56,7 +56,7 @@ func planRegion(ctx context.Context, p *proposal[regionModel]) error {
 }
 
 // hintAtOrder adds the likely cause of an unknown location in a configuration that does declare it.
-func hintAtOrder(problems batch.Problems) batch.Problems {
+func hintAtOrder(problems validate.Problems) validate.Problems {
 	for _, problem := range problems {
 		if problem.Property() == "location" {
 			problem.Message.Value += " If you have declared it, write location = batchhub_region.NAME.name, so that Terraform plans it first."

@@ -14,7 +14,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // resourceType defines a resource whose model is M. Every one has an attribute "id".
@@ -28,7 +28,7 @@ type resourceType[M any] struct {
 	listing *listing
 
 	// check finds the mistakes that need no engine. It sees the configuration, without defaults.
-	check func(*M) batch.Problems
+	check func(*M) validate.Problems
 	// derive, where there is one, plans what follows from the configuration with no engine. It does not see a destroy.
 	derive func(context.Context, *proposal[M])
 	plan   func(context.Context, *proposal[M]) error
@@ -41,7 +41,7 @@ type resourceType[M any] struct {
 	// declare, where there is one, drops from a model that was read what a configuration may not state.
 	declare func(*M)
 	// move, where there is one, adapts a model to a copy in another region, beyond its ids and locations. It says what it did.
-	move func(context.Context, *connection, *M, batch.Moves) (note string, err error)
+	move func(context.Context, *connection, *M, wire.Moves) (note string, err error)
 }
 
 // change is one create, update or delete.

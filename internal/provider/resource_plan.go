@@ -14,7 +14,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // proposal is the plan for one resource, while it is made.
@@ -160,7 +160,7 @@ func (p *proposal[M]) forceReplacement() {
 }
 
 func (p *proposal[M]) refuse(problems ...*wire.Error) {
-	p.problems(p.plan.Raw, batch.Problems(problems))
+	p.problems(p.plan.Raw, validate.Problems(problems))
 }
 
 // forecast warns of what applying the plan will do.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 var scheduleResource = &resourceType[scheduleModel]{
@@ -28,8 +28,8 @@ var scheduleResource = &resourceType[scheduleModel]{
 // scheduleSettings are the arguments that a schedule refuses to change once it has ended.
 var scheduleSettings = []string{"schedule", "job", "metadata"}
 
-func checkSchedule(m *scheduleModel) batch.Problems {
-	return append(m.Job.checkPool("job.", m.AccountID), withoutLoneRelease(batch.CheckSchedule(new(m.spec())))...)
+func checkSchedule(m *scheduleModel) validate.Problems {
+	return append(m.Job.checkPool("job.", m.AccountID), withoutLoneRelease(validate.NormalizeSchedule(new(m.spec())))...)
 }
 
 func planSchedule(ctx context.Context, p *proposal[scheduleModel]) error {
@@ -73,7 +73,7 @@ func (c *connection) currentJob(ctx context.Context, account wire.AccountID, sch
 func createSchedule(ctx context.Context, c *change, m *scheduleModel) error {
 	m.ID = wire.ScheduleID{Account: m.account(), Name: m.Name}.String()
 	spec := m.spec()
-	if err := c.upload(ctx, m.account(), sourcesOf(batch.JobInputs(spec.JobSpecification))); err != nil {
+	if err := c.upload(ctx, m.account(), sourcesOf(wire.JobInputs(spec.JobSpecification))); err != nil {
 		return err
 	}
 	return c.AddSchedule(ctx, m.account(), spec)
@@ -113,7 +113,7 @@ func updateSchedule(ctx context.Context, c *change, m *scheduleModel) error {
 // patchSchedule takes the current job along to a new pool. Left on one that is then destroyed, it would hold up all later ones.
 func patchSchedule(ctx context.Context, c *change, m *scheduleModel) error {
 	spec, pool := m.spec(), m.Job.pool().Name
-	if err := c.upload(ctx, m.account(), sourcesOf(batch.JobInputs(spec.JobSpecification))); err != nil {
+	if err := c.upload(ctx, m.account(), sourcesOf(wire.JobInputs(spec.JobSpecification))); err != nil {
 		return err
 	}
 	if err := c.PatchSchedule(ctx, m.id(), spec.ScheduleSettings); err != nil {

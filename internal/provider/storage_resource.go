@@ -9,7 +9,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 type storageModel struct {
@@ -71,8 +71,8 @@ func isAboutCopy(problem *wire.Error) bool {
 }
 
 // checkStorage leaves the copy to the plan, which can tell an argument that is absent from one not known yet.
-func checkStorage(m *storageModel) batch.Problems {
-	return slices.DeleteFunc(batch.CheckStorage(m.spec()), isAboutCopy)
+func checkStorage(m *storageModel) validate.Problems {
+	return slices.DeleteFunc(validate.NormalizeStorage(m.spec()), isAboutCopy)
 }
 
 func planStorage(ctx context.Context, p *proposal[storageModel]) error {
@@ -81,7 +81,7 @@ func planStorage(ctx context.Context, p *proposal[storageModel]) error {
 	}
 	spec := p.next.spec()
 	if p.known("account_replication_type", "secondary_location") {
-		p.refuse(batch.CheckStorage(spec)...)
+		p.refuse(validate.NormalizeStorage(spec)...)
 	}
 	if !p.known("location") {
 		return nil
@@ -91,7 +91,7 @@ func planStorage(ctx context.Context, p *proposal[storageModel]) error {
 		regions, err = p.plannedCatalog(ctx, spec.SecondaryLocation)
 	}
 	if err == nil {
-		p.refuse(hintAtOrder(batch.CheckStorageRegion(spec, regions))...)
+		p.refuse(hintAtOrder(validate.StorageRegion(spec, regions))...)
 	} else if !errors.Is(err, errUnsettled) {
 		return err
 	}
@@ -134,7 +134,7 @@ func readStorage(ctx context.Context, c *connection, m *storageModel) error {
 }
 
 // moveStorage gives the copy data of its own. One that moves to its own secondary is turned round, as by a restore.
-func moveStorage(_ context.Context, _ *connection, m *storageModel, moves batch.Moves) (string, error) {
+func moveStorage(_ context.Context, _ *connection, m *storageModel, moves wire.Moves) (string, error) {
 	if m.SecondaryLocation = moves.Of(m.SecondaryLocation); m.SecondaryLocation == moves.Of(m.Location) {
 		m.SecondaryLocation = m.Location
 	}

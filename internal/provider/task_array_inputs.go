@@ -12,7 +12,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // inputFilesModel holds one digest for all the files. The engine has the list.
@@ -39,9 +39,9 @@ func inputsDigest(spec *wire.ArraySpec) string {
 	return new(wire.ArraySpec{Items: spec.Items, Inputs: spec.Inputs}).Revision()
 }
 
-func keyRoom(name string) int { return batch.MaxIDLength - len(name) - 1 }
+func keyRoom(name string) int { return wire.MaxIDLength - len(name) - 1 }
 
-func checkInputFiles(m *taskArrayModel) (problems batch.Problems) {
+func checkInputFiles(m *taskArrayModel) (problems validate.Problems) {
 	if m.InputFiles == nil {
 		return nil
 	}
@@ -56,7 +56,7 @@ func checkInputFiles(m *taskArrayModel) (problems batch.Problems) {
 
 // addInputs gives a spec an item for each input file as it is now.
 func (c *connection) addInputs(ctx context.Context, spec *wire.ArraySpec, m *inputFilesModel) ([]workdir.File, error) {
-	files, err := c.hasher.Scan(ctx, m.Dir, cmp.Or(m.Pattern, everyFile), batch.MaxArrayItems)
+	files, err := c.hasher.Scan(ctx, m.Dir, cmp.Or(m.Pattern, everyFile), validate.MaxArrayItems)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func variesByTask(text string) (varies bool) {
 }
 
 // checkSharedOutputs lets a wildcard pass, since the tasks may give their files different names.
-func checkSharedOutputs(files []outputFileModel) (problems batch.Problems) {
+func checkSharedOutputs(files []outputFileModel) (problems validate.Problems) {
 	for _, file := range files {
 		name := file.FilePattern[strings.LastIndex(file.FilePattern, "/")+1:]
 		wild := strings.ContainsAny(os.Expand(file.FilePattern, func(string) string { return "" }), "*?[{")

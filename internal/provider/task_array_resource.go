@@ -9,7 +9,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 const failuresDescribed = 3
@@ -29,8 +29,8 @@ var taskArrayResource = &resourceType[taskArrayModel]{
 	delete:       deleteTaskArray,
 }
 
-func checkTaskArray(m *taskArrayModel) batch.Problems {
-	return slices.Concat(batch.CheckArray(m.arraySpec()), checkInputFiles(m), checkSharedOutputs(m.OutputFiles))
+func checkTaskArray(m *taskArrayModel) validate.Problems {
+	return slices.Concat(validate.NormalizeArray(m.arraySpec()), checkInputFiles(m), checkSharedOutputs(m.OutputFiles))
 }
 
 // workArguments are those that a task's digest covers.
@@ -124,7 +124,7 @@ func forecastArrayChange(ctx context.Context, p *proposal[taskArrayModel], spec 
 	if change.Interrupted > 0 {
 		detail += fmt.Sprintf(" The changed and removed ones take %s with them.", wire.Count(change.Interrupted, "unfinished task"))
 	}
-	if change.Changed+change.Removed > 0 && batch.UsesStorage(&wire.TaskSpec{OutputFiles: spec.Template.OutputFiles}) {
+	if change.Changed+change.Removed > 0 && wire.UsesStorage(&wire.TaskSpec{OutputFiles: spec.Template.OutputFiles}) {
 		detail += " The old outputs of the changed and removed ones are deleted."
 	}
 	p.forecast(fmt.Sprintf("Task array %s will run %s", p.prior.ID, wire.Count(runs, "task")), slices.Insert(files, 0, detail)...)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 const (
@@ -26,7 +26,7 @@ var taskResource = &resourceType[taskModel]{
 	attributes: taskAttributes,
 	timeouts:   workTimeouts,
 	listing:    taskListing,
-	check:      func(m *taskModel) batch.Problems { return batch.CheckTask(new(m.spec())) },
+	check:      func(m *taskModel) validate.Problems { return validate.NormalizeTask(new(m.spec())) },
 	plan:       planTask,
 	create:     createTask,
 	read:       readTask,

@@ -13,7 +13,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 )
 
 // frameSize cuts a large message into frames, between which pings and their answers can pass.
@@ -33,13 +33,13 @@ func New[Out, In any](socket *websocket.Conn, limit int) *Conn[Out, In] {
 	return &Conn[Out, In]{socket: socket, limit: limit}
 }
 
-// Send writes one message, of the first items up to wire.AgentBatchSize, and gives the rest. An
+// Send writes one message, of the first items up to agentwire.BatchSize, and gives the rest. An
 // item that no message could hold goes to tooLarge instead, since the other end would hang up on it.
 func (c *Conn[Out, In]) Send(ctx context.Context, items []Out, tooLarge func(item Out, size int)) (rest []Out, err error) {
 	var message bytes.Buffer
 	encoder := json.NewEncoder(&message)
 	encoder.SetEscapeHTML(false) // It would make some text six times as long.
-	for ; len(items) > 0 && message.Len() < wire.AgentBatchSize; items = items[1:] {
+	for ; len(items) > 0 && message.Len() < agentwire.BatchSize; items = items[1:] {
 		before := message.Len()
 		message.WriteByte(',')
 		if err := encoder.Encode(items[0]); err != nil {

@@ -10,13 +10,13 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 )
 
 func TestMessagesAreBatchedByBytesAndNoneExceedsTheLimit(t *testing.T) {
 	t.Parallel()
-	const limit = 3 * wire.AgentBatchSize
-	half, largest := strings.Repeat("h", wire.AgentBatchSize/2), strings.Repeat("<", limit-len(`[""]`+"\n"))
+	const limit = 3 * agentwire.BatchSize
+	half, largest := strings.Repeat("h", agentwire.BatchSize/2), strings.Repeat("<", limit-len(`[""]`+"\n"))
 	items := []string{"a", half, half, half, largest, largest + "!", "b", "c"}
 	refused := make(chan string, len(items))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

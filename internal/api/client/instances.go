@@ -17,7 +17,6 @@ import (
 
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
 )
 
 // CreationTag marks an orchestration as that of one call to Start.
@@ -196,7 +195,7 @@ func (in *Instances) Await(ctx context.Context, id string, patience time.Duratio
 		instance, err := in.get(ctx, id, false)
 		if err != nil {
 			return false, err
-		} else if hub.Final(instance.Status) {
+		} else if instance.Status.Final() {
 			return true, outcomeOf(instance)
 		}
 		now, err := in.client.Hub(ctx, in.Hub)

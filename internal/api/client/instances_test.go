@@ -60,7 +60,7 @@ func TestAWaitGivesUpOnlyOnCrashesThatGoOn(t *testing.T) {
 		var watch fleetWatch
 		var err error
 		for _, crashes := range test.crashes {
-			err = watch.see(&wire.Hub{Fleet: wire.Fleet{Target: test.target, Crashes: crashes}, Load: wire.HubLoad{Workers: test.workers}}, time.Now())
+			err = watch.see(&wire.Hub{Fleet: wire.WorkerScale{Target: test.target, Crashes: crashes}, Load: wire.HubLoad{Workers: test.workers}}, time.Now())
 		}
 		if (err != nil) != test.givesUp {
 			t.Errorf("%s: got %v", name, err)

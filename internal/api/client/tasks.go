@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -134,7 +135,7 @@ func (c *Client) DeleteTask(ctx context.Context, id wire.TaskID) error {
 // ReadTaskFile reads up to a chunk of a task's file. At the file's end it gives nothing.
 func (c *Client) ReadTaskFile(ctx context.Context, id wire.TaskID, file string, offset int64) ([]byte, error) {
 	r := taskRequest(http.MethodGet, id, nil, "files", file)
-	r.header = http.Header{"Ocp-Range": {fmt.Sprintf("bytes=%d-%d", offset, offset+wire.FileChunkSize-1)}}
+	r.header = http.Header{"Ocp-Range": {fmt.Sprintf("bytes=%d-%d", offset, offset+agentwire.FileChunkSize-1)}}
 	data, err := c.fetch(ctx, r)
 	return data, ignore(err, wire.InvalidRange)
 }

@@ -57,3 +57,21 @@ type Range struct {
 func (r Range) Holds(n int) bool {
 	return r.Start <= n && n <= r.End
 }
+
+// EachExitOption visits every set of options in the conditions, which may be nil.
+func EachExitOption(conditions *ExitConditions, visit func(*ExitOptions)) {
+	if conditions == nil {
+		return
+	}
+	for i := range conditions.ExitCodes {
+		visit(&conditions.ExitCodes[i].ExitOptions)
+	}
+	for i := range conditions.ExitCodeRanges {
+		visit(&conditions.ExitCodeRanges[i].ExitOptions)
+	}
+	for _, options := range []*ExitOptions{conditions.PreProcessingError, conditions.FileUploadError, conditions.Default} {
+		if options != nil {
+			visit(options)
+		}
+	}
+}

@@ -1,5 +1,9 @@
 package wire
 
+import (
+	"slices"
+)
+
 // CheckpointVariable names the directory that is saved, and restored before a rerun.
 const CheckpointVariable = "BATCHHUB_CHECKPOINT_DIR"
 
@@ -90,24 +94,47 @@ const (
 	FileUploadMiscError         = "FileUploadMiscError"
 )
 
-// Staging is what an agent moves before and after a run.
-type Staging struct {
-	Account AccountID `json:"account"`
-	// Storage is the account's storage account, if it has one.
-	Storage  StorageID      `json:"storage,omitzero"`
-	Packages []Install      `json:"packages,omitempty"`
-	Inputs   []ResourceFile `json:"inputs,omitempty"`
-	Outputs  []OutputFile   `json:"outputs,omitempty"`
-	// Checkpoint is restored first, and saved every CheckpointInterval and when the run fails or is stopped.
-	// It is deleted once the run has succeeded.
-	Checkpoint         BlobID   `json:"checkpoint,omitzero"`
-	CheckpointInterval Duration `json:"checkpointInterval,omitempty"`
-	// Obstacle, if set, is why the run fails before it starts.
-	Obstacle *FailureInfo `json:"obstacle,omitempty"`
+// UsesStorage reports whether a task names a container of its account's storage account.
+func UsesStorage(spec *TaskSpec) bool {
+	return spec.Declared.Checkpoint != nil || ReadsStorage(TaskInputs(spec)) ||
+		slices.ContainsFunc(spec.OutputFiles, func(file OutputFile) bool { return file.Destination.Container.Extra.Name != "" })
 }
 
-// Install is a package that a node unpacks once.
-type Install struct {
-	Package
-	Variable string `json:"variable"`
+// ReadsStorage is UsesStorage for resource files.
+func ReadsStorage(files []ResourceFile) bool {
+	return slices.ContainsFunc(files, func(file ResourceFile) bool { return file.AutoStorageContainerName != "" })
+}
+
+// TaskInputs lists a task's resource files, with those that its instances share.
+func TaskInputs(spec *TaskSpec) []ResourceFile {
+	if several := spec.MultiInstanceSettings; several != nil {
+		return slices.Concat(spec.ResourceFiles, several.CommonResourceFiles)
+	}
+	return spec.ResourceFiles
+}
+
+// PoolInputs lists the resource files of a pool's start task.
+func PoolInputs(spec *PoolSpec) []ResourceFile {
+	if spec.StartTask == nil {
+		return nil
+	}
+	return spec.StartTask.ResourceFiles
+}
+
+// JobInputs lists the resource files of a job's own tasks and of its auto pool.
+func JobInputs(spec *JobSpec) []ResourceFile {
+	var files []ResourceFile
+	if task := spec.JobManagerTask; task != nil {
+		files = append(files, task.ResourceFiles...)
+	}
+	if task := spec.JobPreparationTask; task != nil {
+		files = append(files, task.ResourceFiles...)
+	}
+	if task := spec.JobReleaseTask; task != nil {
+		files = append(files, task.ResourceFiles...)
+	}
+	if auto := spec.PoolInfo.AutoPool; auto != nil {
+		files = append(files, PoolInputs(&auto.Pool)...)
+	}
+	return files
 }

@@ -138,16 +138,16 @@ type HubWorkers struct {
 type Hub struct {
 	HubSpec
 	// Endpoint is HOST:PORT. Key is left out of listings.
-	Endpoint string  `json:"endpoint"`
-	TLS      bool    `json:"tls,omitempty"`
-	Key      string  `json:"key,omitempty"`
-	Deleting bool    `json:"deleting,omitempty"`
-	Fleet    Fleet   `json:"fleet"`
-	Load     HubLoad `json:"load"`
+	Endpoint string      `json:"endpoint"`
+	TLS      bool        `json:"tls,omitempty"`
+	Key      string      `json:"key,omitempty"`
+	Deleting bool        `json:"deleting,omitempty"`
+	Fleet    WorkerScale `json:"fleet"`
+	Load     HubLoad     `json:"load"`
 }
 
-// Fleet is how a hub's managed workers are doing.
-type Fleet struct {
+// WorkerScale is how a hub's managed workers are doing.
+type WorkerScale struct {
 	// Job holds their tasks.
 	Job     string `json:"job,omitempty"`
 	Target  int    `json:"target"`

@@ -2,7 +2,9 @@ package wire
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -107,4 +109,33 @@ func parseID(text, kind, form string) (AccountID, [2]string, error) {
 		return AccountID{}, names, fmt.Errorf("%q is not the id of %s, which has the form %s", text, kind, form)
 	}
 	return NewAccountID(parts[0], parts[1]), names, nil
+}
+
+// MaxIDLength bounds the name of a pool, a job or a task.
+const MaxIDLength = 64
+
+var idPattern = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+
+// ValidID reports whether text can name a pool, a job or a task.
+func ValidID(text string) bool {
+	return len(text) <= MaxIDLength && idPattern.MatchString(text)
+}
+
+// FoldedSet gives the distinct folded names, sorted.
+func FoldedSet(names []string) []string {
+	keys := make([]string, len(names))
+	for i, name := range names {
+		keys[i] = Fold(name)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// TaskNumber reads a task's name as the number that dependency ranges match. It reports false if no range can hold it.
+func TaskNumber(key string) (int, bool) {
+	if strings.Trim(key, "0123456789") != "" {
+		return 0, false
+	}
+	number, err := strconv.ParseInt(key, 10, 32)
+	return int(number), err == nil
 }

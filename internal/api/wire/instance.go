@@ -24,7 +24,7 @@ func ParseInstanceID(text string) (InstanceID, error) {
 }
 
 // Problems says why a hub's managed workers do not serve.
-func (f Fleet) Problems() []string {
+func (f WorkerScale) Problems() []string {
 	problems := []string{}
 	if f.Obstacle != nil {
 		problems = append(problems, f.Obstacle.Message)

@@ -30,13 +30,13 @@ type Staged struct {
 	Revival wire.Revival
 
 	target, work datadir.Dir
-	moves        batch.Moves
+	moves        wire.Moves
 	// loader is nil once the rows are in.
 	loader *store.Loader
 }
 
 // Stage unpacks a backup, and readies its records for an engine. The caller holds the directory's engine lock.
-func Stage(ctx context.Context, from io.Reader, dir datadir.Dir, moves batch.Moves) (*Staged, error) {
+func Stage(ctx context.Context, from io.Reader, dir datadir.Dir, moves wire.Moves) (*Staged, error) {
 	if err := checkEmpty(ctx, dir); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // Preserve holds back the deletions that follow from a change of records, until release is called.
@@ -77,7 +78,7 @@ func eachFileUnder(dir datadir.Dir, folder string, visit func(name string, file 
 // IsFileName reports whether EachFile could give a name. Its second part is then a location.
 func IsFileName(name string) bool {
 	parts := strings.SplitN(name, "/", 4)
-	if len(parts) < 4 || !batch.ValidID(parts[1]) || !batch.ValidID(parts[2]) {
+	if len(parts) < 4 || !wire.ValidID(parts[1]) || !wire.ValidID(parts[2]) {
 		return false
 	}
 	switch dir := datadir.Dir(""); parts[0] {
@@ -85,7 +86,7 @@ func IsFileName(name string) bool {
 		_, isBlob := present(object{key: parts[3]}, "")
 		return isBlob
 	case dir.Contents():
-		return len(batch.CheckSHA256("", parts[3])) == 0
+		return len(validate.SHA256("", parts[3])) == 0
 	}
 	return false
 }

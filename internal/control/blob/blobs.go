@@ -9,6 +9,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // Caller is what a call says of itself.
@@ -23,7 +24,7 @@ type Caller struct {
 func keyOf(id wire.BlobID) string { return id.Container + "/" + id.Name }
 
 func checkID(id wire.BlobID) error {
-	return cmp.Or(first(batch.CheckContainer("container", id.Container)), first(batch.CheckBlobName("name", id.Name)))
+	return cmp.Or(first(validate.Container("container", id.Container)), first(validate.BlobName("name", id.Name)))
 }
 
 // present is false of an object in a bucket that no blob's id could name.
@@ -47,7 +48,7 @@ func (s *Service) current(who Caller) error {
 
 // Put writes a blob. It is whole and durable before it can be seen.
 func (s *Service) Put(ctx context.Context, who Caller, id wire.BlobID, upload Upload) (wire.Blob, error) {
-	if err := cmp.Or(checkID(id), first(batch.CheckSHA256("sha256", upload.SHA256))); err != nil {
+	if err := cmp.Or(checkID(id), first(validate.SHA256("sha256", upload.SHA256))); err != nil {
 		return wire.Blob{}, err
 	}
 	var st *store
@@ -157,7 +158,7 @@ func (s *Service) Stat(ctx context.Context, who Caller, id wire.BlobID) (wire.Bl
 func (s *Service) List(ctx context.Context, who Caller, id wire.StorageID, container, prefix, token string) ([]wire.Blob, string, error) {
 	start := ""
 	if container != "" {
-		if err := first(batch.CheckContainer("container", container)); err != nil {
+		if err := first(validate.Container("container", container)); err != nil {
 			return nil, "", err
 		}
 		start = container + "/" + prefix

@@ -17,6 +17,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // contents keeps uploaded files at LOCATION/ACCOUNT/SHA256. A file's time is when it was last asked about.
@@ -101,7 +102,7 @@ func (c *contents) sweep(id wire.AccountID, used map[string]bool, before time.Ti
 // checkContents also makes sure that the account's name, which becomes a path, is a real one.
 func (s *Service) checkContents(ctx context.Context, id wire.AccountID, shas ...string) error {
 	for _, sha := range shas {
-		if err := first(batch.CheckSHA256("sha256", sha)); err != nil {
+		if err := first(validate.SHA256("sha256", sha)); err != nil {
 			return err
 		}
 	}

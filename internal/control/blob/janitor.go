@@ -12,6 +12,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 const (
@@ -146,7 +147,7 @@ func (j *janitor) purgeAll(ctx context.Context, storage wire.StorageID) error {
 }
 
 func (j *janitor) purge(ctx context.Context, serial int64, id wire.BlobID) error {
-	if len(batch.CheckContainer("", id.Container))+len(batch.CheckBlobName("", id.Name)) > 0 { // No blob ever had this name.
+	if len(validate.Container("", id.Container))+len(validate.BlobName("", id.Name)) > 0 { // No blob ever had this name.
 		return nil
 	}
 	st, _, err := j.find(ctx, id.Storage)

@@ -13,10 +13,11 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 func (s *Service) packageStorage(ctx context.Context, id wire.PackageID) (wire.StorageID, error) {
-	if err := first(batch.CheckPackage(&wire.Package{Name: id.Name, Version: id.Version})); err != nil {
+	if err := first(validate.Package(&wire.Package{Name: id.Name, Version: id.Version})); err != nil {
 		return wire.StorageID{}, err
 	}
 	return engine.Get(ctx, s.config.Engine, func(state *batch.State) (wire.StorageID, error) { return state.PackageStorage(id.Account) })
@@ -65,7 +66,7 @@ func (s *Service) PutPackage(ctx context.Context, id wire.PackageID, spec wire.P
 	}
 	spec.SHA256 = cmp.Or(spec.SHA256, s.recorded(id).SHA256)
 	noZip := wire.Errorf(wire.InvalidPropertyValue, "Storage account %s holds no such zip of package %s %s. Send the zip too.", storage, id.Name, id.Version).About("source")
-	if len(batch.CheckSHA256("sha256", spec.SHA256)) > 0 {
+	if len(validate.SHA256("sha256", spec.SHA256)) > 0 {
 		return noZip
 	}
 	key := keyOf(s.recorded(id).ZipFor(storage, id, spec.SHA256))

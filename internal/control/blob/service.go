@@ -14,6 +14,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // Config is what a Service is made of.
@@ -119,13 +120,13 @@ func (s *Service) alter(ctx context.Context, id wire.StorageID, change func(cont
 }
 
 func (s *Service) check(ctx context.Context, spec *wire.StorageSpec) error {
-	if err := first(batch.CheckStorage(spec)); err != nil {
+	if err := first(validate.NormalizeStorage(spec)); err != nil {
 		return err
 	}
-	return s.config.Engine.Do(ctx, func(state *batch.State) error { return first(batch.CheckStorageRegion(spec, state.Catalog())) })
+	return s.config.Engine.Do(ctx, func(state *batch.State) error { return first(validate.StorageRegion(spec, state.Catalog())) })
 }
 
-func first(problems batch.Problems) error {
+func first(problems validate.Problems) error {
 	if len(problems) > 0 {
 		return problems[0]
 	}

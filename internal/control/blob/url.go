@@ -16,7 +16,7 @@ import (
 
 const restart = ` The engine reads its environment when it starts: run "batchhub stop", and start it again from a shell that has the right variables.`
 
-// openURL reaches nothing yet. The URL has passed batch.CheckStorage.
+// openURL reaches nothing yet. The URL has passed validate.NormalizeStorage.
 func openURL(text, owner, work string) backend {
 	parsed, _ := url.Parse(text)
 	if parsed.Scheme == "file" {

@@ -7,7 +7,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/backup"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 // restoration is a backup that takes the place of the engine once that has closed.
@@ -35,7 +34,7 @@ func (b backups) Backup(ctx context.Context, to io.Writer) error {
 }
 
 func (b backups) Restore(ctx context.Context, from io.Reader, how wire.RestoreRequest) (wire.Revival, error) {
-	moves, err := batch.ParseMoves(how.Locations)
+	moves, err := wire.ParseMoves(how.Locations)
 	if err != nil {
 		return wire.Revival{}, wire.Errorf(wire.InvalidQueryParameterValue, "The locations cannot be used: %v.", err)
 	}

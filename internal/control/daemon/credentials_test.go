@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/sharedkey"
@@ -34,8 +35,8 @@ func TestCallsEndWithTheirTokenAndTheAgentLosesNoTask(t *testing.T) {
 	withToken := "Host: a\r\nAuthorization: Bearer " + p.Token + "\r\n"
 	conns := map[string]net.Conn{
 		"an upload":  p.send("", "POST "+wire.AdminPrefix+"/accounts HTTP/1.1\r\n"+withToken+"Content-Length: 100\r\n\r\n{"),
-		"a download": p.send("", "GET "+wire.ProgramPath+" HTTP/1.1\r\n"+withToken+"\r\n"),
-		"a WebSocket": p.send("", "GET "+wire.AgentPath+" HTTP/1.1\r\n"+withToken+
+		"a download": p.send("", "GET "+agentwire.ProgramPath+" HTTP/1.1\r\n"+withToken+"\r\n"),
+		"a WebSocket": p.send("", "GET "+agentwire.Path+" HTTP/1.1\r\n"+withToken+
 			"Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"),
 		"a pass": testbed.Hold(t, p.Endpoint+wire.DashboardPath+"api/jobs", testbed.Bearer(pass.Pass)),
 	}

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/store"
@@ -116,11 +117,11 @@ func TestChangesThatComeDuringACommitShareTheNext(t *testing.T) {
 func TestNoCommandReachesTheAgentBeforeItsCauseIsDurable(t *testing.T) {
 	t.Parallel()
 	simulate(t, func(t *testing.T, e *engine.Engine, gate *gatedStore) {
-		ctx, link := e.Attach(t.Context(), &wire.Hello{Session: "s", Protocol: wire.AgentProtocol, Capabilities: wire.Capabilities()})
+		ctx, link := e.Attach(t.Context(), &agentwire.Hello{Session: "s", Protocol: agentwire.Protocol, Capabilities: agentwire.Capabilities()})
 		defer link.Close()
 		_, err := link.Commands(ctx) // Those that greet it.
 		testbed.Must(t, err)
-		sent := make(chan []wire.Command, 1)
+		sent := make(chan []agentwire.Command, 1)
 		go func() {
 			commands, _ := link.Commands(ctx)
 			sent <- commands

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/mailbox"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
@@ -14,21 +15,21 @@ import (
 type Link struct {
 	engine        *Engine
 	host, session string
-	outbox        *mailbox.Mailbox[wire.Command]
+	outbox        *mailbox.Mailbox[agentwire.Command]
 	closed        <-chan struct{}
 	close         context.CancelFunc
 
 	mu       sync.Mutex
 	lastRead int64
-	reads    map[int64]chan *wire.FileChunk
+	reads    map[int64]chan *agentwire.FileChunk
 }
 
 // Attach takes an agent into service. The context it returns ends when the link does.
-func (e *Engine) Attach(ctx context.Context, hello *wire.Hello) (context.Context, *Link) {
+func (e *Engine) Attach(ctx context.Context, hello *agentwire.Hello) (context.Context, *Link) {
 	ctx, cancel := context.WithCancel(ctx)
 	link := &Link{
-		engine: e, host: hello.Host, session: hello.Session, outbox: mailbox.New[wire.Command](),
-		closed: ctx.Done(), close: cancel, reads: map[int64]chan *wire.FileChunk{},
+		engine: e, host: hello.Host, session: hello.Session, outbox: mailbox.New[agentwire.Command](),
+		closed: ctx.Done(), close: cancel, reads: map[int64]chan *agentwire.FileChunk{},
 	}
 	e.mu.Lock()
 	e.applyAndUnlock(func() {
@@ -62,7 +63,7 @@ func (l *Link) whileCurrent(change func()) {
 }
 
 func (e *Engine) post(commands []batch.AgentCommand) {
-	bySession := map[string][]wire.Command{}
+	bySession := map[string][]agentwire.Command{}
 	for _, command := range commands {
 		bySession[command.Session] = append(bySession[command.Session], command.Command)
 	}
@@ -74,24 +75,24 @@ func (e *Engine) post(commands []batch.AgentCommand) {
 }
 
 // Commands waits for the next commands to the agent.
-func (l *Link) Commands(ctx context.Context) ([]wire.Command, error) {
-	return l.outbox.Take(ctx, wire.AgentBatchLimit)
+func (l *Link) Commands(ctx context.Context) ([]agentwire.Command, error) {
+	return l.outbox.Take(ctx, agentwire.BatchLimit)
 }
 
 // Refuse answers, in the agent's place, a command that no message can hold. Only a Run can be that large.
-func (l *Link) Refuse(command wire.Command, size int) {
+func (l *Link) Refuse(command agentwire.Command, size int) {
 	if command.Run == nil {
 		return
 	}
-	l.Deliver([]wire.Report{{Result: &wire.RunResult{Run: command.Run.ID, Failure: &wire.FailureInfo{
+	l.Deliver([]agentwire.Report{{Result: &agentwire.RunResult{Run: command.Run.ID, Failure: &wire.FailureInfo{
 		Category: wire.UserError, Code: wire.CommandLaunchFailed,
 		Message: fmt.Sprintf("Its variables and inline files take %d bytes, and a node can be sent %d. Give the large ones as local files.",
-			size, wire.AgentMessageLimit),
+			size, agentwire.MessageLimit),
 	}}}})
 }
 
 // Deliver takes in a message from the agent.
-func (l *Link) Deliver(reports []wire.Report) {
+func (l *Link) Deliver(reports []agentwire.Report) {
 	l.whileCurrent(func() {
 		for _, report := range reports {
 			if report.File != nil {
@@ -103,7 +104,7 @@ func (l *Link) Deliver(reports []wire.Report) {
 	})
 }
 
-func (l *Link) answerRead(chunk *wire.FileChunk) {
+func (l *Link) answerRead(chunk *agentwire.FileChunk) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if reply := l.reads[chunk.ID]; reply != nil {
@@ -113,19 +114,19 @@ func (l *Link) answerRead(chunk *wire.FileChunk) {
 }
 
 // ReadFile asks the agent about a node's files.
-func (e *Engine) ReadFile(ctx context.Context, request wire.FileRequest) (*wire.FileChunk, error) {
+func (e *Engine) ReadFile(ctx context.Context, request agentwire.FileRequest) (*agentwire.FileChunk, error) {
 	unreachable := wire.Errorf(wire.ServerBusy, "The agent of node %s is not connected.", request.Node)
 	l := Peek(e, func(s *batch.State) *Link { return e.links[s.HostOf(request.Node)] })
 	if l == nil {
 		return nil, unreachable
 	}
-	reply := make(chan *wire.FileChunk, 1)
+	reply := make(chan *agentwire.FileChunk, 1)
 	l.mu.Lock()
 	l.lastRead++
 	request.ID = l.lastRead
 	l.reads[request.ID] = reply
 	l.mu.Unlock()
-	l.outbox.Post(wire.Command{Read: &request})
+	l.outbox.Post(agentwire.Command{Read: &request})
 
 	select {
 	case chunk := <-reply:

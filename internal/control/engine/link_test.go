@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
@@ -24,7 +25,7 @@ func TestATaskThatNoMessageCanHoldFailsWithTheCause(t *testing.T) {
 			}
 		}()
 		defer func() { over <- struct{}{} }()
-		ctx, link := e.Attach(t.Context(), &wire.Hello{Session: "s", Protocol: wire.AgentProtocol, Capabilities: wire.Capabilities()})
+		ctx, link := e.Attach(t.Context(), &agentwire.Hello{Session: "s", Protocol: agentwire.Protocol, Capabilities: agentwire.Capabilities()})
 		defer link.Close()
 		job := wire.JobID{Account: wire.NewAccountID("westeurope", "one"), Name: "work"}
 		testbed.Must(t, e.Do(ctx, func(s *batch.State) error {
@@ -37,7 +38,7 @@ func TestATaskThatNoMessageCanHoldFailsWithTheCause(t *testing.T) {
 			testbed.Must(t, err)
 			for _, command := range commands {
 				if start := command.StartNode; start != nil {
-					link.Deliver([]wire.Report{{NodeStarted: &wire.NodeStarted{Node: start.Node, Boot: start.Boot}}})
+					link.Deliver([]agentwire.Report{{NodeStarted: &agentwire.NodeStarted{Node: start.Node, Boot: start.Boot}}})
 				} else if command.Run != nil {
 					link.Refuse(command, 300_000_000)
 					refused = true

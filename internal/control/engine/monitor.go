@@ -44,7 +44,7 @@ type HubCensus struct {
 	ID      wire.HubID
 	Profile wire.HubProfile
 	Managed bool
-	Fleet   wire.Fleet
+	Fleet   wire.WorkerScale
 	Load    wire.HubLoad
 }
 

@@ -62,7 +62,7 @@ func testHubQueries(t *testing.T, fresh database) {
 		{hub.Query{UpdatedFrom: second(12), UpdatedTo: second(14), Statuses: []dt.Status{dt.Status_RUNNING, dt.Status_COMPLETED}, Prefix: "a"}, []string{"a"}},
 	} {
 		if c.query.Hub = 1; c.query.Statuses == nil {
-			c.query.Statuses = hub.Statuses
+			c.query.Statuses = dt.Statuses
 		}
 		var got []string
 		must(t, s.Instances(t.Context(), c.query, func(data []byte) (bool, error) {

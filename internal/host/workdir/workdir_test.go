@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
@@ -40,7 +40,7 @@ func TestAKeyIsValidReadableAndUniqueWhateverTheName(t *testing.T) {
 		seen := map[string]bool{}
 		for _, name := range []string{"a.txt", "A.txt", "a-txt", "a/txt", "日本語", "中文", "é", "e\u0301", " ", "\n", "a/" + long, "b/" + long} {
 			key := workdir.Key(name, room)
-			if !batch.ValidID(key) || len(key) > room || seen[strings.ToLower(key)] {
+			if !wire.ValidID(key) || len(key) > room || seen[strings.ToLower(key)] {
 				t.Errorf("%q in %d characters has the key %q", name, room, key)
 			}
 			seen[strings.ToLower(key)] = true

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/mailbox"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -66,9 +67,9 @@ type agent struct {
 	// runs holds each run until the engine says that it has the result.
 	runs     map[int64]*run
 	impaired map[string]wire.Impairment
-	pace     wire.Pace
+	pace     agentwire.Pace
 	// outbox is nil while there is no connection.
-	outbox *mailbox.Mailbox[wire.Report]
+	outbox *mailbox.Mailbox[agentwire.Report]
 }
 
 // Run serves until the engine dismisses the agent or ctx ends, and leaves no process behind.
@@ -141,7 +142,7 @@ func (a *agent) tendNode(ctx context.Context, n *node, now time.Time) (more bool
 }
 
 // obey carries out one message. Runs end when ctx does.
-func (a *agent) obey(ctx context.Context, commands []wire.Command) {
+func (a *agent) obey(ctx context.Context, commands []agentwire.Command) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, command := range commands {
@@ -174,33 +175,33 @@ func (a *agent) obey(ctx context.Context, commands []wire.Command) {
 }
 
 // report needs the lock. Without a connection it does nothing: the next greeting makes up for it.
-func (a *agent) report(report wire.Report) {
+func (a *agent) report(report agentwire.Report) {
 	if a.outbox != nil {
 		a.outbox.Post(report)
 	}
 }
 
 // greet opens a new outbox with all that the agent holds.
-func (a *agent) greet() *mailbox.Mailbox[wire.Report] {
+func (a *agent) greet() *mailbox.Mailbox[agentwire.Report] {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.outbox = mailbox.New[wire.Report]()
+	a.outbox = mailbox.New[agentwire.Report]()
 	audible := slices.DeleteFunc(slices.Sorted(maps.Keys(a.nodes)), func(id string) bool { return a.impaired[id] != "" })
-	a.outbox.PostUrgent(wire.Report{Hello: &wire.Hello{
-		Session: a.session, Protocol: wire.AgentProtocol, Capabilities: wire.Capabilities(), Nodes: a.nodeHellos(audible),
+	a.outbox.PostUrgent(agentwire.Report{Hello: &agentwire.Hello{
+		Session: a.session, Protocol: agentwire.Protocol, Capabilities: agentwire.Capabilities(), Nodes: a.nodeHellos(audible),
 	}})
 	a.repeatResults(func(string) bool { return true })
 	return a.outbox
 }
 
-func (a *agent) nodeHellos(ids []string) []wire.NodeHello {
+func (a *agent) nodeHellos(ids []string) []agentwire.NodeHello {
 	runs := map[string][]int64{}
 	for id, r := range a.runs {
 		runs[r.Node] = append(runs[r.Node], id)
 	}
-	hellos := make([]wire.NodeHello, len(ids))
+	hellos := make([]agentwire.NodeHello, len(ids))
 	for i, id := range ids {
-		hellos[i] = wire.NodeHello{Node: id, Runs: runs[id]}
+		hellos[i] = agentwire.NodeHello{Node: id, Runs: runs[id]}
 		if n := a.nodes[id]; n != nil {
 			hellos[i].Boot = n.boot
 		}
@@ -211,7 +212,7 @@ func (a *agent) nodeHellos(ids []string) []wire.NodeHello {
 func (a *agent) repeatResults(of func(node string) bool) {
 	for _, id := range slices.Sorted(maps.Keys(a.runs)) {
 		if r := a.runs[id]; r.result != nil && of(r.Node) {
-			a.reportOf(r.Node, wire.Report{Result: r.result})
+			a.reportOf(r.Node, agentwire.Report{Result: r.result})
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -18,8 +19,8 @@ const (
 	jobDepth, taskDepth = 2, 4
 )
 
-// clean carries out a wire.CleanRequest. It writes nothing, and takes the lock only to claim each directory.
-func (a *agent) clean(ctx context.Context, n *node, under string, dryRun bool) (*wire.FileChunk, error) {
+// clean carries out a agentwire.CleanRequest. It writes nothing, and takes the lock only to claim each directory.
+func (a *agent) clean(ctx context.Context, n *node, under string, dryRun bool) (*agentwire.FileChunk, error) {
 	under = path.Clean(under)
 	if parts := strings.Split(under, "/"); parts[0] != workitemsDir || len(parts) > taskDepth {
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "%q cannot be cleaned. Name a task's directory, a job's, or %s.", under, workitemsDir)
@@ -28,7 +29,7 @@ func (a *agent) clean(ctx context.Context, n *node, under string, dryRun bool) (
 	if err != nil {
 		return nil, wire.Errorf(wire.OperationInvalidForCurrentState, "The task directories of node %s cannot be listed: %v.", n.id, errors.Unwrap(err))
 	}
-	var entries []wire.FileInfo
+	var entries []agentwire.FileInfo
 	var removals []*removal
 	for _, dir := range dirs {
 		if ctx.Err() != nil {
@@ -40,7 +41,7 @@ func (a *agent) clean(ctx context.Context, n *node, under string, dryRun bool) (
 		if !unneeded {
 			continue
 		}
-		entry := wire.FileInfo{Name: dir, IsDir: true, Size: diskUsage(filepath.Join(n.root, dir))}
+		entry := agentwire.FileInfo{Name: dir, IsDir: true, Size: diskUsage(filepath.Join(n.root, dir))}
 		a.mu.Lock()
 		if a.unneeded(n, dir) { // A run may have begun there meanwhile.
 			entries = append(entries, entry)
@@ -53,7 +54,7 @@ func (a *agent) clean(ctx context.Context, n *node, under string, dryRun bool) (
 	if err := awaitRemovals(n, entries, removals); err != nil {
 		return nil, err
 	}
-	return &wire.FileChunk{Entries: summarise(entries), Cleaned: len(entries)}, nil
+	return &agentwire.FileChunk{Entries: summarise(entries), Cleaned: len(entries)}, nil
 }
 
 // unneeded needs the lock.
@@ -91,7 +92,7 @@ func diskUsage(dir string) (total int64) {
 	return total
 }
 
-func awaitRemovals(n *node, entries []wire.FileInfo, removals []*removal) (first error) {
+func awaitRemovals(n *node, entries []agentwire.FileInfo, removals []*removal) (first error) {
 	for i, r := range removals {
 		<-r.done
 		if r.err != nil && first == nil {
@@ -103,13 +104,13 @@ func awaitRemovals(n *node, entries []wire.FileInfo, removals []*removal) (first
 }
 
 // summarise sums sorted entries by job, and then in all, until they are few enough.
-func summarise(entries []wire.FileInfo) []wire.FileInfo {
-	for depth := jobDepth; len(entries) > wire.CleanEntryLimit; depth-- {
-		var sums []wire.FileInfo
+func summarise(entries []agentwire.FileInfo) []agentwire.FileInfo {
+	for depth := jobDepth; len(entries) > agentwire.CleanEntryLimit; depth-- {
+		var sums []agentwire.FileInfo
 		for _, entry := range entries {
 			name := path.Join(strings.Split(entry.Name, "/")[:depth]...)
 			if len(sums) == 0 || sums[len(sums)-1].Name != name {
-				sums = append(sums, wire.FileInfo{Name: name, IsDir: true})
+				sums = append(sums, agentwire.FileInfo{Name: name, IsDir: true})
 			}
 			sums[len(sums)-1].Size += entry.Size
 		}

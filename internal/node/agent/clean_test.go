@@ -7,19 +7,20 @@ import (
 	"testing"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
-func (r *rig) clean(dir string, dryRun bool) *wire.FileChunk {
+func (r *rig) clean(dir string, dryRun bool) *agentwire.FileChunk {
 	r.tb.Helper()
-	return r.ask(wire.FileRequest{Dir: dir, Clean: &wire.CleanRequest{DryRun: dryRun}})
+	return r.ask(agentwire.FileRequest{Dir: dir, Clean: &agentwire.CleanRequest{DryRun: dryRun}})
 }
 
-func (r *rig) wantCleaned(dir string, dryRun bool, tasks ...string) []wire.FileInfo {
+func (r *rig) wantCleaned(dir string, dryRun bool, tasks ...string) []agentwire.FileInfo {
 	r.tb.Helper()
 	answer := r.clean(dir, dryRun)
-	same := slices.EqualFunc(answer.Entries, tasks, func(entry wire.FileInfo, task string) bool { return entry.Name == taskDir(task) })
+	same := slices.EqualFunc(answer.Entries, tasks, func(entry agentwire.FileInfo, task string) bool { return entry.Name == taskDir(task) })
 	if !same || answer.Error != "" || answer.Cleaned != len(tasks) {
 		r.tb.Fatalf("cleaning %s gives %+v, want %v", dir, answer, tasks)
 	}
@@ -35,7 +36,7 @@ func TestCleanRemovesTheDirectoriesThatNothingNeeds(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.complete("a/big", "mkdir locked; head -c 1000000 /dev/urandom > locked/data; ln locked/data again; chmod 500 locked")
-	r.complete("a/forever", "true", func(run *wire.Run) { run.Retention = wire.Unlimited })
+	r.complete("a/forever", "true", func(run *agentwire.Run) { run.Retention = wire.Unlimited })
 	r.complete("a/prepare", "true", asPreparation)
 	r.complete("a/wide.0", "true", asCoordination)
 	r.complete("ab/one", "false")
@@ -56,7 +57,7 @@ func TestCleanRemovesTheDirectoriesThatNothingNeeds(t *testing.T) {
 		testbed.Contains(t, r.clean(dir, false).Error, "cannot be cleaned")
 	}
 
-	r.complete("a/forever", "true", func(run *wire.Run) { run.Retention = wire.Unlimited })
+	r.complete("a/forever", "true", func(run *agentwire.Run) { run.Retention = wire.Unlimited })
 	r.stop()
 	r = startAgent(t, r.root)
 	r.wantCleaned("workitems", false, "a/forever", "a/running", "ab/two")
@@ -67,11 +68,11 @@ func TestCleanRemovesTheDirectoriesThatNothingNeeds(t *testing.T) {
 func TestCleanSumsManyDirectoriesByJob(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	for i := range wire.CleanEntryLimit + 1 {
+	for i := range agentwire.CleanEntryLimit + 1 {
 		testbed.Must(t, os.MkdirAll(r.path(taskDir(fmt.Sprintf("j%d/t%d", i%2, i))), 0o700))
 	}
 	answer := r.clean("workitems", true)
-	if len(answer.Entries) != 2 || answer.Entries[1].Name != "workitems/j1" || answer.Cleaned != wire.CleanEntryLimit+1 {
+	if len(answer.Entries) != 2 || answer.Entries[1].Name != "workitems/j1" || answer.Cleaned != agentwire.CleanEntryLimit+1 {
 		t.Errorf("got %d entries for %d directories", len(answer.Entries), answer.Cleaned)
 	}
 }

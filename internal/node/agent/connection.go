@@ -10,6 +10,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentconn"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/mailbox"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
@@ -79,7 +80,7 @@ func (a *agent) dial(ctx context.Context) (*websocket.Conn, error) {
 	// No proxy stands between an agent and its engine.
 	httpClient := &http.Client{Transport: &http.Transport{TLSClientConfig: target.TLS()}}
 	defer httpClient.CloseIdleConnections()
-	conn, response, err := websocket.Dial(ctx, target.Endpoint+wire.AgentPath, &websocket.DialOptions{ //nolint:bodyclose // The library closes it.
+	conn, response, err := websocket.Dial(ctx, target.Endpoint+agentwire.Path, &websocket.DialOptions{ //nolint:bodyclose // The library closes it.
 		HTTPClient: httpClient, HTTPHeader: http.Header{"Authorization": {"Bearer " + target.Token}},
 	})
 	if response != nil && response.StatusCode == http.StatusForbidden {
@@ -89,7 +90,7 @@ func (a *agent) dial(ctx context.Context) (*websocket.Conn, error) {
 }
 
 func (a *agent) converse(ctx context.Context, socket *websocket.Conn) error {
-	conn := agentconn.New[wire.Report, wire.Command](socket, wire.AgentMessageLimit)
+	conn := agentconn.New[agentwire.Report, agentwire.Command](socket, agentwire.MessageLimit)
 	connected, hangUp := context.WithCancel(ctx)
 	defer func() {
 		hangUp()
@@ -110,9 +111,9 @@ func (a *agent) converse(ctx context.Context, socket *websocket.Conn) error {
 	outbox := a.greet()
 	go func() {
 		defer hangUp()
-		tooLarge := func(report wire.Report, size int) { a.reportInBrief(outbox, report, size) }
+		tooLarge := func(report agentwire.Report, size int) { a.reportInBrief(outbox, report, size) }
 		for {
-			reports, err := outbox.Take(connected, wire.AgentBatchLimit)
+			reports, err := outbox.Take(connected, agentwire.BatchLimit)
 			for err == nil && len(reports) > 0 {
 				reports, err = conn.Send(connected, reports, tooLarge)
 				reports = append(outbox.TakeUrgent(), reports...)
@@ -133,17 +134,17 @@ func (a *agent) converse(ctx context.Context, socket *websocket.Conn) error {
 
 // reportInBrief stands in for a report that no message can hold. Only two kinds have no bound: a
 // list of files whose paths are very long, and a result that names millions of uploads.
-func (a *agent) reportInBrief(outbox *mailbox.Mailbox[wire.Report], report wire.Report, size int) {
+func (a *agent) reportInBrief(outbox *mailbox.Mailbox[agentwire.Report], report agentwire.Report, size int) {
 	switch {
 	case report.File != nil:
-		message := fmt.Sprintf("The answer would take %d bytes, and the limit is %d. Ask for fewer with maxresults.", size, wire.AgentMessageLimit)
-		outbox.Post(wire.Report{File: &wire.FileChunk{ID: report.File.ID, Code: wire.OperationInvalidForCurrentState, Error: message}})
+		message := fmt.Sprintf("The answer would take %d bytes, and the limit is %d. Ask for fewer with maxresults.", size, agentwire.MessageLimit)
+		outbox.Post(agentwire.Report{File: &agentwire.FileChunk{ID: report.File.ID, Code: wire.OperationInvalidForCurrentState, Error: message}})
 	case report.Result != nil && len(report.Result.Uploaded) > 0:
 		brief := *report.Result
 		brief.Uploaded = brief.Uploaded[:len(brief.Uploaded)/2]
 		a.config.Log.Warn("a task uploaded too many files to list; the rest will not be deleted before it runs again",
 			"run", brief.Run, "listed", len(brief.Uploaded))
-		outbox.Post(wire.Report{Result: &brief})
+		outbox.Post(agentwire.Report{Result: &brief})
 	default:
 		a.config.Log.Error("a report is too large to send", "bytes", size)
 	}

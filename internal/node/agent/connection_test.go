@@ -8,6 +8,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/agent"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
@@ -44,17 +45,17 @@ func TestALocalEngineThatRestartsIsNotKeptWaiting(t *testing.T) {
 func TestHeartbeatsOvertakeABacklogOfLargeReports(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.conn.SetReadLimit(2 * wire.AgentBatchSize)
+	r.conn.SetReadLimit(2 * agentwire.BatchSize)
 	r.complete("j/t", "head -c 65536 /dev/zero; head -c 65536 /dev/zero >&2")
 	// A node that is heard again repeats its result. Together they are far more than the connection holds.
 	const repeats = 200
-	impair := func(nodes map[string]wire.Impairment) wire.Command {
-		return wire.Command{Impair: &wire.Impair{Nodes: nodes}}
+	impair := func(nodes map[string]wire.Impairment) agentwire.Command {
+		return agentwire.Command{Impair: &agentwire.Impair{Nodes: nodes}}
 	}
-	commands := slices.Repeat([]wire.Command{impair(map[string]wire.Impairment{rigNode: wire.Partition}), impair(nil)}, repeats)
-	r.send(append(commands, wire.Command{Pace: &wire.Pace{Interval: wire.Duration(time.Hour)}})...)
-	r.await(func(report wire.Report) bool { return report.Heartbeat != nil })
-	if results := slices.DeleteFunc(r.unread, func(report wire.Report) bool { return report.Result == nil }); len(results) == repeats {
+	commands := slices.Repeat([]agentwire.Command{impair(map[string]wire.Impairment{rigNode: wire.Partition}), impair(nil)}, repeats)
+	r.send(append(commands, agentwire.Command{Pace: &agentwire.Pace{Interval: wire.Duration(time.Hour)}})...)
+	r.await(func(report agentwire.Report) bool { return report.Heartbeat != nil })
+	if results := slices.DeleteFunc(r.unread, func(report agentwire.Report) bool { return report.Result == nil }); len(results) == repeats {
 		t.Error("the heartbeat came after all the results")
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/agent"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
@@ -68,7 +69,7 @@ func TestAStopDuringTheWaitForHelpersLeavesTheExitCode(t *testing.T) {
 	r := newRig(t, withPatience(time.Hour, time.Hour))
 	run := r.start("j/t", `exec > >(sort); sleep 600 & echo $! > sleeper; echo $$ > leader; echo last; exit 3`)
 	r.awaitDeath(r.pidIn("j/t", "leader"))
-	r.send(wire.Command{Stop: run})
+	r.send(agentwire.Command{Stop: run})
 	result := r.result(run)
 	if result.ExitCode != 3 || result.Stopped || string(result.Output.Stdout.Data) != "last\n" || alive(r.pidIn("j/t", "sleeper")) {
 		t.Errorf("got %+v", result)

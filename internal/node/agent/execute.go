@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/settings"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
@@ -28,7 +29,7 @@ const (
 	lateUploadTime = 10 * time.Second
 )
 
-func (a *agent) execute(ctx context.Context, r *run) *wire.RunResult {
+func (a *agent) execute(ctx context.Context, r *run) *agentwire.RunResult {
 	dir := filepath.Join(r.node.root, r.Dir)
 	var output *output
 	letReadersIn := sync.OnceFunc(func() { close(r.prepared) })
@@ -38,13 +39,13 @@ func (a *agent) execute(ctx context.Context, r *run) *wire.RunResult {
 		return err
 	})
 	if lacksRoom(err) {
-		return &wire.RunResult{Stopped: true, AwaitedRoom: true}
+		return &agentwire.RunResult{Stopped: true, AwaitedRoom: true}
 	} else if err != nil {
 		return launchFailure(wire.ServerError, wire.CommandLaunchFailed, "Its directory could not be made: %v.", err)
 	}
 	defer output.close()
 	if ctx.Err() != nil {
-		return &wire.RunResult{Stopped: true}
+		return &agentwire.RunResult{Stopped: true}
 	}
 
 	spec := process.Spec{
@@ -57,9 +58,9 @@ func (a *agent) execute(ctx context.Context, r *run) *wire.RunResult {
 
 	staged := r.node.staging.Run(r.Run, dir, spec.Environment)
 	if err := staged.Before(ctx); ctx.Err() != nil {
-		return &wire.RunResult{Stopped: true}
+		return &agentwire.RunResult{Stopped: true}
 	} else if err != nil {
-		return &wire.RunResult{Failure: staging.Failure(err)}
+		return &agentwire.RunResult{Failure: staging.Failure(err)}
 	}
 	stopSaving := staged.During(ctx)
 	result := a.runProgram(ctx, r, spec, output)
@@ -85,14 +86,14 @@ func (a *agent) resultMatters(r *run) bool {
 	return !deleted && r.node.started != nil && a.impaired[r.Node] == ""
 }
 
-func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec, output *output) *wire.RunResult {
+func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec, output *output) *agentwire.RunResult {
 	var group *process.Group
 	err := a.awaitRoom(ctx, r.node, func() (err error) {
 		group, err = process.Start(spec)
 		return err
 	})
 	if lacksRoom(err) {
-		return &wire.RunResult{Stopped: true, AwaitedRoom: true}
+		return &agentwire.RunResult{Stopped: true, AwaitedRoom: true}
 	}
 	if errors.Is(err, process.ErrNotFound) {
 		return launchFailure(wire.UserError, wire.CommandProgramNotFound,
@@ -120,7 +121,7 @@ func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec, outpu
 	if err != nil {
 		return launchFailure(wire.ServerError, wire.CommandLaunchFailed, "Its process could not be waited for: %v.", err)
 	}
-	return &wire.RunResult{ExitCode: exitCode, Stopped: stopped, Effort: effort(group.Effort), Output: output.tails()}
+	return &agentwire.RunResult{ExitCode: exitCode, Stopped: stopped, Effort: effort(group.Effort), Output: output.tails()}
 }
 
 // drain waits for what a program has left behind, and keeps track of the daemons that may stay.
@@ -152,8 +153,8 @@ func effort(e process.Effort) wire.Effort {
 	}
 }
 
-func launchFailure(category, code, format string, args ...any) *wire.RunResult {
-	return &wire.RunResult{Failure: &wire.FailureInfo{Category: category, Code: code, Message: fmt.Sprintf(format, args...)}}
+func launchFailure(category, code, format string, args ...any) *agentwire.RunResult {
+	return &agentwire.RunResult{Failure: &wire.FailureInfo{Category: category, Code: code, Message: fmt.Sprintf(format, args...)}}
 }
 
 // prepareDir gives every attempt an empty directory.

@@ -12,22 +12,23 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-func (a *agent) startRead(ctx context.Context, request *wire.FileRequest) {
+func (a *agent) startRead(ctx context.Context, request *agentwire.FileRequest) {
 	n, outbox := a.nodes[request.Node], a.outbox
-	answer := func(chunk *wire.FileChunk, err error) {
+	answer := func(chunk *agentwire.FileChunk, err error) {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err // The caller has no use for this machine's paths.
 		}
 		if refusal, ok := errors.AsType[*wire.Error](err); ok {
-			chunk = &wire.FileChunk{Error: refusal.Message.Value, Code: refusal.Code}
+			chunk = &agentwire.FileChunk{Error: refusal.Message.Value, Code: refusal.Code}
 		} else if err != nil {
-			chunk = &wire.FileChunk{Error: err.Error()}
+			chunk = &agentwire.FileChunk{Error: err.Error()}
 		}
 		chunk.ID = request.ID
-		outbox.Post(wire.Report{File: chunk})
+		outbox.Post(agentwire.Report{File: chunk})
 	}
 	switch {
 	case n != nil && a.impaired[n.id] == "":
@@ -55,11 +56,11 @@ func (a *agent) startRead(ctx context.Context, request *wire.FileRequest) {
 	})
 }
 
-func (a *agent) serveFile(dir string, request *wire.FileRequest) (*wire.FileChunk, error) {
+func (a *agent) serveFile(dir string, request *agentwire.FileRequest) (*agentwire.FileChunk, error) {
 	// A Root lets neither ".." nor a link lead out of the directory.
 	root, err := os.OpenRoot(dir)
 	if errors.Is(err, fs.ErrNotExist) && request.List != nil {
-		return &wire.FileChunk{}, nil // A task that waits for its node's preparation has none yet.
+		return &agentwire.FileChunk{}, nil // A task that waits for its node's preparation has none yet.
 	} else if err != nil {
 		return nil, err
 	}
@@ -67,9 +68,9 @@ func (a *agent) serveFile(dir string, request *wire.FileRequest) (*wire.FileChun
 	switch {
 	case request.List != nil:
 		entries, err := listFiles(root, &a.wideFolders, path.Clean(request.Path), request.Recursive, request.List)
-		return &wire.FileChunk{Entries: entries}, err
+		return &agentwire.FileChunk{Entries: entries}, err
 	case request.Delete:
-		return &wire.FileChunk{}, deleteFile(root, request)
+		return &agentwire.FileChunk{}, deleteFile(root, request)
 	}
 	return readChunk(root, request)
 }
@@ -80,7 +81,7 @@ func openToRead(root *os.Root, name string) (*os.File, error) {
 }
 
 // readChunk also describes a directory, if it is asked for no bytes.
-func readChunk(root *os.Root, request *wire.FileRequest) (*wire.FileChunk, error) {
+func readChunk(root *os.Root, request *agentwire.FileRequest) (*agentwire.FileChunk, error) {
 	file, err := openToRead(root, request.Path)
 	if err != nil {
 		return nil, err
@@ -91,20 +92,20 @@ func readChunk(root *os.Root, request *wire.FileRequest) (*wire.FileChunk, error
 	case err != nil:
 		return nil, err
 	case info.IsDir() && request.Length == 0:
-		return &wire.FileChunk{FileInfo: describe(request.Path, info, creationTime(file, "", info))}, nil
+		return &agentwire.FileChunk{FileInfo: describe(request.Path, info, creationTime(file, "", info))}, nil
 	case !info.Mode().IsRegular():
 		return nil, errors.New("it is not a regular file")
 	}
-	data := make([]byte, max(0, min(int64(request.Length), wire.FileChunkSize, info.Size()-request.Offset)))
+	data := make([]byte, max(0, min(int64(request.Length), agentwire.FileChunkSize, info.Size()-request.Offset)))
 	n, err := file.ReadAt(data, request.Offset)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	return &wire.FileChunk{Data: data[:n], FileInfo: describe(request.Path, info, creationTime(file, "", info))}, nil
+	return &agentwire.FileChunk{Data: data[:n], FileInfo: describe(request.Path, info, creationTime(file, "", info))}, nil
 }
 
-func describe(name string, info fs.FileInfo, created time.Time) wire.FileInfo {
-	file := wire.FileInfo{
+func describe(name string, info fs.FileInfo, created time.Time) agentwire.FileInfo {
+	file := agentwire.FileInfo{
 		Name: name, IsDir: info.IsDir(), Mode: uint32(info.Mode().Perm()), Created: wire.ClampTime(created), Modified: wire.ClampTime(info.ModTime()),
 	}
 	if !file.IsDir {
@@ -113,7 +114,7 @@ func describe(name string, info fs.FileInfo, created time.Time) wire.FileInfo {
 	return file
 }
 
-func deleteFile(root *os.Root, request *wire.FileRequest) error {
+func deleteFile(root *os.Root, request *agentwire.FileRequest) error {
 	name := path.Clean(request.Path)
 	if name == "." || request.Dir == "." && slices.Contains(nodeDirs, name) {
 		return wire.Errorf(wire.OperationInvalidForCurrentState, "The directory %q is part of the node's layout. Delete what is in it instead.", name)

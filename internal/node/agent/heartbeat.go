@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 )
@@ -30,7 +31,7 @@ func (a *agent) sendHeartbeats(ctx context.Context) {
 	}
 }
 
-func (a *agent) setPace(pace wire.Pace) {
+func (a *agent) setPace(pace agentwire.Pace) {
 	a.pace = pace
 	a.beatNow()
 }
@@ -45,7 +46,7 @@ func (a *agent) beatNow() {
 func (a *agent) beat(groups map[int]process.Usage) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	beat := &wire.Heartbeat{Usage: map[string]wire.Usage{}}
+	beat := &agentwire.Heartbeat{Usage: map[string]agentwire.Usage{}}
 	for id, n := range a.nodes {
 		if n.boot != 0 && a.impaired[id] == "" {
 			beat.Nodes = append(beat.Nodes, id)
@@ -60,12 +61,12 @@ func (a *agent) beat(groups map[int]process.Usage) {
 		}
 	}
 	if a.outbox != nil {
-		a.outbox.PostUrgent(wire.Report{Heartbeat: beat}) // A backlog of results must not make the nodes look lost.
+		a.outbox.PostUrgent(agentwire.Report{Heartbeat: beat}) // A backlog of results must not make the nodes look lost.
 	}
 }
 
-func (n *node) usage(groups map[int]process.Usage) wire.Usage {
-	usage := wire.Usage{CPUSeconds: n.spent.Seconds()}
+func (n *node) usage(groups map[int]process.Usage) agentwire.Usage {
+	usage := agentwire.Usage{CPUSeconds: n.spent.Seconds()}
 	add := func(group int) {
 		usage.CPUSeconds += groups[group].CPU.Seconds()
 		usage.MemoryBytes += groups[group].Memory

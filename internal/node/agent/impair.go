@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -38,14 +39,14 @@ func (a *agent) impair(impaired map[string]wire.Impairment) {
 	}
 	healed := slices.DeleteFunc(slices.Sorted(maps.Keys(before)), func(id string) bool { return impaired[id] != "" })
 	for _, hello := range a.nodeHellos(healed) {
-		a.report(wire.Report{NodeHello: &hello})
+		a.report(agentwire.Report{NodeHello: &hello})
 	}
 	a.repeatResults(func(node string) bool { return before[node] != "" })
 	a.beatNow()
 }
 
 // cutOff reports whether a command is for a node that cannot hear it.
-func (a *agent) cutOff(command *wire.Command) bool {
+func (a *agent) cutOff(command *agentwire.Command) bool {
 	node := command.RemoveNode
 	switch {
 	case command.StartNode != nil:
@@ -61,7 +62,7 @@ func (a *agent) cutOff(command *wire.Command) bool {
 }
 
 // reportOf is report for what a node says, which is lost while it is impaired.
-func (a *agent) reportOf(node string, report wire.Report) {
+func (a *agent) reportOf(node string, report agentwire.Report) {
 	if a.impaired[node] == "" {
 		a.report(report)
 	}

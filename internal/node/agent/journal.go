@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 )
 
 const journalSize = 1000
@@ -49,7 +49,7 @@ func (j *journal) between(start, end time.Time) []byte {
 	return text.Bytes()
 }
 
-func outcome(result *wire.RunResult) string {
+func outcome(result *agentwire.RunResult) string {
 	switch {
 	case result.Stopped:
 		return "was stopped"

@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 )
 
 // listing is one page in the making. Each of its steps starts from an open directory, so that depth costs nothing.
@@ -19,12 +19,12 @@ type listing struct {
 	wide      *wideFolders
 	recursive bool
 	size      int
-	found     []wire.FileInfo
+	found     []agentwire.FileInfo
 }
 
 // listFiles gives one page of a folder, each directory before what it holds. It lists a link as what
 // that leads to, if that is inside, and never descends through one. What vanishes meanwhile is left out.
-func listFiles(root *os.Root, wide *wideFolders, folder string, recursive bool, page *wire.FilePage) ([]wire.FileInfo, error) {
+func listFiles(root *os.Root, wide *wideFolders, folder string, recursive bool, page *agentwire.FilePage) ([]agentwire.FileInfo, error) {
 	prefix := folder + "/"
 	if folder == "." {
 		prefix = ""

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 )
 
 func must(tb testing.TB, err error) {
@@ -48,7 +48,7 @@ func wideTree(tb testing.TB, width int) *os.Root {
 
 func listAll(tb testing.TB, root *os.Root, wide *wideFolders, folder string, size int) (names []string) {
 	tb.Helper()
-	for page := (wire.FilePage{Size: size}); ; page.After = names[len(names)-1] {
+	for page := (agentwire.FilePage{Size: size}); ; page.After = names[len(names)-1] {
 		entries, err := listFiles(root, wide, folder, true, &page)
 		must(tb, err)
 		for _, entry := range entries {

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -12,7 +13,7 @@ import (
 const logsPatience = 30 * time.Second
 
 // saveLogs answers once the logs are saved. If that takes too long, it goes on after it has answered, as long as anything has got through.
-func (a *agent) saveLogs(ctx context.Context, n *node, request *wire.LogRequest, answer func(*wire.FileChunk, error)) {
+func (a *agent) saveLogs(ctx context.Context, n *node, request *agentwire.LogRequest, answer func(*agentwire.FileChunk, error)) {
 	journal := n.journal.between(request.StartTime, request.EndTime)
 	a.working.Go(func() {
 		ctx, cancel := context.WithCancel(ctx)
@@ -20,8 +21,8 @@ func (a *agent) saveLogs(ctx context.Context, n *node, request *wire.LogRequest,
 		var saved, total atomic.Int64
 		ended := make(chan error, 1)
 		go func() { ended <- n.staging.SaveLogs(ctx, request, journal, &saved, &total) }()
-		progress := func() *wire.FileChunk {
-			return &wire.FileChunk{Logs: &wire.SavedLogs{
+		progress := func() *agentwire.FileChunk {
+			return &agentwire.FileChunk{Logs: &wire.SavedLogs{
 				Directory: request.Directory, Files: int(total.Load()), Extra: wire.SavedLogsExtra{Unfinished: int(total.Load() - saved.Load())},
 			}}
 		}

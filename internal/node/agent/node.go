@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/staging"
@@ -21,10 +22,10 @@ type node struct {
 	id, root string
 	// boot is 0 while the node is down. started is set once that boot has got through.
 	boot       int64
-	started    *wire.NodeStarted
+	started    *agentwire.NodeStarted
 	awaitsRoom bool
 	// packages is what this boot installs. stopInstall ends that, and waits for it without the lock.
-	packages    *wire.Staging
+	packages    *agentwire.Staging
 	stopInstall func()
 	// halted closes once the processes of the last boot are dead.
 	halted chan struct{}
@@ -63,14 +64,14 @@ func (a *agent) runMark(n *node, run int64) string {
 	return a.mark(n) + strconv.FormatInt(run, 10) + "/"
 }
 
-func (a *agent) startNode(ctx context.Context, command *wire.StartNode) {
+func (a *agent) startNode(ctx context.Context, command *agentwire.StartNode) {
 	n := a.nodes[command.Node]
 	if n == nil {
 		n = a.addNode(command.Node)
 	}
 	if n.boot == command.Boot {
 		if n.started != nil {
-			a.reportOf(n.id, wire.Report{NodeStarted: n.started})
+			a.reportOf(n.id, agentwire.Report{NodeStarted: n.started})
 		}
 		return
 	}
@@ -94,7 +95,7 @@ func (a *agent) finishBoot(ctx context.Context, n *node) {
 		n.awaitsRoom = true
 		return
 	}
-	started := &wire.NodeStarted{Node: n.id, Boot: n.boot}
+	started := &agentwire.NodeStarted{Node: n.id, Boot: n.boot}
 	for _, dir := range nodeDirs {
 		if err := os.MkdirAll(filepath.Join(n.root, dir), 0o750); lacksRoom(err) {
 			if !n.awaitsRoom {
@@ -114,7 +115,7 @@ func (a *agent) finishBoot(ctx context.Context, n *node) {
 	}
 }
 
-func (a *agent) installAtBoot(ctx context.Context, n *node, started *wire.NodeStarted) {
+func (a *agent) installAtBoot(ctx context.Context, n *node, started *agentwire.NodeStarted) {
 	ctx, stop := context.WithCancel(ctx)
 	packages, ended := n.packages, make(chan struct{})
 	n.stopInstall = func() {
@@ -135,14 +136,14 @@ func (a *agent) installAtBoot(ctx context.Context, n *node, started *wire.NodeSt
 	})
 }
 
-func (a *agent) reportStart(n *node, started *wire.NodeStarted) {
+func (a *agent) reportStart(n *node, started *agentwire.NodeStarted) {
 	n.started = started
 	if started.Error == "" {
 		n.journal.note("", "has started")
 	} else {
 		n.journal.note("", "is unusable: "+started.Error)
 	}
-	a.reportOf(n.id, wire.Report{NodeStarted: started})
+	a.reportOf(n.id, agentwire.Report{NodeStarted: started})
 }
 
 func (a *agent) removeNode(id string) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/btree"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 )
 
 const (
@@ -163,7 +163,7 @@ func (r *retention) expired(now time.Time) (dirs []string) {
 	return dirs
 }
 
-func (a *agent) retain(command *wire.Retain) {
+func (a *agent) retain(command *agentwire.Retain) {
 	for _, id := range command.Nodes {
 		n := a.nodes[id]
 		switch {

@@ -17,6 +17,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/agent"
@@ -32,7 +33,7 @@ type rig struct {
 	stop   func()
 	serial int64
 	// unread holds the reports that came before the one that was waited for.
-	unread []wire.Report
+	unread []agentwire.Report
 }
 
 const rigNode = "n1"
@@ -48,8 +49,8 @@ func startAgent(tb testing.TB, root string, changes ...func(*agent.Config)) *rig
 	case <-time.After(2 * time.Minute):
 		tb.Fatal("the agent did not connect")
 	}
-	r.conn.SetReadLimit(wire.AgentMessageLimit)
-	r.await(func(report wire.Report) bool { return report.Hello != nil })
+	r.conn.SetReadLimit(agentwire.MessageLimit)
+	r.await(func(report agentwire.Report) bool { return report.Hello != nil })
 	return r
 }
 
@@ -95,22 +96,22 @@ func newRig(tb testing.TB, changes ...func(*agent.Config)) *rig {
 
 func (r *rig) boot() {
 	r.tb.Helper()
-	r.send(wire.Command{StartNode: &wire.StartNode{Node: rigNode, Boot: 1}})
-	r.await(func(report wire.Report) bool { return report.NodeStarted != nil })
+	r.send(agentwire.Command{StartNode: &agentwire.StartNode{Node: rigNode, Boot: 1}})
+	r.await(func(report agentwire.Report) bool { return report.NodeStarted != nil })
 }
 
-func (r *rig) send(commands ...wire.Command) {
+func (r *rig) send(commands ...agentwire.Command) {
 	r.tb.Helper()
 	testbed.Must(r.tb, wsjson.Write(r.tb.Context(), r.conn, commands))
 }
 
-func (r *rig) await(wanted func(wire.Report) bool) wire.Report {
+func (r *rig) await(wanted func(agentwire.Report) bool) agentwire.Report {
 	r.tb.Helper()
 	ctx, cancel := context.WithTimeout(r.tb.Context(), 2*time.Minute)
 	defer cancel()
 	for i := 0; ; i++ {
 		for i == len(r.unread) {
-			var reports []wire.Report
+			var reports []agentwire.Report
 			testbed.Must(r.tb, wsjson.Read(ctx, r.conn, &reports))
 			r.unread = append(r.unread, reports...)
 		}
@@ -129,44 +130,44 @@ func taskDir(name string) string {
 func (r *rig) path(dir string) string { return filepath.Join(r.root, rigNode, dir) }
 
 // start runs a bash script as the task JOB/TASK.
-func (r *rig) start(name, script string, changes ...func(*wire.Run)) int64 {
+func (r *rig) start(name, script string, changes ...func(*agentwire.Run)) int64 {
 	r.tb.Helper()
 	r.serial++
-	run := &wire.Run{ID: r.serial, Node: rigNode, Dir: taskDir(name), Args: []string{"bash", "-c", script}, Retention: wire.DefaultRetention}
+	run := &agentwire.Run{ID: r.serial, Node: rigNode, Dir: taskDir(name), Args: []string{"bash", "-c", script}, Retention: wire.DefaultRetention}
 	for _, change := range changes {
 		change(run)
 	}
-	r.send(wire.Command{Run: run})
+	r.send(agentwire.Command{Run: run})
 	return run.ID
 }
 
-func asPreparation(run *wire.Run) { run.KeepChildren, run.Retention = true, wire.Unlimited }
+func asPreparation(run *agentwire.Run) { run.KeepChildren, run.Retention = true, wire.Unlimited }
 
-func asCoordination(run *wire.Run) {
+func asCoordination(run *agentwire.Run) {
 	run.KeepChildrenUntilForgotten, run.Retention = true, wire.Unlimited
 }
 
-func (r *rig) result(run int64) *wire.RunResult {
+func (r *rig) result(run int64) *agentwire.RunResult {
 	r.tb.Helper()
-	return r.await(func(report wire.Report) bool { return report.Result != nil && report.Result.Run == run }).Result
+	return r.await(func(report agentwire.Report) bool { return report.Result != nil && report.Result.Run == run }).Result
 }
 
-func (r *rig) complete(name, script string, changes ...func(*wire.Run)) *wire.RunResult {
+func (r *rig) complete(name, script string, changes ...func(*agentwire.Run)) *agentwire.RunResult {
 	r.tb.Helper()
 	return r.result(r.start(name, script, changes...))
 }
 
-func (r *rig) ask(request wire.FileRequest) *wire.FileChunk {
+func (r *rig) ask(request agentwire.FileRequest) *agentwire.FileChunk {
 	r.tb.Helper()
 	r.serial++
 	request.ID, request.Node = r.serial, rigNode
-	r.send(wire.Command{Read: &request})
-	return r.await(func(report wire.Report) bool { return report.File != nil && report.File.ID == request.ID }).File
+	r.send(agentwire.Command{Read: &request})
+	return r.await(func(report agentwire.Report) bool { return report.File != nil && report.File.ID == request.ID }).File
 }
 
 func (r *rig) retain(dir string, until time.Time) {
 	r.tb.Helper()
-	r.send(wire.Command{Retain: &wire.Retain{Nodes: []string{rigNode}, Dir: dir, Until: until}})
+	r.send(agentwire.Command{Retain: &agentwire.Retain{Nodes: []string{rigNode}, Dir: dir, Until: until}})
 }
 
 // pidIn waits for the process id that a task writes to a file of its working directory.

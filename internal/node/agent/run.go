@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 )
 
 // run is one attempt at a task or a start task.
 type run struct {
-	*wire.Run
+	*agentwire.Run
 	node *node
 	stop context.CancelFunc
 	// prepared closes once the run's files exist, and done once its processes are dead.
@@ -24,7 +24,7 @@ type run struct {
 
 	// The agent's lock covers these.
 	group, lingering int
-	result           *wire.RunResult
+	result           *agentwire.RunResult
 	// warned is set once it has been sent SIGTERM.
 	warned bool
 	// retainUntil overrules Retention.
@@ -38,7 +38,7 @@ func (r *run) mayLeaveDaemons() bool {
 	return r.KeepChildren || r.KeepChildrenUntilForgotten
 }
 
-func (a *agent) startRun(ctx context.Context, spec *wire.Run) {
+func (a *agent) startRun(ctx context.Context, spec *agentwire.Run) {
 	if a.runs[spec.ID] != nil {
 		return
 	}
@@ -47,8 +47,8 @@ func (a *agent) startRun(ctx context.Context, spec *wire.Run) {
 	r := &run{Run: spec, node: n, stop: stop, prepared: make(chan struct{}), done: make(chan struct{})}
 	a.runs[spec.ID] = r
 	if n == nil || n.started == nil {
-		r.result = &wire.RunResult{Run: spec.ID, Stopped: true}
-		a.report(wire.Report{Result: r.result})
+		r.result = &agentwire.RunResult{Run: spec.ID, Stopped: true}
+		a.report(agentwire.Report{Result: r.result})
 		return
 	}
 	// A deleted task may still be dying in the directory of its new namesake.
@@ -118,11 +118,11 @@ func (a *agent) sweep(r *run) {
 	process.KillTree(a.runMark(r.node, r.ID), groups...)
 }
 
-func succeeded(result *wire.RunResult) bool {
+func succeeded(result *agentwire.RunResult) bool {
 	return result.ExitCode == 0 && !result.Stopped && result.Failure == nil && result.UploadFailure == nil
 }
 
-func (a *agent) finishRun(r *run, result *wire.RunResult) {
+func (a *agent) finishRun(r *run, result *agentwire.RunResult) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	defer close(r.done)
@@ -135,7 +135,7 @@ func (a *agent) finishRun(r *run, result *wire.RunResult) {
 	result.Stopped = result.Stopped || r.warned
 	r.result = result
 	if a.runs[r.ID] == r { // A crash has dropped the others.
-		a.reportOf(r.Node, wire.Report{Result: result})
+		a.reportOf(r.Node, agentwire.Report{Result: result})
 	}
 	n.journal.note(r.Dir, outcome(result))
 	if r.disowned || n.busy[r.Dir] != r {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
@@ -18,12 +18,12 @@ func TestAStrayLastsAsLongAsItsTaskDoes(t *testing.T) {
 	t.Parallel()
 	for event, happen := range map[string]func(r *rig, run int64){
 		"its task is deleted": func(r *rig, run int64) {
-			r.send(wire.Command{Forget: run})
+			r.send(agentwire.Command{Forget: run})
 			r.retain(taskDir("j/t"), time.Time{})
 		},
 		"its job is deleted":          func(r *rig, _ int64) { r.retain("workitems/j", time.Time{}) },
 		"its directory expires":       func(r *rig, _ int64) { r.retain(taskDir("j/t"), time.Now().Add(50*time.Millisecond)) },
-		"its result is superseded":    func(r *rig, run int64) { r.send(wire.Command{Stop: run}) },
+		"its result is superseded":    func(r *rig, run int64) { r.send(agentwire.Command{Stop: run}) },
 		"its task runs again":         func(r *rig, _ int64) { r.complete("j/t", "true") },
 		"its directory is cleaned up": func(r *rig, _ int64) { r.clean(taskDir("j/t"), false) },
 	} {
@@ -32,7 +32,7 @@ func TestAStrayLastsAsLongAsItsTaskDoes(t *testing.T) {
 			r := newRig(t)
 			run, other := r.complete("j/t", leaveStray).Run, r.complete("j2/t", leaveStray).Run
 			stray, bystander := r.pidIn("j/t", "stray"), r.pidIn("j2/t", "stray")
-			r.send(wire.Command{Forget: other})
+			r.send(agentwire.Command{Forget: other})
 			if !alive(stray) {
 				t.Fatal("the daemon of a task that succeeded was killed")
 			}

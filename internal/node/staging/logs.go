@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 )
 
 const (
@@ -18,11 +18,11 @@ const (
 )
 
 // SaveLogs uploads the node's journal, and then what its tasks have printed since the start time. It counts the files as it goes.
-func (n *Node) SaveLogs(ctx context.Context, request *wire.LogRequest, journal []byte, saved, total *atomic.Int64) error {
+func (n *Node) SaveLogs(ctx context.Context, request *agentwire.LogRequest, journal []byte, saved, total *atomic.Int64) error {
 	return uploading.explain(n.saveLogs(ctx, request, journal, saved, total), "The node's logs could not be saved")
 }
 
-func (n *Node) saveLogs(ctx context.Context, request *wire.LogRequest, journal []byte, saved, total *atomic.Int64) error {
+func (n *Node) saveLogs(ctx context.Context, request *agentwire.LogRequest, journal []byte, saved, total *atomic.Int64) error {
 	to, err := n.container(request.Container, request.Storage, 0)
 	if err != nil {
 		return err

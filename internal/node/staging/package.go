@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -18,7 +19,7 @@ func (n *Node) PackageDir(p wire.Package) string {
 }
 
 // Install unpacks the packages that the node lacks.
-func (n *Node) Install(ctx context.Context, staging *wire.Staging) error {
+func (n *Node) Install(ctx context.Context, staging *agentwire.Staging) error {
 	if staging.Obstacle != nil {
 		return &failed{FailureInfo: *staging.Obstacle}
 	}

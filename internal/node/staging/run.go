@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -19,7 +20,7 @@ const (
 // Run is the staging of one run.
 type Run struct {
 	node *Node
-	*wire.Staging
+	*agentwire.Staging
 	id  int64
 	dir string
 	// variables are the task's own.
@@ -31,7 +32,7 @@ type Run struct {
 }
 
 // Run stages a run in dir. It adds the directories of the packages and the checkpoint to the environment.
-func (n *Node) Run(spec *wire.Run, dir string, environment map[string]string) *Run {
+func (n *Node) Run(spec *agentwire.Run, dir string, environment map[string]string) *Run {
 	r := &Run{node: n, Staging: spec.Staging, id: spec.ID, dir: dir, variables: environment}
 	for _, p := range r.Packages {
 		environment[p.Variable] = n.PackageDir(p.Package)
@@ -74,7 +75,7 @@ func (r *Run) During(ctx context.Context) (stop func()) {
 }
 
 // After uploads the outputs of a program that has ended, settles its checkpoint, and adds to its result.
-func (r *Run) After(ctx context.Context, result *wire.RunResult) {
+func (r *Run) After(ctx context.Context, result *agentwire.RunResult) {
 	succeeded := !result.Stopped && result.ExitCode == 0
 	if r.checkpoint != nil && !succeeded {
 		r.checkpoint.saveLast(ctx)

@@ -10,6 +10,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/timeline"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 type account struct {
@@ -68,7 +69,7 @@ func (s *State) regionOf(a *account) *catalog.Region {
 }
 
 func (s *State) checkAccount(spec *wire.AccountSpec) error {
-	if err := cmp.Or(CheckAccount(spec).first(), CheckAccountRegion(spec, s.catalog).first()); err != nil {
+	if err := cmp.Or(validate.NormalizeAccount(spec).First(), validate.AccountRegion(spec, s.catalog).First()); err != nil {
 		return err
 	}
 	link := spec.StorageAccountID
@@ -105,7 +106,7 @@ func (s *State) UpdateAccount(spec wire.AccountSpec) error {
 		return err
 	}
 	if spec.PoolAllocationMode != a.Spec.PoolAllocationMode {
-		if err := CheckModeChange(len(a.pools)).first(); err != nil {
+		if err := validate.ModeChange(len(a.pools)).First(); err != nil {
 			return err
 		}
 	}
@@ -116,21 +117,11 @@ func (s *State) UpdateAccount(spec wire.AccountSpec) error {
 	return nil
 }
 
-// CheckModeChange refuses a new allocation mode for an account that has pools.
-func CheckModeChange(pools int) Problems {
-	if pools == 0 {
-		return nil
-	}
-	return Problems{wire.Errorf(wire.OperationInvalidForCurrentState,
-		"The allocation mode changes only while an account has no pools, and this one has %d. Delete them first.", pools).About("poolAllocationMode")}
-}
-
 // RenewKey replaces one of an account's keys.
 func (s *State) RenewKey(id wire.AccountID, name wire.KeyName, key string) error {
-	var p Problems
-	oneOf(&p, "keyName", &name, wire.PrimaryKey, wire.SecondaryKey)
+	p := validate.NormalizeKeyName(&name)
 	a, err := s.openAccount(id)
-	if err = cmp.Or(err, p.first()); err != nil {
+	if err = cmp.Or(err, p.First()); err != nil {
 		return err
 	}
 	if name == wire.PrimaryKey {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -17,11 +18,11 @@ type agentLink struct {
 	session string
 	nodes   map[string]*node
 	// unsent holds the commands that a Hello gives no way to work out again.
-	unsent []wire.Command
+	unsent []agentwire.Command
 	// pace and impaired are what this connection was last told.
-	pace     wire.Pace
+	pace     agentwire.Pace
 	impaired map[string]wire.Impairment
-	lacks    []wire.Capability
+	lacks    []agentwire.Capability
 	// draining is set on an older agent that gets no more tasks.
 	draining bool
 	// silence is how long it has not been heard while it had nodes.
@@ -48,13 +49,13 @@ func (s *State) reachable(n *node) bool {
 }
 
 // send drops a command for a node that is out of reach: Attach makes up for it.
-func (s *State) send(n *node, command wire.Command) {
+func (s *State) send(n *node, command agentwire.Command) {
 	if s.reachable(n) {
 		s.tell(n.agent, command)
 	}
 }
 
-func (s *State) tell(agent *agentLink, command wire.Command) {
+func (s *State) tell(agent *agentLink, command agentwire.Command) {
 	s.journal.Commands = append(s.journal.Commands, AgentCommand{Session: agent.session, Command: command})
 }
 
@@ -64,7 +65,7 @@ func (s *State) retain(nodes []string, dir string, until time.Time) {
 		byHost[s.HostOf(id)] = append(byHost[s.HostOf(id)], id)
 	}
 	for _, host := range slices.Sorted(maps.Keys(byHost)) {
-		if agent, command := s.agents[host], (wire.Command{Retain: &wire.Retain{Nodes: byHost[host], Dir: dir, Until: until}}); agent.session == "" {
+		if agent, command := s.agents[host], (agentwire.Command{Retain: &agentwire.Retain{Nodes: byHost[host], Dir: dir, Until: until}}); agent.session == "" {
 			agent.unsent = append(agent.unsent, command)
 		} else {
 			s.tell(agent, command)
@@ -74,11 +75,11 @@ func (s *State) retain(nodes []string, dir string, until time.Time) {
 
 // sendPace tells the agents of the hosts, or all, unless they know.
 func (s *State) sendPace(hosts ...string) {
-	pace := wire.Pace{Interval: wire.Duration(s.pace()), Meter: s.metering()}
+	pace := agentwire.Pace{Interval: wire.Duration(s.pace()), Meter: s.metering()}
 	for _, host := range s.hostsOr(hosts) {
 		if agent := s.agents[host]; agent.session != "" && pace != agent.pace {
 			agent.pace = pace
-			s.tell(agent, wire.Command{Pace: &pace})
+			s.tell(agent, agentwire.Command{Pace: &pace})
 		}
 	}
 }
@@ -106,16 +107,16 @@ func (s *State) sendImpairments(hosts ...string) {
 		if agent := s.agents[host]; agent.session != "" && (agent.impaired == nil || !maps.Equal(byHost[host], agent.impaired)) {
 			agent.impaired = map[string]wire.Impairment{}
 			maps.Copy(agent.impaired, byHost[host])
-			s.tell(agent, wire.Command{Impair: &wire.Impair{Nodes: agent.impaired}})
+			s.tell(agent, agentwire.Command{Impair: &agentwire.Impair{Nodes: agent.impaired}})
 		}
 	}
 }
 
 // Attach squares the records with what a newly connected agent holds.
-func (s *State) Attach(hello *wire.Hello) {
+func (s *State) Attach(hello *agentwire.Hello) {
 	agent := s.agents[hello.Host]
 	if agent == nil {
-		s.tell(&agentLink{session: hello.Session}, wire.Command{Exit: true}) // Its node has just left.
+		s.tell(&agentLink{session: hello.Session}, agentwire.Command{Exit: true}) // Its node has just left.
 		return
 	}
 	unsent := agent.unsent
@@ -152,17 +153,17 @@ func (s *State) Attach(hello *wire.Hello) {
 }
 
 // greetNode squares one node's record with what it holds.
-func (s *State) greetNode(agent *agentLink, hello *wire.NodeHello) {
+func (s *State) greetNode(agent *agentLink, hello *agentwire.NodeHello) {
 	n := agent.nodes[hello.Node]
 	if n == nil {
-		s.tell(agent, wire.Command{RemoveNode: hello.Node})
+		s.tell(agent, agentwire.Command{RemoveNode: hello.Node})
 		return
 	}
 	held := make(map[int64]bool, len(hello.Runs))
 	for _, run := range hello.Runs {
 		held[run] = true
 		if s.nodeOfRun(run) == nil {
-			s.tell(agent, wire.Command{Stop: run})
+			s.tell(agent, agentwire.Command{Stop: run})
 		}
 	}
 	switch {
@@ -207,13 +208,13 @@ func (s *State) resumeNode(n *node, held map[int64]bool) {
 		case t.Attempt.Held || t.Placed.Node != n.ID:
 			s.resumeSubtasks(n, t, held)
 		case t.Attempt.Stop == nil && !held[run] && t.job.held(): // The other job of its pair may have run it since.
-			s.finishAttempt(t, &wire.RunResult{Stopped: true}, false)
+			s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
 		case t.Attempt.Stop == nil && !held[run]:
 			s.sendAttempt(n, t)
 		case t.Attempt.Stop != nil && held[run]:
-			s.send(n, wire.Command{Stop: run})
+			s.send(n, agentwire.Command{Stop: run})
 		case t.Attempt.Stop != nil:
-			s.finishAttempt(t, &wire.RunResult{Stopped: true}, false)
+			s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
 		}
 	}
 	s.advertise(n)
@@ -231,7 +232,7 @@ func (s *State) Detach(host string) {
 }
 
 // Report takes in what a connected agent says. It speaks for its own nodes alone.
-func (s *State) Report(host string, report wire.Report) {
+func (s *State) Report(host string, report agentwire.Report) {
 	agent := s.agents[host]
 	if agent == nil {
 		return
@@ -250,7 +251,7 @@ func (s *State) Report(host string, report wire.Report) {
 }
 
 // takeResult ignores one that matches no current run: it is a repeat, or from a superseded attempt.
-func (s *State) takeResult(agent *agentLink, result *wire.RunResult) {
+func (s *State) takeResult(agent *agentLink, result *agentwire.RunResult) {
 	switch run, n := result.Run, s.nodeOfRun(result.Run); {
 	case n == nil || n.agent != agent:
 	case s.attempts[run] != nil:
@@ -263,7 +264,7 @@ func (s *State) takeResult(agent *agentLink, result *wire.RunResult) {
 		s.finishSubtask(s.subtasks[run], result)
 		return // It is forgotten with its attempt.
 	}
-	s.tell(agent, wire.Command{Forget: result.Run})
+	s.tell(agent, agentwire.Command{Forget: result.Run})
 }
 
 // Suspend starts nothing more and stops every local task, to be queued again. Those of remote nodes run on.
@@ -287,6 +288,6 @@ func (s *State) Quiet() bool {
 // DismissAgent tells the local agent to exit. The next one boots the nodes again.
 func (s *State) DismissAgent() {
 	if agent := s.agents[LocalHost]; agent.session != "" {
-		s.tell(agent, wire.Command{Exit: true})
+		s.tell(agent, agentwire.Command{Exit: true})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -15,17 +16,17 @@ type modelAgent struct {
 	nodes    map[string]*modelNode
 	runs     map[int64]*modelRun
 	impaired map[string]wire.Impairment
-	pace     wire.Pace
+	pace     agentwire.Pace
 	nextBeat time.Time
 	// outbox holds the reports that are on their way. Without a connection they are lost.
-	outbox    []wire.Report
+	outbox    []agentwire.Report
 	connected bool
 	exited    bool
 	// started lists every process that this agent and those before it began.
 	started []*modelRun
 
 	protocol     int
-	capabilities []wire.Capability
+	capabilities []agentwire.Capability
 
 	// slow holds up boots and the deaths of stopped processes.
 	slow bool
@@ -34,24 +35,24 @@ type modelAgent struct {
 	// badPackage is the SHA-256 of one that cannot be installed at boot.
 	badPackage string
 	// usage is what each node reports when it is metered.
-	usage wire.Usage
+	usage agentwire.Usage
 }
 
 type modelNode struct {
 	boot    int64
 	wipe    bool
-	staging *wire.Staging
-	started *wire.NodeStarted
+	staging *agentwire.Staging
+	started *agentwire.NodeStarted
 	// dirs holds the directories that runs have left.
 	dirs map[string]bool
 }
 
 type modelRun struct {
-	*wire.Run
+	*agentwire.Run
 	stopping bool
 	// unprepared is set if its node lacked the directory of the job's preparation when it began.
 	unprepared bool
-	result     *wire.RunResult
+	result     *agentwire.RunResult
 }
 
 func (r *modelRun) alive() bool { return r.result == nil && !r.stopping }
@@ -72,7 +73,7 @@ func (r *modelRun) task() string { return r.variable("AZ_BATCH_TASK_ID") }
 
 func newModelAgent(session string) *modelAgent {
 	return &modelAgent{
-		session: session, protocol: wire.AgentProtocol, capabilities: wire.Capabilities(),
+		session: session, protocol: agentwire.Protocol, capabilities: agentwire.Capabilities(),
 		nodes: map[string]*modelNode{}, runs: map[int64]*modelRun{},
 	}
 }
@@ -88,7 +89,7 @@ func (a *modelAgent) successor() *modelAgent {
 	return next
 }
 
-func (a *modelAgent) obey(command wire.Command) {
+func (a *modelAgent) obey(command agentwire.Command) {
 	switch {
 	case a.cutOff(&command):
 	case command.StartNode != nil:
@@ -113,7 +114,7 @@ func (a *modelAgent) obey(command wire.Command) {
 	}
 }
 
-func (a *modelAgent) cutOff(command *wire.Command) bool {
+func (a *modelAgent) cutOff(command *agentwire.Command) bool {
 	node := command.RemoveNode
 	switch {
 	case command.StartNode != nil:
@@ -128,7 +129,7 @@ func (a *modelAgent) cutOff(command *wire.Command) bool {
 	return a.impaired[node] != ""
 }
 
-func (a *modelAgent) startNode(command *wire.StartNode) {
+func (a *modelAgent) startNode(command *agentwire.StartNode) {
 	n := a.nodes[command.Node]
 	if n == nil {
 		n = &modelNode{dirs: map[string]bool{}}
@@ -138,7 +139,7 @@ func (a *modelAgent) startNode(command *wire.StartNode) {
 		a.halt(command.Node)
 		n.boot, n.wipe, n.staging = command.Boot, command.Wipe, command.Staging
 	} else if n.started != nil {
-		a.reportOf(command.Node, wire.Report{NodeStarted: n.started})
+		a.reportOf(command.Node, agentwire.Report{NodeStarted: n.started})
 	}
 }
 
@@ -151,18 +152,18 @@ func (a *modelAgent) halt(node string) {
 	}
 }
 
-func (a *modelAgent) startRun(spec *wire.Run) {
+func (a *modelAgent) startRun(spec *agentwire.Run) {
 	if a.runs[spec.ID] != nil {
 		return
 	}
 	r, n := &modelRun{Run: spec}, a.nodes[spec.Node]
 	a.runs[spec.ID] = r
 	if n == nil || n.started == nil {
-		a.end(r, wire.RunResult{Stopped: true})
+		a.end(r, agentwire.RunResult{Stopped: true})
 		return
 	}
 	if spec.Staging != nil && spec.Staging.Obstacle != nil {
-		a.end(r, wire.RunResult{Failure: spec.Staging.Obstacle})
+		a.end(r, agentwire.RunResult{Failure: spec.Staging.Obstacle})
 		return
 	}
 	if dir := wire.ValuesByName(spec.Dirs)["AZ_BATCH_JOB_PREP_DIR"]; dir != "" {
@@ -171,16 +172,16 @@ func (a *modelAgent) startRun(spec *wire.Run) {
 	a.started, n.dirs[spec.Dir] = append(a.started, r), true
 	switch spec.Args[0] {
 	case "true":
-		a.end(r, wire.RunResult{})
+		a.end(r, agentwire.RunResult{})
 	case "false":
-		a.end(r, wire.RunResult{ExitCode: 1, Output: wire.Output{Stderr: wire.Tail{Data: []byte("it broke\n"), Size: 9}}})
+		a.end(r, agentwire.RunResult{ExitCode: 1, Output: wire.Output{Stderr: wire.Tail{Data: []byte("it broke\n"), Size: 9}}})
 	case "missing":
-		a.end(r, wire.RunResult{Failure: &wire.FailureInfo{Category: wire.UserError, Code: wire.CommandProgramNotFound}})
+		a.end(r, agentwire.RunResult{Failure: &wire.FailureInfo{Category: wire.UserError, Code: wire.CommandProgramNotFound}})
 	}
 }
 
 // retain models only the removals that are due at once.
-func (a *modelAgent) retain(command *wire.Retain) {
+func (a *modelAgent) retain(command *agentwire.Retain) {
 	for _, id := range command.Nodes {
 		if n := a.nodes[id]; n != nil && command.Until.IsZero() {
 			maps.DeleteFunc(n.dirs, func(dir string, _ bool) bool { return isWithin(dir, command.Dir) })
@@ -188,10 +189,10 @@ func (a *modelAgent) retain(command *wire.Retain) {
 	}
 }
 
-func (a *modelAgent) end(r *modelRun, result wire.RunResult) {
+func (a *modelAgent) end(r *modelRun, result agentwire.RunResult) {
 	result.Run = r.ID
 	r.result = &result
-	a.reportOf(r.Node, wire.Report{Result: r.result})
+	a.reportOf(r.Node, agentwire.Report{Result: r.result})
 }
 
 // work does what the real agent does in the background.
@@ -208,7 +209,7 @@ func (a *modelAgent) work(now time.Time) {
 func (a *modelAgent) finishStopsAndBoots() {
 	for _, id := range sortedKeys(a.runs) {
 		if r := a.runs[id]; r.stopping && r.result == nil {
-			a.end(r, wire.RunResult{Stopped: true})
+			a.end(r, agentwire.RunResult{Stopped: true})
 		}
 	}
 	for _, id := range sortedKeys(a.nodes) {
@@ -216,17 +217,17 @@ func (a *modelAgent) finishStopsAndBoots() {
 			if n.wipe {
 				clear(n.dirs)
 			}
-			n.started = &wire.NodeStarted{Node: id, Boot: n.boot, Error: a.bootError}
-			if n.staging != nil && (n.staging.Obstacle != nil || slices.ContainsFunc(n.staging.Packages, func(p wire.Install) bool { return p.SHA256 == a.badPackage })) {
+			n.started = &agentwire.NodeStarted{Node: id, Boot: n.boot, Error: a.bootError}
+			if n.staging != nil && (n.staging.Obstacle != nil || slices.ContainsFunc(n.staging.Packages, func(p agentwire.Install) bool { return p.SHA256 == a.badPackage })) {
 				n.started.Code, n.started.Error = wire.ApplicationPackageError, "A package failed."
 			}
-			a.reportOf(id, wire.Report{NodeStarted: n.started})
+			a.reportOf(id, agentwire.Report{NodeStarted: n.started})
 		}
 	}
 }
 
 func (a *modelAgent) beat() {
-	beat := &wire.Heartbeat{Usage: map[string]wire.Usage{}}
+	beat := &agentwire.Heartbeat{Usage: map[string]agentwire.Usage{}}
 	for _, id := range sortedKeys(a.nodes) {
 		if a.nodes[id].boot != 0 && a.impaired[id] == "" {
 			beat.Nodes = append(beat.Nodes, id)
@@ -236,7 +237,7 @@ func (a *modelAgent) beat() {
 		}
 	}
 	beat.Evicted = slices.DeleteFunc(sortedKeys(a.impaired), func(id string) bool { return a.impaired[id] != wire.Eviction })
-	a.report(wire.Report{Heartbeat: beat})
+	a.report(agentwire.Report{Heartbeat: beat})
 }
 
 func (a *modelAgent) impair(impaired map[string]wire.Impairment) {
@@ -249,22 +250,22 @@ func (a *modelAgent) impair(impaired map[string]wire.Impairment) {
 		}
 	}
 	for _, hello := range a.hellos(sortedKeys(before)) {
-		a.report(wire.Report{NodeHello: &hello})
+		a.report(agentwire.Report{NodeHello: &hello})
 	}
 	a.repeatResults(func(node string) bool { return before[node] != "" })
 }
 
-func (a *modelAgent) greet() *wire.Hello {
+func (a *modelAgent) greet() *agentwire.Hello {
 	a.connected = true
 	a.repeatResults(func(string) bool { return true })
-	return &wire.Hello{Session: a.session, Protocol: a.protocol, Capabilities: a.capabilities, Nodes: a.hellos(sortedKeys(a.nodes))}
+	return &agentwire.Hello{Session: a.session, Protocol: a.protocol, Capabilities: a.capabilities, Nodes: a.hellos(sortedKeys(a.nodes))}
 }
 
 // hellos leaves out the nodes that are impaired.
-func (a *modelAgent) hellos(nodes []string) []wire.NodeHello {
-	var hellos []wire.NodeHello
+func (a *modelAgent) hellos(nodes []string) []agentwire.NodeHello {
+	var hellos []agentwire.NodeHello
 	for _, id := range nodes {
-		hello := wire.NodeHello{Node: id, Runs: slices.DeleteFunc(sortedKeys(a.runs), func(run int64) bool { return a.runs[run].Node != id })}
+		hello := agentwire.NodeHello{Node: id, Runs: slices.DeleteFunc(sortedKeys(a.runs), func(run int64) bool { return a.runs[run].Node != id })}
 		if n := a.nodes[id]; n != nil {
 			hello.Boot = n.boot
 		}
@@ -278,18 +279,18 @@ func (a *modelAgent) hellos(nodes []string) []wire.NodeHello {
 func (a *modelAgent) repeatResults(of func(node string) bool) {
 	for _, id := range sortedKeys(a.runs) {
 		if r := a.runs[id]; r.result != nil && of(r.Node) {
-			a.reportOf(r.Node, wire.Report{Result: r.result})
+			a.reportOf(r.Node, agentwire.Report{Result: r.result})
 		}
 	}
 }
 
-func (a *modelAgent) reportOf(node string, report wire.Report) {
+func (a *modelAgent) reportOf(node string, report agentwire.Report) {
 	if a.impaired[node] == "" {
 		a.report(report)
 	}
 }
 
-func (a *modelAgent) report(report wire.Report) {
+func (a *modelAgent) report(report agentwire.Report) {
 	if a.connected {
 		a.outbox = append(a.outbox, report)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -11,14 +12,14 @@ import (
 const shortestHang = 10 * time.Second
 
 // needs reports whether a task calls for a capability of its agent, on a node of the pool.
-func (t *task) needs(capability wire.Capability, p *pool) bool {
+func (t *task) needs(capability agentwire.Capability, p *pool) bool {
 	switch spec := t.definition(); capability {
-	case wire.StagingCapability:
-		files := len(taskInputs(spec)) + len(spec.OutputFiles) + len(spec.ApplicationPackageReferences)
-		return files+len(p.Spec.ApplicationPackageReferences)+len(JobInputs(&t.job.Spec)) > 0 || spec.Declared.Checkpoint != nil
-	case wire.GraceCapability:
+	case agentwire.StagingCapability:
+		files := len(wire.TaskInputs(spec)) + len(spec.OutputFiles) + len(spec.ApplicationPackageReferences)
+		return files+len(p.Spec.ApplicationPackageReferences)+len(wire.JobInputs(&t.job.Spec)) > 0 || spec.Declared.Checkpoint != nil
+	case agentwire.GraceCapability:
 		return t.job.hub != nil
-	case wire.CoordinationCapability:
+	case agentwire.CoordinationCapability:
 		return spec.MultiInstanceSettings != nil
 	default:
 		return false
@@ -26,21 +27,21 @@ func (t *task) needs(capability wire.Capability, p *pool) bool {
 }
 
 func (n *node) understands(t *task) bool {
-	return !slices.ContainsFunc(n.agent.lacks, func(capability wire.Capability) bool { return t.needs(capability, n.pool) })
+	return !slices.ContainsFunc(n.agent.lacks, func(capability agentwire.Capability) bool { return t.needs(capability, n.pool) })
 }
 
 // AgentCan reports whether the agent of a node has a capability.
-func (s *State) AgentCan(node string, capability wire.Capability) bool {
+func (s *State) AgentCan(node string, capability agentwire.Capability) bool {
 	return !slices.Contains(s.agents[s.HostOf(node)].lacks, capability)
 }
 
 // noteProtocol marks an older agent for replacement. If the local agent's successor is no newer, the
 // program on disk is old, and that one stays: replacing it again and again would let nothing run.
-func (s *State) noteProtocol(agent *agentLink, hello *wire.Hello) {
+func (s *State) noteProtocol(agent *agentLink, hello *agentwire.Hello) {
 	agent.lacks = hello.Lacks()
 	delete(s.outdatedAgents, hello.Host)
 	isSuccessor := hello.Host == LocalHost && s.replacedSession != "" && s.replacedSession != hello.Session
-	if hello.Protocol < wire.AgentProtocol && !isSuccessor {
+	if hello.Protocol < agentwire.Protocol && !isSuccessor {
 		s.outdatedAgents[hello.Host] = agent
 	}
 }

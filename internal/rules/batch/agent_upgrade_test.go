@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
@@ -25,7 +26,7 @@ func (w *world) startNextAgent() {
 func TestAnOlderAgentWorksOnAndIsReplacedOnceIdle(t *testing.T) {
 	w := busyWorld(t, 2, "a b c d")
 	w.upgradeEngine()
-	w.equal("it can clean", w.AgentCan(w.nodeOf("a"), wire.CleanCapability), false)
+	w.equal("it can clean", w.AgentCan(w.nodeOf("a"), agentwire.CleanCapability), false)
 	w.finish("a", 0)
 	w.wantTasks("b:running c:running")
 	w.equal("exited while busy", w.agent.exited, false)
@@ -39,12 +40,12 @@ func TestAnOlderAgentWorksOnAndIsReplacedOnceIdle(t *testing.T) {
 
 	w.wantTasks("a:success b:success c:success d:running")
 	w.wantTries("d", 0, 0)
-	w.equal("the new one can clean", w.AgentCan(w.nodeOf("d"), wire.CleanCapability), true)
+	w.equal("the new one can clean", w.AgentCan(w.nodeOf("d"), agentwire.CleanCapability), true)
 }
 
 func TestAnAgentGetsNoTaskThatItDoesNotUnderstand(t *testing.T) {
 	w := busyWorld(t, 2, "")
-	w.agent.capabilities = []wire.Capability{wire.GraceCapability}
+	w.agent.capabilities = []agentwire.Capability{agentwire.GraceCapability}
 	w.restartEngine()
 	w.addTask("reads-a-file", func(spec *wire.TaskSpec) { spec.ResourceFiles = uploaded("1") })
 	w.addJob("other", thePool.Name)

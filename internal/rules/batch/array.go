@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 const failedTasksShown = 10
@@ -107,7 +108,7 @@ type arrayPlan struct {
 // PutArray makes a job's tasks match an array. Unchanged tasks are left alone.
 func (s *State) PutArray(id wire.JobID, put wire.ArrayPut) (wire.ArrayChange, error) {
 	j, err := s.job(id)
-	if err = cmp.Or(err, CheckArray(&put.ArraySpec).first()); err != nil {
+	if err = cmp.Or(err, validate.NormalizeArray(&put.ArraySpec).First()); err != nil {
 		return wire.ArrayChange{}, err
 	}
 	a := j.arrays[wire.Fold(put.Template.ID)]
@@ -191,7 +192,7 @@ func (plan *arrayPlan) compareTasks(a *array, put *wire.ArrayPut, kept map[strin
 // applyArray first reads all that it needs from the archive, so that it cannot fail half way.
 func (s *State) applyArray(j *job, a *array, put *wire.ArrayPut, plan *arrayPlan) error {
 	removed, removedErr := s.tasksOf(j, plan.remove)
-	kept, keptErr := s.tasksOf(j, foldedSet(slices.Concat(plan.constrain, plan.reactivate)))
+	kept, keptErr := s.tasksOf(j, wire.FoldedSet(slices.Concat(plan.constrain, plan.reactivate)))
 	if err := cmp.Or(removedErr, keptErr); err != nil {
 		return err
 	}

@@ -7,7 +7,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // attempt is one run of a task. It holds its slots until the agent reports it
@@ -87,13 +89,13 @@ func (s *State) sendAttempt(n *node, t *task) {
 	if len(t.Subtasks) > 0 {
 		s.describeInstances(run, t, 0)
 	}
-	s.send(n, wire.Command{Run: run})
+	s.send(n, agentwire.Command{Run: run})
 }
 
 // runOf is what all the runs of a job have in common.
-func (s *State) runOf(n *node, j *job, name string, program *wire.Program) *wire.Run {
-	args, _ := splitCommand(program.CommandLine) // It was checked when it was added.
-	run := &wire.Run{
+func (s *State) runOf(n *node, j *job, name string, program *wire.Program) *agentwire.Run {
+	args, _ := validate.SplitCommand(program.CommandLine) // It was checked when it was added.
+	run := &agentwire.Run{
 		Node: n.ID, Dir: j.taskDir(name), Args: args,
 		Environment: s.environment(n, j.Spec.CommonEnvironmentSettings, program.EnvironmentSettings, []wire.NameValue{
 			{Name: "AZ_BATCH_JOB_ID", Value: j.Spec.ID},
@@ -138,14 +140,14 @@ func (s *State) stopAttempt(t *task, termination string) {
 	t.Attempt.Stop = &stop{Termination: termination}
 	s.saveTask(t)
 	if t.Attempt.Held {
-		s.finishAttempt(t, &wire.RunResult{Stopped: true}, false)
+		s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
 	} else {
-		s.send(s.nodes[t.Placed.Node], wire.Command{Stop: t.Attempt.Run})
+		s.send(s.nodes[t.Placed.Node], agentwire.Command{Stop: t.Attempt.Run})
 	}
 }
 
 // finishAttempt records how an attempt ended. It is reported unless the engine gave up on it.
-func (s *State) finishAttempt(t *task, result *wire.RunResult, reported bool) {
+func (s *State) finishAttempt(t *task, result *agentwire.RunResult, reported bool) {
 	n, ended := s.nodes[t.Placed.Node], t.Attempt
 	s.noteAttempt(n, t, result)
 	s.endSubtasks(t)
@@ -173,7 +175,7 @@ func (s *State) finishAttempt(t *task, result *wire.RunResult, reported bool) {
 		case result.Stopped && termination == "":
 			s.requeue(t)
 		case result.Stopped:
-			s.complete(t, &wire.RunResult{Failure: endedBecause(termination)})
+			s.complete(t, &agentwire.RunResult{Failure: endedBecause(termination)})
 		case termination == "" && deservesRetry(result, t.Execution.RetryCount, t.retryLimit()):
 			s.retry(t)
 		default:
@@ -223,7 +225,7 @@ func (s *State) retry(t *task) {
 	t.Enter(wire.TaskActive, s.now)
 }
 
-func (s *State) complete(t *task, result *wire.RunResult) {
+func (s *State) complete(t *task, result *agentwire.RunResult) {
 	conclude(&t.Execution.Execution, result, s.now)
 	t.Enter(wire.TaskComplete, s.now)
 	t.Satisfies = t.exitOptions().DependencyAction == wire.Satisfy
@@ -231,11 +233,11 @@ func (s *State) complete(t *task, result *wire.RunResult) {
 }
 
 // deservesRetry is true only of a non-zero exit.
-func deservesRetry(result *wire.RunResult, used, limit int) bool {
+func deservesRetry(result *agentwire.RunResult, used, limit int) bool {
 	return result.Failure == nil && result.ExitCode != 0 && (limit == wire.NoLimit || used < limit)
 }
 
-func conclude(execution *wire.Execution, result *wire.RunResult, now time.Time) {
+func conclude(execution *wire.Execution, result *agentwire.RunResult, now time.Time) {
 	execution.EndTime, execution.Result, execution.FailureInfo = now, wire.Failure, result.Failure
 	if result.Failure != nil {
 		return

@@ -10,34 +10,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-const maxAutoPoolPrefix = 20
-
 // poolName is the job's pool, given or made for it.
 func (j *job) poolName() string { return cmp.Or(j.Spec.PoolInfo.PoolID, j.AutoPool) }
-
-func (p *Problems) poolInfo(info *wire.PoolInfo, scheduled bool) {
-	const property = "poolInfo.autoPoolSpecification"
-	auto := info.AutoPool
-	if auto == nil {
-		p.id("poolInfo.poolId", info.PoolID)
-		return
-	}
-	if info.PoolID != "" || auto.Pool.ID != "" {
-		p.invalid(property, "A job names a pool or describes one, and an auto pool has no id. Leave the id out.")
-	}
-	if oneOf(p, property+".poolLifetimeOption", &auto.Lifetime, wire.JobLifetime, wire.ScheduleLifetime); auto.Lifetime == wire.ScheduleLifetime && !scheduled {
-		p.invalid(property+".poolLifetimeOption", "Only the job of a schedule can share its lifetime. Use \"job\".")
-	}
-	if len(auto.Prefix) > maxAutoPoolPrefix || auto.Prefix != "" && !ValidID(auto.Prefix) {
-		p.invalid(property+".autoPoolIdPrefix", "%.100q cannot begin a name. Use up to %d letters, digits, hyphens and underscores.", auto.Prefix, maxAutoPoolPrefix)
-	}
-	spec, defaults := &auto.Pool, wire.NewPoolSpec()
-	spec.ResizeTimeout, spec.TaskSlotsPerNode = cmp.Or(spec.ResizeTimeout, defaults.ResizeTimeout), cmp.Or(spec.TaskSlotsPerNode, defaults.TaskSlotsPerNode)
-	spec.TaskSchedulingPolicy = cmp.Or(spec.TaskSchedulingPolicy, defaults.TaskSchedulingPolicy)
-	machine := &spec.VirtualMachineConfiguration
-	machine.NodePlacement = cmp.Or(machine.NodePlacement, defaults.VirtualMachineConfiguration.NodePlacement)
-	p.pool(spec)
-}
 
 // makeAutoPool ends the job if its pool cannot be made.
 func (s *State) makeAutoPool(j *job) {

@@ -7,11 +7,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/autoscale"
-)
-
-const (
-	shortestEvaluationInterval = time.Second
-	longestEvaluationInterval  = 168 * time.Hour
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // scaler is the live side of a pool's formula. Its history begins again when the engine does.
@@ -26,33 +22,6 @@ func (p *pool) samplePeriod() time.Duration {
 	return min(autoscale.DefaultSamplePeriod, time.Duration(*p.Spec.AutoScaleEvaluationInterval))
 }
 
-func (p *Problems) formula(text string) *autoscale.Formula {
-	if !p.required("autoScaleFormula", text) {
-		return nil
-	}
-	formula, fault := autoscale.Parse(text)
-	if fault != nil {
-		refusal := wire.Errorf(wire.Code(fault.Code), "%s", fault.Message).About("autoScaleFormula")
-		for _, value := range fault.Values {
-			refusal = refusal.With(value.Name, value.Value)
-		}
-		*p = append(*p, refusal)
-	}
-	return formula
-}
-
-func (p *Problems) autoScale(spec *wire.PoolSpec) {
-	if !spec.EnableAutoScale {
-		if spec.AutoScale != (wire.AutoScale{}) {
-			*p = append(*p, wire.Errorf(wire.InvalidAutoScalingSettings, "A formula and its interval need enableAutoScale.").About("enableAutoScale"))
-		}
-		return
-	}
-	p.formula(spec.AutoScaleFormula)
-	spec.AutoScaleEvaluationInterval = cmp.Or(spec.AutoScaleEvaluationInterval, new(wire.DefaultEvaluationInterval))
-	p.span("autoScaleEvaluationInterval", *spec.AutoScaleEvaluationInterval, shortestEvaluationInterval, longestEvaluationInterval)
-}
-
 // EnableAutoScale has a formula set a pool's targets, from now and at each interval.
 func (s *State) EnableAutoScale(id wire.PoolID, settings wire.AutoScale) error {
 	p, err := s.openPool(id)
@@ -62,7 +31,7 @@ func (s *State) EnableAutoScale(id wire.PoolID, settings wire.AutoScale) error {
 	spec := p.Spec
 	spec.EnableAutoScale, spec.AutoScaleFormula = true, cmp.Or(settings.AutoScaleFormula, spec.AutoScaleFormula)
 	spec.AutoScaleEvaluationInterval = cmp.Or(settings.AutoScaleEvaluationInterval, spec.AutoScaleEvaluationInterval)
-	if err := CheckPool(&spec).first(); err != nil {
+	if err := validate.NormalizePool(&spec).First(); err != nil {
 		return err
 	}
 	if err := p.refuseUnlessSteady(); err != nil && !p.Spec.EnableAutoScale {
@@ -89,10 +58,9 @@ func (s *State) DisableAutoScale(id wire.PoolID) error {
 
 // EvaluateAutoScale says what a formula would decide now, and changes nothing.
 func (s *State) EvaluateAutoScale(id wire.PoolID, text string) (wire.AutoScaleRun, error) {
-	var problems Problems
-	formula := problems.formula(text)
+	formula, problems := validate.Formula(text)
 	p, err := s.openPool(id)
-	if err = cmp.Or(err, problems.first()); err != nil {
+	if err = cmp.Or(err, problems.First()); err != nil {
 		return wire.AutoScaleRun{}, err
 	}
 	if p.scaler == nil {
@@ -155,10 +123,10 @@ func (s *State) evaluate(p *pool, formula *autoscale.Formula) (autoscale.Result,
 
 // follow holds a formula's targets to the limits that declared ones have.
 func (s *State) follow(p *pool, result autoscale.Result) {
-	dedicated, lowPriority := min(result.TargetDedicated, MaxNodesPerTarget), min(result.TargetLowPriority, MaxNodesPerTarget)
+	dedicated, lowPriority := min(result.TargetDedicated, validate.MaxNodesPerTarget), min(result.TargetLowPriority, validate.MaxNodesPerTarget)
 	if p.Spec.EnableInterNodeCommunication {
-		dedicated = min(dedicated, maxCommunicatingPool)
-		lowPriority = min(lowPriority, maxCommunicatingPool-dedicated)
+		dedicated = min(dedicated, validate.MaxCommunicatingNodes)
+		lowPriority = min(lowPriority, validate.MaxCommunicatingNodes-dedicated)
 	}
 	if dedicated > p.Spec.TargetDedicatedNodes || lowPriority > p.Spec.TargetLowPriorityNodes {
 		s.recallNodes(p) // They count towards the target while they drain, so no new node could take their place.

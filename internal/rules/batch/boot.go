@@ -3,6 +3,7 @@ package batch
 import (
 	"cmp"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -25,7 +26,7 @@ func (s *State) sendBoot(n *node) {
 	if n.agent.session != "" && !s.suspended {
 		n.Session = n.agent.session
 		s.save(n)
-		s.send(n, wire.Command{StartNode: &wire.StartNode{Node: n.ID, Boot: n.Boot, Wipe: n.Wipe, Staging: s.stagingFor(n, nil, nil, nil)}})
+		s.send(n, agentwire.Command{StartNode: &agentwire.StartNode{Node: n.ID, Boot: n.Boot, Wipe: n.Wipe, Staging: s.stagingFor(n, nil, nil, nil)}})
 	}
 }
 
@@ -34,7 +35,7 @@ func (n *node) booting() bool {
 	return n.State.Starting() && n.State != wire.NodeWaitingForStartTask
 }
 
-func (s *State) nodeStarted(n *node, report *wire.NodeStarted) {
+func (s *State) nodeStarted(n *node, report *agentwire.NodeStarted) {
 	if n == nil || n.Boot != report.Boot || !n.booting() {
 		return
 	}

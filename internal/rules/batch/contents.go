@@ -19,7 +19,7 @@ func (j *job) linkContentUse(use *contentUse) { j.contents[use.SHA256] = use }
 
 func (s *State) countContentsOf(t *task, sign int) {
 	if t.Array == 0 {
-		s.countContents(t.job, contentsOf(taskInputs(&t.Spec)), sign)
+		s.countContents(t.job, contentsOf(wire.TaskInputs(&t.Spec)), sign)
 	}
 }
 
@@ -51,7 +51,7 @@ func (s *State) ContentsInUse() map[wire.AccountID]map[string]bool {
 			}
 		}
 		for _, p := range a.pools {
-			note(contentsOf(poolInputs(&p.Spec)))
+			note(contentsOf(wire.PoolInputs(&p.Spec)))
 			for _, shared := range p.startTasks {
 				note(contentsOf(shared.Task.ResourceFiles))
 			}
@@ -60,16 +60,16 @@ func (s *State) ContentsInUse() map[wire.AccountID]map[string]bool {
 			note(contentsOf(hubInputs(&h.Spec)))
 		}
 		for _, c := range a.schedules {
-			note(contentsOf(JobInputs(c.Spec.JobSpecification)))
+			note(contentsOf(wire.JobInputs(c.Spec.JobSpecification)))
 		}
 		for _, j := range a.jobs {
-			note(contentsOf(JobInputs(&j.Spec)))
+			note(contentsOf(wire.JobInputs(&j.Spec)))
 			note(slices.Collect(maps.Keys(j.contents)))
 			for _, shared := range j.templates {
-				note(contentsOf(taskInputs(&shared.Spec)))
+				note(contentsOf(wire.TaskInputs(&shared.Spec)))
 			}
 			for _, array := range j.arrays {
-				note(contentsOf(taskInputs(&array.Spec.Template)))
+				note(contentsOf(wire.TaskInputs(&array.Spec.Template)))
 				note(slices.Collect(maps.Values(array.Spec.Inputs)))
 			}
 		}

@@ -41,15 +41,6 @@ func (p *prerequisites) inherits(keys []string) bool {
 
 func (t *task) lacksDependency() bool { return t.prerequisites != nil && t.prerequisites.unmet > 0 }
 
-func foldedSet(names []string) []string {
-	keys := make([]string, len(names))
-	for i, name := range names {
-		keys[i] = wire.Fold(name)
-	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}
-
 func (j *job) satisfied(key string) bool {
 	if a := j.arrays[key]; a != nil {
 		return a.satisfied == len(a.Spec.Items)
@@ -90,7 +81,7 @@ func (j *job) newPrerequisites(t *task) *prerequisites {
 		p.inherited[key] = true
 		j.numbers.noteInherited(key)
 	}
-	p.keys = foldedSet(names)
+	p.keys = wire.FoldedSet(names)
 	for _, key := range p.keys {
 		d := j.dependencies[key]
 		if d == nil {

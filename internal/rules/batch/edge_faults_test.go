@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -29,8 +30,8 @@ func TestTheEffortOfTriesAddsUpToAtMostTheLargestValues(t *testing.T) {
 	w := busyWorld(t, 1, "")
 	w.addTask("t", retries(1))
 	most := wire.Effort{UserCPUTime: wire.Unlimited, ReadIOps: math.MaxInt64, ReadIOGiB: math.MaxFloat64}
-	w.finishWith("t", wire.RunResult{ExitCode: 1, Effort: most})
-	w.finishWith("t", wire.RunResult{ExitCode: 1, Effort: most})
+	w.finishWith("t", agentwire.RunResult{ExitCode: 1, Effort: most})
+	w.finishWith("t", agentwire.RunResult{ExitCode: 1, Effort: most})
 	w.restartEngine()
 	task := w.task("t")
 	w.equal("the effort", task.Stats.Effort, most)
@@ -45,7 +46,7 @@ func TestAnAgentsOutputIsKeptWhateverSizeItStates(t *testing.T) {
 	for stated, want := range map[int64]int64{-1: 2, 0: 2, math.MaxInt64: math.MaxInt64} {
 		w := busyWorld(t, 1, "t")
 		tail := wire.Tail{Data: []byte("hi"), Size: stated}
-		w.finishWith("t", wire.RunResult{Output: wire.Output{Stdout: tail, Stderr: tail}})
+		w.finishWith("t", agentwire.RunResult{Output: wire.Output{Stdout: tail, Stderr: tail}})
 		var kept *wire.Output
 		for _, record := range w.store.tasks {
 			kept = cmp.Or(record.Output, &wire.Output{})

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
@@ -137,7 +138,7 @@ func apiCalls() []apiCall {
 		decoded("upload logs", noDefaults, `{"startTime": "2030-01-01T00:00:00Z", "batchhub": {"containerName": "logs"}}`,
 			func(w *world, upload wire.LogUpload) error {
 				request, err := w.LogRequest(thePool, w.firstNode(), upload)
-				w.throughJSON(wire.Command{Read: &wire.FileRequest{Logs: request}})
+				w.throughJSON(agentwire.Command{Read: &agentwire.FileRequest{Logs: request}})
 				return err
 			}),
 		decoded("set quotas", func() wire.Quotas { return wire.NewAccountSpec().Quotas }, `{"dedicatedCoresPerFamily": {"standardDSv3Family": 100}}`,
@@ -146,8 +147,8 @@ func apiCalls() []apiCall {
 			}),
 		decoded("declare a region", noDefaults, `{"name": "eastus", "vmSizes": {"`+vmSize+`": {"capacityPerZone": 1}}}`,
 			func(w *world, region catalog.Declaration) error { return w.AddRegion(region) }).without("nomad"),
-		decoded("declare a cluster", noDefaults, `{"address": "http://nomad.invalid"}`, func(w *world, cluster catalog.Nomad) error {
-			return w.AddRegion(catalog.Declaration{Name: "cluster", Nomad: &cluster})
+		decoded("declare a cluster", noDefaults, `{"address": "http://nomad.invalid"}`, func(w *world, cluster wire.Nomad) error {
+			return w.AddRegion(catalog.Declaration{Name: "cluster", Fleet: wire.Fleet{Nomad: &cluster}})
 		}),
 		decoded("stage a node fault", noDefaults, `{"id": "f", "kind": "node", "location": "eastus", "duration": "PT1S"}`,
 			func(w *world, spec wire.FaultSpec) error { return errorOf(w.StageFault(spec)) }),
@@ -159,20 +160,20 @@ func apiCalls() []apiCall {
 		decoded("ask for changes", noDefaults, `{}`, func(w *world, cursor wire.Cursor) error {
 			return errorOf3(w.Changes(theJob, cursor, time.Time{}))
 		}),
-		reported("report a result twice", `{"exitCode": 1, "output": {"stdout": {"data": "aGk=", "size": 2}}}`, func(w *world, result wire.RunResult) {
+		reported("report a result twice", `{"exitCode": 1, "output": {"stdout": {"data": "aGk=", "size": 2}}}`, func(w *world, result agentwire.RunResult) {
 			for range 2 {
 				if len(w.processes("1")) > 0 {
 					w.finishWith("1", result)
 				}
 			}
 		}),
-		reported("report usage", `{}`, func(w *world, usage wire.Usage) {
+		reported("report usage", `{}`, func(w *world, usage agentwire.Usage) {
 			_ = w.EnableAutoScale(thePool, wire.AutoScale{ // An earlier request may have begun a resize.
 				AutoScaleFormula: "cpu = $CPUPercent; memory = $MemoryBytes;", AutoScaleEvaluationInterval: new(wire.Duration(time.Second)),
 			})
 			w.agent.usage = usage
 		}),
-		reported("say hello", `{}`, func(w *world, hello wire.Hello) {
+		reported("say hello", `{}`, func(w *world, hello agentwire.Hello) {
 			w.disconnect()
 			hello.Session = w.agent.session
 			for i := range hello.Nodes {
@@ -182,7 +183,7 @@ func apiCalls() []apiCall {
 			w.commit()
 			w.connect()
 		}),
-		reported("report anything else", `{}`, func(w *world, report wire.Report) {
+		reported("report anything else", `{}`, func(w *world, report agentwire.Report) {
 			if report.NodeStarted != nil {
 				report.NodeStarted.Node = w.firstNode()
 			}

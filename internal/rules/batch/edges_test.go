@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
@@ -148,7 +149,7 @@ func (w *world) carryOn() (course, reads string) {
 	note()
 	for range 3 {
 		for _, r := range w.agent.alive() {
-			w.agent.end(r, wire.RunResult{})
+			w.agent.end(r, agentwire.RunResult{})
 		}
 		w.sync()
 	}

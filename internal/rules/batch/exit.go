@@ -57,49 +57,8 @@ func (s *State) actOnJob(t *task) {
 	}
 }
 
-func eachExitOption(conditions *wire.ExitConditions, visit func(*wire.ExitOptions)) {
-	if conditions == nil {
-		return
-	}
-	for i := range conditions.ExitCodes {
-		visit(&conditions.ExitCodes[i].ExitOptions)
-	}
-	for i := range conditions.ExitCodeRanges {
-		visit(&conditions.ExitCodeRanges[i].ExitOptions)
-	}
-	for _, options := range []*wire.ExitOptions{conditions.PreProcessingError, conditions.FileUploadError, conditions.Default} {
-		if options != nil {
-			visit(options)
-		}
-	}
-}
-
-func (p *Problems) exitConditions(conditions *wire.ExitConditions) {
-	const property = "exitConditions"
-	if conditions == nil {
-		return
-	}
-	eachExitOption(conditions, func(options *wire.ExitOptions) {
-		if options.JobAction != "" {
-			oneOf(p, property, &options.JobAction, wire.LeaveJob, wire.DisableOwner, wire.EndJob)
-		}
-		if options.DependencyAction != "" {
-			oneOf(p, property, &options.DependencyAction, wire.Satisfy, wire.Block)
-		}
-	})
-	for _, listed := range conditions.ExitCodeRanges {
-		p.ascending(property, listed.Range)
-	}
-}
-
-func (p *Problems) ascending(property string, span wire.Range) {
-	if span.Start > span.End {
-		p.invalid(property, "The range from %d to %d holds no number. Put the lower one first.", span.Start, span.End)
-	}
-}
-
 func (j *job) refuseJobActions(spec *wire.TaskSpec) (err error) {
-	eachExitOption(spec.ExitConditions, func(options *wire.ExitOptions) {
+	wire.EachExitOption(spec.ExitConditions, func(options *wire.ExitOptions) {
 		if options.JobAction != "" && j.Spec.OnTaskFailure != wire.PerformJobActions && !spec.Declared.Managed {
 			err = wire.Errorf(wire.InvalidPropertyValue,
 				"Task %s has a jobAction, but the onTaskFailure of job %s is noaction. Add the job with performexitoptionsjobaction.",

@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -32,29 +33,29 @@ func (w *world) wantEnded(job wire.JobID, reason string) {
 func TestExitConditionsDecideWhetherDependentsRun(t *testing.T) {
 	type row struct {
 		conditions wire.ExitConditions
-		result     wire.RunResult
+		result     agentwire.RunResult
 		then       string
 	}
 	const tolerated, blocked = "a:failure b:running", "a:failure b:active"
 	block := wire.ExitOptions{DependencyAction: wire.Block}
 	ranges := []wire.ExitCodeRange{{Range: wire.Range{Start: 2, End: 4}, ExitOptions: satisfy}}
-	download := wire.RunResult{Failure: &wire.FailureInfo{Code: wire.BlobNotFound}}
-	upload := wire.RunResult{ExitCode: 3, UploadFailure: &wire.FailureInfo{Code: wire.FileUploadMiscError}}
+	download := agentwire.RunResult{Failure: &wire.FailureInfo{Code: wire.BlobNotFound}}
+	upload := agentwire.RunResult{ExitCode: 3, UploadFailure: &wire.FailureInfo{Code: wire.FileUploadMiscError}}
 	each(t, map[string]row{
-		"listed code":               {onCode(3, satisfy), wire.RunResult{ExitCode: 3}, tolerated},
-		"other code":                {onCode(3, satisfy), wire.RunResult{ExitCode: 4}, blocked},
-		"end of a range":            {wire.ExitConditions{ExitCodeRanges: ranges}, wire.RunResult{ExitCode: 4}, tolerated},
-		"past a range":              {wire.ExitConditions{ExitCodeRanges: ranges}, wire.RunResult{ExitCode: 5}, blocked},
-		"code before range":         {wire.ExitConditions{ExitCodes: onCode(3, block).ExitCodes, ExitCodeRanges: ranges}, wire.RunResult{ExitCode: 3}, blocked},
-		"default":                   {wire.ExitConditions{Default: &satisfy}, wire.RunResult{ExitCode: 9}, tolerated},
-		"default spares success":    {wire.ExitConditions{Default: &block}, wire.RunResult{}, "a:success b:running"},
-		"listed success":            {onCode(0, block), wire.RunResult{}, "a:success b:active"},
+		"listed code":               {onCode(3, satisfy), agentwire.RunResult{ExitCode: 3}, tolerated},
+		"other code":                {onCode(3, satisfy), agentwire.RunResult{ExitCode: 4}, blocked},
+		"end of a range":            {wire.ExitConditions{ExitCodeRanges: ranges}, agentwire.RunResult{ExitCode: 4}, tolerated},
+		"past a range":              {wire.ExitConditions{ExitCodeRanges: ranges}, agentwire.RunResult{ExitCode: 5}, blocked},
+		"code before range":         {wire.ExitConditions{ExitCodes: onCode(3, block).ExitCodes, ExitCodeRanges: ranges}, agentwire.RunResult{ExitCode: 3}, blocked},
+		"default":                   {wire.ExitConditions{Default: &satisfy}, agentwire.RunResult{ExitCode: 9}, tolerated},
+		"default spares success":    {wire.ExitConditions{Default: &block}, agentwire.RunResult{}, "a:success b:running"},
+		"listed success":            {onCode(0, block), agentwire.RunResult{}, "a:success b:active"},
 		"download":                  {wire.ExitConditions{PreProcessingError: &satisfy, Default: &block}, download, tolerated},
 		"download has no code":      {onCode(0, satisfy), download, blocked},
 		"download falls to default": {wire.ExitConditions{Default: &satisfy}, download, tolerated},
 		"upload":                    {wire.ExitConditions{FileUploadError: &satisfy, Default: &block}, upload, tolerated},
 		"code before upload":        {wire.ExitConditions{ExitCodeRanges: ranges, FileUploadError: &block}, upload, tolerated},
-		"upload fails a zero exit":  {wire.ExitConditions{}, wire.RunResult{UploadFailure: upload.UploadFailure}, blocked},
+		"upload fails a zero exit":  {wire.ExitConditions{}, agentwire.RunResult{UploadFailure: upload.UploadFailure}, blocked},
 	}, func(t *testing.T, c row) {
 		w := busyWorld(t, 1, "")
 		w.addTask("a", onExit(c.conditions))

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -174,7 +175,7 @@ func TestOnlyTheSideThatRunsANamesakeDeletesTheOldOutputs(t *testing.T) {
 func TestAMergedResultCannotHaveBlobsOfAnotherStorageAccountDeleted(t *testing.T) {
 	c := newCouple(jobWorld(t, 2), jobWorld(t, 2).linkStorage())
 	c.primary.addTask("a", managed)
-	c.primary.finishWith("a", wire.RunResult{Uploaded: []wire.BlobID{
+	c.primary.finishWith("a", agentwire.RunResult{Uploaded: []wire.BlobID{
 		{Storage: storageID, Container: "out", Name: "own"}, {Storage: wire.NewStorageID(location, "other"), Container: "out", Name: "foreign"},
 	}})
 	c.ask(wire.Standby)

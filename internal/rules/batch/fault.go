@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // faultMemory is how long an expired fault is remembered, so that a late retry of its call strikes nothing.
@@ -67,9 +68,9 @@ func (s *State) fault(id string) (*fault, error) {
 
 // StageFault puts a fault in force. Repeating the call with the same id does nothing more.
 func (s *State) StageFault(spec wire.FaultSpec) (wire.Fault, error) {
-	problems := CheckFault(&spec)
-	problems.id("id", spec.ID)
-	if err := cmp.Or(problems.first(), CheckFaultRegion(&spec, s.catalog).first()); err != nil {
+	problems := validate.NormalizeFault(&spec)
+	problems = append(problems, validate.ID("id", spec.ID)...)
+	if err := cmp.Or(problems.First(), validate.FaultRegion(&spec, s.catalog).First()); err != nil {
 		return wire.Fault{}, err
 	}
 	if f := s.faults[wire.Fold(spec.ID)]; f != nil {

@@ -3,7 +3,9 @@ package batch
 import (
 	"cmp"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // Folder is a directory on a node.
@@ -43,28 +45,15 @@ func (s *State) NodeFolder(id wire.PoolID, name string) (Folder, error) {
 }
 
 // LogRequest checks a request to save a node's logs, and says where they go.
-func (s *State) LogRequest(id wire.PoolID, name string, upload wire.LogUpload) (*wire.LogRequest, error) {
-	var p Problems
-	switch {
-	case upload.URL != "" && upload.Extra.Name != "":
-		p.invalid("containerUrl", "The logs need one destination: a container's name, or its URL.")
-	case upload.Extra.Name != "":
-		p.container("batchhub.containerName", upload.Extra.Name)
-	case p.required("containerUrl", upload.URL):
-		p.webURL("containerUrl", upload.URL)
-	}
-	if upload.StartTime.IsZero() {
-		p.required("startTime", "")
-	} else if !upload.EndTime.IsZero() && upload.EndTime.Before(upload.StartTime) {
-		p.invalid("endTime", "The end time is before the start time.")
-	}
+func (s *State) LogRequest(id wire.PoolID, name string, upload wire.LogUpload) (*agentwire.LogRequest, error) {
+	p := validate.LogUpload(upload)
 	n, err := s.node(id, name)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(p.first(), n.pool.account.refuseUnlinked(upload.Extra.Name != "")); err != nil {
+	if err := cmp.Or(p.First(), n.pool.account.refuseUnlinked(upload.Extra.Name != "")); err != nil {
 		return nil, err
 	}
 	directory := n.pool.Spec.ID + "/" + n.ID + "/" + s.now.UTC().Format("20060102T150405.000Z")
-	return &wire.LogRequest{LogUpload: upload, Storage: n.pool.account.storageID(), Directory: directory}, nil
+	return &agentwire.LogRequest{LogUpload: upload, Storage: n.pool.account.storageID(), Directory: directory}, nil
 }

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
 func (p *pool) id() wire.PoolID { return wire.PoolID{Account: p.account.Spec.ID(), Name: p.Spec.ID} }
@@ -76,7 +77,7 @@ func (r *review) reviewZoneLoss(p *pool, wanted demand) {
 	if p.zonal() {
 		zones = max(1, open)
 	}
-	for _, quota := range CoreQuotas(&wanted.account, region, size) {
+	for _, quota := range catalog.CoreQuotas(&wanted.account, region, size) {
 		switch share := quota.Charge(size, dividedUp(spec.TargetDedicatedNodes, zones), dividedUp(spec.TargetLowPriorityNodes, zones)); {
 		case share == 0:
 		case quota.Used > quota.Limit:

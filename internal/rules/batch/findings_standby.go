@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
 // pair is a failover's two sides. What is missing, or on another engine, is nil.
@@ -75,7 +76,7 @@ func (r *review) reviewStandbyRoom(p pair) {
 	a, pool := p.standby.account, p.standbyPool
 	region, size, others := r.regionOf(a), r.sizeOf(pool), r.demandAround(a, pool)
 	dedicated, lowPriority := p.nodesWanted()
-	for _, quota := range CoreQuotas(&others.account, region, size) {
+	for _, quota := range catalog.CoreQuotas(&others.account, region, size) {
 		if cores := quota.Charge(size, dedicated, lowPriority); cores > 0 && quota.Used+cores > quota.Limit {
 			r.find("standby_quota", wire.High, a.Spec.ID(), "To take over, the standby of failover %s needs %d cores in account %s, where %s leaves %d. Raise it to %d.",
 				p.name, cores, a.Spec.ID(), quota.Name, max(0, quota.Limit-quota.Used), quota.Used+cores)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
@@ -192,10 +193,10 @@ func (w *world) processes(task string) []*modelRun {
 // finish ends a task's latest process.
 func (w *world) finish(task string, exitCode int) {
 	w.t.Helper()
-	w.finishWith(task, wire.RunResult{ExitCode: exitCode})
+	w.finishWith(task, agentwire.RunResult{ExitCode: exitCode})
 }
 
-func (w *world) finishWith(task string, result wire.RunResult) {
+func (w *world) finishWith(task string, result agentwire.RunResult) {
 	w.t.Helper()
 	runs := w.processes(task)
 	if len(runs) == 0 {

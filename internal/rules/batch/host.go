@@ -26,9 +26,9 @@ type spot struct{ location, zone, size string }
 
 func (p *pool) spotIn(zone string) spot { return spot{p.account.Spec.Location, zone, p.Spec.VMSize} }
 
-// Site is a region on Nomad, with the nodes that should run there.
+// Site is a region with a remote fleet, with the nodes that should run there.
 type Site struct {
-	Nomad catalog.Nomad
+	Fleet wire.Fleet
 	Nodes []RemoteNode
 }
 
@@ -54,14 +54,14 @@ func (n *node) token(purpose string) string {
 	return NodeTokenPrefix + n.ID + "." + sign(n.pool.account.TokenSecret, purpose+n.ID)
 }
 
-// Sites lists the regions on Nomad.
+// Sites lists the regions that have a remote fleet.
 func (s *State) Sites() []Site {
 	var sites []Site
 	for _, r := range inOrder(s.regions) {
-		if r.Spec.Nomad == nil {
+		if !r.Spec.Kind().Remote() {
 			continue
 		}
-		site := Site{Nomad: *r.Spec.Nomad}
+		site := Site{Fleet: r.Spec.Fleet}
 		for _, n := range inOrder(s.nodes) {
 			if account := n.pool.account.Spec.ID(); n.Remote && account.Location == wire.FoldLocation(r.Spec.Name) {
 				site.Nodes = append(site.Nodes, RemoteNode{

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 var theHub = wire.HubID{Account: accountID, Name: "Hub"}
@@ -37,7 +37,7 @@ func TestAHubsDefaultsFollowItsProfileAndPlan(t *testing.T) {
 		profile, plan, _ := strings.Cut(name, ",")
 		spec, partitions := hubSpec(hubProfile(wire.HubProfile(profile))), 0
 		spec.HostingPlan = wire.HostingPlan(plan)
-		if problems := append(batch.CheckHub(&spec), batch.CheckHub(&spec)...); len(problems) > 0 {
+		if problems := append(validate.NormalizeHub(&spec), validate.NormalizeHub(&spec)...); len(problems) > 0 {
 			t.Fatal(problems)
 		}
 		if spec.PartitionCount != nil {
@@ -83,7 +83,7 @@ func TestABadHubSettingGivesOneProblemThatNamesIt(t *testing.T) {
 		{func(s *spec) { s.Workers.IdleTimeout = wire.Duration(25 * time.Hour) }, "workers.idleTimeout", "10ms"},
 	} {
 		w := newWorld(t)
-		problems := batch.CheckHub(new(hubSpec(c.change)))
+		problems := validate.NormalizeHub(new(hubSpec(c.change)))
 		if len(problems) != 1 || problems[0].Property() != c.property || !strings.Contains(problems[0].Error(), c.message) {
 			t.Errorf("got %v, want one problem of %s with %q", problems, c.property, c.message)
 			continue

@@ -206,8 +206,8 @@ func (s *State) WorkerServed(hub int64) {
 	}
 }
 
-func (h *taskHub) presentFleet() wire.Fleet {
-	view := wire.Fleet{Target: h.Target, Crashes: h.Crashes, Failure: h.Failure, Decisions: append([]wire.ScaleDecision{}, h.Decisions...)}
+func (h *taskHub) presentFleet() wire.WorkerScale {
+	view := wire.WorkerScale{Target: h.Target, Crashes: h.Crashes, Failure: h.Failure, Decisions: append([]wire.ScaleDecision{}, h.Decisions...)}
 	if j := h.job(); j != nil {
 		view.Job, view.Running, view.Obstacle = j.Spec.ID, j.counts.Running, explain(j).jobObstacle()
 	}

@@ -35,7 +35,7 @@ func (w *world) hub() (wire.Hub, int64) {
 	return view, serial
 }
 
-func (w *world) fleet() wire.Fleet {
+func (w *world) fleet() wire.WorkerScale {
 	view, _ := w.hub()
 	return view.Fleet
 }

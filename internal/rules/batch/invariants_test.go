@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
@@ -60,7 +61,7 @@ func (s *simulation) exit(r *modelRun, fails bool) {
 		code = 1
 	}
 	s.exits[r.ID] = code
-	s.agent.end(r, wire.RunResult{ExitCode: code})
+	s.agent.end(r, agentwire.RunResult{ExitCode: code})
 }
 
 func (s *simulation) allowTermination() {

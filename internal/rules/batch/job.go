@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // Why a job ended, unless the caller says.
@@ -138,7 +139,7 @@ func (j *job) refuseIfEnded() error {
 // AddJob makes a job. Its pool need not exist.
 func (s *State) AddJob(id wire.AccountID, spec wire.JobSpec) error {
 	a, err := s.openAccount(id)
-	if err = cmp.Or(err, CheckJob(&spec).first()); err != nil {
+	if err = cmp.Or(err, validate.NormalizeJob(&spec).First()); err != nil {
 		return err
 	}
 	if twin := a.jobs[wire.Fold(spec.ID)]; twin != nil {
@@ -177,10 +178,9 @@ func (s *State) addJob(a *account, spec wire.JobSpec, maker *schedule) {
 
 // DisableJob starts no more of a job's tasks, and deals with the running ones.
 func (s *State) DisableJob(id wire.JobID, handling wire.TaskHandling) error {
-	var p Problems
-	oneOf(&p, "disableTasks", &handling, wire.Requeue, wire.Terminate, wire.Wait)
+	p := validate.NormalizeDisableTasks(&handling)
 	j, err := s.openJob(id)
-	if err = cmp.Or(err, p.first()); err == nil {
+	if err = cmp.Or(err, p.First()); err == nil {
 		s.disableJob(j, handling)
 	}
 	return err
@@ -336,4 +336,14 @@ func (s *State) eraseJob(j *job) {
 	j.listUnder("")
 	s.erase(j)
 	s.staleAccounts.add(j.account)
+}
+
+// refuseJob says what the account lacks for a job.
+func (a *account) refuseJob(spec *wire.JobSpec) error {
+	if manager := spec.JobManagerTask; manager != nil {
+		if err := a.refuseTask(new(manager.Task())); err != nil {
+			return err
+		}
+	}
+	return a.refuseUnlinked(wire.ReadsStorage(wire.JobInputs(spec)))
 }

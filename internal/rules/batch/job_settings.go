@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // ReplaceJobSettings sets all of a job's changeable properties.
@@ -51,10 +52,9 @@ func setIfGiven[T any](field, value *T) {
 }
 
 func (s *State) changeJob(j *job, spec wire.JobSpec, declared bool) error {
-	var p Problems
 	spec = clone(spec)
-	if p.job(&spec, j.schedule != nil); len(p) > 0 {
-		return p.first()
+	if err := validate.NormalizeJobUpdate(&spec, j.schedule != nil).First(); err != nil {
+		return err
 	}
 	if auto := spec.PoolInfo.AutoPool; auto != nil && !reflect.DeepEqual(auto, clone(j.Spec.PoolInfo.AutoPool)) {
 		return wire.Errorf(wire.InvalidPropertyValue, "A job's auto pool is fixed when the job is added. Name a pool instead.").About("poolInfo")
@@ -75,10 +75,9 @@ func (s *State) changeJob(j *job, spec wire.JobSpec, declared bool) error {
 // MoveJob changes the pool of a job that is running. Its running tasks finish
 // where they are, even if that pool shrinks or is deleted under them.
 func (s *State) MoveJob(id wire.JobID, to wire.PoolInfo) error {
-	var p Problems
-	p.id("poolId", to.PoolID)
+	p := validate.ID("poolId", to.PoolID)
 	j, err := s.openJob(id)
-	if err = cmp.Or(err, p.first()); err != nil {
+	if err = cmp.Or(err, p.First()); err != nil {
 		return err
 	}
 	j.Spec.PoolInfo = wire.PoolInfo{PoolID: to.PoolID}

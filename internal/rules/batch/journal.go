@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -66,7 +67,7 @@ type Changes struct {
 // AgentCommand is a command for the agent of one session.
 type AgentCommand struct {
 	Session string
-	wire.Command
+	agentwire.Command
 }
 
 // NeedsWrite reports whether there is more than commands.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // elsewhere marks a node of the other side, so that its name matches none of this engine's.
@@ -21,9 +22,9 @@ func (s *State) Merge(id wire.JobID, mirror *wire.Mirror) error {
 	if err != nil {
 		return err
 	}
-	err = checkMirror(mirror)
+	err = validate.Mirror(mirror)
 	for i := range mirror.Arrays {
-		err = cmp.Or(err, CheckArray(&mirror.Arrays[i].ArraySpec).first())
+		err = cmp.Or(err, validate.NormalizeArray(&mirror.Arrays[i].ArraySpec).First())
 	}
 	tasks, tasksErr := j.declarationsIn(mirror)
 	if err = cmp.Or(err, tasksErr); err != nil || j.State == wire.JobDeleting {
@@ -50,7 +51,9 @@ func (s *State) Merge(id wire.JobID, mirror *wire.Mirror) error {
 
 // declarationsIn checks the tasks of a page, and each template once.
 func (j *job) declarationsIn(mirror *wire.Mirror) ([]declaration, error) {
-	check := func(spec *wire.TaskSpec) error { return cmp.Or(CheckTask(spec).first(), j.account.refuseTask(spec)) }
+	check := func(spec *wire.TaskSpec) error {
+		return cmp.Or(validate.NormalizeTask(spec).First(), j.account.refuseTask(spec))
+	}
 	templates := make([]*template, len(mirror.Templates))
 	for i := range mirror.Templates {
 		if err := check(&mirror.Templates[i]); err != nil {
@@ -205,7 +208,7 @@ func merit(result wire.Result, satisfies bool) int {
 func (s *State) mergeDefinition(t *task, other *wire.MirroredTask) {
 	met := other.Inherited
 	if other.Started && t.State == wire.TaskActive { // What it depends on may have been deleted before its result came here.
-		met = foldedSet(slices.Concat(met, t.Spec.DependsOn.TaskIDs))
+		met = wire.FoldedSet(slices.Concat(met, t.Spec.DependsOn.TaskIDs))
 	}
 	met = slices.DeleteFunc(slices.Clone(met), func(key string) bool {
 		return t.State != wire.TaskActive || t.job.hasTask(key) || t.job.arrays[key] != nil || slices.Contains(t.Inherited, key)
@@ -214,7 +217,7 @@ func (s *State) mergeDefinition(t *task, other *wire.MirroredTask) {
 		return
 	}
 	s.changeTask(t, func() {
-		t.Inherited = foldedSet(slices.Concat(t.Inherited, met))
+		t.Inherited = wire.FoldedSet(slices.Concat(t.Inherited, met))
 		if other.Origin.After(t.CreationTime) {
 			t.CreationTime = other.Origin // So that a deletion on either side names both.
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/autoscale"
 )
@@ -11,21 +12,13 @@ import (
 // samplesKept is a day's worth at the usual period.
 const samplesKept = 2880
 
-// SampledMetrics are those that a pool has a history of. The others are of disks
-// and networks, which local nodes share, so that no figure of them would be true.
-var SampledMetrics = [...]autoscale.Metric{
-	autoscale.ActiveTasks, autoscale.RunningTasks, autoscale.PendingTasks, autoscale.SucceededTasks, autoscale.FailedTasks,
-	autoscale.SampleNodeCount, autoscale.UsableNodeCount, autoscale.PreemptedNodeCount, autoscale.CPUPercent, autoscale.MemoryBytes,
-	autoscale.CurrentDedicatedNodes, autoscale.CurrentLowPriorityNodes, autoscale.TaskSlotsPerNode,
-}
-
 type sample struct {
 	at     time.Time
-	values [len(SampledMetrics)]float64
+	values [len(autoscale.SampledMetrics)]float64
 }
 
 func (s *sample) add(metric autoscale.Metric, value float64) {
-	s.values[slices.Index(SampledMetrics[:], metric)] += value
+	s.values[slices.Index(autoscale.SampledMetrics[:], metric)] += value
 }
 
 func (s *sample) count(metric autoscale.Metric, n int) { s.add(metric, float64(n)) }
@@ -35,7 +28,7 @@ func (c *scaler) record(latest sample) {
 }
 
 func (c *scaler) samples(metric autoscale.Metric) []autoscale.Sample {
-	column := slices.Index(SampledMetrics[:], metric)
+	column := slices.Index(autoscale.SampledMetrics[:], metric)
 	if column < 0 {
 		return nil
 	}
@@ -111,11 +104,11 @@ func (j *job) startable(p *pool) (count int) {
 // meter turns the running totals in a node's heartbeats into a rate.
 type meter struct {
 	at        time.Time
-	usage     wire.Usage
+	usage     agentwire.Usage
 	busyCores float64
 }
 
-func (m *meter) take(usage wire.Usage, now time.Time) {
+func (m *meter) take(usage agentwire.Usage, now time.Time) {
 	const shortestSpan = 200 * time.Millisecond // The system counts processor time in steps of 10 ms.
 	span := now.Sub(m.at)
 	if span.Abs() < shortestSpan {

@@ -99,7 +99,7 @@ func (s *State) Changes(id wire.JobID, cursor wire.Cursor, copied time.Time) (*w
 			return nil, nil, err
 		}
 		mirrored := t.mirrored()
-		if mirrored.Outcome != nil && UsesStorage(&t.Spec) && len(t.Spec.OutputFiles) > 0 && !copied.IsZero() && t.Execution.EndTime.After(copied) {
+		if mirrored.Outcome != nil && wire.UsesStorage(&t.Spec) && len(t.Spec.OutputFiles) > 0 && !copied.IsZero() && t.Execution.EndTime.After(copied) {
 			mirrored.State, mirrored.Outcome = wire.TaskRunning, nil
 			log.withheld[entry.key] = t.Execution.EndTime
 		}
@@ -185,13 +185,13 @@ func (t *task) mirrored() wire.MirroredTask {
 func MirrorContents(mirror *wire.Mirror) []string {
 	var contents []string
 	for _, a := range mirror.Arrays {
-		contents = slices.AppendSeq(append(contents, contentsOf(taskInputs(&a.Template))...), maps.Values(a.Inputs))
+		contents = slices.AppendSeq(append(contents, contentsOf(wire.TaskInputs(&a.Template))...), maps.Values(a.Inputs))
 	}
 	for _, shared := range mirror.Templates {
-		contents = append(contents, contentsOf(taskInputs(&shared))...)
+		contents = append(contents, contentsOf(wire.TaskInputs(&shared))...)
 	}
 	for _, t := range mirror.Tasks {
-		contents = append(contents, contentsOf(taskInputs(&t.Spec))...)
+		contents = append(contents, contentsOf(wire.TaskInputs(&t.Spec))...)
 		if t.Item != nil && t.Item.Input != "" {
 			contents = append(contents, t.Item.Input)
 		}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/timeline"
 )
@@ -46,7 +47,7 @@ type node struct {
 	TasksSucceeded int       `json:"tasksSucceeded"`
 
 	// Packages are those that it installed at boot.
-	Packages []wire.Install `json:"packages,omitempty"`
+	Packages []agentwire.Install `json:"packages,omitempty"`
 	// SharedStartTask is the serial of the record that holds StartTask.
 	SharedStartTask int64               `json:"sharedStartTask,omitempty"`
 	StartTask       *wire.StartTask     `json:"-"`
@@ -136,7 +137,7 @@ func (s *State) addNode(p *pool, dedicated bool, zone string) {
 	serial := s.nextSerial()
 	n := &node{
 		entity: entity{Serial: serial}, Pool: p.Serial, ID: nodeIDPrefix + strconv.FormatInt(serial, 36),
-		Zone: zone, Dedicated: dedicated, Allocated: s.now, Remote: s.regionOf(p.account).OnNomad,
+		Zone: zone, Dedicated: dedicated, Allocated: s.now, Remote: s.regionOf(p.account).Remote(),
 	}
 	s.linkNode(p, n)
 	s.beginBoot(n, wire.NodeCreating)
@@ -206,7 +207,7 @@ func (s *State) removeDrainedNodes(p *pool) {
 }
 
 func (s *State) removeNode(n *node) {
-	s.send(n, wire.Command{RemoveNode: n.ID})
+	s.send(n, agentwire.Command{RemoveNode: n.ID})
 	for _, v := range inOrder(n.visits) {
 		s.dropVisit(v)
 	}
@@ -216,7 +217,7 @@ func (s *State) removeNode(n *node) {
 	n.pool.index.remove(n)
 	delete(s.nodes, n.ID)
 	if delete(n.agent.nodes, n.ID); n.Remote {
-		s.send(n, wire.Command{Exit: true})
+		s.send(n, agentwire.Command{Exit: true})
 		delete(s.agents, n.ID)
 		delete(s.outdatedAgents, n.ID)
 	}

@@ -5,9 +5,8 @@ import (
 	"slices"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
-
-const maxNodesPerRemoval = 100
 
 // RebootNode restarts a node once its tasks have been dealt with. It keeps its files.
 func (s *State) RebootNode(id wire.PoolID, name string, option wire.Deallocation) error {
@@ -20,11 +19,10 @@ func (s *State) ReimageNode(id wire.PoolID, name string, option wire.Deallocatio
 }
 
 func (s *State) restartOnRequest(id wire.PoolID, name string, state wire.NodeState, property string, option wire.Deallocation) error {
-	var p Problems
 	option = cmp.Or(option, wire.DeallocateRequeue)
-	p.deallocation(property, &option)
+	p := validate.NormalizeDeallocation(property, &option)
 	n, err := s.node(id, name)
-	if err = cmp.Or(err, p.first()); err != nil {
+	if err = cmp.Or(err, p.First()); err != nil {
 		return err
 	}
 	switch current := n.visibleState(); {
@@ -43,11 +41,10 @@ func (s *State) restartOnRequest(id wire.PoolID, name string, state wire.NodeSta
 
 // DisableScheduling starts no more tasks on a node, and deals with the running ones.
 func (s *State) DisableScheduling(id wire.PoolID, name string, option wire.Deallocation) error {
-	var p Problems
 	option = cmp.Or(option, wire.DeallocateRequeue)
-	oneOf(&p, "nodeDisableSchedulingOption", &option, wire.DeallocateRequeue, wire.DeallocateTerminate, wire.DeallocateTaskCompletion)
+	p := validate.NormalizeDisableScheduling(&option)
 	n, err := s.node(id, name)
-	if err = cmp.Or(err, p.first()); err != nil {
+	if err = cmp.Or(err, p.First()); err != nil {
 		return err
 	}
 	if err := s.setScheduling(n, false); err != nil {
@@ -86,14 +83,9 @@ func (n *node) schedulingState() string {
 
 // RemoveNodes dismisses chosen nodes of a steady pool, and lowers its targets by as many.
 func (s *State) RemoveNodes(id wire.PoolID, removal wire.NodeRemoval) error {
-	var problems Problems
-	problems.deallocation("nodeDeallocationOption", &removal.NodeDeallocationOption)
-	problems.positive("resizeTimeout", removal.ResizeTimeout)
-	if count := len(removal.NodeList); count < 1 || count > maxNodesPerRemoval {
-		problems.invalid("nodeList", "The list names %d nodes. Name from 1 to %d at a time.", count, maxNodesPerRemoval)
-	}
+	problems := validate.NormalizeNodeRemoval(&removal)
 	p, err := s.openPool(id)
-	if err = cmp.Or(err, problems.first()); err != nil {
+	if err = cmp.Or(err, problems.First()); err != nil {
 		return err
 	}
 	var nodes []*node

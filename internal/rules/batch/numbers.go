@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/google/btree"
 
@@ -42,15 +41,6 @@ func newNumbering() numbering {
 // rangeKey cannot be a name, as it holds dots.
 func rangeKey(r wire.Range) string { return fmt.Sprintf("%d..%d", r.Start, r.End) }
 
-// numberOf passes over a number that is too large for any range.
-func numberOf(key string) (int, bool) {
-	if strings.Trim(key, "0123456789") != "" {
-		return 0, false
-	}
-	number, err := strconv.ParseInt(key, 10, 32)
-	return int(number), err == nil
-}
-
 func (n *numbering) watch(r wire.Range) {
 	n.watched[rangeKey(r)] = r
 	n.byStart.ReplaceOrInsert(r)
@@ -75,7 +65,7 @@ func (n *numbering) noteInherited(key string) {
 
 // takeInherited lists and forgets the inherited ranges that a task is in.
 func (n *numbering) takeInherited(key string) (keys []string) {
-	number, ok := numberOf(key)
+	number, ok := wire.TaskNumber(key)
 	if !ok {
 		return nil
 	}
@@ -118,7 +108,7 @@ func (n *numbering) firstUnsatisfied(from int) int {
 
 // count notes that a task has begun, or ceased, to satisfy.
 func (n *numbering) count(key string, sign int) {
-	number, ok := numberOf(key)
+	number, ok := wire.TaskNumber(key)
 	if !ok {
 		return
 	}
@@ -143,7 +133,7 @@ func (n *numbering) count(key string, sign int) {
 // rangesDecidedBy lists the keys of the watched ranges that hold a task, and are met but for it.
 // It searches the shorter side of the task's run, so that no order of completion makes it slow.
 func (n *numbering) rangesDecidedBy(key string) (keys []string) {
-	number, ok := numberOf(key)
+	number, ok := wire.TaskNumber(key)
 	if !ok || len(n.watched) == 0 {
 		return nil
 	}
@@ -170,7 +160,7 @@ func (n *numbering) rangesDecidedBy(key string) (keys []string) {
 // firstMissing names a task that an unmet range waits for.
 func (j *job) firstMissing(r wire.Range) string {
 	number := strconv.Itoa(j.numbers.firstUnsatisfied(r.Start))
-	for name := number; len(name) <= MaxIDLength; name = "0" + name {
+	for name := number; len(name) <= wire.MaxIDLength; name = "0" + name {
 		if j.hasTask(name) {
 			return name
 		}

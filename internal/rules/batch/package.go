@@ -2,21 +2,16 @@ package batch
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 const (
-	maxPackageReferences = 10
-	maxPackageVersions   = 40
-)
-
-var (
-	versionPattern = regexp.MustCompile(`^[A-Za-z0-9_-][A-Za-z0-9._-]{0,63}$`)
-	sha256Pattern  = regexp.MustCompile(`^[0-9a-f]{64}$`)
+	maxPackageVersions = 40
 )
 
 // pack is one version of an application.
@@ -47,34 +42,6 @@ func (s *State) pack(id wire.PackageID) (*account, *pack, error) {
 	return a, nil, wire.Errorf(wire.ApplicationNotFound, "Application %s has no version %s in account %s.", id.Name, id.Version, id.Account)
 }
 
-// CheckPackage checks a package's name and version.
-func CheckPackage(spec *wire.Package) Problems {
-	var p Problems
-	p.id("name", spec.Name)
-	if p.required("version", spec.Version) {
-		p.version("version", spec.Version)
-	}
-	return p
-}
-
-func (p *Problems) version(property, version string) {
-	if !versionPattern.MatchString(version) {
-		p.invalid(property, "%.100q is not a valid version. Use 1 to 64 letters, digits, hyphens, underscores and dots, and no dot first.", version)
-	}
-}
-
-func (p *Problems) packages(property string, references []wire.PackageReference) {
-	if len(references) > maxPackageReferences {
-		p.invalid(property, "There are %d packages, and the limit is %d.", len(references), maxPackageReferences)
-		return
-	}
-	for _, reference := range references {
-		if p.id(property, reference.Name()); reference.Version != "" {
-			p.version(property, reference.Version)
-		}
-	}
-}
-
 // PackageStorage is where an account keeps its packages.
 func (s *State) PackageStorage(id wire.AccountID) (wire.StorageID, error) {
 	a, err := s.openAccount(id)
@@ -82,26 +49,18 @@ func (s *State) PackageStorage(id wire.AccountID) (wire.StorageID, error) {
 		return wire.StorageID{}, err
 	}
 	if a.Spec.StorageAccountID == "" {
-		return wire.StorageID{}, ErrNoStorage(id, "Application packages")
+		return wire.StorageID{}, validate.ErrNoStorage(id, "Application packages")
 	}
 	_, err = s.storage(a.storageID())
 	return a.storageID(), err
 }
 
-// ErrNoStorage refuses what needs a linked storage account.
-func ErrNoStorage(id wire.AccountID, what string) *wire.Error {
-	return wire.Errorf(wire.StorageNotLinked, "%s need a storage account, and account %s links none. Set its storage_account_id.", what, id)
-}
-
 // PutPackage records a package whose zip is in storage. With a creation id it refuses to replace another's.
 // Tasks that start afterwards get the new content.
 func (s *State) PutPackage(id wire.AccountID, spec wire.Package) error {
-	problems := CheckPackage(&spec)
-	if !sha256Pattern.MatchString(spec.SHA256) {
-		problems.invalid("sha256", "This is not a SHA-256 in lower-case hex.")
-	}
+	problems := validate.UploadedPackage(&spec)
 	storage, err := s.PackageStorage(id)
-	if err = cmp.Or(problems.first(), err); err != nil {
+	if err = cmp.Or(problems.First(), err); err != nil {
 		return err
 	}
 	packageID := wire.PackageID{Account: id, Name: spec.Name, Version: spec.Version}
@@ -209,17 +168,17 @@ func presentApplication(versions []*pack) wire.Application {
 }
 
 // resolve finds what references stand for. One that has gone is taken from those installed, if it is there.
-func (a *account) resolve(references []wire.PackageReference, installed []wire.Install) ([]wire.Install, *wire.Error) {
-	var installs []wire.Install
+func (a *account) resolve(references []wire.PackageReference, installed []agentwire.Install) ([]agentwire.Install, *wire.Error) {
+	var installs []agentwire.Install
 	for _, reference := range references {
 		versions := a.versionsOf(reference.Name())
 		current := slices.IndexFunc(versions, func(p *pack) bool {
 			return strings.EqualFold(p.Spec.Version, reference.Version) || reference.Version == "" && p.Spec.Default
 		})
-		kept := slices.IndexFunc(installed, func(install wire.Install) bool { return install.Variable == reference.Variable() })
+		kept := slices.IndexFunc(installed, func(install agentwire.Install) bool { return install.Variable == reference.Variable() })
 		switch {
 		case current >= 0:
-			installs = append(installs, wire.Install{Package: versions[current].Spec, Variable: reference.Variable()})
+			installs = append(installs, agentwire.Install{Package: versions[current].Spec, Variable: reference.Variable()})
 		case kept >= 0:
 			installs = append(installs, installed[kept])
 		default:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 type pool struct {
@@ -97,13 +98,13 @@ func (s *State) AddPool(id wire.AccountID, spec wire.PoolSpec) error {
 	if err != nil {
 		return err
 	}
-	if err := CheckPool(&spec).first(); err != nil {
+	if err := validate.NormalizePool(&spec).First(); err != nil {
 		return err
 	}
 	if spec.EnableAutoScale && spec.TargetNodes() > 0 {
 		return wire.Errorf(wire.InvalidAutoScalingSettings, "A pool has either targets or a formula. Leave one out.").About("enableAutoScale")
 	}
-	if err := Problems(s.regionOf(a).CheckPool(&spec, a.Spec.PoolAllocationMode, s.now)).first(); err != nil {
+	if err := validate.Problems(s.regionOf(a).CheckPool(&spec, a.Spec.PoolAllocationMode, s.now)).First(); err != nil {
 		return err
 	}
 	if a.pools[wire.Fold(spec.ID)] != nil {
@@ -137,7 +138,7 @@ func (a *account) refusePool(spec *wire.PoolSpec, named []wire.PackageReference)
 	if _, missing := a.resolve(added, nil); missing != nil {
 		return missing
 	}
-	return a.refuseUnlinked(ReadsStorage(poolInputs(spec)))
+	return a.refuseUnlinked(wire.ReadsStorage(wire.PoolInputs(spec)))
 }
 
 // PatchPool changes a pool's settings. Running nodes keep the start task that they started with.
@@ -169,7 +170,7 @@ func (s *State) changePool(id wire.PoolID, patch wire.PoolPatch, whole bool) err
 		spec.DisplayName, spec.ResizeTimeout, spec.Declared = update.DisplayName, update.ResizeTimeout, update.PoolDeclaration
 		spec.Declared.CreationID = p.Spec.Declared.CreationID
 	}
-	if err := cmp.Or(CheckPool(&spec).first(), p.account.refusePool(&spec, p.Spec.ApplicationPackageReferences)); err != nil {
+	if err := cmp.Or(validate.NormalizePool(&spec).First(), p.account.refusePool(&spec, p.Spec.ApplicationPackageReferences)); err != nil {
 		return err
 	}
 	p.Spec = spec
@@ -201,10 +202,9 @@ func (s *State) DeletePool(id wire.PoolID, option wire.Deallocation) error {
 		return err
 	}
 	// With an option the call may be repeated, to hurry a drain that takes too long.
-	var problems Problems
-	problems.deallocation("nodeDeallocationOption", &option)
+	problems := validate.NormalizeDeallocation("nodeDeallocationOption", &option)
 	p, err := s.pool(id)
-	if err = cmp.Or(err, problems.first()); err == nil {
+	if err = cmp.Or(err, problems.First()); err == nil {
 		s.deletePool(p, option)
 	}
 	return err

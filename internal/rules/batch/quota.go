@@ -2,56 +2,17 @@ package batch
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
-
-// CoreQuota is one ceiling that a pool's nodes are charged to.
-type CoreQuota struct {
-	// Name says which, as in "the account's dedicated core quota".
-	Name        string
-	Limit, Used int
-	// Dedicated and LowPriority say which kinds of node count.
-	Dedicated, LowPriority bool
-}
-
-// CoreQuotas lists the ceilings that apply to nodes of one size in an account.
-func CoreQuotas(a *wire.Account, region *catalog.Region, size *catalog.VMSize) []CoreQuota {
-	if a.PoolAllocationMode == wire.UserSubscription {
-		return []CoreQuota{{"the subscription's core quota in " + region.Name, region.SubscriptionCores, a.SubscriptionCoresUsed, true, true}}
-	}
-	quotas := []CoreQuota{
-		{"the account's dedicated core quota", a.Quotas.DedicatedCores, a.QuotaUse.DedicatedCores, true, false},
-		{"the account's low-priority core quota", a.Quotas.LowPriorityCores, a.QuotaUse.LowPriorityCores, false, true},
-	}
-	for family, limit := range a.Quotas.DedicatedCoresPerFamily {
-		if strings.EqualFold(family, size.Family) {
-			quotas = append(quotas, CoreQuota{"the account's " + size.Family + " quota", limit, a.QuotaUse.DedicatedCoresPerFamily[size.Family], true, false})
-		}
-	}
-	return quotas
-}
-
-// Charge is how many cores the nodes take from this quota.
-func (q CoreQuota) Charge(size *catalog.VMSize, dedicated, lowPriority int) int {
-	nodes := 0
-	if q.Dedicated {
-		nodes += dedicated
-	}
-	if q.LowPriority {
-		nodes += lowPriority
-	}
-	return nodes * size.Cores
-}
 
 // quotaRoom is how many of the wanted nodes fit, and what keeps out the rest.
 func (s *State) quotaRoom(p *pool, dedicated bool, wanted int) (int, *wire.ResizeError) {
 	a, size := p.account, s.sizeOf(p)
 	use := wire.Account{AccountSpec: a.Spec, QuotaUse: s.coreUse(a), SubscriptionCoresUsed: s.subscriptionCoresUsed(a.Spec.Location)}
 	var shortfall *wire.ResizeError
-	for _, quota := range CoreQuotas(&use, s.regionOf(a), size) {
+	for _, quota := range catalog.CoreQuotas(&use, s.regionOf(a), size) {
 		applies := dedicated && quota.Dedicated || !dedicated && quota.LowPriority
 		if room := max(0, quota.Limit-quota.Used) / size.Cores; applies && room < wanted {
 			wanted = room

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -75,7 +76,7 @@ func (s *State) watchNodes() {
 	s.armWatchdog()
 }
 
-func (s *State) takeHeartbeat(agent *agentLink, beat *wire.Heartbeat) {
+func (s *State) takeHeartbeat(agent *agentLink, beat *agentwire.Heartbeat) {
 	for _, id := range beat.Nodes {
 		if n := agent.nodes[id]; n != nil && s.reachable(n) {
 			s.hear(n)
@@ -132,8 +133,8 @@ func (s *State) abandonAttempts(n *node) {
 }
 
 func (s *State) abandonAttempt(t *task) {
-	s.send(s.nodes[t.Placed.Node], wire.Command{Stop: t.Attempt.Run})
-	s.finishAttempt(t, &wire.RunResult{Stopped: true}, false)
+	s.send(s.nodes[t.Placed.Node], agentwire.Command{Stop: t.Attempt.Run})
+	s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
 }
 
 // removeOverdueNodes makes room for the replacements of lost nodes. A node for

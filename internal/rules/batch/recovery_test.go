@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
@@ -120,7 +121,7 @@ func TestTheResultOfASupersededAttemptIsIgnored(t *testing.T) {
 	w := busyWorld(t, 2, "a")
 	w.stage(partition)
 	w.pass(untilLost)
-	w.agent.end(w.processes("a")[0], wire.RunResult{ExitCode: 7})
+	w.agent.end(w.processes("a")[0], agentwire.RunResult{ExitCode: 7})
 	w.must(w.DeleteFault("node"))
 	w.wantTasks("a:running")
 	w.finish("a", 0)
@@ -204,7 +205,7 @@ func TestTheNextAgentBootsAKilledOnesNodesWithTheirFiles(t *testing.T) {
 
 func TestWhatIsLostWithAConnectionIsSentAgain(t *testing.T) {
 	w := busyWorld(t, 3, "ended stopped")
-	w.agent.end(w.processes("ended")[0], wire.RunResult{})
+	w.agent.end(w.processes("ended")[0], agentwire.RunResult{})
 	_, _, err := w.AddTask(theJob, taskSpec("new"))
 	w.equal("errors", []error{err, w.TerminateTask(w.taskID("stopped"))}, []error{nil, nil})
 	w.commit()

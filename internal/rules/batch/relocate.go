@@ -8,80 +8,14 @@ import (
 	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // tasksPerFlush bounds the completed tasks that a relocation holds in memory.
 const tasksPerFlush = 5000
 
-// Moves gives the new location of each old one. All take effect at once, so two regions can change places.
-type Moves map[string]string
-
-// ParseMoves reads pairs of the form OLD=NEW.
-func ParseMoves(pairs []string) (Moves, error) {
-	moves := Moves{}
-	for _, pair := range pairs {
-		from, to, _ := strings.Cut(wire.FoldLocation(pair), "=")
-		switch {
-		case !ValidID(from) || !ValidID(to):
-			return nil, fmt.Errorf("%.200q does not name two locations; write it like westeurope=northeurope", pair)
-		case from == to:
-			return nil, fmt.Errorf("%q moves nothing; name another region after the equals sign", pair)
-		case moves[from] != "":
-			return nil, fmt.Errorf("location %s is moved twice; name it once", from)
-		}
-		moves[from] = to
-	}
-	return moves, nil
-}
-
-// Of is where a location ends up.
-func (m Moves) Of(location string) string { return cmp.Or(m[location], location) }
-
-// ID moves any id, since all begin with their location.
-func (m Moves) ID(id string) string {
-	if location, rest, ok := strings.Cut(id, "/"); ok {
-		return m.Of(location) + "/" + rest
-	}
-	return id
-}
-
-func (m Moves) blobs(ids []wire.BlobID) (moved bool) {
-	for i := range ids {
-		at := &ids[i].Storage.Location
-		moved = moved || m[*at] != ""
-		*at = m.Of(*at)
-	}
-	return moved
-}
-
-func (m Moves) account(spec wire.AccountSpec) wire.AccountSpec {
-	spec.Location, spec.StorageAccountID = m.Of(spec.Location), m.ID(spec.StorageAccountID)
-	return spec
-}
-
-// storage turns a GRS storage account round that moves to its own secondary.
-func (m Moves) storage(spec wire.StorageSpec) wire.StorageSpec {
-	from := spec.Location
-	if m[from] != "" && spec.URL != "" {
-		spec.Origin = cmp.Or(spec.Origin, spec.ID())
-	}
-	spec.Location, spec.SecondaryLocation = m.Of(from), m.Of(spec.SecondaryLocation)
-	if spec.SecondaryLocation == spec.Location && m[from] != "" {
-		spec.SecondaryLocation = from
-	}
-	return spec
-}
-
-// failover leaves a primary on another engine where it is.
-func (m Moves) failover(spec wire.FailoverSpec) wire.FailoverSpec {
-	if spec.StandbyJobID = m.ID(spec.StandbyJobID); spec.PrimaryEndpoint == "" {
-		spec.PrimaryJobID = m.ID(spec.PrimaryJobID)
-	}
-	return spec
-}
-
 // checkMoves names all that cannot be moved, so that one try shows all that must change.
-func (s *State) checkMoves(moves Moves) error {
+func (s *State) checkMoves(moves wire.Moves) error {
 	used := map[string]bool{}
 	for id := range s.accounts {
 		used[id.Location] = true
@@ -99,7 +33,7 @@ func (s *State) checkMoves(moves Moves) error {
 	}
 
 	var obstacles []string
-	note := func(what string, problems Problems) {
+	note := func(what string, problems validate.Problems) {
 		for _, problem := range problems {
 			obstacles = append(obstacles, what+": "+problem.Message.Value)
 		}
@@ -113,13 +47,13 @@ func (s *State) checkMoves(moves Moves) error {
 	}
 	for _, st := range inOrder(s.storages) {
 		claim("Storage account", st.Spec.ID().String())
-		if spec := moves.storage(st.Spec); spec != st.Spec {
-			note("Storage account "+st.Spec.ID().String(), slices.Concat(CheckStorage(&spec), CheckStorageRegion(&spec, s.catalog)))
+		if spec := moves.Storage(st.Spec); spec != st.Spec {
+			note("Storage account "+st.Spec.ID().String(), slices.Concat(validate.NormalizeStorage(&spec), validate.StorageRegion(&spec, s.catalog)))
 		}
 	}
 	for _, a := range s.accountsInOrder() {
 		if claim("Account", a.Spec.ID().String()); moves[a.Spec.Location] != "" && !a.Deleting {
-			s.checkAccountMove(a, moves.account(a.Spec), note)
+			s.checkAccountMove(a, moves.Account(a.Spec), note)
 		}
 	}
 	if len(obstacles) > 0 {
@@ -129,10 +63,10 @@ func (s *State) checkMoves(moves Moves) error {
 	return nil
 }
 
-func (s *State) checkAccountMove(a *account, moved wire.AccountSpec, note func(what string, problems Problems)) {
+func (s *State) checkAccountMove(a *account, moved wire.AccountSpec, note func(what string, problems validate.Problems)) {
 	id := a.Spec.ID()
 	region, _ := s.catalog.Region(moved.Location) // It has been looked up already.
-	note("Account "+id.String(), CheckAccountRegion(&moved, s.catalog))
+	note("Account "+id.String(), validate.AccountRegion(&moved, s.catalog))
 	checkPool := func(what string, spec *wire.PoolSpec) {
 		note(what, region.CheckPool(spec, moved.PoolAllocationMode, s.now))
 	}
@@ -150,12 +84,12 @@ func (s *State) checkAccountMove(a *account, moved wire.AccountSpec, note func(w
 
 // relocate rewrites every record that names a location, and leaves the State's own indexes behind.
 // A region's declaration stays, as do the names of blobs.
-func (s *State) relocate(moves Moves, flush func() error) error {
+func (s *State) relocate(moves wire.Moves, flush func() error) error {
 	if len(moves) == 0 {
 		return nil
 	}
 	for _, st := range inOrder(s.storages) {
-		st.Spec = moves.storage(st.Spec)
+		st.Spec = moves.Storage(st.Spec)
 		s.save(st)
 	}
 	for _, f := range inOrder(s.faults) {
@@ -163,12 +97,12 @@ func (s *State) relocate(moves Moves, flush func() error) error {
 		s.save(f)
 	}
 	for _, f := range inOrder(s.failovers) {
-		f.Spec = moves.failover(f.Spec)
+		f.Spec = moves.Failover(f.Spec)
 		s.save(f)
 	}
 	purges := inOrder(s.duePurges)
 	for _, a := range s.accountsInOrder() {
-		a.Spec = moves.account(a.Spec)
+		a.Spec = moves.Account(a.Spec)
 		s.save(a)
 		for _, p := range inOrder(a.packages) {
 			p.Spec.Blob.Storage.Location = moves.Of(p.Spec.Blob.Storage.Location)
@@ -182,19 +116,19 @@ func (s *State) relocate(moves Moves, flush func() error) error {
 		}
 	}
 	for _, p := range purges {
-		moves.blobs(p.Blobs)
+		moves.Blobs(p.Blobs)
 		s.save(p)
 	}
 	return nil
 }
 
-func (s *State) relocateTasks(j *job, moves Moves, flush func() error) error {
+func (s *State) relocateTasks(j *job, moves wire.Moves, flush func() error) error {
 	for _, key := range j.taskKeys() {
 		t, err := s.taskOf(j, key)
 		if err != nil {
 			return err
 		}
-		if moves.blobs(t.Uploaded) {
+		if moves.Blobs(t.Uploaded) {
 			s.saveTask(t)
 		}
 		if len(s.journal.tasks) >= tasksPerFlush {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // ResizePool sets new targets on a steady pool.
@@ -21,9 +22,9 @@ func (s *State) ResizePool(id wire.PoolID, resize wire.PoolResize) error {
 	spec.TargetDedicatedNodes = *cmp.Or(resize.TargetDedicatedNodes, &spec.TargetDedicatedNodes)
 	spec.TargetLowPriorityNodes = *cmp.Or(resize.TargetLowPriorityNodes, &spec.TargetLowPriorityNodes)
 	spec.ResizeTimeout = resize.ResizeTimeout
-	problems := CheckPool(&spec)
-	problems.deallocation("nodeDeallocationOption", &resize.NodeDeallocationOption)
-	if err := problems.first(); err != nil {
+	problems := validate.NormalizePool(&spec)
+	problems = append(problems, validate.NormalizeDeallocation("nodeDeallocationOption", &resize.NodeDeallocationOption)...)
+	if err := problems.First(); err != nil {
 		return err
 	}
 	if p.Spec.EnableAutoScale {

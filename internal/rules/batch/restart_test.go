@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -98,7 +99,7 @@ func TestANodeInEachStateGoesOnAfterARestart(t *testing.T) {
 
 func TestAResultThatWasNotCommittedIsDeliveredAgain(t *testing.T) {
 	w := busyWorld(t, 1, "a b")
-	w.agent.end(w.processes("a")[0], wire.RunResult{})
+	w.agent.end(w.processes("a")[0], agentwire.RunResult{})
 	w.deliverReports(1)
 	w.beginCommit()
 	w.killEngine()

@@ -37,8 +37,8 @@ func (r Record) ReachesOutside() (what string, err error) {
 		}
 	case regionKind:
 		var declared region
-		if err = json.Unmarshal(r.Data, &declared); declared.Spec.Nomad != nil {
-			what = "the Nomad jobs of region " + declared.Spec.Name
+		if err = json.Unmarshal(r.Data, &declared); declared.Spec.Kind().Remote() {
+			what = "the " + declared.Spec.RemoteObjects() + " of region " + declared.Spec.Name
 		}
 	case failoverKind:
 		var f failover
@@ -57,7 +57,7 @@ func (s *State) Blank() bool { return s.Empty() && len(s.regions)+len(s.failover
 
 // Revive readies the records of a backup for an engine that has none of their nodes, and hands the changes to commit.
 // The State is of no use afterwards.
-func (s *State) Revive(moves Moves, commit func(*Changes) error) (revival wire.Revival, err error) {
+func (s *State) Revive(moves wire.Moves, commit func(*Changes) error) (revival wire.Revival, err error) {
 	if err := s.checkMoves(moves); err != nil {
 		return revival, err
 	}

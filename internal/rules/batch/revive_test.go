@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
@@ -15,7 +16,7 @@ func (w *world) revive(pairs ...string) (wire.Revival, error) {
 	w.t.Helper()
 	state := batch.New(batch.Config{Archive: w.store}, w.now)
 	w.must(state.Restore(w.store))
-	revival, err := state.Revive(get(batch.ParseMoves(pairs)), w.store.commit)
+	revival, err := state.Revive(get(wire.ParseMoves(pairs)), w.store.commit)
 	if err == nil {
 		w.agent = newModelAgent("another")
 		w.restartEngine()
@@ -51,7 +52,7 @@ func TestARestoreIntoAnotherRegionLeavesNoReferenceToTheOld(t *testing.T) {
 	w.must(w.PutPackage(accountID, wire.Package{Name: "tool", Version: "1", SHA256: strings.Repeat("a", 64)}))
 	for _, name := range []string{"kept", "deleted"} {
 		w.addTask(name, saved, func(spec *wire.TaskSpec) { spec.Declared.Managed = true })
-		w.finishWith(name, wire.RunResult{Uploaded: []wire.BlobID{{Storage: wire.NewStorageID(location, "account"), Container: "outputs", Name: name}}})
+		w.finishWith(name, agentwire.RunResult{Uploaded: []wire.BlobID{{Storage: wire.NewStorageID(location, "account"), Container: "outputs", Name: name}}})
 	}
 	w.must(w.DeleteTask(w.taskID("deleted")))
 	w.stage(wire.FaultSpec{Kind: wire.NodeFault, PoolID: thePool.String(), Keep: true})

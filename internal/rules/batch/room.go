@@ -3,6 +3,7 @@ package batch
 import (
 	"maps"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -87,7 +88,7 @@ func (s *State) Cleaning(id wire.AccountID, request wire.Clean) (Cleaning, error
 		}
 	}
 	for _, n := range inOrder(nodes) {
-		if s.AgentCan(n.ID, wire.CleanCapability) {
+		if s.AgentCan(n.ID, agentwire.CleanCapability) {
 			cleaning.Nodes = append(cleaning.Nodes, n.ID)
 		} else {
 			cleaning.Skipped = append(cleaning.Skipped, "Node "+n.ID+" has an older agent, which is replaced once it runs no task.")

@@ -6,9 +6,8 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
-
-const shortestRecurrence = time.Second
 
 // schedule makes one job at a time. A job that is due waits for the last, and missed ones never pile up.
 type schedule struct {
@@ -76,38 +75,10 @@ func (c *schedule) refuseIfEnded() error {
 	}
 }
 
-// CheckSchedule checks a job schedule by itself.
-func CheckSchedule(spec *wire.ScheduleSpec) Problems {
-	var p Problems
-	p.id("id", spec.ID)
-	p.displayName(spec.DisplayName)
-	if spec.Schedule == nil || spec.JobSpecification == nil {
-		return append(p, wire.Errorf(wire.MissingRequiredProperty, "A job schedule needs both a schedule and a jobSpecification.").About("jobSpecification"))
-	}
-	table := spec.Schedule
-	if table.RecurrenceInterval != nil {
-		p.atLeast("schedule.recurrenceInterval", *table.RecurrenceInterval, shortestRecurrence)
-	}
-	if table.StartWindow != nil {
-		p.atLeast("schedule.startWindow", *table.StartWindow, shortestRecurrence)
-	}
-	if !table.DoNotRunAfter.IsZero() && table.DoNotRunAfter.Before(table.DoNotRunUntil) {
-		p.invalid("schedule.doNotRunAfter", "The schedule ends before it begins, so it would make no job. Swap the two times.")
-	}
-	job, defaults := spec.JobSpecification, wire.NewJobSpec()
-	if job.ID != "" {
-		p.invalid("jobSpecification.id", "The schedule names its jobs. Leave the id out.")
-	}
-	job.MaxParallelTasks = cmp.Or(job.MaxParallelTasks, defaults.MaxParallelTasks)
-	job.OnAllTasksComplete, job.OnTaskFailure = cmp.Or(job.OnAllTasksComplete, defaults.OnAllTasksComplete), cmp.Or(job.OnTaskFailure, defaults.OnTaskFailure)
-	p.job(job, true)
-	return p
-}
-
 // AddSchedule makes a job schedule.
 func (s *State) AddSchedule(id wire.AccountID, spec wire.ScheduleSpec) error {
 	a, err := s.openAccount(id)
-	if err = cmp.Or(err, CheckSchedule(&spec).first()); err != nil {
+	if err = cmp.Or(err, validate.NormalizeSchedule(&spec).First()); err != nil {
 		return err
 	}
 	if twin := a.schedules[wire.Fold(spec.ID)]; twin != nil && twin.State == wire.ScheduleDeleting {
@@ -141,7 +112,7 @@ func (s *State) PatchSchedule(id wire.ScheduleID, settings wire.ScheduleSettings
 	spec := clone(c.Spec) // The check writes to it, and a reply that is being encoded may share the original.
 	spec.Schedule, spec.JobSpecification = cmp.Or(settings.Schedule, spec.Schedule), cmp.Or(settings.JobSpecification, spec.JobSpecification)
 	spec.Metadata = cmp.Or(settings.Metadata, spec.Metadata)
-	if err := cmp.Or(CheckSchedule(&spec).first(), c.account.refuseJob(spec.JobSpecification)); err != nil {
+	if err := cmp.Or(validate.NormalizeSchedule(&spec).First(), c.account.refuseJob(spec.JobSpecification)); err != nil {
 		return err
 	}
 	c.Spec = spec

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
@@ -78,7 +79,7 @@ func (s *rehearsal) step(*rapid.T) {
 		s.rounds(draw(s, "rounds", 1, 1, 3))
 	case "exit":
 		if runs := p.agent.alive(); len(runs) > 0 {
-			p.agent.end(runs[rapid.IntRange(0, len(runs)-1).Draw(s.random, "run")], wire.RunResult{ExitCode: draw(s, "code", 0, 0, 1)})
+			p.agent.end(runs[rapid.IntRange(0, len(runs)-1).Draw(s.random, "run")], agentwire.RunResult{ExitCode: draw(s, "code", 0, 0, 1)})
 		}
 	case "fault":
 		s.strike(p)
@@ -236,7 +237,7 @@ func (s *rehearsal) finish() {
 	for s.rounds(2); len(s.primary.agent.alive())+len(s.standby.agent.alive()) > 0; s.rounds(2) {
 		for _, p := range s.peers() {
 			for _, r := range p.agent.alive() {
-				p.agent.end(r, wire.RunResult{})
+				p.agent.end(r, agentwire.RunResult{})
 			}
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // TestMain makes the simulation the same on every run, unless flags say otherwise, as in "make soak".
@@ -214,7 +214,7 @@ func (s *simulation) stageFault() {
 	} else if spec.Kind != wire.RegionFault {
 		spec.NodeCount = new(s.number("nodes", 1, 3))
 	}
-	if batch.FaultTakes(spec.Kind, "mode") {
+	if validate.FaultTakes(spec.Kind, "mode") {
 		spec.Mode = pick(s, "mode", wire.Partition, wire.Crash)
 	}
 	if seconds := pick(s, "seconds", 0, 3, 15, 45); seconds > 0 && spec.Kind != wire.MaintenanceFault {

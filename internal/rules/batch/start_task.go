@@ -4,7 +4,9 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 const (
@@ -78,14 +80,14 @@ func (s *State) beginStartTask(n *node) {
 }
 
 func (s *State) sendStartTask(n *node) {
-	args, _ := splitCommand(n.StartTask.CommandLine) // It was checked when it was set.
-	s.send(n, wire.Command{Run: &wire.Run{
+	args, _ := validate.SplitCommand(n.StartTask.CommandLine) // It was checked when it was set.
+	s.send(n, agentwire.Command{Run: &agentwire.Run{
 		ID: n.StartRun, Node: n.ID, Dir: startTaskDir, Args: args, Retention: wire.Unlimited, KeepChildren: true,
 		Environment: s.environment(n, n.StartTask.EnvironmentSettings), Staging: s.stagingFor(n, n.StartTask.ResourceFiles, nil, nil),
 	}})
 }
 
-func (s *State) finishStartTask(n *node, result *wire.RunResult) {
+func (s *State) finishStartTask(n *node, result *agentwire.RunResult) {
 	delete(s.startRuns, n.StartRun)
 	n.StartRun = 0
 	s.save(n)
@@ -111,7 +113,7 @@ func (s *State) finishStartTask(n *node, result *wire.RunResult) {
 	}
 }
 
-func stderrOfFailure(execution *wire.Execution, result *wire.RunResult) string {
+func stderrOfFailure(execution *wire.Execution, result *agentwire.RunResult) string {
 	if execution.Result != wire.Failure {
 		return ""
 	}

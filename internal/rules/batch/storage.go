@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // storage is the record of a storage account. Its blobs are kept elsewhere.
@@ -27,48 +27,8 @@ func (s *State) storage(id wire.StorageID) (*storage, error) {
 	return nil, wire.Errorf(wire.StorageNotFound, "Storage account %s does not exist.", id)
 }
 
-// CheckStorage checks all that does not depend on the catalog.
-func CheckStorage(spec *wire.StorageSpec) Problems {
-	var p Problems
-	p.accountName(spec.Name)
-	p.required("location", spec.Location)
-	spec.Location, spec.SecondaryLocation = wire.FoldLocation(spec.Location), wire.FoldLocation(spec.SecondaryLocation)
-	spec.Replication = cmp.Or(spec.Replication, wire.LRS)
-	oneOf(&p, "replication", &spec.Replication, wire.LRS, wire.ZRS, wire.GRS)
-	switch {
-	case spec.Replication == wire.GRS && spec.SecondaryLocation == "":
-		p.invalid("replication", "GRS keeps a copy in a second region. Name that as the secondary location.")
-	case spec.Replication != wire.GRS && spec.SecondaryLocation != "":
-		p.invalid("secondaryLocation", "Only GRS has a secondary location. Choose GRS, or leave this out.")
-	case spec.SecondaryLocation != "" && spec.SecondaryLocation == spec.Location:
-		p.invalid("secondaryLocation", "The copy must be in another region than the storage account.")
-	}
-	if spec.URL != "" {
-		p.bucketURL(spec.URL)
-	}
-	return p
-}
-
-// CheckStorageRegion checks a storage account against the catalog.
-func CheckStorageRegion(spec *wire.StorageSpec, regions *catalog.Catalog) Problems {
-	region, err := regions.Region(spec.Location)
-	if err != nil {
-		return Problems{err}
-	}
-	var p Problems
-	if spec.Replication == wire.ZRS && len(region.Zones) < 2 {
-		p.invalid("replication", "ZRS needs a region with several zones, and %s has %d. Choose LRS or GRS.", region.Name, len(region.Zones))
-	}
-	if spec.SecondaryLocation != "" {
-		if _, err := regions.Region(spec.SecondaryLocation); err != nil {
-			p.invalid("secondaryLocation", "%s", err.Message.Value)
-		}
-	}
-	return p
-}
-
 func (s *State) checkStorage(spec *wire.StorageSpec) error {
-	return cmp.Or(CheckStorage(spec).first(), CheckStorageRegion(spec, s.catalog).first())
+	return cmp.Or(validate.NormalizeStorage(spec).First(), validate.StorageRegion(spec, s.catalog).First())
 }
 
 // AddStorage makes a storage account.

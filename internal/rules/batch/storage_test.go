@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -50,7 +51,7 @@ func (w *world) putPackage(version, digit string, isDefault bool) error {
 // upload lets a task succeed with one output, which has its name.
 func (w *world) upload(task string) {
 	w.t.Helper()
-	w.finishWith(task, wire.RunResult{Uploaded: []wire.BlobID{{Storage: storageID, Container: "out", Name: task}}})
+	w.finishWith(task, agentwire.RunResult{Uploaded: []wire.BlobID{{Storage: storageID, Container: "out", Name: task}}})
 }
 
 // purge checks which blobs are due to go, and reports them gone.

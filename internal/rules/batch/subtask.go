@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -63,10 +64,10 @@ func (s *State) sendSubtask(t *task, i int) {
 	run.ID, run.Dir, run.Retention, run.KeepChildrenUntilForgotten = t.Subtasks[i].Run, t.subtaskDir(i), wire.Unlimited, true
 	run.Staging = s.stagingFor(n, several.CommonResourceFiles, nil, t.Spec.ApplicationPackageReferences)
 	s.describeInstances(run, t, i)
-	s.send(n, wire.Command{Run: run})
+	s.send(n, agentwire.Command{Run: run})
 }
 
-func (s *State) describeInstances(run *wire.Run, t *task, i int) {
+func (s *State) describeInstances(run *agentwire.Run, t *task, i int) {
 	var hosts []string
 	widths := strconv.Itoa(len(t.Subtasks))
 	for _, n := range s.nodesOf(t) {
@@ -84,7 +85,7 @@ func (s *State) describeInstances(run *wire.Run, t *task, i int) {
 }
 
 // finishSubtask fails, or retries, the whole task if one part fails.
-func (s *State) finishSubtask(t *task, result *wire.RunResult) {
+func (s *State) finishSubtask(t *task, result *agentwire.RunResult) {
 	part := &t.Subtasks[slices.IndexFunc(t.Subtasks, func(part subtask) bool { return part.Run == result.Run })]
 	if part.Result != "" {
 		return // The agent repeats a result until it is told to forget it.
@@ -112,15 +113,15 @@ func (s *State) endSubtasks(t *task) {
 	for i := range t.Subtasks {
 		part := &t.Subtasks[i]
 		if part.Result == "" {
-			conclude(&part.Execution, &wire.RunResult{Failure: endedBecause("The rest of its task ended first.")}, s.now)
+			conclude(&part.Execution, &agentwire.RunResult{Failure: endedBecause("The rest of its task ended first.")}, s.now)
 		}
 		if part.Run == 0 {
 			continue
 		}
 		n := s.nodes[part.Node]
 		delete(s.subtasks, part.Run)
-		s.send(n, wire.Command{Stop: part.Run})
-		s.send(n, wire.Command{Forget: part.Run})
+		s.send(n, agentwire.Command{Stop: part.Run})
+		s.send(n, agentwire.Command{Forget: part.Run})
 		if !t.gone {
 			s.retain([]string{n.ID}, t.subtaskDir(i), t.Spec.Constraints.RetentionTime.After(s.now))
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -68,7 +69,7 @@ func TestCoordinationWaitsForEveryPreparationAndLostCommandsAreSentAgain(t *test
 	w.finish(preparation, 0)
 	w.wantTasks("mpi:preparing")
 	w.wantSubtasks("preparing")
-	w.agent.end(w.processes(preparation)[0], wire.RunResult{})
+	w.agent.end(w.processes(preparation)[0], agentwire.RunResult{})
 	w.deliverReports(1)
 	w.commit()
 	w.restartEngine()

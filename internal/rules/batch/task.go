@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 type task struct {
@@ -139,7 +141,7 @@ func (s *State) tasksOf(j *job, keys []string) ([]*task, error) {
 // AddTask queues a task, and gives its stamp and URL. Its dependencies need not exist yet.
 func (s *State) AddTask(id wire.JobID, spec wire.TaskSpec) (wire.Stamp, string, error) {
 	j, err := s.job(id)
-	if err = cmp.Or(err, CheckTask(&spec).first()); err != nil {
+	if err = cmp.Or(err, validate.NormalizeTask(&spec).First()); err != nil {
 		return wire.Stamp{}, "", err
 	}
 	// The name comes first: a retried add must learn that it worked, even if the job has ended since.
@@ -204,10 +206,9 @@ func (s *State) addTask(j *job, declared declaration, array int64) *task {
 
 // UpdateTask replaces a task's constraints.
 func (s *State) UpdateTask(id wire.TaskID, constraints wire.TaskConstraints) error {
-	var p Problems
-	p.taskConstraints("", constraints)
+	p := validate.TaskConstraints(constraints)
 	t, err := s.task(id)
-	if err = cmp.Or(err, p.first()); err == nil {
+	if err = cmp.Or(err, p.First()); err == nil {
 		s.constrain(t, constraints)
 	}
 	return err
@@ -247,7 +248,7 @@ func (s *State) terminateTask(t *task, why string) {
 		return
 	}
 	t.job.forgetTroubles()
-	s.changeTask(t, func() { s.complete(t, &wire.RunResult{Failure: endedBecause(why)}) })
+	s.changeTask(t, func() { s.complete(t, &agentwire.RunResult{Failure: endedBecause(why)}) })
 }
 
 // ReactivateTask queues a failed task again, with all its retries.
@@ -310,4 +311,9 @@ func (s *State) deleteTask(t *task) {
 	t.job.forgetTroubles()
 	s.noteDeletion(t.job, t.key(), t.CreationTime)
 	s.journal.deletedTasks = append(s.journal.deletedTasks, t.Serial)
+}
+
+// refuseTask says what the account lacks for a task.
+func (a *account) refuseTask(spec *wire.TaskSpec) error {
+	return cmp.Or(a.refuseUnlinked(wire.UsesStorage(spec)), a.refuseTokens(spec.AuthenticationTokenSettings))
 }

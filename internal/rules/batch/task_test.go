@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -105,7 +106,7 @@ func TestAJobsTimeLimitEndsItAndItsRunningTasks(t *testing.T) {
 
 func TestATaskThatEndsBeforeItsStopArrivesKeepsItsResult(t *testing.T) {
 	w := busyWorld(t, 1, "a")
-	w.agent.end(w.processes("a")[0], wire.RunResult{})
+	w.agent.end(w.processes("a")[0], agentwire.RunResult{})
 	w.must(w.TerminateTask(w.taskID("a")))
 	w.wantTasks("a:success")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/timeline"
 )
@@ -27,7 +28,7 @@ func (s *State) noteWait(t *task) {
 }
 
 // noteAttempt is for an attempt that is about to be finished on the node n, and on any others that it holds.
-func (s *State) noteAttempt(n *node, t *task, result *wire.RunResult) {
+func (s *State) noteAttempt(n *node, t *task, result *agentwire.RunResult) {
 	outcome := timeline.Failed
 	switch {
 	case result.Stopped && (t.Attempt.Stop == nil || t.Attempt.Stop.Termination == ""):

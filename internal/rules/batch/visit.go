@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -125,14 +126,14 @@ func (s *State) sendChore(v *visit) {
 		// Tasks read its directory for as long as the job lasts. Its retention begins when that ends.
 		run.Retention, run.Dirs, run.KeepChildren = wire.Unlimited, nil, true
 	}
-	s.send(v.node, wire.Command{Run: run})
+	s.send(v.node, agentwire.Command{Run: run})
 }
 
 func (s *State) stopChore(v *visit, why string) {
 	if running := v.current(); running.Run != 0 && running.Termination == "" {
 		running.Termination = why
 		s.save(v)
-		s.send(v.node, wire.Command{Stop: running.Run})
+		s.send(v.node, agentwire.Command{Stop: running.Run})
 	}
 }
 
@@ -142,13 +143,13 @@ func (s *State) resumeChore(v *visit, held map[int64]bool) {
 	case running.Termination == "" && !held[running.Run]:
 		s.sendChore(v)
 	case running.Termination != "" && held[running.Run]:
-		s.send(v.node, wire.Command{Stop: running.Run})
+		s.send(v.node, agentwire.Command{Stop: running.Run})
 	case running.Termination != "":
-		s.finishChore(v, &wire.RunResult{Stopped: true})
+		s.finishChore(v, &agentwire.RunResult{Stopped: true})
 	}
 }
 
-func (s *State) finishChore(v *visit, result *wire.RunResult) {
+func (s *State) finishChore(v *visit, result *agentwire.RunResult) {
 	ended := v.current()
 	s.unwatchChore(v)
 	s.clearTimer(&v.entity)
@@ -163,7 +164,7 @@ func (s *State) finishChore(v *visit, result *wire.RunResult) {
 		s.interruptChore(v)
 		return
 	case result.Stopped:
-		result = &wire.RunResult{Failure: endedBecause(ended.Termination)}
+		result = &agentwire.RunResult{Failure: endedBecause(ended.Termination)}
 	case ended.Termination == "" && deservesRetry(result, ended.RetryCount, *v.duty().limits.MaxTaskRetryCount):
 		ended.RetryCount++
 		ended.LastRetryTime = s.now
@@ -201,7 +202,7 @@ func (s *State) releaseHeldAttempts(v *visit) {
 func (s *State) rebootVisits(n *node) {
 	for _, v := range inOrder(n.visits) {
 		if v.current().Run != 0 {
-			s.finishChore(v, &wire.RunResult{Stopped: true})
+			s.finishChore(v, &agentwire.RunResult{Stopped: true})
 		}
 		rerun := v.Preparation.Result != wire.Success || wire.UnlessFalse(v.job.Spec.JobPreparationTask.RerunOnNodeRebootAfterSuccess)
 		if n.Wipe {
@@ -227,7 +228,7 @@ func (s *State) release(j *job) bool {
 		case n.Lost || n.Preempted || n.State == wire.NodeUnusable:
 			if v.current().Run != 0 {
 				s.stopChore(v, "Its node was lost.")
-				s.finishChore(v, &wire.RunResult{Stopped: true})
+				s.finishChore(v, &agentwire.RunResult{Stopped: true})
 			}
 			continue
 		case v.current().Run != 0:

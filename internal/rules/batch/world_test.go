@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
@@ -28,7 +29,7 @@ type world struct {
 	agent *modelAgent
 	// writing is a commit on its way to the store, and inbox the commands on their way to the agent.
 	writing *batch.Changes
-	inbox   []wire.Command
+	inbox   []agentwire.Command
 	// beforeWrite sees each commit while the store is still without it.
 	beforeWrite func(*batch.Changes)
 	// jobOf lets tests name a task without its job.

@@ -29,8 +29,7 @@ type Region struct {
 	// A node is unusable after HeartbeatTimeout of silence, and replaced ReplaceNodesAfter later.
 	HeartbeatTimeout  wire.Duration `json:"heartbeatTimeout"`
 	ReplaceNodesAfter wire.Duration `json:"replaceNodesAfter"`
-	// OnNomad is true where nodes are allocations, and not processes of the engine's machine.
-	OnNomad bool `json:"onNomad"`
+	wire.FleetKind
 	// NodeAgentVersion is what a pool takes when it gets its first node.
 	NodeAgentVersion string `json:"nodeAgentVersion"`
 	// SubscriptionCores is the quota that the region's UserSubscription accounts share.

@@ -24,8 +24,8 @@ type Declaration struct {
 	HeartbeatTimeout  *wire.Duration              `json:"heartbeatTimeout,omitempty"`
 	ReplaceNodesAfter *wire.Duration              `json:"replaceNodesAfter,omitempty"`
 	NodeAgentVersion  string                      `json:"nodeAgentVersion,omitempty"`
-	Nomad             *Nomad                      `json:"nomad,omitempty"`
-	CreationID        string                      `json:"creationId,omitempty"`
+	wire.Fleet
+	CreationID string `json:"creationId,omitempty"`
 }
 
 // SizeDeclaration is a VM size. What is absent is as in the built-in size of that name.
@@ -77,7 +77,7 @@ func (d *Declaration) Region() Region {
 	override(&region.SubscriptionCores, d.SubscriptionCores)
 	override(&region.HeartbeatTimeout, d.HeartbeatTimeout)
 	override(&region.ReplaceNodesAfter, d.ReplaceNodesAfter)
-	region.OnNomad = d.Nomad != nil
+	region.FleetKind = d.Kind()
 	region.NodeAgentVersion = cmp.Or(d.NodeAgentVersion, region.NodeAgentVersion)
 
 	var sizes []VMSize

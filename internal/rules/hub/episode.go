@@ -105,7 +105,7 @@ func checkEpisode(in *instance, result *dt.EpisodeResult) *dt.Failure {
 		case *dt.Action_Terminate:
 		case *dt.Action_Complete:
 			failure = cmp.Or(failure, oversize("The output", len(kind.Complete.Result.GetValue())+proto.Size(kind.Complete.Failure)))
-			if status := kind.Complete.Status; !Final(status) && status != dt.Status_CONTINUED_AS_NEW {
+			if status := kind.Complete.Status; !status.Final() && status != dt.Status_CONTINUED_AS_NEW {
 				failure = unknownAction()
 			}
 		default:

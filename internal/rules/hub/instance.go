@@ -42,14 +42,9 @@ type instance struct {
 
 func isEntity(id string) bool { return strings.HasPrefix(id, "@") }
 
-// Final reports whether an orchestration with this status has ended.
-func Final(status dt.Status) bool {
-	return status == dt.Status_COMPLETED || status == dt.Status_FAILED || status == dt.Status_TERMINATED
-}
-
 func (in *instance) state() *dt.Orchestration { return in.record.GetOrchestration() }
 func (in *instance) executionID() string      { return in.state().GetExecutionId().GetValue() }
-func (in *instance) live() bool               { return in.record != nil && !Final(in.status()) }
+func (in *instance) live() bool               { return in.record != nil && !in.status().Final() }
 
 func (in *instance) execution() *dt.Execution {
 	return &dt.Execution{InstanceId: in.id, ExecutionId: in.state().GetExecutionId()}

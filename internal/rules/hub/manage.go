@@ -162,13 +162,10 @@ func (h *Hub) Load() wire.HubLoad {
 			load.PartitionOwners[i] = owner.name
 		}
 	}
-	for _, status := range Statuses {
-		if load.Counts[wire.Fold(status.String())] = h.counts[status]; !Final(status) {
+	for _, status := range dt.Statuses {
+		if load.Counts[wire.Fold(status.String())] = h.counts[status]; !status.Final() {
 			load.Unfinished += h.counts[status]
 		}
 	}
 	return load
 }
-
-// Statuses lists those that an orchestration can have.
-var Statuses = []dt.Status{dt.Status_PENDING, dt.Status_RUNNING, dt.Status_SUSPENDED, dt.Status_COMPLETED, dt.Status_FAILED, dt.Status_TERMINATED}

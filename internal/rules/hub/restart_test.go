@@ -67,7 +67,7 @@ func (w *world) wantRecordsAgree() {
 	for id, row := range w.store.instances {
 		if in := w.instance(id); in != nil {
 			w.equal("the stored status of "+id, row.Status, in.Status)
-			w.equal("the history of "+id+" has ended", strings.HasSuffix(w.history(id), "execution_completed"), hub.Final(in.Status) || w.awaitsRewind(id))
+			w.equal("the history of "+id+" has ended", strings.HasSuffix(w.history(id), "execution_completed"), in.Status.Final() || w.awaitsRewind(id))
 			counts[strings.ToLower(in.Status.String())]++
 		} else if row.Status == hub.EntityStatus {
 			load.Entities--

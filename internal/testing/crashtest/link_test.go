@@ -11,6 +11,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
@@ -24,16 +25,16 @@ func TestLargeTasksThatStartTogetherReachTheAgentInSmallMessages(t *testing.T) {
 	found, err := site.Launcher.Ensure(ctx)
 	testbed.Must(t, err)
 	options := &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + found.Token}}}
-	conn, _, err := websocket.Dial(ctx, found.Endpoint+wire.AgentPath, options) //nolint:bodyclose // The library closes it.
+	conn, _, err := websocket.Dial(ctx, found.Endpoint+agentwire.Path, options) //nolint:bodyclose // The library closes it.
 	testbed.Must(t, err)
 	defer conn.CloseNow() //nolint:errcheck // The test is over.
-	conn.SetReadLimit(2 * wire.AgentBatchSize)
-	receive := func() (commands []wire.Command) {
+	conn.SetReadLimit(2 * agentwire.BatchSize)
+	receive := func() (commands []agentwire.Command) {
 		testbed.Must(t, wsjson.Read(ctx, conn, &commands))
 		return commands
 	}
-	hello := &wire.Hello{Session: "test", Protocol: wire.AgentProtocol, Capabilities: wire.Capabilities()}
-	testbed.Must(t, wsjson.Write(ctx, conn, []wire.Report{{Hello: hello}}))
+	hello := &agentwire.Hello{Session: "test", Protocol: agentwire.Protocol, Capabilities: agentwire.Capabilities()}
+	testbed.Must(t, wsjson.Write(ctx, conn, []agentwire.Report{{Hello: hello}}))
 	receive()
 
 	put := wire.ArrayPut{ArraySpec: wire.ArraySpec{Template: testbed.TaskSpec("t", "true"), Items: map[string]string{}}}
@@ -46,12 +47,12 @@ func TestLargeTasksThatStartTogetherReachTheAgentInSmallMessages(t *testing.T) {
 	testbed.Must(t, err)
 
 	for runs := 0; runs < tasks; {
-		var replies []wire.Report
+		var replies []agentwire.Report
 		for _, command := range receive() {
 			if start := command.StartNode; start != nil {
-				replies = append(replies, wire.Report{NodeStarted: &wire.NodeStarted{Node: start.Node, Boot: start.Boot}})
+				replies = append(replies, agentwire.Report{NodeStarted: &agentwire.NodeStarted{Node: start.Node, Boot: start.Boot}})
 			} else if command.Run != nil {
-				replies = append(replies, wire.Report{Result: &wire.RunResult{Run: command.Run.ID}})
+				replies = append(replies, agentwire.Report{Result: &agentwire.RunResult{Run: command.Run.ID}})
 				runs++
 			}
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
@@ -38,7 +39,7 @@ func newLab(t *testing.T, datacenters ...string) *lab {
 	l := &lab{t: t, cluster: testbed.Nomad(t, datacenters...), Site: testbed.NewSite(t)}
 	region := catalog.Declaration{
 		Name: "lab", HeartbeatTimeout: new(wire.Duration(3 * time.Second)), ReplaceNodesAfter: new(wire.Duration(time.Second)),
-		Nomad: &catalog.Nomad{Address: l.cluster.Address, Datacenters: map[string]string{}},
+		Fleet: wire.Fleet{Nomad: &wire.Nomad{Address: l.cluster.Address, Datacenters: map[string]string{}}},
 	}
 	for i, datacenter := range datacenters {
 		region.Zones = append(region.Zones, fmt.Sprint(i+1))
@@ -129,7 +130,7 @@ func TestOneDatacenter(t *testing.T) {
 			rest.Get(wire.AdminPrefix+path, own).Is(http.StatusForbidden)
 		}
 		rest.Get("/jobs", own, wire.AccountHeader+": "+account.String()).Is(http.StatusForbidden)
-		rest.Get(wire.AgentPath, download).Is(http.StatusForbidden)
+		rest.Get(agentwire.Path, download).Is(http.StatusForbidden)
 	})
 
 	t.Run("what Nomad cannot place is a resize error with its reason", func(t *testing.T) {

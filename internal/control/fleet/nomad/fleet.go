@@ -13,9 +13,9 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
 const (
@@ -47,7 +47,7 @@ type Fleet struct {
 type clusterKey struct{ address, namespace string }
 
 type cluster struct {
-	settings catalog.Nomad
+	settings wire.Nomad
 	client   *api.Client
 	// complaint is the last that was logged.
 	complaint string
@@ -56,7 +56,7 @@ type cluster struct {
 // placed is a node with the settings of its region.
 type placed struct {
 	batch.RemoteNode
-	nomad *catalog.Nomad
+	nomad *wire.Nomad
 }
 
 // Start adopts the jobs of nodes that the engine has, and removes those of nodes that it no longer has.
@@ -100,13 +100,13 @@ func (f *Fleet) round(ctx context.Context) {
 	}
 	declared := map[clusterKey][]placed{}
 	for _, site := range sites {
-		key := clusterKey{site.Nomad.Address, site.Nomad.Namespace}
-		if c := f.clusters[key]; c == nil || c.settings.Token != site.Nomad.Token || c.settings.CA != site.Nomad.CA {
-			f.clusters[key] = &cluster{settings: site.Nomad}
+		key := clusterKey{site.Fleet.Nomad.Address, site.Fleet.Nomad.Namespace}
+		if c := f.clusters[key]; c == nil || c.settings.Token != site.Fleet.Nomad.Token || c.settings.CA != site.Fleet.Nomad.CA {
+			f.clusters[key] = &cluster{settings: *site.Fleet.Nomad}
 		}
 		nodes := declared[key]
 		for _, node := range site.Nodes {
-			nodes = append(nodes, placed{node, &site.Nomad})
+			nodes = append(nodes, placed{node, site.Fleet.Nomad})
 		}
 		declared[key] = nodes
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
@@ -48,7 +49,7 @@ func (f *Fleet) jobOf(node placed, checksum string) *api.Job {
 		Env:    map[string]string{enginesVariable: strings.Join(engines, ","), tokenVariable: node.Token, trustVariable: string(f.Trust)},
 		// Nomad's downloader takes no CA. The checksum proves the program, and its token opens nothing else.
 		Artifacts: []*api.TaskArtifact{{
-			GetterSource: new(f.Endpoint + wire.ProgramPath), GetterMode: new("file"), RelativeDest: new(program), GetterInsecure: new(true),
+			GetterSource: new(f.Endpoint + agentwire.ProgramPath), GetterMode: new("file"), RelativeDest: new(program), GetterInsecure: new(true),
 			GetterOptions: map[string]string{"checksum": "sha256:" + checksum}, GetterHeaders: map[string]string{"Authorization": "Bearer " + node.DownloadToken},
 		}},
 		Resources: &api.Resources{CPU: new(node.Size.Cores * megahertzPerCore), MemoryMB: new(max(leastMemoryMB, node.Size.MemoryMB()))},

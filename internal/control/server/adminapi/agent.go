@@ -9,6 +9,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentconn"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
@@ -28,7 +29,7 @@ func (a api) serveAgent(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a api) converse(r *http.Request, socket *websocket.Conn) error {
-	ctx, conn := r.Context(), agentconn.New[wire.Command, wire.Report](socket, wire.AgentMessageLimit)
+	ctx, conn := r.Context(), agentconn.New[agentwire.Command, agentwire.Report](socket, agentwire.MessageLimit)
 	reports, err := conn.Receive(ctx)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob"
@@ -66,8 +67,8 @@ func New(config Config) http.Handler {
 	}
 	const account, job = "/accounts/{location}/{account}", "/accounts/{location}/{account}/jobs/{job}"
 
-	handle("GET "+wire.AgentPath, a.serveAgent)
-	handle("GET "+wire.ProgramPath, a.serveProgram)
+	handle("GET "+agentwire.Path, a.serveAgent)
+	handle("GET "+agentwire.ProgramPath, a.serveProgram)
 	route("GET /runs/{run}", http.StatusNoContent, a.confirmRun)
 	route("GET /engine", http.StatusOK, func(*http.Request) (any, error) { return a.Info, nil })
 	route("POST /engine/shutdown", http.StatusAccepted, a.shutdown)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
@@ -24,7 +25,7 @@ func (a api) clean(r *http.Request) (any, error) {
 	}
 	cleaned := wire.Cleaned{BytesByJob: map[string]int64{}, Problems: cleaning.Skipped}
 	for _, node := range cleaning.Nodes {
-		answer, err := a.Engine.ReadFile(ctx, wire.FileRequest{Node: node, Dir: cleaning.Dir, Clean: &wire.CleanRequest{DryRun: request.DryRun}})
+		answer, err := a.Engine.ReadFile(ctx, agentwire.FileRequest{Node: node, Dir: cleaning.Dir, Clean: &agentwire.CleanRequest{DryRun: request.DryRun}})
 		if refusal, refused := errors.AsType[*wire.Error](err); refused {
 			cleaned.Problems = append(cleaned.Problems, refusal.Message.Value)
 			continue

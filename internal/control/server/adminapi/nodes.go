@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/admission"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
@@ -47,10 +48,10 @@ func (a api) nodeGrant(token string) (grant batch.NodeGrant, err error) {
 
 func opens(grant batch.NodeGrant, r *http.Request) bool {
 	if grant.DownloadOnly {
-		return r.Pattern == wire.ProgramPath
+		return r.Pattern == agentwire.ProgramPath
 	}
 	switch route := strings.TrimPrefix(r.Pattern, wire.AdminPrefix); {
-	case r.Pattern == wire.AgentPath || route == "/runs/{run}":
+	case r.Pattern == agentwire.Path || route == "/runs/{run}":
 		return true
 	case r.PathValue("owner") != "":
 		return wire.NewAccountID(r.PathValue("location"), r.PathValue("owner")) == grant.Account

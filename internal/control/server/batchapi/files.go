@@ -7,13 +7,14 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
 var rangePattern = regexp.MustCompile(`^bytes=(\d+)-(\d*)$`)
 
 // readAt gives up to length bytes of a file, with its properties.
-type readAt func(offset int64, length int) (*wire.FileChunk, error)
+type readAt func(offset int64, length int) (*agentwire.FileChunk, error)
 
 // fileContentType is that of every file: nothing is known of what a task writes.
 const fileContentType = "application/octet-stream"
@@ -36,14 +37,14 @@ func getTaskFile(c *call) error {
 		return nodeErr
 	}
 	tail := task.Extra.Output.Of(name)
-	return c.sendFile(func(offset int64, length int) (*wire.FileChunk, error) {
+	return c.sendFile(func(offset int64, length int) (*agentwire.FileChunk, error) {
 		if length > 0 && offset < tail.Offset() {
 			return nil, wire.Errorf(wire.TaskFilesUnavailable,
 				"The node of task %s has left its pool, and only the end of %s was saved. Ask for it with \"ocp-range: bytes=%d-\".", task.ID, name, tail.Offset())
 		}
 		data := tail.Data[min(max(0, offset-tail.Offset()), int64(len(tail.Data))):]
-		info := wire.FileInfo{Size: tail.Size, Mode: 0o600, Created: task.ExecutionInfo.StartTime, Modified: task.StateTransitionTime}
-		return &wire.FileChunk{Data: data[:min(length, len(data))], FileInfo: info}, nil
+		info := agentwire.FileInfo{Size: tail.Size, Mode: 0o600, Created: task.ExecutionInfo.StartTime, Modified: task.StateTransitionTime}
+		return &agentwire.FileChunk{Data: data[:min(length, len(data))], FileInfo: info}, nil
 	})
 }
 
@@ -52,8 +53,8 @@ func getFile(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.sendFile(func(offset int64, length int) (*wire.FileChunk, error) {
-		return c.engine.ReadFile(c.r.Context(), wire.FileRequest{Node: folder.Node, Dir: folder.Dir, Path: c.r.PathValue("path"), Offset: offset, Length: length})
+	return c.sendFile(func(offset int64, length int) (*agentwire.FileChunk, error) {
+		return c.engine.ReadFile(c.r.Context(), agentwire.FileRequest{Node: folder.Node, Dir: folder.Dir, Path: c.r.PathValue("path"), Offset: offset, Length: length})
 	})
 }
 
@@ -93,7 +94,7 @@ func (c *call) sendFile(read readAt) error {
 }
 
 // stream writes a chunk and those after it. A fault can only cut the reply short, which its Content-Length gives away.
-func stream(w io.Writer, read readAt, chunk *wire.FileChunk, offset, end int64) {
+func stream(w io.Writer, read readAt, chunk *agentwire.FileChunk, offset, end int64) {
 	for len(chunk.Data) > 0 {
 		_, err := w.Write(chunk.Data)
 		if offset += int64(len(chunk.Data)); err != nil || offset >= end {
@@ -106,7 +107,7 @@ func stream(w io.Writer, read readAt, chunk *wire.FileChunk, offset, end int64) 
 }
 
 func chunkLength(offset, end int64) int {
-	return int(min(end-offset, wire.FileChunkSize))
+	return int(min(end-offset, agentwire.FileChunkSize))
 }
 
 // requestedRange gives the first byte and the one after the last.

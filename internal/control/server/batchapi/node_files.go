@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
@@ -35,7 +36,7 @@ func listFiles(c *call) error {
 		if err != nil {
 			return nil, badParameter(wire.InvalidQueryParameterValue, "$skiptoken", "is not one that this list gave")
 		}
-		reply, err := c.askNode(wire.FileRequest{Path: within, Recursive: recursive, List: &wire.FilePage{After: string(after), Size: page.Size}})
+		reply, err := c.askNode(agentwire.FileRequest{Path: within, Recursive: recursive, List: &agentwire.FilePage{After: string(after), Size: page.Size}})
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +48,7 @@ func listFiles(c *call) error {
 	})
 }
 
-func (c *call) presentFile(entry wire.FileInfo) wire.NodeFile {
+func (c *call) presentFile(entry agentwire.FileInfo) wire.NodeFile {
 	address := url.URL{Scheme: c.r.Header.Get(wire.SchemeHeader), Host: c.r.Host, Path: path.Clean(c.r.URL.Path) + "/" + entry.Name}
 	file := wire.NodeFile{Name: entry.Name, URL: address.String(), IsDirectory: entry.IsDir}
 	if !entry.IsDir {
@@ -58,7 +59,7 @@ func (c *call) presentFile(entry wire.FileInfo) wire.NodeFile {
 	return file
 }
 
-func fileMode(file wire.FileInfo) string {
+func fileMode(file agentwire.FileInfo) string {
 	return fmt.Sprintf("%04o", file.Mode)
 }
 
@@ -67,7 +68,7 @@ func deleteFile(c *call) error {
 	if err != nil {
 		return err
 	}
-	if _, err = c.askNode(wire.FileRequest{Path: c.r.PathValue("path"), Recursive: recursive, Delete: true}); err == nil {
+	if _, err = c.askNode(agentwire.FileRequest{Path: c.r.PathValue("path"), Recursive: recursive, Delete: true}); err == nil {
 		httpjson.Write(c.w, http.StatusOK, nil)
 	}
 	return err
@@ -92,7 +93,7 @@ func (c *call) folder() (batch.Folder, error) {
 	})
 }
 
-func (c *call) askNode(request wire.FileRequest) (*wire.FileChunk, error) {
+func (c *call) askNode(request agentwire.FileRequest) (*agentwire.FileChunk, error) {
 	folder, err := c.folder()
 	if err != nil {
 		return nil, err
@@ -106,11 +107,11 @@ func uploadLogs(c *call) error {
 	if err := c.read(&body); err != nil {
 		return err
 	}
-	request, err := engine.Get(c.r.Context(), c.engine, func(s *batch.State) (*wire.LogRequest, error) { return s.LogRequest(c.pool(), c.node(), body) })
+	request, err := engine.Get(c.r.Context(), c.engine, func(s *batch.State) (*agentwire.LogRequest, error) { return s.LogRequest(c.pool(), c.node(), body) })
 	if err != nil {
 		return err
 	}
-	reply, err := c.askNode(wire.FileRequest{Logs: request})
+	reply, err := c.askNode(agentwire.FileRequest{Logs: request})
 	if err == nil {
 		httpjson.Write(c.w, http.StatusOK, reply.Logs)
 	}

@@ -103,7 +103,7 @@ func (d dashboard) hub(r *http.Request) (any, error) {
 	if query.Hub, err = d.hubSerial(ctx, id); err != nil {
 		return nil, err
 	}
-	query.Statuses = slices.DeleteFunc(slices.Clone(hub.Statuses), func(status dt.Status) bool {
+	query.Statuses = slices.DeleteFunc(slices.Clone(dt.Statuses), func(status dt.Status) bool {
 		return parameters.Get("state") != "" && !strings.EqualFold(status.String(), parameters.Get("state"))
 	})
 	if len(query.Statuses) == 0 {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
@@ -141,7 +142,7 @@ func (d dashboard) readTail(ctx context.Context, id wire.TaskID, file string) (w
 	if err != nil {
 		return wire.Tail{}, err
 	}
-	request := wire.FileRequest{Node: folder.Node, Dir: folder.Dir, Path: file}
+	request := agentwire.FileRequest{Node: folder.Node, Dir: folder.Dir, Path: file}
 	chunk, err := d.Engine.ReadFile(ctx, request)
 	if err == nil {
 		request.Offset, request.Length = max(0, chunk.Size-wire.OutputTailSize), wire.OutputTailSize

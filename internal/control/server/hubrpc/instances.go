@@ -30,7 +30,7 @@ func (s *service) WaitForInstanceStart(ctx context.Context, request *dt.GetReque
 }
 
 func (s *service) WaitForInstanceCompletion(ctx context.Context, request *dt.GetRequest) (*dt.GetReply, error) {
-	return s.engine.AwaitInstance(ctx, callerOf(ctx).Hub, request, hub.Final)
+	return s.engine.AwaitInstance(ctx, callerOf(ctx).Hub, request, dt.Status.Final)
 }
 
 func (s *service) RaiseEvent(ctx context.Context, event *dt.EventSent) (*emptypb.Empty, error) {

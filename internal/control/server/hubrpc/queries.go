@@ -53,8 +53,8 @@ func cursor(last string) *wrapperspb.StringValue {
 
 // statusesAmong takes none to mean all.
 func statusesAmong(asked []dt.Status, onlyFinal bool) []dt.Status {
-	return slices.DeleteFunc(slices.Clone(hub.Statuses), func(status dt.Status) bool {
-		return len(asked) > 0 && !slices.Contains(asked, status) || onlyFinal && !hub.Final(status)
+	return slices.DeleteFunc(slices.Clone(dt.Statuses), func(status dt.Status) bool {
+		return len(asked) > 0 && !slices.Contains(asked, status) || onlyFinal && !status.Final()
 	})
 }
 

@@ -1,4 +1,4 @@
-package batch
+package validate
 
 import (
 	"cmp"
@@ -12,29 +12,29 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
-// CheckTask checks a task by itself.
-func CheckTask(spec *wire.TaskSpec) Problems {
+// NormalizeTask checks a task by itself.
+func NormalizeTask(spec *wire.TaskSpec) Problems {
 	var p Problems
-	p.task("", spec)
+	p.normalizeTask("", spec)
 	return p
 }
 
-func (p *Problems) task(prefix string, spec *wire.TaskSpec) {
+func (p *Problems) normalizeTask(prefix string, spec *wire.TaskSpec) {
 	p.id(prefix+"id", spec.ID)
 	p.displayName(spec.DisplayName)
 	p.program(prefix, &spec.Program)
 	p.between(prefix+"requiredSlots", spec.RequiredSlots, 1, catalog.MaxSlotsPerNode)
 	p.taskConstraints(prefix, spec.Constraints)
-	p.outputFiles(prefix+"outputFiles", spec.OutputFiles)
+	p.normalizeOutputFiles(prefix+"outputFiles", spec.OutputFiles)
 	p.packages(prefix+"applicationPackageReferences", spec.ApplicationPackageReferences)
 	for i := range spec.AuthenticationTokenSettings.Access {
-		oneOf(p, prefix+"authenticationTokenSettings.access", &spec.AuthenticationTokenSettings.Access[i], "job")
+		normalizeEnum(p, prefix+"authenticationTokenSettings.access", &spec.AuthenticationTokenSettings.Access[i], "job")
 	}
 	p.checkpoint(spec.Declared.Checkpoint)
-	p.exitConditions(spec.ExitConditions)
+	p.normalizeExitConditions(spec.ExitConditions)
 	p.dependencies(spec)
 	if several := spec.MultiInstanceSettings; several != nil {
-		p.between("multiInstanceSettings.numberOfInstances", *cmp.Or(several.NumberOfInstances, new(1)), 1, maxCommunicatingPool)
+		p.between("multiInstanceSettings.numberOfInstances", *cmp.Or(several.NumberOfInstances, new(1)), 1, MaxCommunicatingNodes)
 		p.commandLine("multiInstanceSettings.coordinationCommandLine", several.CoordinationCommandLine)
 		p.resourceFiles("multiInstanceSettings.commonResourceFiles", several.CommonResourceFiles)
 	}
@@ -64,10 +64,17 @@ func (p *Problems) dependencies(spec *wire.TaskSpec) {
 		p.between(property, span.Start, 0, math.MaxInt32)
 		p.between(property, span.End, 0, math.MaxInt32)
 		p.ascending(property, span)
-		if number, ok := numberOf(spec.ID); ok && span.Holds(number) {
+		if number, ok := wire.TaskNumber(spec.ID); ok && span.Holds(number) {
 			p.invalid(property, "%s is in a range that it depends on, so it could never start.", spec.ID)
 		}
 	}
+}
+
+// TaskConstraints checks the new constraints of a task that exists.
+func TaskConstraints(constraints wire.TaskConstraints) Problems {
+	var p Problems
+	p.taskConstraints("", constraints)
+	return p
 }
 
 func (p *Problems) taskConstraints(prefix string, constraints wire.TaskConstraints) {
@@ -77,19 +84,14 @@ func (p *Problems) taskConstraints(prefix string, constraints wire.TaskConstrain
 	}
 }
 
-// refuseTask says what the account lacks for a task.
-func (a *account) refuseTask(spec *wire.TaskSpec) error {
-	return cmp.Or(a.refuseUnlinked(UsesStorage(spec)), a.refuseTokens(spec.AuthenticationTokenSettings))
-}
-
-// CheckArray checks a task array by itself. It reports the first bad item only.
-func CheckArray(spec *wire.ArraySpec) Problems {
-	p := CheckTask(&spec.Template)
+// NormalizeArray checks a task array by itself. It reports the first bad item only.
+func NormalizeArray(spec *wire.ArraySpec) Problems {
+	p := NormalizeTask(&spec.Template)
 	if len(spec.Items) > MaxArrayItems {
 		p.invalid("items", "The array has %d items, and the limit is %d. Split it into several.", len(spec.Items), MaxArrayItems)
 		return p
 	}
-	if !ValidID(spec.Template.ID) {
+	if !wire.ValidID(spec.Template.ID) {
 		return p
 	}
 	keys := make(map[string]string, len(spec.Items))
@@ -97,9 +99,9 @@ func CheckArray(spec *wire.ArraySpec) Problems {
 		twin, taken := keys[wire.Fold(key)]
 		keys[wire.Fold(key)] = key
 		switch name := spec.TaskName(key); {
-		case !ValidID(name):
+		case !wire.ValidID(name):
 			p.invalid("items", "Key %.100q would name its task %.100q, but a name has at most %d letters, digits, hyphens and underscores. "+
-				"Use a plain key, and put the full text in the item's value.", key, name, MaxIDLength)
+				"Use a plain key, and put the full text in the item's value.", key, name, wire.MaxIDLength)
 		case taken:
 			p.invalid("items", "Keys %q and %q differ only in case, so they name the same task. Rename one.", twin, key)
 		case spec.Inputs[key] != "" && (!sha256Pattern.MatchString(spec.Inputs[key]) || !StaysInside(spec.Items[key]) || spec.Items[key] == ""):
@@ -110,4 +112,40 @@ func CheckArray(spec *wire.ArraySpec) Problems {
 		break
 	}
 	return p
+}
+
+const (
+	MaxArrayItems       = 100_000
+	maxDependencyRanges = 1000
+	maxDependencyText   = 64_000
+)
+
+func (p *Problems) retries(property string, count int) {
+	if count < wire.NoLimit {
+		p.invalid(property, "%d is not a retry count. Use 0 for no retry, a higher number for that many, or -1 for no limit.", count)
+	}
+}
+
+func (p *Problems) normalizeExitConditions(conditions *wire.ExitConditions) {
+	const property = "exitConditions"
+	if conditions == nil {
+		return
+	}
+	wire.EachExitOption(conditions, func(options *wire.ExitOptions) {
+		if options.JobAction != "" {
+			normalizeEnum(p, property, &options.JobAction, wire.LeaveJob, wire.DisableOwner, wire.EndJob)
+		}
+		if options.DependencyAction != "" {
+			normalizeEnum(p, property, &options.DependencyAction, wire.Satisfy, wire.Block)
+		}
+	})
+	for _, listed := range conditions.ExitCodeRanges {
+		p.ascending(property, listed.Range)
+	}
+}
+
+func (p *Problems) ascending(property string, span wire.Range) {
+	if span.Start > span.End {
+		p.invalid(property, "The range from %d to %d holds no number. Put the lower one first.", span.Start, span.End)
+	}
 }

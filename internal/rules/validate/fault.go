@@ -1,4 +1,4 @@
-package batch
+package validate
 
 import (
 	"cmp"
@@ -24,10 +24,10 @@ func FaultTakes(kind wire.FaultKind, property string) bool {
 	return slices.Contains(faultProperties[kind], property)
 }
 
-// CheckFault checks all but a fault's id and what depends on the catalog.
-func CheckFault(spec *wire.FaultSpec) Problems {
+// NormalizeFault checks all but a fault's id and what depends on the catalog.
+func NormalizeFault(spec *wire.FaultSpec) Problems {
 	var p Problems
-	if oneOf(&p, "kind", &spec.Kind, slices.Sorted(maps.Keys(faultProperties))...); len(p) > 0 {
+	if normalizeEnum(&p, "kind", &spec.Kind, slices.Sorted(maps.Keys(faultProperties))...); len(p) > 0 {
 		return p
 	}
 	given := map[string]bool{
@@ -40,7 +40,7 @@ func CheckFault(spec *wire.FaultSpec) Problems {
 		}
 	}
 	if spec.Mode != "" {
-		oneOf(&p, "mode", &spec.Mode, wire.Crash, wire.Partition)
+		normalizeEnum(&p, "mode", &spec.Mode, wire.Crash, wire.Partition)
 	}
 	if spec.NodeCount != nil {
 		p.between("nodeCount", *spec.NodeCount, 1, 2*MaxNodesPerTarget)
@@ -51,11 +51,11 @@ func CheckFault(spec *wire.FaultSpec) Problems {
 	if spec.Duration != nil {
 		p.positive("duration", *spec.Duration)
 	}
-	p.faultScope(spec)
+	p.normalizeFaultScope(spec)
 	return p
 }
 
-func (p *Problems) faultScope(spec *wire.FaultSpec) {
+func (p *Problems) normalizeFaultScope(spec *wire.FaultSpec) {
 	spec.Location = wire.FoldLocation(spec.Location)
 	if spec.AccountID != "" {
 		if id, err := wire.ParseAccountID(spec.AccountID); err != nil {
@@ -91,8 +91,8 @@ func impliedLocation(spec *wire.FaultSpec) string {
 	return cmp.Or(pool.Account.Location, account.Location)
 }
 
-// CheckFaultRegion checks a fault against the catalog.
-func CheckFaultRegion(spec *wire.FaultSpec, regions *catalog.Catalog) Problems {
+// FaultRegion checks a fault against the catalog.
+func FaultRegion(spec *wire.FaultSpec, regions *catalog.Catalog) Problems {
 	region, err := regions.Region(cmp.Or(spec.Location, impliedLocation(spec)))
 	if err != nil {
 		return Problems{err}

@@ -1,10 +1,10 @@
-package wire
+package agentwire
 
 import "slices"
 
-// AgentProtocol rises with each release that changes what an agent does. An agent outlives an
+// Protocol rises with each release that changes what an agent does. An agent outlives an
 // upgrade of its engine, which replaces one with a lower number once it is idle. That of 0.1.0 is 0.
-const AgentProtocol = 1
+const Protocol = 1
 
 // Capability is a part of the protocol that an agent may lack. An agent drops the fields that it
 // does not know, so a new field that must not be ignored needs a capability.

@@ -1,19 +1,24 @@
-package batch
+package validate
 
 import (
+	"cmp"
 	"io/fs"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
 // maxPartLength is what file systems allow in one name.
 const maxPartLength = 255
 
-// CheckBlobName checks the name of a blob. One that passes is also a path that stays inside its folder.
-func CheckBlobName(property, name string) Problems {
+// BlobName checks the name of a blob. One that passes is also a path that stays inside its folder.
+func BlobName(property, name string) Problems {
 	var p Problems
 	switch {
 	case name == "":
@@ -26,8 +31,8 @@ func CheckBlobName(property, name string) Problems {
 	return p
 }
 
-// CheckSHA256 checks the hash that names a file's content.
-func CheckSHA256(property, sha string) Problems {
+// SHA256 checks the hash that names a file's content.
+func SHA256(property, sha string) Problems {
 	var p Problems
 	if !sha256Pattern.MatchString(sha) {
 		p.invalid(property, "%.100q is not a SHA-256 in lower-case hex.", sha)
@@ -64,11 +69,53 @@ func (p *Problems) bucketURL(text string) {
 		p.invalid("url", "The URL holds credentials, and it is shown and stored in the clear. Give those to the engine in its environment.")
 	case parsed.Scheme == "file" && (parsed.Host != "" || folder == "" || parsed.RawQuery != ""):
 		p.invalid("url", "A folder's URL is file:// and an absolute path, with no parameters, like file:///srv/results.")
-	case parsed.Scheme != "file" && (parsed.Host == "" || folder != "" && len(CheckBlobName("", folder)) > 0):
+	case parsed.Scheme != "file" && (parsed.Host == "" || folder != "" && len(BlobName("", folder)) > 0):
 		p.invalid("url", "The URL must name a bucket, and may add a folder in it, like %s://name/folder.", parsed.Scheme)
 	case err != nil:
 		p.invalid("url", "The URL's parameters cannot be read. Write them as NAME=VALUE, joined by &.")
 	case len(unknown) > 0:
 		p.invalid("url", "The URL's parameter %.30q is not supported. With %s:// there are: %s.", unknown[0], parsed.Scheme, strings.Join(allowed, ", "))
 	}
+}
+
+var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// NormalizeStorage checks all that does not depend on the catalog.
+func NormalizeStorage(spec *wire.StorageSpec) Problems {
+	var p Problems
+	p.accountName(spec.Name)
+	p.required("location", spec.Location)
+	spec.Location, spec.SecondaryLocation = wire.FoldLocation(spec.Location), wire.FoldLocation(spec.SecondaryLocation)
+	spec.Replication = cmp.Or(spec.Replication, wire.LRS)
+	normalizeEnum(&p, "replication", &spec.Replication, wire.LRS, wire.ZRS, wire.GRS)
+	switch {
+	case spec.Replication == wire.GRS && spec.SecondaryLocation == "":
+		p.invalid("replication", "GRS keeps a copy in a second region. Name that as the secondary location.")
+	case spec.Replication != wire.GRS && spec.SecondaryLocation != "":
+		p.invalid("secondaryLocation", "Only GRS has a secondary location. Choose GRS, or leave this out.")
+	case spec.SecondaryLocation != "" && spec.SecondaryLocation == spec.Location:
+		p.invalid("secondaryLocation", "The copy must be in another region than the storage account.")
+	}
+	if spec.URL != "" {
+		p.bucketURL(spec.URL)
+	}
+	return p
+}
+
+// StorageRegion checks a storage account against the catalog.
+func StorageRegion(spec *wire.StorageSpec, regions *catalog.Catalog) Problems {
+	region, err := regions.Region(spec.Location)
+	if err != nil {
+		return Problems{err}
+	}
+	var p Problems
+	if spec.Replication == wire.ZRS && len(region.Zones) < 2 {
+		p.invalid("replication", "ZRS needs a region with several zones, and %s has %d. Choose LRS or GRS.", region.Name, len(region.Zones))
+	}
+	if spec.SecondaryLocation != "" {
+		if _, err := regions.Region(spec.SecondaryLocation); err != nil {
+			p.invalid("secondaryLocation", "%s", err.Message.Value)
+		}
+	}
+	return p
 }

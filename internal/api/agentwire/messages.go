@@ -1,21 +1,26 @@
-package wire
+// Package agentwire holds the messages between an engine and its agents.
+package agentwire
 
-import "time"
+import (
+	"time"
 
-// An agent dials AgentPath and keeps one WebSocket open. Each message is a
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// An agent dials Path and keeps one WebSocket open. Each message is a
 // JSON array: Reports from the agent, beginning with a Hello, and Commands
 // from the engine. Any message can be lost with the connection, so each is
 // safe to repeat, and a Hello lets the engine send again what is missing.
 const (
-	AgentPath = AdminPrefix + "/agent"
+	Path = wire.AdminPrefix + "/agent"
 	// ProgramPath serves the batchhub program, for a cluster to run as an agent.
-	ProgramPath = AdminPrefix + "/program"
-	// AgentMessageLimit bounds one message, in bytes.
-	AgentMessageLimit = 256 << 20
-	// AgentBatchSize is the size, in bytes, at which a message takes no more commands or reports.
-	AgentBatchSize = 1 << 20
-	// AgentBatchLimit bounds how many commands or reports one message holds.
-	AgentBatchLimit = 64
+	ProgramPath = wire.AdminPrefix + "/program"
+	// MessageLimit bounds one message, in bytes.
+	MessageLimit = 256 << 20
+	// BatchSize is the size, in bytes, at which a message takes no more commands or reports.
+	BatchSize = 1 << 20
+	// BatchLimit bounds how many commands or reports one message holds.
+	BatchLimit = 64
 	// FileChunkSize bounds one read of a node's file, in bytes.
 	FileChunkSize = 1 << 20
 )
@@ -48,14 +53,14 @@ type StartNode struct {
 
 // Pace says how to send heartbeats.
 type Pace struct {
-	Interval Duration `json:"interval"`
+	Interval wire.Duration `json:"interval"`
 	// Meter asks for each node's Usage.
 	Meter bool `json:"meter,omitempty"`
 }
 
 // Impair lists every node that a staged fault holds. Each that it no longer lists answers with a NodeHello.
 type Impair struct {
-	Nodes map[string]Impairment `json:"nodes"`
+	Nodes map[string]wire.Impairment `json:"nodes"`
 }
 
 // Run is one attempt at a task or a start task.
@@ -63,19 +68,19 @@ type Run struct {
 	ID   int64  `json:"id"`
 	Node string `json:"node"`
 	// Dir is relative to the node's root.
-	Dir         string      `json:"dir"`
-	Args        []string    `json:"args"`
-	Environment []NameValue `json:"environment"`
-	Retention   Duration    `json:"retention"`
+	Dir         string           `json:"dir"`
+	Args        []string         `json:"args"`
+	Environment []wire.NameValue `json:"environment"`
+	Retention   wire.Duration    `json:"retention"`
 	// KeepChildren lets background processes live as long as the node.
 	KeepChildren bool `json:"keepChildren,omitempty"`
 	// KeepChildrenUntilForgotten lets them live until the run's Forget.
 	KeepChildrenUntilForgotten bool `json:"keepChildrenUntilForgotten,omitempty"`
 	// Grace, if set, makes a Stop send SIGTERM, and kill only that long after.
-	Grace Duration `json:"grace,omitempty"`
+	Grace wire.Duration `json:"grace,omitempty"`
 	// Dirs are more variables, whose values are relative to the node's root.
-	Dirs    []NameValue `json:"dirs,omitempty"`
-	Staging *Staging    `json:"staging,omitempty"`
+	Dirs    []wire.NameValue `json:"dirs,omitempty"`
+	Staging *Staging         `json:"staging,omitempty"`
 }
 
 // Retain sets when a directory is removed from nodes. The zero time is at once.
@@ -123,10 +128,10 @@ type FilePage struct {
 
 // LogRequest has a node save its logs under Directory.
 type LogRequest struct {
-	LogUpload
+	wire.LogUpload
 	// Storage is the account's storage account, if it has one.
-	Storage   StorageID `json:"storage,omitzero"`
-	Directory string    `json:"directory"`
+	Storage   wire.StorageID `json:"storage,omitzero"`
+	Directory string         `json:"directory"`
 }
 
 // Report has exactly one field set.
@@ -193,13 +198,13 @@ type RunResult struct {
 	// AwaitedRoom is set if it was stopped before its program began, while the machine had no room for it.
 	AwaitedRoom bool `json:"awaitedRoom,omitempty"`
 	// Failure is set when the process could not be started.
-	Failure *FailureInfo `json:"failure,omitempty"`
+	Failure *wire.FailureInfo `json:"failure,omitempty"`
 	// UploadFailure is set when it ran, and an output file could not be uploaded.
-	UploadFailure *FailureInfo `json:"uploadFailure,omitempty"`
+	UploadFailure *wire.FailureInfo `json:"uploadFailure,omitempty"`
 	// Uploaded lists the output files that went to the account's storage account.
-	Uploaded []BlobID `json:"uploaded,omitempty"`
-	Effort   Effort   `json:"effort,omitzero"`
-	Output   Output   `json:"output,omitzero"`
+	Uploaded []wire.BlobID `json:"uploaded,omitempty"`
+	Effort   wire.Effort   `json:"effort,omitzero"`
+	Output   wire.Output   `json:"output,omitzero"`
 }
 
 // FileChunk answers a FileRequest.
@@ -207,11 +212,11 @@ type FileChunk struct {
 	ID    int64  `json:"id"`
 	Error string `json:"error,omitempty"`
 	// Code makes Error a whole message. Without it, Error says why the file cannot be had.
-	Code Code   `json:"code,omitempty"`
-	Data []byte `json:"data,omitempty"`
+	Code wire.Code `json:"code,omitempty"`
+	Data []byte    `json:"data,omitempty"`
 	FileInfo
-	Entries []FileInfo `json:"entries,omitempty"`
-	Logs    *SavedLogs `json:"logs,omitempty"`
+	Entries []FileInfo      `json:"entries,omitempty"`
+	Logs    *wire.SavedLogs `json:"logs,omitempty"`
 	// Cleaned counts the task directories that the Entries of a CleanRequest stand for.
 	Cleaned int `json:"cleaned,omitempty"`
 }

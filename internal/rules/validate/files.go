@@ -1,4 +1,4 @@
-package batch
+package validate
 
 import (
 	"net/url"
@@ -27,8 +27,8 @@ const (
 // containerPattern is Azure's rule, so that a name also fits a real bucket, but for its least length of 3.
 var containerPattern = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 
-// CheckContainer checks the name of a container.
-func CheckContainer(property, name string) Problems {
+// Container checks the name of a container.
+func Container(property, name string) Problems {
 	var p Problems
 	p.container(property, name)
 	return p
@@ -51,12 +51,6 @@ func (p *Problems) webURL(property, text string) {
 	if parsed, err := url.Parse(text); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		p.invalid(property, "A URL is not valid. It must begin with http:// or https://, and name a host.")
 	}
-}
-
-func (p *Problems) program(prefix string, program *wire.Program) {
-	p.commandLine(prefix+"commandLine", program.CommandLine)
-	p.environment(prefix+"environmentSettings", program.EnvironmentSettings)
-	p.resourceFiles(prefix+"resourceFiles", program.ResourceFiles)
 }
 
 func (p *Problems) resourceFiles(property string, files []wire.ResourceFile) {
@@ -98,7 +92,7 @@ func (p *Problems) resourceFile(property string, file *wire.ResourceFile) {
 	}
 }
 
-func (p *Problems) outputFiles(property string, files []wire.OutputFile) {
+func (p *Problems) normalizeOutputFiles(property string, files []wire.OutputFile) {
 	if len(files) > maxFilesPerTask {
 		p.invalid(property, "There are %d output patterns, and the limit is %d.", len(files), maxFilesPerTask)
 		return
@@ -121,7 +115,7 @@ func (p *Problems) outputFiles(property string, files []wire.OutputFile) {
 		if !StaysInside(to.Path) {
 			p.invalid(property, "The path %.100q leads outside its container. Use a relative one.", to.Path)
 		}
-		oneOf(p, property, &file.UploadOptions.UploadCondition, wire.OnSuccess, wire.OnFailure, wire.OnCompletion)
+		normalizeEnum(p, property, &file.UploadOptions.UploadCondition, wire.OnSuccess, wire.OnFailure, wire.OnCompletion)
 	}
 }
 

@@ -1,4 +1,4 @@
-package batch
+package validate
 
 import (
 	"cmp"
@@ -10,8 +10,8 @@ import (
 // maxMergedCount is more than any task reaches, and leaves room to go on counting in 32 bits.
 const maxMergedCount = 1_000_000_000
 
-// checkMirror refuses the values that no engine sends. The specs have checks of their own.
-func checkMirror(mirror *wire.Mirror) error {
+// Mirror refuses the values that no engine sends. The specs have checks of their own.
+func Mirror(mirror *wire.Mirror) error {
 	for i := range mirror.Tasks {
 		var p Problems
 		task := &mirror.Tasks[i]

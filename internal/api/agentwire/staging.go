@@ -1,0 +1,25 @@
+package agentwire
+
+import "github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+
+// Staging is what an agent moves before and after a run.
+type Staging struct {
+	Account wire.AccountID `json:"account"`
+	// Storage is the account's storage account, if it has one.
+	Storage  wire.StorageID      `json:"storage,omitzero"`
+	Packages []Install           `json:"packages,omitempty"`
+	Inputs   []wire.ResourceFile `json:"inputs,omitempty"`
+	Outputs  []wire.OutputFile   `json:"outputs,omitempty"`
+	// Checkpoint is restored first, and saved every CheckpointInterval and when the run fails or is stopped.
+	// It is deleted once the run has succeeded.
+	Checkpoint         wire.BlobID   `json:"checkpoint,omitzero"`
+	CheckpointInterval wire.Duration `json:"checkpointInterval,omitempty"`
+	// Obstacle, if set, is why the run fails before it starts.
+	Obstacle *wire.FailureInfo `json:"obstacle,omitempty"`
+}
+
+// Install is a package that a node unpacks once.
+type Install struct {
+	wire.Package
+	Variable string `json:"variable"`
+}

@@ -1,0 +1,73 @@
+package wire
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Fleet says what provides a region's nodes. The zero value is the engine's own machine.
+// The rules see a fleet only through these methods, so that a new kind changes nothing there.
+type Fleet struct {
+	Nomad *Nomad `json:"nomad,omitempty"`
+}
+
+// FleetKind is a Fleet without its settings, which hold secrets.
+type FleetKind struct {
+	OnNomad bool `json:"onNomad"`
+}
+
+// Kind says which kind of fleet this is.
+func (f Fleet) Kind() FleetKind { return FleetKind{OnNomad: f.Nomad != nil} }
+
+// Remote reports whether nodes run on other machines than the engine's, each with an agent of its own.
+func (k FleetKind) Remote() bool { return k.OnNomad }
+
+// RemoteObjects names what an engine creates in a remote fleet, for messages.
+func (f Fleet) RemoteObjects() string { return "Nomad jobs" }
+
+// FleetChecker notes what is wrong with a fleet's settings.
+type FleetChecker interface {
+	WebURL(property, text string)
+	Zones(property string, zones []string)
+	// NormalizeEnum also gives the value its allowed spelling.
+	NormalizeEnum(property string, value *string, allowed ...string)
+}
+
+// Normalize puts each of the fleet's settings to the checker.
+func (f Fleet) Normalize(check FleetChecker) {
+	cluster := f.Nomad
+	if cluster == nil {
+		return
+	}
+	check.WebURL("nomad.address", cluster.Address)
+	if cluster.Driver != "" {
+		check.NormalizeEnum("nomad.driver", &cluster.Driver, "raw_exec", "exec")
+	}
+	check.Zones("nomad.datacenters", slices.Sorted(maps.Keys(cluster.Datacenters)))
+	for _, engine := range cluster.Engines {
+		check.WebURL("nomad.engines", engine)
+	}
+}
+
+// Nomad has a region's nodes run as allocations of a cluster.
+type Nomad struct {
+	Address   string `json:"address"`
+	Token     string `json:"token,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	// TokenVersion is kept for the provider. It is above 0 for a token that is write-only there.
+	TokenVersion int `json:"tokenVersion,omitempty"`
+	// CA is the PEM to trust for an https address. Without it, the system's roots are.
+	CA string `json:"ca,omitempty"`
+	// Driver is raw_exec unless it is given.
+	Driver string `json:"driver,omitempty"`
+	// Datacenters is by zone. One that is not listed has its zone's name.
+	Datacenters map[string]string `json:"datacenters,omitempty"`
+	// Engines lists the URLs at which agents look for the leading engine. Without it they know this one's alone.
+	Engines []string `json:"engines,omitempty"`
+}
+
+// Datacenter is any at all for a region without zones.
+func (n *Nomad) Datacenter(zone string) string {
+	return cmp.Or(n.Datacenters[zone], zone, "*")
+}

@@ -1,0 +1,76 @@
+package wire
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// Moves gives the new location of each old one. All take effect at once, so two regions can change places.
+type Moves map[string]string
+
+// ParseMoves reads pairs of the form OLD=NEW.
+func ParseMoves(pairs []string) (Moves, error) {
+	moves := Moves{}
+	for _, pair := range pairs {
+		from, to, _ := strings.Cut(FoldLocation(pair), "=")
+		switch {
+		case !ValidID(from) || !ValidID(to):
+			return nil, fmt.Errorf("%.200q does not name two locations; write it like westeurope=northeurope", pair)
+		case from == to:
+			return nil, fmt.Errorf("%q moves nothing; name another region after the equals sign", pair)
+		case moves[from] != "":
+			return nil, fmt.Errorf("location %s is moved twice; name it once", from)
+		}
+		moves[from] = to
+	}
+	return moves, nil
+}
+
+// Of is where a location ends up.
+func (m Moves) Of(location string) string { return cmp.Or(m[location], location) }
+
+// ID moves any id, since all begin with their location.
+func (m Moves) ID(id string) string {
+	if location, rest, ok := strings.Cut(id, "/"); ok {
+		return m.Of(location) + "/" + rest
+	}
+	return id
+}
+
+// Blobs moves ids in place, and reports whether any changed.
+func (m Moves) Blobs(ids []BlobID) (moved bool) {
+	for i := range ids {
+		at := &ids[i].Storage.Location
+		moved = moved || m[*at] != ""
+		*at = m.Of(*at)
+	}
+	return moved
+}
+
+// Account moves an account and its link to storage.
+func (m Moves) Account(spec AccountSpec) AccountSpec {
+	spec.Location, spec.StorageAccountID = m.Of(spec.Location), m.ID(spec.StorageAccountID)
+	return spec
+}
+
+// Storage moves a storage account. One that moves to its own secondary takes its old location as the new secondary.
+func (m Moves) Storage(spec StorageSpec) StorageSpec {
+	from := spec.Location
+	if m[from] != "" && spec.URL != "" {
+		spec.Origin = cmp.Or(spec.Origin, spec.ID())
+	}
+	spec.Location, spec.SecondaryLocation = m.Of(from), m.Of(spec.SecondaryLocation)
+	if spec.SecondaryLocation == spec.Location && m[from] != "" {
+		spec.SecondaryLocation = from
+	}
+	return spec
+}
+
+// Failover moves both jobs, except a primary that is on another engine.
+func (m Moves) Failover(spec FailoverSpec) FailoverSpec {
+	if spec.StandbyJobID = m.ID(spec.StandbyJobID); spec.PrimaryEndpoint == "" {
+		spec.PrimaryJobID = m.ID(spec.PrimaryJobID)
+	}
+	return spec
+}

@@ -1,0 +1,58 @@
+package validate
+
+import (
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const (
+	// maxArgumentSize keeps a command line or a variable under the 128 KiB that Linux passes to a process.
+	maxArgumentSize = 120 << 10
+)
+
+func (p *Problems) program(prefix string, program *wire.Program) {
+	p.commandLine(prefix+"commandLine", program.CommandLine)
+	p.environment(prefix+"environmentSettings", program.EnvironmentSettings)
+	p.resourceFiles(prefix+"resourceFiles", program.ResourceFiles)
+}
+
+// SplitCommand applies POSIX word rules and expands nothing.
+func SplitCommand(line string) ([]string, error) {
+	return shellquote.Split(wire.UnixLines(line))
+}
+
+func (p *Problems) commandLine(property, line string) {
+	if !p.required(property, line) || !p.argument(property, "The command line", line) {
+		return
+	}
+	if words, err := SplitCommand(line); err != nil {
+		p.invalid(property, "The command line cannot be split into words: %s. Close the quote, or put a backslash before it.", strings.ToLower(err.Error()))
+	} else if len(words) == 0 || words[0] == "" {
+		p.invalid(property, "The command line names no program.")
+	}
+}
+
+// argument checks text that goes to a process. It never quotes it, as it may be a secret.
+func (p *Problems) argument(property, what, text string) bool {
+	switch {
+	case len(text) > maxArgumentSize:
+		p.invalid(property, "%s has %d bytes, and the limit is %d. Put the text in a file.", what, len(text), maxArgumentSize)
+	case strings.ContainsRune(text, 0):
+		p.invalid(property, "%s holds a NUL character, which a process cannot be given.", what)
+	default:
+		return true
+	}
+	return false
+}
+
+func (p *Problems) environment(property string, settings []wire.NameValue) {
+	for _, setting := range settings {
+		if setting.Name == "" || len(setting.Name) > 1024 || strings.ContainsAny(setting.Name, "=\x00") {
+			p.invalid(property, "%.100q cannot name an environment variable. Use 1 to 1024 bytes with no \"=\".", setting.Name)
+		}
+		p.argument(property, "Variable "+setting.Name, setting.Value)
+	}
+}

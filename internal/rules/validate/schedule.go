@@ -1,0 +1,38 @@
+package validate
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const shortestRecurrence = time.Second
+
+// NormalizeSchedule checks a job schedule by itself.
+func NormalizeSchedule(spec *wire.ScheduleSpec) Problems {
+	var p Problems
+	p.id("id", spec.ID)
+	p.displayName(spec.DisplayName)
+	if spec.Schedule == nil || spec.JobSpecification == nil {
+		return append(p, wire.Errorf(wire.MissingRequiredProperty, "A job schedule needs both a schedule and a jobSpecification.").About("jobSpecification"))
+	}
+	table := spec.Schedule
+	if table.RecurrenceInterval != nil {
+		p.atLeast("schedule.recurrenceInterval", *table.RecurrenceInterval, shortestRecurrence)
+	}
+	if table.StartWindow != nil {
+		p.atLeast("schedule.startWindow", *table.StartWindow, shortestRecurrence)
+	}
+	if !table.DoNotRunAfter.IsZero() && table.DoNotRunAfter.Before(table.DoNotRunUntil) {
+		p.invalid("schedule.doNotRunAfter", "The schedule ends before it begins, so it would make no job. Swap the two times.")
+	}
+	job, defaults := spec.JobSpecification, wire.NewJobSpec()
+	if job.ID != "" {
+		p.invalid("jobSpecification.id", "The schedule names its jobs. Leave the id out.")
+	}
+	job.MaxParallelTasks = cmp.Or(job.MaxParallelTasks, defaults.MaxParallelTasks)
+	job.OnAllTasksComplete, job.OnTaskFailure = cmp.Or(job.OnAllTasksComplete, defaults.OnAllTasksComplete), cmp.Or(job.OnTaskFailure, defaults.OnTaskFailure)
+	p.normalizeJob(job, true)
+	return p
+}
