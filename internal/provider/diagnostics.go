@@ -66,8 +66,7 @@ func (r reporter) failure(summary string, err error) bool {
 		return true
 	}
 	detail := strings.Replace(err.Error(), refusal.Error(), refusal.Message.Value, 1)
-	if wire.HasCode(err, wire.RegionExists, wire.AccountExists, wire.PoolExists, wire.JobExists, wire.TaskExists, wire.TaskArrayExists,
-		wire.FailoverExists, wire.JobScheduleExists, wire.StorageExists, wire.PackageExists, wire.HubExists) {
+	if wire.HasKind(err, wire.KindExists) && refusal.Code != wire.InstanceExists {
 		detail += " Import it, or choose another name. Under create_before_destroy a replacement needs a new name, which name_prefix gives a pool."
 	}
 	if refusal.Code == wire.RegionUnavailable {

@@ -128,7 +128,7 @@ func outage(err error) string {
 	if silent, ok := errors.AsType[silentEngine](err); ok {
 		return silent.Error()
 	}
-	if refusal, ok := errors.AsType[*wire.Error](err); ok && (refusal.Code == wire.RegionUnavailable || refusal.Code == wire.StorageUnavailable) {
+	if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal.Code.Kind() == wire.KindOutage {
 		return refusal.Message.Value
 	}
 	return ""

@@ -7,111 +7,6 @@ import (
 	"strconv"
 )
 
-// Code says what kind of error a call met.
-type Code string
-
-// Batch's error codes.
-const (
-	InvalidRequestBody                  Code = "InvalidRequestBody"
-	MissingRequiredProperty             Code = "MissingRequiredProperty"
-	InvalidPropertyValue                Code = "InvalidPropertyValue"
-	UnsupportedProperty                 Code = "UnsupportedProperty"
-	MissingRequiredQueryParameter       Code = "MissingRequiredQueryParameter"
-	InvalidQueryParameterValue          Code = "InvalidQueryParameterValue"
-	OutOfRangeQueryParameterValue       Code = "OutOfRangeQueryParameterValue"
-	UnsupportedQueryParameter           Code = "UnsupportedQueryParameter"
-	InvalidURI                          Code = "InvalidUri"
-	InvalidHeaderValue                  Code = "InvalidHeaderValue"
-	UnsupportedHeader                   Code = "UnsupportedHeader"
-	InvalidAuthenticationInfo           Code = "InvalidAuthenticationInfo"
-	TaskDependenciesNotSpecifiedOnJob   Code = "TaskDependenciesNotSpecifiedOnJob"
-	TaskDependencyListTooLong           Code = "TaskDependencyListTooLong"
-	AuthenticationFailed                Code = "AuthenticationFailed"
-	PoolNotFound                        Code = "PoolNotFound"
-	NodeNotFound                        Code = "NodeNotFound"
-	JobNotFound                         Code = "JobNotFound"
-	TaskNotFound                        Code = "TaskNotFound"
-	FileNotFound                        Code = "FileNotFound"
-	UnsupportedHTTPVerb                 Code = "UnsupportedHttpVerb"
-	PoolExists                          Code = "PoolExists"
-	JobExists                           Code = "JobExists"
-	TaskExists                          Code = "TaskExists"
-	PoolBeingDeleted                    Code = "PoolBeingDeleted"
-	PoolBeingResized                    Code = "PoolBeingResized"
-	JobCompleted                        Code = "JobCompleted"
-	JobBeingTerminated                  Code = "JobBeingTerminated"
-	JobBeingDeleted                     Code = "JobBeingDeleted"
-	OperationInvalidForCurrentState     Code = "OperationInvalidForCurrentState"
-	TaskCompleted                       Code = "TaskCompleted"
-	TaskNotCompleted                    Code = "TaskNotCompleted"
-	TaskSucceeded                       Code = "TaskSucceeded"
-	TaskFilesUnavailable                Code = "TaskFilesUnavailable"
-	TaskFilesCleanedup                  Code = "TaskFilesCleanedup"
-	PoolQuotaReached                    Code = "PoolQuotaReached"
-	ActiveJobAndScheduleQuotaReached    Code = "ActiveJobAndScheduleQuotaReached"
-	InvalidAutoScalingSettings          Code = "InvalidAutoScalingSettings"
-	OperationNotValidOnPool             Code = "OperationNotValidOnPool"
-	NodeBeingRebooted                   Code = "NodeBeingRebooted"
-	NodeBeingReimaged                   Code = "NodeBeingReimaged"
-	NodeStateUnusable                   Code = "NodeStateUnusable"
-	NodeAlreadyInTargetSchedulingState  Code = "NodeAlreadyInTargetSchedulingState"
-	TaskDependencyRangesTooLong         Code = "TaskDependencyRangesTooLong"
-	TaskIDSameAsJobPreparationTask      Code = "TaskIdSameAsJobPreparationTask"
-	TaskIDSameAsJobReleaseTask          Code = "TaskIdSameAsJobReleaseTask"
-	JobPreparationTaskNotSpecified      Code = "JobPreparationTaskNotSpecified"
-	InvalidApplicationPackageReferences Code = "InvalidApplicationPackageReferences"
-	ApplicationNotFound                 Code = "ApplicationNotFound"
-	JobScheduleNotFound                 Code = "JobScheduleNotFound"
-	JobScheduleExists                   Code = "JobScheduleExists"
-	JobWithSameIDExists                 Code = "JobWithSameIdExists"
-	JobScheduleWithSameIDExists         Code = "JobScheduleWithSameIdExists"
-	JobScheduleCompleted                Code = "JobScheduleCompleted"
-	JobScheduleBeingTerminated          Code = "JobScheduleBeingTerminated"
-	JobScheduleBeingDeleted             Code = "JobScheduleBeingDeleted"
-	ConditionNotMet                     Code = "ConditionNotMet"
-	UnsupportedOperation                Code = "UnsupportedOperation"
-	TooManyRequests                     Code = "TooManyRequests"
-	RequestBodyTooLarge                 Code = "RequestBodyTooLarge"
-	InvalidRange                        Code = "InvalidRange"
-	InternalError                       Code = "InternalError"
-	ServerBusy                          Code = "ServerBusy"
-)
-
-// The codes of objects that Batch has no route for.
-const (
-	AccountNotFound     Code = "AccountNotFound"
-	AccountExists       Code = "AccountExists"
-	AccountBeingDeleted Code = "AccountBeingDeleted"
-	TaskArrayNotFound   Code = "TaskArrayNotFound"
-	TaskArrayExists     Code = "TaskArrayExists"
-	RegionNotFound      Code = "RegionNotFound"
-	RegionExists        Code = "RegionExists"
-	RegionInUse         Code = "RegionInUse"
-	RegionUnavailable   Code = "RegionUnavailable"
-	StorageNotFound     Code = "StorageAccountNotFound"
-	StorageExists       Code = "StorageAccountExists"
-	StorageNotLinked    Code = "StorageAccountNotLinked"
-	StorageNotEmpty     Code = "StorageAccountNotEmpty"
-	StorageUnavailable  Code = "StorageAccountUnavailable"
-	NoSuchBlob          Code = "BlobNotFound"
-	BlobNameConflict    Code = "BlobNameConflict"
-	BlobChanged         Code = "BlobChanged"
-	BlobCutOff          Code = "BlobCutOff"
-	ContentMismatch     Code = "ContentMismatch"
-	RunSuperseded       Code = "RunSuperseded"
-	PackageExists       Code = "ApplicationPackageExists"
-	HubNotFound         Code = "TaskHubNotFound"
-	HubExists           Code = "TaskHubExists"
-	HubBeingDeleted     Code = "TaskHubBeingDeleted"
-	HubNotEmpty         Code = "TaskHubNotEmpty"
-	InstanceNotFound    Code = "InstanceNotFound"
-	InstanceExists      Code = "InstanceExists"
-	FailoverNotFound    Code = "FailoverNotFound"
-	FailoverExists      Code = "FailoverExists"
-	FaultNotFound       Code = "FaultNotFound"
-	FaultsNotAllowed    Code = "FaultsNotAllowed"
-)
-
 // The keys of the values that name an error's property, the region that is down, and the seconds to wait before another try.
 const (
 	PropertyName      = "PropertyName"
@@ -184,8 +79,11 @@ func HasCode(err error, codes ...Code) bool {
 	return ok && slices.Contains(codes, refusal.Code)
 }
 
-// IsNotFound reports whether err says that an object, or its owner, does not exist.
-func IsNotFound(err error) bool {
-	return HasCode(err, AccountNotFound, PoolNotFound, NodeNotFound, JobNotFound, TaskNotFound, TaskArrayNotFound, RegionNotFound, FaultNotFound,
-		JobScheduleNotFound, ApplicationNotFound, StorageNotFound, NoSuchBlob, HubNotFound, InstanceNotFound, FailoverNotFound)
+// HasKind reports whether err is an Error of one of the kinds.
+func HasKind(err error, kinds ...Kind) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && slices.Contains(kinds, refusal.Code.Kind())
 }
+
+// IsNotFound reports whether err says that an object, or its owner, does not exist.
+func IsNotFound(err error) bool { return HasKind(err, KindNotFound) }

@@ -40,7 +40,7 @@ func unreachable(err error) bool { return errors.As(err, new(Unreachable)) }
 
 // busy is true of a job that is there and will answer later, so that it is never taken for lost.
 func busy(err error) bool {
-	return !unreachable(err) && wire.HasCode(err, wire.ServerBusy, wire.TooManyRequests)
+	return !unreachable(err) && wire.HasKind(err, wire.KindBusy, wire.KindThrottled)
 }
 
 // Ledger is the failover's own record.

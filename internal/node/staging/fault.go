@@ -62,9 +62,12 @@ func fromEngine(err error) error {
 		f.cause = noContainer
 	case wire.RunSuperseded:
 		f.cause = superseded
-	case wire.StorageUnavailable, wire.RegionUnavailable, wire.ServerBusy, wire.TooManyRequests, wire.InternalError,
-		wire.BlobChanged, wire.ContentMismatch:
+	case wire.BlobChanged, wire.ContentMismatch:
 		f.cause = engineFault
+	default:
+		if refusal.Code.Kind().Transient() {
+			f.cause = engineFault
+		}
 	}
 	return f
 }

@@ -89,7 +89,7 @@ func Refuse(w http.ResponseWriter, r *http.Request, log *slog.Logger, err error)
 	if seconds := refusal.Value(wire.RetryAfterSeconds); seconds != "" {
 		w.Header().Set("Retry-After", seconds)
 	}
-	if refusal.Code == wire.RegionUnavailable || refusal.Code == wire.StorageUnavailable {
+	if refusal.Code.Kind() == wire.KindOutage {
 		w.Header().Set(wire.OutageHeader, "true")
 	}
 	if refusal.Code == wire.ConditionNotMet && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
@@ -100,37 +100,26 @@ func Refuse(w http.ResponseWriter, r *http.Request, log *slog.Logger, err error)
 }
 
 func statusOf(code wire.Code) int {
-	switch code {
-	case wire.AuthenticationFailed, wire.FaultsNotAllowed:
+	switch code.Kind() {
+	case wire.KindUnauthenticated, wire.KindForbidden: // Batch answers 403 to both.
 		return http.StatusForbidden
-	case wire.AccountNotFound, wire.PoolNotFound, wire.NodeNotFound, wire.JobNotFound, wire.TaskNotFound, wire.TaskArrayNotFound, wire.FileNotFound,
-		wire.HubNotFound, wire.FailoverNotFound, wire.RegionNotFound, wire.FaultNotFound, wire.JobScheduleNotFound, wire.ApplicationNotFound, wire.StorageNotFound, wire.NoSuchBlob:
+	case wire.KindNotFound, wire.KindFileNotFound:
 		return http.StatusNotFound
-	case wire.UnsupportedHTTPVerb:
+	case wire.KindWrongMethod:
 		return http.StatusMethodNotAllowed
-	case wire.AccountExists, wire.PoolExists, wire.JobExists, wire.TaskExists, wire.TaskArrayExists,
-		wire.AccountBeingDeleted, wire.PoolBeingDeleted, wire.JobBeingDeleted, wire.JobBeingTerminated, wire.PoolBeingResized,
-		wire.JobCompleted, wire.TaskCompleted, wire.TaskNotCompleted, wire.TaskSucceeded, wire.OperationInvalidForCurrentState,
-		wire.TaskFilesUnavailable, wire.TaskFilesCleanedup, wire.PoolQuotaReached, wire.ActiveJobAndScheduleQuotaReached,
-		wire.TaskIDSameAsJobPreparationTask, wire.TaskIDSameAsJobReleaseTask, wire.JobPreparationTaskNotSpecified, wire.InvalidApplicationPackageReferences,
-		wire.JobScheduleExists, wire.JobWithSameIDExists, wire.JobScheduleWithSameIDExists,
-		wire.JobScheduleCompleted, wire.JobScheduleBeingTerminated, wire.JobScheduleBeingDeleted,
-		wire.StorageExists, wire.StorageNotLinked, wire.StorageNotEmpty, wire.RunSuperseded, wire.PackageExists, wire.BlobNameConflict, wire.BlobChanged, wire.BlobCutOff,
-		wire.FailoverExists, wire.HubExists, wire.HubBeingDeleted, wire.HubNotEmpty,
-		wire.RegionExists, wire.RegionInUse, wire.OperationNotValidOnPool,
-		wire.NodeBeingRebooted, wire.NodeBeingReimaged, wire.NodeStateUnusable, wire.NodeAlreadyInTargetSchedulingState:
+	case wire.KindExists, wire.KindConflict:
 		return http.StatusConflict
-	case wire.ConditionNotMet:
+	case wire.KindConditionNotMet:
 		return http.StatusPreconditionFailed
-	case wire.RequestBodyTooLarge:
+	case wire.KindTooLarge:
 		return http.StatusRequestEntityTooLarge
-	case wire.InvalidRange:
+	case wire.KindBadRange:
 		return http.StatusRequestedRangeNotSatisfiable
-	case wire.InternalError:
+	case wire.KindInternal:
 		return http.StatusInternalServerError
-	case wire.TooManyRequests:
+	case wire.KindThrottled:
 		return http.StatusTooManyRequests
-	case wire.ServerBusy, wire.RegionUnavailable, wire.StorageUnavailable:
+	case wire.KindBusy, wire.KindOutage:
 		return http.StatusServiceUnavailable
 	default:
 		return http.StatusBadRequest

@@ -124,18 +124,24 @@ func statusOf(ctx context.Context, err error) error {
 	if !refused {
 		return err
 	}
-	code, known := map[wire.Code]codes.Code{
-		wire.InvalidPropertyValue:            codes.InvalidArgument,
-		wire.InstanceNotFound:                codes.NotFound,
-		wire.HubNotFound:                     codes.NotFound,
-		wire.InstanceExists:                  codes.AlreadyExists,
-		wire.OperationInvalidForCurrentState: codes.FailedPrecondition,
-		wire.AuthenticationFailed:            codes.Unauthenticated,
-	}[refusal.Code]
-	if !known {
-		code = codes.Unavailable
+	return status.Error(grpcCode(refusal.Code.Kind()), refusal.Message.Value)
+}
+
+func grpcCode(kind wire.Kind) codes.Code {
+	switch kind {
+	case wire.KindInvalid:
+		return codes.InvalidArgument
+	case wire.KindNotFound:
+		return codes.NotFound
+	case wire.KindExists:
+		return codes.AlreadyExists
+	case wire.KindConflict:
+		return codes.FailedPrecondition
+	case wire.KindUnauthenticated:
+		return codes.Unauthenticated
+	default:
+		return codes.Unavailable
 	}
-	return status.Error(code, refusal.Message.Value)
 }
 
 func get[T any](ctx context.Context, s *service, operation func(*hub.Hub) (T, error)) (T, error) {
