@@ -8,7 +8,6 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
@@ -40,7 +39,7 @@ func errOutage(record wire.Storage, more string) error {
 
 // current refuses a run that has been superseded.
 func (s *Service) current(who Caller) error {
-	if who.Run != nil && !engine.Peek(s.config.Engine, func(state *batch.State) bool { return state.Current(*who.Run) }) {
+	if who.Run != nil && !engine.Peek(rules(s.config.Engine), func(state operations) bool { return state.Current(*who.Run) }) {
 		return wire.Errorf(wire.RunSuperseded, "Run %d is no longer its task's current one, so it may not change storage.", *who.Run)
 	}
 	return nil
@@ -112,7 +111,7 @@ func (s *Service) source(ctx context.Context, who Caller, id wire.BlobID, matche
 	from := source{store: st, prefix: st.secondary.prefix}
 	lags, cutOff := st.secondary.lags(matches, record.FailedOver)
 	switch {
-	case cutOff != "" && engine.Peek(s.config.Engine, func(state *batch.State) bool { return id.Name != "" && state.IsCheckpoint(id) }):
+	case cutOff != "" && engine.Peek(rules(s.config.Engine), func(state operations) bool { return id.Name != "" && state.IsCheckpoint(id) }):
 		return from, nil // An earlier checkpoint, or none, only costs time.
 	case cutOff != "" && who.Run != nil: // It would hold its slot for as long as the region is down.
 		return from, wire.Errorf(wire.BlobCutOff, "%s The last change to %.200q had not reached the copy in %s. "+

@@ -16,7 +16,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
@@ -106,10 +105,10 @@ func (s *Service) checkContents(ctx context.Context, id wire.AccountID, shas ...
 			return err
 		}
 	}
-	if engine.Peek(s.config.Engine, func(state *batch.State) bool { return state.HasAccount(id) }) {
+	if engine.Peek(rules(s.config.Engine), func(state operations) bool { return state.HasAccount(id) }) {
 		return nil
 	}
-	_, err := engine.Get(ctx, s.config.Engine, func(state *batch.State) (wire.Account, error) { return state.Account(id) })
+	_, err := engine.Get(ctx, rules(s.config.Engine), func(state operations) (wire.Account, error) { return state.Account(id) })
 	return err
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
@@ -92,7 +91,7 @@ func (j *janitor) startOn(id wire.StorageID, what string, chore func(context.Con
 func (j *janitor) look(sweep bool) {
 	holders, orphans := j.contents.holders(), false
 	var storages []wire.Storage
-	purges := engine.Peek(j.config.Engine, func(state *batch.State) map[int64][]wire.BlobID {
+	purges := engine.Peek(rules(j.config.Engine), func(state operations) map[int64][]wire.BlobID {
 		for _, id := range holders {
 			orphans = orphans || !state.HasAccount(id)
 		}
@@ -120,7 +119,7 @@ func (j *janitor) look(sweep bool) {
 
 // purgeAll carries out the purges that begin in one storage account, once they are durably due.
 func (j *janitor) purgeAll(ctx context.Context, storage wire.StorageID) error {
-	purges, err := engine.Get(ctx, j.config.Engine, func(state *batch.State) (map[int64][]wire.BlobID, error) { return state.DuePurges(), nil })
+	purges, err := engine.Get(ctx, rules(j.config.Engine), func(state operations) (map[int64][]wire.BlobID, error) { return state.DuePurges(), nil })
 	if err != nil {
 		return err
 	}
@@ -138,7 +137,7 @@ func (j *janitor) purgeAll(ctx context.Context, storage wire.StorageID) error {
 	if err := deletes.Wait(); err != nil {
 		return err
 	}
-	return j.config.Engine.Do(ctx, func(state *batch.State) error {
+	return rules(j.config.Engine).Do(ctx, func(state operations) error {
 		for _, serial := range done {
 			state.Purged(serial)
 		}
@@ -158,7 +157,7 @@ func (j *janitor) purge(ctx context.Context, serial int64, id wire.BlobID) error
 	}
 	return j.remove(ctx, st, keyOf(id), func() error {
 		// The job may have gone, and a namesake written the blob anew.
-		if !engine.Peek(j.config.Engine, func(state *batch.State) bool { return state.PurgeDue(serial) }) {
+		if !engine.Peek(rules(j.config.Engine), func(state operations) bool { return state.PurgeDue(serial) }) {
 			return errChanged(id.Storage)
 		}
 		return cmp.Or(j.mayDelete(), ctx.Err())
@@ -167,7 +166,7 @@ func (j *janitor) purge(ctx context.Context, serial int64, id wire.BlobID) error
 
 func (j *janitor) dropContents(ctx context.Context) error {
 	return j.contents.dropAccounts(func(id wire.AccountID) bool {
-		exists, err := engine.Get(ctx, j.config.Engine, func(state *batch.State) (bool, error) { return state.HasAccount(id), nil })
+		exists, err := engine.Get(ctx, rules(j.config.Engine), func(state operations) (bool, error) { return state.HasAccount(id), nil })
 		return err == nil && !exists && j.mayDelete() == nil
 	})
 }
@@ -177,7 +176,7 @@ func (j *janitor) sweepContents(ctx context.Context) error {
 	if len(holders) == 0 {
 		return nil
 	}
-	used, err := engine.Get(ctx, j.config.Engine, func(state *batch.State) (map[wire.AccountID]map[string]bool, error) {
+	used, err := engine.Get(ctx, rules(j.config.Engine), func(state operations) (map[wire.AccountID]map[string]bool, error) {
 		return state.ContentsInUse(), nil
 	})
 	err = cmp.Or(err, j.mayDelete())

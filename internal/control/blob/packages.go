@@ -12,7 +12,6 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
@@ -20,7 +19,7 @@ func (s *Service) packageStorage(ctx context.Context, id wire.PackageID) (wire.S
 	if err := first(validate.Package(&wire.Package{Name: id.Name, Version: id.Version})); err != nil {
 		return wire.StorageID{}, err
 	}
-	return engine.Get(ctx, s.config.Engine, func(state *batch.State) (wire.StorageID, error) { return state.PackageStorage(id.Account) })
+	return engine.Get(ctx, rules(s.config.Engine), func(state operations) (wire.StorageID, error) { return state.PackageStorage(id.Account) })
 }
 
 // PutZip stores a zip for PutPackage to name. It goes by way of a local file, since a zip is read from its end.
@@ -76,13 +75,13 @@ func (s *Service) PutPackage(ctx context.Context, id wire.PackageID, spec wire.P
 		} else if err != nil {
 			return st.explain(err)
 		}
-		return s.config.Engine.Do(ctx, func(state *batch.State) error { return state.PutPackage(id.Account, spec) })
+		return rules(s.config.Engine).Do(ctx, func(state operations) error { return state.PutPackage(id.Account, spec) })
 	})
 }
 
 // recorded is zero for a package that does not exist.
 func (s *Service) recorded(id wire.PackageID) wire.Package {
-	return engine.Peek(s.config.Engine, func(state *batch.State) wire.Package {
+	return engine.Peek(rules(s.config.Engine), func(state operations) wire.Package {
 		spec, _ := state.Package(id)
 		return spec
 	})
@@ -95,7 +94,7 @@ func (s *Service) DeletePackage(ctx context.Context, id wire.PackageID) error {
 	if storage == (wire.StorageID{}) {
 		storage, _ = s.packageStorage(ctx, id) // With none, there are no zips.
 	}
-	deletion := s.config.Engine.Do(ctx, func(state *batch.State) error { return state.DeletePackage(id) })
+	deletion := rules(s.config.Engine).Do(ctx, func(state operations) error { return state.DeletePackage(id) })
 	if deletion != nil && !wire.IsNotFound(deletion) {
 		return deletion
 	}
@@ -119,7 +118,7 @@ func (s *Service) staleZip(storage wire.StorageID, key string) bool {
 		return false
 	}
 	zip := wire.BlobID{Storage: storage, Container: parts[0], Name: path.Join(parts[1:]...)}
-	return !engine.Peek(s.config.Engine, func(state *batch.State) bool { return state.NamesZip(zip, parts[3], parts[4]) })
+	return !engine.Peek(rules(s.config.Engine), func(state operations) bool { return state.NamesZip(zip, parts[3], parts[4]) })
 }
 
 // sweepZips deletes the stale zips of the packages that have had no new one since a time.

@@ -13,7 +13,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
@@ -52,7 +51,7 @@ func Start(config Config) *Service {
 func (s *Service) Close() {
 	s.stop()
 	s.workers.Wait()
-	if engine.Peek(s.config.Engine, func(state *batch.State) bool { return state.Empty() && !state.HasChanges() }) {
+	if engine.Peek(rules(s.config.Engine), func(state operations) bool { return state.Empty() && !state.HasChanges() }) {
 		s.report("removing uploaded files", s.contents.dropAccounts(func(wire.AccountID) bool { return true }))
 	}
 }
@@ -65,12 +64,12 @@ func (s *Service) report(doing string, err error) {
 
 // record reads a storage account without waiting for a commit, unless the answer is that there is none.
 func (s *Service) record(ctx context.Context, id wire.StorageID) (record wire.Storage, err error) {
-	read := func(state *batch.State) error {
+	read := func(state operations) error {
 		record, err = state.Storage(id)
 		return err
 	}
-	if engine.Peek(s.config.Engine, read) != nil {
-		err = s.config.Engine.Do(ctx, read)
+	if engine.Peek(rules(s.config.Engine), read) != nil {
+		err = rules(s.config.Engine).Do(ctx, read)
 	}
 	return record, err
 }
@@ -83,7 +82,7 @@ func (s *Service) find(ctx context.Context, id wire.StorageID) (*store, wire.Sto
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var err error
-	record := engine.Peek(s.config.Engine, func(state *batch.State) (record wire.Storage) {
+	record := engine.Peek(rules(s.config.Engine), func(state operations) (record wire.Storage) {
 		record, err = state.Storage(id)
 		return record
 	})
@@ -123,7 +122,7 @@ func (s *Service) check(ctx context.Context, spec *wire.StorageSpec) error {
 	if err := first(validate.NormalizeStorage(spec)); err != nil {
 		return err
 	}
-	return s.config.Engine.Do(ctx, func(state *batch.State) error { return first(validate.StorageRegion(spec, state.Catalog())) })
+	return rules(s.config.Engine).Do(ctx, func(state operations) error { return first(validate.StorageRegion(spec, state.Catalog())) })
 }
 
 func first(problems validate.Problems) error {
@@ -146,7 +145,7 @@ func (s *Service) AddStorage(ctx context.Context, spec wire.StorageSpec) error {
 			return err
 		}
 	}
-	return s.config.Engine.Do(ctx, func(state *batch.State) error { return state.AddStorage(spec) })
+	return rules(s.config.Engine).Do(ctx, func(state operations) error { return state.AddStorage(spec) })
 }
 
 // UpdateStorage replaces a storage account's settings. Its URL changes only while it holds no blob.
@@ -167,7 +166,7 @@ func (s *Service) UpdateStorage(ctx context.Context, spec wire.StorageSpec) erro
 		if err != nil {
 			return false, err
 		}
-		return moves || copies != (st.secondary != nil), s.config.Engine.Do(ctx, func(state *batch.State) error { return state.UpdateStorage(spec) })
+		return moves || copies != (st.secondary != nil), rules(s.config.Engine).Do(ctx, func(state operations) error { return state.UpdateStorage(spec) })
 	})
 }
 
@@ -203,7 +202,7 @@ func (s *Service) DeleteStorage(ctx context.Context, id wire.StorageID, force bo
 		if err := st.clear(ctx); err != nil {
 			return false, err
 		}
-		return true, s.config.Engine.Do(ctx, func(state *batch.State) error { return state.DeleteStorage(id) })
+		return true, rules(s.config.Engine).Do(ctx, func(state operations) error { return state.DeleteStorage(id) })
 	})
 }
 
@@ -226,13 +225,13 @@ func (s *Service) anyBlob(ctx context.Context, st *store) (key string, err error
 
 // Storage reads a storage account.
 func (s *Service) Storage(ctx context.Context, id wire.StorageID) (wire.Storage, error) {
-	record, err := engine.Get(ctx, s.config.Engine, func(state *batch.State) (wire.Storage, error) { return state.Storage(id) })
+	record, err := engine.Get(ctx, rules(s.config.Engine), func(state operations) (wire.Storage, error) { return state.Storage(id) })
 	return s.withLag(ctx, record), err
 }
 
 // Storages lists the storage accounts.
 func (s *Service) Storages(ctx context.Context) ([]wire.Storage, error) {
-	records, err := engine.Get(ctx, s.config.Engine, func(state *batch.State) ([]wire.Storage, error) { return state.Storages(), nil })
+	records, err := engine.Get(ctx, rules(s.config.Engine), func(state operations) ([]wire.Storage, error) { return state.Storages(), nil })
 	for i := range records {
 		records[i] = s.withLag(ctx, records[i])
 	}

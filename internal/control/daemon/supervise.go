@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 const (
@@ -49,7 +48,7 @@ func (d *daemon) supervise(ctx context.Context, serverFailed <-chan error) error
 			}
 			d.killHungAgent()
 		}
-		if mayStartAgent && engine.Peek(d.engine, (*batch.State).WantsAgent) && !d.lock.Orphaned() {
+		if mayStartAgent && engine.Peek(rules(d.engine), operations.WantsAgent) && !d.lock.Orphaned() {
 			mayStartAgent = false
 			if err := d.fleet.Ensure(); err != nil {
 				d.Log.Error("cannot start the agent", "error", err)
@@ -69,7 +68,7 @@ func (d *daemon) killHungAgent() {
 
 // retire reports whether a background engine has nothing left to do, and if so closes it to calls.
 func (d *daemon) retire() bool {
-	awaitingUse := d.AwaitFirstUse && !engine.Peek(d.engine, (*batch.State).Used)
+	awaitingUse := d.AwaitFirstUse && !engine.Peek(rules(d.engine), operations.Used)
 	idle := time.Since(time.Unix(0, d.lastCall.Load())) > emptyLinger
 	return d.Background && !awaitingUse && idle && !d.restoring.Load() && d.engine.RefuseCallsIfEmpty()
 }

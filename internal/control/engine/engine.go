@@ -4,10 +4,8 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -116,67 +114,11 @@ func (e *Engine) now() time.Time {
 	return e.config.Now().UTC().Round(0)
 }
 
-// Do runs an operation or a query, and returns once all that it changed or saw
-// is durable, unless its Intent says otherwise. If ctx ends first, the change may still take effect.
-func (e *Engine) Do(ctx context.Context, operation func(*batch.State) error) error {
-	e.mu.Lock()
-	intent := intentOf(ctx)
-	if err := e.refusal(intent); err != nil {
-		e.mu.Unlock()
-		return err
-	}
-	waitErr := e.storeFault
-	var err error
-	pending := e.applyAndUnlock(func() { err = operation(e.state) })
-	if waitErr == nil {
-		waitErr = pending.wait(ctx)
-	}
-	if failed, _ := errors.AsType[errUnwritable](waitErr); failed.outOfRoom && intent == Reading {
-		return err
-	}
-	return cmp.Or(waitErr, err)
-}
-
-// Get is Do for an operation that gives a value.
-func Get[T any](ctx context.Context, e *Engine, query func(*batch.State) (T, error)) (T, error) {
-	var value T
-	err := e.Do(ctx, func(s *batch.State) (err error) {
-		value, err = query(s)
-		return err
-	})
-	return value, err
-}
-
-// Peek reads the state without waiting for it to be durable, so what it sees must not reach a caller.
-func Peek[T any](e *Engine, query func(*batch.State) T) T {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return query(e.state)
-}
-
 // Admit refuses a call to an account if a staged fault says so.
 func (e *Engine) Admit(id wire.AccountID) (err error) {
 	e.mu.Lock()
 	e.applyAndUnlock(func() { err = e.state.Admit(id) })
 	return err
-}
-
-// Await returns once a condition holds durably.
-func (e *Engine) Await(ctx context.Context, condition func(*batch.State) bool) error {
-	for {
-		var next *commit
-		holds := false
-		err := e.Do(ctx, func(s *batch.State) error {
-			holds, next = condition(s), e.gathering
-			return nil
-		})
-		if err != nil || holds {
-			return err
-		}
-		if err := next.wait(ctx); err != nil {
-			return err
-		}
-	}
 }
 
 func (e *Engine) leads() error {

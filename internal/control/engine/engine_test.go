@@ -59,9 +59,13 @@ func start(t *testing.T, records engine.Store) *engine.Engine {
 }
 
 // begin makes a call, and lets it get as far as it can.
+func whole(e *engine.Engine) engine.Access[*batch.State] {
+	return engine.Narrow(e, func(s *batch.State) *batch.State { return s })
+}
+
 func begin(t *testing.T, e *engine.Engine, operation func(*batch.State) error) chan error {
 	answer := make(chan error, 1)
-	go func() { answer <- e.Do(t.Context(), operation) }()
+	go func() { answer <- whole(e).Do(t.Context(), operation) }()
 	synctest.Wait()
 	return answer
 }
@@ -93,7 +97,7 @@ func TestNoChangeReadOrRefusalIsAnsweredBeforeItIsDurable(t *testing.T) {
 		}
 		next := start(t, gate.Store)
 		defer next.Close()
-		testbed.Must(t, next.Do(t.Context(), readAccount("one")))
+		testbed.Must(t, whole(next).Do(t.Context(), readAccount("one")))
 	})
 }
 
@@ -145,11 +149,11 @@ func TestAFailingStoreRefusesCallsUntilItRecovers(t *testing.T) {
 	simulate(t, func(t *testing.T, e *engine.Engine, gate *gatedStore) {
 		underWay := begin(t, e, addAccount("one"))
 		gate.verdicts <- syscall.ENOSPC
-		for _, err := range []error{<-underWay, e.Do(t.Context(), addAccount("two")), e.Do(t.Context(), readAccount("one"))} {
+		for _, err := range []error{<-underWay, whole(e).Do(t.Context(), addAccount("two")), whole(e).Do(t.Context(), readAccount("one"))} {
 			testbed.Contains(t, fmt.Sprint(err), "cannot write to its database: no space left on device", "(ServerBusy)")
 		}
 		watched := 0
-		if refusal := e.Watch(func(s *batch.State) { watched = len(s.Census()) }); refusal == nil || watched != 1 {
+		if refusal := whole(e).Watch(func(s *batch.State) { watched = len(s.Census()) }); refusal == nil || watched != 1 {
 			t.Errorf("monitoring sees %d accounts, and the refusal %v", watched, refusal)
 		}
 		gate.verdicts <- syscall.ENOSPC
@@ -159,8 +163,8 @@ func TestAFailingStoreRefusesCallsUntilItRecovers(t *testing.T) {
 		next := start(t, gate.Store)
 		defer next.Close()
 		for _, e := range []*engine.Engine{e, next} {
-			testbed.Must(t, e.Do(t.Context(), readAccount("one")))
-			if err := e.Do(t.Context(), readAccount("two")); !wire.IsNotFound(err) {
+			testbed.Must(t, whole(e).Do(t.Context(), readAccount("one")))
+			if err := whole(e).Do(t.Context(), readAccount("two")); !wire.IsNotFound(err) {
 				t.Errorf("the refused account reads as %v", err)
 			}
 		}
@@ -175,7 +179,7 @@ func TestAnEngineWithAChangeUnderWayIsNotEmpty(t *testing.T) {
 			t.Error("it closed")
 		}
 		e.RefuseCalls()
-		testbed.Contains(t, fmt.Sprint(e.Do(t.Context(), readAccount("one"))), "The engine is shutting down. (ServerBusy)")
+		testbed.Contains(t, fmt.Sprint(whole(e).Do(t.Context(), readAccount("one"))), "The engine is shutting down. (ServerBusy)")
 		gate.verdicts <- nil
 		testbed.Must(t, <-added)
 	})
@@ -203,7 +207,7 @@ func TestAnEngineWhoseLeaseLapsesDuringACommitAnswersNothingUntilItIsRenewed(t *
 		lapsed.Store(false)
 		gate.verdicts <- nil
 		synctest.Wait()
-		testbed.Must(t, e.Do(t.Context(), readAccount("one")))
+		testbed.Must(t, whole(e).Do(t.Context(), readAccount("one")))
 	})
 }
 
@@ -211,7 +215,7 @@ func TestAnEngineWhoseLeaseLapsesDuringACommitAnswersNothingUntilItIsRenewed(t *
 func TestAHealthCheckNeedsNoLock(t *testing.T) {
 	t.Parallel()
 	simulate(t, func(t *testing.T, e *engine.Engine, _ *gatedStore) {
-		if engine.Peek(e, func(*batch.State) bool { return e.Closing() }) {
+		if engine.Peek(whole(e), func(*batch.State) bool { return e.Closing() }) {
 			t.Error("a new engine is closing")
 		}
 	})

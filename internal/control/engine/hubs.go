@@ -53,7 +53,7 @@ func PastOutages(ctx context.Context) context.Context {
 
 // OnHub is Get for an operation of a hub.
 func OnHub[T any](ctx context.Context, e *Engine, serial int64, operation func(*hub.Hub) (T, error)) (T, error) {
-	return Get(ctx, e, func(*batch.State) (value T, err error) {
+	return Get(ctx, e.whole(), func(*batch.State) (value T, err error) {
 		h, err := e.hubs.Hub(serial)
 		if err == nil && ctx.Value(pastOutages{}) == nil {
 			err = h.Outage()
@@ -77,7 +77,7 @@ func (e *Engine) ReportToHub(ctx context.Context, serial int64, report func(*hub
 
 // Hub reads a hub, with what goes on in it.
 func (e *Engine) Hub(ctx context.Context, id wire.HubID) (wire.Hub, error) {
-	return Get(ctx, e, func(s *batch.State) (wire.Hub, error) { return e.presentHub(s, id) })
+	return Get(ctx, e.whole(), func(s *batch.State) (wire.Hub, error) { return e.presentHub(s, id) })
 }
 
 func (e *Engine) presentHub(s *batch.State, id wire.HubID) (wire.Hub, error) {
@@ -90,7 +90,7 @@ func (e *Engine) presentHub(s *batch.State, id wire.HubID) (wire.Hub, error) {
 
 // Hubs lists an account's hubs, without their keys.
 func (e *Engine) Hubs(ctx context.Context, account wire.AccountID) ([]wire.Hub, error) {
-	return Get(ctx, e, func(s *batch.State) ([]wire.Hub, error) {
+	return Get(ctx, e.whole(), func(s *batch.State) ([]wire.Hub, error) {
 		ids, err := s.HubIDs(account)
 		views := make([]wire.Hub, len(ids))
 		for i, id := range ids {
@@ -103,7 +103,7 @@ func (e *Engine) Hubs(ctx context.Context, account wire.AccountID) ([]wire.Hub, 
 
 // DeleteHub refuses a hub with unfinished instances, unless it is forced.
 func (e *Engine) DeleteHub(ctx context.Context, id wire.HubID, force bool) error {
-	return e.Do(ctx, func(s *batch.State) error {
+	return e.whole().Do(ctx, func(s *batch.State) error {
 		if view, err := e.presentHub(s, id); err == nil && view.Load.Unfinished > 0 && !force {
 			return wire.ErrHubNotEmpty(id, view.Load.Unfinished)
 		}

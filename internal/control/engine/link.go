@@ -116,7 +116,7 @@ func (l *Link) answerRead(chunk *agentwire.FileChunk) {
 // ReadFile asks the agent about a node's files.
 func (e *Engine) ReadFile(ctx context.Context, request agentwire.FileRequest) (*agentwire.FileChunk, error) {
 	unreachable := wire.Errorf(wire.ServerBusy, "The agent of node %s is not connected.", request.Node)
-	l := Peek(e, func(s *batch.State) *Link { return e.links[s.HostOf(request.Node)] })
+	l := Peek(e.whole(), func(s *batch.State) *Link { return e.links[s.HostOf(request.Node)] })
 	if l == nil {
 		return nil, unreachable
 	}

@@ -28,7 +28,7 @@ func TestATaskThatNoMessageCanHoldFailsWithTheCause(t *testing.T) {
 		ctx, link := e.Attach(t.Context(), &agentwire.Hello{Session: "s", Protocol: agentwire.Protocol, Capabilities: agentwire.Capabilities()})
 		defer link.Close()
 		job := wire.JobID{Account: wire.NewAccountID("westeurope", "one"), Name: "work"}
-		testbed.Must(t, e.Do(ctx, func(s *batch.State) error {
+		testbed.Must(t, whole(e).Do(ctx, func(s *batch.State) error {
 			err := errors.Join(addAccount("one")(s), s.AddPool(job.Account, testbed.PoolSpec("p1", 1, 1)), s.AddJob(job.Account, testbed.JobSpec("work", "p1")))
 			_, _, taskErr := s.AddTask(job, testbed.TaskSpec("t", "true"))
 			return errors.Join(err, taskErr)
@@ -45,7 +45,7 @@ func TestATaskThatNoMessageCanHoldFailsWithTheCause(t *testing.T) {
 				}
 			}
 		}
-		testbed.Must(t, e.Do(ctx, func(s *batch.State) error {
+		testbed.Must(t, whole(e).Do(ctx, func(s *batch.State) error {
 			task, _, err := s.Task(wire.TaskID{Job: job, Name: "t"})
 			if err == nil {
 				testbed.Contains(t, task.Story(), "Task t failed.", "300000000 bytes", "as local files")

@@ -11,7 +11,7 @@ import (
 // Changes is State.Changes with the tasks' output, which is read without holding up the scheduler.
 func (e *Engine) Changes(ctx context.Context, id wire.JobID, cursor wire.Cursor, copied time.Time) (*wire.Mirror, error) {
 	var outputs map[*wire.Outcome]int64
-	mirror, err := Get(ctx, e, func(s *batch.State) (mirror *wire.Mirror, err error) {
+	mirror, err := Get(ctx, e.whole(), func(s *batch.State) (mirror *wire.Mirror, err error) {
 		mirror, outputs, err = s.Changes(id, cursor, copied)
 		return mirror, err
 	})

@@ -28,17 +28,6 @@ func (e *Engine) CommitTimes() timeline.Histogram {
 	return e.commitTimes.took
 }
 
-// Watch reads the state as it is now, durable or not, so that monitoring goes on while the database is down.
-// It gives the error, if any, with which other calls are being refused.
-func (e *Engine) Watch(look func(*batch.State)) (refusal error) {
-	e.mu.Lock()
-	e.applyAndUnlock(func() {
-		look(e.state)
-		refusal = e.refusal(Adding)
-	})
-	return refusal
-}
-
 // HubCensus is a task hub at a glance. It holds no key, and no variable of a worker.
 type HubCensus struct {
 	ID      wire.HubID
@@ -55,7 +44,7 @@ func CensusOf(account wire.AccountID, view *wire.Hub) HubCensus {
 
 // HubCensus watches the hubs of every account.
 func (e *Engine) HubCensus() (all []HubCensus) {
-	_ = e.Watch(func(s *batch.State) { // They are worth seeing either way.
+	_ = e.whole().Watch(func(s *batch.State) { // They are worth seeing either way.
 		for _, account := range s.Accounts() {
 			ids, _ := s.HubIDs(account.ID()) // These have all just been listed.
 			for _, id := range ids {

@@ -11,7 +11,7 @@ import (
 // Task reads a task, with the saved end of its output if asked.
 func (e *Engine) Task(ctx context.Context, id wire.TaskID, withOutput bool) (wire.Task, error) {
 	var serial int64
-	task, err := Get(ctx, e, func(s *batch.State) (task wire.Task, err error) {
+	task, err := Get(ctx, e.whole(), func(s *batch.State) (task wire.Task, err error) {
 		task, serial, err = s.Task(id)
 		return task, err
 	})
@@ -40,7 +40,7 @@ func (e *Engine) storedTasks(ctx context.Context, id wire.JobID, read func(job i
 }
 
 func (e *Engine) readTasks(ctx context.Context, id wire.JobID, read func(job int64) ([][]byte, error)) ([]wire.Task, error) {
-	serial, err := Get(ctx, e, func(s *batch.State) (int64, error) { return s.JobSerial(id) })
+	serial, err := Get(ctx, e.whole(), func(s *batch.State) (int64, error) { return s.JobSerial(id) })
 	if err != nil {
 		return nil, err
 	}
@@ -52,5 +52,5 @@ func (e *Engine) readTasks(ctx context.Context, id wire.JobID, read func(job int
 	if err != nil {
 		return nil, err
 	}
-	return Get(ctx, e, func(s *batch.State) ([]wire.Task, error) { return s.PresentTasks(id, tasks) })
+	return Get(ctx, e.whole(), func(s *batch.State) ([]wire.Task, error) { return s.PresentTasks(id, tasks) })
 }

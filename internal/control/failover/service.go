@@ -11,7 +11,6 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 const (
@@ -44,7 +43,7 @@ type runner struct {
 // Start runs the failovers that the engine has. It reaches its own engine as it does any other.
 func Start(e *engine.Engine, home Home) *Service {
 	s := &Service{engine: e, home: home, transport: &http.Transport{MaxIdleConnsPerHost: idleConnections, TLSClientConfig: home.TLS}, runners: map[string]*runner{}}
-	for _, listed := range engine.Peek(e, (*batch.State).Failovers) {
+	for _, listed := range engine.Peek(rules(e), operations.Failovers) {
 		s.runnerOf(listed.Name)
 	}
 	return s
@@ -61,7 +60,7 @@ func (s *Service) Close() {
 }
 
 func (s *Service) peek(name string) (record wire.Failover, err error) {
-	err = engine.Peek(s.engine, func(state *batch.State) error {
+	err = engine.Peek(rules(s.engine), func(state operations) error {
 		record, err = state.Failover(name)
 		return err
 	})
@@ -123,7 +122,7 @@ func (s *Service) round(ctx context.Context, name string) (wire.Failover, error)
 // Add makes a failover. If its jobs cannot both be paired now, it leaves nothing behind.
 func (s *Service) Add(ctx context.Context, spec wire.FailoverSpec, key string) error {
 	ctx = context.WithoutCancel(ctx)
-	if err := s.engine.Do(ctx, func(state *batch.State) error { return state.AddFailover(spec, key) }); err != nil {
+	if err := rules(s.engine).Do(ctx, func(state operations) error { return state.AddFailover(spec, key) }); err != nil {
 		return err
 	}
 	record, err := s.round(ctx, spec.Name)
@@ -158,15 +157,15 @@ func (s *Service) CallOff(ctx context.Context, name string) (wire.Failover, erro
 // Delete unpairs the jobs, through any staged fault, and removes the failover.
 func (s *Service) Delete(ctx context.Context, name string) error {
 	ctx = context.WithValue(context.WithoutCancel(ctx), pastFaults{}, true)
-	remove := func(state *batch.State) error { return state.DeleteFailover(name) }
+	remove := func(state operations) error { return state.DeleteFailover(name) }
 	r := s.runnerOf(name)
 	if r == nil {
-		return s.engine.Do(ctx, remove)
+		return rules(s.engine).Do(ctx, remove)
 	}
 	return r.with(func(p *Pair) error {
 		err := p.Dissolve(ctx)
 		if err == nil {
-			err = s.engine.Do(ctx, remove)
+			err = rules(s.engine).Do(ctx, remove)
 		}
 		if err == nil {
 			s.mu.Lock()
@@ -184,9 +183,9 @@ type ledger struct {
 }
 
 func (l ledger) Read(ctx context.Context) (wire.Failover, error) {
-	return engine.Get(ctx, l.engine, func(state *batch.State) (wire.Failover, error) { return state.Failover(l.name) })
+	return engine.Get(ctx, rules(l.engine), func(state operations) (wire.Failover, error) { return state.Failover(l.name) })
 }
 
 func (l ledger) Change(ctx context.Context, change func(*wire.FailoverStatus)) error {
-	return l.engine.Do(ctx, func(state *batch.State) error { return state.ChangeFailoverStatus(l.name, change) })
+	return rules(l.engine).Do(ctx, func(state operations) error { return state.ChangeFailoverStatus(l.name, change) })
 }

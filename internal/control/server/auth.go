@@ -102,7 +102,7 @@ func (a authenticator) jobToken(r *http.Request, token string) (batchapi.Grant, 
 }
 
 func (a authenticator) jobOf(token string) (job wire.JobID, err error) {
-	err = engine.Peek(a.engine, func(s *batch.State) (err error) {
+	err = engine.Peek(rules(a.engine), func(s operations) (err error) {
 		job, err = s.TokenScope(token)
 		return err
 	})
@@ -142,7 +142,7 @@ func (a authenticator) sharedKey(r *http.Request, name, signature string) (wire.
 }
 
 func (a authenticator) namesakes(name string) []batch.Credentials {
-	return engine.Peek(a.engine, func(s *batch.State) []batch.Credentials { return s.Namesakes(name) })
+	return engine.Peek(rules(a.engine), func(s operations) []batch.Credentials { return s.Namesakes(name) })
 }
 
 func (a authenticator) acceptsKey(name, key string) bool {

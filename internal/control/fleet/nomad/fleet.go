@@ -90,11 +90,11 @@ func (f *Fleet) Close() {
 }
 
 func (f *Fleet) round(ctx context.Context) {
-	if len(f.clusters) == 0 && len(engine.Peek(f.Engine, (*batch.State).Sites)) == 0 {
+	if len(f.clusters) == 0 && len(engine.Peek(rules(f.Engine), operations.Sites)) == 0 {
 		return
 	}
 	// A node gets its job only once it is on disk.
-	sites, err := engine.Get(ctx, f.Engine, func(s *batch.State) ([]batch.Site, error) { return s.Sites(), nil })
+	sites, err := engine.Get(ctx, rules(f.Engine), func(s operations) ([]batch.Site, error) { return s.Sites(), nil })
 	if err != nil {
 		return
 	}
@@ -152,7 +152,7 @@ func (f *Fleet) removeStrays(ctx context.Context, c *cluster) (map[string]*api.J
 	jobs := map[string]*api.JobListStub{}
 	for _, job := range listed {
 		node := strings.TrimPrefix(job.ID, f.prefix())
-		if !engine.Peek(f.Engine, func(s *batch.State) bool { return s.Removed(node) }) {
+		if !engine.Peek(rules(f.Engine), func(s operations) bool { return s.Removed(node) }) {
 			jobs[node] = job
 		} else if _, _, err := c.client.Jobs().Deregister(job.ID, true, (&api.WriteOptions{}).WithContext(ctx)); err != nil {
 			return nil, err
@@ -179,7 +179,7 @@ func (f *Fleet) place(ctx context.Context, c *cluster, nodes []placed, jobs map[
 		}
 	}
 	if len(news) > 0 && ctx.Err() == nil {
-		_ = f.Engine.Do(ctx, func(s *batch.State) error { // The next round says it again.
+		_ = rules(f.Engine).Do(ctx, func(s operations) error { // The next round says it again.
 			for _, node := range nodes {
 				if hosting, ok := news[node.ID]; ok {
 					s.NoteHosting(node.ID, hosting)

@@ -8,7 +8,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 const keySize = 64
@@ -24,8 +23,8 @@ func newKey() string {
 }
 
 // changeAccount answers with the account as the operation left it.
-func (a api) changeAccount(r *http.Request, id wire.AccountID, operation func(*batch.State) error) (any, error) {
-	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.Account, error) {
+func (a api) changeAccount(r *http.Request, id wire.AccountID, operation func(operations) error) (any, error) {
+	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.Account, error) {
 		if err := operation(s); err != nil {
 			return wire.Account{}, err
 		}
@@ -41,19 +40,19 @@ func (a api) addAccount(r *http.Request) (any, error) {
 	if err := a.Admit(r, spec.ID()); err != nil {
 		return nil, err
 	}
-	return a.changeAccount(r, spec.ID(), func(s *batch.State) error {
+	return a.changeAccount(r, spec.ID(), func(s operations) error {
 		return s.AddAccount(spec, wire.Keys{Primary: newKey(), Secondary: newKey()})
 	})
 }
 
 func (a api) listAccounts(r *http.Request) (any, error) {
-	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.List[wire.Account], error) {
+	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.List[wire.Account], error) {
 		return wire.List[wire.Account]{Value: s.Accounts()}, nil
 	})
 }
 
 func (a api) getAccount(r *http.Request) (any, error) {
-	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.Account, error) { return s.Account(accountID(r)) })
+	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.Account, error) { return s.Account(accountID(r)) })
 }
 
 func (a api) updateAccount(r *http.Request) (any, error) {
@@ -65,11 +64,11 @@ func (a api) updateAccount(r *http.Request) (any, error) {
 	if spec.ID() != id {
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "An account's name and location cannot change, and the body names %s.", spec.ID()).About("name")
 	}
-	return a.changeAccount(r, id, func(s *batch.State) error { return s.UpdateAccount(spec) })
+	return a.changeAccount(r, id, func(s operations) error { return s.UpdateAccount(spec) })
 }
 
 func (a api) deleteAccount(r *http.Request) (any, error) {
-	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error { return s.DeleteAccount(accountID(r)) })
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.DeleteAccount(accountID(r)) })
 }
 
 func (a api) renewKey(r *http.Request) (any, error) {
@@ -77,10 +76,10 @@ func (a api) renewKey(r *http.Request) (any, error) {
 	if err := httpjson.Read(r, httpjson.BodyLimit, &renewal); err != nil {
 		return nil, err
 	}
-	return a.changeAccount(r, accountID(r), func(s *batch.State) error { return s.RenewKey(accountID(r), renewal.KeyName, newKey()) })
+	return a.changeAccount(r, accountID(r), func(s operations) error { return s.RenewKey(accountID(r), renewal.KeyName, newKey()) })
 }
 
 func (a api) listFindings(r *http.Request) (any, error) {
-	findings, err := engine.Get(r.Context(), a.Engine, func(s *batch.State) ([]wire.Finding, error) { return s.Findings(accountID(r)) })
+	findings, err := engine.Get(r.Context(), rules(a.Engine), func(s operations) ([]wire.Finding, error) { return s.Findings(accountID(r)) })
 	return wire.List[wire.Finding]{Value: findings}, err
 }

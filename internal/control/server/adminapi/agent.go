@@ -12,7 +12,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 // serveAgent carries an agent's stream. Once that is open there is no reply left to put an error in.
@@ -67,7 +66,7 @@ func (a api) converse(r *http.Request, socket *websocket.Conn) error {
 // confirmRun answers while the engine is closing too, as storage does.
 func (a api) confirmRun(r *http.Request) (any, error) {
 	run, _ := strconv.ParseInt(r.PathValue("run"), 10, 64) // No run has the number 0.
-	if !engine.Peek(a.Engine, func(s *batch.State) bool { return s.Current(run) }) {
+	if !engine.Peek(rules(a.Engine), func(s operations) bool { return s.Current(run) }) {
 		return nil, wire.Errorf(wire.RunSuperseded, "Run %d is not the current one of any task.", run)
 	}
 	return nil, nil

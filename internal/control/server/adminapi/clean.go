@@ -19,7 +19,7 @@ func (a api) clean(r *http.Request) (any, error) {
 		return nil, err
 	}
 	ctx := engine.WithIntent(r.Context(), engine.Reading)
-	cleaning, err := engine.Get(ctx, a.Engine, func(s *batch.State) (batch.Cleaning, error) { return s.Cleaning(accountID(r), request) })
+	cleaning, err := engine.Get(ctx, rules(a.Engine), func(s operations) (batch.Cleaning, error) { return s.Cleaning(accountID(r), request) })
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 func (a api) addFailover(r *http.Request) (any, error) {
@@ -19,13 +18,13 @@ func (a api) addFailover(r *http.Request) (any, error) {
 }
 
 func (a api) listFailovers(r *http.Request) (any, error) {
-	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.List[wire.Failover], error) {
+	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.List[wire.Failover], error) {
 		return wire.List[wire.Failover]{Value: s.Failovers()}, nil
 	})
 }
 
 func (a api) getFailover(r *http.Request) (any, error) {
-	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.Failover, error) { return s.Failover(r.PathValue("failover")) })
+	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.Failover, error) { return s.Failover(r.PathValue("failover")) })
 }
 
 func (a api) updateFailover(r *http.Request) (any, error) {
@@ -36,7 +35,7 @@ func (a api) updateFailover(r *http.Request) (any, error) {
 	if !strings.EqualFold(spec.Name, r.PathValue("failover")) {
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "A failover's name cannot change, and the body names %.100s.", spec.Name).About("name")
 	}
-	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error { return s.UpdateFailover(spec) })
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.UpdateFailover(spec) })
 }
 
 func (a api) switchFailover(r *http.Request) (any, error) {
@@ -57,7 +56,7 @@ func (a api) deleteFailover(r *http.Request) (any, error) {
 
 // unpairJob frees a job whose failover is gone with its engine.
 func (a api) unpairJob(r *http.Request) (any, error) {
-	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error {
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error {
 		_, err := s.Pair(jobID(r), wire.Pairing{Action: wire.Unpair})
 		return err
 	})

@@ -6,7 +6,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 func (a api) stageFault(r *http.Request) (any, error) {
@@ -17,19 +16,19 @@ func (a api) stageFault(r *http.Request) (any, error) {
 	if err := httpjson.Read(r, httpjson.BodyLimit, &spec); err != nil {
 		return nil, err
 	}
-	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.Fault, error) { return s.StageFault(spec) })
+	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.Fault, error) { return s.StageFault(spec) })
 }
 
 func (a api) listFaults(r *http.Request) (any, error) {
-	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.List[wire.Fault], error) {
+	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.List[wire.Fault], error) {
 		return wire.List[wire.Fault]{Value: s.Faults()}, nil
 	})
 }
 
 func (a api) getFault(r *http.Request) (any, error) {
-	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.Fault, error) { return s.Fault(r.PathValue("fault")) })
+	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.Fault, error) { return s.Fault(r.PathValue("fault")) })
 }
 
 func (a api) deleteFault(r *http.Request) (any, error) {
-	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error { return s.DeleteFault(r.PathValue("fault")) })
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.DeleteFault(r.PathValue("fault")) })
 }

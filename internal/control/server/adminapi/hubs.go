@@ -8,7 +8,6 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 func hubID(r *http.Request) wire.HubID {
@@ -20,7 +19,7 @@ func (a api) addHub(r *http.Request) (any, error) {
 	if err := httpjson.Read(r, httpjson.BodyLimit, &spec); err != nil {
 		return nil, err
 	}
-	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error { return s.AddHub(accountID(r), spec, rand.Text()+rand.Text()) })
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.AddHub(accountID(r), spec, rand.Text()+rand.Text()) })
 }
 
 func (a api) listHubs(r *http.Request) (any, error) {
@@ -40,7 +39,7 @@ func (a api) updateHub(r *http.Request) (any, error) {
 	if spec.Name = cmp.Or(spec.Name, hubID(r).Name); !strings.EqualFold(spec.Name, hubID(r).Name) {
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "A hub's name cannot change, and the body names %.100s.", spec.Name).About("name")
 	}
-	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error { return s.UpdateHub(accountID(r), spec) })
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.UpdateHub(accountID(r), spec) })
 }
 
 func (a api) deleteHub(r *http.Request) (any, error) {

@@ -8,7 +8,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 const arrayBodyLimit = 64 << 20
@@ -26,17 +25,17 @@ func (a api) moveJob(r *http.Request) (any, error) {
 	if err := httpjson.Read(r, httpjson.BodyLimit, &to); err != nil {
 		return nil, err
 	}
-	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error { return s.MoveJob(jobID(r), to) })
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.MoveJob(jobID(r), to) })
 }
 
 func (a api) listArrays(r *http.Request) (any, error) {
-	names, err := engine.Get(r.Context(), a.Engine, func(s *batch.State) ([]string, error) { return s.ArrayNames(arrayID(r).Job) })
+	names, err := engine.Get(r.Context(), rules(a.Engine), func(s operations) ([]string, error) { return s.ArrayNames(arrayID(r).Job) })
 	return wire.List[string]{Value: names}, err
 }
 
 func (a api) getArray(r *http.Request) (any, error) {
 	withItems := r.URL.Query().Get("$expand") == "items"
-	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.Array, error) { return s.Array(arrayID(r), withItems) })
+	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.Array, error) { return s.Array(arrayID(r), withItems) })
 }
 
 func (a api) putArray(r *http.Request) (any, error) {
@@ -51,9 +50,9 @@ func (a api) putArray(r *http.Request) (any, error) {
 	if put.DryRun {
 		ctx = engine.WithIntent(ctx, engine.Reading)
 	}
-	return engine.Get(ctx, a.Engine, func(s *batch.State) (wire.ArrayChange, error) { return s.PutArray(id.Job, put) })
+	return engine.Get(ctx, rules(a.Engine), func(s operations) (wire.ArrayChange, error) { return s.PutArray(id.Job, put) })
 }
 
 func (a api) deleteArray(r *http.Request) (any, error) {
-	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error { return s.DeleteArray(arrayID(r)) })
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.DeleteArray(arrayID(r)) })
 }

@@ -39,7 +39,7 @@ func (a api) authorize(r *http.Request) (*http.Request, error) {
 }
 
 func (a api) nodeGrant(token string) (grant batch.NodeGrant, err error) {
-	err = engine.Peek(a.Engine, func(s *batch.State) (err error) {
+	err = engine.Peek(rules(a.Engine), func(s operations) (err error) {
 		grant, err = s.NodeScope(token)
 		return err
 	})

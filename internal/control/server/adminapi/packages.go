@@ -6,7 +6,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 func (a api) missingContents(r *http.Request) (any, error) {
@@ -35,7 +34,7 @@ func packageID(r *http.Request) wire.PackageID {
 }
 
 func (a api) getPackage(r *http.Request) (any, error) {
-	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (wire.Package, error) { return s.Package(packageID(r)) })
+	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.Package, error) { return s.Package(packageID(r)) })
 }
 
 func (a api) putZip(r *http.Request) (any, error) {

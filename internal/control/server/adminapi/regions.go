@@ -6,12 +6,11 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
 func (a api) getCatalog(r *http.Request) (any, error) {
-	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (*catalog.Catalog, error) { return s.Catalog(), nil })
+	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (*catalog.Catalog, error) { return s.Catalog(), nil })
 }
 
 func (a api) addRegion(r *http.Request) (any, error) {
@@ -19,11 +18,11 @@ func (a api) addRegion(r *http.Request) (any, error) {
 	if err := httpjson.Read(r, httpjson.BodyLimit, &spec); err != nil {
 		return nil, err
 	}
-	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error { return s.AddRegion(spec) })
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.AddRegion(spec) })
 }
 
 func (a api) getRegion(r *http.Request) (any, error) {
-	return engine.Get(r.Context(), a.Engine, func(s *batch.State) (catalog.Declaration, error) { return s.Region(r.PathValue("region")) })
+	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (catalog.Declaration, error) { return s.Region(r.PathValue("region")) })
 }
 
 func (a api) updateRegion(r *http.Request) (any, error) {
@@ -34,9 +33,9 @@ func (a api) updateRegion(r *http.Request) (any, error) {
 	if wire.FoldLocation(spec.Name) != wire.FoldLocation(r.PathValue("region")) {
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "A region's name cannot change, and the body names %.100s.", spec.Name).About("name")
 	}
-	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error { return s.UpdateRegion(spec) })
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.UpdateRegion(spec) })
 }
 
 func (a api) deleteRegion(r *http.Request) (any, error) {
-	return nil, a.Engine.Do(r.Context(), func(s *batch.State) error { return s.DeleteRegion(r.PathValue("region")) })
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.DeleteRegion(r.PathValue("region")) })
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/odata"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 // reported are the properties that only the engine sets.
@@ -60,7 +59,7 @@ func decodeValue(value, into any) error {
 
 // readUpdate is read for the changeable properties of an object. It also takes the whole object as a
 // caller has read it: what the engine reports is skipped, and what is fixed must be as it is now.
-func readUpdate[Update, Object any](c *call, into *Update, current func(*batch.State) (Object, error)) error {
+func readUpdate[Update, Object any](c *call, into *Update, current func(operations) (Object, error)) error {
 	body, err := httpjson.Body(c.r, httpjson.BodyLimit)
 	if err != nil || len(body) == 0 {
 		return err
@@ -77,7 +76,7 @@ func readUpdate[Update, Object any](c *call, into *Update, current func(*batch.S
 			continue
 		}
 		if now == nil {
-			object, err := engine.Get(c.r.Context(), c.engine, current)
+			object, err := engine.Get(c.r.Context(), rules(c.engine), current)
 			if err != nil {
 				return err
 			}

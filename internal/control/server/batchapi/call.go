@@ -6,7 +6,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 // call is one authenticated request.
@@ -24,13 +23,13 @@ func (c *call) job() wire.JobID   { return wire.JobID{Account: c.account, Name: 
 func (c *call) task() wire.TaskID { return wire.TaskID{Job: c.job(), Name: c.r.PathValue("task")} }
 
 // change reads the request into body, unless that is nil, runs an operation, and answers with status.
-func (c *call) change(status int, body any, operation func(*batch.State) error) error {
+func (c *call) change(status int, body any, operation func(operations) error) error {
 	if body != nil {
 		if err := c.read(body); err != nil {
 			return err
 		}
 	}
-	if err := c.engine.Do(c.r.Context(), operation); err != nil {
+	if err := rules(c.engine).Do(c.r.Context(), operation); err != nil {
 		return err
 	}
 	httpjson.Write(c.w, status, nil)
@@ -38,8 +37,8 @@ func (c *call) change(status int, body any, operation func(*batch.State) error) 
 }
 
 // show answers with what a query gives.
-func show[T any](c *call, query func(*batch.State) (T, error), finish ...func(*T) error) error {
-	return showFetched(c, func() (T, error) { return engine.Get(c.r.Context(), c.engine, query) }, finish...)
+func show[T any](c *call, query func(operations) (T, error), finish ...func(*T) error) error {
+	return showFetched(c, func() (T, error) { return engine.Get(c.r.Context(), rules(c.engine), query) }, finish...)
 }
 
 func showFetched[T any](c *call, fetch func() (T, error), finish ...func(*T) error) error {
@@ -72,11 +71,11 @@ func (c *call) admit(stamp wire.Stamp, url string) error {
 }
 
 // stampOf finds the version and the URL of the object that a call is about.
-type stampOf func(*batch.State) (wire.Stamp, string, error)
+type stampOf func(operations) (wire.Stamp, string, error)
 
 // guarded checks the caller's conditions in the same step as the operation, so that nothing comes between them.
-func (c *call) guarded(find stampOf, operation func(*batch.State) error) func(*batch.State) error {
-	return func(s *batch.State) error {
+func (c *call) guarded(find stampOf, operation func(operations) error) func(operations) error {
+	return func(s operations) error {
 		if c.hasConditions() {
 			stamp, _, err := find(s)
 			if err == nil {
@@ -91,8 +90,8 @@ func (c *call) guarded(find stampOf, operation func(*batch.State) error) func(*b
 }
 
 // revised is guarded for an operation that the object outlives. The reply names its new version.
-func (c *call) revised(find stampOf, operation func(*batch.State) error) func(*batch.State) error {
-	return c.guarded(find, func(s *batch.State) error {
+func (c *call) revised(find stampOf, operation func(operations) error) func(operations) error {
+	return c.guarded(find, func(s operations) error {
 		if err := operation(s); err != nil {
 			return err
 		}

@@ -85,7 +85,7 @@ func (c *call) recursive() (bool, error) {
 
 // folder is the directory of the route's task, or of its node.
 func (c *call) folder() (batch.Folder, error) {
-	return engine.Get(c.r.Context(), c.engine, func(s *batch.State) (batch.Folder, error) {
+	return engine.Get(c.r.Context(), rules(c.engine), func(s operations) (batch.Folder, error) {
 		if c.r.PathValue("task") != "" {
 			return s.TaskFolder(c.task())
 		}
@@ -107,7 +107,7 @@ func uploadLogs(c *call) error {
 	if err := c.read(&body); err != nil {
 		return err
 	}
-	request, err := engine.Get(c.r.Context(), c.engine, func(s *batch.State) (*agentwire.LogRequest, error) { return s.LogRequest(c.pool(), c.node(), body) })
+	request, err := engine.Get(c.r.Context(), rules(c.engine), func(s operations) (*agentwire.LogRequest, error) { return s.LogRequest(c.pool(), c.node(), body) })
 	if err != nil {
 		return err
 	}

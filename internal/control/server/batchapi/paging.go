@@ -122,8 +122,8 @@ func search[T any](page batch.Page, idOf func(T) string, fetch func(batch.Page) 
 }
 
 // fromState makes a list method of the State into a fetch.
-func fromState[ID, T any](c *call, owner ID, method func(*batch.State, ID, batch.Page) ([]T, error)) func(batch.Page) ([]T, error) {
+func fromState[ID, T any](c *call, owner ID, method func(operations, ID, batch.Page) ([]T, error)) func(batch.Page) ([]T, error) {
 	return func(page batch.Page) ([]T, error) {
-		return engine.Get(c.r.Context(), c.engine, func(s *batch.State) ([]T, error) { return method(s, owner, page) })
+		return engine.Get(c.r.Context(), rules(c.engine), func(s operations) ([]T, error) { return method(s, owner, page) })
 	}
 }

@@ -5,40 +5,39 @@ import (
 	"net/http"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 func (c *call) schedule() wire.ScheduleID {
 	return wire.ScheduleID{Account: c.account, Name: c.r.PathValue("schedule")}
 }
 
-func (c *call) readSchedule(s *batch.State) (wire.Schedule, error) {
+func (c *call) readSchedule(s operations) (wire.Schedule, error) {
 	return s.Schedule(c.schedule())
 }
 
-func (c *call) scheduleStamp(s *batch.State) (wire.Stamp, string, error) {
+func (c *call) scheduleStamp(s operations) (wire.Stamp, string, error) {
 	schedule, err := c.readSchedule(s)
 	return schedule.Stamp, schedule.URL, err
 }
 
-func (c *call) changeSchedule(status int, body any, operation func(*batch.State) error) error {
+func (c *call) changeSchedule(status int, body any, operation func(operations) error) error {
 	return c.change(status, body, c.revised(c.scheduleStamp, operation))
 }
 
 func addSchedule(c *call) error {
 	var spec wire.ScheduleSpec
-	return c.changeSchedule(http.StatusCreated, &spec, func(s *batch.State) error {
+	return c.changeSchedule(http.StatusCreated, &spec, func(s operations) error {
 		c.r.SetPathValue("schedule", spec.ID)
 		return s.AddSchedule(c.account, spec)
 	})
 }
 
 func listSchedules(c *call) error {
-	return list(c, maxPageSize, func(schedule wire.Schedule) string { return schedule.ID }, fromState(c, c.account, (*batch.State).Schedules), c.scheduleStats)
+	return list(c, maxPageSize, func(schedule wire.Schedule) string { return schedule.ID }, fromState(c, c.account, operations.Schedules), c.scheduleStats)
 }
 
 func listScheduledJobs(c *call) error {
-	return list(c, maxPageSize, jobID, fromState(c, c.schedule(), (*batch.State).ScheduledJobs), c.jobStats)
+	return list(c, maxPageSize, jobID, fromState(c, c.schedule(), operations.ScheduledJobs), c.jobStats)
 }
 
 func getSchedule(c *call) error {
@@ -50,7 +49,7 @@ func patchSchedule(c *call) error {
 	if err := readUpdate(c, &settings, c.readSchedule); err != nil {
 		return err
 	}
-	return c.changeSchedule(http.StatusOK, nil, func(s *batch.State) error { return s.PatchSchedule(c.schedule(), settings) })
+	return c.changeSchedule(http.StatusOK, nil, func(s operations) error { return s.PatchSchedule(c.schedule(), settings) })
 }
 
 func updateSchedule(c *call) error {
@@ -65,21 +64,21 @@ func updateSchedule(c *call) error {
 		return incomplete.About("jobSpecification")
 	}
 	settings.Metadata = cmp.Or(settings.Metadata, &[]wire.NameValue{})
-	return c.changeSchedule(http.StatusOK, nil, func(s *batch.State) error { return s.PatchSchedule(c.schedule(), settings) })
+	return c.changeSchedule(http.StatusOK, nil, func(s operations) error { return s.PatchSchedule(c.schedule(), settings) })
 }
 
 func deleteSchedule(c *call) error {
-	return c.change(http.StatusAccepted, nil, c.guarded(c.scheduleStamp, func(s *batch.State) error { return s.DeleteSchedule(c.schedule()) }))
+	return c.change(http.StatusAccepted, nil, c.guarded(c.scheduleStamp, func(s operations) error { return s.DeleteSchedule(c.schedule()) }))
 }
 
 func disableSchedule(c *call) error {
-	return c.changeSchedule(http.StatusNoContent, nil, func(s *batch.State) error { return s.SetScheduleEnabled(c.schedule(), false) })
+	return c.changeSchedule(http.StatusNoContent, nil, func(s operations) error { return s.SetScheduleEnabled(c.schedule(), false) })
 }
 
 func enableSchedule(c *call) error {
-	return c.changeSchedule(http.StatusNoContent, nil, func(s *batch.State) error { return s.SetScheduleEnabled(c.schedule(), true) })
+	return c.changeSchedule(http.StatusNoContent, nil, func(s operations) error { return s.SetScheduleEnabled(c.schedule(), true) })
 }
 
 func terminateSchedule(c *call) error {
-	return c.changeSchedule(http.StatusAccepted, nil, func(s *batch.State) error { return s.TerminateSchedule(c.schedule()) })
+	return c.changeSchedule(http.StatusAccepted, nil, func(s operations) error { return s.TerminateSchedule(c.schedule()) })
 }

@@ -20,7 +20,7 @@ func (c *call) poolStats(pool *wire.Pool) (err error) {
 		return nil
 	}
 	id := wire.PoolID{Account: c.account, Name: pool.ID}
-	pool.Stats, err = engine.Get(c.r.Context(), c.engine, func(s *batch.State) (*wire.PoolStats, error) { return s.PoolStats(id) })
+	pool.Stats, err = engine.Get(c.r.Context(), rules(c.engine), func(s operations) (*wire.PoolStats, error) { return s.PoolStats(id) })
 	if wire.IsNotFound(err) {
 		return nil // It went after it was listed.
 	}
@@ -41,18 +41,18 @@ func (c *call) scheduleStats(schedule *wire.Schedule) error {
 	}
 	schedule.Stats = newJobStats(schedule.URL+"/stats", schedule.CreationTime)
 	id := wire.ScheduleID{Account: c.account, Name: schedule.ID}
-	return c.addUpJobs(schedule.Stats, fromState(c, id, (*batch.State).ScheduledJobs))
+	return c.addUpJobs(schedule.Stats, fromState(c, id, operations.ScheduledJobs))
 }
 
 // getAccountStats covers the jobs that exist, since a deleted one leaves no record.
 func getAccountStats(c *call) error {
 	return showFetched(c, func() (*wire.JobStats, error) {
-		account, err := engine.Get(c.r.Context(), c.engine, func(s *batch.State) (wire.Account, error) { return s.Account(c.account) })
+		account, err := engine.Get(c.r.Context(), rules(c.engine), func(s operations) (wire.Account, error) { return s.Account(c.account) })
 		if err != nil {
 			return nil, err
 		}
 		stats := newJobStats(account.Endpoint+"/lifetimejobstats", time.Now().UTC())
-		return stats, c.addUpJobs(stats, fromState(c, c.account, (*batch.State).Jobs))
+		return stats, c.addUpJobs(stats, fromState(c, c.account, operations.Jobs))
 	})
 }
 

@@ -20,23 +20,23 @@ const (
 
 func taskID(task wire.Task) string { return task.ID }
 
-func (c *call) readTask(s *batch.State) (wire.Task, error) {
+func (c *call) readTask(s operations) (wire.Task, error) {
 	task, _, err := s.Task(c.task())
 	return task, err
 }
 
-func (c *call) taskStamp(s *batch.State) (wire.Stamp, string, error) {
+func (c *call) taskStamp(s operations) (wire.Stamp, string, error) {
 	task, err := c.readTask(s)
 	return task.Stamp, task.URL, err
 }
 
-func (c *call) changeTask(status int, body any, operation func(*batch.State) error) error {
+func (c *call) changeTask(status int, body any, operation func(operations) error) error {
 	return c.change(status, body, c.revised(c.taskStamp, operation))
 }
 
 func addTask(c *call) error {
 	spec := wire.NewTaskSpec()
-	return c.change(http.StatusCreated, &spec, func(s *batch.State) error {
+	return c.change(http.StatusCreated, &spec, func(s operations) error {
 		stamp, url, err := s.AddTask(c.job(), spec)
 		if err == nil {
 			c.identify(stamp, url)
@@ -63,7 +63,7 @@ func addTaskCollection(c *call) error {
 			specs[i].ID = idOf(body)
 		}
 	}
-	return show(c, func(s *batch.State) (wire.List[wire.TaskAddResult], error) {
+	return show(c, func(s operations) (wire.List[wire.TaskAddResult], error) {
 		results := wire.List[wire.TaskAddResult]{Value: make([]wire.TaskAddResult, len(specs))}
 		if err := s.RefuseIfEnded(c.job()); err != nil {
 			return results, err
@@ -109,7 +109,7 @@ func getTask(c *call) error {
 // listSubtasks needs no second page, as a task has at most a hundred instances.
 func listSubtasks(c *call) error {
 	return list(c, maxPageSize, func(subtask wire.Subtask) string { return strconv.Itoa(subtask.ID) },
-		fromState(c, c.task(), func(s *batch.State, id wire.TaskID, _ batch.Page) ([]wire.Subtask, error) { return s.Subtasks(id) }))
+		fromState(c, c.task(), func(s operations, id wire.TaskID, _ batch.Page) ([]wire.Subtask, error) { return s.Subtasks(id) }))
 }
 
 func updateTask(c *call) error {
@@ -117,21 +117,21 @@ func updateTask(c *call) error {
 	if err := readUpdate(c, &update, c.readTask); err != nil {
 		return err
 	}
-	return c.changeTask(http.StatusOK, nil, func(s *batch.State) error { return s.UpdateTask(c.task(), update.Constraints) })
+	return c.changeTask(http.StatusOK, nil, func(s operations) error { return s.UpdateTask(c.task(), update.Constraints) })
 }
 
 func deleteTask(c *call) error {
-	return c.change(http.StatusOK, nil, c.guarded(c.taskStamp, func(s *batch.State) error { return s.DeleteTask(c.task()) }))
+	return c.change(http.StatusOK, nil, c.guarded(c.taskStamp, func(s operations) error { return s.DeleteTask(c.task()) }))
 }
 
 // terminateTask answers once the task reads as completed, as callers expect, unless its node is slow to confirm.
 func terminateTask(c *call) error {
-	if err := c.engine.Do(c.r.Context(), c.revised(c.taskStamp, func(s *batch.State) error { return s.TerminateTask(c.task()) })); err != nil {
+	if err := rules(c.engine).Do(c.r.Context(), c.revised(c.taskStamp, func(s operations) error { return s.TerminateTask(c.task()) })); err != nil {
 		return err
 	}
 	patience, cancel := context.WithTimeout(c.r.Context(), terminatePatience)
 	defer cancel()
-	_ = c.engine.Await(patience, func(s *batch.State) bool {
+	_ = rules(c.engine).Await(patience, func(s operations) bool {
 		task, _, err := s.Task(c.task())
 		return err != nil || task.State != wire.TaskRunning && task.State != wire.TaskPreparing
 	})
@@ -140,5 +140,5 @@ func terminateTask(c *call) error {
 }
 
 func reactivateTask(c *call) error {
-	return c.changeTask(http.StatusNoContent, nil, func(s *batch.State) error { return s.ReactivateTask(c.task()) })
+	return c.changeTask(http.StatusNoContent, nil, func(s operations) error { return s.ReactivateTask(c.task()) })
 }

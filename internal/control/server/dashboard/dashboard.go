@@ -16,7 +16,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/failover"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 //go:embed web
@@ -95,7 +94,7 @@ func (d dashboard) serve(view func(*http.Request) (any, error)) httpjson.Handler
 		if answer.View, err = view(r); err != nil {
 			return err
 		}
-		refusal := d.Engine.Watch(func(s *batch.State) {
+		refusal := rules(d.Engine).Watch(func(s operations) {
 			for _, fault := range s.Faults() {
 				if fault.InForce {
 					answer.Faults++
@@ -111,8 +110,8 @@ func (d dashboard) serve(view func(*http.Request) (any, error)) httpjson.Handler
 }
 
 // watch reads the state whether or not the engine takes calls, which each reply says by itself.
-func watch[T any](d dashboard, query func(*batch.State) T) (value T) {
-	_ = d.Engine.Watch(func(s *batch.State) { value = query(s) })
+func watch[T any](d dashboard, query func(operations) T) (value T) {
+	_ = rules(d.Engine).Watch(func(s operations) { value = query(s) })
 	return value
 }
 

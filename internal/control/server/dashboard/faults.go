@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/timeline"
 )
 
@@ -43,9 +42,9 @@ type switchRow struct {
 }
 
 func (d dashboard) faults(*http.Request) (any, error) {
-	view := faultsView{Faults: watch(d, (*batch.State).FaultHistory), Failovers: []failoverRow{}}
+	view := faultsView{Faults: watch(d, operations.FaultHistory), Failovers: []failoverRow{}}
 	slices.Reverse(view.Faults)
-	for _, f := range watch(d, (*batch.State).Failovers) {
+	for _, f := range watch(d, operations.Failovers) {
 		row := failoverRow{
 			Name: f.Name, Primary: f.PrimaryJobID, Standby: f.StandbyJobID, Remote: f.PrimaryEndpoint, Active: f.Active, Wanted: f.Wanted,
 			Reachable: f.PrimaryReachable, Problem: f.Problem, Duplicates: f.Duplicates.Count, Switches: []switchRow{},

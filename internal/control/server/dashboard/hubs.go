@@ -10,7 +10,6 @@ import (
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
 )
 
@@ -87,7 +86,7 @@ type hubView struct {
 }
 
 func (d dashboard) hubSerial(ctx context.Context, id wire.HubID) (int64, error) {
-	return engine.Get(ctx, d.Engine, func(s *batch.State) (int64, error) {
+	return engine.Get(ctx, rules(d.Engine), func(s operations) (int64, error) {
 		_, serial, err := s.Hub(id)
 		return serial, err
 	})

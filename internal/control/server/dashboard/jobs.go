@@ -34,7 +34,7 @@ func rowOfJob(account wire.AccountID, job *wire.Job) jobRow {
 
 func (d dashboard) jobs(r *http.Request) (any, error) {
 	page, err := numberIn(r.URL.Query(), "page")
-	return d.jobRows(watch(d, (*batch.State).Census), r.URL.Query().Get("search"), page, pageSize), err
+	return d.jobRows(watch(d, operations.Census), r.URL.Query().Get("search"), page, pageSize), err
 }
 
 // jobRows puts the jobs with unfinished tasks first, and then the newest. Only those on the page are asked what holds them up.
@@ -52,7 +52,7 @@ func (d dashboard) jobRows(accounts []batch.AccountCensus, search string, page i
 		return cmp.Or(falseFirst(idle(a), idle(b)), b.Created.Compare(a.Created), cmp.Compare(a.ID.Name, b.ID.Name))
 	})
 	chosen := pageOf(jobs, page, size)
-	return watch(d, func(s *batch.State) numberedPage[jobRow] {
+	return watch(d, func(s operations) numberedPage[jobRow] {
 		rows := numberedPage[jobRow]{Items: []jobRow{}, Page: chosen.Page, Size: size, Total: chosen.Total}
 		for _, listed := range chosen.Items {
 			if job, err := s.Job(listed.ID); err == nil { // It may have gone meanwhile.
@@ -75,7 +75,7 @@ func (d dashboard) job(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	job, err := engine.Get(r.Context(), d.Engine, func(s *batch.State) (wire.Job, error) { return s.Job(id) })
+	job, err := engine.Get(r.Context(), rules(d.Engine), func(s operations) (wire.Job, error) { return s.Job(id) })
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ type zoneView struct {
 
 // overview takes the page of each region's pools from the parameter "pools-REGION".
 func (d dashboard) overview(r *http.Request) (any, error) {
-	accounts := watch(d, (*batch.State).Census)
+	accounts := watch(d, operations.Census)
 	view, pools := overview{Regions: []*regionView{}, Jobs: d.jobRows(accounts, "", 0, jobsShown)}, map[string][]poolView{}
 	for _, account := range accounts {
 		if last := len(view.Regions) - 1; last < 0 || view.Regions[last].Name != account.Region.Name {

@@ -34,7 +34,7 @@ func (d dashboard) findTasks(ctx context.Context, id wire.JobID, counts wire.Tas
 }
 
 func (d dashboard) runningTasks(ctx context.Context, id wire.JobID, search batch.Search) ([]wire.Task, error) {
-	return engine.Get(ctx, d.Engine, func(s *batch.State) (tasks []wire.Task, err error) {
+	return engine.Get(ctx, rules(d.Engine), func(s operations) (tasks []wire.Task, err error) {
 		keys, err := s.RunningTasks(id)
 		for _, key := range keys {
 			if key > search.After && strings.HasPrefix(key, search.Prefix) && len(tasks) < search.Size {

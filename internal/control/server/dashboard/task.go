@@ -114,7 +114,7 @@ func (d dashboard) task(r *http.Request) (any, error) {
 // attemptsOf gives the latest that the timeline still knows by name.
 func (d dashboard) attemptsOf(id wire.TaskID, created time.Time) []attemptView {
 	attempts := []attemptView{}
-	for _, lane := range watch(d, func(s *batch.State) []timeline.Lane { return s.Lanes(created.UnixMilli()) }) {
+	for _, lane := range watch(d, func(s operations) []timeline.Lane { return s.Lanes(created.UnixMilli()) }) {
 		for _, span := range lane.Spans {
 			if lane.Pool.ID.Account == id.Job.Account && strings.EqualFold(span.Task, id.Name) && strings.EqualFold(span.Job, id.Job.Name) {
 				attempts = append(attempts, attemptView{span, lane.Pool.ID.Name, lane.Node, lane.Zone})
@@ -138,7 +138,7 @@ func (d dashboard) liveOutput(ctx context.Context, id wire.TaskID, file string) 
 }
 
 func (d dashboard) readTail(ctx context.Context, id wire.TaskID, file string) (wire.Tail, error) {
-	folder, err := engine.Get(ctx, d.Engine, func(s *batch.State) (batch.Folder, error) { return s.TaskFolder(id) })
+	folder, err := engine.Get(ctx, rules(d.Engine), func(s operations) (batch.Folder, error) { return s.TaskFolder(id) })
 	if err != nil {
 		return wire.Tail{}, err
 	}

@@ -72,7 +72,7 @@ func (d dashboard) timeline(r *http.Request) (any, error) {
 	view := timelineView{From: from, To: to, Since: d.started.UnixMilli(), Switches: []switchView{}}
 	var lanes []timeline.Lane
 	var accounts []batch.AccountCensus
-	failovers := watch(d, func(s *batch.State) []wire.Failover {
+	failovers := watch(d, func(s operations) []wire.Failover {
 		lanes, accounts, view.Faults = s.Lanes(from), s.Census(), s.FaultHistory()
 		return s.Failovers()
 	})

@@ -56,7 +56,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	var accounts []batch.AccountCensus
 	var faults []wire.Fault
 	var failovers []wire.Failover
-	refusal := c.Engine.Watch(func(s *batch.State) { accounts, faults, failovers = s.Census(), s.Faults(), s.Failovers() })
+	refusal := rules(c.Engine).Watch(func(s operations) { accounts, faults, failovers = s.Census(), s.Faults(), s.Failovers() })
 
 	out := scrape(metrics)
 	out.gauge(engineInfo, 1, c.Info.Version)

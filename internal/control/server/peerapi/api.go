@@ -11,7 +11,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 const mirrorBodyLimit = 256 << 20
@@ -68,7 +67,7 @@ func answer[T any](limit int64, serve func(call, *T) (any, error)) func(call) er
 }
 
 func pair(c call, request *wire.Pairing) (any, error) {
-	return engine.Get(c.r.Context(), c.Engine, func(s *batch.State) (wire.PairedJob, error) { return s.Pair(c.job, *request) })
+	return engine.Get(c.r.Context(), rules(c.Engine), func(s operations) (wire.PairedJob, error) { return s.Pair(c.job, *request) })
 }
 
 func changes(c call, cursor *wire.Cursor) (any, error) {
@@ -81,7 +80,7 @@ func changes(c call, cursor *wire.Cursor) (any, error) {
 
 // copied is up to when the account's storage has all in its second region, or zero if it has none.
 func (c call) copied() time.Time {
-	id := engine.Peek(c.Engine, func(s *batch.State) wire.StorageID {
+	id := engine.Peek(rules(c.Engine), func(s operations) wire.StorageID {
 		id, _ := s.PackageStorage(c.job.Account) // Without one there is nothing to wait for.
 		return id
 	})
@@ -92,7 +91,7 @@ func (c call) copied() time.Time {
 }
 
 func merge(c call, mirror *wire.Mirror) (any, error) {
-	return struct{}{}, c.Engine.Do(c.r.Context(), func(s *batch.State) error { return s.Merge(c.job, mirror) })
+	return struct{}{}, rules(c.Engine).Do(c.r.Context(), func(s operations) error { return s.Merge(c.job, mirror) })
 }
 
 func missingContents(c call, asked *wire.Contents) (any, error) {

@@ -1,0 +1,16 @@
+package daemon
+
+import (
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+)
+
+// operations is all that this package uses of the rules.
+type operations interface {
+	WantsAgent() bool
+	Used() bool
+}
+
+func rules(e *engine.Engine) engine.Access[operations] {
+	return engine.Narrow(e, func(s *batch.State) operations { return s })
+}

@@ -1,0 +1,56 @@
+package adminapi
+
+import (
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+)
+
+// operations is all that this package uses of the rules.
+type operations interface {
+	Account(id wire.AccountID) (wire.Account, error)
+	AddAccount(spec wire.AccountSpec, keys wire.Keys) error
+	Accounts() []wire.Account
+	UpdateAccount(spec wire.AccountSpec) error
+	DeleteAccount(id wire.AccountID) error
+	RenewKey(id wire.AccountID, name wire.KeyName, key string) error
+	Findings(id wire.AccountID) ([]wire.Finding, error)
+
+	Current(run int64) bool
+
+	Cleaning(id wire.AccountID, request wire.Clean) (batch.Cleaning, error)
+
+	Failovers() []wire.Failover
+	Failover(name string) (wire.Failover, error)
+	UpdateFailover(spec wire.FailoverSpec) error
+	Pair(id wire.JobID, request wire.Pairing) (wire.PairedJob, error)
+
+	StageFault(spec wire.FaultSpec) (wire.Fault, error)
+	Faults() []wire.Fault
+	Fault(id string) (wire.Fault, error)
+	DeleteFault(id string) error
+
+	AddHub(id wire.AccountID, spec wire.HubSpec, key string) error
+	UpdateHub(id wire.AccountID, spec wire.HubSpec) error
+
+	MoveJob(id wire.JobID, to wire.PoolInfo) error
+	ArrayNames(id wire.JobID) (names []string, _ error)
+	Array(id wire.ArrayID, withItems bool) (wire.Array, error)
+	PutArray(id wire.JobID, put wire.ArrayPut) (wire.ArrayChange, error)
+	DeleteArray(id wire.ArrayID) error
+
+	NodeScope(token string) (batch.NodeGrant, error)
+
+	Package(id wire.PackageID) (wire.Package, error)
+
+	Catalog() *catalog.Catalog
+	AddRegion(spec catalog.Declaration) error
+	Region(name string) (catalog.Declaration, error)
+	UpdateRegion(spec catalog.Declaration) error
+	DeleteRegion(name string) error
+}
+
+func rules(e *engine.Engine) engine.Access[operations] {
+	return engine.Narrow(e, func(s *batch.State) operations { return s })
+}
