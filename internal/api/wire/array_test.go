@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/fields"
 )
 
 func pinnedArray() *wire.ArraySpec {
@@ -22,6 +23,65 @@ func TestDigestsNeverChange(t *testing.T) {
 	}
 	if got := pinnedArray().Revision(); got != "9a3923a1bcb048c7f3ec91a4" {
 		t.Errorf("the array's revision is %s", got)
+	}
+	if got := new(wire.NewTaskSpec()).Digest(); got != "f7e81d86e20427fd811fb15f" {
+		t.Errorf("an empty task's digest is %s", got)
+	}
+	if got := new(pinnedFullTask()).Digest(); got != "6a910ec0bf62702ac4d7656d" {
+		t.Errorf("a full task's digest is %s", got)
+	}
+	withInputs := wire.ArraySpec{Template: pinnedFullTask(), Items: map[string]string{"a": "a.csv"}, Inputs: map[string]string{"a": "0f"}}
+	if got := withInputs.Revision(); got != "b32e4ec2f3b28a41f9ce46eb" {
+		t.Errorf("the revision of an array with input files is %s", got)
+	}
+}
+
+// pinnedFullTask sets each part of the digest that pinnedArray leaves out.
+func pinnedFullTask() wire.TaskSpec {
+	task, options := pinnedArray().Template, wire.ExitOptions{JobAction: wire.EndJob, DependencyAction: wire.Satisfy}
+	task.ResourceFiles = []wire.ResourceFile{
+		{HTTPURL: "h", StorageContainerURL: "s", AutoStorageContainerName: "a", BlobPrefix: "b", FilePath: "p", FileMode: "0700"},
+		{Extra: wire.ResourceFileExtra{Content: new("c"), SHA256: "d", Source: "s"}},
+	}
+	task.OutputFiles = []wire.OutputFile{{
+		FilePattern: "*", UploadOptions: wire.UploadOptions{UploadCondition: wire.OnFailure},
+		Destination: wire.OutputDestination{Container: wire.OutputContainer{
+			Container: wire.Container{URL: "u", Extra: wire.ContainerExtra{Name: "n"}}, Path: "p", UploadHeaders: task.EnvironmentSettings,
+		}},
+	}}
+	task.ApplicationPackageReferences = []wire.PackageReference{{ApplicationID: "a", Version: "1"}}
+	task.ExitConditions = &wire.ExitConditions{
+		ExitCodes:          []wire.ExitCode{{Code: 1, ExitOptions: options}},
+		ExitCodeRanges:     []wire.ExitCodeRange{{Range: wire.Range{Start: 2, End: 3}, ExitOptions: options}},
+		PreProcessingError: &options, FileUploadError: &options, Default: &options,
+	}
+	task.Declared.Checkpoint = &wire.Checkpoint{Container: "c", Interval: wire.LongestRelease}
+	task.DependsOn.TaskIDRanges = []wire.Range{{Start: 4, End: 5}}
+	task.MultiInstanceSettings = &wire.MultiInstance{NumberOfInstances: new(2), CoordinationCommandLine: "c", CommonResourceFiles: task.ResourceFiles}
+	task.AuthenticationTokenSettings.Access = []string{"job"}
+	return task
+}
+
+// notInDigest lists the fields of a task that can change without running it again.
+var notInDigest = fields.Exceptions{
+	"DisplayName":                "It is a label.",
+	"UserIdentity":               "It is recorded only.",
+	"AffinityInfo":               "It says where the task would rather run, and not what it does.",
+	"Constraints":                "They are updated in place.",
+	"ResourceFiles.Extra.Source": "The file's hash counts, and not the folder that it came from.",
+	"Declared.CreationID":        "It tells one call that adds the task from another.",
+	"Declared.Managed":           "It says who added the task, and is true of all that Terraform adds.",
+}
+
+func TestEveryTaskFieldIsInTheDigestOrHasAReasonNotToBe(t *testing.T) {
+	t.Parallel()
+	for _, change := range fields.Changes[wire.TaskSpec](nil) {
+		switch inDigest, excepted := change.Before.Digest() != change.After.Digest(), notInDigest.Covers(change.Path); {
+		case !inDigest && !excepted:
+			t.Errorf("TaskSpec.%s does not change the digest. Add it to TaskSpec.Digest, or to notInDigest with the reason.", change.Path)
+		case inDigest && excepted:
+			t.Errorf("TaskSpec.%s changes the digest, and yet notInDigest lists it.", change.Path)
+		}
 	}
 }
 
@@ -44,7 +104,8 @@ func TestARevisionChangesWithWhatRerunsATaskAndNothingElse(t *testing.T) {
 		"the creation id":         {func(a *wire.ArraySpec) { a.Template.Declared.CreationID = "c" }, false},
 	} {
 		array := pinnedArray()
-		if c.change(array); (array.Revision() != pinnedArray().Revision()) != c.reruns {
+		c.change(array)
+		if (array.Revision() != pinnedArray().Revision()) != c.reruns {
 			t.Errorf("after a change of %s, want a new revision: %t", name, c.reruns)
 		}
 	}
