@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 )
 
 func logger() *slog.Logger {
@@ -13,5 +13,5 @@ func logger() *slog.Logger {
 
 // rotatingLogger is logger for a process that may have been started in the background, with path as its standard error.
 func rotatingLogger(path string) *slog.Logger {
-	return slog.New(slog.NewTextHandler(process.RotatingStderr(path, process.LogLimit), nil))
+	return slog.New(slog.NewTextHandler(background.RotatingStderr(path, background.LogLimit), nil))
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 )
 
 // unit is what a service manager is to run.
@@ -143,7 +143,7 @@ func (a *app) serviceCommand() *cobra.Command {
 }
 
 func (a *app) newUnit(dir datadir.Dir, serveFlags *pflag.FlagSet) (u *unit, err error) {
-	u = &unit{Program: a.executable, Arguments: []string{"serve", "--data-dir=" + string(dir)}, Environment: process.BaseEnvironment()}
+	u = &unit{Program: a.executable, Arguments: []string{"serve", "--data-dir=" + string(dir)}, Environment: background.BaseEnvironment()}
 	// These belong to a login, and the manager sets its own.
 	for _, name := range []string{"TMPDIR", "USER", "LOGNAME"} {
 		delete(u.Environment, name)

@@ -15,8 +15,8 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 )
 
 const (
@@ -139,7 +139,7 @@ func (l *Launcher) start(ctx context.Context) (Found, error) {
 	if info, err := os.Stat(l.Dir.EngineLog()); err == nil {
 		logged = info.Size()
 	}
-	ended, err := process.Detach(executable, args, l.Dir.EngineLog(), storageEnvironment()...)
+	ended, err := background.Detach(executable, args, l.Dir.EngineLog(), storageEnvironment()...)
 	if err != nil {
 		return Found{}, fmt.Errorf("starting the engine: %w", err)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/mailbox"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/staging"
 )
@@ -42,6 +43,13 @@ type Config struct {
 	// Patience, if it is set, replaces the bounds on the wait for what a program leaves behind.
 	Patience process.Patience
 	Log      *slog.Logger
+}
+
+// guardCommand runs the hidden command "batchhub guard". That outlives ctx, since its work begins when the agent's ends.
+func guardCommand(ctx context.Context, executable string) func(mark string) *exec.Cmd {
+	return func(mark string) *exec.Cmd {
+		return exec.CommandContext(context.WithoutCancel(ctx), executable, "guard", mark)
+	}
 }
 
 type agent struct {
@@ -75,7 +83,7 @@ type agent struct {
 // Run serves until the engine dismisses the agent or ctx ends, and leaves no process behind.
 func Run(ctx context.Context, config Config) (err error) {
 	a := &agent{
-		config: config, session: rand.Text(), baseEnv: process.BaseEnvironment(),
+		config: config, session: rand.Text(), baseEnv: background.BaseEnvironment(),
 		nodes: map[string]*node{}, runs: map[int64]*run{}, hurry: make(chan struct{}, 1),
 		strays: &strays{kill: func(marks []string) { process.KillTrees(marks) }},
 	}

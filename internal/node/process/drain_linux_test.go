@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 )
 
 var endless = Patience{Grace: time.Hour, Limit: time.Hour}
@@ -19,7 +21,7 @@ func TestAProgramThatLeavesNothingCostsNoScan(t *testing.T) {
 		t.Fatal(err)
 	}
 	before := scans.begun.Load()
-	group, err := Start(Spec{Args: []string{"sh", "-c", "echo x | cat"}, Environment: BaseEnvironment(), Dir: "/", Stdout: output, Stderr: output})
+	group, err := Start(Spec{Args: []string{"sh", "-c", "echo x | cat"}, Environment: background.BaseEnvironment(), Dir: "/", Stdout: output, Stderr: output})
 	if err != nil || output.Close() != nil {
 		t.Fatal(err)
 	}

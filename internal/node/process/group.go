@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 )
 
 // ErrNotFound says that a program is not where it was looked for.
@@ -67,7 +69,7 @@ func Start(spec Spec) (*Group, error) {
 	defer starting.Delete(started)
 	defer close(started)
 	var leader *os.Process
-	err = whenNotBusy(func() (err error) {
+	err = background.WhenNotBusy(func() (err error) {
 		leader, err = os.StartProcess(program, spec.Args, &os.ProcAttr{
 			Dir: spec.Dir, Env: environment, Files: []*os.File{spec.Stdin, spec.Stdout, spec.Stderr},
 			Sys: inNewGroup(),
@@ -101,16 +103,6 @@ func awaitStarts(limit time.Duration) {
 			return false
 		}
 	})
-}
-
-// whenNotBusy repeats a start, since a file that was just written stays busy while another thread's fork still holds it open.
-func whenNotBusy(start func() error) error {
-	err := start()
-	for tries := 1; errors.Is(err, syscall.ETXTBSY) && tries < 100; tries++ {
-		time.Sleep(10 * time.Millisecond)
-		err = start()
-	}
-	return err
 }
 
 func find(name, searchPath, dir string) (string, error) {

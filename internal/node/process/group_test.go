@@ -7,11 +7,13 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 )
 
 func startShell(t *testing.T, script string) *Group {
 	t.Helper()
-	group, err := Start(Spec{Args: []string{"sh", "-c", script}, Environment: BaseEnvironment(), Mark: t.TempDir() + "/", Dir: t.TempDir()})
+	group, err := Start(Spec{Args: []string{"sh", "-c", script}, Environment: background.BaseEnvironment(), Mark: t.TempDir() + "/", Dir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}

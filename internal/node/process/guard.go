@@ -15,6 +15,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 )
 
 const (
@@ -43,7 +45,7 @@ type Guard struct {
 // StartGuard starts a command that must call ServeGuard with the mark. From then on, no
 // process that this one starts gets the descriptors that this one has inherited.
 func StartGuard(command func(mark string) *exec.Cmd, mark string, log *slog.Logger) (*Guard, error) {
-	withholdInherited()
+	background.WithholdInherited()
 	g := &Guard{command: command, mark: mark, log: log, closing: make(chan struct{}), closed: make(chan struct{}), groups: map[int]bool{}}
 	ended, err := g.start()
 	if err != nil {
@@ -60,7 +62,7 @@ func (g *Guard) start() (<-chan *os.ProcessState, error) {
 		return nil, err
 	}
 	command := g.command(g.mark)
-	command.Stdin, command.SysProcAttr = output, inNewSession()
+	command.Stdin, command.SysProcAttr = output, background.InNewSession()
 	err = command.Start()
 	_ = output.Close() // The guard has its own.
 	if err != nil {

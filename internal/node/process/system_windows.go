@@ -11,14 +11,8 @@ import (
 
 const freeze, thaw = syscall.SIGKILL, syscall.SIGKILL
 
-func inNewSession() *syscall.SysProcAttr { return nil }
-
 func inNewGroup() *syscall.SysProcAttr { return nil }
 
 func kill(int, syscall.Signal) error { return errors.ErrUnsupported }
 
 func diskBlocks(*os.ProcessState) (read, written int64) { return 0, 0 }
-
-func withholdInherited() {}
-
-func redirectOutput(*os.File) error { return errors.ErrUnsupported }

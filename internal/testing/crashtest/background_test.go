@@ -13,6 +13,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
@@ -79,7 +80,7 @@ func TestFullLogsAreRotatedAndAFailedStartIsStillQuoted(t *testing.T) {
 	logs := []string{site.Data.EngineLog(), site.Data.AgentLog()}
 	for _, log := range logs {
 		testbed.Must(t, os.WriteFile(log, nil, 0o600))
-		testbed.Must(t, os.Truncate(log, process.LogLimit))
+		testbed.Must(t, os.Truncate(log, background.LogLimit))
 	}
 	testbed.Must(t, os.Mkdir(site.Data.Database(), 0o700))
 	site.Batchhub("start").Fails("the engine did not start", "database")
@@ -88,7 +89,7 @@ func TestFullLogsAreRotatedAndAFailedStartIsStillQuoted(t *testing.T) {
 	site.Tenant(t).WithJob(1, 1).Complete(testbed.TaskSpec("t", "true"))
 	for _, log := range logs {
 		current, _ := os.ReadFile(log)
-		if older, err := os.Stat(log + ".1"); err != nil || older.Size() < process.LogLimit || len(current) == 0 || len(current) >= process.LogLimit {
+		if older, err := os.Stat(log + ".1"); err != nil || older.Size() < background.LogLimit || len(current) == 0 || len(current) >= background.LogLimit {
 			t.Errorf("%s has %d bytes, and the older file gives %v", log, len(current), err)
 		}
 	}

@@ -4,8 +4,8 @@ package local
 import (
 	"os"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
-	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 )
 
 // Fleet is one agent process, which may have been started by an earlier engine.
@@ -38,7 +38,7 @@ func (f *Fleet) Running() bool {
 // Ensure starts the agent unless it runs.
 func (f *Fleet) Ensure() (err error) {
 	if !f.Running() {
-		f.childEnded, err = process.Detach(f.executable, []string{"agent", "--data-dir", string(f.dir)}, f.dir.AgentLog())
+		f.childEnded, err = background.Detach(f.executable, []string{"agent", "--data-dir", string(f.dir)}, f.dir.AgentLog())
 	}
 	return err
 }

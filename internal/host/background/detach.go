@@ -1,26 +1,13 @@
-package process
+// Package background starts programs that outlive their starter, and gives them an environment and a log.
+package background
 
 import (
 	"errors"
 	"os"
 	"os/exec"
 	"syscall"
+	"time"
 )
-
-// inherited is all that a background process, and so a task, gets of its
-// starter's environment. Credentials in the user's shell stay out.
-var inherited = []string{"PATH", "LANG", "LC_ALL", "TZ", "TMPDIR", "USER", "LOGNAME"}
-
-// BaseEnvironment picks the inherited variables from this process.
-func BaseEnvironment() map[string]string {
-	environment := map[string]string{"PATH": "/usr/local/bin:/usr/bin:/bin"}
-	for _, name := range inherited {
-		if value := os.Getenv(name); value != "" {
-			environment[name] = value
-		}
-	}
-	return environment
-}
 
 // Detach starts a program that outlives this one: in a new session, holding
 // none of its descriptors, and writing to logPath. Its environment is the base
@@ -34,13 +21,13 @@ func Detach(executable string, args []string, logPath string, more ...string) (<
 		return nil, err
 	}
 	defer log.Close()
-	withholdInherited()
+	WithholdInherited()
 
 	var command *exec.Cmd
-	err = whenNotBusy(func() error {
+	err = WhenNotBusy(func() error {
 		command = &exec.Cmd{
 			Path: executable, Args: append([]string{executable}, args...), Dir: "/", Stdout: log, Stderr: log,
-			SysProcAttr: inNewSession(),
+			SysProcAttr: InNewSession(),
 		}
 		for name, value := range BaseEnvironment() {
 			command.Env = append(command.Env, name+"="+value)
@@ -57,4 +44,14 @@ func Detach(executable string, args []string, logPath string, more ...string) (<
 		close(ended)
 	}()
 	return ended, nil
+}
+
+// WhenNotBusy repeats a start, since a file that was just written stays busy while another thread's fork still holds it open.
+func WhenNotBusy(start func() error) error {
+	err := start()
+	for tries := 1; errors.Is(err, syscall.ETXTBSY) && tries < 100; tries++ {
+		time.Sleep(10 * time.Millisecond)
+		err = start()
+	}
+	return err
 }
