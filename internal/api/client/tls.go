@@ -9,17 +9,14 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
-
-	"github.com/batchhub/terraform-provider-batchhub/internal/host/certificate"
 )
 
 const handshakeTimeout = 30 * time.Second
 
 // TLS is how to check the engine's certificate.
 func (t Target) TLS() *tls.Config {
-	return &tls.Config{RootCAs: certificate.Pool(t.CA), ServerName: t.ServerName, MinVersion: tls.VersionTLS12}
+	return &tls.Config{RootCAs: CertPool(t.CA), ServerName: t.ServerName, MinVersion: tls.VersionTLS12}
 }
 
 // secure shakes hands if the target speaks TLS, and offers it those protocols.
@@ -42,14 +39,6 @@ func (t Target) secure(ctx context.Context, conn net.Conn, protocols ...string) 
 	return secured, nil
 }
 
-// ReadCA reads the authorities to trust at an endpoint. There are none without a file, or without TLS.
-func ReadCA(endpoint, file string) ([]byte, error) {
-	if file == "" || !strings.Contains(strings.ToLower(endpoint), "https://") {
-		return nil, nil
-	}
-	return certificate.ReadCA(file)
-}
-
 // tlsRemedy ends the message of a failed handshake.
 func tlsRemedy(err error) string {
 	_, unknown := errors.AsType[x509.UnknownAuthorityError](err)
@@ -61,7 +50,7 @@ func tlsRemedy(err error) string {
 		return "; name the certificate of the authority that issued it in ca_file or BATCHHUB_CA_FILE"
 	case misnamed:
 		return "; use the address that the engine advertises"
-	case certificate.Refused(err):
+	case CertificateRefused(err):
 		return "; renew the engine's certificate, or check this machine's clock"
 	}
 	return ""

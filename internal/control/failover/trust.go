@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/host/certificate"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 )
 
 const idleConnections = 32
@@ -25,7 +25,7 @@ type Home struct {
 func (s *Service) transportTrusting(pem string) *http.Transport {
 	known, ok := s.abroad.Load(pem)
 	if !ok {
-		roots := certificate.Pool([]byte(pem))
+		roots := client.CertPool([]byte(pem))
 		if roots == nil && s.home.Trust != nil {
 			if roots, _ = x509.SystemCertPool(); roots == nil {
 				roots = x509.NewCertPool()
@@ -46,7 +46,7 @@ func silence(endpoint string, err error) error {
 	switch {
 	case plain:
 		return fmt.Errorf("%s does not speak TLS; begin its endpoint with http://", endpoint)
-	case certificate.Refused(err):
+	case client.CertificateRefused(err):
 		return fmt.Errorf("the certificate of %s has expired, is for another name, or is from an unknown authority; give that one's certificate as the failover's primary_ca", endpoint)
 	}
 	return fmt.Errorf("%s does not answer", endpoint)

@@ -6,12 +6,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 )
 
 // Files name PEM files. CA is optional.
@@ -54,7 +54,7 @@ func (f Files) findTrust(served *Served, now time.Time) error {
 		options.Intermediates.AddCert(issuer)
 	}
 	if f.CA != "" {
-		if served.Trust, err = ReadCA(f.CA); err != nil {
+		if served.Trust, err = client.ReadCertificates(f.CA); err != nil {
 			return err
 		}
 	} else if _, err := served.Leaf.Verify(options); err == nil {
@@ -63,7 +63,7 @@ func (f Files) findTrust(served *Served, now time.Time) error {
 		last := chain[len(chain)-1]
 		served.Trust, served.Pinned = encode(last.Raw), len(chain) == 1 || !bytes.Equal(last.RawIssuer, last.RawSubject)
 	}
-	options.Roots = Pool(served.Trust)
+	options.Roots = client.CertPool(served.Trust)
 	if _, err := served.Leaf.Verify(options); err != nil {
 		return fmt.Errorf("clients would refuse certificate %s (%w); it must be issued for servers, and be followed by its chain up to the authority in --tls-ca", f.Cert, err)
 	}
@@ -83,37 +83,4 @@ func names(leaf *x509.Certificate) string {
 
 func encode(der []byte) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
-}
-
-// ReadCA gives the certificates of a PEM file. It leaves out a key that lies with them, since they are handed on.
-func ReadCA(path string) (certificates []byte, err error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the CA file: %w", err)
-	}
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		if _, err := x509.ParseCertificate(block.Bytes); err == nil {
-			certificates = append(certificates, encode(block.Bytes)...)
-		}
-	}
-	if certificates == nil {
-		return nil, fmt.Errorf("CA file %s holds no PEM certificate; give that of the authority that issued the engine's", path)
-	}
-	return certificates, nil
-}
-
-// Pool holds the certificates of a PEM text. With no text it is nil, which stands for the system's.
-func Pool(text []byte) *x509.CertPool {
-	if len(text) == 0 {
-		return nil
-	}
-	pool := x509.NewCertPool()
-	pool.AppendCertsFromPEM(text)
-	return pool
-}
-
-// Refused reports whether an error is a client's refusal of a certificate.
-func Refused(err error) bool {
-	_, refused := errors.AsType[*tls.CertificateVerificationError](err)
-	return refused
 }
