@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"strings"
 	"sync"
@@ -18,7 +17,7 @@ const (
 	followInterval = 500 * time.Millisecond
 )
 
-// newGroup is NewTarget for a list.
+// newGroup is NewTarget for a list of endpoints with commas.
 func newGroup(list, token string) (group Target, err error) {
 	var endpoints []string
 	for endpoint := range strings.SplitSeq(list, ",") {
@@ -31,73 +30,74 @@ func newGroup(list, token string) (group Target, err error) {
 	return group, nil
 }
 
-// leader asks the whole group at once, so that an engine that hangs delays nothing.
+// leader is the Locator of a group.
 func (t Target) leader(ctx context.Context) (Target, error) {
+	endpoint, err := t.FindLeader(ctx, probeTimeout)
+	if err != nil {
+		return Target{}, err
+	}
+	t.Endpoint = endpoint
+	return t, nil
+}
+
+// FindLeader gives the endpoint of the Group that leads, or fails once each has failed a probe. It asks all at once, so
+// that an engine that hangs delays nothing, and meanwhile asks the others again, since one of them may take over.
+func (t Target) FindLeader(ctx context.Context, timeoutPerProbe time.Duration) (string, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	type answer struct {
 		from string
 		err  error
 	}
-	answers, faults := make(chan answer), map[string]error{}
+	answers, errs := make(chan answer), map[string]error{}
 	for _, endpoint := range t.Group {
-		faults[endpoint] = nil
+		errs[endpoint] = nil
 		go func() {
 			for ; ctx.Err() == nil; time.Sleep(followInterval / 2) {
 				select {
-				case answers <- answer{endpoint, t.probe(ctx, endpoint)}:
+				case answers <- answer{endpoint, t.checkLeads(ctx, endpoint, timeoutPerProbe)}:
 				case <-ctx.Done():
 				}
 			}
 		}()
 	}
-	for silent := len(faults); silent > 0; {
+	for unanswered := len(errs); unanswered > 0; {
 		select {
 		case a := <-answers:
 			if a.err == nil {
-				t.Endpoint = a.from
-				return t, nil
-			} else if faults[a.from] == nil {
-				silent--
+				return a.from, nil
+			} else if errs[a.from] == nil {
+				unanswered--
 			}
-			faults[a.from] = a.err
+			errs[a.from] = a.err
 		case <-ctx.Done():
-			return Target{}, ctx.Err()
+			return "", ctx.Err()
 		}
 	}
-	return Target{}, t.leaderless(faults)
+	return "", t.noLeaderError(errs)
 }
 
-// probe is nil for an engine that leads. It sends no token.
-func (t Target) probe(ctx context.Context, endpoint string) error {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint+"/healthz", nil)
-	if err != nil {
-		return err
+// checkLeads gives nil if the engine at endpoint leads.
+func (t Target) checkLeads(ctx context.Context, endpoint string, timeout time.Duration) error {
+	t.Endpoint = endpoint
+	reply, err := t.Probe(ctx, timeout, "")
+	if err == nil && !reply.Leads {
+		return fmt.Errorf("it answers %s", reply.Status)
 	}
-	t.Endpoint, t.Group, request.Close = endpoint, nil, true
-	response, err := New(Fixed(t), 0).http.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("it answers %s", response.Status)
-	}
-	return nil
+	return err
 }
 
-func (t Target) leaderless(faults map[string]error) error {
+// noLeaderError lists what each endpoint's probe found. It is transient if any of that may pass.
+func (t Target) noLeaderError(errs map[string]error) error {
 	var reasons []string
 	mayPass := false
 	for _, endpoint := range t.Group {
-		fault := faults[endpoint]
-		mayPass = mayPass || isTransient(nil, fault)
-		if _, unreached := errors.AsType[*url.Error](fault); unreached {
-			reasons = append(reasons, explainFault(fault, endpoint, 0).Error())
+		err := errs[endpoint]
+		mayPass = mayPass || isTransient(nil, err)
+		if _, unreached := errors.AsType[*url.Error](err); unreached {
+			reasons = append(reasons, explainFault(err, endpoint, 0).Error())
 		} else {
-			reasons = append(reasons, fmt.Sprintf("%s does not lead: %v", endpoint, fault))
+			reasons = append(reasons, fmt.Sprintf("%s does not lead: %v", endpoint, err))
 		}
 	}
 	err := fmt.Errorf("no engine leads (%s); check that the engines and their database run", strings.Join(reasons, "; "))
@@ -107,7 +107,7 @@ func (t Target) leaderless(faults map[string]error) error {
 	return err
 }
 
-// longestPause between attempts is short for a group, where a takeover ends the fault.
+// longestPause bounds the pause between attempts. It is short for a group, where a standby may take over at any moment.
 func (c *Client) longestPause() time.Duration {
 	if target := c.target.Load(); target != nil && target.Group != nil {
 		return followInterval
@@ -115,14 +115,14 @@ func (c *Client) longestPause() time.Duration {
 	return longestBackoff
 }
 
-// following is a connection to a leader. It closes itself if that goes silent
+// leaderConn is a connection to a leader. It closes itself if that engine goes silent
 // and another leads, since a frozen engine would never end it.
-type following struct {
+type leaderConn struct {
 	net.Conn
 	target Target
 
 	mu sync.Mutex
-	// silence is set from a write until the next read.
+	// silence runs from a write until the next read.
 	silence *time.Timer
 }
 
@@ -130,56 +130,54 @@ func (t Target) follow(conn net.Conn) net.Conn {
 	if t.Group == nil {
 		return conn
 	}
-	return &following{Conn: conn, target: t}
+	return &leaderConn{Conn: conn, target: t}
 }
 
-func (f *following) Write(data []byte) (int, error) {
-	f.mu.Lock()
-	if f.silence == nil {
-		f.silence = time.AfterFunc(followInterval, f.check)
+func (l *leaderConn) Write(data []byte) (int, error) {
+	l.mu.Lock()
+	if l.silence == nil {
+		l.silence = time.AfterFunc(followInterval, l.closeIfDeposed)
 	}
-	f.mu.Unlock()
-	n, err := f.Conn.Write(data)
+	l.mu.Unlock()
+	n, err := l.Conn.Write(data)
 	if err != nil {
-		f.settle()
+		l.stopTimer()
 	}
 	return n, err
 }
 
-func (f *following) Read(data []byte) (int, error) {
-	defer f.settle()
-	return f.Conn.Read(data)
+func (l *leaderConn) Read(data []byte) (int, error) {
+	defer l.stopTimer()
+	return l.Conn.Read(data)
 }
 
-func (f *following) Close() error {
-	defer f.settle()
-	return f.Conn.Close()
+func (l *leaderConn) Close() error {
+	defer l.stopTimer()
+	return l.Conn.Close()
 }
 
-func (f *following) settle() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.silence != nil {
-		f.silence.Stop()
-		f.silence = nil
+func (l *leaderConn) stopTimer() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.silence != nil {
+		l.silence.Stop()
+		l.silence = nil
 	}
 }
 
-func (f *following) check() {
-	// Two addresses may lead to one engine, so its own is asked before it is given up.
-	leader, err := f.target.leader(context.Background())
-	if err == nil && leader.Endpoint != f.target.Endpoint && !f.stillLeads() {
-		_ = f.Close() // Its user gets an error, and dials again.
+func (l *leaderConn) closeIfDeposed() {
+	// Two addresses may lead to one engine, so the connection's own address is asked before it is given up.
+	leader, err := l.target.leader(context.Background())
+	if err == nil && leader.Endpoint != l.target.Endpoint && !l.stillLeads() {
+		_ = l.Close() // Its user gets an error, and dials again.
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.silence != nil {
-		f.silence.Reset(followInterval)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.silence != nil {
+		l.silence.Reset(followInterval)
 	}
 }
 
-func (f *following) stillLeads() bool {
-	ctx, cancel := context.WithTimeout(context.Background(), followInterval)
-	defer cancel()
-	return f.target.probe(ctx, f.target.Endpoint) == nil
+func (l *leaderConn) stillLeads() bool {
+	return l.target.checkLeads(context.Background(), l.target.Endpoint, followInterval) == nil
 }

@@ -6,11 +6,8 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
@@ -67,34 +64,16 @@ func Challenge(ctx context.Context, dir datadir.Dir) (Found, error) {
 	token, tokenErr := dir.Token()
 	if addressErr == nil && tokenErr == nil {
 		challenge := rand.Text()
-		health, status := probe(ctx, Found{Address: address}.Target(), challenge)
+		health, _ := Found{Address: address}.Target().Probe(ctx, probeTimeout, challenge) // A failed probe has no proof.
 		// The answer may be from an engine that announced itself after the address was read.
 		current, err := dir.Address()
 		// So may the token have been rotated, before or after the answer.
 		latest, _ := dir.Token()
 		for _, token := range []string{latest, token} {
 			if err == nil && token != "" && hmac.Equal([]byte(health.Proof), []byte(wire.Proof(token, current.Endpoint, challenge))) {
-				return Found{Address: current, Token: cmp.Or(latest, token), Closing: status != http.StatusOK}, nil
+				return Found{Address: current, Token: cmp.Or(latest, token), Closing: !health.Leads}, nil
 			}
 		}
 	}
 	return Found{}, errSilent
-}
-
-// probe gives an empty Health for anything but a proper reply.
-func probe(ctx context.Context, target client.Target, challenge string) (health wire.Health, status int) {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.Endpoint+"/healthz?challenge="+challenge, nil)
-	if err != nil {
-		return health, 0
-	}
-	// A bare transport uses no proxy and follows no redirect.
-	response, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: target.TLS()}).RoundTrip(request)
-	if err != nil {
-		return health, 0
-	}
-	defer response.Body.Close()
-	_ = json.NewDecoder(io.LimitReader(response.Body, 4096)).Decode(&health)
-	return health, response.StatusCode
 }
