@@ -13,11 +13,10 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/daemon"
-	"github.com/batchhub/terraform-provider-batchhub/internal/control/fleet/local"
-	"github.com/batchhub/terraform-provider-batchhub/internal/control/fleet/nomad"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/launcher"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/settings"
+	"github.com/batchhub/terraform-provider-batchhub/internal/node/agent"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 )
 
@@ -162,9 +161,9 @@ func (a *app) agentCommand() *cobra.Command {
 			return err
 		}
 		if *nodeDir != "" {
-			return nomad.RunAgent(cmd.Context(), *nodeDir, a.executable, logger())
+			return agent.RunRemote(cmd.Context(), *nodeDir, a.executable, logger())
 		}
-		return local.RunAgent(cmd.Context(), dir, a.executable, rotatingLogger(dir.AgentLog()))
+		return agent.RunLocal(cmd.Context(), dir, a.executable, rotatingLogger(dir.AgentLog()))
 	})
 	return cmd
 }

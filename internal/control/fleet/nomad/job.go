@@ -46,7 +46,11 @@ func (f *Fleet) jobOf(node placed, checksum string) *api.Job {
 	task := &api.Task{
 		Name: "agent", Driver: cmp.Or(node.nomad.Driver, "raw_exec"), KillTimeout: new(killTimeout),
 		Config: map[string]any{"command": program, "args": []string{"agent", "--node-dir", "${NOMAD_TASK_DIR}/nodes"}},
-		Env:    map[string]string{enginesVariable: strings.Join(engines, ","), tokenVariable: node.Token, trustVariable: string(f.Trust)},
+		Env: map[string]string{
+			agentwire.EnginesVariable: strings.Join(engines, ","),
+			agentwire.TokenVariable:   node.Token,
+			agentwire.TrustVariable:   string(f.Trust),
+		},
 		// Nomad's downloader takes no CA. The checksum proves the program, and its token opens nothing else.
 		Artifacts: []*api.TaskArtifact{{
 			GetterSource: new(f.Endpoint + agentwire.ProgramPath), GetterMode: new("file"), RelativeDest: new(program), GetterInsecure: new(true),

@@ -1,0 +1,11 @@
+package agentwire
+
+// The environment variables that a fleet starts a remote agent with.
+const (
+	// EnginesVariable lists, with commas, the endpoints at which an engine may lead.
+	EnginesVariable = "BATCHHUB_NODE_ENGINES"
+	// TokenVariable holds the credential of the agent's one node.
+	TokenVariable = "BATCHHUB_NODE_TOKEN" //nolint:gosec // A name, not a secret.
+	// TrustVariable holds the PEM to trust at those endpoints, if the system's authorities will not do.
+	TrustVariable = "BATCHHUB_NODE_TRUST"
+)

@@ -1,0 +1,46 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+)
+
+const leaderProbeTimeout = 2 * time.Second
+
+// RunRemote is the process of an agent that a cluster starts for one node. It ends when that node leaves its pool.
+func RunRemote(ctx context.Context, root, executable string, log *slog.Logger) error {
+	engines, token := os.Getenv(agentwire.EnginesVariable), os.Getenv(agentwire.TokenVariable)
+	if engines == "" || token == "" {
+		return fmt.Errorf("%s and %s are not set; an engine starts such an agent itself, through Nomad",
+			agentwire.EnginesVariable, agentwire.TokenVariable)
+	}
+	trust := []byte(os.Getenv(agentwire.TrustVariable))
+	caFile := filepath.Join(filepath.Dir(root), "ca.pem")
+	if len(trust) > 0 {
+		if err := os.WriteFile(caFile, trust, 0o600); err != nil {
+			return err
+		}
+	}
+	candidates := client.Target{CA: trust}
+	for endpoint := range strings.SplitSeq(engines, ",") {
+		candidates.Group = append(candidates.Group, strings.TrimRight(endpoint, "/"))
+	}
+	return Run(ctx, Config{
+		Root: root, Log: log, Remote: true, CAFile: caFile, GuardCommand: guardCommand(ctx, executable),
+		Locate: func(ctx context.Context) (client.Target, error) {
+			leader, err := candidates.FindLeader(ctx, leaderProbeTimeout)
+			if err != nil {
+				return client.Target{}, client.Transient(err)
+			}
+			return client.Target{Endpoint: leader, Token: token, CA: trust}, nil
+		},
+	})
+}
