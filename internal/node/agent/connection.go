@@ -28,9 +28,9 @@ var errRefused = errors.New("the engine refuses the agent's credential")
 
 // stayConnected dials the engine again whenever the connection is lost, until ctx ends.
 func (a *agent) stayConnected(ctx context.Context) {
-	unreachable, dying := backoff{longest: longestLocalRedial}, backoff{longest: longestReconnect}
+	unreachable, dying := redialBackoff(longestLocalRedial), redialBackoff(longestReconnect)
 	if a.config.Remote {
-		unreachable.longest = longestRemoteRedial
+		unreachable.Longest = longestRemoteRedial
 	}
 	// refusedFor adds up the pauses after refusals, so that a time without any engine counts for nothing.
 	var refusedFor time.Duration
@@ -40,12 +40,12 @@ func (a *agent) stayConnected(ctx context.Context) {
 		conn, err := a.dial(ctx)
 		if err == nil {
 			if lasted := a.serve(ctx, conn); lasted >= steadyConnection {
-				dying.reset()
+				dying.Reset()
 			}
-			unreachable.reset()
-			pause, refusedFor = dying.next(), 0
+			unreachable.Reset()
+			pause, refusedFor = dying.Next(), 0
 		} else {
-			pause = unreachable.next()
+			pause = unreachable.Next()
 		}
 		if errors.Is(err, errRefused) && a.config.Remote {
 			if refusedFor >= longestRefusal {
@@ -55,8 +55,8 @@ func (a *agent) stayConnected(ctx context.Context) {
 			refusedFor += pause
 		}
 		if restarted := a.pause(ctx, pause, engine); restarted {
-			unreachable.reset()
-			dying.reset()
+			unreachable.Reset()
+			dying.Reset()
 		}
 	}
 }

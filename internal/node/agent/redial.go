@@ -2,8 +2,9 @@ package agent
 
 import (
 	"context"
-	"math/rand/v2"
 	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/backoff"
 )
 
 const (
@@ -18,17 +19,10 @@ const (
 	restartCheckInterval = 50 * time.Millisecond
 )
 
-// backoff gives pauses that double. Each is cut by up to half, so that agents which lost an engine together return one by one.
-type backoff struct {
-	longest, last time.Duration
+// redialBackoff has jitter, so that agents which lost an engine together return one by one.
+func redialBackoff(longest time.Duration) backoff.Backoff {
+	return backoff.Backoff{Shortest: shortestRedial, Longest: longest, Jitter: backoff.UpToHalfLess}
 }
-
-func (b *backoff) next() time.Duration {
-	b.last = min(max(2*b.last, shortestRedial), b.longest)
-	return b.last - rand.N(b.last/2)
-}
-
-func (b *backoff) reset() { b.last = 0 }
 
 // enginePID is 0 for a remote agent.
 func (a *agent) enginePID() int {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/backoff"
 )
 
 // Patience bounds the wait for what a program has left behind.
@@ -34,8 +36,9 @@ func (g *Group) Drain(ctx context.Context, patience Patience, keep bool) (unfini
 	graceEnd, end := began.Add(patience.Grace), began.Add(patience.Limit)
 	var last leftovers
 	stopped, wasOver := false, false
-	for pause := time.Millisecond; g.leftAnything(); pause = min(2*pause, longestDrainPause) {
-		time.Sleep(pause)
+	pauses := backoff.Backoff{Shortest: time.Millisecond, Longest: longestDrainPause}
+	for g.leftAnything() {
+		time.Sleep(pauses.Next())
 		if !g.leftAnything() {
 			break
 		}

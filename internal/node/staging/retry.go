@@ -2,8 +2,9 @@ package staging
 
 import (
 	"context"
-	"math/rand/v2"
 	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/backoff"
 )
 
 const (
@@ -16,7 +17,8 @@ const (
 // are waited for without limit, since tasks outlive both.
 func (n *Node) try(ctx context.Context, transfer func(context.Context) error) error {
 	var failingSince time.Time
-	for pause := shortestBackoff; ; pause = min(2*pause, longestBackoff) {
+	pauses := backoff.Backoff{Shortest: shortestBackoff, Longest: longestBackoff, Jitter: backoff.HalfEitherWay}
+	for {
 		line, err := n.awaitLine(ctx)
 		if err != nil {
 			return err
@@ -31,16 +33,14 @@ func (n *Node) try(ctx context.Context, transfer func(context.Context) error) er
 		case !causeOf(err).transient():
 			return err
 		case causeOf(err) == engineFault && n.engineIsAway(ctx):
-			failingSince, pause = time.Time{}, min(pause, 4*shortestBackoff)
+			failingSince = time.Time{}
+			pauses.LowerTo(4 * shortestBackoff)
 		case failingSince.IsZero():
 			failingSince = time.Now()
 		case time.Since(failingSince) >= n.patience:
 			return err
 		}
-		select {
-		case <-time.After(pause/2 + rand.N(pause)):
-		case <-ctx.Done():
-		}
+		_ = pauses.Wait(ctx) // The next attempt notices that ctx has ended.
 	}
 }
 
