@@ -70,7 +70,7 @@ func (c *Catalog) With(declarations ...Declaration) *Catalog {
 func (d *Declaration) Region() Region {
 	name, displayName, zones := wire.FoldLocation(d.Name), d.Name, d.Zones
 	if builtin, err := Builtin().Region(name); err == nil {
-		displayName, zones = builtin.DisplayName, given(d.Zones, builtin.Zones)
+		displayName, zones = builtin.DisplayName, orDefault(d.Zones, builtin.Zones)
 	}
 	region := builtinRegion(name, displayName, zones)
 	override(&region.ZoneResilientControlPlane, d.ZoneResilientControlPlane)
@@ -84,7 +84,7 @@ func (d *Declaration) Region() Region {
 	for _, name := range slices.Sorted(maps.Keys(d.VMSizes)) {
 		sizes = append(sizes, d.VMSizes[name].size(name, &region))
 	}
-	region.VMSizes = given(sizes, region.VMSizes)
+	region.VMSizes = orDefault(sizes, region.VMSizes)
 	for _, name := range slices.Sorted(maps.Keys(d.Images)) {
 		d.Images[name].addTo(&region, name)
 	}
@@ -99,9 +99,9 @@ func (d SizeDeclaration) size(name string, region *Region) VMSize {
 	override(&size.Cores, d.Cores)
 	override(&size.MemoryGB, d.MemoryGB)
 	override(&size.InfiniBand, d.InfiniBand)
-	size.Family, size.Zones = cmp.Or(d.Family, size.Family), given(d.Zones, region.Zones)
+	size.Family, size.Zones = cmp.Or(d.Family, size.Family), orDefault(d.Zones, region.Zones)
 	size.RestrictedZones, size.CapacityPerZone = d.RestrictedZones, d.CapacityPerZone
-	size.declare(d.EndOfLife)
+	size.enforce(d.EndOfLife)
 	return size
 }
 
@@ -117,7 +117,7 @@ func (d ImageDeclaration) addTo(region *Region, name string) {
 	}
 	image.NodeAgentSKU, image.LatestVersion = cmp.Or(d.NodeAgentSKU, image.NodeAgentSKU), cmp.Or(d.LatestVersion, image.LatestVersion)
 	override(&image.AutomaticUpgrade, d.AutomaticUpgrade)
-	image.declare(d.EndOfLife)
+	image.enforce(d.EndOfLife)
 }
 
 // ParseImageName reads PUBLISHER/OFFER/SKU, or the same with colons.
@@ -135,7 +135,7 @@ func override[T any](field, value *T) {
 	}
 }
 
-func given[T any](list, otherwise []T) []T {
+func orDefault[T any](list, otherwise []T) []T {
 	if list == nil {
 		return otherwise
 	}

@@ -22,7 +22,7 @@ type Retirement struct {
 	Enforced bool `json:"endOfLifeEnforced,omitempty"`
 }
 
-func (r *Retirement) declare(date string) {
+func (r *Retirement) enforce(date string) {
 	if date != "" {
 		*r = Retirement{EndOfLife: date, Enforced: true}
 	}

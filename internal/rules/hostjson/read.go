@@ -41,7 +41,7 @@ func Parse(text string) (File, error) {
 		}
 		object, ok := found.Value.Value.(*hujson.Object)
 		if !ok {
-			err = cmp.Or(err, fmt.Errorf("%s: it must be an object, in braces", f.where(found)))
+			err = cmp.Or(err, fmt.Errorf("%s: it must be an object, in braces", f.position(found)))
 		}
 		return object
 	}
@@ -87,14 +87,14 @@ func textOf(v hujson.Value) string {
 	return string(hujson.Value{Value: v.Value}.Pack())
 }
 
-func (f File) where(m *hujson.ObjectMember) string {
+func (f File) position(m *hujson.ObjectMember) string {
 	return fmt.Sprintf("line %d, %s", 1+strings.Count(f.text[:m.Name.StartOffset], "\n"), textOf(m.Name))
 }
 
 // Where gives the line and the key that set a property, or "".
 func (f File) Where(property string) string {
 	if m := f.settings[property]; m != nil {
-		return f.where(m)
+		return f.position(m)
 	}
 	return ""
 }
@@ -116,10 +116,10 @@ func (f File) Settings(profile wire.HubProfile) (wire.HubSettings, []*wire.Error
 	switch profile {
 	case wire.AzureStorage:
 		s.PartitionCount = read(r, "partitionCount", parseCount)
-		s.CacheEnabled, s.CacheIdleTimeout = read(r, "cacheEnabled", parseSwitch), read(r, "cacheIdleTimeout", parseSeconds)
+		s.CacheEnabled, s.CacheIdleTimeout = read(r, "cacheEnabled", parseBool), read(r, "cacheIdleTimeout", parseSeconds)
 	case wire.Netherite:
 		s.PartitionCount = read(r, "partitionCount", parseCount)
-		s.CacheSizeMB, s.CacheCursors = read(r, "cacheSizeMB", parseCount), read(r, "cacheOrchestrationCursors", parseSwitch)
+		s.CacheSizeMB, s.CacheCursors = read(r, "cacheSizeMB", parseCount), read(r, "cacheOrchestrationCursors", parseBool)
 	default:
 	}
 	return s, r.problems

@@ -40,7 +40,7 @@ func parseCount(text string) (int, error) {
 	return 0, errors.New("is not a whole number. Write it in digits alone, such as 10")
 }
 
-func parseSwitch(text string) (bool, error) {
+func parseBool(text string) (bool, error) {
 	if on := strings.EqualFold(text, "true"); on || strings.EqualFold(text, "false") {
 		return on, nil
 	}

@@ -4,8 +4,8 @@ import "container/list"
 
 const (
 	megabyte = 1 << 20
-	// largestSessionCache bounds the cache that only has an idle timeout.
-	largestSessionCache = 1024 * megabyte
+	// maxExtendedSessionBytes bounds the cache that only has an idle timeout.
+	maxExtendedSessionBytes = 1024 * megabyte
 	// entryOverhead is about what an instance takes beside its payloads.
 	entryOverhead = 1024
 )
@@ -18,10 +18,10 @@ type cache struct {
 	alarm        *alarm
 }
 
-// fetch readies an instance for a delivery. A first one has nothing to read, so it counts as neither hit nor miss.
-func (h *Hub) fetch(in *instance) {
+// loadForWorkItem readies an instance for a delivery. A first one has nothing to read, so it counts as neither hit nor miss.
+func (h *Hub) loadForWorkItem(in *instance) {
 	switch {
-	case in.cached != nil:
+	case in.cacheEntry != nil:
 		h.cache.hits++
 	case in.record.GetChunks() > 0 || in.record.GetEntityState() != nil:
 		h.cache.misses++
@@ -29,27 +29,27 @@ func (h *Hub) fetch(in *instance) {
 	h.loadHistory(in)
 }
 
-// remember caches an instance that a worker is done with.
-func (h *Hub) remember(in *instance) {
-	h.uncache(in)
+// addToCache caches an instance that a worker is done with.
+func (h *Hub) addToCache(in *instance) {
+	h.removeFromCache(in)
 	if *h.spec.CacheEnabled && in.live() {
-		in.cached, in.lastUsed, h.instances[in.id] = h.cache.entries.PushFront(in), h.now, in
+		in.cacheEntry, in.lastUsed, h.instances[in.id] = h.cache.entries.PushFront(in), h.now, in
 		in.cachedSize = entryOverhead + len(in.history) + len(in.record.EntityState.GetValue()) + len(in.state().Input.GetValue())
 		h.cache.bytes += int64(in.cachedSize)
 		h.trimCache()
 	}
 }
 
-func (h *Hub) uncache(in *instance) {
-	if in.cached != nil {
-		h.cache.entries.Remove(in.cached)
+func (h *Hub) removeFromCache(in *instance) {
+	if in.cacheEntry != nil {
+		h.cache.entries.Remove(in.cacheEntry)
 		h.cache.bytes -= int64(in.cachedSize)
-		in.cached = nil
+		in.cacheEntry = nil
 	}
 }
 
 func (h *Hub) trimCache() {
-	limit, idle := int64(largestSessionCache), h.spec.CacheIdleTimeout
+	limit, idle := int64(maxExtendedSessionBytes), h.spec.CacheIdleTimeout
 	if h.spec.CacheSizeMB != nil {
 		limit = int64(*h.spec.CacheSizeMB) * megabyte
 	}
@@ -57,11 +57,11 @@ func (h *Hub) trimCache() {
 		oldest, _ := h.cache.entries.Back().Value.(*instance)
 		if *h.spec.CacheEnabled && h.cache.bytes <= limit && (idle == nil || idle.After(oldest.lastUsed).After(h.now)) {
 			if idle != nil && (h.cache.alarm == nil || h.cache.alarm.at.After(idle.After(oldest.lastUsed))) {
-				h.set(&h.cache.alarm, idle.After(oldest.lastUsed), h.trimCache)
+				h.setAlarm(&h.cache.alarm, idle.After(oldest.lastUsed), h.trimCache)
 			}
 			return
 		}
-		h.uncache(oldest)
-		h.rest(oldest)
+		h.removeFromCache(oldest)
+		h.unloadIfIdle(oldest)
 	}
 }

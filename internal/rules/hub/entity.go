@@ -10,24 +10,24 @@ import (
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 )
 
-// tell queues an event at an entity. Only a sender that holds its lock, or waits for a reply, is named.
-func (h *Hub) tell(entity string, sender *dt.Execution, event *dt.Event, at *timestamppb.Timestamp) {
-	h.post(&dt.Message{Target: &dt.Execution{InstanceId: entity}, Sender: sender, Due: h.later(at), Events: []*dt.Event{event}})
+// sendToEntity queues an event at an entity. Only a sender that holds its lock, or waits for a reply, is named.
+func (h *Hub) sendToEntity(entity string, sender *dt.Execution, event *dt.Event, at *timestamppb.Timestamp) {
+	h.post(&dt.Message{Target: &dt.Execution{InstanceId: entity}, Sender: sender, Due: h.ifFuture(at), Events: []*dt.Event{event}})
 }
 
-// admits is false of all but the holder's messages while an entity is locked.
-func (in *instance) admits(m *message) bool {
+// canProcess is false of all but the holder's messages while an entity is locked.
+func (in *instance) canProcess(m *message) bool {
 	holder := in.record.GetLockedBy()
-	return holder == nil || m.Sender.GetExecutionId().GetValue() == holder.ExecutionId.GetValue() && m.first().GetLockRequested() == nil
+	return holder == nil || m.Sender.GetExecutionId().GetValue() == holder.ExecutionId.GetValue() && m.firstEvent().GetLockRequested() == nil
 }
 
 func isOperation(m *message) bool {
-	return m.first().GetEntitySignaled() != nil || m.first().GetEntityCalled() != nil
+	return m.firstEvent().GetEntitySignaled() != nil || m.firstEvent().GetEntityCalled() != nil
 }
 
-// changeEntity keeps a record only while the entity has a state or a lock, so none is ever left to clean up.
-func (h *Hub) changeEntity(in *instance, alter func(*dt.InstanceRecord)) {
-	h.change(in, func() {
+// updateEntity keeps a record only while the entity has a state or a lock, so none is ever left to clean up.
+func (h *Hub) updateEntity(in *instance, alter func(*dt.InstanceRecord)) {
+	h.updateRecord(in, func() {
 		if in.record == nil {
 			in.record = &dt.InstanceRecord{Orchestration: &dt.Orchestration{InstanceId: in.id, Created: timestamppb.New(h.now)}}
 		}
@@ -37,70 +37,70 @@ func (h *Hub) changeEntity(in *instance, alter func(*dt.InstanceRecord)) {
 	})
 }
 
-// settleLocks takes in the locks and unlocks whose turn it is, and reports whether an operation is next.
-func (h *Hub) settleLocks(in *instance) bool {
+// processLockMessages takes in the locks and unlocks whose turn it is, and reports whether an operation is next.
+func (h *Hub) processLockMessages(in *instance) bool {
 	for {
-		i := slices.IndexFunc(in.inbox, in.admits)
+		i := slices.IndexFunc(in.inbox, in.canProcess)
 		if i < 0 || isOperation(in.inbox[i]) {
 			return i >= 0
 		}
 		m := in.inbox[i]
 		h.consume(in, []*message{m})
-		switch lock, unlock := m.first().GetLockRequested(), m.first().GetUnlockSent(); {
-		case lock != nil && h.runs(m.Sender):
-			h.changeEntity(in, func(record *dt.InstanceRecord) { record.LockedBy, record.LockedSection = m.Sender, lock.Section })
-			h.passLockRequest(m.Sender, lock, lock.Position+1)
+		switch lock, unlock := m.firstEvent().GetLockRequested(), m.firstEvent().GetUnlockSent(); {
+		case lock != nil && h.isRunning(m.Sender):
+			h.updateEntity(in, func(record *dt.InstanceRecord) { record.LockedBy, record.LockedSection = m.Sender, lock.Section })
+			h.forwardLockRequest(m.Sender, lock, lock.Position+1)
 		case unlock != nil && in.record.GetLockedBy() != nil && (unlock.Section == "" || unlock.Section == in.record.LockedSection):
-			h.changeEntity(in, func(record *dt.InstanceRecord) { record.LockedBy, record.LockedSection = nil, "" })
+			h.updateEntity(in, func(record *dt.InstanceRecord) { record.LockedBy, record.LockedSection = nil, "" })
 		}
 	}
 }
 
-// passLockRequest takes the entities one by one, in the request's order, which is what rules out a deadlock.
-func (h *Hub) passLockRequest(requester *dt.Execution, lock *dt.LockRequested, position int32) {
+// forwardLockRequest takes the entities one by one, in the request's order, which is what rules out a deadlock.
+func (h *Hub) forwardLockRequest(requester *dt.Execution, lock *dt.LockRequested, position int32) {
 	if int(position) >= len(lock.Entities) {
 		h.send(requester, &dt.Event{Kind: &dt.Event_LockGranted{LockGranted: &dt.LockGranted{Section: lock.Section}}})
 		return
 	}
 	next := &dt.LockRequested{Section: lock.Section, Entities: lock.Entities, Position: position}
-	h.tell(lock.Entities[position], requester, h.event(&dt.Event{Kind: &dt.Event_LockRequested{LockRequested: next}}), nil)
+	h.sendToEntity(lock.Entities[position], requester, h.stamp(&dt.Event{Kind: &dt.Event_LockRequested{LockRequested: next}}), nil)
 }
 
-func (h *Hub) beginBatch(l *lease) *dt.WorkItem {
+func (h *Hub) beginEntityBatch(l *workItemLock) *dt.WorkItem {
 	in, most, size := l.instance, *h.spec.MaxEntityBatch, 0
-	if h.fetch(in); in.solo > 0 {
+	if h.loadForWorkItem(in); in.unbatchedOperations > 0 {
 		most = 1
 	}
 	batch := &dt.EntityBatch{InstanceId: in.id, ExecutionId: h.token(l), State: in.record.GetEntityState()}
 	for _, m := range in.inbox {
-		if !in.admits(m) {
+		if !in.canProcess(m) {
 			continue
 		}
-		if !isOperation(m) || len(l.messages) == most || size >= intakeSize {
+		if !isOperation(m) || len(l.messages) == most || size >= workItemInboxBytes {
 			break
 		}
-		l.messages, batch.Operations, size = append(l.messages, m), append(batch.Operations, m.first()), size+proto.Size(m.first())
+		l.messages, batch.Operations, size = append(l.messages, m), append(batch.Operations, m.firstEvent()), size+proto.Size(m.firstEvent())
 	}
 	return &dt.WorkItem{Kind: &dt.WorkItem_EntityBatch{EntityBatch: batch}}
 }
 
 // CompleteBatch takes an entity's new state, its replies and its actions, for one commit.
 func (h *Hub) CompleteBatch(result *dt.EntityResult) {
-	l := h.redeem(result.Token, entityWork)
+	l := h.releaseByToken(result.Token, entityWork)
 	if l == nil {
 		return
 	}
 	in := l.instance
 	if result.Failure != nil || len(result.Results) != len(l.messages) {
-		h.setBack(in) // The entity could not even be made, so its state is not the worker's to change.
+		h.backOff(in) // The entity could not even be made, so its state is not the worker's to change.
 		return
 	}
-	if failure := checkBatch(result); failure != nil {
-		h.failBatch(l, failure)
+	if failure := checkEntityBatch(result); failure != nil {
+		h.failEntityBatch(l, failure)
 		return
 	}
-	h.changeEntity(in, func(record *dt.InstanceRecord) { record.EntityState = text(result.State.GetValue()) })
-	h.answer(l, func(i int) *dt.OperationResult { return result.Results[i] })
+	h.updateEntity(in, func(record *dt.InstanceRecord) { record.EntityState = optionalString(result.State.GetValue()) })
+	h.completeOperations(l, func(i int) *dt.OperationResult { return result.Results[i] })
 	for _, action := range result.Actions {
 		if signal := action.GetSignal(); signal != nil {
 			h.signal(&dt.SignalRequest{InstanceId: signal.InstanceId, Name: signal.Name, Input: signal.Input, ScheduledTime: signal.ScheduledTime})
@@ -111,42 +111,42 @@ func (h *Hub) CompleteBatch(result *dt.EntityResult) {
 			})
 		}
 	}
-	h.remember(in)
+	h.addToCache(in)
 }
 
-func checkBatch(result *dt.EntityResult) *dt.Failure {
-	failure := oversize("The entity's state", len(result.State.GetValue()))
+func checkEntityBatch(result *dt.EntityResult) *dt.Failure {
+	failure := checkPayloadSize("The entity's state", len(result.State.GetValue()))
 	for _, outcome := range result.Results {
-		failure = cmp.Or(failure, oversize("The operation's result", len(outcome.GetSuccess().GetResult().GetValue())+proto.Size(outcome.GetFailure())))
+		failure = cmp.Or(failure, checkPayloadSize("The operation's result", len(outcome.GetSuccess().GetResult().GetValue())+proto.Size(outcome.GetFailure())))
 	}
 	for _, action := range result.Actions {
 		if signal := action.GetSignal(); signal != nil {
-			failure = cmp.Or(failure, badID(signal.InstanceId, true), oversize("The input of a signal", len(signal.Input.GetValue())))
+			failure = cmp.Or(failure, checkInstanceID(signal.InstanceId, true), checkPayloadSize("The input of a signal", len(signal.Input.GetValue())))
 		} else if start := action.GetStart(); start != nil {
 			failure = cmp.Or(failure, checkStart(cmp.Or(start.InstanceId, "any"), start.Input.GetValue()))
 		}
 	}
-	return cmp.Or(failure, oversizeMessage("The outcome of the operations", result))
+	return cmp.Or(failure, checkMessageSize("The outcome of the operations", result))
 }
 
-// failBatch leaves the state as it was. Several operations go again one by one, so that only the one to blame fails.
-func (h *Hub) failBatch(l *lease, failure *dt.Failure) {
+// failEntityBatch leaves the state as it was. Several operations go again one by one, so that only the one to blame fails.
+func (h *Hub) failEntityBatch(l *workItemLock, failure *dt.Failure) {
 	if len(l.messages) > 1 {
-		l.instance.solo = len(l.messages)
+		l.instance.unbatchedOperations = len(l.messages)
 		return
 	}
-	h.answer(l, func(int) *dt.OperationResult {
+	h.completeOperations(l, func(int) *dt.OperationResult {
 		return &dt.OperationResult{Kind: &dt.OperationResult_Failure{Failure: &dt.OperationFailure{Failure: failure}}}
 	})
 }
 
-// answer takes in a batch's operations, and replies to those that were calls.
-func (h *Hub) answer(l *lease, outcome func(int) *dt.OperationResult) {
+// completeOperations takes in a batch's operations, and replies to those that were calls.
+func (h *Hub) completeOperations(l *workItemLock, outcome func(int) *dt.OperationResult) {
 	in := l.instance
-	in.setbacks, in.solo = 0, max(0, in.solo-len(l.messages))
+	in.abandonCount, in.unbatchedOperations = 0, max(0, in.unbatchedOperations-len(l.messages))
 	h.consume(in, l.messages)
 	for i, m := range l.messages {
-		switch call, failed := m.first().GetEntityCalled(), outcome(i).GetFailure(); {
+		switch call, failed := m.firstEvent().GetEntityCalled(), outcome(i).GetFailure(); {
 		case call == nil:
 		case failed != nil:
 			h.send(m.Sender, &dt.Event{Kind: &dt.Event_EntityFailed{EntityFailed: &dt.EntityFailed{RequestId: call.RequestId, Failure: failed.Failure}}})
@@ -159,9 +159,9 @@ func (h *Hub) answer(l *lease, outcome func(int) *dt.OperationResult) {
 
 // Signal queues an operation. The entity comes into being with its first. A repeat is acknowledged, and dropped.
 func (h *Hub) Signal(request *dt.SignalRequest) error {
-	err := refusal(cmp.Or(
-		badID(request.InstanceId, true), oversize("The input of the signal", len(request.Input.GetValue())), oversizeMessage("The signal", request)))
-	if err == nil && !h.repeats(request) {
+	err := clientError(cmp.Or(
+		checkInstanceID(request.InstanceId, true), checkPayloadSize("The input of the signal", len(request.Input.GetValue())), checkMessageSize("The signal", request)))
+	if err == nil && !h.recordSignal(request) {
 		h.signal(request)
 	}
 	return err
@@ -172,12 +172,12 @@ func (h *Hub) signal(request *dt.SignalRequest) {
 	if signaled.RequestId == "" {
 		signaled.RequestId = h.config.NewID()
 	}
-	h.tell(request.InstanceId, nil, h.event(&dt.Event{Kind: &dt.Event_EntitySignaled{EntitySignaled: signaled}}), request.ScheduledTime)
+	h.sendToEntity(request.InstanceId, nil, h.stamp(&dt.Event{Kind: &dt.Event_EntitySignaled{EntitySignaled: signaled}}), request.ScheduledTime)
 }
 
 // Entity reads an entity. One without a state does not exist.
 func (h *Hub) Entity(request *dt.GetRequest) (*dt.EntityReply, error) {
-	if err := refusal(badID(request.InstanceId, true)); err != nil {
+	if err := clientError(checkInstanceID(request.InstanceId, true)); err != nil {
 		return nil, err
 	}
 	if in := h.load(request.InstanceId); in.status() == EntityStatus {
@@ -188,7 +188,7 @@ func (h *Hub) Entity(request *dt.GetRequest) (*dt.EntityReply, error) {
 
 // PresentEntity completes a record with what only the live state knows.
 func (h *Hub) PresentEntity(record *dt.InstanceRecord, withState bool) *dt.Entity {
-	view := &dt.Entity{InstanceId: record.Orchestration.InstanceId, Modified: record.Orchestration.Updated, LockedBy: text(record.LockedBy.GetInstanceId())}
+	view := &dt.Entity{InstanceId: record.Orchestration.InstanceId, Modified: record.Orchestration.Updated, LockedBy: optionalString(record.LockedBy.GetInstanceId())}
 	if in := h.instances[view.InstanceId]; in != nil {
 		view.Backlog = int32(len(in.inbox)) //nolint:gosec // Memory runs out long before.
 	}

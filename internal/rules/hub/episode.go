@@ -12,9 +12,9 @@ import (
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 )
 
-func (h *Hub) beginEpisode(l *lease) *dt.WorkItem {
+func (h *Hub) beginEpisode(l *workItemLock) *dt.WorkItem {
 	in := l.instance
-	h.fetch(in)
+	h.loadForWorkItem(in)
 	// The SDKs replay with milliseconds, and derive timers and ids from this time.
 	clock := h.now.Truncate(time.Millisecond)
 	if last := in.record.Clock.AsTime(); last.After(clock) {
@@ -25,12 +25,12 @@ func (h *Hub) beginEpisode(l *lease) *dt.WorkItem {
 	for _, m := range in.inbox {
 		l.messages, l.events = append(l.messages, m), append(l.events, m.Events...)
 		// A rewind is an episode of its own.
-		if size += proto.Size(m.Message); size >= intakeSize || m.first().GetExecutionRewound() != nil {
+		if size += proto.Size(m.Message); size >= workItemInboxBytes || m.firstEvent().GetExecutionRewound() != nil {
 			break
 		}
 	}
-	if failure := overlongHistory(len(in.history) + size); failure != nil {
-		h.finish(in, &dt.ExecutionCompleted{Status: dt.Status_FAILED, Failure: failure})
+	if failure := checkHistorySize(len(in.history) + size); failure != nil {
+		h.completeOrchestration(in, &dt.ExecutionCompleted{Status: dt.Status_FAILED, Failure: failure})
 		return nil
 	}
 	episode := &dt.Episode{InstanceId: in.id, ExecutionId: in.state().ExecutionId, NewEvents: l.events}
@@ -40,19 +40,19 @@ func (h *Hub) beginEpisode(l *lease) *dt.WorkItem {
 
 // CompleteEpisode takes an orchestrator's actions. All that follows from them is in one commit.
 func (h *Hub) CompleteEpisode(result *dt.EpisodeResult) {
-	l := h.redeem(result.Token, orchestratorWork)
+	l := h.releaseByToken(result.Token, orchestratorWork)
 	if l == nil || l.events == nil {
 		return
 	}
 	in := l.instance
-	in.setbacks = 0
+	in.abandonCount = 0
 	if failure := checkEpisode(in, result); failure != nil {
 		h.failEpisode(l, failure)
 		return
 	}
 	h.consume(in, l.messages)
-	h.change(in, func() {
-		in.record.Clock, in.state().CustomStatus = l.events[0].Timestamp, text(result.CustomStatus.GetValue())
+	h.updateRecord(in, func() {
+		in.record.Clock, in.state().CustomStatus = l.events[0].Timestamp, optionalString(result.CustomStatus.GetValue())
 		if in.status() == dt.Status_PENDING {
 			in.state().Status = dt.Status_RUNNING
 		}
@@ -70,76 +70,76 @@ func (h *Hub) CompleteEpisode(result *dt.EpisodeResult) {
 		case *dt.Action_Terminate:
 			terminations = append(terminations, kind.Terminate)
 		default:
-			event := h.event(recordOf(action))
+			event := h.stamp(historyEventOf(action))
 			event.Id = action.Id
 			events = append(events, event)
-			h.carryOut(in, event)
+			h.executeAction(in, event)
 		}
 	}
 	h.appendHistory(in, events...)
 	switch {
 	case last == nil:
-		h.remember(in)
+		h.addToCache(in)
 	case last.Status == dt.Status_CONTINUED_AS_NEW:
 		h.continueAsNew(in, last)
 	default:
-		h.finish(in, &dt.ExecutionCompleted{Status: last.Status, Result: last.Result, Failure: last.Failure})
+		h.completeOrchestration(in, &dt.ExecutionCompleted{Status: last.Status, Result: last.Result, Failure: last.Failure})
 	}
 	for _, request := range terminations {
 		_ = h.Terminate(request) // One that does not exist needs no ending.
 	}
 }
 
-func (h *Hub) failEpisode(l *lease, failure *dt.Failure) {
+func (h *Hub) failEpisode(l *workItemLock, failure *dt.Failure) {
 	h.appendHistory(l.instance, l.events...)
-	h.finish(l.instance, &dt.ExecutionCompleted{Status: dt.Status_FAILED, Failure: failure})
+	h.completeOrchestration(l.instance, &dt.ExecutionCompleted{Status: dt.Status_FAILED, Failure: failure})
 }
 
 // checkEpisode finds what fails the instance before any of its actions is carried out.
 func checkEpisode(in *instance, result *dt.EpisodeResult) *dt.Failure {
-	failure := oversize("The custom status", len(result.CustomStatus.GetValue()))
+	failure := checkPayloadSize("The custom status", len(result.CustomStatus.GetValue()))
 	for _, action := range result.Actions {
 		switch kind := action.Kind.(type) {
 		case *dt.Action_Rewind:
-			return cmp.Or(failure, checkRewound(kind.Rewind.History), oversizeMessage("The rewound history", result))
+			return cmp.Or(failure, checkRewound(kind.Rewind.History), checkMessageSize("The rewound history", result))
 		case *dt.Action_Terminate:
 		case *dt.Action_Complete:
-			failure = cmp.Or(failure, oversize("The output", len(kind.Complete.Result.GetValue())+proto.Size(kind.Complete.Failure)))
+			failure = cmp.Or(failure, checkPayloadSize("The output", len(kind.Complete.Result.GetValue())+proto.Size(kind.Complete.Failure)))
 			if status := kind.Complete.Status; !status.Final() && status != dt.Status_CONTINUED_AS_NEW {
 				failure = unknownAction()
 			}
 		default:
-			failure = cmp.Or(failure, checkRecord(recordOf(action)))
+			failure = cmp.Or(failure, checkActionEvent(historyEventOf(action)))
 		}
 	}
 	if slices.ContainsFunc(result.Actions, func(action *dt.Action) bool { return action.GetComplete() != nil }) {
-		return cmp.Or(failure, oversizeMessage("The orchestrator's last step", result)) // The history is not sent again.
+		return cmp.Or(failure, checkMessageSize("The orchestrator's last step", result)) // The history is not sent again.
 	}
-	return cmp.Or(failure, overlongHistory(len(in.history)+proto.Size(result)))
+	return cmp.Or(failure, checkHistorySize(len(in.history)+proto.Size(result)))
 }
 
 func unknownAction() *dt.Failure {
 	return &dt.Failure{ErrorType: "UnsupportedAction", IsNonRetriable: true, ErrorMessage: "The worker sent an action that this hub does not know. Upgrade batchhub."}
 }
 
-func checkRecord(event *dt.Event) *dt.Failure {
+func checkActionEvent(event *dt.Event) *dt.Failure {
 	switch kind := event.Kind.(type) {
 	case *dt.Event_TaskScheduled:
-		return oversize("The input of activity "+kind.TaskScheduled.Name, len(kind.TaskScheduled.Input.GetValue()))
+		return checkPayloadSize("The input of activity "+kind.TaskScheduled.Name, len(kind.TaskScheduled.Input.GetValue()))
 	case *dt.Event_ChildCreated:
-		return oversize("The input of sub-orchestration "+kind.ChildCreated.Name, len(kind.ChildCreated.Input.GetValue()))
+		return checkPayloadSize("The input of sub-orchestration "+kind.ChildCreated.Name, len(kind.ChildCreated.Input.GetValue()))
 	case *dt.Event_EventSent:
-		return cmp.Or(badID(kind.EventSent.InstanceId, false), oversize("Event "+kind.EventSent.Name, len(kind.EventSent.Input.GetValue())))
+		return cmp.Or(checkInstanceID(kind.EventSent.InstanceId, false), checkPayloadSize("Event "+kind.EventSent.Name, len(kind.EventSent.Input.GetValue())))
 	case *dt.Event_EntitySignaled:
-		return cmp.Or(badID(kind.EntitySignaled.Target.GetValue(), true), oversize("The input of a signal", len(kind.EntitySignaled.Input.GetValue())))
+		return cmp.Or(checkInstanceID(kind.EntitySignaled.Target.GetValue(), true), checkPayloadSize("The input of a signal", len(kind.EntitySignaled.Input.GetValue())))
 	case *dt.Event_EntityCalled:
-		return cmp.Or(badID(kind.EntityCalled.Target.GetValue(), true), oversize("The input of a call", len(kind.EntityCalled.Input.GetValue())))
+		return cmp.Or(checkInstanceID(kind.EntityCalled.Target.GetValue(), true), checkPayloadSize("The input of a call", len(kind.EntityCalled.Input.GetValue())))
 	case *dt.Event_UnlockSent:
-		return badID(kind.UnlockSent.Target.GetValue(), true)
+		return checkInstanceID(kind.UnlockSent.Target.GetValue(), true)
 	case *dt.Event_LockRequested:
 		var failure *dt.Failure
 		for _, id := range kind.LockRequested.Entities {
-			failure = cmp.Or(failure, badID(id, true))
+			failure = cmp.Or(failure, checkInstanceID(id, true))
 		}
 		return failure
 	case *dt.Event_TimerCreated:
@@ -149,8 +149,8 @@ func checkRecord(event *dt.Event) *dt.Failure {
 	}
 }
 
-// recordOf gives the event that records an action. It has no kind for an action that is unknown.
-func recordOf(action *dt.Action) *dt.Event {
+// historyEventOf gives the event that records an action. It has no kind for an action that is unknown.
+func historyEventOf(action *dt.Action) *dt.Event {
 	event := &dt.Event{}
 	switch kind := action.Kind.(type) {
 	case *dt.Action_ScheduleTask:
@@ -177,8 +177,8 @@ func recordOf(action *dt.Action) *dt.Event {
 	return event
 }
 
-// carryOut does what an event records.
-func (h *Hub) carryOut(in *instance, event *dt.Event) {
+// executeAction does what an event records.
+func (h *Hub) executeAction(in *instance, event *dt.Event) {
 	self := in.execution()
 	switch kind := event.Kind.(type) {
 	case *dt.Event_TaskScheduled:
@@ -189,27 +189,27 @@ func (h *Hub) carryOut(in *instance, event *dt.Event) {
 	case *dt.Event_TimerCreated:
 		at := kind.TimerCreated.FireAt
 		fired := &dt.Event{Id: -1, Timestamp: at, Kind: &dt.Event_TimerFired{TimerFired: &dt.Timer{FireAt: at, TimerId: event.Id}}}
-		h.post(&dt.Message{Target: self, Due: h.later(at), Events: []*dt.Event{fired}})
+		h.post(&dt.Message{Target: self, Due: h.ifFuture(at), Events: []*dt.Event{fired}})
 	case *dt.Event_ChildCreated:
 		h.startChild(in, event.Id, kind.ChildCreated)
 	case *dt.Event_EventSent:
-		h.raise(kind.EventSent)
+		h.raiseEvent(kind.EventSent)
 	case *dt.Event_EntitySignaled:
-		h.tell(kind.EntitySignaled.Target.GetValue(), nil, event, kind.EntitySignaled.ScheduledTime)
+		h.sendToEntity(kind.EntitySignaled.Target.GetValue(), nil, event, kind.EntitySignaled.ScheduledTime)
 	case *dt.Event_EntityCalled:
-		h.tell(kind.EntityCalled.Target.GetValue(), self, event, kind.EntityCalled.ScheduledTime)
+		h.sendToEntity(kind.EntityCalled.Target.GetValue(), self, event, kind.EntityCalled.ScheduledTime)
 	case *dt.Event_LockRequested:
 		in.record.Locks = append(in.record.Locks, kind.LockRequested.Entities...)
-		h.passLockRequest(self, kind.LockRequested, 0)
+		h.forwardLockRequest(self, kind.LockRequested, 0)
 	case *dt.Event_UnlockSent:
 		target := kind.UnlockSent.Target.GetValue()
 		if i := slices.Index(in.record.Locks, target); i >= 0 {
 			in.record.Locks = slices.Delete(in.record.Locks, i, i+1)
 		}
-		h.tell(target, self, event, nil)
+		h.sendToEntity(target, self, event, nil)
 	}
 }
 
-func (h *Hub) raise(sent *dt.EventSent) {
+func (h *Hub) raiseEvent(sent *dt.EventSent) {
 	h.send(&dt.Execution{InstanceId: sent.InstanceId}, &dt.Event{Kind: &dt.Event_EventRaised{EventRaised: &dt.EventRaised{Name: sent.Name, Input: sent.Input}}})
 }

@@ -10,59 +10,59 @@ import (
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 )
 
-// begin gives an id to a new orchestration, in place of any that has ended under it.
-func (h *Hub) begin(in *instance, request *dt.StartRequest, parent *dt.Parent) {
-	h.change(in, func() {
+// createOrchestration gives an id to a new orchestration, in place of any that has ended under it.
+func (h *Hub) createOrchestration(in *instance, request *dt.StartRequest, parent *dt.Parent) {
+	h.updateRecord(in, func() {
 		in.record = &dt.InstanceRecord{Parent: parent, Orchestration: &dt.Orchestration{
-			InstanceId: in.id, Name: request.Name, Version: text(request.Version.GetValue()), Status: dt.Status_PENDING, Tags: request.Tags,
-			ScheduledStart: h.later(request.ScheduledStart), Created: timestamppb.New(h.now), Input: text(request.Input.GetValue()),
-			ParentId: text(parent.GetExecution().GetInstanceId()),
+			InstanceId: in.id, Name: request.Name, Version: optionalString(request.Version.GetValue()), Status: dt.Status_PENDING, Tags: request.Tags,
+			ScheduledStart: h.ifFuture(request.ScheduledStart), Created: timestamppb.New(h.now), Input: optionalString(request.Input.GetValue()),
+			ParentId: optionalString(parent.GetExecution().GetInstanceId()),
 		}}
 	})
-	h.open(in, request.Trace, nil)
+	h.startExecution(in, request.Trace, nil)
 }
 
-// open starts an execution with an empty history.
-func (h *Hub) open(in *instance, trace []byte, carried []*dt.Event) {
+// startExecution starts an execution with an empty history.
+func (h *Hub) startExecution(in *instance, trace []byte, carried []*dt.Event) {
 	state := in.state()
-	state.ExecutionId = text(h.config.NewID())
+	state.ExecutionId = optionalString(h.config.NewID())
 	h.clearHistory(in)
-	started := h.event(&dt.Event{Kind: &dt.Event_ExecutionStarted{ExecutionStarted: &dt.ExecutionStarted{
+	started := h.stamp(&dt.Event{Kind: &dt.Event_ExecutionStarted{ExecutionStarted: &dt.ExecutionStarted{
 		Name: state.Name, Version: state.Version, Input: state.Input, Execution: in.execution(), Parent: in.record.Parent,
 		ScheduledStart: state.ScheduledStart, Trace: trace, Tags: state.Tags,
 	}}})
-	h.post(&dt.Message{Target: in.execution(), Due: h.later(state.ScheduledStart), Opens: true, Events: append([]*dt.Event{started}, carried...)})
+	h.post(&dt.Message{Target: in.execution(), Due: h.ifFuture(state.ScheduledStart), Opens: true, Events: append([]*dt.Event{started}, carried...)})
 }
 
-// closeExecution drops all that was meant for the present execution, and frees its locks.
+// endExecution drops all that was meant for the present execution, and frees its locks.
 // External events are for the instance, so they stay if it goes on.
-func (h *Hub) closeExecution(in *instance, goesOn bool) {
+func (h *Hub) endExecution(in *instance, goesOn bool) {
 	h.consume(in, slices.DeleteFunc(slices.Clone(in.inbox), func(m *message) bool { return goesOn && m.Target.ExecutionId == nil }))
-	h.withdraw(in, false)
-	h.clear(&in.pause)
-	h.uncache(in)
-	if in.place.leave(); in.lease != nil {
-		in.lease.events = nil // It keeps its worker's slot, and its instance, until it is answered.
+	h.cancelPending(in, false)
+	h.clearAlarm(&in.backoff)
+	h.removeFromCache(in)
+	if in.queueEntry.remove(); in.workItemLock != nil {
+		in.workItemLock.events = nil // It keeps its worker's slot, and its instance, until it is answered.
 	}
 	for _, entity := range in.record.Locks {
-		h.tell(entity, in.execution(), h.event(&dt.Event{Kind: &dt.Event_UnlockSent{UnlockSent: &dt.UnlockSent{}}}), nil)
+		h.sendToEntity(entity, in.execution(), h.stamp(&dt.Event{Kind: &dt.Event_UnlockSent{UnlockSent: &dt.UnlockSent{}}}), nil)
 	}
 	in.record.Locks = nil
 }
 
 func (h *Hub) continueAsNew(in *instance, next *dt.Complete) {
-	h.closeExecution(in, true)
-	in.state().Input, in.state().Version = text(next.Result.GetValue()), cmp.Or(text(next.NewVersion.GetValue()), in.state().Version)
-	h.open(in, nil, next.CarriedEvents)
+	h.endExecution(in, true)
+	in.state().Input, in.state().Version = optionalString(next.Result.GetValue()), cmp.Or(optionalString(next.NewVersion.GetValue()), in.state().Version)
+	h.startExecution(in, nil, next.CarriedEvents)
 }
 
-// finish ends an orchestration, and tells its parent.
-func (h *Hub) finish(in *instance, outcome *dt.ExecutionCompleted) {
-	h.closeExecution(in, false)
-	h.appendHistory(in, h.event(&dt.Event{Kind: &dt.Event_ExecutionCompleted{ExecutionCompleted: outcome}}))
-	h.change(in, func() {
+// completeOrchestration ends an orchestration, and tells its parent.
+func (h *Hub) completeOrchestration(in *instance, outcome *dt.ExecutionCompleted) {
+	h.endExecution(in, false)
+	h.appendHistory(in, h.stamp(&dt.Event{Kind: &dt.Event_ExecutionCompleted{ExecutionCompleted: outcome}}))
+	h.updateRecord(in, func() {
 		state := in.state()
-		state.Status, state.Output, state.Failure, state.Completed = outcome.Status, text(outcome.Result.GetValue()), outcome.Failure, timestamppb.New(h.now)
+		state.Status, state.Output, state.Failure, state.Completed = outcome.Status, optionalString(outcome.Result.GetValue()), outcome.Failure, timestamppb.New(h.now)
 	})
 	h.reportToParent(in)
 }
@@ -84,26 +84,26 @@ func (h *Hub) failChild(parent *dt.Parent, failure *dt.Failure) {
 }
 
 func (in *instance) asParent(action int32) *dt.Parent {
-	return &dt.Parent{TaskId: action, Name: text(in.state().Name), Version: in.state().Version, Execution: in.execution()}
+	return &dt.Parent{TaskId: action, Name: optionalString(in.state().Name), Version: in.state().Version, Execution: in.execution()}
 }
 
 func (h *Hub) startChild(in *instance, action int32, created *dt.ChildCreated) {
 	parent := in.asParent(action)
-	if failure := badID(created.InstanceId, false); failure != nil {
+	if failure := checkInstanceID(created.InstanceId, false); failure != nil {
 		h.failChild(parent, failure)
 	} else if child := h.load(created.InstanceId); child.live() {
-		h.failChild(parent, &dt.Failure{ErrorType: "OrchestrationAlreadyExists", ErrorMessage: stillRuns(child)})
+		h.failChild(parent, &dt.Failure{ErrorType: "OrchestrationAlreadyExists", ErrorMessage: alreadyExistsMessage(child)})
 	} else {
-		h.begin(child, &dt.StartRequest{Name: created.Name, Version: created.Version, Input: created.Input, Tags: created.Tags, Trace: created.Trace}, parent)
+		h.createOrchestration(child, &dt.StartRequest{Name: created.Name, Version: created.Version, Input: created.Input, Tags: created.Tags, Trace: created.Trace}, parent)
 	}
 }
 
-func stillRuns(in *instance) string {
+func alreadyExistsMessage(in *instance) string {
 	return fmt.Sprintf("Instance %s exists already, and has not ended. Choose another id, or terminate it first.", in.id)
 }
 
-// family lists an instance and, if asked, all its descendants, parents first.
-func (h *Hub) family(id string, recursive bool) []string {
+// instanceTree lists an instance and, if asked, all its descendants, parents first.
+func (h *Hub) instanceTree(id string, recursive bool) []string {
 	members := []string{id}
 	if !recursive {
 		return members
@@ -117,7 +117,7 @@ func (h *Hub) family(id string, recursive bool) []string {
 	seen := map[string]bool{id: true}
 	for i := 0; i < len(members); i++ {
 		parent := members[i]
-		for _, child := range slices.Sorted(slices.Values(append(archived(h.config.Archive.Children(h.id, parent)), unsaved[parent]...))) {
+		for _, child := range slices.Sorted(slices.Values(append(mustRead(h.config.Archive.Children(h.id, parent)), unsaved[parent]...))) {
 			// The archive does not know yet of an id that has gone to another instance.
 			if newer := h.instances[child]; !seen[child] && (newer == nil || newer.state().GetParentId().GetValue() == parent) {
 				seen[child], members = true, append(members, child)

@@ -18,26 +18,26 @@ type instance struct {
 	// record is nil for one that does not exist.
 	record *dt.InstanceRecord
 	inbox  []*message
-	// place is its turn in a lane, and lease is set while a worker has it.
-	place *turn
-	lease *lease
-	woken bool
+	// queueEntry is its turn in a lane, and lease is set while a worker has it.
+	queueEntry   *queueEntry
+	workItemLock *workItemLock
+	needsCheck   bool
 
 	// history is encoded as an episode's past events, so that it is sent without being read.
 	history    []byte
 	hasHistory bool
-	cached     *list.Element
+	cacheEntry *list.Element
 	cachedSize int
 	lastUsed   time.Time
 
-	// pause holds back one whose last delivery came to nothing, for longer each time.
-	pause    *alarm
-	setbacks int
-	// solo is how many of an entity's operations are to go one at a time, to find the one that passes a limit.
-	solo int
+	// backoff holds back one whose last delivery came to nothing, for longer each time.
+	backoff      *alarm
+	abandonCount int
+	// unbatchedOperations is how many of an entity's operations are to go one at a time, to find the one that passes a limit.
+	unbatchedOperations int
 
-	unsaved, writing, rewritten bool
-	newChunks                   [][]byte
+	unsaved, writing, historyReplaced bool
+	newChunks                         [][]byte
 }
 
 func isEntity(id string) bool { return strings.HasPrefix(id, "@") }
@@ -67,36 +67,36 @@ func (h *Hub) load(id string) *instance {
 		return in
 	}
 	in := &instance{hub: h, id: id}
-	if data := archived(h.config.Archive.Instance(h.id, id)); data != nil {
-		in.record = archived(DecodeInstance(data))
+	if data := mustRead(h.config.Archive.Instance(h.id, id)); data != nil {
+		in.record = mustRead(DecodeInstance(data))
 	}
 	return in
 }
 
-// runs reports whether an execution is not over.
-func (h *Hub) runs(execution *dt.Execution) bool {
+// isRunning reports whether an execution is not over.
+func (h *Hub) isRunning(execution *dt.Execution) bool {
 	in := h.load(execution.GetInstanceId())
 	return in.live() && in.executionID() == execution.GetExecutionId().GetValue()
 }
 
-// change is the one way to alter a record: it keeps the counts, and tells those who wait.
-func (h *Hub) change(in *instance, alter func()) {
+// updateRecord is the one way to alter a record: it keeps the counts, and tells those who wait.
+func (h *Hub) updateRecord(in *instance, alter func()) {
 	existed, before := in.record != nil, in.status()
 	if existed {
-		h.count(before, -1)
+		h.addToCounts(before, -1)
 	}
 	alter()
 	if in.record != nil {
 		in.state().Updated = timestamppb.New(h.now)
-		h.count(in.status(), +1)
+		h.addToCounts(in.status(), +1)
 	}
 	if !isEntity(in.id) && (in.status() != before || existed != (in.record != nil)) {
-		h.journal.moved = append(h.journal.moved, Ref{h.id, in.id})
+		h.journal.statusChanged = append(h.journal.statusChanged, Ref{h.id, in.id})
 	}
-	h.save(in)
+	h.markUnsaved(in)
 }
 
-func (h *Hub) count(status dt.Status, n int) {
+func (h *Hub) addToCounts(status dt.Status, n int) {
 	if status == EntityStatus {
 		h.entities += n
 	} else if status != TransientStatus {
@@ -104,9 +104,9 @@ func (h *Hub) count(status dt.Status, n int) {
 	}
 }
 
-// rest lets go of what an instance no longer needs in memory.
-func (h *Hub) rest(in *instance) {
-	if in.unsaved || in.writing || in.lease != nil || in.cached != nil {
+// unloadIfIdle lets go of what an instance no longer needs in memory.
+func (h *Hub) unloadIfIdle(in *instance) {
+	if in.unsaved || in.writing || in.workItemLock != nil || in.cacheEntry != nil {
 		return
 	}
 	in.history, in.hasHistory = nil, false
@@ -117,7 +117,7 @@ func (h *Hub) rest(in *instance) {
 
 func (h *Hub) loadHistory(in *instance) {
 	if !in.hasHistory && in.record.GetChunks() > 0 {
-		in.history = archived(h.config.Archive.History(h.id, in.id))
+		in.history = mustRead(h.config.Archive.History(h.id, in.id))
 	}
 	in.hasHistory = true
 }
@@ -127,26 +127,26 @@ func (h *Hub) appendHistory(in *instance, events ...*dt.Event) {
 	chunk := encode(&dt.Episode{PastEvents: events})
 	in.history, in.newChunks = append(in.history, chunk...), append(in.newChunks, chunk)
 	in.record.Chunks++
-	h.save(in)
+	h.markUnsaved(in)
 }
 
 func (h *Hub) clearHistory(in *instance) {
-	h.uncache(in)
-	in.history, in.hasHistory, in.newChunks, in.rewritten = nil, true, nil, true
+	h.removeFromCache(in)
+	in.history, in.hasHistory, in.newChunks, in.historyReplaced = nil, true, nil, true
 	if in.record != nil {
 		in.record.Chunks = 0
 	}
-	h.save(in)
+	h.markUnsaved(in)
 }
 
-// event stamps what happened, as something that records no action.
-func (s *State) event(event *dt.Event) *dt.Event {
+// stamp stamps what happened, as something that records no action.
+func (s *State) stamp(event *dt.Event) *dt.Event {
 	event.Id, event.Timestamp = -1, timestamppb.New(s.now)
 	return event
 }
 
-// text is absent where it is empty: the SDKs send both for "no value".
-func text(value string) *wrapperspb.StringValue {
+// optionalString is absent where it is empty: the SDKs send both for "no value".
+func optionalString(value string) *wrapperspb.StringValue {
 	if value == "" {
 		return nil
 	}

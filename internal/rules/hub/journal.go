@@ -62,7 +62,7 @@ type Changes struct {
 	// Moved lists the instances that have a new status.
 	Moved []Ref
 
-	settled []*instance
+	writing []*instance
 }
 
 // NeedsWrite reports whether there is more than deliveries.
@@ -75,10 +75,10 @@ type journal struct {
 	instances                []*instance
 	messages                 []*message
 	deliveries               []Delivery
-	moved                    []Ref
+	statusChanged            []Ref
 }
 
-func (h *Hub) save(in *instance) {
+func (h *Hub) markUnsaved(in *instance) {
 	if !in.unsaved {
 		in.unsaved, h.instances[in.id] = true, in
 		h.journal.instances = append(h.journal.instances, in)
@@ -96,15 +96,15 @@ func (s *State) HasChanges() bool {
 func (s *State) TakeChanges() *Changes {
 	j := s.journal
 	s.journal = journal{}
-	changes := &Changes{Dropped: j.dropped, DeletedMessages: j.deletedMessages, Deliveries: j.deliveries, Moved: j.moved, settled: j.instances}
+	changes := &Changes{Dropped: j.dropped, DeletedMessages: j.deletedMessages, Deliveries: j.deliveries, Moved: j.statusChanged, writing: j.instances}
 	for _, in := range j.instances {
-		if in.unsaved, in.writing = false, true; !in.hub.gone {
+		if in.unsaved, in.writing = false, true; !in.hub.deleted {
 			changes.Instances = append(changes.Instances, in.row())
 		}
-		in.rewritten, in.newChunks = false, nil
+		in.historyReplaced, in.newChunks = false, nil
 	}
 	for _, m := range j.messages {
-		if m.stored = !m.gone && !m.hub.gone; m.stored {
+		if m.stored = !m.deleted && !m.hub.deleted; m.stored {
 			changes.Messages = append(changes.Messages, MessageRow{m.serial, m.hub.id, encode(m.Message)})
 		}
 	}
@@ -116,7 +116,7 @@ func (in *instance) row() InstanceRow {
 	if record := in.record; record != nil {
 		row.Status, row.Parent, row.Data = in.status(), record.GetParent().GetExecution().GetInstanceId(), encode(record)
 		row.Created, row.Updated = record.Orchestration.Created.AsTime(), record.Orchestration.Updated.AsTime()
-		row.Rewritten, row.FirstChunk, row.Chunks = in.rewritten, int(record.Chunks)-len(in.newChunks), in.newChunks
+		row.Rewritten, row.FirstChunk, row.Chunks = in.historyReplaced, int(record.Chunks)-len(in.newChunks), in.newChunks
 	}
 	return row
 }
@@ -126,12 +126,12 @@ func (in *instance) row() InstanceRow {
 func (*State) Committed(changes *Changes, now time.Time) {
 	for _, delivery := range changes.Deliveries {
 		if delivery.Item != nil {
-			delivery.hub.startClock(delivery.Item, now)
+			delivery.hub.startFunctionTimeout(delivery.Item, now)
 		}
 	}
-	for _, in := range changes.settled {
+	for _, in := range changes.writing {
 		in.writing = false
-		in.hub.rest(in)
+		in.hub.unloadIfIdle(in)
 	}
 }
 
@@ -146,7 +146,7 @@ type Source interface {
 func (s *State) Restore(source Source) error {
 	err := source.EachCount(func(serial int64, status dt.Status, count int) {
 		if h := s.hubs[serial]; h != nil {
-			h.count(status, count)
+			h.addToCounts(status, count)
 		}
 	})
 	if err != nil {

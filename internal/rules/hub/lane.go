@@ -21,113 +21,113 @@ const (
 // anyWorker is the partition of work that is not partitioned.
 const anyWorker = -1
 
-// route is all that decides which workers may have an item.
-type route struct {
+// queueKey is all that decides which workers may have an item.
+type queueKey struct {
 	kind          workKind
 	name, version string
 	partition     int
-	// detour counts the deliveries in a row that came to nothing. Each next one goes to another worker.
-	detour int
+	// abandonCount counts the deliveries in a row that came to nothing. Each next one goes to another worker.
+	abandonCount int
 }
 
-// lane queues the items of one route, so that those which no worker can take hold up no others.
-type lane struct {
-	route
-	turns   list.List
+// workQueue queues the items of one route, so that those which no worker can take hold up no others.
+type workQueue struct {
+	queueKey
+	entries list.List
 	blocked bool
 }
 
-// turn is the place in a lane of an instance or an activity.
-type turn struct {
-	lane     *lane
+// queueEntry is the place in a lane of an instance or an activity.
+type queueEntry struct {
+	queue    *workQueue
 	element  *list.Element
 	order    int64
-	since    time.Time
+	enqueued time.Time
 	instance *instance
 	activity *message
 }
 
-func (l *lane) head() *turn {
-	first, _ := l.turns.Front().Value.(*turn)
+func (l *workQueue) head() *queueEntry {
+	first, _ := l.entries.Front().Value.(*queueEntry)
 	return first
 }
 
-// leave does nothing for what is in no lane.
-func (t *turn) leave() {
+// remove does nothing for what is in no lane.
+func (t *queueEntry) remove() {
 	if t == nil {
 		return
 	}
-	if t.lane.turns.Remove(t.element); t.instance != nil {
-		t.instance.place = nil
+	if t.queue.entries.Remove(t.element); t.instance != nil {
+		t.instance.queueEntry = nil
 	} else {
-		t.activity.place = nil
+		t.activity.queueEntry = nil
 	}
 }
 
 // partitionOf must stay as it is, or instances would change workers with an upgrade.
 func (h *Hub) partitionOf(id string) int {
-	if len(h.owners) == 0 {
+	if len(h.partitionOwners) == 0 {
 		return anyWorker
 	}
-	return int(int64(crc32.ChecksumIEEE([]byte(id))) % int64(len(h.owners))) // As an int of 32 bits, the sum could be negative.
+	return int(int64(crc32.ChecksumIEEE([]byte(id))) % int64(len(h.partitionOwners))) // As an int of 32 bits, the sum could be negative.
 }
 
-func (h *Hub) queueInstance(in *instance) {
-	way := route{orchestratorWork, in.state().GetName(), in.state().GetVersion().GetValue(), h.partitionOf(in.id), in.setbacks}
+func (h *Hub) enqueueInstance(in *instance) {
+	way := queueKey{orchestratorWork, in.state().GetName(), in.state().GetVersion().GetValue(), h.partitionOf(in.id), in.abandonCount}
 	if isEntity(in.id) {
 		way.kind = entityWork
 		way.name, _, _ = strings.Cut(in.id[1:], "@")
 	}
-	in.place = h.queue(way, &turn{instance: in})
+	in.queueEntry = h.enqueue(way, &queueEntry{instance: in})
 }
 
-func (h *Hub) queueActivity(m *message) {
-	way := route{activityWork, m.Activity.Name, m.Activity.Version.GetValue(), anyWorker, 0}
+func (h *Hub) enqueueActivity(m *message) {
+	way := queueKey{activityWork, m.Activity.Name, m.Activity.Version.GetValue(), anyWorker, 0}
 	if h.spec.Profile == wire.Netherite {
 		way.partition = h.partitionOf(m.Target.InstanceId)
 	}
-	m.place = h.queue(way, &turn{activity: m})
+	m.queueEntry = h.enqueue(way, &queueEntry{activity: m})
 }
 
-func (h *Hub) queue(way route, t *turn) *turn {
-	i := slices.IndexFunc(h.lanes, func(l *lane) bool { return l.route == way })
+func (h *Hub) enqueue(way queueKey, t *queueEntry) *queueEntry {
+	i := slices.IndexFunc(h.queues, func(l *workQueue) bool { return l.queueKey == way })
 	if i < 0 {
-		i, h.lanes = len(h.lanes), append(h.lanes, &lane{route: way})
+		i, h.queues = len(h.queues), append(h.queues, &workQueue{queueKey: way})
 	}
-	t.lane, t.order, t.since = h.lanes[i], h.nextSerial(), h.now
-	t.element = t.lane.turns.PushBack(t)
-	h.touch()
+	t.queue, t.order, t.enqueued = h.queues[i], h.nextSerial(), h.now
+	t.element = t.queue.entries.PushBack(t)
+	h.requestSettle()
 	return t
 }
 
 // dispatch hands out the oldest item that some worker has room for, until there is none.
 func (h *Hub) dispatch() {
-	for _, l := range h.lanes {
+	for _, l := range h.queues {
 		l.blocked = false
 	}
 	for len(h.workers) > 0 {
-		var oldest *lane
-		for _, l := range h.lanes {
-			if !l.blocked && l.turns.Len() > 0 && (oldest == nil || l.head().order < oldest.head().order) {
+		var oldest *workQueue
+		for _, l := range h.queues {
+			if !l.blocked && l.entries.Len() > 0 && (oldest == nil || l.head().order < oldest.head().order) {
 				oldest = l
 			}
 		}
 		if oldest == nil {
 			break
 		}
-		if w := h.workerFor(oldest.route); w == nil {
+		if w := h.workerFor(oldest.queueKey); w == nil {
 			oldest.blocked = true
 		} else {
-			h.handOut(oldest.head(), w)
+			h.dispatchTo(oldest.head(), w)
 		}
 	}
-	h.lanes = slices.DeleteFunc(h.lanes, func(l *lane) bool { return l.turns.Len() == 0 })
+	h.queues = slices.DeleteFunc(h.queues, func(l *workQueue) bool { return l.entries.Len() == 0 })
 }
 
-// demand counts items by the limit that they fall under.
-type demand struct{ orchestrators, activities int }
+// itemCounts counts items by the limit that they fall under.
+type itemCounts struct{ orchestrators, activities int }
 
-func (d *demand) of(kind workKind) *int {
+func (d *itemCounts) of(kind workKind) *int {
 	if kind == activityWork {
 		return &d.activities
 	}
@@ -136,14 +136,14 @@ func (d *demand) of(kind workKind) *int {
 
 // backlog is the work that no worker has yet.
 func (h *Hub) backlog() (instances, activities wire.Queue) {
-	for _, l := range h.lanes {
+	for _, l := range h.queues {
 		queue := &instances
 		if l.kind == activityWork {
 			queue = &activities
 		}
-		if l.turns.Len() > 0 {
-			queue.Length += l.turns.Len()
-			queue.Wait = max(queue.Wait, wire.Duration(h.now.Sub(l.head().since)))
+		if l.entries.Len() > 0 {
+			queue.Length += l.entries.Len()
+			queue.Wait = max(queue.Wait, wire.Duration(h.now.Sub(l.head().enqueued)))
 		}
 	}
 	return instances, activities

@@ -22,19 +22,19 @@ const (
 
 	// maxMessage bounds a whole request or result, so that no row made from it passes the gigabyte that the databases take.
 	maxMessage = 256 * megabyte
-	// intakeSize is about how much of an inbox one delivery takes.
-	intakeSize = 32 * megabyte
+	// workItemInboxBytes is about how much of an inbox one delivery takes.
+	workItemInboxBytes = 32 * megabyte
 )
 
-func oversize(what string, size int) *dt.Failure {
-	return largerThan(MaxPayload, what, size)
+func checkPayloadSize(what string, size int) *dt.Failure {
+	return checkSize(MaxPayload, what, size)
 }
 
-func oversizeMessage(what string, message proto.Message) *dt.Failure {
-	return largerThan(maxMessage, what, proto.Size(message))
+func checkMessageSize(what string, message proto.Message) *dt.Failure {
+	return checkSize(maxMessage, what, proto.Size(message))
 }
 
-func largerThan(limit int, what string, size int) *dt.Failure {
+func checkSize(limit int, what string, size int) *dt.Failure {
 	if size <= limit {
 		return nil
 	}
@@ -42,7 +42,7 @@ func largerThan(limit int, what string, size int) *dt.Failure {
 		"%.200s has %d bytes, and the limit is %d MiB. Put the data in storage, and pass its name.", what, size, limit/megabyte)}
 }
 
-func overlongHistory(size int) *dt.Failure {
+func checkHistorySize(size int) *dt.Failure {
 	if size <= MaxHistory {
 		return nil
 	}
@@ -50,7 +50,7 @@ func overlongHistory(size int) *dt.Failure {
 		"The history has reached %d bytes, and the limit is %d MiB. Use continue-as-new or sub-orchestrations.", size, MaxHistory/megabyte)}
 }
 
-func badID(id string, entity bool) *dt.Failure {
+func checkInstanceID(id string, entity bool) *dt.Failure {
 	name, _, keyed := strings.Cut(strings.TrimPrefix(id, "@"), "@")
 	complaint := ""
 	switch {
@@ -66,8 +66,8 @@ func badID(id string, entity bool) *dt.Failure {
 	return &dt.Failure{ErrorType: "InvalidInstanceId", IsNonRetriable: true, ErrorMessage: fmt.Sprintf("%.300q is not a valid instance id. %s", id, complaint)}
 }
 
-// refusal is how a client hears of what would fail an instance.
-func refusal(failure *dt.Failure) error {
+// clientError is how a client hears of what would fail an instance.
+func clientError(failure *dt.Failure) error {
 	if failure == nil {
 		return nil
 	}
@@ -75,7 +75,9 @@ func refusal(failure *dt.Failure) error {
 }
 
 // CheckID says what is wrong with an orchestration's id.
-func CheckID(id string) string { return badID(id, false).GetErrorMessage() }
+func CheckID(id string) string { return checkInstanceID(id, false).GetErrorMessage() }
 
 // CheckInput says what is wrong with an orchestration's input.
-func CheckInput(input string) string { return oversize("The input", len(input)).GetErrorMessage() }
+func CheckInput(input string) string {
+	return checkPayloadSize("The input", len(input)).GetErrorMessage()
+}

@@ -18,7 +18,7 @@ func (h *Hub) orchestration(id string) (*instance, error) {
 }
 
 func checkStart(id, input string) *dt.Failure {
-	return cmp.Or(badID(id, false), oversize("The orchestration's input", len(input)))
+	return cmp.Or(checkInstanceID(id, false), checkPayloadSize("The orchestration's input", len(input)))
 }
 
 // Start makes an orchestration, and gives its id. It takes the place of one that has ended under that id.
@@ -27,7 +27,7 @@ func (h *Hub) Start(request *dt.StartRequest) (string, error) {
 	if id == "" {
 		id = h.config.NewID()
 	}
-	if err := refusal(cmp.Or(checkStart(id, request.Input.GetValue()), oversize("The request", proto.Size(request)-len(request.Input.GetValue())))); err != nil {
+	if err := clientError(cmp.Or(checkStart(id, request.Input.GetValue()), checkPayloadSize("The request", proto.Size(request)-len(request.Input.GetValue())))); err != nil {
 		return "", err
 	}
 	if request.Name == "" {
@@ -37,11 +37,11 @@ func (h *Hub) Start(request *dt.StartRequest) (string, error) {
 	if policy := request.Reuse; in.live() && slices.Contains(policy.GetReplaceable(), in.status()) {
 		h.terminate(in, &dt.TerminateRequest{})
 	} else if in.live() {
-		return "", wire.Errorf(wire.InstanceExists, "%s", stillRuns(in))
+		return "", wire.Errorf(wire.InstanceExists, "%s", alreadyExistsMessage(in))
 	} else if in.record != nil && policy != nil && !slices.Contains(policy.Replaceable, in.status()) {
 		return "", wire.Errorf(wire.InstanceExists, "Instance %s is %s, and the request may not replace such a one. Purge it, or choose another id.", id, in.status())
 	}
-	h.begin(in, request, nil)
+	h.createOrchestration(in, request, nil)
 	return id, nil
 }
 
@@ -82,8 +82,8 @@ func Present(record *dt.InstanceRecord, withPayloads bool) *dt.Orchestration {
 // Raise gives an orchestration an event. One that has ended ignores it.
 func (h *Hub) Raise(event *dt.EventSent) error {
 	_, err := h.orchestration(event.InstanceId)
-	if err = cmp.Or(err, refusal(oversize("Event "+event.Name, len(event.Name)+len(event.Input.GetValue())))); err == nil {
-		h.raise(event)
+	if err = cmp.Or(err, clientError(checkPayloadSize("Event "+event.Name, len(event.Name)+len(event.Input.GetValue())))); err == nil {
+		h.raiseEvent(event)
 	}
 	return err
 }
@@ -95,7 +95,7 @@ func (h *Hub) SetSuspended(id string, suspended bool) error {
 	if err != nil || !in.live() || suspended == (in.status() == dt.Status_SUSPENDED) {
 		return err
 	}
-	h.change(in, func() {
+	h.updateRecord(in, func() {
 		switch state := in.state(); {
 		case suspended:
 			state.Status = dt.Status_SUSPENDED
@@ -105,17 +105,17 @@ func (h *Hub) SetSuspended(id string, suspended bool) error {
 			state.Status = dt.Status_RUNNING
 		}
 	})
-	h.wake(in)
+	h.requestCheck(in)
 	return nil
 }
 
 // Terminate ends an orchestration at once, with no worker. Activities that have begun run to their end.
 func (h *Hub) Terminate(request *dt.TerminateRequest) error {
 	root, err := h.orchestration(request.InstanceId)
-	if err = cmp.Or(err, refusal(oversize("The output", len(request.Output.GetValue())))); err != nil || !root.live() {
+	if err = cmp.Or(err, clientError(checkPayloadSize("The output", len(request.Output.GetValue())))); err != nil || !root.live() {
 		return err
 	}
-	for _, id := range h.family(request.InstanceId, request.Recursive) {
+	for _, id := range h.instanceTree(request.InstanceId, request.Recursive) {
 		if in := h.load(id); in.live() {
 			h.terminate(in, request)
 		}
@@ -124,10 +124,10 @@ func (h *Hub) Terminate(request *dt.TerminateRequest) error {
 }
 
 func (h *Hub) terminate(in *instance, request *dt.TerminateRequest) {
-	h.withdraw(in, true)
+	h.cancelPending(in, true)
 	terminated := &dt.ExecutionTerminated{Output: request.Output, Recursive: request.Recursive}
-	h.appendHistory(in, h.event(&dt.Event{Kind: &dt.Event_ExecutionTerminated{ExecutionTerminated: terminated}}))
-	h.finish(in, &dt.ExecutionCompleted{Status: dt.Status_TERMINATED, Result: request.Output})
+	h.appendHistory(in, h.stamp(&dt.Event{Kind: &dt.Event_ExecutionTerminated{ExecutionTerminated: terminated}}))
+	h.completeOrchestration(in, &dt.ExecutionCompleted{Status: dt.Status_TERMINATED, Result: request.Output})
 }
 
 // Purge deletes an orchestration that has ended, with its history, and counts what it deleted.
@@ -135,9 +135,9 @@ func (h *Hub) Purge(id string, recursive bool) (deleted int32) {
 	if in, err := h.orchestration(id); err != nil || in.live() {
 		return 0
 	}
-	for _, id := range h.family(id, recursive) {
+	for _, id := range h.instanceTree(id, recursive) {
 		if in := h.load(id); in.record != nil && !in.live() {
-			h.change(in, func() { in.record = nil })
+			h.updateRecord(in, func() { in.record = nil })
 			h.clearHistory(in)
 			deleted++
 		}
@@ -148,7 +148,7 @@ func (h *Hub) Purge(id string, recursive bool) (deleted int32) {
 // Load says what goes on in the hub.
 func (h *Hub) Load() wire.HubLoad {
 	load := wire.HubLoad{
-		Workers: []wire.HubWorker{}, PartitionOwners: make([]string, len(h.owners)), Counts: map[string]int{}, Entities: h.entities,
+		Workers: []wire.HubWorker{}, PartitionOwners: make([]string, len(h.partitionOwners)), Counts: map[string]int{}, Entities: h.entities,
 		CacheHits: h.cache.hits, CacheMisses: h.cache.misses, CacheBytes: h.cache.bytes,
 	}
 	load.Instances, load.Activities = h.backlog()
@@ -157,7 +157,7 @@ func (h *Hub) Load() wire.HubLoad {
 			ID: w.name, Managed: w.run != 0, Draining: w.draining, Activities: w.held.activities, Orchestrators: w.held.orchestrators,
 		})
 	}
-	for i, owner := range h.owners {
+	for i, owner := range h.partitionOwners {
 		if owner != nil {
 			load.PartitionOwners[i] = owner.name
 		}

@@ -75,7 +75,7 @@ func TestAnActivityOfATerminatedInstanceIsNotBegunAgain(t *testing.T) {
 		w.terminate("a", false)
 		lose(w)
 		w.connect(prompt)
-		w.pass(farewell)
+		w.pass(disconnectGrace)
 		w.equal("activities", w.activitiesRun(), 1)
 		w.wantNothingLeft()
 	})

@@ -16,9 +16,9 @@ type message struct {
 	hub    *Hub
 	// alarm is set until it is due.
 	alarm *alarm
-	// place is set while an activity waits for a worker.
-	place        *turn
-	stored, gone bool
+	// queueEntry is set while an activity waits for a worker.
+	queueEntry      *queueEntry
+	stored, deleted bool
 }
 
 func (m *message) before(other *message) bool {
@@ -28,8 +28,8 @@ func (m *message) before(other *message) bool {
 // arrival is a message's place in its inbox. Serials follow the clock, so one that was delayed goes by when it was due.
 func (m *message) arrival() int64 { return max(m.serial, m.Due.AsTime().UnixMicro()) }
 
-// first is the one event of any message but a start.
-func (m *message) first() *dt.Event { return m.Events[0] }
+// firstEvent is the one event of any message but a start.
+func (m *message) firstEvent() *dt.Event { return m.Events[0] }
 
 func (h *Hub) post(content *dt.Message) {
 	m := &message{Message: content, serial: h.nextSerial(), hub: h}
@@ -39,7 +39,7 @@ func (h *Hub) post(content *dt.Message) {
 
 // send posts one event. It is void if the target names an execution, and that is over.
 func (h *Hub) send(target *dt.Execution, event *dt.Event) {
-	h.post(&dt.Message{Target: target, Events: []*dt.Event{h.event(event)}})
+	h.post(&dt.Message{Target: target, Events: []*dt.Event{h.stamp(event)}})
 }
 
 func (h *Hub) route(m *message) {
@@ -48,22 +48,22 @@ func (h *Hub) route(m *message) {
 		h.keepReceipt(m)
 	case m.Activity != nil:
 		h.pending.ReplaceOrInsert(m)
-		h.queueActivity(m)
+		h.enqueueActivity(m)
 	case m.Due != nil && m.Due.AsTime().After(h.now):
 		h.pending.ReplaceOrInsert(m)
-		h.set(&m.alarm, m.Due.AsTime(), func() {
+		h.setAlarm(&m.alarm, m.Due.AsTime(), func() {
 			h.pending.Delete(m)
-			h.deliver(m)
+			h.addToInbox(m)
 		})
 	default:
-		h.deliver(m)
+		h.addToInbox(m)
 	}
 }
 
-func (h *Hub) deliver(m *message) {
+func (h *Hub) addToInbox(m *message) {
 	in := h.load(m.Target.InstanceId)
 	if !isEntity(in.id) && (!in.live() || m.Target.ExecutionId != nil && m.Target.ExecutionId.Value != in.executionID()) {
-		h.discard(m)
+		h.deleteMessage(m)
 		return
 	}
 	if h.instances[in.id] = in; m.Opens {
@@ -71,33 +71,33 @@ func (h *Hub) deliver(m *message) {
 	} else {
 		in.inbox = append(in.inbox, m)
 	}
-	if in.admits(m) {
-		h.wake(in)
+	if in.canProcess(m) {
+		h.requestCheck(in)
 	}
 }
 
-func (h *Hub) discard(m *message) {
+func (h *Hub) deleteMessage(m *message) {
 	if m.stored {
 		h.journal.deletedMessages = append(h.journal.deletedMessages, m.serial)
 	}
-	m.gone, m.stored = true, false
+	m.deleted, m.stored = true, false
 }
 
 // consume takes messages out of an inbox for good.
 func (h *Hub) consume(in *instance, messages []*message) {
 	for _, m := range messages {
-		h.discard(m)
+		h.deleteMessage(m)
 	}
-	for len(in.inbox) > 0 && in.inbox[0].gone {
+	for len(in.inbox) > 0 && in.inbox[0].deleted {
 		in.inbox[0], in.inbox, messages = nil, in.inbox[1:], messages[1:]
 	}
 	if len(messages) > 0 {
-		in.inbox = slices.DeleteFunc(in.inbox, func(m *message) bool { return m.gone })
+		in.inbox = slices.DeleteFunc(in.inbox, func(m *message) bool { return m.deleted })
 	}
 }
 
-// withdraw drops an orchestration's timers, and if asked its activities. One that a worker has runs to its end, but never again.
-func (h *Hub) withdraw(in *instance, activities bool) {
+// cancelPending drops an orchestration's timers, and if asked its activities. One that a worker has runs to its end, but never again.
+func (h *Hub) cancelPending(in *instance, activities bool) {
 	var doomed []*message
 	h.pending.AscendGreaterOrEqual(&message{Message: &dt.Message{Target: in.execution()}}, func(m *message) bool {
 		if m.Target.InstanceId == in.id && (m.Activity == nil || activities) {
@@ -107,40 +107,40 @@ func (h *Hub) withdraw(in *instance, activities bool) {
 	})
 	for _, m := range doomed {
 		h.pending.Delete(m)
-		h.clear(&m.alarm)
-		m.place.leave()
-		h.discard(m)
+		h.clearAlarm(&m.alarm)
+		m.queueEntry.remove()
+		h.deleteMessage(m)
 	}
 }
 
-// wake has Settle find out what an instance can do.
-func (h *Hub) wake(in *instance) {
-	if !in.woken {
-		in.woken, h.woken = true, append(h.woken, in)
-		h.touch()
+// requestCheck has Settle find out what an instance can do.
+func (h *Hub) requestCheck(in *instance) {
+	if !in.needsCheck {
+		in.needsCheck, h.toCheck = true, append(h.toCheck, in)
+		h.requestSettle()
 	}
 }
 
-func (h *Hub) attend(in *instance) {
-	if in.woken = false; in.lease != nil || in.pause != nil {
+func (h *Hub) checkReady(in *instance) {
+	if in.needsCheck = false; in.workItemLock != nil || in.backoff != nil {
 		return
 	}
 	var ready bool
 	if isEntity(in.id) {
-		ready = h.settleLocks(in)
+		ready = h.processLockMessages(in)
 	} else {
 		ready = in.live() && in.status() != dt.Status_SUSPENDED && len(in.inbox) > 0 && (in.record.Chunks > 0 || in.inbox[0].Opens)
 	}
-	if ready && in.place == nil {
-		h.queueInstance(in)
+	if ready && in.queueEntry == nil {
+		h.enqueueInstance(in)
 	} else if !ready {
-		in.place.leave()
-		h.rest(in)
+		in.queueEntry.remove()
+		h.unloadIfIdle(in)
 	}
 }
 
-// later is absent for a time that has come. The JS SDK sends the epoch for "now".
-func (s *State) later(at *timestamppb.Timestamp) *timestamppb.Timestamp {
+// ifFuture is absent for a time that has come. The JS SDK sends the epoch for "now".
+func (s *State) ifFuture(at *timestamppb.Timestamp) *timestamppb.Timestamp {
 	if at == nil || !at.AsTime().After(s.now) {
 		return nil
 	}

@@ -25,8 +25,8 @@ type receipt struct {
 	serial int64
 }
 
-// repeats reports whether the entity has had a signal with this request id. From now on it has.
-func (h *Hub) repeats(request *dt.SignalRequest) bool {
+// recordSignal reports whether the entity has had a signal with this request id. From now on it has.
+func (h *Hub) recordSignal(request *dt.SignalRequest) bool {
 	if request.RequestId == "" {
 		return false
 	}

@@ -13,7 +13,7 @@ import (
 // Rewind runs a failed orchestration again from its failures. A worker takes those out of the history.
 func (h *Hub) Rewind(request *dt.ReasonedRequest) error {
 	in, err := h.orchestration(request.InstanceId)
-	switch err = cmp.Or(err, refusal(oversizeMessage("The request", request))); {
+	switch err = cmp.Or(err, clientError(checkMessageSize("The request", request))); {
 	case err != nil:
 		return err
 	case in.status() != dt.Status_FAILED:
@@ -25,20 +25,20 @@ func (h *Hub) Rewind(request *dt.ReasonedRequest) error {
 
 // rewind changes the execution id at once, so that no late result of the failed execution gets in.
 func (h *Hub) rewind(in *instance, reason *wrapperspb.StringValue) {
-	h.withdraw(in, true)
-	h.change(in, func() {
+	h.cancelPending(in, true)
+	h.updateRecord(in, func() {
 		state := in.state()
-		state.Status, state.Output, state.Failure, state.Completed, state.ExecutionId = dt.Status_RUNNING, nil, nil, nil, text(h.config.NewID())
+		state.Status, state.Output, state.Failure, state.Completed, state.ExecutionId = dt.Status_RUNNING, nil, nil, nil, optionalString(h.config.NewID())
 	})
 	rewound := &dt.ExecutionRewound{Reason: reason, ParentExecution: in.record.Parent.GetExecution().GetExecutionId()}
-	h.post(&dt.Message{Target: in.execution(), Opens: true, Events: []*dt.Event{h.event(&dt.Event{Kind: &dt.Event_ExecutionRewound{ExecutionRewound: rewound}})}})
+	h.post(&dt.Message{Target: in.execution(), Opens: true, Events: []*dt.Event{h.stamp(&dt.Event{Kind: &dt.Event_ExecutionRewound{ExecutionRewound: rewound}})}})
 }
 
 // checkRewound checks the events of a history that finishRewind may send to entities again.
 func checkRewound(history []*dt.Event) (failure *dt.Failure) {
 	for _, event := range history {
 		if event.GetEntityCalled() != nil || event.GetLockRequested() != nil {
-			failure = cmp.Or(failure, checkRecord(event))
+			failure = cmp.Or(failure, checkActionEvent(event))
 		}
 	}
 	return failure
@@ -71,27 +71,27 @@ func (h *Hub) finishRewind(in *instance, history []*dt.Event) {
 	h.clearHistory(in)
 	h.appendHistory(in, history...)
 	// An episode needs a new event, and the SDKs ignore this one.
-	h.post(&dt.Message{Target: in.execution(), Opens: true, Events: []*dt.Event{h.event(&dt.Event{Kind: &dt.Event_OrchestratorCompleted{OrchestratorCompleted: &emptypb.Empty{}}})}})
+	h.post(&dt.Message{Target: in.execution(), Opens: true, Events: []*dt.Event{h.stamp(&dt.Event{Kind: &dt.Event_OrchestratorCompleted{OrchestratorCompleted: &emptypb.Empty{}}})}})
 	for _, event := range history {
 		switch called, lock := event.GetEntityCalled(), event.GetLockRequested(); {
 		case answered[event.Id] || called != nil && replied[called.RequestId] || lock != nil && replied[lock.Section]:
 		case event.GetChildCreated() != nil:
-			h.readopt(in, event, reason)
+			h.reattachChild(in, event, reason)
 		case event.GetTaskScheduled() != nil || event.GetTimerCreated() != nil || called != nil || lock != nil:
-			h.carryOut(in, event)
+			h.executeAction(in, event)
 		}
 	}
 }
 
-// readopt has a child report to its parent's new execution, and rewinds it if it failed.
-func (h *Hub) readopt(in *instance, created *dt.Event, reason *wrapperspb.StringValue) {
+// reattachChild has a child report to its parent's new execution, and rewinds it if it failed.
+func (h *Hub) reattachChild(in *instance, created *dt.Event, reason *wrapperspb.StringValue) {
 	child := h.load(created.GetChildCreated().InstanceId)
 	if child.state().GetParentId().GetValue() != in.id || child.status() == dt.Status_TERMINATED {
-		h.carryOut(in, created)
+		h.executeAction(in, created)
 		return
 	}
 	child.record.Parent = in.asParent(created.Id)
-	if h.save(child); child.status() == dt.Status_FAILED {
+	if h.markUnsaved(child); child.status() == dt.Status_FAILED {
 		h.rewind(child, reason)
 	} else if !child.live() {
 		h.reportToParent(child)

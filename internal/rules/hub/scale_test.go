@@ -213,7 +213,7 @@ func TestAWorkerOnALostNodeIsHungUpOnAndItsWorkGoesElsewhere(t *testing.T) {
 	w.start("a", "chain", 1)
 	lost := w.workers[0]
 	w.host.running, w.host.holds = nil, prompt
-	w.pass(farewell + moment)
+	w.pass(disconnectGrace + moment)
 	w.equal("hung up", lost.hungUp, true)
 	w.want("a", "COMPLETED 1")
 }

@@ -209,7 +209,7 @@ func (s *simulation) operate() {
 }
 
 func (s *simulation) wait() {
-	s.pass(pick(s, "span", time.Second, farewell, moment, 31*time.Second))
+	s.pass(pick(s, "span", time.Second, disconnectGrace, moment, 31*time.Second))
 }
 
 // holder picks a worker that holds something, be it one whose stream has ended. It is nil if there is none.
@@ -260,7 +260,7 @@ func (s *simulation) disconnectWorker() {
 	if len(s.workers) > 0 {
 		k := s.workers[s.number("worker", 0, len(s.workers)-1)]
 		k.disconnect()
-		k.protectedUntil, s.departed = s.now.Add(farewell), append(s.departed, k)
+		k.protectedUntil, s.departed = s.now.Add(disconnectGrace), append(s.departed, k)
 	}
 }
 

@@ -51,13 +51,13 @@ type State struct {
 	config Config
 	now    time.Time
 	serial int64
-	// epoch keeps a token of an earlier engine from matching.
-	epoch string
+	// tokenPrefix keeps a token of an earlier engine from matching.
+	tokenPrefix string
 
-	hubs    map[int64]*Hub
-	alarms  *btree.BTreeG[*alarm]
-	stale   []*Hub
-	journal journal
+	hubs     map[int64]*Hub
+	alarms   *btree.BTreeG[*alarm]
+	toSettle []*Hub
+	journal  journal
 }
 
 // Hub is one task hub.
@@ -70,19 +70,19 @@ type Hub struct {
 	instances map[string]*instance
 	// pending holds the messages that are in no inbox: timers, and activities.
 	pending *btree.BTreeG[*message]
-	// woken are the instances that Settle has yet to look at.
-	woken  []*instance
-	listed bool
-	gone   bool
+	// toCheck are the instances that Settle has yet to look at.
+	toCheck     []*instance
+	needsSettle bool
+	deleted     bool
 
-	lanes   []*lane
-	workers []*Worker
-	owners  []*Worker
-	leases  map[string]*lease
-	// leased counts the items that workers hold, also those of workers that have gone.
-	leased demand
-	// activitiesOut counts them by partition, where activities have one.
-	activitiesOut []int
+	queues          []*workQueue
+	workers         []*Worker
+	partitionOwners []*Worker
+	workItemLocks   map[string]*workItemLock
+	// locked counts the items that workers hold, also those of workers that have gone.
+	locked itemCounts
+	// lockedActivities counts them by partition, where activities have one.
+	lockedActivities []int
 
 	counts   map[dt.Status]int
 	entities int
@@ -93,7 +93,7 @@ type Hub struct {
 
 // New makes an empty State.
 func New(config Config, now time.Time) *State {
-	return &State{config: config, now: now, epoch: config.NewID()[:12], hubs: map[int64]*Hub{}, alarms: btree.NewG(btreeDegree, (*alarm).before)}
+	return &State{config: config, now: now, tokenPrefix: config.NewID()[:12], hubs: map[int64]*Hub{}, alarms: btree.NewG(btreeDegree, (*alarm).before)}
 }
 
 // Declare makes, changes or deletes a hub.
@@ -108,41 +108,41 @@ func (s *State) Declare(news wire.HubNews) {
 	case h == nil:
 		h = &Hub{
 			State: s, id: news.Serial, instances: map[string]*instance{}, pending: btree.NewG(btreeDegree, (*message).before),
-			leases: map[string]*lease{}, counts: map[dt.Status]int{}, cache: cache{entries: list.New()},
+			workItemLocks: map[string]*workItemLock{}, counts: map[dt.Status]int{}, cache: cache{entries: list.New()},
 		}
 		if count := news.Spec.PartitionCount; count != nil {
-			h.owners, h.activitiesOut = make([]*Worker, *count), make([]int, *count)
+			h.partitionOwners, h.lockedActivities = make([]*Worker, *count), make([]int, *count)
 		}
 		s.hubs[h.id] = h
 	}
 	if h.spec, h.outage = news.Spec, news.Outage; h.outage != nil {
 		for _, w := range slices.Clone(h.workers) {
-			h.hangUp(w)
+			h.closeStream(w)
 			h.Disconnect(w)
 		}
 	}
 	h.trimCache()
-	h.watchWorkers()
-	h.touch()
+	h.startScaler()
+	h.requestSettle()
 }
 
 func (h *Hub) drop() {
 	for _, w := range h.workers {
-		h.hangUp(w)
+		h.closeStream(w)
 	}
-	for _, l := range h.leases {
-		h.clear(&l.alarm)
+	for _, l := range h.workItemLocks {
+		h.clearAlarm(&l.alarm)
 	}
 	for _, in := range h.instances {
-		h.clear(&in.pause)
+		h.clearAlarm(&in.backoff)
 	}
 	h.pending.Ascend(func(m *message) bool {
-		h.clear(&m.alarm)
+		h.clearAlarm(&m.alarm)
 		return true
 	})
-	h.clear(&h.cache.alarm)
-	h.clear(&h.scaler.alarm)
-	h.gone, h.workers = true, nil
+	h.clearAlarm(&h.cache.alarm)
+	h.clearAlarm(&h.scaler.alarm)
+	h.deleted, h.workers = true, nil
 	delete(h.hubs, h.id)
 	h.journal.dropped = append(h.journal.dropped, h.id)
 }
@@ -163,28 +163,28 @@ func (h *Hub) Outage() error {
 	return h.outage
 }
 
-// touch has Settle look at the hub.
-func (h *Hub) touch() {
-	if !h.listed {
-		h.listed, h.stale = true, append(h.stale, h)
+// requestSettle has Settle look at the hub.
+func (h *Hub) requestSettle() {
+	if !h.needsSettle {
+		h.needsSettle, h.toSettle = true, append(h.toSettle, h)
 	}
 }
 
 // Settle hands out the work that has become possible since the last call.
 func (s *State) Settle() {
-	for i := 0; i < len(s.stale); i++ {
-		h := s.stale[i]
-		if h.listed = false; h.gone {
+	for i := 0; i < len(s.toSettle); i++ {
+		h := s.toSettle[i]
+		if h.needsSettle = false; h.deleted {
 			continue
 		}
-		for j := 0; j < len(h.woken); j++ {
-			h.attend(h.woken[j])
+		for j := 0; j < len(h.toCheck); j++ {
+			h.checkReady(h.toCheck[j])
 		}
-		h.woken = nil
+		h.toCheck = nil
 		h.dispatch()
-		h.watchLoad()
+		h.recordLoad()
 	}
-	s.stale = nil
+	s.toSettle = nil
 }
 
 // nextSerial orders messages, also across restarts.
@@ -197,7 +197,7 @@ func (s *State) nextSerial() int64 {
 type alarm struct {
 	at    time.Time
 	order int64
-	ring  func()
+	fire  func()
 }
 
 func (a *alarm) before(other *alarm) bool {
@@ -207,9 +207,9 @@ func (a *alarm) before(other *alarm) bool {
 	return a.order < other.order
 }
 
-// set replaces the alarm that is in a slot.
-func (s *State) set(slot **alarm, at time.Time, ring func()) {
-	s.clear(slot)
+// setAlarm replaces the alarm that is in a slot.
+func (s *State) setAlarm(slot **alarm, at time.Time, ring func()) {
+	s.clearAlarm(slot)
 	*slot = &alarm{at, s.nextSerial(), func() {
 		*slot = nil
 		ring()
@@ -217,7 +217,7 @@ func (s *State) set(slot **alarm, at time.Time, ring func()) {
 	s.alarms.ReplaceOrInsert(*slot)
 }
 
-func (s *State) clear(slot **alarm) {
+func (s *State) clearAlarm(slot **alarm) {
 	if *slot != nil {
 		s.alarms.Delete(*slot)
 		*slot = nil
@@ -232,7 +232,7 @@ func (s *State) Advance(now time.Time) {
 			return
 		}
 		s.alarms.Delete(next)
-		next.ring()
+		next.fire()
 	}
 }
 
@@ -244,9 +244,9 @@ func (s *State) NextDeadline() (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// archived stops the engine if what it stored cannot be read. The rules are then
+// mustRead stops the engine if what it stored cannot be read. The rules are then
 // half way through a change, which must never be saved; a restart loses nothing.
-func archived[T any](value T, err error) T {
+func mustRead[T any](value T, err error) T {
 	if err != nil {
 		panic("reading a task hub's records: " + err.Error())
 	}

@@ -20,8 +20,8 @@ import (
 
 const (
 	theHub = 7
-	// farewell is how long the items of a closed stream stay with its worker.
-	farewell = 3 * time.Second
+	// disconnectGrace is how long the items of a closed stream stay with its worker.
+	disconnectGrace = 3 * time.Second
 )
 
 // tester is what testing.T and rapid.T share.

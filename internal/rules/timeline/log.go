@@ -11,7 +11,7 @@ import (
 
 const (
 	// spanBudget is shared out among the lanes. Each gets between fewestSpans and mostSpans.
-	spanBudget, fewestSpans, mostSpans = 1 << 15, 16, 2048
+	spanBudget, minSpans, maxSpans = 1 << 15, 16, 2048
 
 	phasesKept   = 32
 	departedKept = 500
@@ -64,9 +64,9 @@ type Fault struct {
 type Log struct {
 	lanes    map[string]*Lane
 	departed []string
-	// share is how many spans one lane may hold.
-	share  int
-	faults []Fault
+	// spansPerLane is how many spans one lane may hold.
+	spansPerLane int
+	faults       []Fault
 }
 
 // Open begins a node's lane.
@@ -77,11 +77,11 @@ func (g *Log) Open(pool Pool, node, zone string, born int64) *Lane {
 	lane := &Lane{Pool: pool, Node: node, Zone: zone, Born: born}
 	g.lanes[node] = lane
 	// The share moves in powers of two, so that lanes seldom have to be cut down.
-	before := g.share
-	if g.share = min(max(spanBudget>>bits.Len(uint(len(g.lanes))), fewestSpans), mostSpans); g.share < before {
+	before := g.spansPerLane
+	if g.spansPerLane = min(max(spanBudget>>bits.Len(uint(len(g.lanes))), minSpans), maxSpans); g.spansPerLane < before {
 		for _, other := range g.lanes {
-			if len(other.Spans) >= g.share {
-				other.Spans = slices.Clone(fade(other.Spans, g.share/2))
+			if len(other.Spans) >= g.spansPerLane {
+				other.Spans = slices.Clone(thinByAge(other.Spans, g.spansPerLane/2))
 			}
 		}
 	}
@@ -90,8 +90,8 @@ func (g *Log) Open(pool Pool, node, zone string, born int64) *Lane {
 
 // Record adds an attempt that has just ended.
 func (g *Log) Record(lane *Lane, span Span) {
-	if len(lane.Spans) >= g.share {
-		lane.Spans = fade(lane.Spans, g.share/2)
+	if len(lane.Spans) >= g.spansPerLane {
+		lane.Spans = thinByAge(lane.Spans, g.spansPerLane/2)
 	}
 	lane.Spans = append(lane.Spans, span)
 }

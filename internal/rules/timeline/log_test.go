@@ -68,7 +68,7 @@ func TestAClockThatStandsStillOrGoesBackKeepsALaneBounded(t *testing.T) {
 		for i := range int64(10_000) {
 			log.Record(lane, Attempt("job", "task", epoch+i*step, epoch+i*step, Failed))
 		}
-		if spans, counts := totals(*lane); spans > mostSpans || counts[Failed] != 10_000 {
+		if spans, counts := totals(*lane); spans > maxSpans || counts[Failed] != 10_000 {
 			t.Errorf("with steps of %d, %d spans count %v", step, spans, counts)
 		}
 	}

@@ -69,8 +69,8 @@ func Thin(spans []Span, most int) []Span {
 	return spans
 }
 
-// fade is Thin with a grain that grows with age, so that the latest attempts are the last to lose their names.
-func fade(spans []Span, most int) []Span {
+// thinByAge is Thin with a grain that grows with age, so that the latest attempts are the last to lose their names.
+func thinByAge(spans []Span, most int) []Span {
 	const finest = 1.0 / 1024
 	now := spans[len(spans)-1].End
 	for share := finest; len(spans) > most; share *= 2 {

@@ -16,13 +16,13 @@ var bounds = [...]time.Duration{
 type Histogram struct {
 	Count   uint64
 	Seconds float64
-	within  [len(bounds) + 1]uint64
+	buckets [len(bounds) + 1]uint64
 }
 
 // Observe counts one. A clock that was set back gives 0.
 func (h *Histogram) Observe(took time.Duration) {
 	bucket, _ := slices.BinarySearch(bounds[:], took)
-	h.within[bucket]++
+	h.buckets[bucket]++
 	h.Count++
 	h.Seconds += max(0, took).Seconds()
 }
@@ -31,7 +31,7 @@ func (h *Histogram) Observe(took time.Duration) {
 func (h *Histogram) Buckets() map[float64]uint64 {
 	buckets, sum := map[float64]uint64{}, uint64(0)
 	for i, bound := range bounds {
-		sum += h.within[i]
+		sum += h.buckets[i]
 		buckets[bound.Seconds()] = sum
 	}
 	return buckets

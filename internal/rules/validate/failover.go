@@ -31,9 +31,9 @@ func NormalizeFailover(spec *wire.FailoverSpec) Problems {
 	}
 	spec.DeclaredActive, spec.SyncInterval = cmp.Or(spec.DeclaredActive, wire.Primary), cmp.Or(spec.SyncInterval, wire.DefaultSyncInterval)
 	normalizeEnum(&p, "declaredActive", &spec.DeclaredActive, wire.Primary, wire.Standby)
-	p.span("syncInterval", spec.SyncInterval, shortestFailoverTimer, longestFailureTimer)
+	p.duration("syncInterval", spec.SyncInterval, shortestFailoverTimer, longestFailureTimer)
 	if spec.AutomaticAfter != nil {
-		p.span("automaticAfter", *spec.AutomaticAfter, shortestFailoverTimer, longestFailureTimer)
+		p.duration("automaticAfter", *spec.AutomaticAfter, shortestFailoverTimer, longestFailureTimer)
 	}
 	p.normalizeRemotePrimary(spec)
 	return p

@@ -122,6 +122,6 @@ func (p *Problems) normalizeOutputFiles(property string, files []wire.OutputFile
 func (p *Problems) checkpoint(checkpoint *wire.Checkpoint) {
 	if checkpoint != nil {
 		p.container("batchhub.checkpoint.container", checkpoint.Container)
-		p.spanOrNever("batchhub.checkpoint.interval", checkpoint.Interval, shortestCheckpointInterval, longestCheckpointInterval)
+		p.durationOrUnlimited("batchhub.checkpoint.interval", checkpoint.Interval, shortestCheckpointInterval, longestCheckpointInterval)
 	}
 }

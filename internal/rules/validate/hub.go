@@ -18,7 +18,7 @@ const (
 
 var (
 	hubNamePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,49}$`)
-	mostPartitions = map[wire.HubProfile]int{wire.AzureStorage: 16, wire.Netherite: 32, wire.MSSQL: 0}
+	maxPartitions  = map[wire.HubProfile]int{wire.AzureStorage: 16, wire.Netherite: 32, wire.MSSQL: 0}
 )
 
 // NormalizeHub checks a task hub by itself, and gives it its effective settings.
@@ -32,7 +32,7 @@ func NormalizeHub(spec *wire.HubSpec) Problems {
 	normalizeEnum(&p, "hostingPlan", &spec.HostingPlan, wire.Premium, wire.Consumption)
 	spec.HubSettings = spec.Effective(spec.HostingPlan)
 
-	if _, known := mostPartitions[spec.Profile]; known {
+	if _, known := maxPartitions[spec.Profile]; known {
 		p.hubPartitions(&spec.HubSettings)
 		p.hubCache(&spec.HubSettings)
 	}
@@ -50,14 +50,14 @@ func NormalizeHub(spec *wire.HubSpec) Problems {
 		p.between("workers.min", workers.Min, 0, maxWorkers)
 		p.between("workers.max", workers.Max, max(1, workers.Min), maxWorkers)
 		p.between("workers.runtimeConcurrency", *cmp.Or(workers.RuntimeConcurrency, new(1)), 1, maxHubLimit)
-		p.span("workers.targetLatency", workers.TargetLatency, shortestHubTimer, longestFailureTimer)
-		p.spanOrNever("workers.idleTimeout", workers.IdleTimeout, shortestHubTimer, longestFailureTimer)
+		p.duration("workers.targetLatency", workers.TargetLatency, shortestHubTimer, longestFailureTimer)
+		p.durationOrUnlimited("workers.idleTimeout", workers.IdleTimeout, shortestHubTimer, longestFailureTimer)
 	}
 	return p
 }
 
 func (p *Problems) hubPartitions(settings *wire.HubSettings) {
-	if most, count := mostPartitions[settings.Profile], settings.PartitionCount; most == 0 && count != nil {
+	if most, count := maxPartitions[settings.Profile], settings.PartitionCount; most == 0 && count != nil {
 		p.invalid("partitionCount", "The %s profile has no partitions. Leave the count out.", settings.Profile)
 	} else if count != nil && (*count < 1 || *count > most) {
 		p.invalid("partitionCount", "%d is out of range. The %s profile takes from 1 to %d partitions.", *count, settings.Profile, most)
@@ -71,7 +71,7 @@ func (p *Problems) hubCache(settings *wire.HubSettings) {
 	if idle := settings.CacheIdleTimeout; idle != nil && settings.Profile != wire.AzureStorage {
 		p.invalid("cacheIdleTimeout", "Only the cache of the azure_storage profile has an idle timeout. Leave it out.")
 	} else if idle != nil {
-		p.span("cacheIdleTimeout", *idle, 0, longestFailureTimer)
+		p.duration("cacheIdleTimeout", *idle, 0, longestFailureTimer)
 	}
 	if size := settings.CacheSizeMB; size != nil && settings.Profile != wire.Netherite {
 		p.invalid("cacheSizeMB", "Only the cache of the netherite profile has a size. Leave it out.")

@@ -19,7 +19,7 @@ func NormalizeJob(spec *wire.JobSpec) Problems {
 func (p *Problems) normalizeJob(spec *wire.JobSpec, scheduled bool) {
 	p.displayName(spec.DisplayName)
 	p.normalizePoolInfo(&spec.PoolInfo, scheduled)
-	p.normalizeOwnTasks(spec)
+	p.normalizeSpecialTasks(spec)
 	p.between("priority", spec.Priority, -maxPriority, maxPriority)
 	if spec.MaxParallelTasks != wire.NoLimit && spec.MaxParallelTasks < 1 {
 		p.invalid("maxParallelTasks", "%d is out of range. Use 1 or more, or -1 for no limit.", spec.MaxParallelTasks)
@@ -46,8 +46,8 @@ func (p *Problems) normalizeJob(spec *wire.JobSpec, scheduled bool) {
 	p.notNegative("batchhub.expectedTaskCount", declared.ExpectedTaskCount)
 }
 
-// normalizeOwnTasks also names the preparation and the release where they have no name.
-func (p *Problems) normalizeOwnTasks(spec *wire.JobSpec) {
+// normalizeSpecialTasks also names the preparation and the release where they have no name.
+func (p *Problems) normalizeSpecialTasks(spec *wire.JobSpec) {
 	var names []string
 	if task := spec.JobManagerTask; task != nil {
 		names = append(names, task.ID)
@@ -66,7 +66,7 @@ func (p *Problems) normalizeOwnTasks(spec *wire.JobSpec) {
 		p.id("jobReleaseTask.id", task.ID)
 		p.program("jobReleaseTask.", &task.Program)
 		if task.MaxWallClockTime != nil {
-			p.span("jobReleaseTask.maxWallClockTime", *task.MaxWallClockTime, time.Millisecond, time.Duration(wire.LongestRelease))
+			p.duration("jobReleaseTask.maxWallClockTime", *task.MaxWallClockTime, time.Millisecond, time.Duration(wire.LongestRelease))
 		}
 		if spec.JobPreparationTask == nil {
 			p.invalid("jobReleaseTask", "A release task runs where the job was prepared, so it needs a preparation task. Add one, even if it only runs \"true\".")

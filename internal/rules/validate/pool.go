@@ -72,7 +72,7 @@ func (p *Problems) normalizeAutoScale(spec *wire.PoolSpec) {
 	}
 	p.formula(spec.AutoScaleFormula)
 	spec.AutoScaleEvaluationInterval = cmp.Or(spec.AutoScaleEvaluationInterval, new(wire.DefaultEvaluationInterval))
-	p.span("autoScaleEvaluationInterval", *spec.AutoScaleEvaluationInterval, shortestEvaluationInterval, longestEvaluationInterval)
+	p.duration("autoScaleEvaluationInterval", *spec.AutoScaleEvaluationInterval, shortestEvaluationInterval, longestEvaluationInterval)
 }
 
 // Formula parses an autoscale formula.

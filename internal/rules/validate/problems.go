@@ -72,7 +72,7 @@ func (p *Problems) positive(property string, value wire.Duration) {
 	}
 }
 
-func (p *Problems) span(property string, value wire.Duration, shortest, longest time.Duration) {
+func (p *Problems) duration(property string, value wire.Duration, shortest, longest time.Duration) {
 	if span := time.Duration(value); value == wire.Unlimited {
 		p.invalid(property, "This duration cannot be unlimited. Use one from %s to %s.", shortest, longest)
 	} else if span < shortest || span > longest {
@@ -80,10 +80,10 @@ func (p *Problems) span(property string, value wire.Duration, shortest, longest 
 	}
 }
 
-// spanOrNever is span for a wait that may also have no end.
-func (p *Problems) spanOrNever(property string, value wire.Duration, shortest, longest time.Duration) {
+// durationOrUnlimited is span for a wait that may also have no end.
+func (p *Problems) durationOrUnlimited(property string, value wire.Duration, shortest, longest time.Duration) {
 	if value != wire.Unlimited {
-		p.span(property, value, shortest, longest)
+		p.duration(property, value, shortest, longest)
 	}
 }
 

@@ -33,8 +33,8 @@ func NormalizeRegion(spec *catalog.Declaration) Problems {
 	p.zones("zones", spec.Zones, spec.Zones)
 	region := spec.Region()
 	p.notNegative("subscriptionCores", region.SubscriptionCores)
-	p.span("heartbeatTimeout", region.HeartbeatTimeout, shortestHeartbeatTimeout, longestFailureTimer)
-	p.span("replaceNodesAfter", region.ReplaceNodesAfter, 0, longestFailureTimer)
+	p.duration("heartbeatTimeout", region.HeartbeatTimeout, shortestHeartbeatTimeout, longestFailureTimer)
+	p.duration("replaceNodesAfter", region.ReplaceNodesAfter, 0, longestFailureTimer)
 	spec.Fleet.Normalize(fleetChecker{&p, region.Zones})
 	if len(spec.VMSizes) > 0 {
 		for _, size := range region.VMSizes {
