@@ -4,13 +4,13 @@ import "container/list"
 
 const (
 	megabyte = 1 << 20
-	// maxExtendedSessionBytes bounds the cache that only has an idle timeout.
+	// maxExtendedSessionBytes bounds the cache of a hub that sets only an idle timeout, and no size.
 	maxExtendedSessionBytes = 1024 * megabyte
-	// entryOverhead is about what an instance takes beside its payloads.
+	// entryOverhead estimates the bytes that a cached instance takes beside its payloads.
 	entryOverhead = 1024
 )
 
-// cache keeps instances in memory between their deliveries, the most recently used first.
+// cache keeps instances in memory between their work items, the most recently used first.
 type cache struct {
 	entries      *list.List
 	bytes        int64
@@ -18,7 +18,7 @@ type cache struct {
 	alarm        *alarm
 }
 
-// loadForWorkItem readies an instance for a delivery. A first one has nothing to read, so it counts as neither hit nor miss.
+// loadForWorkItem loads an instance's history, and counts a cache hit or miss. A new instance has nothing to read, so it is neither.
 func (h *Hub) loadForWorkItem(in *instance) {
 	switch {
 	case in.cacheEntry != nil:
@@ -29,11 +29,13 @@ func (h *Hub) loadForWorkItem(in *instance) {
 	h.loadHistory(in)
 }
 
-// addToCache caches an instance that a worker is done with.
+// addToCache caches an instance whose work item has completed.
 func (h *Hub) addToCache(in *instance) {
 	h.removeFromCache(in)
 	if *h.spec.CacheEnabled && in.live() {
-		in.cacheEntry, in.lastUsed, h.instances[in.id] = h.cache.entries.PushFront(in), h.now, in
+		h.instances[in.id] = in
+		in.cacheEntry = h.cache.entries.PushFront(in)
+		in.lastUsed = h.now
 		in.cachedSize = entryOverhead + len(in.history) + len(in.record.EntityState.GetValue()) + len(in.state().Input.GetValue())
 		h.cache.bytes += int64(in.cachedSize)
 		h.trimCache()
@@ -48,6 +50,7 @@ func (h *Hub) removeFromCache(in *instance) {
 	}
 }
 
+// trimCache evicts instances while the cache is too large or they have been idle too long, and sets an alarm for the next to expire.
 func (h *Hub) trimCache() {
 	limit, idle := int64(maxExtendedSessionBytes), h.spec.CacheIdleTimeout
 	if h.spec.CacheSizeMB != nil {

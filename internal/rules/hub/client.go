@@ -21,13 +21,14 @@ func checkStart(id, input string) *dt.Failure {
 	return cmp.Or(checkInstanceID(id, false), checkPayloadSize("The orchestration's input", len(input)))
 }
 
-// Start makes an orchestration, and gives its id. It takes the place of one that has ended under that id.
+// Start creates an orchestration instance, and returns its id. It replaces an instance that has ended under that id.
 func (h *Hub) Start(request *dt.StartRequest) (string, error) {
 	id := request.InstanceId
 	if id == "" {
 		id = h.config.NewID()
 	}
-	if err := clientError(cmp.Or(checkStart(id, request.Input.GetValue()), checkPayloadSize("The request", proto.Size(request)-len(request.Input.GetValue())))); err != nil {
+	sizeBesideInput := proto.Size(request) - len(request.Input.GetValue())
+	if err := clientError(cmp.Or(checkStart(id, request.Input.GetValue()), checkPayloadSize("The request", sizeBesideInput))); err != nil {
 		return "", err
 	}
 	if request.Name == "" {
@@ -39,7 +40,8 @@ func (h *Hub) Start(request *dt.StartRequest) (string, error) {
 	} else if in.live() {
 		return "", wire.Errorf(wire.InstanceExists, "%s", alreadyExistsMessage(in))
 	} else if in.record != nil && policy != nil && !slices.Contains(policy.Replaceable, in.status()) {
-		return "", wire.Errorf(wire.InstanceExists, "Instance %s is %s, and the request may not replace such a one. Purge it, or choose another id.", id, in.status())
+		return "", wire.Errorf(wire.InstanceExists,
+			"Instance %s is %s, and the request may not replace such a one. Purge it, or choose another id.", id, in.status())
 	}
 	h.createOrchestration(in, request, nil)
 	return id, nil
@@ -56,7 +58,8 @@ func (h *Hub) Restart(request *dt.RestartRequest) (string, error) {
 	if request.WithNewId {
 		again.InstanceId = ""
 	} else if in.live() {
-		return "", wire.Errorf(wire.OperationInvalidForCurrentState, "Instance %s has not ended. Terminate it first, or restart it with a new id.", in.id)
+		return "", wire.Errorf(wire.OperationInvalidForCurrentState,
+			"Instance %s has not ended. Terminate it first, or restart it with a new id.", in.id)
 	}
 	return h.Start(again)
 }
@@ -70,7 +73,7 @@ func (h *Hub) Get(request *dt.GetRequest) *dt.GetReply {
 	return &dt.GetReply{Exists: true, Orchestration: Present(in.record, request.WithPayloads)}
 }
 
-// Present copies what clients read of an orchestration.
+// Present converts an orchestration's record to what clients read.
 func Present(record *dt.InstanceRecord, withPayloads bool) *dt.Orchestration {
 	view := proto.CloneOf(record.Orchestration)
 	if !withPayloads {
@@ -79,7 +82,7 @@ func Present(record *dt.InstanceRecord, withPayloads bool) *dt.Orchestration {
 	return view
 }
 
-// Raise gives an orchestration an event. One that has ended ignores it.
+// Raise sends an external event to an orchestration. An orchestration that has ended ignores it.
 func (h *Hub) Raise(event *dt.EventSent) error {
 	_, err := h.orchestration(event.InstanceId)
 	if err = cmp.Or(err, clientError(checkPayloadSize("Event "+event.Name, len(event.Name)+len(event.Input.GetValue())))); err == nil {
@@ -88,8 +91,8 @@ func (h *Hub) Raise(event *dt.EventSent) error {
 	return err
 }
 
-// SetSuspended holds an orchestration's episodes back, or lets them go again. Its
-// inbox fills meanwhile, and the SDK is never told: it would repeat its actions.
+// SetSuspended suspends or resumes an orchestration. A suspended one gets no episodes, while its inbox
+// goes on filling. The SDK is never told, since it would repeat its actions.
 func (h *Hub) SetSuspended(id string, suspended bool) error {
 	in, err := h.orchestration(id)
 	if err != nil || !in.live() || suspended == (in.status() == dt.Status_SUSPENDED) {
@@ -109,7 +112,7 @@ func (h *Hub) SetSuspended(id string, suspended bool) error {
 	return nil
 }
 
-// Terminate ends an orchestration at once, with no worker. Activities that have begun run to their end.
+// Terminate ends an orchestration at once, without involving a worker. Activities that have begun run to their end.
 func (h *Hub) Terminate(request *dt.TerminateRequest) error {
 	root, err := h.orchestration(request.InstanceId)
 	if err = cmp.Or(err, clientError(checkPayloadSize("The output", len(request.Output.GetValue())))); err != nil || !root.live() {
@@ -130,7 +133,7 @@ func (h *Hub) terminate(in *instance, request *dt.TerminateRequest) {
 	h.completeOrchestration(in, &dt.ExecutionCompleted{Status: dt.Status_TERMINATED, Result: request.Output})
 }
 
-// Purge deletes an orchestration that has ended, with its history, and counts what it deleted.
+// Purge deletes an orchestration that has ended, with its history. It returns how many instances it deleted.
 func (h *Hub) Purge(id string, recursive bool) (deleted int32) {
 	if in, err := h.orchestration(id); err != nil || in.live() {
 		return 0
@@ -145,7 +148,7 @@ func (h *Hub) Purge(id string, recursive bool) (deleted int32) {
 	return deleted
 }
 
-// Load says what goes on in the hub.
+// Load reports the hub's workers, queues, instance counts and cache.
 func (h *Hub) Load() wire.HubLoad {
 	load := wire.HubLoad{
 		Workers: []wire.HubWorker{}, PartitionOwners: make([]string, len(h.partitionOwners)), Counts: map[string]int{}, Entities: h.entities,
@@ -163,7 +166,8 @@ func (h *Hub) Load() wire.HubLoad {
 		}
 	}
 	for _, status := range dt.Statuses {
-		if load.Counts[wire.Fold(status.String())] = h.counts[status]; !status.Final() {
+		load.Counts[wire.Fold(status.String())] = h.counts[status]
+		if !status.Final() {
 			load.Unfinished += h.counts[status]
 		}
 	}

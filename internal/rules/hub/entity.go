@@ -10,12 +10,12 @@ import (
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 )
 
-// sendToEntity queues an event at an entity. Only a sender that holds its lock, or waits for a reply, is named.
+// sendToEntity queues an event for an entity. sender is nil for a signal, which needs neither a reply nor the entity's lock.
 func (h *Hub) sendToEntity(entity string, sender *dt.Execution, event *dt.Event, at *timestamppb.Timestamp) {
 	h.post(&dt.Message{Target: &dt.Execution{InstanceId: entity}, Sender: sender, Due: h.ifFuture(at), Events: []*dt.Event{event}})
 }
 
-// canProcess is false of all but the holder's messages while an entity is locked.
+// canProcess reports whether a message gets past the entity's lock. A locked entity takes only its holder's messages, and no lock request.
 func (in *instance) canProcess(m *message) bool {
 	holder := in.record.GetLockedBy()
 	return holder == nil || m.Sender.GetExecutionId().GetValue() == holder.ExecutionId.GetValue() && m.firstEvent().GetLockRequested() == nil
@@ -25,19 +25,20 @@ func isOperation(m *message) bool {
 	return m.firstEvent().GetEntitySignaled() != nil || m.firstEvent().GetEntityCalled() != nil
 }
 
-// updateEntity keeps a record only while the entity has a state or a lock, so none is ever left to clean up.
+// updateEntity changes an entity's record. The record exists only while the entity has a state or a lock, so none is left to clean up.
 func (h *Hub) updateEntity(in *instance, alter func(*dt.InstanceRecord)) {
 	h.updateRecord(in, func() {
 		if in.record == nil {
 			in.record = &dt.InstanceRecord{Orchestration: &dt.Orchestration{InstanceId: in.id, Created: timestamppb.New(h.now)}}
 		}
-		if alter(in.record); in.record.EntityState == nil && in.record.LockedBy == nil {
+		alter(in.record)
+		if in.record.EntityState == nil && in.record.LockedBy == nil {
 			in.record = nil
 		}
 	})
 }
 
-// processLockMessages takes in the locks and unlocks whose turn it is, and reports whether an operation is next.
+// processLockMessages applies the lock and unlock requests that are next in an entity's inbox, and reports whether an operation follows.
 func (h *Hub) processLockMessages(in *instance) bool {
 	for {
 		i := slices.IndexFunc(in.inbox, in.canProcess)
@@ -56,7 +57,8 @@ func (h *Hub) processLockMessages(in *instance) bool {
 	}
 }
 
-// forwardLockRequest takes the entities one by one, in the request's order, which is what rules out a deadlock.
+// forwardLockRequest sends a lock request on to the entity at position, or grants it once all its entities are locked.
+// Locking them one by one, in the request's order, rules out a deadlock.
 func (h *Hub) forwardLockRequest(requester *dt.Execution, lock *dt.LockRequested, position int32) {
 	if int(position) >= len(lock.Entities) {
 		h.send(requester, &dt.Event{Kind: &dt.Event_LockGranted{LockGranted: &dt.LockGranted{Section: lock.Section}}})
@@ -66,25 +68,29 @@ func (h *Hub) forwardLockRequest(requester *dt.Execution, lock *dt.LockRequested
 	h.sendToEntity(lock.Entities[position], requester, h.stamp(&dt.Event{Kind: &dt.Event_LockRequested{LockRequested: next}}), nil)
 }
 
+// beginEntityBatch makes a work item of the operations that are next in an entity's inbox.
 func (h *Hub) beginEntityBatch(l *workItemLock) *dt.WorkItem {
-	in, most, size := l.instance, *h.spec.MaxEntityBatch, 0
-	if h.loadForWorkItem(in); in.unbatchedOperations > 0 {
-		most = 1
+	in, maxOperations, size := l.instance, *h.spec.MaxEntityBatch, 0
+	h.loadForWorkItem(in)
+	if in.unbatchedOperations > 0 {
+		maxOperations = 1
 	}
 	batch := &dt.EntityBatch{InstanceId: in.id, ExecutionId: h.token(l), State: in.record.GetEntityState()}
 	for _, m := range in.inbox {
 		if !in.canProcess(m) {
 			continue
 		}
-		if !isOperation(m) || len(l.messages) == most || size >= workItemInboxBytes {
+		if !isOperation(m) || len(l.messages) == maxOperations || size >= workItemInboxBytes {
 			break
 		}
-		l.messages, batch.Operations, size = append(l.messages, m), append(batch.Operations, m.firstEvent()), size+proto.Size(m.firstEvent())
+		l.messages = append(l.messages, m)
+		batch.Operations = append(batch.Operations, m.firstEvent())
+		size += proto.Size(m.firstEvent())
 	}
 	return &dt.WorkItem{Kind: &dt.WorkItem_EntityBatch{EntityBatch: batch}}
 }
 
-// CompleteBatch takes an entity's new state, its replies and its actions, for one commit.
+// CompleteBatch applies the result of an entity batch. The new state, the replies and the actions go into one commit.
 func (h *Hub) CompleteBatch(result *dt.EntityResult) {
 	l := h.releaseByToken(result.Token, entityWork)
 	if l == nil {
@@ -92,7 +98,7 @@ func (h *Hub) CompleteBatch(result *dt.EntityResult) {
 	}
 	in := l.instance
 	if result.Failure != nil || len(result.Results) != len(l.messages) {
-		h.backOff(in) // The entity could not even be made, so its state is not the worker's to change.
+		h.backOff(in) // The worker could not run the entity at all, so the state stays and the batch is retried.
 		return
 	}
 	if failure := checkEntityBatch(result); failure != nil {
@@ -105,9 +111,10 @@ func (h *Hub) CompleteBatch(result *dt.EntityResult) {
 		if signal := action.GetSignal(); signal != nil {
 			h.signal(&dt.SignalRequest{InstanceId: signal.InstanceId, Name: signal.Name, Input: signal.Input, ScheduledTime: signal.ScheduledTime})
 		} else if start := action.GetStart(); start != nil {
-			// An entity has no way to hear that the id is taken.
+			// The protocol has no way to tell an entity that the instance id is taken.
 			_, _ = h.Start(&dt.StartRequest{
-				InstanceId: start.InstanceId, Name: start.Name, Version: start.Version, Input: start.Input, ScheduledStart: start.ScheduledTime, Trace: start.Trace,
+				InstanceId: start.InstanceId, Name: start.Name, Version: start.Version, Input: start.Input,
+				ScheduledStart: start.ScheduledTime, Trace: start.Trace,
 			})
 		}
 	}
@@ -117,7 +124,8 @@ func (h *Hub) CompleteBatch(result *dt.EntityResult) {
 func checkEntityBatch(result *dt.EntityResult) *dt.Failure {
 	failure := checkPayloadSize("The entity's state", len(result.State.GetValue()))
 	for _, outcome := range result.Results {
-		failure = cmp.Or(failure, checkPayloadSize("The operation's result", len(outcome.GetSuccess().GetResult().GetValue())+proto.Size(outcome.GetFailure())))
+		size := len(outcome.GetSuccess().GetResult().GetValue()) + proto.Size(outcome.GetFailure())
+		failure = cmp.Or(failure, checkPayloadSize("The operation's result", size))
 	}
 	for _, action := range result.Actions {
 		if signal := action.GetSignal(); signal != nil {
@@ -129,7 +137,8 @@ func checkEntityBatch(result *dt.EntityResult) *dt.Failure {
 	return cmp.Or(failure, checkMessageSize("The outcome of the operations", result))
 }
 
-// failEntityBatch leaves the state as it was. Several operations go again one by one, so that only the one to blame fails.
+// failEntityBatch leaves the entity's state as it was. A batch of several operations is retried one
+// operation at a time, so that only the one to blame fails.
 func (h *Hub) failEntityBatch(l *workItemLock, failure *dt.Failure) {
 	if len(l.messages) > 1 {
 		l.instance.unbatchedOperations = len(l.messages)
@@ -140,31 +149,39 @@ func (h *Hub) failEntityBatch(l *workItemLock, failure *dt.Failure) {
 	})
 }
 
-// completeOperations takes in a batch's operations, and replies to those that were calls.
+// completeOperations removes a batch's operations from the inbox, and replies to those that were calls.
 func (h *Hub) completeOperations(l *workItemLock, outcome func(int) *dt.OperationResult) {
 	in := l.instance
-	in.abandonCount, in.unbatchedOperations = 0, max(0, in.unbatchedOperations-len(l.messages))
+	in.abandonCount = 0
+	in.unbatchedOperations = max(0, in.unbatchedOperations-len(l.messages))
 	h.consume(in, l.messages)
 	for i, m := range l.messages {
 		switch call, failed := m.firstEvent().GetEntityCalled(), outcome(i).GetFailure(); {
 		case call == nil:
 		case failed != nil:
-			h.send(m.Sender, &dt.Event{Kind: &dt.Event_EntityFailed{EntityFailed: &dt.EntityFailed{RequestId: call.RequestId, Failure: failed.Failure}}})
+			reply := &dt.EntityFailed{RequestId: call.RequestId, Failure: failed.Failure}
+			h.send(m.Sender, &dt.Event{Kind: &dt.Event_EntityFailed{EntityFailed: reply}})
 		default:
-			output := outcome(i).GetSuccess().GetResult()
-			h.send(m.Sender, &dt.Event{Kind: &dt.Event_EntityCompleted{EntityCompleted: &dt.EntityCompleted{RequestId: call.RequestId, Output: output}}})
+			reply := &dt.EntityCompleted{RequestId: call.RequestId, Output: outcome(i).GetSuccess().GetResult()}
+			h.send(m.Sender, &dt.Event{Kind: &dt.Event_EntityCompleted{EntityCompleted: reply}})
 		}
 	}
 }
 
-// Signal queues an operation. The entity comes into being with its first. A repeat is acknowledged, and dropped.
+// Signal queues an operation for an entity, which need not exist yet. A duplicate request is acknowledged and dropped.
 func (h *Hub) Signal(request *dt.SignalRequest) error {
 	err := clientError(cmp.Or(
-		checkInstanceID(request.InstanceId, true), checkPayloadSize("The input of the signal", len(request.Input.GetValue())), checkMessageSize("The signal", request)))
-	if err == nil && !h.recordSignal(request) {
+		checkInstanceID(request.InstanceId, true),
+		checkPayloadSize("The input of the signal", len(request.Input.GetValue())),
+		checkMessageSize("The signal", request),
+	))
+	if err != nil {
+		return err
+	}
+	if duplicate := h.recordSignal(request); !duplicate {
 		h.signal(request)
 	}
-	return err
+	return nil
 }
 
 func (h *Hub) signal(request *dt.SignalRequest) {
@@ -175,7 +192,7 @@ func (h *Hub) signal(request *dt.SignalRequest) {
 	h.sendToEntity(request.InstanceId, nil, h.stamp(&dt.Event{Kind: &dt.Event_EntitySignaled{EntitySignaled: signaled}}), request.ScheduledTime)
 }
 
-// Entity reads an entity. One without a state does not exist.
+// Entity reads an entity. An entity without a state does not exist.
 func (h *Hub) Entity(request *dt.GetRequest) (*dt.EntityReply, error) {
 	if err := clientError(checkInstanceID(request.InstanceId, true)); err != nil {
 		return nil, err
@@ -186,9 +203,12 @@ func (h *Hub) Entity(request *dt.GetRequest) (*dt.EntityReply, error) {
 	return &dt.EntityReply{}, nil
 }
 
-// PresentEntity completes a record with what only the live state knows.
+// PresentEntity converts a record to what clients read, and adds the length of the entity's inbox.
 func (h *Hub) PresentEntity(record *dt.InstanceRecord, withState bool) *dt.Entity {
-	view := &dt.Entity{InstanceId: record.Orchestration.InstanceId, Modified: record.Orchestration.Updated, LockedBy: optionalString(record.LockedBy.GetInstanceId())}
+	view := &dt.Entity{
+		InstanceId: record.Orchestration.InstanceId, Modified: record.Orchestration.Updated,
+		LockedBy: optionalString(record.LockedBy.GetInstanceId()),
+	}
 	if in := h.instances[view.InstanceId]; in != nil {
 		view.Backlog = int32(len(in.inbox)) //nolint:gosec // Memory runs out long before.
 	}

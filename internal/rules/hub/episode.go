@@ -12,6 +12,8 @@ import (
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 )
 
+// beginEpisode makes a work item of an orchestration's history and the new events in its inbox.
+// If the history would grow too large, it fails the orchestration and returns nil.
 func (h *Hub) beginEpisode(l *workItemLock) *dt.WorkItem {
 	in := l.instance
 	h.loadForWorkItem(in)
@@ -23,9 +25,11 @@ func (h *Hub) beginEpisode(l *workItemLock) *dt.WorkItem {
 	l.events = []*dt.Event{{Id: -1, Timestamp: timestamppb.New(clock), Kind: &dt.Event_OrchestratorStarted{OrchestratorStarted: &emptypb.Empty{}}}}
 	size := 0
 	for _, m := range in.inbox {
-		l.messages, l.events = append(l.messages, m), append(l.events, m.Events...)
+		l.messages = append(l.messages, m)
+		l.events = append(l.events, m.Events...)
+		size += proto.Size(m.Message)
 		// A rewind is an episode of its own.
-		if size += proto.Size(m.Message); size >= workItemInboxBytes || m.firstEvent().GetExecutionRewound() != nil {
+		if size >= workItemInboxBytes || m.firstEvent().GetExecutionRewound() != nil {
 			break
 		}
 	}
@@ -34,11 +38,12 @@ func (h *Hub) beginEpisode(l *workItemLock) *dt.WorkItem {
 		return nil
 	}
 	episode := &dt.Episode{InstanceId: in.id, ExecutionId: in.state().ExecutionId, NewEvents: l.events}
+	// The history is already encoded as the field PastEvents, and unknown fields are sent as they are.
 	episode.ProtoReflect().SetUnknown(slices.Clip(in.history))
 	return &dt.WorkItem{Kind: &dt.WorkItem_Episode{Episode: episode}}
 }
 
-// CompleteEpisode takes an orchestrator's actions. All that follows from them is in one commit.
+// CompleteEpisode applies an orchestrator's actions. The new history and all the messages that follow go into one commit.
 func (h *Hub) CompleteEpisode(result *dt.EpisodeResult) {
 	l := h.releaseByToken(result.Token, orchestratorWork)
 	if l == nil || l.events == nil {
@@ -52,13 +57,14 @@ func (h *Hub) CompleteEpisode(result *dt.EpisodeResult) {
 	}
 	h.consume(in, l.messages)
 	h.updateRecord(in, func() {
-		in.record.Clock, in.state().CustomStatus = l.events[0].Timestamp, optionalString(result.CustomStatus.GetValue())
+		in.record.Clock = l.events[0].Timestamp
+		in.state().CustomStatus = optionalString(result.CustomStatus.GetValue())
 		if in.status() == dt.Status_PENDING {
 			in.state().Status = dt.Status_RUNNING
 		}
 	})
 	events := slices.Clone(l.events)
-	var last *dt.Complete
+	var completion *dt.Complete
 	var terminations []*dt.TerminateRequest
 	for _, action := range result.Actions {
 		switch kind := action.Kind.(type) {
@@ -66,7 +72,7 @@ func (h *Hub) CompleteEpisode(result *dt.EpisodeResult) {
 			h.finishRewind(in, kind.Rewind.History)
 			return
 		case *dt.Action_Complete:
-			last = cmp.Or(last, kind.Complete)
+			completion = cmp.Or(completion, kind.Complete)
 		case *dt.Action_Terminate:
 			terminations = append(terminations, kind.Terminate)
 		default:
@@ -78,15 +84,15 @@ func (h *Hub) CompleteEpisode(result *dt.EpisodeResult) {
 	}
 	h.appendHistory(in, events...)
 	switch {
-	case last == nil:
+	case completion == nil:
 		h.addToCache(in)
-	case last.Status == dt.Status_CONTINUED_AS_NEW:
-		h.continueAsNew(in, last)
+	case completion.Status == dt.Status_CONTINUED_AS_NEW:
+		h.continueAsNew(in, completion)
 	default:
-		h.completeOrchestration(in, &dt.ExecutionCompleted{Status: last.Status, Result: last.Result, Failure: last.Failure})
+		h.completeOrchestration(in, &dt.ExecutionCompleted{Status: completion.Status, Result: completion.Result, Failure: completion.Failure})
 	}
 	for _, request := range terminations {
-		_ = h.Terminate(request) // One that does not exist needs no ending.
+		_ = h.Terminate(request) // An instance that does not exist needs no terminating.
 	}
 }
 
@@ -95,7 +101,7 @@ func (h *Hub) failEpisode(l *workItemLock, failure *dt.Failure) {
 	h.completeOrchestration(l.instance, &dt.ExecutionCompleted{Status: dt.Status_FAILED, Failure: failure})
 }
 
-// checkEpisode finds what fails the instance before any of its actions is carried out.
+// checkEpisode returns the failure that ends the orchestration if any action is invalid. It runs before any action is executed.
 func checkEpisode(in *instance, result *dt.EpisodeResult) *dt.Failure {
 	failure := checkPayloadSize("The custom status", len(result.CustomStatus.GetValue()))
 	for _, action := range result.Actions {
@@ -113,15 +119,19 @@ func checkEpisode(in *instance, result *dt.EpisodeResult) *dt.Failure {
 		}
 	}
 	if slices.ContainsFunc(result.Actions, func(action *dt.Action) bool { return action.GetComplete() != nil }) {
-		return cmp.Or(failure, checkMessageSize("The orchestrator's last step", result)) // The history is not sent again.
+		return cmp.Or(failure, checkMessageSize("The orchestrator's last step", result)) // No episode follows, so MaxHistory does not apply.
 	}
 	return cmp.Or(failure, checkHistorySize(len(in.history)+proto.Size(result)))
 }
 
 func unknownAction() *dt.Failure {
-	return &dt.Failure{ErrorType: "UnsupportedAction", IsNonRetriable: true, ErrorMessage: "The worker sent an action that this hub does not know. Upgrade batchhub."}
+	return &dt.Failure{
+		ErrorType: "UnsupportedAction", IsNonRetriable: true,
+		ErrorMessage: "The worker sent an action that this hub does not know. Upgrade batchhub.",
+	}
 }
 
+// checkActionEvent checks the ids and payloads in the history event of an action.
 func checkActionEvent(event *dt.Event) *dt.Failure {
 	switch kind := event.Kind.(type) {
 	case *dt.Event_TaskScheduled:
@@ -129,11 +139,14 @@ func checkActionEvent(event *dt.Event) *dt.Failure {
 	case *dt.Event_ChildCreated:
 		return checkPayloadSize("The input of sub-orchestration "+kind.ChildCreated.Name, len(kind.ChildCreated.Input.GetValue()))
 	case *dt.Event_EventSent:
-		return cmp.Or(checkInstanceID(kind.EventSent.InstanceId, false), checkPayloadSize("Event "+kind.EventSent.Name, len(kind.EventSent.Input.GetValue())))
+		sent := kind.EventSent
+		return cmp.Or(checkInstanceID(sent.InstanceId, false), checkPayloadSize("Event "+sent.Name, len(sent.Input.GetValue())))
 	case *dt.Event_EntitySignaled:
-		return cmp.Or(checkInstanceID(kind.EntitySignaled.Target.GetValue(), true), checkPayloadSize("The input of a signal", len(kind.EntitySignaled.Input.GetValue())))
+		signal := kind.EntitySignaled
+		return cmp.Or(checkInstanceID(signal.Target.GetValue(), true), checkPayloadSize("The input of a signal", len(signal.Input.GetValue())))
 	case *dt.Event_EntityCalled:
-		return cmp.Or(checkInstanceID(kind.EntityCalled.Target.GetValue(), true), checkPayloadSize("The input of a call", len(kind.EntityCalled.Input.GetValue())))
+		call := kind.EntityCalled
+		return cmp.Or(checkInstanceID(call.Target.GetValue(), true), checkPayloadSize("The input of a call", len(call.Input.GetValue())))
 	case *dt.Event_UnlockSent:
 		return checkInstanceID(kind.UnlockSent.Target.GetValue(), true)
 	case *dt.Event_LockRequested:
@@ -149,13 +162,15 @@ func checkActionEvent(event *dt.Event) *dt.Failure {
 	}
 }
 
-// historyEventOf gives the event that records an action. It has no kind for an action that is unknown.
+// historyEventOf returns the history event that records an action. Its Kind is nil if the action is unknown.
 func historyEventOf(action *dt.Action) *dt.Event {
 	event := &dt.Event{}
 	switch kind := action.Kind.(type) {
 	case *dt.Action_ScheduleTask:
 		task := kind.ScheduleTask
-		event.Kind = &dt.Event_TaskScheduled{TaskScheduled: &dt.TaskScheduled{Name: task.Name, Version: task.Version, Input: task.Input, Trace: task.Trace, Tags: task.Tags}}
+		event.Kind = &dt.Event_TaskScheduled{TaskScheduled: &dt.TaskScheduled{
+			Name: task.Name, Version: task.Version, Input: task.Input, Trace: task.Trace, Tags: task.Tags,
+		}}
 	case *dt.Action_CreateChild:
 		event.Kind = &dt.Event_ChildCreated{ChildCreated: kind.CreateChild}
 	case *dt.Action_CreateTimer:
@@ -177,7 +192,7 @@ func historyEventOf(action *dt.Action) *dt.Event {
 	return event
 }
 
-// executeAction does what an event records.
+// executeAction does the action that a history event records: it schedules an activity, creates a timer, and so on.
 func (h *Hub) executeAction(in *instance, event *dt.Event) {
 	self := in.execution()
 	switch kind := event.Kind.(type) {
@@ -211,5 +226,6 @@ func (h *Hub) executeAction(in *instance, event *dt.Event) {
 }
 
 func (h *Hub) raiseEvent(sent *dt.EventSent) {
-	h.send(&dt.Execution{InstanceId: sent.InstanceId}, &dt.Event{Kind: &dt.Event_EventRaised{EventRaised: &dt.EventRaised{Name: sent.Name, Input: sent.Input}}})
+	raised := &dt.EventRaised{Name: sent.Name, Input: sent.Input}
+	h.send(&dt.Execution{InstanceId: sent.InstanceId}, &dt.Event{Kind: &dt.Event_EventRaised{EventRaised: raised}})
 }

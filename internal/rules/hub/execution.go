@@ -10,7 +10,7 @@ import (
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 )
 
-// createOrchestration gives an id to a new orchestration, in place of any that has ended under it.
+// createOrchestration creates a pending orchestration instance. It replaces any that has ended under the same id.
 func (h *Hub) createOrchestration(in *instance, request *dt.StartRequest, parent *dt.Parent) {
 	h.updateRecord(in, func() {
 		in.record = &dt.InstanceRecord{Parent: parent, Orchestration: &dt.Orchestration{
@@ -22,7 +22,7 @@ func (h *Hub) createOrchestration(in *instance, request *dt.StartRequest, parent
 	h.startExecution(in, request.Trace, nil)
 }
 
-// startExecution starts an execution with an empty history.
+// startExecution starts a new execution with an empty history. carried are the events that continue-as-new passes on to it.
 func (h *Hub) startExecution(in *instance, trace []byte, carried []*dt.Event) {
 	state := in.state()
 	state.ExecutionId = optionalString(h.config.NewID())
@@ -31,18 +31,20 @@ func (h *Hub) startExecution(in *instance, trace []byte, carried []*dt.Event) {
 		Name: state.Name, Version: state.Version, Input: state.Input, Execution: in.execution(), Parent: in.record.Parent,
 		ScheduledStart: state.ScheduledStart, Trace: trace, Tags: state.Tags,
 	}}})
-	h.post(&dt.Message{Target: in.execution(), Due: h.ifFuture(state.ScheduledStart), Opens: true, Events: append([]*dt.Event{started}, carried...)})
+	events := append([]*dt.Event{started}, carried...)
+	h.post(&dt.Message{Target: in.execution(), Due: h.ifFuture(state.ScheduledStart), Opens: true, Events: events})
 }
 
-// endExecution drops all that was meant for the present execution, and frees its locks.
-// External events are for the instance, so they stay if it goes on.
-func (h *Hub) endExecution(in *instance, goesOn bool) {
-	h.consume(in, slices.DeleteFunc(slices.Clone(in.inbox), func(m *message) bool { return goesOn && m.Target.ExecutionId == nil }))
+// endExecution drops the current execution's messages and timers, and unlocks its entities. External events
+// are addressed to the instance and not to an execution, so they stay if the instance continues as new.
+func (h *Hub) endExecution(in *instance, continuing bool) {
+	h.consume(in, slices.DeleteFunc(slices.Clone(in.inbox), func(m *message) bool { return continuing && m.Target.ExecutionId == nil }))
 	h.cancelPending(in, false)
 	h.clearAlarm(&in.backoff)
 	h.removeFromCache(in)
-	if in.queueEntry.remove(); in.workItemLock != nil {
-		in.workItemLock.events = nil // It keeps its worker's slot, and its instance, until it is answered.
+	in.queueEntry.remove()
+	if in.workItemLock != nil {
+		in.workItemLock.events = nil // The result will be ignored, but the work item stays locked until the worker answers.
 	}
 	for _, entity := range in.record.Locks {
 		h.sendToEntity(entity, in.execution(), h.stamp(&dt.Event{Kind: &dt.Event_UnlockSent{UnlockSent: &dt.UnlockSent{}}}), nil)
@@ -52,17 +54,20 @@ func (h *Hub) endExecution(in *instance, goesOn bool) {
 
 func (h *Hub) continueAsNew(in *instance, next *dt.Complete) {
 	h.endExecution(in, true)
-	in.state().Input, in.state().Version = optionalString(next.Result.GetValue()), cmp.Or(optionalString(next.NewVersion.GetValue()), in.state().Version)
+	state := in.state()
+	state.Input = optionalString(next.Result.GetValue())
+	state.Version = cmp.Or(optionalString(next.NewVersion.GetValue()), state.Version)
 	h.startExecution(in, nil, next.CarriedEvents)
 }
 
-// completeOrchestration ends an orchestration, and tells its parent.
+// completeOrchestration gives an orchestration its final status, and reports that to its parent.
 func (h *Hub) completeOrchestration(in *instance, outcome *dt.ExecutionCompleted) {
 	h.endExecution(in, false)
 	h.appendHistory(in, h.stamp(&dt.Event{Kind: &dt.Event_ExecutionCompleted{ExecutionCompleted: outcome}}))
 	h.updateRecord(in, func() {
 		state := in.state()
-		state.Status, state.Output, state.Failure, state.Completed = outcome.Status, optionalString(outcome.Result.GetValue()), outcome.Failure, timestamppb.New(h.now)
+		state.Status, state.Output, state.Failure = outcome.Status, optionalString(outcome.Result.GetValue()), outcome.Failure
+		state.Completed = timestamppb.New(h.now)
 	})
 	h.reportToParent(in)
 }
@@ -83,6 +88,7 @@ func (h *Hub) failChild(parent *dt.Parent, failure *dt.Failure) {
 	h.send(parent.Execution, &dt.Event{Kind: &dt.Event_ChildFailed{ChildFailed: &dt.Fault{TaskId: parent.TaskId, Failure: failure}}})
 }
 
+// asParent describes the instance to the sub-orchestration that its action with this id creates.
 func (in *instance) asParent(action int32) *dt.Parent {
 	return &dt.Parent{TaskId: action, Name: optionalString(in.state().Name), Version: in.state().Version, Execution: in.execution()}
 }
@@ -94,7 +100,9 @@ func (h *Hub) startChild(in *instance, action int32, created *dt.ChildCreated) {
 	} else if child := h.load(created.InstanceId); child.live() {
 		h.failChild(parent, &dt.Failure{ErrorType: "OrchestrationAlreadyExists", ErrorMessage: alreadyExistsMessage(child)})
 	} else {
-		h.createOrchestration(child, &dt.StartRequest{Name: created.Name, Version: created.Version, Input: created.Input, Tags: created.Tags, Trace: created.Trace}, parent)
+		h.createOrchestration(child, &dt.StartRequest{
+			Name: created.Name, Version: created.Version, Input: created.Input, Tags: created.Tags, Trace: created.Trace,
+		}, parent)
 	}
 }
 
@@ -102,7 +110,7 @@ func alreadyExistsMessage(in *instance) string {
 	return fmt.Sprintf("Instance %s exists already, and has not ended. Choose another id, or terminate it first.", in.id)
 }
 
-// instanceTree lists an instance and, if asked, all its descendants, parents first.
+// instanceTree lists an instance and, if recursive, all its sub-orchestrations at any depth, parents first.
 func (h *Hub) instanceTree(id string, recursive bool) []string {
 	members := []string{id}
 	if !recursive {
@@ -118,9 +126,10 @@ func (h *Hub) instanceTree(id string, recursive bool) []string {
 	for i := 0; i < len(members); i++ {
 		parent := members[i]
 		for _, child := range slices.Sorted(slices.Values(append(mustRead(h.config.Archive.Children(h.id, parent)), unsaved[parent]...))) {
-			// The archive does not know yet of an id that has gone to another instance.
+			// The archive may still list a child whose id has since been reused by another instance.
 			if newer := h.instances[child]; !seen[child] && (newer == nil || newer.state().GetParentId().GetValue() == parent) {
-				seen[child], members = true, append(members, child)
+				seen[child] = true
+				members = append(members, child)
 			}
 		}
 	}

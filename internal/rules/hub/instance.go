@@ -15,29 +15,33 @@ import (
 type instance struct {
 	hub *Hub
 	id  string
-	// record is nil for one that does not exist.
+	// record is nil if the instance does not exist.
 	record *dt.InstanceRecord
 	inbox  []*message
-	// queueEntry is its turn in a lane, and lease is set while a worker has it.
+	// queueEntry is set while the instance waits for a worker, and workItemLock while a worker has it.
 	queueEntry   *queueEntry
 	workItemLock *workItemLock
-	needsCheck   bool
+	// needsCheck is true while the instance is in the hub's toCheck.
+	needsCheck bool
 
-	// history is encoded as an episode's past events, so that it is sent without being read.
+	// history is encoded as an episode's PastEvents, so that it can be sent without being decoded.
 	history    []byte
 	hasHistory bool
 	cacheEntry *list.Element
 	cachedSize int
 	lastUsed   time.Time
 
-	// backoff holds back one whose last delivery came to nothing, for longer each time.
+	// backoff delays the next work item after one was abandoned, or could not be run. abandonCount counts those in a row.
 	backoff      *alarm
 	abandonCount int
-	// unbatchedOperations is how many of an entity's operations are to go one at a time, to find the one that passes a limit.
+	// unbatchedOperations is how many of an entity's next operations run one at a time, to find the one that exceeds a limit.
 	unbatchedOperations int
 
-	unsaved, writing, historyReplaced bool
-	newChunks                         [][]byte
+	// unsaved is true of changes that no commit has taken yet, and writing while the commit that took them is under way.
+	unsaved, writing bool
+	// The next commit appends newChunks to the stored history, which it first deletes if historyReplaced.
+	historyReplaced bool
+	newChunks       [][]byte
 }
 
 func isEntity(id string) bool { return strings.HasPrefix(id, "@") }
@@ -73,13 +77,13 @@ func (h *Hub) load(id string) *instance {
 	return in
 }
 
-// isRunning reports whether an execution is not over.
+// isRunning reports whether an execution is the current one of an instance that has not ended.
 func (h *Hub) isRunning(execution *dt.Execution) bool {
 	in := h.load(execution.GetInstanceId())
 	return in.live() && in.executionID() == execution.GetExecutionId().GetValue()
 }
 
-// updateRecord is the one way to alter a record: it keeps the counts, and tells those who wait.
+// updateRecord is the one way to change a record. It keeps the counts by status right, and notes a new status for clients that wait.
 func (h *Hub) updateRecord(in *instance, alter func()) {
 	existed, before := in.record != nil, in.status()
 	if existed {
@@ -104,7 +108,7 @@ func (h *Hub) addToCounts(status dt.Status, n int) {
 	}
 }
 
-// unloadIfIdle lets go of what an instance no longer needs in memory.
+// unloadIfIdle frees the history of an instance that is not in use, and the instance too if its inbox is empty.
 func (h *Hub) unloadIfIdle(in *instance) {
 	if in.unsaved || in.writing || in.workItemLock != nil || in.cacheEntry != nil {
 		return
@@ -125,27 +129,29 @@ func (h *Hub) loadHistory(in *instance) {
 func (h *Hub) appendHistory(in *instance, events ...*dt.Event) {
 	h.loadHistory(in)
 	chunk := encode(&dt.Episode{PastEvents: events})
-	in.history, in.newChunks = append(in.history, chunk...), append(in.newChunks, chunk)
+	in.history = append(in.history, chunk...)
+	in.newChunks = append(in.newChunks, chunk)
 	in.record.Chunks++
 	h.markUnsaved(in)
 }
 
 func (h *Hub) clearHistory(in *instance) {
 	h.removeFromCache(in)
-	in.history, in.hasHistory, in.newChunks, in.historyReplaced = nil, true, nil, true
+	in.history, in.hasHistory = nil, true
+	in.newChunks, in.historyReplaced = nil, true
 	if in.record != nil {
 		in.record.Chunks = 0
 	}
 	h.markUnsaved(in)
 }
 
-// stamp stamps what happened, as something that records no action.
+// stamp sets an event's time to the present, and its id to -1, which marks an event that records no action.
 func (s *State) stamp(event *dt.Event) *dt.Event {
 	event.Id, event.Timestamp = -1, timestamppb.New(s.now)
 	return event
 }
 
-// optionalString is absent where it is empty: the SDKs send both for "no value".
+// optionalString returns nil for the empty string, since the SDKs send either for "no value".
 func optionalString(value string) *wrapperspb.StringValue {
 	if value == "" {
 		return nil

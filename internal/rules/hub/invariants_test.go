@@ -27,7 +27,8 @@ type call struct {
 }
 
 func (s *simulation) note(c call) {
-	if c.commit = s.written + 1; s.writing != nil {
+	c.commit = s.written + 1
+	if s.writing != nil {
 		c.commit++
 	}
 	s.calls = append(s.calls, c)
@@ -47,7 +48,8 @@ func (s *simulation) checkDelivery(to *worker, item *dt.WorkItem) {
 	if isActivity {
 		limit = *s.spec.MaxActivities
 	}
-	if alike := slices.DeleteFunc(slices.Clone(to.held), func(other *dt.WorkItem) bool { return slowActivities(other) != isActivity }); len(alike) >= limit {
+	alike := slices.DeleteFunc(slices.Clone(to.held), func(other *dt.WorkItem) bool { return slowActivities(other) != isActivity })
+	if len(alike) >= limit {
 		s.t.Fatalf("a worker with %d items, and a limit of %d, is given one of %s", len(alike), limit, id)
 	}
 	if size := len(item.GetEntityBatch().GetOperations()); item.GetEntityBatch() != nil && (size == 0 || size > *s.spec.MaxEntityBatch) {
@@ -58,7 +60,8 @@ func (s *simulation) checkDelivery(to *worker, item *dt.WorkItem) {
 	}
 	same := func(other *dt.WorkItem) bool {
 		a, b := item.GetActivity(), other.GetActivity()
-		return instanceOf(other) == id && a.GetTaskId() == b.GetTaskId() && a.GetExecution().GetExecutionId().GetValue() == b.GetExecution().GetExecutionId().GetValue()
+		return instanceOf(other) == id && a.GetTaskId() == b.GetTaskId() &&
+			a.GetExecution().GetExecutionId().GetValue() == b.GetExecution().GetExecutionId().GetValue()
 	}
 	for i, k := range slices.Concat(s.workers, s.departed) {
 		if (i < len(s.workers) || k.protectedUntil.After(s.now)) && slices.ContainsFunc(k.held, same) {
@@ -95,7 +98,8 @@ func (s *simulation) check(*rapid.T) {
 
 // checkFailure allows only a tree to fail, and only by what was done to its descendants.
 func (s *simulation) checkFailure(id string) {
-	if in := s.instance(id); in.Name != "tree" || !slices.Contains([]string{"Flaky", "OrchestrationTerminated", "OrchestrationAlreadyExists"}, in.Failure.ErrorType) {
+	in := s.instance(id)
+	if in.Name != "tree" || !slices.Contains([]string{"Flaky", "OrchestrationTerminated", "OrchestrationAlreadyExists"}, in.Failure.ErrorType) {
 		s.t.Fatalf("instance %s of %s has failed with %v", id, in.Name, in.Failure)
 	}
 }

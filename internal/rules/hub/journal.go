@@ -11,7 +11,7 @@ import (
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 )
 
-// The statuses under which entities are stored. One that is only locked has no state.
+// The statuses under which entities are stored. TransientStatus is for an entity that is locked but has no state.
 const (
 	EntityStatus    dt.Status = -1
 	TransientStatus dt.Status = -2
@@ -23,15 +23,15 @@ type Ref struct {
 	ID  string
 }
 
-// InstanceRow is a stored instance, with the fields that queries go by.
+// InstanceRow is a stored instance, with the fields that queries filter by.
 type InstanceRow struct {
 	Ref
 	Status           dt.Status
 	Parent           string
 	Created, Updated time.Time
-	// Data is nil for one that is deleted.
+	// Data is the encoded record, or nil if the instance is deleted.
 	Data []byte
-	// Rewritten drops the stored history. Chunks are then added from number FirstChunk.
+	// Rewritten deletes the stored history first. Chunks are added to the history, numbered from FirstChunk.
 	Rewritten  bool
 	FirstChunk int
 	Chunks     [][]byte
@@ -43,7 +43,7 @@ type MessageRow struct {
 	Data        []byte
 }
 
-// Delivery is a work item for a worker, or, without one, the end of its stream.
+// Delivery sends a work item to a worker. A nil Item closes the worker's stream.
 type Delivery struct {
 	Worker *Worker
 	Item   *dt.WorkItem
@@ -51,9 +51,9 @@ type Delivery struct {
 	hub *Hub
 }
 
-// Changes is one commit. Its deliveries may be made, and waiters told, only once the rest is durable.
+// Changes is one commit. The caller makes its deliveries, and tells waiting clients, only once its rows are durable.
 type Changes struct {
-	// Dropped hubs take all their rows with them.
+	// Dropped lists the hubs to delete, with all their rows.
 	Dropped         []int64
 	Instances       []InstanceRow
 	Messages        []MessageRow
@@ -62,14 +62,16 @@ type Changes struct {
 	// Moved lists the instances that have a new status.
 	Moved []Ref
 
+	// writing lists the instances that must stay in memory until the commit is durable.
 	writing []*instance
 }
 
-// NeedsWrite reports whether there is more than deliveries.
+// NeedsWrite reports whether there is anything to store, as opposed to deliveries alone.
 func (c *Changes) NeedsWrite() bool {
 	return len(c.Dropped)+len(c.Instances)+len(c.Messages)+len(c.DeletedMessages) > 0
 }
 
+// journal collects what has changed since the last TakeChanges.
 type journal struct {
 	dropped, deletedMessages []int64
 	instances                []*instance
@@ -80,12 +82,13 @@ type journal struct {
 
 func (h *Hub) markUnsaved(in *instance) {
 	if !in.unsaved {
-		in.unsaved, h.instances[in.id] = true, in
+		in.unsaved = true
+		h.instances[in.id] = in
 		h.journal.instances = append(h.journal.instances, in)
 	}
 }
 
-// HasChanges reports whether TakeChanges has anything to give.
+// HasChanges reports whether TakeChanges would return anything.
 func (s *State) HasChanges() bool {
 	j := &s.journal
 	return len(j.dropped)+len(j.deletedMessages)+len(j.instances)+len(j.messages)+len(j.deliveries) > 0
@@ -96,15 +99,19 @@ func (s *State) HasChanges() bool {
 func (s *State) TakeChanges() *Changes {
 	j := s.journal
 	s.journal = journal{}
-	changes := &Changes{Dropped: j.dropped, DeletedMessages: j.deletedMessages, Deliveries: j.deliveries, Moved: j.statusChanged, writing: j.instances}
+	changes := &Changes{
+		Dropped: j.dropped, DeletedMessages: j.deletedMessages, Deliveries: j.deliveries, Moved: j.statusChanged, writing: j.instances,
+	}
 	for _, in := range j.instances {
-		if in.unsaved, in.writing = false, true; !in.hub.deleted {
+		in.unsaved, in.writing = false, true
+		if !in.hub.deleted {
 			changes.Instances = append(changes.Instances, in.row())
 		}
 		in.historyReplaced, in.newChunks = false, nil
 	}
 	for _, m := range j.messages {
-		if m.stored = !m.deleted && !m.hub.deleted; m.stored {
+		m.stored = !m.deleted && !m.hub.deleted
+		if m.stored {
 			changes.Messages = append(changes.Messages, MessageRow{m.serial, m.hub.id, encode(m.Message)})
 		}
 	}
@@ -121,8 +128,8 @@ func (in *instance) row() InstanceRow {
 	return row
 }
 
-// Committed drops from memory what the archive now holds. Function timeouts
-// count from here, so that a slow or full disk fails no function.
+// Committed unloads the instances that the archive now holds, and starts the function timeouts of the
+// delivered work items. Timeouts start only here so that a slow or full disk fails no function.
 func (*State) Committed(changes *Changes, now time.Time) {
 	for _, delivery := range changes.Deliveries {
 		if delivery.Item != nil {
@@ -135,14 +142,15 @@ func (*State) Committed(changes *Changes, now time.Time) {
 	}
 }
 
-// Source yields what has been committed.
+// Source reads what has been committed, for Restore.
 type Source interface {
-	// EachMessage goes in order of serial.
+	// EachMessage visits the messages in order of serial.
 	EachMessage(visit func(MessageRow) error) error
+	// EachCount visits the number of instances of each hub and status.
 	EachCount(visit func(hub int64, status dt.Status, count int)) error
 }
 
-// Restore fills a State whose hubs have been declared. All that workers held is handed out again.
+// Restore loads the messages and counts of the hubs that have been declared. Work items that were locked are dispatched again.
 func (s *State) Restore(source Source) error {
 	err := source.EachCount(func(serial int64, status dt.Status, count int) {
 		if h := s.hubs[serial]; h != nil {
@@ -158,7 +166,8 @@ func (s *State) Restore(source Source) error {
 		if err := proto.Unmarshal(row.Data, m.Message); err != nil || m.hub == nil {
 			return fmt.Errorf("message %d of task hub %d is damaged, or its hub is missing", row.Serial, row.Hub)
 		}
-		s.serial, messages = max(s.serial, row.Serial), append(messages, m)
+		s.serial = max(s.serial, row.Serial)
+		messages = append(messages, m)
 		return nil
 	})
 	if err != nil {
@@ -185,7 +194,7 @@ func DecodeInstance(data []byte) (*dt.InstanceRecord, error) {
 	return record, proto.Unmarshal(data, record)
 }
 
-// DecodeHistory reads chunks, one or several joined.
+// DecodeHistory reads the events of one chunk of a history, or of several chunks joined.
 func DecodeHistory(data []byte) ([]*dt.Event, error) {
 	episode := &dt.Episode{}
 	err := proto.Unmarshal(data, episode)

@@ -15,14 +15,14 @@ import (
 const (
 	// MaxPayload bounds each input, output, event, custom status and entity state.
 	MaxPayload = 16 * megabyte
-	// MaxHistory bounds one execution's history, all of which every episode carries.
+	// MaxHistory bounds one execution's history, since every episode carries all of it.
 	MaxHistory = 128 * megabyte
 	// MaxIDLength bounds the id of an orchestration or an entity.
 	MaxIDLength = 256
 
-	// maxMessage bounds a whole request or result, so that no row made from it passes the gigabyte that the databases take.
+	// maxMessage bounds a whole request or result, so that no row made from it exceeds the databases' limit of a gigabyte.
 	maxMessage = 256 * megabyte
-	// workItemInboxBytes is about how much of an inbox one delivery takes.
+	// workItemInboxBytes is roughly how much of an inbox goes into one work item.
 	workItemInboxBytes = 32 * megabyte
 )
 
@@ -52,21 +52,22 @@ func checkHistorySize(size int) *dt.Failure {
 
 func checkInstanceID(id string, entity bool) *dt.Failure {
 	name, _, keyed := strings.Cut(strings.TrimPrefix(id, "@"), "@")
-	complaint := ""
+	advice := ""
 	switch {
 	case id == "" || len(id) > MaxIDLength || strings.ContainsFunc(id, unicode.IsControl):
-		complaint = fmt.Sprintf("Use 1 to %d bytes, and no control character.", MaxIDLength)
+		advice = fmt.Sprintf("Use 1 to %d bytes, and no control character.", MaxIDLength)
 	case entity && (!isEntity(id) || name == "" || !keyed):
-		complaint = "That of an entity has the form @name@key."
+		advice = "That of an entity has the form @name@key."
 	case !entity && isEntity(id):
-		complaint = "Only that of an entity begins with @."
+		advice = "Only that of an entity begins with @."
 	default:
 		return nil
 	}
-	return &dt.Failure{ErrorType: "InvalidInstanceId", IsNonRetriable: true, ErrorMessage: fmt.Sprintf("%.300q is not a valid instance id. %s", id, complaint)}
+	return &dt.Failure{ErrorType: "InvalidInstanceId", IsNonRetriable: true, ErrorMessage: fmt.Sprintf(
+		"%.300q is not a valid instance id. %s", id, advice)}
 }
 
-// clientError is how a client hears of what would fail an instance.
+// clientError turns a failure into the error that a client's call returns. It passes nil through.
 func clientError(failure *dt.Failure) error {
 	if failure == nil {
 		return nil
@@ -74,10 +75,10 @@ func clientError(failure *dt.Failure) error {
 	return wire.Errorf(wire.InvalidPropertyValue, "%s", failure.ErrorMessage)
 }
 
-// CheckID says what is wrong with an orchestration's id.
+// CheckID says what is wrong with an orchestration's id, or returns "".
 func CheckID(id string) string { return checkInstanceID(id, false).GetErrorMessage() }
 
-// CheckInput says what is wrong with an orchestration's input.
+// CheckInput says what is wrong with an orchestration's input, or returns "".
 func CheckInput(input string) string {
 	return checkPayloadSize("The input", len(input)).GetErrorMessage()
 }

@@ -9,12 +9,12 @@ import (
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 )
 
-// message is stored until the commit that takes it in.
+// message carries events to an instance, or an activity to a worker. It is stored until the commit that processes it.
 type message struct {
 	*dt.Message
 	serial int64
 	hub    *Hub
-	// alarm is set until it is due.
+	// alarm is set until the message is due.
 	alarm *alarm
 	// queueEntry is set while an activity waits for a worker.
 	queueEntry      *queueEntry
@@ -25,23 +25,25 @@ func (m *message) before(other *message) bool {
 	return cmp.Or(cmp.Compare(m.Target.InstanceId, other.Target.InstanceId), cmp.Compare(m.serial, other.serial)) < 0
 }
 
-// arrival is a message's place in its inbox. Serials follow the clock, so one that was delayed goes by when it was due.
+// arrival orders messages in an inbox. Serials follow the clock, so a delayed message can be ordered by when it was due.
 func (m *message) arrival() int64 { return max(m.serial, m.Due.AsTime().UnixMicro()) }
 
-// firstEvent is the one event of any message but a start.
+// firstEvent is the only event of any message but the one that starts an execution.
 func (m *message) firstEvent() *dt.Event { return m.Events[0] }
 
+// post stores a new message, and routes it.
 func (h *Hub) post(content *dt.Message) {
 	m := &message{Message: content, serial: h.nextSerial(), hub: h}
 	h.journal.messages = append(h.journal.messages, m)
 	h.route(m)
 }
 
-// send posts one event. It is void if the target names an execution, and that is over.
+// send posts one event. The event is dropped if the target names an execution that has ended.
 func (h *Hub) send(target *dt.Execution, event *dt.Event) {
 	h.post(&dt.Message{Target: target, Events: []*dt.Event{h.stamp(event)}})
 }
 
+// route puts a message where it waits: with the receipts, in an activity queue, on an alarm, or in its instance's inbox.
 func (h *Hub) route(m *message) {
 	switch {
 	case m.Receipt != nil:
@@ -66,7 +68,8 @@ func (h *Hub) addToInbox(m *message) {
 		h.deleteMessage(m)
 		return
 	}
-	if h.instances[in.id] = in; m.Opens {
+	h.instances[in.id] = in
+	if m.Opens {
 		in.inbox = slices.Insert(in.inbox, 0, m)
 	} else {
 		in.inbox = append(in.inbox, m)
@@ -83,29 +86,34 @@ func (h *Hub) deleteMessage(m *message) {
 	m.deleted, m.stored = true, false
 }
 
-// consume takes messages out of an inbox for good.
+// consume deletes messages, all of which are in the instance's inbox.
 func (h *Hub) consume(in *instance, messages []*message) {
 	for _, m := range messages {
 		h.deleteMessage(m)
 	}
+	// They are usually at the front, which saves a scan of a long inbox.
+	remaining := len(messages)
 	for len(in.inbox) > 0 && in.inbox[0].deleted {
-		in.inbox[0], in.inbox, messages = nil, in.inbox[1:], messages[1:]
+		in.inbox[0] = nil
+		in.inbox = in.inbox[1:]
+		remaining--
 	}
-	if len(messages) > 0 {
+	if remaining > 0 {
 		in.inbox = slices.DeleteFunc(in.inbox, func(m *message) bool { return m.deleted })
 	}
 }
 
-// cancelPending drops an orchestration's timers, and if asked its activities. One that a worker has runs to its end, but never again.
+// cancelPending deletes an orchestration's timers and, if asked, its activities.
+// An activity that a worker has runs to its end, but is never dispatched again.
 func (h *Hub) cancelPending(in *instance, activities bool) {
-	var doomed []*message
+	var canceled []*message
 	h.pending.AscendGreaterOrEqual(&message{Message: &dt.Message{Target: in.execution()}}, func(m *message) bool {
 		if m.Target.InstanceId == in.id && (m.Activity == nil || activities) {
-			doomed = append(doomed, m)
+			canceled = append(canceled, m)
 		}
 		return m.Target.InstanceId == in.id
 	})
-	for _, m := range doomed {
+	for _, m := range canceled {
 		h.pending.Delete(m)
 		h.clearAlarm(&m.alarm)
 		m.queueEntry.remove()
@@ -113,16 +121,19 @@ func (h *Hub) cancelPending(in *instance, activities bool) {
 	}
 }
 
-// requestCheck has Settle find out what an instance can do.
+// requestCheck makes the next Settle check whether the instance has work for a worker.
 func (h *Hub) requestCheck(in *instance) {
 	if !in.needsCheck {
-		in.needsCheck, h.toCheck = true, append(h.toCheck, in)
+		in.needsCheck = true
+		h.toCheck = append(h.toCheck, in)
 		h.requestSettle()
 	}
 }
 
-func (h *Hub) checkReady(in *instance) {
-	if in.needsCheck = false; in.workItemLock != nil || in.backoff != nil {
+// enqueueIfReady queues an instance that has messages to process, and takes any other out of its queue.
+func (h *Hub) enqueueIfReady(in *instance) {
+	in.needsCheck = false
+	if in.workItemLock != nil || in.backoff != nil {
 		return
 	}
 	var ready bool
@@ -139,7 +150,7 @@ func (h *Hub) checkReady(in *instance) {
 	}
 }
 
-// ifFuture is absent for a time that has come. The JS SDK sends the epoch for "now".
+// ifFuture returns a time that is still to come, and nil for any other. The JavaScript SDK sends the Unix epoch for "now".
 func (s *State) ifFuture(at *timestamppb.Timestamp) *timestamppb.Timestamp {
 	if at == nil || !at.AsTime().After(s.now) {
 		return nil

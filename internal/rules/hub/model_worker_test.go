@@ -165,9 +165,11 @@ func runBatch(batch *dt.EntityBatch) *dt.EntityResult {
 		case "fill":
 			state = filler(input)
 		case "forward":
-			result.Actions = append(result.Actions, &dt.EntityAction{Kind: &dt.EntityAction_Signal{Signal: &dt.SendSignal{InstanceId: input, Name: "add", Input: payload(1)}}})
+			signal := &dt.SendSignal{InstanceId: input, Name: "add", Input: payload(1)}
+			result.Actions = append(result.Actions, &dt.EntityAction{Kind: &dt.EntityAction_Signal{Signal: signal}})
 		case "start":
-			result.Actions = append(result.Actions, &dt.EntityAction{Kind: &dt.EntityAction_Start{Start: &dt.StartOrchestration{InstanceId: input, Name: "chain", Input: payload(2)}}})
+			start := &dt.StartOrchestration{InstanceId: input, Name: "chain", Input: payload(2)}
+			result.Actions = append(result.Actions, &dt.EntityAction{Kind: &dt.EntityAction_Start{Start: start}})
 		case "":
 			panic(fmt.Sprintf("a batch holds %v, which is no operation", event))
 		default:

@@ -12,7 +12,7 @@ import (
 )
 
 // Normalize changes a message that has just been received, so that it can be stored and read again, and
-// no time in it overflows. It refuses nothing, since a worker never sends a result twice.
+// no time in it overflows. It never refuses one, since a worker does not send a result twice.
 func Normalize(message proto.Message) {
 	switch known := message.(type) {
 	case *timestamppb.Timestamp:
@@ -51,7 +51,7 @@ func clampTimestamp(at *timestamppb.Timestamp) {
 	at.Seconds, at.Nanos = clamped.Seconds, clamped.Nanos
 }
 
-// trimCauses keeps the outermost failures, and the root cause.
+// trimCauses shortens a chain of inner failures that is too deep to decode. It keeps the outermost ones, and the root cause.
 func trimCauses(failure *dt.Failure) {
 	for depth := 1; depth < wire.MaxNesting-1 && failure != nil; depth++ {
 		failure = failure.InnerFailure

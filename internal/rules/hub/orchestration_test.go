@@ -23,7 +23,8 @@ func TestAnInstanceIsPendingUntilAWorkerComes(t *testing.T) {
 	w.want("a", "COMPLETED 1")
 	w.equal("history", w.history("a"), "orchestrator_started execution_started task_scheduled orchestrator_started task_completed execution_completed")
 	in := w.Get(&dt.GetRequest{InstanceId: "a"}).Orchestration
-	w.equal("what is read without payloads", []any{in.Version.Value, in.Tags, in.Input == nil, in.Output == nil, in.ScheduledStart == nil, in.Completed.AsTime()},
+	w.equal("what is read without payloads",
+		[]any{in.Version.Value, in.Tags, in.Input == nil, in.Output == nil, in.ScheduledStart == nil, in.Completed.AsTime()},
 		[]any{"2", start.Tags, true, true, true, w.now})
 	w.wantNothingLeft()
 }
@@ -98,7 +99,8 @@ func TestEventsSurviveContinueAsNewOnceEachAndInOrder(t *testing.T) {
 		})
 		for i := range 50 {
 			w.raise("a", i)
-			if want += fmt.Sprint(i, ","); (i+1)%perEpisode == 0 {
+			want += fmt.Sprint(i, ",")
+			if (i+1)%perEpisode == 0 {
 				k.answer(k.held[0])
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 )
 
-// Query asks the store for a page of instances. All its conditions hold together, and a zero time is none.
+// Query asks the store for a page of the instances that meet all its conditions. A zero time sets no bound.
 type Query struct {
 	Hub                    int64
 	Statuses               []dt.Status

@@ -21,23 +21,24 @@ const (
 // anyWorker is the partition of work that is not partitioned.
 const anyWorker = -1
 
-// queueKey is all that decides which workers may have an item.
+// queueKey holds all that decides which workers may have a work item.
 type queueKey struct {
 	kind          workKind
 	name, version string
 	partition     int
-	// abandonCount counts the deliveries in a row that came to nothing. Each next one goes to another worker.
+	// abandonCount is how often in a row the instance was abandoned. Each retry goes to another worker.
 	abandonCount int
 }
 
-// workQueue queues the items of one route, so that those which no worker can take hold up no others.
+// workQueue holds the work with one key. With a queue for each key, work that no worker can take holds up no other.
 type workQueue struct {
 	queueKey
 	entries list.List
+	// blocked is true, for the rest of one dispatch, once no worker has room for the queue.
 	blocked bool
 }
 
-// queueEntry is the place in a lane of an instance or an activity.
+// queueEntry is an instance or an activity that waits for a worker.
 type queueEntry struct {
 	queue    *workQueue
 	element  *list.Element
@@ -47,69 +48,74 @@ type queueEntry struct {
 	activity *message
 }
 
-func (l *workQueue) head() *queueEntry {
-	first, _ := l.entries.Front().Value.(*queueEntry)
+func (q *workQueue) head() *queueEntry {
+	first, _ := q.entries.Front().Value.(*queueEntry)
 	return first
 }
 
-// remove does nothing for what is in no lane.
-func (t *queueEntry) remove() {
-	if t == nil {
+// remove takes the entry out of its queue. It does nothing on a nil entry.
+func (entry *queueEntry) remove() {
+	if entry == nil {
 		return
 	}
-	if t.queue.entries.Remove(t.element); t.instance != nil {
-		t.instance.queueEntry = nil
+	entry.queue.entries.Remove(entry.element)
+	if entry.instance != nil {
+		entry.instance.queueEntry = nil
 	} else {
-		t.activity.queueEntry = nil
+		entry.activity.queueEntry = nil
 	}
 }
 
-// partitionOf must stay as it is, or instances would change workers with an upgrade.
+// partitionOf hashes an instance id. The hash must never change, or an upgrade would move instances to other workers.
 func (h *Hub) partitionOf(id string) int {
 	if len(h.partitionOwners) == 0 {
 		return anyWorker
 	}
-	return int(int64(crc32.ChecksumIEEE([]byte(id))) % int64(len(h.partitionOwners))) // As an int of 32 bits, the sum could be negative.
+	// The checksum could be negative as an int of 32 bits.
+	return int(int64(crc32.ChecksumIEEE([]byte(id))) % int64(len(h.partitionOwners)))
 }
 
 func (h *Hub) enqueueInstance(in *instance) {
-	way := queueKey{orchestratorWork, in.state().GetName(), in.state().GetVersion().GetValue(), h.partitionOf(in.id), in.abandonCount}
+	key := queueKey{orchestratorWork, in.state().GetName(), in.state().GetVersion().GetValue(), h.partitionOf(in.id), in.abandonCount}
 	if isEntity(in.id) {
-		way.kind = entityWork
-		way.name, _, _ = strings.Cut(in.id[1:], "@")
+		key.kind = entityWork
+		key.name, _, _ = strings.Cut(in.id[1:], "@")
 	}
-	in.queueEntry = h.enqueue(way, &queueEntry{instance: in})
+	in.queueEntry = h.enqueue(key, &queueEntry{instance: in})
 }
 
 func (h *Hub) enqueueActivity(m *message) {
-	way := queueKey{activityWork, m.Activity.Name, m.Activity.Version.GetValue(), anyWorker, 0}
+	key := queueKey{activityWork, m.Activity.Name, m.Activity.Version.GetValue(), anyWorker, 0}
 	if h.spec.Profile == wire.Netherite {
-		way.partition = h.partitionOf(m.Target.InstanceId)
+		key.partition = h.partitionOf(m.Target.InstanceId)
 	}
-	m.queueEntry = h.enqueue(way, &queueEntry{activity: m})
+	m.queueEntry = h.enqueue(key, &queueEntry{activity: m})
 }
 
-func (h *Hub) enqueue(way queueKey, t *queueEntry) *queueEntry {
-	i := slices.IndexFunc(h.queues, func(l *workQueue) bool { return l.queueKey == way })
+func (h *Hub) enqueue(key queueKey, entry *queueEntry) *queueEntry {
+	i := slices.IndexFunc(h.queues, func(q *workQueue) bool { return q.queueKey == key })
 	if i < 0 {
-		i, h.queues = len(h.queues), append(h.queues, &workQueue{queueKey: way})
+		i = len(h.queues)
+		h.queues = append(h.queues, &workQueue{queueKey: key})
 	}
-	t.queue, t.order, t.enqueued = h.queues[i], h.nextSerial(), h.now
-	t.element = t.queue.entries.PushBack(t)
+	entry.queue = h.queues[i]
+	entry.order = h.nextSerial()
+	entry.enqueued = h.now
+	entry.element = entry.queue.entries.PushBack(entry)
 	h.requestSettle()
-	return t
+	return entry
 }
 
-// dispatch hands out the oldest item that some worker has room for, until there is none.
+// dispatch sends out the oldest work that some worker has room for, until there is none.
 func (h *Hub) dispatch() {
-	for _, l := range h.queues {
-		l.blocked = false
+	for _, q := range h.queues {
+		q.blocked = false
 	}
 	for len(h.workers) > 0 {
 		var oldest *workQueue
-		for _, l := range h.queues {
-			if !l.blocked && l.entries.Len() > 0 && (oldest == nil || l.head().order < oldest.head().order) {
-				oldest = l
+		for _, q := range h.queues {
+			if !q.blocked && q.entries.Len() > 0 && (oldest == nil || q.head().order < oldest.head().order) {
+				oldest = q
 			}
 		}
 		if oldest == nil {
@@ -121,10 +127,10 @@ func (h *Hub) dispatch() {
 			h.dispatchTo(oldest.head(), w)
 		}
 	}
-	h.queues = slices.DeleteFunc(h.queues, func(l *workQueue) bool { return l.entries.Len() == 0 })
+	h.queues = slices.DeleteFunc(h.queues, func(q *workQueue) bool { return q.entries.Len() == 0 })
 }
 
-// itemCounts counts items by the limit that they fall under.
+// itemCounts counts work items by the concurrency limit that they fall under. Entities count as orchestrators.
 type itemCounts struct{ orchestrators, activities int }
 
 func (d *itemCounts) of(kind workKind) *int {
@@ -134,16 +140,16 @@ func (d *itemCounts) of(kind workKind) *int {
 	return &d.orchestrators
 }
 
-// backlog is the work that no worker has yet.
+// backlog measures the work that waits for a worker.
 func (h *Hub) backlog() (instances, activities wire.Queue) {
-	for _, l := range h.queues {
+	for _, q := range h.queues {
 		queue := &instances
-		if l.kind == activityWork {
+		if q.kind == activityWork {
 			queue = &activities
 		}
-		if l.entries.Len() > 0 {
-			queue.Length += l.entries.Len()
-			queue.Wait = max(queue.Wait, wire.Duration(h.now.Sub(l.head().enqueued)))
+		if q.entries.Len() > 0 {
+			queue.Length += q.entries.Len()
+			queue.Wait = max(queue.Wait, wire.Duration(h.now.Sub(q.head().enqueued)))
 		}
 	}
 	return instances, activities

@@ -6,7 +6,7 @@ import (
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 )
 
-// SignalsRemembered is how many of its clients' latest signals a hub would know again.
+// SignalsRemembered is how many of its clients' latest signals a hub recognises if they are sent again.
 const SignalsRemembered = 100_000
 
 type digest [16]byte
@@ -19,14 +19,14 @@ type receipts struct {
 	order []receipt
 }
 
-// receipt is what is left in memory of its message, which is stored with the signal.
+// receipt stands for a stored message that holds a signal's digest. That message is committed together with the signal.
 type receipt struct {
 	digest digest
 	serial int64
 }
 
-// recordSignal reports whether the entity has had a signal with this request id. From now on it has.
-func (h *Hub) recordSignal(request *dt.SignalRequest) bool {
+// recordSignal stores a receipt for a signal's request id, or reports that the entity has had that signal already.
+func (h *Hub) recordSignal(request *dt.SignalRequest) (duplicate bool) {
 	if request.RequestId == "" {
 		return false
 	}
@@ -38,15 +38,18 @@ func (h *Hub) recordSignal(request *dt.SignalRequest) bool {
 	h.post(&dt.Message{Receipt: key[:]})
 	for r := &h.receipts; len(r.order) > SignalsRemembered; {
 		delete(r.known, r.order[0].digest)
-		h.journal.deletedMessages, r.order = append(h.journal.deletedMessages, r.order[0].serial), r.order[1:]
+		h.journal.deletedMessages = append(h.journal.deletedMessages, r.order[0].serial)
+		r.order = r.order[1:]
 	}
 	return false
 }
 
 func (h *Hub) keepReceipt(m *message) {
 	r, kept := &h.receipts, receipt{serial: m.serial}
-	if copy(kept.digest[:], m.Receipt); r.known == nil {
+	copy(kept.digest[:], m.Receipt)
+	if r.known == nil {
 		r.known = map[digest]bool{}
 	}
-	r.known[kept.digest], r.order = true, append(r.order, kept)
+	r.known[kept.digest] = true
+	r.order = append(r.order, kept)
 }

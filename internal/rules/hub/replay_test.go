@@ -229,11 +229,15 @@ func (r *replay) tell(message *dt.EntityMessage) task {
 func (r *replay) nextID() string { return fmt.Sprint(r.lastID + 1) }
 
 func (r *replay) signal(entity, operation string, input any) {
-	r.tell(&dt.EntityMessage{Kind: &dt.EntityMessage_Signal{Signal: &dt.EntitySignaled{RequestId: r.nextID(), Target: payload(entity), Operation: operation, Input: payload(input)}}})
+	r.tell(&dt.EntityMessage{Kind: &dt.EntityMessage_Signal{Signal: &dt.EntitySignaled{
+		RequestId: r.nextID(), Target: payload(entity), Operation: operation, Input: payload(input),
+	}}})
 }
 
 func (r *replay) call(entity, operation string, input any) task {
-	return r.tell(&dt.EntityMessage{Kind: &dt.EntityMessage_Call{Call: &dt.EntityCalled{RequestId: r.nextID(), Target: payload(entity), Operation: operation, Input: payload(input)}}})
+	return r.tell(&dt.EntityMessage{Kind: &dt.EntityMessage_Call{Call: &dt.EntityCalled{
+		RequestId: r.nextID(), Target: payload(entity), Operation: operation, Input: payload(input),
+	}}})
 }
 
 func (r *replay) lock(entities ...string) (release func()) {

@@ -10,10 +10,11 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// Rewind runs a failed orchestration again from its failures. A worker takes those out of the history.
+// Rewind reruns a failed orchestration from the steps that failed. It is a worker that removes those from the history.
 func (h *Hub) Rewind(request *dt.ReasonedRequest) error {
 	in, err := h.orchestration(request.InstanceId)
-	switch err = cmp.Or(err, clientError(checkMessageSize("The request", request))); {
+	err = cmp.Or(err, clientError(checkMessageSize("The request", request)))
+	switch {
 	case err != nil:
 		return err
 	case in.status() != dt.Status_FAILED:
@@ -28,10 +29,13 @@ func (h *Hub) rewind(in *instance, reason *wrapperspb.StringValue) {
 	h.cancelPending(in, true)
 	h.updateRecord(in, func() {
 		state := in.state()
-		state.Status, state.Output, state.Failure, state.Completed, state.ExecutionId = dt.Status_RUNNING, nil, nil, nil, optionalString(h.config.NewID())
+		state.Status = dt.Status_RUNNING
+		state.Output, state.Failure, state.Completed = nil, nil, nil
+		state.ExecutionId = optionalString(h.config.NewID())
 	})
 	rewound := &dt.ExecutionRewound{Reason: reason, ParentExecution: in.record.Parent.GetExecution().GetExecutionId()}
-	h.post(&dt.Message{Target: in.execution(), Opens: true, Events: []*dt.Event{h.stamp(&dt.Event{Kind: &dt.Event_ExecutionRewound{ExecutionRewound: rewound}})}})
+	event := h.stamp(&dt.Event{Kind: &dt.Event_ExecutionRewound{ExecutionRewound: rewound}})
+	h.post(&dt.Message{Target: in.execution(), Opens: true, Events: []*dt.Event{event}})
 }
 
 // checkRewound checks the events of a history that finishRewind may send to entities again.
@@ -44,7 +48,7 @@ func checkRewound(history []*dt.Event) (failure *dt.Failure) {
 	return failure
 }
 
-// finishRewind stores the new history, and asks again for all that it records no answer to.
+// finishRewind stores the history that the worker has rewound, and executes again each action that has no result in it.
 func (h *Hub) finishRewind(in *instance, history []*dt.Event) {
 	answered, replied := map[int32]bool{}, map[string]bool{}
 	var reason *wrapperspb.StringValue
@@ -71,7 +75,8 @@ func (h *Hub) finishRewind(in *instance, history []*dt.Event) {
 	h.clearHistory(in)
 	h.appendHistory(in, history...)
 	// An episode needs a new event, and the SDKs ignore this one.
-	h.post(&dt.Message{Target: in.execution(), Opens: true, Events: []*dt.Event{h.stamp(&dt.Event{Kind: &dt.Event_OrchestratorCompleted{OrchestratorCompleted: &emptypb.Empty{}}})}})
+	ignored := h.stamp(&dt.Event{Kind: &dt.Event_OrchestratorCompleted{OrchestratorCompleted: &emptypb.Empty{}}})
+	h.post(&dt.Message{Target: in.execution(), Opens: true, Events: []*dt.Event{ignored}})
 	for _, event := range history {
 		switch called, lock := event.GetEntityCalled(), event.GetLockRequested(); {
 		case answered[event.Id] || called != nil && replied[called.RequestId] || lock != nil && replied[lock.Section]:
@@ -83,7 +88,8 @@ func (h *Hub) finishRewind(in *instance, history []*dt.Event) {
 	}
 }
 
-// reattachChild has a child report to its parent's new execution, and rewinds it if it failed.
+// reattachChild makes a sub-orchestration report to its parent's new execution, and rewinds it if it failed.
+// If it was terminated, or its id no longer belongs to this parent, it is created again.
 func (h *Hub) reattachChild(in *instance, created *dt.Event, reason *wrapperspb.StringValue) {
 	child := h.load(created.GetChildCreated().InstanceId)
 	if child.state().GetParentId().GetValue() != in.id || child.status() == dt.Status_TERMINATED {
@@ -91,7 +97,8 @@ func (h *Hub) reattachChild(in *instance, created *dt.Event, reason *wrapperspb.
 		return
 	}
 	child.record.Parent = in.asParent(created.Id)
-	if h.markUnsaved(child); child.status() == dt.Status_FAILED {
+	h.markUnsaved(child)
+	if child.status() == dt.Status_FAILED {
 		h.rewind(child, reason)
 	} else if !child.live() {
 		h.reportToParent(child)

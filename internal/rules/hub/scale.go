@@ -10,25 +10,27 @@ import (
 
 const (
 	scaleInterval = 100 * time.Millisecond
-	// connectTimeout is over twice the longest that the SDKs wait between two tries.
+	// connectTimeout is how long a managed worker may run unconnected: over twice the longest that the SDKs wait between two tries.
 	connectTimeout = 75 * time.Second
 )
 
 // scaler is the scale controller. It runs only while there is work or a managed worker.
 type scaler struct {
-	alarm       *alarm
+	alarm *alarm
+	// connections counts the streams so far, to name external workers.
 	connections int
-	// peak is the most workers that were needed since the window began.
+	// peak is the most workers that were needed since windowStart.
 	peak                                int
 	windowStart, lastBusy, lastScaleOut time.Time
-	// roundsUnconnected counts the rounds in which a managed worker has had no stream.
+	// roundsUnconnected counts, by run, the rounds in a row in which a managed worker has had no stream.
 	roundsUnconnected map[int64]int
 }
 
-// recordLoad notes each burst of work, also one that is over before the next round.
+// recordLoad notes how many workers are needed, so that a burst between two rounds counts too. It starts the scaler if that is needed.
 func (h *Hub) recordLoad() {
 	if needed := h.workersNeeded(); needed > 0 {
-		h.scaler.peak, h.scaler.lastBusy = max(h.scaler.peak, needed), h.now
+		h.scaler.peak = max(h.scaler.peak, needed)
+		h.scaler.lastBusy = h.now
 	}
 	if h.scaler.alarm == nil && (h.spec.Workers != nil || slices.ContainsFunc(h.workers, func(w *Worker) bool { return w.run != 0 })) {
 		h.startScaler()
@@ -40,7 +42,7 @@ func (h *Hub) startScaler() {
 	h.setAlarm(&h.scaler.alarm, h.now, h.scale)
 }
 
-// workersNeeded is how many would take all the work at once. No more serve a partitioned queue than it has partitions.
+// workersNeeded is how many workers could take all the work at once. Partitioned work can use at most one worker for each partition.
 func (h *Hub) workersNeeded() int {
 	instances, activities := h.backlog()
 	limits := h.limits()
@@ -55,24 +57,26 @@ func (h *Hub) workersNeeded() int {
 	return max(forInstances, forActivities)
 }
 
-// busyPartitions counts those with activities, queued or out.
+// busyPartitions counts the partitions that have queued or locked activities.
 func (h *Hub) busyPartitions() int {
 	activities := slices.Clone(h.lockedActivities)
-	for _, l := range h.queues {
-		if l.kind == activityWork {
-			activities[l.partition] += l.entries.Len()
+	for _, q := range h.queues {
+		if q.kind == activityWork {
+			activities[q.partition] += q.entries.Len()
 		}
 	}
 	return len(slices.DeleteFunc(activities, func(count int) bool { return count == 0 }))
 }
 
+// scale is one round of the scale controller. It schedules the next while there is a worker, or work for one.
 func (h *Hub) scale() {
 	target, running := h.config.Host.Workers(h.id)
 	connected := h.superviseWorkers(running)
 	if spec := h.spec.Workers; spec != nil {
 		if wanted, reason := h.decideTarget(spec, target, connected); wanted != target {
 			h.config.Host.ScaleWorkers(h.id, wanted, reason)
-			target, h.scaler.windowStart, h.scaler.peak = wanted, h.now, h.workersNeeded()
+			target = wanted
+			h.scaler.windowStart, h.scaler.peak = h.now, h.workersNeeded()
 		}
 	}
 	if target > 0 || len(running) > 0 || h.spec.Workers != nil && len(h.queues) > 0 {
@@ -80,13 +84,15 @@ func (h *Hub) scale() {
 	}
 }
 
+// decideTarget returns how many managed workers the hub should have, and the reason for a change.
 func (h *Hub) decideTarget(spec *wire.HubWorkers, target, connected int) (int, string) {
 	instances, activities := h.backlog()
 	waiting, wait := instances.Length+activities.Length, time.Duration(max(instances.Wait, activities.Wait))
 	latency, idle, needed := time.Duration(spec.TargetLatency), time.Duration(spec.IdleTimeout), h.workersNeeded()
 	external := len(slices.DeleteFunc(slices.Clone(h.workers), func(w *Worker) bool { return w.run != 0 }))
 	if needed > 0 {
-		h.scaler.peak, h.scaler.lastBusy = max(h.scaler.peak, needed), h.now
+		h.scaler.peak = max(h.scaler.peak, needed)
+		h.scaler.lastBusy = h.now
 	}
 	switch {
 	case waiting > 0 && target == 0 && (external == 0 || wait >= latency && h.hasUnservedWork()):
@@ -106,14 +112,15 @@ func (h *Hub) decideTarget(spec *wire.HubWorkers, target, connected int) (int, s
 	return target, ""
 }
 
-// hasUnservedWork reports whether there is work that every worker has filtered out.
+// hasUnservedWork reports whether there is work that no worker's filters accept.
 func (h *Hub) hasUnservedWork() bool {
-	return slices.ContainsFunc(h.queues, func(l *workQueue) bool {
-		return !slices.ContainsFunc(h.workers, func(w *Worker) bool { return w.accepts(l.queueKey) })
+	return slices.ContainsFunc(h.queues, func(q *workQueue) bool {
+		return !slices.ContainsFunc(h.workers, func(w *Worker) bool { return w.accepts(q.queueKey) })
 	})
 }
 
-// superviseWorkers squares the streams with the managed workers' tasks, and counts the workers that serve.
+// superviseWorkers compares the streams with the managed workers' tasks. It drains and dismisses the workers that are
+// retiring, disconnects those on lost nodes, dismisses those that never connect, and counts those that are connected.
 func (h *Hub) superviseWorkers(running []wire.ManagedWorker) (connected int) {
 	streams := map[int64][]*Worker{}
 	for _, w := range slices.Clone(h.workers) {
@@ -122,12 +129,13 @@ func (h *Hub) superviseWorkers(running []wire.ManagedWorker) (connected int) {
 			w.draining = true
 			h.rebalance()
 		}
-		if streams[w.run] = append(streams[w.run], w); w.run != 0 && i < 0 && !h.config.Host.Current(w.run) {
+		streams[w.run] = append(streams[w.run], w)
+		if w.run != 0 && i < 0 && !h.config.Host.Current(w.run) {
 			h.closeStream(w) // Its node is lost, though on one machine the stream stays open.
 			h.Disconnect(w)
 		}
 	}
-	unheard := map[int64]int{}
+	unconnected := map[int64]int{}
 	for _, managed := range running {
 		switch busy := slices.ContainsFunc(streams[managed.Run], func(w *Worker) bool { return w.held != itemCounts{} }); {
 		case managed.Retiring && !busy:
@@ -139,9 +147,9 @@ func (h *Hub) superviseWorkers(running []wire.ManagedWorker) (connected int) {
 			h.config.Host.DismissWorker(managed.Run, fmt.Sprintf("It had no connection to the hub for %s. It must use %s, %s and %s.",
 				connectTimeout, wire.HubEndpointVariable, wire.HubNameVariable, wire.HubKeyVariable))
 		default:
-			unheard[managed.Run] = h.scaler.roundsUnconnected[managed.Run] + 1
+			unconnected[managed.Run] = h.scaler.roundsUnconnected[managed.Run] + 1
 		}
 	}
-	h.scaler.roundsUnconnected = unheard
+	h.scaler.roundsUnconnected = unconnected
 	return connected
 }

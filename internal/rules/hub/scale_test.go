@@ -88,7 +88,8 @@ func managedWorld(t tester, holds func(*dt.WorkItem) bool, options ...option) *w
 
 func (w *world) wantTargets(lastReason string, targets ...int) {
 	w.t.Helper()
-	if w.equal("targets", w.host.targets, targets); len(targets) > 0 {
+	w.equal("targets", w.host.targets, targets)
+	if len(targets) > 0 {
 		w.contains(w.host.reasons[len(targets)-1], lastReason)
 	}
 }
@@ -149,7 +150,8 @@ func TestWorkersDoubleWhileWaitsAreLongButNeverPassWhatCanBeUsed(t *testing.T) {
 		w.pass(latency - moment)
 		w.wantTargets("", 1)
 		w.pass(time.Minute)
-		if w.wantTargets("", c.targets...); len(c.targets) > 1 {
+		w.wantTargets("", c.targets...)
+		if len(c.targets) > 1 {
 			w.contains(w.host.reasons[1], "the oldest had waited 1s, and the target is 1s")
 		}
 	})
@@ -176,7 +178,8 @@ func TestScalingInLetsAWorkerFinishAndGivesItNothingNew(t *testing.T) {
 	w.workers[1].release()
 	w.pass(2 * idle)
 	w.wantTargets("For 10s, the work had needed no more than 1 worker.", 2, 3, 1)
-	w.equal("workers", w.Load().Workers, []wire.HubWorker{{ID: "worker-1", Managed: true}, {ID: "worker-3", Managed: true, Draining: true, Activities: 2}})
+	w.equal("workers", w.Load().Workers,
+		[]wire.HubWorker{{ID: "worker-1", Managed: true}, {ID: "worker-3", Managed: true, Draining: true, Activities: 2}})
 	seen := len(last.seen)
 	w.startMany(8, "fan", 2)
 	last.release()

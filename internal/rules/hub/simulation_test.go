@@ -66,7 +66,8 @@ var simulatedPrograms = map[string]program{
 			entities := [][]string{{right}, {left, right}, {left}}[i%3]
 			release, entity := r.lock(entities...), entities[len(entities)-1]
 			r.call(entity, "set", r.id).await()
-			if r.activity("echo", "").await(); r.call(entity, "get", "").await() != r.id {
+			r.activity("echo", "").await()
+			if r.call(entity, "get", "").await() != r.id {
 				r.throw("Intruder")
 			}
 			if i < number(r.input) {
@@ -88,7 +89,9 @@ type simulation struct {
 func newSimulation(t *rapid.T) *simulation {
 	s := &simulation{random: t}
 	name := pick(s, "profile", wire.AzureStorage, wire.Netherite, wire.MSSQL)
-	options := []option{profile(name), limits(s.number("orchestrators", 1, 4), s.number("activities", 1, 4)), batchSize(s.number("batch", 1, 4)), timeout(24 * time.Hour)}
+	options := []option{
+		profile(name), limits(s.number("orchestrators", 1, 4), s.number("activities", 1, 4)), batchSize(s.number("batch", 1, 4)), timeout(24 * time.Hour),
+	}
 	if name != wire.MSSQL {
 		options = append(options, partitions(s.number("partitions", 1, 4)), cached(pick(s, "cache", true, false)))
 	}
@@ -134,7 +137,8 @@ var mix = strings.Fields("answer start operate answer signal wait misbehave answ
 
 func (s *simulation) step(*rapid.T) {
 	actions[pick(s, "do", mix...)](s)
-	switch s.settle(); pick(s, "progress", "all", "commit", "none", "begin a write", "end a write", "all") {
+	s.settle()
+	switch pick(s, "progress", "all", "commit", "none", "begin a write", "end a write", "all") {
 	case "all":
 		s.sync()
 	case "commit":
@@ -152,7 +156,10 @@ func (s *simulation) delay() *timestamppb.Timestamp {
 }
 
 func (s *simulation) startInstance() {
-	c := call{kind: "start", id: s.newName(), program: pick(s, "program", "guard", "loop", "tree", "fan", "tally", "guard", "nap", "chain", "listen"), n: s.number("size", 1, 4)}
+	c := call{
+		kind: "start", id: s.newName(), program: pick(s, "program", "guard", "loop", "tree", "fan", "tally", "guard", "nap", "chain", "listen"),
+		n: s.number("size", 1, 4),
+	}
 	start := request(c.id, c.program, c.n)
 	start.ScheduledStart = s.delay()
 	s.equal("starting", errorOf(s.Start(start)), nil)
@@ -170,7 +177,9 @@ func (s *simulation) sendSignal() {
 	case "repeated":
 		c = pick(s, "signal", append(slices.Clone(s.signals), c)...)
 	}
-	s.equal("signalling", s.Signal(&dt.SignalRequest{InstanceId: counter, Name: "add", Input: payload(c.n), RequestId: c.id, ScheduledTime: s.delay()}), nil)
+	s.equal("signalling", s.Signal(&dt.SignalRequest{
+		InstanceId: counter, Name: "add", Input: payload(c.n), RequestId: c.id, ScheduledTime: s.delay(),
+	}), nil)
 	s.signals = append(s.signals, c)
 	s.note(c)
 }
@@ -186,7 +195,8 @@ func (s *simulation) operate() {
 		return
 	}
 	slices.Reverse(starts)
-	switch id := pick(s, "instance", starts...).id; pick(s, "operation", "raise", "raise", "resume", "suspend", "rewind", "terminate", "terminate a child") {
+	id := pick(s, "instance", starts...).id
+	switch pick(s, "operation", "raise", "raise", "resume", "suspend", "rewind", "terminate", "terminate a child") {
 	case "raise":
 		s.raiseNext(id)
 	case "resume":
@@ -272,7 +282,8 @@ func (s *simulation) kill() {
 	s.calls = slices.DeleteFunc(s.calls, func(c call) bool { return c.commit > s.written })
 	s.now = s.now.Add(pick(s, "downtime", 0, 5*time.Second))
 	s.killEngine()
-	if s.wantRecordsAgree(); pick(s, "reconnect", true, false) {
+	s.wantRecordsAgree()
+	if pick(s, "reconnect", true, false) {
 		s.connectWorker()
 	}
 }
@@ -281,7 +292,8 @@ func (s *simulation) kill() {
 func (s *simulation) finishAllWork() {
 	s.failures, s.host.holds = 0, prompt
 	for _, k := range slices.Clone(s.workers) {
-		if k.holds = prompt; k.run == 0 && s.spec.Workers != nil {
+		k.holds = prompt
+		if k.run == 0 && s.spec.Workers != nil {
 			k.disconnect()
 		}
 	}

@@ -1,9 +1,3 @@
-// Package hub holds the rules of task hubs: histories, queues, partitions and the scale controller.
-//
-// Like package batch it does no I/O and reads no clock. A caller sets the time
-// with Advance, calls operations, lets Settle hand out work, and collects what
-// to save and to send with TakeChanges. Messages are all in memory; an instance
-// is there only while it has something to do or is cached.
 package hub
 
 import (
@@ -19,22 +13,25 @@ import (
 
 const btreeDegree = 16
 
-// Archive reads back what has been committed.
+// Archive reads committed instances back from the store.
 type Archive interface {
-	// Instance gives nil for one that does not exist.
+	// Instance returns an instance's encoded record, or nil if it does not exist.
 	Instance(hub int64, id string) ([]byte, error)
-	// History joins an instance's chunks.
+	// History returns the chunks of an instance's history, joined.
 	History(hub int64, id string) ([]byte, error)
+	// Children lists the ids of an instance's sub-orchestrations.
 	Children(hub int64, parent string) ([]string, error)
 }
 
-// Host runs managed workers.
+// Host runs a hub's managed workers as Batch tasks. A run identifies one attempt of such a task.
 type Host interface {
 	Workers(hub int64) (target int, running []wire.ManagedWorker)
 	ScaleWorkers(hub int64, target int, reason string)
-	DismissWorker(run int64, complaint string)
+	// DismissWorker stops a worker's task. failure is empty unless the worker is to blame.
+	DismissWorker(run int64, failure string)
+	// WorkerServed reports that a managed worker has completed a work item.
 	WorkerServed(hub int64)
-	// Current is false of a run that is over, or has been given up.
+	// Current reports whether a run is still going, and has not been given up as lost.
 	Current(run int64) bool
 }
 
@@ -42,16 +39,16 @@ type Host interface {
 type Config struct {
 	Archive Archive
 	Host    Host
-	// NewID gives 32 hex digits that are never given again.
+	// NewID returns 32 hex digits that it never returns again.
 	NewID func() string
 }
 
-// State is all that is live in one engine's hubs. It is not safe for concurrent use.
+// State is the in-memory state of all of an engine's hubs. It is not safe for concurrent use.
 type State struct {
 	config Config
 	now    time.Time
 	serial int64
-	// tokenPrefix keeps a token of an earlier engine from matching.
+	// tokenPrefix differs with each start of the engine, so that completion tokens from before a restart match nothing.
 	tokenPrefix string
 
 	hubs     map[int64]*Hub
@@ -68,20 +65,22 @@ type Hub struct {
 	outage *wire.Error
 
 	instances map[string]*instance
-	// pending holds the messages that are in no inbox: timers, and activities.
+	// pending holds the messages that are in no inbox: those that are not yet due, and activities.
 	pending *btree.BTreeG[*message]
-	// toCheck are the instances that Settle has yet to look at.
+	// toCheck lists the instances that Settle must check for being ready to run.
 	toCheck     []*instance
 	needsSettle bool
 	deleted     bool
 
-	queues          []*workQueue
-	workers         []*Worker
+	queues  []*workQueue
+	workers []*Worker
+	// partitionOwners has the worker of each partition, or nil. It is empty if the profile has no partitions.
 	partitionOwners []*Worker
-	workItemLocks   map[string]*workItemLock
-	// locked counts the items that workers hold, also those of workers that have gone.
+	// workItemLocks is keyed by completion token.
+	workItemLocks map[string]*workItemLock
+	// locked counts the work items that workers hold, including workers that have disconnected.
 	locked itemCounts
-	// lockedActivities counts them by partition, where activities have one.
+	// lockedActivities counts the locked activities of each partition, where activities are partitioned.
 	lockedActivities []int
 
 	counts   map[dt.Status]int
@@ -93,10 +92,13 @@ type Hub struct {
 
 // New makes an empty State.
 func New(config Config, now time.Time) *State {
-	return &State{config: config, now: now, tokenPrefix: config.NewID()[:12], hubs: map[int64]*Hub{}, alarms: btree.NewG(btreeDegree, (*alarm).before)}
+	return &State{
+		config: config, now: now, tokenPrefix: config.NewID()[:12],
+		hubs: map[int64]*Hub{}, alarms: btree.NewG(btreeDegree, (*alarm).before),
+	}
 }
 
-// Declare makes, changes or deletes a hub.
+// Declare creates, updates or deletes a hub.
 func (s *State) Declare(news wire.HubNews) {
 	h := s.hubs[news.Serial]
 	switch {
@@ -115,7 +117,8 @@ func (s *State) Declare(news wire.HubNews) {
 		}
 		s.hubs[h.id] = h
 	}
-	if h.spec, h.outage = news.Spec, news.Outage; h.outage != nil {
+	h.spec, h.outage = news.Spec, news.Outage
+	if h.outage != nil {
 		for _, w := range slices.Clone(h.workers) {
 			h.closeStream(w)
 			h.Disconnect(w)
@@ -142,7 +145,8 @@ func (h *Hub) drop() {
 	})
 	h.clearAlarm(&h.cache.alarm)
 	h.clearAlarm(&h.scaler.alarm)
-	h.deleted, h.workers = true, nil
+	h.deleted = true
+	h.workers = nil
 	delete(h.hubs, h.id)
 	h.journal.dropped = append(h.journal.dropped, h.id)
 }
@@ -155,7 +159,7 @@ func (s *State) Hub(serial int64) (*Hub, error) {
 	return nil, wire.Errorf(wire.HubNotFound, "The task hub has been deleted.")
 }
 
-// Outage refuses every call while the hub's region is down.
+// Outage returns the error that every call gets while the hub's region is down, and otherwise nil.
 func (h *Hub) Outage() error {
 	if h.outage == nil {
 		return nil
@@ -163,22 +167,24 @@ func (h *Hub) Outage() error {
 	return h.outage
 }
 
-// requestSettle has Settle look at the hub.
+// requestSettle makes the next Settle look at the hub.
 func (h *Hub) requestSettle() {
 	if !h.needsSettle {
-		h.needsSettle, h.toSettle = true, append(h.toSettle, h)
+		h.needsSettle = true
+		h.toSettle = append(h.toSettle, h)
 	}
 }
 
-// Settle hands out the work that has become possible since the last call.
+// Settle dispatches the work items that have become ready since the last call.
 func (s *State) Settle() {
 	for i := 0; i < len(s.toSettle); i++ {
 		h := s.toSettle[i]
-		if h.needsSettle = false; h.deleted {
+		h.needsSettle = false
+		if h.deleted {
 			continue
 		}
 		for j := 0; j < len(h.toCheck); j++ {
-			h.checkReady(h.toCheck[j])
+			h.enqueueIfReady(h.toCheck[j])
 		}
 		h.toCheck = nil
 		h.dispatch()
@@ -187,13 +193,13 @@ func (s *State) Settle() {
 	s.toSettle = nil
 }
 
-// nextSerial orders messages, also across restarts.
+// nextSerial returns an ever higher number. It follows the clock, so that it also rises across restarts.
 func (s *State) nextSerial() int64 {
 	s.serial = max(s.serial+1, s.now.UnixMicro())
 	return s.serial
 }
 
-// alarm is a deadline. It is derived from its owner, never stored.
+// alarm calls a function at a deadline. Alarms are not stored: after a restart, their owners set them again.
 type alarm struct {
 	at    time.Time
 	order int64
@@ -207,12 +213,12 @@ func (a *alarm) before(other *alarm) bool {
 	return a.order < other.order
 }
 
-// setAlarm replaces the alarm that is in a slot.
-func (s *State) setAlarm(slot **alarm, at time.Time, ring func()) {
+// setAlarm puts a new alarm in a slot, and cancels the one that was there. The slot is nil again once the alarm fires.
+func (s *State) setAlarm(slot **alarm, at time.Time, fire func()) {
 	s.clearAlarm(slot)
 	*slot = &alarm{at, s.nextSerial(), func() {
 		*slot = nil
-		ring()
+		fire()
 	}}
 	s.alarms.ReplaceOrInsert(*slot)
 }
@@ -224,9 +230,10 @@ func (s *State) clearAlarm(slot **alarm) {
 	}
 }
 
-// Advance sets the time and carries out what has come due.
+// Advance sets the time, and fires the alarms that are due.
 func (s *State) Advance(now time.Time) {
-	for s.now = now; ; {
+	s.now = now
+	for {
 		next, ok := s.alarms.Min()
 		if !ok || next.at.After(now) {
 			return
@@ -244,8 +251,8 @@ func (s *State) NextDeadline() (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// mustRead stops the engine if what it stored cannot be read. The rules are then
-// half way through a change, which must never be saved; a restart loses nothing.
+// mustRead panics if stored data cannot be read. The rules are then halfway through
+// a change, which must never be saved, whereas a restart loses nothing.
 func mustRead[T any](value T, err error) T {
 	if err != nil {
 		panic("reading a task hub's records: " + err.Error())

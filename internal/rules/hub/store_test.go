@@ -37,7 +37,8 @@ func (m *memoryStore) commit(changes *hub.Changes) error {
 		if row.Data == nil || row.Rewritten {
 			delete(m.histories, row.ID)
 		}
-		if delete(m.instances, row.ID); row.Data == nil {
+		delete(m.instances, row.ID)
+		if row.Data == nil {
 			continue
 		}
 		if have := len(m.histories[row.ID]); have != row.FirstChunk {

@@ -16,29 +16,33 @@ const (
 	maxBackoff = 30 * time.Second
 )
 
-// workItemLock is one delivery to a worker. It is never stored: after a restart the work is simply delivered again.
+// workItemLock gives one worker a work item until it completes or abandons it.
+// Locks are not stored: after a restart, the work is dispatched again.
 type workItemLock struct {
 	serial int64
 	queueKey
 	worker *Worker
-	alarm  *alarm
-	// An episode or an entity batch has an instance and the messages that it takes in, and an activity its one message.
+	// alarm is the function timeout, or when the work item is dispatched again.
+	alarm *alarm
+	// An episode or an entity batch has an instance, and the messages from its inbox. An activity has only its own message.
 	instance *instance
 	messages []*message
-	// events are an episode's new ones. It is nil once its instance has no more use for the result.
+	// events are an episode's new events. They are nil once the execution has ended, and the result is to be ignored.
 	events []*dt.Event
 }
 
+// token is the completion token, by which a worker names the work item.
 func (h *Hub) token(l *workItemLock) string { return h.tokenPrefix + strconv.FormatInt(l.serial, 36) }
 
-func (h *Hub) dispatchTo(t *queueEntry, w *Worker) {
-	t.remove()
-	l := &workItemLock{serial: h.nextSerial(), queueKey: t.queue.queueKey, worker: w, instance: t.instance}
+// dispatchTo makes a work item of a queue's entry, and locks it to a worker.
+func (h *Hub) dispatchTo(entry *queueEntry, w *Worker) {
+	entry.remove()
+	l := &workItemLock{serial: h.nextSerial(), queueKey: entry.queue.queueKey, worker: w, instance: entry.instance}
 	var item *dt.WorkItem
 	switch l.kind {
 	case activityWork:
-		l.messages = []*message{t.activity}
-		item = &dt.WorkItem{Kind: &dt.WorkItem_Activity{Activity: t.activity.Activity}}
+		l.messages = []*message{entry.activity}
+		item = &dt.WorkItem{Kind: &dt.WorkItem_Activity{Activity: entry.activity.Activity}}
 	case entityWork:
 		item = h.beginEntityBatch(l)
 	case orchestratorWork:
@@ -64,20 +68,22 @@ func (h *Hub) countLocked(l *workItemLock, n int) {
 	}
 }
 
-// startFunctionTimeout begins an item's function timeout, unless it has been given up on its way to the worker.
+// startFunctionTimeout starts a work item's timeout, unless its lock was released or its worker disconnected on the way.
 func (h *Hub) startFunctionTimeout(item *dt.WorkItem, sent time.Time) {
-	if l, timeout := h.workItemLocks[item.Token], *h.spec.FunctionTimeout; !h.deleted && l != nil && l.alarm == nil && timeout != wire.Unlimited {
+	l, timeout := h.workItemLocks[item.Token], *h.spec.FunctionTimeout
+	if !h.deleted && l != nil && l.alarm == nil && timeout != wire.Unlimited {
 		h.setAlarm(&l.alarm, timeout.After(sent), func() { h.timeOut(l, timeout) })
 	}
 }
 
-// releaseByToken ends the lease that a token names. One that is unknown or used gives nil, and changes nothing.
+// releaseByToken releases and returns the lock that a completion token names. For an unknown or used token it returns nil.
 func (h *Hub) releaseByToken(token string, kind workKind) *workItemLock {
 	l := h.workItemLocks[token]
 	if l == nil || l.kind != kind {
 		return nil
 	}
-	if h.release(l); l.worker.run != 0 {
+	h.release(l)
+	if l.worker.run != 0 {
 		h.config.Host.WorkerServed(h.id)
 	}
 	return l
@@ -87,19 +93,21 @@ func (h *Hub) release(l *workItemLock) {
 	delete(h.workItemLocks, h.token(l))
 	h.clearAlarm(&l.alarm)
 	h.countLocked(l, -1)
-	if h.requestSettle(); l.instance != nil {
+	h.requestSettle()
+	if l.instance != nil {
 		l.instance.workItemLock = nil
 		h.requestCheck(l.instance)
 	}
 }
 
 func (h *Hub) redeliver(l *workItemLock) {
-	if h.release(l); l.kind == activityWork && !l.messages[0].deleted {
+	h.release(l)
+	if l.kind == activityWork && !l.messages[0].deleted {
 		h.enqueueActivity(l.messages[0])
 	}
 }
 
-// Abandon takes back an item that a worker will not run.
+// Abandon takes back a work item that its worker will not run. The work is dispatched again after a delay.
 func (h *Hub) Abandon(token string) {
 	switch l := h.workItemLocks[token]; {
 	case l == nil:
@@ -111,7 +119,7 @@ func (h *Hub) Abandon(token string) {
 	}
 }
 
-// backOff keeps an instance that no worker gets anywhere with from spinning.
+// backOff delays an instance's next work item, longer each time, so that an instance which every worker abandons does not spin.
 func (h *Hub) backOff(in *instance) {
 	h.setAlarm(&in.backoff, h.now.Add(min(minBackoff<<min(in.abandonCount, 10), maxBackoff)), func() { h.requestCheck(in) })
 	in.abandonCount++
@@ -134,13 +142,14 @@ func (h *Hub) timeOut(l *workItemLock, timeout wire.Duration) {
 	}
 }
 
-// CompleteActivity takes a worker's result.
+// CompleteActivity sends an activity's result to its orchestration.
 func (h *Hub) CompleteActivity(result *dt.ActivityResult) {
 	l := h.releaseByToken(result.Token, activityWork)
 	if l == nil {
 		return
 	}
-	if failure := checkPayloadSize("The result of activity "+l.messages[0].Activity.Name, len(result.Result.GetValue())+proto.Size(result.Failure)); failure != nil {
+	size := len(result.Result.GetValue()) + proto.Size(result.Failure)
+	if failure := checkPayloadSize("The result of activity "+l.messages[0].Activity.Name, size); failure != nil {
 		result = &dt.ActivityResult{Failure: failure}
 	}
 	h.finishActivity(l.messages[0], result)

@@ -35,7 +35,9 @@ func TestAWorkerThatStopsMayStillReportWhatItHolds(t *testing.T) {
 }
 
 func TestTheItemsOfALostWorkerAreDeliveredAgainAndItsTokensAreVoid(t *testing.T) {
-	each(t, map[string]time.Duration{"no timeout": time.Duration(wire.Unlimited), "a long one": time.Hour, "one that ends first": time.Second}, func(t *testing.T, limit time.Duration) {
+	each(t, map[string]time.Duration{
+		"no timeout": time.Duration(wire.Unlimited), "a long one": time.Hour, "one that ends first": time.Second,
+	}, func(t *testing.T, limit time.Duration) {
 		each(t, kindsOfWork, func(t *testing.T, kind func(*dt.WorkItem) bool) {
 			w, lost := worldHolding(t, kind, timeout(limit))
 			lost.disconnect()

@@ -10,21 +10,21 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// disconnectGrace is how long the items of a closed stream stay with its worker. The SDKs
-// close it first when they stop, and then finish and report what they have.
+// disconnectGrace is how long work items stay locked to a worker after its stream has closed. When an
+// SDK stops, it closes the stream first, and then finishes and reports the work items that it has.
 const disconnectGrace = 3 * time.Second
 
-// Worker is one open stream.
+// Worker is one open stream of work items.
 type Worker struct {
 	name string
-	// run is 0 unless the worker is managed.
+	// run identifies the task of a managed worker. It is 0 for an external worker.
 	run      int64
 	hello    *dt.WorkerHello
 	held     itemCounts
 	draining bool
 }
 
-// Connect takes a worker into service. run is its task's, if it is managed.
+// Connect adds a worker whose stream has opened. run is 0 unless the worker is managed.
 func (h *Hub) Connect(hello *dt.WorkerHello, run int64) (*Worker, error) {
 	h.scaler.connections++
 	w := &Worker{name: fmt.Sprint("external-", h.scaler.connections), run: run, hello: hello}
@@ -41,7 +41,7 @@ func (h *Hub) Connect(hello *dt.WorkerHello, run int64) (*Worker, error) {
 	return w, nil
 }
 
-// Disconnect notes that a worker's stream has ended.
+// Disconnect removes a worker whose stream has closed. Its work items are dispatched again after disconnectGrace.
 func (h *Hub) Disconnect(w *Worker) {
 	if !slices.Contains(h.workers, w) {
 		return
@@ -49,7 +49,7 @@ func (h *Hub) Disconnect(w *Worker) {
 	h.workers = slices.DeleteFunc(h.workers, func(other *Worker) bool { return other == w })
 	h.rebalance()
 	for _, l := range h.workItemLocksOf(w) {
-		// Even if the function timeout comes first, the worker may have died, and the function is not to blame.
+		// A function timeout that would come sooner dispatches the item again too: the worker may have died, so the function is not to blame.
 		deadline := h.now.Add(disconnectGrace)
 		if l.alarm != nil && l.alarm.at.Before(deadline) {
 			deadline = l.alarm.at
@@ -62,8 +62,8 @@ func (h *Hub) closeStream(w *Worker) {
 	h.journal.deliveries = append(h.journal.deliveries, Delivery{Worker: w})
 }
 
-// rebalance spreads the partitions evenly, and moves no more of them than that takes.
-// An instance that the last owner still holds goes to the new one only afterwards.
+// rebalance spreads the partitions evenly over the workers, and moves as few as it can.
+// An instance that is locked to the former owner goes to the new one only once it is released.
 func (h *Hub) rebalance() {
 	h.requestSettle()
 	serving := slices.DeleteFunc(slices.Clone(h.workers), func(w *Worker) bool { return w.draining })
@@ -81,73 +81,77 @@ func (h *Hub) rebalance() {
 	}
 	byShare := func(a, b *Worker) int { return owned[a] - owned[b] }
 	for {
-		poorest, richest := slices.MinFunc(serving, byShare), slices.MaxFunc(serving, byShare)
+		least, most := slices.MinFunc(serving, byShare), slices.MaxFunc(serving, byShare)
 		i := slices.Index(h.partitionOwners, nil)
-		if i < 0 && owned[richest]-owned[poorest] <= 1 {
+		if i < 0 && owned[most]-owned[least] <= 1 {
 			return
 		} else if i < 0 {
-			i = slices.Index(h.partitionOwners, richest)
-			owned[richest]--
+			i = slices.Index(h.partitionOwners, most)
+			owned[most]--
 		}
-		h.partitionOwners[i] = poorest
-		owned[poorest]++
+		h.partitionOwners[i] = least
+		owned[least]++
 	}
 }
 
-// workerFor gives the partition's owner, or the least busy worker, if it has room.
-func (h *Hub) workerFor(way queueKey) *Worker {
+// workerFor picks the worker for a queue's next work item: its assigned one, or else the least busy. It returns nil if that has no room.
+func (h *Hub) workerFor(key queueKey) *Worker {
 	var chosen *Worker
-	if way.partition != anyWorker || way.abandonCount > 0 {
-		if chosen = h.assignedWorker(way); chosen != nil && h.hasRoom(chosen, way.kind) {
+	if key.partition != anyWorker || key.abandonCount > 0 {
+		if chosen = h.assignedWorker(key); chosen != nil && h.hasRoom(chosen, key.kind) {
 			return chosen
 		}
 		return nil
 	}
 	for _, w := range h.workers {
-		if w.accepts(way) && h.hasRoom(w, way.kind) && (chosen == nil || *w.held.of(way.kind) < *chosen.held.of(way.kind)) {
+		if w.accepts(key) && h.hasRoom(w, key.kind) && (chosen == nil || *w.held.of(key.kind) < *chosen.held.of(key.kind)) {
 			chosen = w
 		}
 	}
 	return chosen
 }
 
-// assignedWorker is the one worker that serves a route: the partition's owner, unless that has filtered it out or handed it back.
-func (h *Hub) assignedWorker(way queueKey) *Worker {
+// assignedWorker is the one worker that may serve a partitioned or abandoned work item. That is the partition's owner,
+// unless its filters exclude the item or the item was abandoned: each retry goes to the next worker that accepts it.
+func (h *Hub) assignedWorker(key queueKey) *Worker {
 	var owner *Worker
-	if way.partition != anyWorker {
-		owner = h.partitionOwners[way.partition]
+	if key.partition != anyWorker {
+		owner = h.partitionOwners[key.partition]
 	}
-	if owner != nil && way.abandonCount == 0 && owner.accepts(way) {
+	if owner != nil && key.abandonCount == 0 && owner.accepts(key) {
 		return owner
 	}
-	willing := slices.DeleteFunc(slices.Clone(h.workers), func(w *Worker) bool { return !w.accepts(way) })
+	willing := slices.DeleteFunc(slices.Clone(h.workers), func(w *Worker) bool { return !w.accepts(key) })
 	if len(willing) == 0 {
 		return nil
 	}
 	first := slices.Index(willing, owner)
 	if first < 0 {
-		first = max(0, way.partition)
+		first = max(0, key.partition)
 	}
-	return willing[(first+way.abandonCount)%len(willing)]
+	return willing[(first+key.abandonCount)%len(willing)]
 }
 
 func (h *Hub) limits() itemCounts {
 	return itemCounts{*h.spec.MaxOrchestrators, *h.spec.MaxActivities}
 }
 
-// hasRoom also heeds a lower limit that the worker states.
+// hasRoom reports whether a worker is under both the hub's concurrency limit and any that it has stated itself.
 func (h *Hub) hasRoom(w *Worker, kind workKind) bool {
-	limits, stated := h.limits(), [...]int32{w.hello.GetMaxOrchestrations(), w.hello.GetMaxEntities(), w.hello.GetMaxActivities()}[kind]
+	limits := h.limits()
+	stated := [...]int32{w.hello.GetMaxOrchestrations(), w.hello.GetMaxEntities(), w.hello.GetMaxActivities()}[kind]
 	return *w.held.of(kind) < *limits.of(kind) && (stated <= 0 || *w.held.of(kind) < int(stated))
 }
 
-func (w *Worker) accepts(way queueKey) bool {
+// accepts reports whether a worker's filters let work with this key through. A draining worker accepts none.
+func (w *Worker) accepts(key queueKey) bool {
 	filters := w.hello.GetFilters()
 	if filters == nil || w.draining {
 		return !w.draining
 	}
-	return slices.ContainsFunc([...][]*dt.Filter{filters.Orchestrations, filters.Entities, filters.Activities}[way.kind], func(filter *dt.Filter) bool {
-		return filter.Name == way.name && (len(filter.Versions) == 0 || slices.Contains(filter.Versions, way.version))
+	ofKind := [...][]*dt.Filter{filters.Orchestrations, filters.Entities, filters.Activities}[key.kind]
+	return slices.ContainsFunc(ofKind, func(filter *dt.Filter) bool {
+		return filter.Name == key.name && (len(filter.Versions) == 0 || slices.Contains(filter.Versions, key.version))
 	})
 }
 

@@ -110,7 +110,8 @@ func TestPartitionsAreSpreadEvenlyAndMoveNoMoreThanNeeded(t *testing.T) {
 		before, owned, moved := owners, map[string]int{}, 0
 		owners = w.Load().PartitionOwners
 		for i, owner := range owners {
-			if owned[owner]++; owner != before[i] {
+			owned[owner]++
+			if owner != before[i] {
 				moved++
 			}
 		}

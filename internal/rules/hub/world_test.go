@@ -128,14 +128,16 @@ func (w *world) settle() {
 
 // beginCommit takes the changes so far. Until they are written, they are lost if the engine is killed.
 func (w *world) beginCommit() {
-	if w.settle(); w.writing == nil && w.HasChanges() {
+	w.settle()
+	if w.writing == nil && w.HasChanges() {
 		w.writing = w.TakeChanges()
 	}
 }
 
 func (w *world) finishCommit() {
 	changes := w.writing
-	if w.writing = nil; changes == nil {
+	w.writing = nil
+	if changes == nil {
 		return
 	}
 	if err := w.store.commit(changes); err != nil {
@@ -208,7 +210,8 @@ func (w *world) refused(err error, code wire.Code, message string) {
 		w.t.Fatalf("got the error %v, want %s", err, code)
 	}
 	w.contains(err.Error(), message)
-	if w.Settle(); w.HasChanges() {
+	w.Settle()
+	if w.HasChanges() {
 		w.t.Fatalf("an operation that was refused with %s left changes", code)
 	}
 }
