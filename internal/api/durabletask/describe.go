@@ -11,7 +11,7 @@ import (
 type Entry struct {
 	Time  time.Time `json:"time"`
 	Event string    `json:"event"`
-	// Action is the same for an action and for its outcome.
+	// Action is the id that links an action to the event that holds its result.
 	Action  *int32 `json:"action,omitempty"`
 	Name    string `json:"name,omitempty"`
 	Target  string `json:"target,omitempty"`
@@ -20,7 +20,7 @@ type Entry struct {
 	Payload string `json:"-"`
 }
 
-// DescribeFailure gives a failure with those that caused it, on one line.
+// DescribeFailure writes a failure and its inner failures on one line.
 func DescribeFailure(failure *Failure) string {
 	var causes []string
 	for ; failure != nil; failure = failure.InnerFailure {
@@ -29,7 +29,8 @@ func DescribeFailure(failure *Failure) string {
 	return strings.Join(causes, ", caused by ")
 }
 
-// Entries leaves out the events that only mark where an episode begins and ends, and gives each outcome its action's name.
+// Entries converts a history for people to read. It leaves out the events that only mark where an
+// episode begins and ends, and gives each result the name of its action.
 func Entries(events []*Event) []Entry {
 	entries, names := []Entry{}, map[int32]string{}
 	for _, event := range events {
@@ -38,12 +39,14 @@ func Entries(events []*Event) []Entry {
 		}
 		e := entryOf(event)
 		if event.Id >= 0 {
-			e.Action, names[event.Id] = &event.Id, e.Name
+			e.Action = &event.Id
+			names[event.Id] = e.Name
 		} else if e.Action != nil {
 			e.Name = names[*e.Action]
 		}
 		message := event.ProtoReflect()
-		e.Time, e.Event = event.Timestamp.AsTime(), string(message.WhichOneof(message.Descriptor().Oneofs().Get(0)).Name())
+		e.Time = event.Timestamp.AsTime()
+		e.Event = string(message.WhichOneof(message.Descriptor().Oneofs().Get(0)).Name())
 		entries = append(entries, e)
 	}
 	return entries
@@ -68,8 +71,8 @@ func entryOf(event *Event) Entry {
 		success := cmp.Or(event.GetTaskCompleted(), event.GetChildCompleted())
 		return Entry{Action: &success.TaskId, Payload: success.Result.GetValue()}
 	case *Event_TaskFailed, *Event_ChildFailed:
-		fault := cmp.Or(event.GetTaskFailed(), event.GetChildFailed())
-		return Entry{Action: &fault.TaskId, Failure: DescribeFailure(fault.Failure)}
+		failed := cmp.Or(event.GetTaskFailed(), event.GetChildFailed())
+		return Entry{Action: &failed.TaskId, Failure: DescribeFailure(failed.Failure)}
 	case *Event_TimerCreated:
 		return Entry{Payload: kind.TimerCreated.FireAt.AsTime().Format(time.RFC3339Nano)}
 	case *Event_TimerFired:

@@ -55,7 +55,7 @@ func (a *AccountSpec) ID() AccountID {
 	return NewAccountID(a.Location, a.Name)
 }
 
-// Quotas are an account's ceilings, or its use of them.
+// Quotas are an account's limits, or how much of them it uses.
 type Quotas struct {
 	DedicatedCores          int            `json:"dedicatedCores"`
 	LowPriorityCores        int            `json:"lowPriorityCores"`

@@ -2,7 +2,7 @@ package wire
 
 import "time"
 
-// DefaultEvaluationInterval is how often a formula runs where a call names no interval.
+// DefaultEvaluationInterval is how often a formula runs unless a call gives an interval.
 const DefaultEvaluationInterval = Duration(15 * time.Minute)
 
 // AutoScale turns a formula on, or changes it. What is absent stays as it is.
@@ -23,7 +23,7 @@ type AutoScaleRun struct {
 	Error     *AutoScaleError `json:"error,omitempty"`
 }
 
-// AutoScaleError is the fault of one run. Its values hold the line and the column.
+// AutoScaleError says why one evaluation failed. Its values hold the line and the column.
 type AutoScaleError struct {
 	Code    string      `json:"code"`
 	Message string      `json:"message"`

@@ -7,10 +7,10 @@ const FailureTrailer = "Batchhub-Failure"
 
 // Backup describes a backup.
 type Backup struct {
-	// Format numbers the layout of the archive, and Schema that of the rows in it.
+	// Format is the version of the archive's layout, and Schema the version of the rows in it.
 	Format int   `json:"format"`
 	Schema int64 `json:"schema"`
-	// Version is that of the batchhub that wrote it.
+	// Version is the version of batchhub that wrote the backup.
 	Version  string    `json:"version"`
 	Taken    time.Time `json:"taken"`
 	EngineID string    `json:"engineId"`
@@ -18,9 +18,9 @@ type Backup struct {
 	BackupContents
 }
 
-// BackupContents is what a backup holds. It is known only once that has been written.
+// BackupContents is what a backup holds. It is known only once the backup has been written.
 type BackupContents struct {
-	// Rows counts them by table.
+	// Rows counts the rows of each table.
 	Rows      map[string]int64 `json:"rows,omitempty"`
 	Files     int64            `json:"files,omitempty"`
 	FileBytes int64            `json:"fileBytes,omitempty"`

@@ -9,7 +9,7 @@ import (
 // 10,000 levels, and a value is stored and sent inside others.
 const MaxNesting = 9000
 
-// JSON has four digits for a year. The last time is .NET's, which a finer one would overflow.
+// The range of times that can be sent. JSON has four digits for a year, and .NET overflows on anything after LastTime.
 var (
 	firstTime = time.Date(0, time.January, 1, 0, 0, 0, 0, time.UTC)
 	// LastTime stands for "never".
@@ -27,13 +27,13 @@ func ClampTime(t time.Time) time.Time {
 	return t.UTC()
 }
 
-// addCounts stops at the largest value instead of wrapping, and takes a negative count for 0.
+// addCounts adds two counts. It stops at the largest value instead of wrapping, and treats a negative count as 0.
 func addCounts[T ~int64](a, b T) T {
 	a, b = max(0, a), max(0, b)
 	return a + min(b, math.MaxInt64-a)
 }
 
-// addAmounts is addCounts for fractions, since JSON has no infinity.
+// addAmounts is addCounts for floats. It stops at the largest finite value, since JSON has no infinity.
 func addAmounts(a, b float64) float64 {
 	return min(max(0, a)+max(0, b), math.MaxFloat64)
 }

@@ -1,4 +1,4 @@
-// Package wire holds the messages that clients, the engine and agents
+// Package wire holds the messages that clients and the engine
 // exchange. Batch objects follow the Azure Batch REST API; whatever batchhub
 // adds to one sits in its "batchhub" property.
 package wire

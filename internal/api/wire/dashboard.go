@@ -2,7 +2,7 @@ package wire
 
 import "time"
 
-// DashboardPath begins the dashboard's page, its files and its own routes.
+// DashboardPath is the prefix of the dashboard's page, its files and its own routes.
 const DashboardPath = "/ui/"
 
 // Pass lets a browser read the dashboard, and nothing else, so that it need not hold the engine's token.

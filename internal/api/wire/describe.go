@@ -50,7 +50,7 @@ func (t *Task) Story() string {
 	}
 }
 
-// Progress treats the task as a job of one.
+// Progress gives the task's progress as if it were the only task of a job.
 func (t *Task) Progress() Progress {
 	progress := Progress{TaskCounts: TallyOf(t.State, t.ExecutionInfo.Result)}
 	if wait := t.Extra.Waiting; wait != nil {
@@ -59,7 +59,7 @@ func (t *Task) Progress() Progress {
 	return progress
 }
 
-// AsObstacle adds the task's name to a wait. It is nil for one that will end by itself.
+// AsObstacle returns the wait with the task's name in its message, or nil if the wait will end by itself.
 func (w Waiting) AsObstacle(task string) *Waiting {
 	if w.Outlook == Moving {
 		return nil
@@ -68,7 +68,7 @@ func (w Waiting) AsObstacle(task string) *Waiting {
 	return &w
 }
 
-// TallyOf counts one task.
+// TallyOf returns the counts of a single task.
 func TallyOf(state TaskState, result Result) TaskCounts {
 	switch {
 	case state == TaskActive:
@@ -82,7 +82,7 @@ func TallyOf(state TaskState, result Result) TaskCounts {
 	}
 }
 
-// TargetNodes counts both kinds of node.
+// TargetNodes adds the dedicated and the low-priority target.
 func (p *PoolSpec) TargetNodes() int {
 	return p.TargetDedicatedNodes + p.TargetLowPriorityNodes
 }
@@ -97,10 +97,11 @@ func (p *Pool) Problems() []string {
 		problems = append(problems, fmt.Sprintf("The heartbeats of %s have stopped.", Count(lost, "node")))
 	}
 	if run := p.AutoScaleRun; run != nil && run.Error != nil {
-		problems = append(problems, fmt.Sprintf("Its autoscale formula failed, so its targets stay as they were. %s (%s)", run.Error.Message, run.Error.Code))
+		problems = append(problems, fmt.Sprintf("Its autoscale formula failed, so its targets stay as they were. %s (%s)",
+			run.Error.Message, run.Error.Code))
 	}
-	for _, shortfall := range p.ResizeErrors {
-		problems = append(problems, fmt.Sprintf("%s (%s)", shortfall.Message, shortfall.Code))
+	for _, resize := range p.ResizeErrors {
+		problems = append(problems, fmt.Sprintf("%s (%s)", resize.Message, resize.Code))
 	}
 	return problems
 }

@@ -53,7 +53,7 @@ func capped(span time.Duration) Duration {
 	return Duration(span)
 }
 
-// After is the moment d after start, and at most LastTime. Unlimited gives that whatever the start.
+// After is the moment d after start, and at most LastTime. For Unlimited it is always LastTime.
 func (d Duration) After(start time.Time) time.Time {
 	if end := start.Add(time.Duration(d)); d != Unlimited && end.Before(LastTime) {
 		return end

@@ -35,7 +35,9 @@ func TestWhatIsNoDurationIsRefusedWithExamples(t *testing.T) {
 
 func TestADurationIsTheSameAfterJSON(t *testing.T) {
 	t.Parallel()
-	for _, want := range []wire.Duration{0, wire.Duration(time.Millisecond), wire.Duration(59999 * time.Millisecond), wire.Duration(400*24*time.Hour + time.Second), wire.Unlimited} {
+	for _, want := range []wire.Duration{
+		0, wire.Duration(time.Millisecond), wire.Duration(59999 * time.Millisecond), wire.Duration(400*24*time.Hour + time.Second), wire.Unlimited,
+	} {
 		var got wire.Duration
 		text, _ := json.Marshal(want)
 		if err := json.Unmarshal(text, &got); err != nil || got != want {

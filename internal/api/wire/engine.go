@@ -6,10 +6,10 @@ import (
 	"encoding/hex"
 )
 
-// AdminPrefix begins every route that is not Batch's own.
+// AdminPrefix is the prefix of every route that is not Batch's own.
 const AdminPrefix = "/admin/v1"
 
-// SchemeHeader says how the first caller of a forwarded request came, so that links lead back the same way.
+// SchemeHeader holds the scheme that the original caller of a forwarded request used, so that links in the reply use it too.
 const SchemeHeader = "X-Forwarded-Proto"
 
 // Health is the reply of /healthz, the one route that takes no credential.
@@ -30,7 +30,7 @@ func Proof(token, endpoint, challenge string) string {
 
 // Engine describes a running engine.
 type Engine struct {
-	// ID is made with the engine's data and lasts as long as that does.
+	// ID is created with the engine's data, and stays the same across restarts.
 	ID           string `json:"id"`
 	Version      string `json:"version"`
 	PID          int    `json:"pid"`
@@ -40,6 +40,6 @@ type Engine struct {
 
 // Shutdown asks an engine to exit.
 type Shutdown struct {
-	// KeepNodes leaves tasks running, for the next engine to take up.
+	// KeepNodes leaves tasks running, for the next engine to adopt.
 	KeepNodes bool `json:"keepNodes,omitempty"`
 }

@@ -44,7 +44,7 @@ func (e *Error) With(key, value string) *Error {
 	return e
 }
 
-// About names the property at fault, as a dotted path.
+// About names the property that the error is about, as a dotted path.
 func (e *Error) About(property string) *Error {
 	return e.With(PropertyName, property)
 }
@@ -54,7 +54,7 @@ func (e *Error) RetryAfter(seconds int) *Error {
 	return e.With(RetryAfterSeconds, strconv.Itoa(seconds))
 }
 
-// Property is the property at fault, or "".
+// Property is the property that the error is about, or "".
 func (e *Error) Property() string {
 	return e.Value(PropertyName)
 }
@@ -75,14 +75,14 @@ func (e *Error) Error() string {
 
 // HasCode reports whether err is an Error with one of the codes.
 func HasCode(err error, codes ...Code) bool {
-	refusal, ok := errors.AsType[*Error](err)
-	return ok && slices.Contains(codes, refusal.Code)
+	apiErr, ok := errors.AsType[*Error](err)
+	return ok && slices.Contains(codes, apiErr.Code)
 }
 
 // HasKind reports whether err is an Error of one of the kinds.
 func HasKind(err error, kinds ...Kind) bool {
-	refusal, ok := errors.AsType[*Error](err)
-	return ok && slices.Contains(kinds, refusal.Code.Kind())
+	apiErr, ok := errors.AsType[*Error](err)
+	return ok && slices.Contains(kinds, apiErr.Code.Kind())
 }
 
 // IsNotFound reports whether err says that an object, or its owner, does not exist.

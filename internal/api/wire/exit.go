@@ -19,7 +19,7 @@ const (
 	Block   DependencyAction = "block"
 )
 
-// ExitOptions says what follows one way of ending.
+// ExitOptions says what happens after a task has ended in a given way.
 type ExitOptions struct {
 	JobAction        JobAction        `json:"jobAction,omitempty"`
 	DependencyAction DependencyAction `json:"dependencyAction,omitempty"`

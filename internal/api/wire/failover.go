@@ -37,7 +37,7 @@ type FailoverSpec struct {
 	PrimaryKeyVersion int `json:"primaryKeyVersion,omitempty"`
 	// PrimaryCA is the PEM to trust at PrimaryEndpoint.
 	PrimaryCA string `json:"primaryCa,omitempty"`
-	// AutomaticAfter is how long the primary may be out of reach before the standby takes over unasked.
+	// AutomaticAfter is how long the primary may be out of reach before the standby takes over by itself.
 	AutomaticAfter *Duration `json:"automaticAfter,omitempty"`
 	SyncInterval   Duration  `json:"syncInterval,omitempty"`
 	// DeclaredActive is the side to begin on. After that it and FailbackTrigger are only kept for the provider.
@@ -46,7 +46,7 @@ type FailoverSpec struct {
 	CreationID      string `json:"creationId,omitempty"`
 }
 
-// Job is the id of one side's.
+// Job is the id of one side's job.
 func (f *FailoverSpec) Job(side Side) JobID {
 	id, _ := ParseJobID(map[Side]string{Primary: f.PrimaryJobID, Standby: f.StandbyJobID}[side]) // It was checked when it was set.
 	return id
@@ -62,9 +62,9 @@ type FailoverStatus struct {
 	// Problem says why a side is out of reach, changes are not copied, or a switch waits.
 	Problem          string `json:"problem,omitempty"`
 	PrimaryReachable bool   `json:"primaryReachable"`
-	// Synced is when changes were last copied. It is not stored anew while there are none.
+	// Synced is when changes were last copied. It is not saved again while there are no changes.
 	Synced time.Time `json:"synced,omitzero"`
-	// Switches holds the latest, oldest first.
+	// Switches holds the last few changes of side, oldest first.
 	Switches   []Switch   `json:"switches,omitempty"`
 	Duplicates Duplicates `json:"duplicates"`
 }
@@ -86,9 +86,9 @@ type Switch struct {
 	Automatic bool      `json:"automatic,omitempty"`
 	// Forced is true if the other side was out of reach. Only then are the next two above zero.
 	Forced bool `json:"forced,omitempty"`
-	// RecoveryTime runs from the last word of the lost side to the switch.
+	// RecoveryTime runs from the last reply of the lost side to the switch.
 	RecoveryTime Duration `json:"recoveryTime"`
-	// RecoveryPoint is how old the copy was when that side was found lost.
+	// RecoveryPoint is how old the copy was when that side was found to be lost.
 	RecoveryPoint Duration `json:"recoveryPoint"`
 	// Resubmitted counts the tasks that the new side took over unfinished.
 	Resubmitted int `json:"resubmitted"`

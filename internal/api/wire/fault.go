@@ -2,7 +2,7 @@ package wire
 
 import "time"
 
-// FaultKind is what a staged fault takes away.
+// FaultKind is the kind of failure that a fault stages.
 type FaultKind string
 
 // The kinds of fault.
@@ -22,7 +22,7 @@ type Impairment string
 const (
 	// Partition lets the node's processes run on.
 	Partition Impairment = "partition"
-	// Crash kills them, and their results are lost.
+	// Crash kills the node's processes, and their results are lost.
 	Crash Impairment = "crash"
 	// Eviction is a Crash of which the platform gives notice.
 	Eviction Impairment = "eviction"
@@ -38,7 +38,7 @@ const (
 	DefaultCallsPerSecond = 5
 )
 
-// FaultSpec stages a fault. Location, Zone, AccountID and PoolID narrow down what it strikes.
+// FaultSpec stages a fault. Location, Zone, AccountID and PoolID narrow down what it affects.
 type FaultSpec struct {
 	ID        string    `json:"id"`
 	Kind      FaultKind `json:"kind"`
@@ -46,9 +46,9 @@ type FaultSpec struct {
 	Zone      string    `json:"zone,omitempty"`
 	AccountID string    `json:"accountId,omitempty"`
 	PoolID    string    `json:"poolId,omitempty"`
-	// NodeCount is 1 for a node fault unless it is given, and otherwise all.
+	// NodeCount defaults to 1 for a node fault, and to all nodes for the other kinds.
 	NodeCount *int `json:"nodeCount,omitempty"`
-	// Mode is Crash unless it is given.
+	// Mode defaults to Crash.
 	Mode           Impairment `json:"mode,omitempty"`
 	CallsPerSecond *int       `json:"callsPerSecond,omitempty"`
 	Duration       *Duration  `json:"duration,omitempty"`
@@ -62,11 +62,11 @@ type Fault struct {
 	InForce bool      `json:"inForce"`
 	Staged  time.Time `json:"staged"`
 	Expires time.Time `json:"expires,omitzero"`
-	// Nodes names those that it struck.
+	// Nodes names the nodes that the fault affected.
 	Nodes []string `json:"nodes"`
 }
 
-// ErrFaultsNotAllowed is the answer of an engine that stages none.
+// ErrFaultsNotAllowed is the error of an engine that does not allow faults.
 func ErrFaultsNotAllowed() *Error {
 	return Errorf(FaultsNotAllowed, "This engine stages no faults. To rehearse outages on it, start it with \"batchhub serve --allow-faults\".")
 }

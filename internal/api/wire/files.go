@@ -25,11 +25,11 @@ type ResourceFileExtra struct {
 	Content *string `json:"content,omitempty"`
 	// SHA256 names a file that was uploaded to the account.
 	SHA256 string `json:"sha256,omitempty"`
-	// Source is where that came from. It is kept for the provider.
+	// Source is the local path that the file was uploaded from. It is kept for the provider.
 	Source string `json:"source,omitempty"`
 }
 
-// UploadCondition is after which exits an output file is uploaded.
+// UploadCondition says whether an output file is uploaded after success, failure or both.
 type UploadCondition string
 
 // The upload conditions.
@@ -100,15 +100,15 @@ func UsesStorage(spec *TaskSpec) bool {
 		slices.ContainsFunc(spec.OutputFiles, func(file OutputFile) bool { return file.Destination.Container.Extra.Name != "" })
 }
 
-// ReadsStorage is UsesStorage for resource files.
+// ReadsStorage reports whether any resource file comes from the account's storage account.
 func ReadsStorage(files []ResourceFile) bool {
 	return slices.ContainsFunc(files, func(file ResourceFile) bool { return file.AutoStorageContainerName != "" })
 }
 
 // TaskInputs lists a task's resource files, with those that its instances share.
 func TaskInputs(spec *TaskSpec) []ResourceFile {
-	if several := spec.MultiInstanceSettings; several != nil {
-		return slices.Concat(spec.ResourceFiles, several.CommonResourceFiles)
+	if settings := spec.MultiInstanceSettings; settings != nil {
+		return slices.Concat(spec.ResourceFiles, settings.CommonResourceFiles)
 	}
 	return spec.ResourceFiles
 }
@@ -121,7 +121,7 @@ func PoolInputs(spec *PoolSpec) []ResourceFile {
 	return spec.StartTask.ResourceFiles
 }
 
-// JobInputs lists the resource files of a job's own tasks and of its auto pool.
+// JobInputs lists the resource files of a job's manager, preparation and release tasks, and of its auto pool.
 func JobInputs(spec *JobSpec) []ResourceFile {
 	var files []ResourceFile
 	if task := spec.JobManagerTask; task != nil {

@@ -1,11 +1,11 @@
 package wire
 
-// Severity is how much a finding puts at stake.
+// Severity is how serious a finding is.
 type Severity string
 
 // The severities.
 const (
-	// High stops the work in one failure, until someone acts or the failure ends.
+	// High means that one failure stops the work, until someone acts or the failure ends.
 	High Severity = "high"
 	// Medium delays the work, or wastes nodes.
 	Medium Severity = "medium"
@@ -13,7 +13,7 @@ const (
 	Low Severity = "low"
 )
 
-// Finding is something that would keep work from riding out a failure.
+// Finding is something that would keep work from surviving a failure.
 type Finding struct {
 	Rule     string   `json:"rule"`
 	Severity Severity `json:"severity"`

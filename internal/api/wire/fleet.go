@@ -34,7 +34,7 @@ type FleetChecker interface {
 	NormalizeEnum(property string, value *string, allowed ...string)
 }
 
-// Normalize puts each of the fleet's settings to the checker.
+// Normalize passes each of the fleet's settings to the checker.
 func (f Fleet) Normalize(check FleetChecker) {
 	cluster := f.Nomad
 	if cluster == nil {
@@ -50,24 +50,24 @@ func (f Fleet) Normalize(check FleetChecker) {
 	}
 }
 
-// Nomad has a region's nodes run as allocations of a cluster.
+// Nomad holds the settings of a region whose nodes run as allocations of a Nomad cluster.
 type Nomad struct {
 	Address   string `json:"address"`
 	Token     string `json:"token,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
 	// TokenVersion is kept for the provider. It is above 0 for a token that is write-only there.
 	TokenVersion int `json:"tokenVersion,omitempty"`
-	// CA is the PEM to trust for an https address. Without it, the system's roots are.
+	// CA is the PEM to trust for an https address. Without it, the system's roots are trusted.
 	CA string `json:"ca,omitempty"`
-	// Driver is raw_exec unless it is given.
+	// Driver defaults to raw_exec.
 	Driver string `json:"driver,omitempty"`
-	// Datacenters is by zone. One that is not listed has its zone's name.
+	// Datacenters maps zones to datacenters. A zone that is not listed uses the datacenter of the same name.
 	Datacenters map[string]string `json:"datacenters,omitempty"`
-	// Engines lists the URLs at which agents look for the leading engine. Without it they know this one's alone.
+	// Engines lists the URLs at which agents look for the leading engine. Without it they know only this engine's URL.
 	Engines []string `json:"engines,omitempty"`
 }
 
-// Datacenter is any at all for a region without zones.
+// Datacenter returns a zone's datacenter. For a region without zones it is "*", which matches any.
 func (n *Nomad) Datacenter(zone string) string {
 	return cmp.Or(n.Datacenters[zone], zone, "*")
 }

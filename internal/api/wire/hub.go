@@ -24,7 +24,7 @@ const (
 	Consumption HostingPlan = "consumption"
 )
 
-// The variables of a managed worker.
+// The environment variables of a managed worker.
 const (
 	HubEndpointVariable = "BATCHHUB_HUB_ENDPOINT"
 	HubNameVariable     = "BATCHHUB_HUB_NAME"
@@ -54,11 +54,11 @@ func ParseHubID(text string) (HubID, error) {
 	return HubID{account, names[0]}, err
 }
 
-// HubSettings are what a host.json can hold too. What is absent follows the profile and the plan.
+// HubSettings are the settings that a host.json can hold too. Absent ones get the defaults of the profile and the hosting plan.
 type HubSettings struct {
 	Profile        HubProfile `json:"profile,omitempty"`
 	PartitionCount *int       `json:"partitionCount,omitempty"`
-	// The limits are for each worker. That on orchestrators covers entities too.
+	// The limits are for each worker. MaxOrchestrators covers entities too.
 	MaxActivities    *int      `json:"maxConcurrentActivityFunctions,omitempty"`
 	MaxOrchestrators *int      `json:"maxConcurrentOrchestratorFunctions,omitempty"`
 	MaxEntityBatch   *int      `json:"maxEntityOperationBatchSize,omitempty"`
@@ -129,7 +129,7 @@ type HubWorkers struct {
 	Max                int  `json:"max"`
 	// TargetLatency is how long a message may wait before a worker is added.
 	TargetLatency Duration `json:"targetLatency"`
-	// IdleTimeout is how long a worker must have been needless before it is removed.
+	// IdleTimeout is how long a worker must have been unneeded before it is removed.
 	IdleTimeout Duration   `json:"idleTimeout"`
 	WriteOnly   *WriteOnly `json:"writeOnly,omitempty"`
 }
@@ -148,16 +148,16 @@ type Hub struct {
 
 // WorkerScale is how a hub's managed workers are doing.
 type WorkerScale struct {
-	// Job holds their tasks.
+	// Job names the job that holds the workers' tasks.
 	Job     string `json:"job,omitempty"`
 	Target  int    `json:"target"`
 	Running int    `json:"running"`
-	// Obstacle says why one has not started, unless that will pass by itself.
+	// Obstacle says why a worker has not started, unless that will pass by itself.
 	Obstacle *Waiting `json:"obstacle,omitempty"`
-	// Crashes counts those that ended unasked, in a row. Failure tells of the last, with its stderr.
+	// Crashes counts the workers in a row that exited without being told to. Failure describes the last, with its stderr.
 	Crashes int    `json:"crashes"`
 	Failure string `json:"failure,omitempty"`
-	// Decisions holds the latest, oldest first.
+	// Decisions holds the last few, oldest first.
 	Decisions []ScaleDecision `json:"decisions"`
 }
 
@@ -169,7 +169,7 @@ type ScaleDecision struct {
 	Reason string    `json:"reason"`
 }
 
-// HubLoad is what goes on in a hub. The cache's counts begin when the engine does.
+// HubLoad describes a hub's workers, queues, instances and cache. The cache's counts begin when the engine does.
 type HubLoad struct {
 	Workers []HubWorker `json:"workers"`
 	// PartitionOwners gives each partition's worker, or "".
@@ -186,7 +186,7 @@ type HubLoad struct {
 	CacheBytes  int64          `json:"cacheBytes"`
 }
 
-// HubWorker is one open stream.
+// HubWorker is a worker with an open stream of work items.
 type HubWorker struct {
 	// ID is the task's name for a managed worker.
 	ID            string `json:"id"`
@@ -203,7 +203,7 @@ type Queue struct {
 	Wait Duration `json:"wait"`
 }
 
-// HubNews tells the running side of hubs of one that was made, changed or deleted.
+// HubNews tells package hub that a task hub was created, changed or deleted.
 type HubNews struct {
 	Account AccountID
 	Serial  int64
@@ -218,11 +218,12 @@ type HubNews struct {
 type ManagedWorker struct {
 	Run  int64
 	Name string
-	// Retiring is true of one that is to finish what it holds, and then stop.
+	// Retiring is true if the worker is to finish its work items, and then stop.
 	Retiring bool
 }
 
 // ErrHubNotEmpty refuses to delete a hub that has work.
 func ErrHubNotEmpty(id HubID, unfinished int) *Error {
-	return Errorf(HubNotEmpty, "Task hub %s has %s. Wait for them, terminate them, or apply force_destroy = true first.", id, Count(unfinished, "unfinished instance"))
+	return Errorf(HubNotEmpty, "Task hub %s has %s. Wait for them, terminate them, or apply force_destroy = true first.",
+		id, Count(unfinished, "unfinished instance"))
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Fold gives the form in which names compare: they keep their case but match without it.
+// Fold returns the form in which names are compared: a name keeps its case, but matches regardless of it.
 func Fold(name string) string {
 	return strings.ToLower(name)
 }

@@ -123,9 +123,9 @@ type JobDeclaration struct {
 	OnDestroy    TaskHandling `json:"onDestroy,omitempty"`
 	// ExpectedTaskCount holds TerminateJob back until the job has this many tasks.
 	ExpectedTaskCount int `json:"expectedTaskCount,omitempty"`
-	// Disabled adds it in that state, so that its manager does not start.
+	// Disabled adds the job disabled, so that its manager does not start.
 	Disabled bool `json:"disabled,omitempty"`
-	// WriteOnly is about the common environment.
+	// WriteOnly names the write-only variables of the common environment.
 	WriteOnly *WriteOnly `json:"writeOnly,omitempty"`
 }
 
@@ -157,9 +157,9 @@ type JobExtra struct {
 	Progress
 	// Held is true while a failover keeps the job from starting tasks.
 	Held bool `json:"held,omitempty"`
-	// Hub names the one whose workers the job holds.
+	// Hub names the task hub whose managed workers are the job's tasks.
 	Hub string `json:"hub,omitempty"`
-	// Schedule names the one that made the job.
+	// Schedule names the job schedule that made the job.
 	Schedule string `json:"schedule,omitempty"`
 }
 
@@ -176,7 +176,7 @@ type JobPatch struct {
 }
 
 // JobUpdate makes a patch a full declaration. It also sets what Batch cannot
-// patch, may take TerminateJob back, and is recorded on a job that has ended.
+// patch, may undo TerminateJob, and is recorded on a job that has ended.
 type JobUpdate struct {
 	JobDeclaration
 	DisplayName               string      `json:"displayName"`

@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// Moves gives the new location of each old one. All take effect at once, so two regions can change places.
+// Moves maps old locations to new ones, for a restore into other regions.
+// All take effect at once, so two regions can change places.
 type Moves map[string]string
 
 // ParseMoves reads pairs of the form OLD=NEW.
@@ -27,10 +28,10 @@ func ParseMoves(pairs []string) (Moves, error) {
 	return moves, nil
 }
 
-// Of is where a location ends up.
+// Of returns a location's new name, or the same if it does not move.
 func (m Moves) Of(location string) string { return cmp.Or(m[location], location) }
 
-// ID moves any id, since all begin with their location.
+// ID moves an id of any kind, since all ids begin with their location.
 func (m Moves) ID(id string) string {
 	if location, rest, ok := strings.Cut(id, "/"); ok {
 		return m.Of(location) + "/" + rest
@@ -69,7 +70,8 @@ func (m Moves) Storage(spec StorageSpec) StorageSpec {
 
 // Failover moves both jobs, except a primary that is on another engine.
 func (m Moves) Failover(spec FailoverSpec) FailoverSpec {
-	if spec.StandbyJobID = m.ID(spec.StandbyJobID); spec.PrimaryEndpoint == "" {
+	spec.StandbyJobID = m.ID(spec.StandbyJobID)
+	if spec.PrimaryEndpoint == "" {
 		spec.PrimaryJobID = m.ID(spec.PrimaryJobID)
 	}
 	return spec

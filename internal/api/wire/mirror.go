@@ -2,7 +2,7 @@ package wire
 
 import "time"
 
-// PeerPrefix begins the routes by which a failover works on a job. An account's key opens them.
+// PeerPrefix is the prefix of the routes by which a failover works on a job. They accept an account's key.
 const PeerPrefix = "/peer/v1"
 
 // PairAction is what a failover does to one of its jobs.
@@ -10,43 +10,43 @@ type PairAction string
 
 // The actions. The first three pair a job that is not paired yet, and it is then held.
 const (
-	// Look changes nothing more.
+	// Look only reads the job's status.
 	Look PairAction = "look"
-	// Hold starts no more of its tasks. Those that run go on.
+	// Hold keeps the job from starting tasks. Running tasks go on.
 	Hold PairAction = "hold"
-	// Release lasts until the next Hold, outage or restart.
+	// Release lets the job start tasks until the next Hold, outage or restart.
 	Release PairAction = "release"
-	// Unpair leaves the job to run its tasks.
+	// Unpair ends the pairing, and leaves the job to run its tasks.
 	Unpair PairAction = "unpair"
-	// UnpairIdle disables it first if it has unfinished ones, since the other job has them too.
+	// UnpairIdle first disables the job if it has unfinished tasks, since the other job has them too.
 	UnpairIdle PairAction = "unpairidle"
-	// UnpairEmpty deletes its tasks first, which were only copies.
+	// UnpairEmpty first deletes the job's tasks, which were only copies.
 	UnpairEmpty PairAction = "unpairempty"
 )
 
 // Pairing is a PairAction by one failover.
 type Pairing struct {
-	// Failover is unique to it. To unpair, it may be empty.
+	// Failover identifies the failover. To unpair, it may be empty.
 	Failover string     `json:"failover"`
 	Action   PairAction `json:"action"`
 	// Alone says that the other job is out of reach, so that what ran there has to run here.
 	Alone bool `json:"alone,omitempty"`
 }
 
-// PairedJob answers a Pairing.
+// PairedJob is the reply to a Pairing.
 type PairedJob struct {
 	Released   bool       `json:"released"`
 	Ended      bool       `json:"ended"`
 	Unfinished int        `json:"unfinished"`
 	Running    int        `json:"running"`
 	Duplicates Duplicates `json:"duplicates"`
-	// Obstacle says why it could start no task if it were released.
+	// Obstacle says why the job could start no task if it were released.
 	Obstacle string `json:"obstacle,omitempty"`
-	// TakesTemplates is false of an engine of version 0.1.0, whose pages must be expanded.
+	// TakesTemplates is false for an engine of version 0.1.0, which can read a Mirror only after Expand.
 	TakesTemplates bool `json:"takesTemplates,omitempty"`
 }
 
-// Cursor says which of a job's changes have been merged into the other. The zero one asks for everything.
+// Cursor says which of a job's changes have been merged into the other. The zero value asks for everything.
 type Cursor struct {
 	Epoch  int64 `json:"epoch"`
 	Serial int64 `json:"serial"`
@@ -80,7 +80,8 @@ func (m *Mirror) Expand() {
 		if t := &m.Tasks[i]; t.Item != nil && m.HasTemplateOf(t) {
 			spec := t.Item.Apply(m.Templates[t.Template])
 			spec.ID, spec.Constraints = t.Spec.ID, t.Spec.Constraints
-			t.Spec, t.Item, t.Template = spec, nil, 0
+			t.Spec = spec
+			t.Item, t.Template = nil, 0
 		}
 	}
 	m.Templates = nil
@@ -106,7 +107,7 @@ type MirroredTask struct {
 	// With an Item, Spec has only the id and the constraints, and Template is an index of the page's Templates.
 	Item     *Item `json:"item,omitempty"`
 	Template int   `json:"template,omitempty"`
-	// Origin is when it was first added, on either side, and Home where: ACCOUNT/JOB.
+	// Origin is when the task was first added, on either side. Home is where, as ACCOUNT/JOB.
 	Origin   time.Time `json:"origin"`
 	Home     string    `json:"home"`
 	Modified time.Time `json:"modified"`

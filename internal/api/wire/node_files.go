@@ -28,7 +28,7 @@ type LogUpload struct {
 	EndTime time.Time `json:"endTime,omitzero"`
 }
 
-// SavedLogs answers a LogUpload.
+// SavedLogs is the reply to a LogUpload.
 type SavedLogs struct {
 	Directory string         `json:"virtualDirectoryName"`
 	Files     int            `json:"numberOfFilesUploaded"`
@@ -37,6 +37,6 @@ type SavedLogs struct {
 
 // SavedLogsExtra is what batchhub adds to SavedLogs.
 type SavedLogsExtra struct {
-	// Unfinished is how many of the files were still on their way.
+	// Unfinished is how many of the files were still being uploaded.
 	Unfinished int `json:"unfinished,omitempty"`
 }

@@ -2,7 +2,7 @@ package wire
 
 import "time"
 
-// PoolState is whether a pool is in use or on its way out.
+// PoolState is whether a pool is in use or being deleted.
 type PoolState string
 
 // The pool states.
@@ -20,7 +20,7 @@ const (
 	Resizing AllocationState = "resizing"
 )
 
-// Placement is how a pool's nodes lie over a region's zones.
+// Placement is how a pool's nodes are placed in a region's zones.
 type Placement string
 
 // The placements.
@@ -29,7 +29,7 @@ const (
 	Zonal    Placement = "zonal"
 )
 
-// FillType is how tasks lie over a pool's nodes.
+// FillType is how tasks are distributed over a pool's nodes.
 type FillType string
 
 // The fill types.
@@ -57,7 +57,7 @@ const (
 	ResizeStopped           = "ResizeStopped"
 )
 
-// DefaultResizeTimeout applies where a call names none.
+// DefaultResizeTimeout applies unless a call gives a timeout.
 const DefaultResizeTimeout = Duration(15 * time.Minute)
 
 // PoolSpec is the body that adds a pool.
@@ -130,7 +130,7 @@ func (r ImageReference) Name() string {
 	return r.Publisher + "/" + r.Offer + "/" + r.SKU
 }
 
-// FollowsLatest reports whether no one version is named.
+// FollowsLatest reports whether the reference asks for the latest version, and not a fixed one.
 func (r ImageReference) FollowsLatest() bool {
 	return r.Version == "" || Fold(r.Version) == "latest"
 }
@@ -152,7 +152,7 @@ type StartTask struct {
 	WaitForSuccess    *bool `json:"waitForSuccess,omitempty"`
 }
 
-// Awaited reports whether a node takes tasks only after this has succeeded.
+// Awaited reports whether a node takes tasks only after the start task has succeeded.
 func (t *StartTask) Awaited() bool {
 	return UnlessFalse(t.WaitForSuccess)
 }
@@ -164,7 +164,7 @@ type PoolDeclaration struct {
 	NodeDeallocation   Deallocation `json:"nodeDeallocationOption,omitempty"`
 	MinUsableNodes     *int         `json:"minUsableNodes,omitempty"`
 	AutomaticOSUpgrade bool         `json:"automaticOSUpgrade,omitempty"`
-	// WriteOnly is about the start task's environment.
+	// WriteOnly names the write-only variables of the start task's environment.
 	WriteOnly *WriteOnly `json:"writeOnly,omitempty"`
 }
 
@@ -193,7 +193,7 @@ type PoolExtra struct {
 	// StartingNodes counts the nodes that may yet become usable by themselves.
 	StartingNodes int               `json:"startingNodes"`
 	NodeCounts    map[NodeState]int `json:"nodeCounts"`
-	// LostNodes counts those whose heartbeats have stopped.
+	// LostNodes counts the nodes whose heartbeats have stopped.
 	LostNodes        int    `json:"lostNodes"`
 	NodeAgentVersion string `json:"nodeAgentVersion,omitempty"`
 	// NodeFailure explains the first node that could not start.

@@ -28,7 +28,7 @@ func ParseScheduleID(text string) (ScheduleID, error) {
 	return ScheduleID{account, names[0]}, err
 }
 
-// Timetable says when jobs are made. Empty, it makes one at once.
+// Timetable says when jobs are made. An empty one makes a single job at once.
 type Timetable struct {
 	DoNotRunUntil time.Time `json:"doNotRunUntil,omitzero"`
 	DoNotRunAfter time.Time `json:"doNotRunAfter,omitzero"`
@@ -56,7 +56,7 @@ type ScheduleSpec struct {
 // ScheduleDeclaration is what batchhub adds to a schedule's declaration.
 type ScheduleDeclaration struct {
 	CreationID string `json:"creationId,omitempty"`
-	// Disabled adds it in that state, so that it makes no first job.
+	// Disabled adds the schedule disabled, so that it makes no first job.
 	Disabled bool `json:"disabled,omitempty"`
 }
 
@@ -78,7 +78,7 @@ type ScheduleExecution struct {
 	EndTime     time.Time  `json:"endTime,omitzero"`
 }
 
-// RecentJob is the last that a schedule made.
+// RecentJob is the last job that a schedule made.
 type RecentJob struct {
 	ID  string `json:"id"`
 	URL string `json:"url"`

@@ -5,10 +5,10 @@ import (
 	"time"
 )
 
-// LongestRelease bounds a release task, and is its time limit where it names none.
+// LongestRelease is both the highest and the default time limit of a job release task.
 const LongestRelease = Duration(15 * time.Minute)
 
-// Limits is TaskConstraints where it has no defaults to be read over.
+// Limits is TaskConstraints with every field optional. A job's manager and preparation tasks use it, as they are not decoded over defaults.
 type Limits struct {
 	MaxWallClockTime  *Duration `json:"maxWallClockTime,omitempty"`
 	RetentionTime     *Duration `json:"retentionTime,omitempty"`
@@ -55,13 +55,13 @@ type JobManagerTask struct {
 	AuthenticationTokenSettings  TokenSettings      `json:"authenticationTokenSettings,omitzero"`
 	Constraints                  Limits             `json:"constraints,omitzero"`
 	RequiredSlots                *int               `json:"requiredSlots,omitempty"`
-	// Each of these is true unless it is given.
+	// Each of these defaults to true.
 	KillJobOnCompletion  *bool `json:"killJobOnCompletion,omitempty"`
 	RunExclusive         *bool `json:"runExclusive,omitempty"`
 	AllowLowPriorityNode *bool `json:"allowLowPriorityNode,omitempty"`
 }
 
-// Task is the manager as the task that it becomes.
+// Task returns the spec of the task that runs the job manager.
 func (m *JobManagerTask) Task() TaskSpec {
 	return TaskSpec{
 		ID: m.ID, DisplayName: m.DisplayName, Program: m.Program, OutputFiles: m.OutputFiles,
@@ -75,7 +75,7 @@ type JobPreparationTask struct {
 	ID string `json:"id,omitempty"`
 	Program
 	Constraints Limits `json:"constraints,omitzero"`
-	// Each of these is true unless it is given.
+	// Each of these defaults to true.
 	WaitForSuccess                *bool `json:"waitForSuccess,omitempty"`
 	RerunOnNodeRebootAfterSuccess *bool `json:"rerunOnNodeRebootAfterSuccess,omitempty"`
 }
@@ -117,7 +117,7 @@ type MultiInstance struct {
 	CommonResourceFiles     []ResourceFile `json:"commonResourceFiles,omitempty"`
 }
 
-// Subtask is the part of a multi-instance task on one node but the first.
+// Subtask is the part of a multi-instance task on a node other than the primary's.
 type Subtask struct {
 	ID int `json:"id"`
 	Lifecycle[TaskState]

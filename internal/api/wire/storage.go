@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Replication is how many failures a storage account rides out.
+// Replication decides which failures a storage account survives.
 type Replication string
 
 // The kinds of replication.
@@ -23,7 +23,7 @@ const (
 const (
 	// PackageContainer holds an account's application packages, in its storage account.
 	PackageContainer = "batchhub-packages"
-	// RunHeader names the run that a write to storage is for. It is refused once that has been superseded.
+	// RunHeader names the run that a write to storage is for. The write is refused once that run has been superseded.
 	RunHeader = "Batchhub-Run"
 	// SecondaryHeader asks for a read from the copy of a GRS storage account.
 	SecondaryHeader = "Batchhub-Secondary"
@@ -95,7 +95,7 @@ type StorageSpec struct {
 	// ForceDestroy is kept for the provider.
 	ForceDestroy bool   `json:"forceDestroy,omitempty"`
 	CreationID   string `json:"creationId,omitempty"`
-	// Origin is the id that it had before a restore moved it. Its objects in a bucket are marked with that.
+	// Origin is the storage account's id before a restore moved it. Its objects in a bucket are marked with that id.
 	Origin StorageID `json:"origin,omitzero"`
 }
 
@@ -113,7 +113,7 @@ type Storage struct {
 	Outage string `json:"outage,omitempty"`
 	// CopyOutage is Outage for the copy of a GRS storage account.
 	CopyOutage string `json:"copyOutage,omitempty"`
-	// FailedOver is set while the copy takes writes, to when the storage account's own region went down.
+	// FailedOver is when the storage account's own region went down. It is set only while the copy takes writes.
 	FailedOver time.Time `json:"failedOver,omitzero"`
 	// Secondary is set for GRS.
 	Secondary *Secondary `json:"secondary,omitempty"`
@@ -158,7 +158,8 @@ type Package struct {
 
 // PackageBlob is where a package's zip is kept. New content gets a new name, so a node never reads half of each.
 func PackageBlob(storage StorageID, id PackageID, sha256 string) BlobID {
-	return BlobID{storage, PackageContainer, Fold(strings.Join([]string{id.Account.Location, id.Account.Name, id.Name, id.Version, sha256 + ".zip"}, "/"))}
+	parts := []string{id.Account.Location, id.Account.Name, id.Name, id.Version, sha256 + ".zip"}
+	return BlobID{storage, PackageContainer, Fold(strings.Join(parts, "/"))}
 }
 
 // ZipFor is PackageBlob, unless the package has that content already: a restore into another region renames no blob.
@@ -182,7 +183,7 @@ type PackageReference struct {
 	Version       string `json:"version,omitempty"`
 }
 
-// Name drops the resource path that Azure's own tools put before it.
+// Name is the application's name, without the resource path that Azure's own tools put before it.
 func (r PackageReference) Name() string {
 	return r.ApplicationID[strings.LastIndex(r.ApplicationID, "/")+1:]
 }

@@ -27,7 +27,7 @@ const (
 	Moving Outlook = "moving"
 	// Stalled waits for something that a caller may be about to add or enable.
 	Stalled Outlook = "stalled"
-	// Blocked cannot end until someone mends a failure or a mistake.
+	// Blocked cannot end until someone fixes a failure or a mistake.
 	Blocked Outlook = "blocked"
 )
 
@@ -45,6 +45,6 @@ type Progress struct {
 	Tolerated int `json:"tolerated,omitempty"`
 	// Purging is true until the outputs of removed and replaced tasks are deleted.
 	Purging bool `json:"purging,omitempty"`
-	// Obstacle is the gravest wait of any task, unless all are Moving.
+	// Obstacle is the most serious wait of any task, unless all are Moving.
 	Obstacle *Waiting `json:"obstacle,omitempty"`
 }

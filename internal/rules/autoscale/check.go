@@ -6,14 +6,14 @@ import (
 	"slices"
 )
 
-// checker finds the faults that need no inputs. Statements run in order and
+// checker finds the errors that do not depend on inputs. Statements run in order and
 // always assign, so it knows exactly which names exist at each point.
 type checker struct {
 	variables map[string]kind
 	uses      map[Metric]bool
 }
 
-// checkStatements also gives the metrics whose samples the statements read.
+// checkStatements type-checks a formula, and returns the metrics whose samples it reads.
 func checkStatements(statements []statement) ([]Metric, *Error) {
 	c := checker{variables: maps.Clone(writable), uses: map[Metric]bool{}}
 	for _, s := range statements {
@@ -29,10 +29,10 @@ func (c *checker) statement(s statement) *Error {
 		return nil
 	}
 	if _, ok := constants[s.name]; ok {
-		return s.refusef("%s is a constant, so it cannot be assigned. Choose another name.", s.name)
+		return s.syntaxErrorf("%s is a constant, so it cannot be assigned. Choose another name.", s.name)
 	}
 	if _, ok := metricNamed(s.name); ok {
-		return s.refusef("%s is read-only. Assign %s, %s or a name of your own.", s.name, targetDedicated, targetLowPriority)
+		return s.syntaxErrorf("%s is read-only. Assign %s, %s or a name of your own.", s.name, targetDedicated, targetLowPriority)
 	}
 	if s.name == deallocationOption {
 		return c.deallocation(s.value)
@@ -42,13 +42,13 @@ func (c *checker) statement(s statement) *Error {
 		return err
 	}
 	if wanted, ok := writable[longName(s.name)]; ok {
-		return s.refuse(assigned.want(wanted, s.name))
+		return s.syntaxError(assigned.expect(wanted, s.name))
 	}
 	c.variables[s.name] = assigned
 	return nil
 }
 
-// deallocation checks each branch of a choice of options by itself.
+// deallocation checks a value assigned to $NodeDeallocationOption. Each branch of a conditional is checked by itself.
 func (c *checker) deallocation(e expression) *Error {
 	switch e := e.(type) {
 	case *conditional:
@@ -60,15 +60,15 @@ func (c *checker) deallocation(e expression) *Error {
 		}
 		return c.deallocation(e.otherwise)
 	case *literal:
-		return e.refuse(checkDeallocation(e.value.String()))
+		return e.syntaxError(checkDeallocation(e.value.String()))
 	case *reference:
 		if _, assigned := c.variables[e.name]; !assigned {
-			return e.refuse(checkDeallocation(e.name))
+			return e.syntaxError(checkDeallocation(e.name))
 		}
 	}
 	k, err := c.kindOf(e)
 	if err == nil && !k.mayBe(str) {
-		return e.place().refusef("%s cannot be %s. %s", deallocationOption, k, useOneOf(deallocations))
+		return e.pos().syntaxErrorf("%s cannot be %s. %s", deallocationOption, k, useOneOf(deallocations))
 	}
 	return err
 }
@@ -84,15 +84,15 @@ func (c *checker) kindOf(e expression) (kind, *Error) {
 		if err != nil {
 			return 0, err
 		}
-		result, f := unaryKind(e.operator, operand)
-		return result, e.refuse(f)
+		result, p := unaryKind(e.operator, operand)
+		return result, e.syntaxError(p)
 	case *binary:
 		sides, err := c.kindsOf(e.left, e.right)
 		if err != nil {
 			return 0, err
 		}
-		result, f := binaryKind(e.operator, sides[0], sides[1])
-		return result, e.refuse(f)
+		result, p := binaryKind(e.operator, sides[0], sides[1])
+		return result, e.syntaxError(p)
 	case *conditional:
 		return c.conditional(e)
 	case *functionCall:
@@ -130,10 +130,10 @@ func (c *checker) reference(e *reference) (kind, *Error) {
 		return double, nil
 	}
 	if _, ok := functions[e.name]; ok {
-		return 0, e.refusef("%s is a function. Call it with parentheses.", e.name)
+		return 0, e.syntaxErrorf("%s is a function. Call it with parentheses.", e.name)
 	}
 	known := slices.AppendSeq(readOnlyNames(), maps.Keys(c.variables))
-	return 0, e.refusef("%.100s has no value here. %s", e.name, suggest(e.name, known, "Assign it in an earlier statement."))
+	return 0, e.syntaxErrorf("%.100s has no value here. %s", e.name, suggest(e.name, known, "Assign it in an earlier statement."))
 }
 
 func (c *checker) condition(e *conditional) *Error {
@@ -141,11 +141,11 @@ func (c *checker) condition(e *conditional) *Error {
 	if err != nil {
 		return err
 	}
-	return e.refuse(checkCondition(k))
+	return e.syntaxError(checkCondition(k))
 }
 
-func checkCondition(k kind) *fault {
-	return k.want(double, "The condition before ?")
+func checkCondition(k kind) *problem {
+	return k.expect(double, "The condition before ?")
 }
 
 func (c *checker) conditional(e *conditional) (kind, *Error) {
@@ -164,10 +164,10 @@ func (c *checker) functionCall(e *functionCall) (kind, *Error) {
 		return c.arguments(e.position, e.name, f.signature, e.args)
 	}
 	if _, ok := methods[e.name]; ok {
-		return 0, e.refuse(needsMetric(e.name))
+		return 0, e.syntaxError(needsMetric(e.name))
 	}
 	known := append(slices.Sorted(maps.Keys(functions)), "stop")
-	return 0, e.refusef("%.100s is not a function. %s", e.name, suggest(e.name, known, useOneOf(known)))
+	return 0, e.syntaxErrorf("%.100s is not a function. %s", e.name, suggest(e.name, known, useOneOf(known)))
 }
 
 func (c *checker) methodCall(e *methodCall) (kind, *Error) {
@@ -175,23 +175,23 @@ func (c *checker) methodCall(e *methodCall) (kind, *Error) {
 		return 0, err
 	}
 	if _, ok := timestampMembers[e.name]; ok {
-		return 0, e.refusef("%s is a member, not a method. Remove the parentheses.", e.name)
+		return 0, e.syntaxErrorf("%s is a member, not a method. Remove the parentheses.", e.name)
 	}
 	m, ok := methods[e.name]
 	if !ok {
 		known := slices.Sorted(maps.Keys(methods))
-		return 0, e.refusef("%.100s is not a method. %s", e.name, suggest(e.name, known, useOneOf(known)))
+		return 0, e.syntaxErrorf("%.100s is not a method. %s", e.name, suggest(e.name, known, useOneOf(known)))
 	}
 	metric, ok := e.metric()
 	if !ok {
-		return 0, e.refuse(needsMetric(e.name))
+		return 0, e.syntaxError(needsMetric(e.name))
 	}
 	c.uses[metric] = true
 	return c.arguments(e.position, e.name, m.signature, e.args)
 }
 
-func needsMetric(method string) *fault {
-	return faultf("%s is a method of the read-only service variables. Call it on one, as in $PendingTasks.%[1]s.", method)
+func needsMetric(method string) *problem {
+	return problemf("%s is a method of the read-only service variables. Call it on one, as in $PendingTasks.%[1]s.", method)
 }
 
 func (c *checker) arguments(at position, name string, s signature, args []expression) (kind, *Error) {
@@ -199,14 +199,14 @@ func (c *checker) arguments(at position, name string, s signature, args []expres
 	if err != nil {
 		return 0, err
 	}
-	result, f := s.resultKind(name, kinds)
-	if f != nil {
-		return 0, at.refuse(f)
+	result, p := s.resultKind(name, kinds)
+	if p != nil {
+		return 0, at.syntaxError(p)
 	}
 	for i, arg := range args {
 		if known, ok := arg.(*literal); ok && s.checkValue != nil {
-			if f := s.checkValue(i, known.value); f != nil {
-				return 0, known.refuse(f)
+			if p := s.checkValue(i, known.value); p != nil {
+				return 0, known.syntaxError(p)
 			}
 		}
 	}
@@ -219,15 +219,15 @@ func (c *checker) member(e *member) (kind, *Error) {
 		return 0, err
 	}
 	if _, ok := methods[e.name]; ok {
-		return 0, e.refusef("%s is a method. Call it with parentheses.", e.name)
+		return 0, e.syntaxErrorf("%s is a method. Call it with parentheses.", e.name)
 	}
 	if _, ok := timestampMembers[e.name]; !ok {
 		known := slices.Sorted(maps.Keys(timestampMembers))
-		return 0, e.refusef("%.100s is not a member of a timestamp. %s", e.name, suggest(e.name, known, useOneOf(known)))
+		return 0, e.syntaxErrorf("%.100s is not a member of a timestamp. %s", e.name, suggest(e.name, known, useOneOf(known)))
 	}
-	return double, e.refuse(checkMemberReceiver(receiver, e.name))
+	return double, e.syntaxError(checkMemberReceiver(receiver, e.name))
 }
 
-func checkMemberReceiver(k kind, name string) *fault {
-	return k.want(timestamp, "The value before ."+name)
+func checkMemberReceiver(k kind, name string) *problem {
+	return k.expect(timestamp, "The value before ."+name)
 }

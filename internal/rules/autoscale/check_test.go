@@ -32,18 +32,21 @@ func TestKnownNamesUsedWronglyAreRefused(t *testing.T) {
 		"x = Count()":                       "Line 1, column 5: " + needsMetric,
 		"a = $ActiveTasks; x = a.Count()":   "Line 1, column 25: " + needsMetric,
 		"x = $TargetDedicatedNodes.Count()": "Line 1, column 27: " + needsMetric,
-		"$ActiveTasks = 1":                  "Line 1, column 1: $ActiveTasks is read-only. Assign $TargetDedicatedNodes, $TargetLowPriorityNodes or a name of your own.",
-		"$CurrentDedicated = 1":             "Line 1, column 1: $CurrentDedicated is read-only. Assign $TargetDedicatedNodes, $TargetLowPriorityNodes or a name of your own.",
-		"TimeInterval_Day = 1":              "Line 1, column 1: TimeInterval_Day is a constant, so it cannot be assigned. Choose another name.",
-		"requeue = 1":                       "Line 1, column 1: requeue is a constant, so it cannot be assigned. Choose another name.",
+		"$ActiveTasks = 1": "Line 1, column 1: $ActiveTasks is read-only. " +
+			"Assign $TargetDedicatedNodes, $TargetLowPriorityNodes or a name of your own.",
+		"$CurrentDedicated = 1": "Line 1, column 1: $CurrentDedicated is read-only. " +
+			"Assign $TargetDedicatedNodes, $TargetLowPriorityNodes or a name of your own.",
+		"TimeInterval_Day = 1": "Line 1, column 1: TimeInterval_Day is a constant, so it cannot be assigned. Choose another name.",
+		"requeue = 1":          "Line 1, column 1: requeue is a constant, so it cannot be assigned. Choose another name.",
 	})
 }
 
 func TestWrongArgumentsAreRefusedWithTheRightCall(t *testing.T) {
 	const getSample = "Write GetSample(count) or GetSample(start [, end] [, percent]), where start and end are intervals or timestamps."
 	wantRefusals(t, map[string]string{
-		"x = avg()":                            "Line 1, column 5: avg cannot take 0 arguments. Write avg(a, b, ...) with doubles and vectors.",
-		"x = max(1, 2, time())":                "Line 1, column 5: max cannot take a double and a timestamp. Write max(a, b, ...) with doubles and vectors.",
+		"x = avg()": "Line 1, column 5: avg cannot take 0 arguments. Write avg(a, b, ...) with doubles and vectors.",
+		"x = max(1, 2, time())": "Line 1, column 5: max cannot take a double and a timestamp. " +
+			"Write max(a, b, ...) with doubles and vectors.",
 		"x = rand(1)":                          "Line 1, column 5: rand cannot take 1 argument. Write rand().",
 		"x = val(1, 0)":                        "Line 1, column 5: val cannot take a double. Write val(vector, index).",
 		"x = time(2025)":                       `Line 1, column 5: time cannot take a double. Write time() or time("2025-03-04T14:30:00Z").`,
@@ -84,16 +87,20 @@ func TestCertainTypeErrorsAreRefused(t *testing.T) {
 		"$TargetDedicatedNodes = $ActiveTasks.GetSample(1)": "Line 1, column 1: $TargetDedicatedNodes must be a double, not a vector." + reduce,
 		`$TargetLowPriority = 1 ? "2" : time()`:             "Line 1, column 1: $TargetLowPriority must be a double, not a string or a timestamp.",
 		"v = lg(1, 2);\nx = v > 0":                          "Line 2, column 7: > cannot be applied to a vector and a double." + reduce,
-		"x = 2 * lg(1, 2)":                                  "Line 1, column 7: * cannot be applied to a double and a vector. Put the vector first, or reduce it with avg, min, max or val.",
-		"x = time() + 5":                                    "Line 1, column 12: + cannot be applied to a timestamp and a double." + unit,
-		"x = TimeInterval_Day > 5":                          "Line 1, column 22: > cannot be applied to an interval and a double." + unit,
-		`x = "1" + 1`:                                       "Line 1, column 9: + cannot be applied to a string and a double. Write numbers without quotes.",
-		"x = time() + time()":                               "Line 1, column 12: + cannot be applied to a timestamp and a timestamp. Change the operator or one of its sides.",
-		"x = 1 && time()":                                   "Line 1, column 7: && cannot be applied to a double and a timestamp. Make each side a comparison.",
-		"x = -time()":                                       "Line 1, column 5: The operand of - must be a double or an interval, not a timestamp.",
-		"x = !TimeInterval_Day":                             "Line 1, column 5: The operand of ! must be a double, not an interval.",
-		`x = "a" ? 1 : 2`:                                   "Line 1, column 9: The condition before ? must be a double, not a string.",
-		"x = time(); x = 1; y = x.hour":                     "Line 1, column 26: The value before .hour must be a timestamp, not a double.",
+		"x = 2 * lg(1, 2)": "Line 1, column 7: * cannot be applied to a double and a vector. " +
+			"Put the vector first, or reduce it with avg, min, max or val.",
+		"x = time() + 5":           "Line 1, column 12: + cannot be applied to a timestamp and a double." + unit,
+		"x = TimeInterval_Day > 5": "Line 1, column 22: > cannot be applied to an interval and a double." + unit,
+		`x = "1" + 1`: "Line 1, column 9: + cannot be applied to a string and a double. " +
+			"Write numbers without quotes.",
+		"x = time() + time()": "Line 1, column 12: + cannot be applied to a timestamp and a timestamp. " +
+			"Change the operator or one of its sides.",
+		"x = 1 && time()": "Line 1, column 7: && cannot be applied to a double and a timestamp. " +
+			"Make each side a comparison.",
+		"x = -time()":                   "Line 1, column 5: The operand of - must be a double or an interval, not a timestamp.",
+		"x = !TimeInterval_Day":         "Line 1, column 5: The operand of ! must be a double, not an interval.",
+		`x = "a" ? 1 : 2`:               "Line 1, column 9: The condition before ? must be a double, not a string.",
+		"x = time(); x = 1; y = x.hour": "Line 1, column 26: The value before .hour must be a timestamp, not a double.",
 	})
 }
 

@@ -19,7 +19,7 @@ const (
 	AutoScalingFormulaEvaluationError = "AutoScalingFormulaEvaluationError"
 )
 
-// Error is a fault at one place in a formula.
+// Error is a syntax or evaluation error at one position in a formula.
 type Error struct {
 	Code string
 	// Message stands by itself: "Line 1, column 5: ", then the cause and the remedy.
@@ -35,48 +35,48 @@ func (e *Error) Error() string {
 	return e.Message
 }
 
-// fault is an Error that has no place yet: functions and operators do not know where they are used.
-type fault struct {
+// problem is an Error that has no position yet: functions and operators do not know where they are used.
+type problem struct {
 	code    string
 	message string
 	values  []wire.NameValue
 }
 
-func faultf(format string, args ...any) *fault {
-	return &fault{code: AutoScalingFormulaEvaluationError, message: fmt.Sprintf(format, args...)}
+func problemf(format string, args ...any) *problem {
+	return &problem{code: AutoScalingFormulaEvaluationError, message: fmt.Sprintf(format, args...)}
 }
 
 type position struct{ line, column int }
 
-// fail gives a fault its place. It passes nil through.
-func (p position) fail(f *fault) *Error {
-	if f == nil {
+// locate turns a problem into an Error at this position. It passes nil through.
+func (p position) locate(cause *problem) *Error {
+	if cause == nil {
 		return nil
 	}
 	place := []wire.NameValue{{Name: "Line", Value: strconv.Itoa(p.line)}, {Name: "Column", Value: strconv.Itoa(p.column)}}
 	return &Error{
-		Code:    f.code,
-		Message: fmt.Sprintf("Line %d, column %d: %s", p.line, p.column, f.message),
+		Code:    cause.code,
+		Message: fmt.Sprintf("Line %d, column %d: %s", p.line, p.column, cause.message),
 		Line:    p.line,
 		Column:  p.column,
-		Values:  append(place, f.values...),
+		Values:  append(place, cause.values...),
 	}
 }
 
-// refuse is fail for a fault that is found before any run.
-func (p position) refuse(f *fault) *Error {
-	if f == nil {
+// syntaxError is locate for a problem that Parse finds.
+func (p position) syntaxError(cause *problem) *Error {
+	if cause == nil {
 		return nil
 	}
-	return p.fail(&fault{code: AutoScalingFormulaSyntaxError, message: f.message})
+	return p.locate(&problem{code: AutoScalingFormulaSyntaxError, message: cause.message})
 }
 
-func (p position) refusef(format string, args ...any) *Error {
-	return p.refuse(faultf(format, args...))
+func (p position) syntaxErrorf(format string, args ...any) *Error {
+	return p.syntaxError(problemf(format, args...))
 }
 
 func (p position) tooLong(format string, args ...any) *Error {
-	return p.fail(&fault{code: AutoScalingFormulaTooLong, message: fmt.Sprintf(format, args...)})
+	return p.locate(&problem{code: AutoScalingFormulaTooLong, message: fmt.Sprintf(format, args...)})
 }
 
 // suggest offers the known name that is nearest to a wrong one, or other advice if none is near.

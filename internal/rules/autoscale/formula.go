@@ -1,6 +1,6 @@
 // Package autoscale is the Azure Batch autoscale formula language.
 //
-// Parse refuses all that can be found wrong without a pool, and Evaluate turns
+// Parse reports the errors that can be found without a pool, and Evaluate turns
 // a pool's figures into its targets. The package does no I/O, reads no clock
 // and draws no random numbers: all of that comes in through Inputs.
 package autoscale
@@ -60,15 +60,15 @@ type Inputs struct {
 
 // Result is what a run decided.
 type Result struct {
-	// The targets are whole numbers from 0 to math.MaxInt32. One that the formula does not assign is as in Inputs.
+	// The targets are whole numbers from 0 to math.MaxInt32. A target that the formula does not assign stays as in Inputs.
 	TargetDedicated   int
 	TargetLowPriority int
 	Deallocation      wire.Deallocation
-	// Text is the "results" property of a run.
+	// Text is the "results" property of Batch's AutoScaleRun.
 	Text string
 }
 
-// Parse reads and checks a formula, and reports its first fault.
+// Parse reads and checks a formula, and reports its first error.
 func Parse(text string) (*Formula, *Error) {
 	tokens, err := tokenize(text)
 	if err != nil {

@@ -70,16 +70,24 @@ func wantError(t *testing.T, text string, err *autoscale.Error, code, message st
 }
 
 const (
-	guardedAverage = `w = 3 * TimeInterval_Minute; load = $PendingTasks.GetSamplePercent(w) >= 70 ? avg($PendingTasks.GetSample(w)) : 1; $TargetDedicatedNodes = min(load, 8);`
-	nodesForSlots  = `$TargetDedicatedNodes = (max($PendingTasks.GetSample(1)) + $TaskSlotsPerNode - 1) / $TaskSlotsPerNode`
-	officeHours    = `$here = time() + TimeInterval_Hour * -6; $open = $here.weekday >= 1 && $here.weekday <= 5 && $here.hour >= 9 && $here.hour < 17; $TargetDedicatedNodes = $open ? 6 : 1;`
-	startupGrace   = `span = TimeInterval_Minute * 10; $TargetDedicatedNodes = time() - time("Tue, 04 Mar 2025 14:25:00 GMT") < span ? 2 : max($RunningTasks.GetSample(span, 50), $ActiveTasks.GetSample(span, 50)) > 0 ? $TargetDedicatedNodes : 0;`
-	halveWhenIdle  = `n = max(0, $ActiveTasks.GetSample(1)); $TargetDedicatedNodes = n > 0 ? n : $TargetDedicatedNodes / 2; $NodeDeallocationOption = taskcompletion;`
-	replaceLost    = `lost = min(6, max(0, $PreemptedNodeCount.GetSample(180 * TimeInterval_Second))); $TargetDedicatedNodes = lost; $TargetLowPriorityNodes = 6 - lost;`
-	growWhenHot    = `hot = min($CPUPercent.GetSample(TimeInterval_Minute * 2)) > 0.75; $TargetDedicated = !hot ? $CurrentDedicatedNodes : $CurrentDedicatedNodes * 1.5;`
-	vectorSums     = `v = $RunningTasks.GetSample(TimeInterval_Minute, 3 * TimeInterval_Minute); $TargetDedicatedNodes = sum(v * 2) / len(v) + range(v) - val(v, 0) - lg(8);`
-	strictAverage  = `$TargetDedicatedNodes = avg($ActiveTasks.GetSample(TimeInterval_Minute * 10, 80));`
-	stopEarly      = `$TargetDedicatedNodes = 3; $TargetDedicated = 9; stop(); $TargetDedicatedNodes = 5;`
+	guardedAverage = `w = 3 * TimeInterval_Minute; load = $PendingTasks.GetSamplePercent(w) >= 70 ? avg($PendingTasks.GetSample(w)) : 1; ` +
+		`$TargetDedicatedNodes = min(load, 8);`
+	nodesForSlots = `$TargetDedicatedNodes = (max($PendingTasks.GetSample(1)) + $TaskSlotsPerNode - 1) / $TaskSlotsPerNode`
+	officeHours   = `$here = time() + TimeInterval_Hour * -6; $open = $here.weekday >= 1 && $here.weekday <= 5 && $here.hour >= 9 && $here.hour < 17; ` +
+		`$TargetDedicatedNodes = $open ? 6 : 1;`
+	startupGrace = `span = TimeInterval_Minute * 10; ` +
+		`$TargetDedicatedNodes = time() - time("Tue, 04 Mar 2025 14:25:00 GMT") < span ? 2 : ` +
+		`max($RunningTasks.GetSample(span, 50), $ActiveTasks.GetSample(span, 50)) > 0 ? $TargetDedicatedNodes : 0;`
+	halveWhenIdle = `n = max(0, $ActiveTasks.GetSample(1)); $TargetDedicatedNodes = n > 0 ? n : $TargetDedicatedNodes / 2; ` +
+		`$NodeDeallocationOption = taskcompletion;`
+	replaceLost = `lost = min(6, max(0, $PreemptedNodeCount.GetSample(180 * TimeInterval_Second))); ` +
+		`$TargetDedicatedNodes = lost; $TargetLowPriorityNodes = 6 - lost;`
+	growWhenHot = `hot = min($CPUPercent.GetSample(TimeInterval_Minute * 2)) > 0.75; ` +
+		`$TargetDedicated = !hot ? $CurrentDedicatedNodes : $CurrentDedicatedNodes * 1.5;`
+	vectorSums = `v = $RunningTasks.GetSample(TimeInterval_Minute, 3 * TimeInterval_Minute); ` +
+		`$TargetDedicatedNodes = sum(v * 2) / len(v) + range(v) - val(v, 0) - lg(8);`
+	strictAverage = `$TargetDedicatedNodes = avg($ActiveTasks.GetSample(TimeInterval_Minute * 10, 80));`
+	stopEarly     = `$TargetDedicatedNodes = 3; $TargetDedicated = 9; stop(); $TargetDedicatedNodes = 5;`
 )
 
 func TestTypicalFormulasGiveTheirTargets(t *testing.T) {
@@ -102,7 +110,10 @@ func TestTypicalFormulasGiveTheirTargets(t *testing.T) {
 			history: histories{autoscale.RunningTasks: repeat(0, 20), autoscale.ActiveTasks: repeat(0, 20)}, dedicated: 0},
 		{name: "idle pool halves", formula: halveWhenIdle, target: 5, history: histories{autoscale.ActiveTasks: {0}}, dedicated: 2},
 		{name: "busy pool follows its tasks", formula: halveWhenIdle, target: 5, history: histories{autoscale.ActiveTasks: {9}}, dedicated: 9},
-		{name: "preempted nodes are replaced", formula: replaceLost, history: histories{autoscale.PreemptedNodeCount: {0, 0, 1, 2, 2, 1}}, dedicated: 2, lowPriority: 4},
+		{
+			name: "preempted nodes are replaced", formula: replaceLost, history: histories{autoscale.PreemptedNodeCount: {0, 0, 1, 2, 2, 1}},
+			dedicated: 2, lowPriority: 4,
+		},
 		{name: "hot throughout", formula: growWhenHot, history: histories{autoscale.CPUPercent: {0.8, 0.9, 0.85, 0.95}}, dedicated: 6},
 		{name: "cool once", formula: growWhenHot, history: histories{autoscale.CPUPercent: {0.8, 0.5, 0.85, 0.95}}, dedicated: 4},
 		{name: "window in the past", formula: vectorSums, history: histories{autoscale.RunningTasks: {1, 3, 5, 7, 9, 9}}, dedicated: 10},

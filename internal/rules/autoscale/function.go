@@ -8,7 +8,7 @@ import (
 
 type function struct {
 	signature
-	call func(in Inputs, args []value) (value, *fault)
+	call func(in Inputs, args []value) (value, *problem)
 }
 
 const listItem = double | vector
@@ -30,21 +30,21 @@ var functions = map[string]function{
 	"floor": elementwise(math.Floor),
 	"round": elementwise(math.Round),
 
-	"val": {signature{usage: "%s(vector, index)", forms: []form{gives(double, vector, double)}}, elementAt},
+	"val": {signature{usage: "%s(vector, index)", forms: []form{returns(double, vector, double)}}, elementAt},
 	"percentile": {signature{
 		usage:      "%s(vector, percent)",
-		forms:      []form{gives(double, vector, double)},
-		checkValue: func(_ int, arg value) *fault { return checkPercent(arg) },
+		forms:      []form{returns(double, vector, double)},
+		checkValue: func(_ int, arg value) *problem { return checkPercent(arg) },
 	}, percentile},
 	"time": {signature{
 		usage: `%[1]s() or %[1]s("2025-03-04T14:30:00Z")`,
-		forms: []form{gives(timestamp), gives(timestamp, str)},
-		checkValue: func(_ int, arg value) *fault {
-			_, f := parseTime(arg.text, time.Time{})
-			return f
+		forms: []form{returns(timestamp), returns(timestamp, str)},
+		checkValue: func(_ int, arg value) *problem {
+			_, p := parseTime(arg.text, time.Time{})
+			return p
 		},
 	}, timeOf},
-	"rand": {signature{usage: "%s()", forms: []form{gives(double)}}, random},
+	"rand": {signature{usage: "%s()", forms: []form{returns(double)}}, random},
 }
 
 func flatten(args []value) []float64 {
@@ -66,7 +66,7 @@ func statistic(least int, reduce func([]float64) float64) function {
 	}
 	return function{
 		signature{usage: "%s(a, b, ...) with doubles and vectors", forms: []form{list}},
-		func(_ Inputs, args []value) (value, *fault) {
+		func(_ Inputs, args []value) (value, *problem) {
 			values := flatten(args)
 			if len(values) < least {
 				return value{}, tooFewValues(least, len(values))
@@ -76,20 +76,20 @@ func statistic(least int, reduce func([]float64) float64) function {
 	}
 }
 
-func tooFewValues(least, have int) *fault {
-	return faultf("The function needs %d or more values, and got %d. Test len(v) first, or add a fallback as in max(0, v).", least, have)
+func tooFewValues(least, have int) *problem {
+	return problemf("The function needs %d or more values, and got %d. Test len(v) first, or add a fallback as in max(0, v).", least, have)
 }
 
 // elementwise makes a function that gives a double for one double, and a vector for any other list.
 func elementwise(apply func(float64) float64) function {
 	return function{
 		signature{usage: "%s(a, ...) with doubles and vectors", forms: []form{
-			gives(double, double),
-			gives(vector, vector),
-			gives(vector),
+			returns(double, double),
+			returns(vector, vector),
+			returns(vector),
 			{params: []kind{listItem, listItem}, rest: listItem, result: vector},
 		}},
-		func(_ Inputs, args []value) (value, *fault) {
+		func(_ Inputs, args []value) (value, *problem) {
 			if len(args) == 1 && args[0].kind == double {
 				return doubleValue(apply(args[0].number)), nil
 			}
@@ -135,16 +135,16 @@ func log10(number float64) float64 {
 	return logarithm
 }
 
-func elementAt(_ Inputs, args []value) (value, *fault) {
+func elementAt(_ Inputs, args []value) (value, *problem) {
 	elements, index := args[0].elements, args[1].number
 	if index < 0 || index >= float64(len(elements)) {
-		return value{}, faultf("A vector of length %d has no element %s. Count from 0, and test len(v) first.", len(elements), formatDouble(index))
+		return value{}, problemf("A vector of length %d has no element %s. Count from 0, and test len(v) first.", len(elements), formatDouble(index))
 	}
 	return doubleValue(elements[int(index)]), nil
 }
 
 // percentile uses the nearest rank, so its result is always one of the elements.
-func percentile(_ Inputs, args []value) (value, *fault) {
+func percentile(_ Inputs, args []value) (value, *problem) {
 	sorted := slices.Sorted(slices.Values(args[0].elements))
 	if len(sorted) == 0 {
 		return value{}, tooFewValues(1, 0)
@@ -153,15 +153,15 @@ func percentile(_ Inputs, args []value) (value, *fault) {
 	return doubleValue(sorted[max(rank, 1)-1]), nil
 }
 
-func timeOf(in Inputs, args []value) (value, *fault) {
+func timeOf(in Inputs, args []value) (value, *problem) {
 	if len(args) == 0 {
 		return timestampValue(in.Now), nil
 	}
-	moment, f := parseTime(args[0].text, in.Now)
-	return timestampValue(moment), f
+	moment, p := parseTime(args[0].text, in.Now)
+	return timestampValue(moment), p
 }
 
-func random(in Inputs, _ []value) (value, *fault) {
+func random(in Inputs, _ []value) (value, *problem) {
 	if in.Random == nil {
 		return doubleValue(0.5), nil
 	}

@@ -14,7 +14,7 @@ const defaultSamplePercent = 70
 
 type method struct {
 	signature
-	call func(h *history, args []value) (value, *fault)
+	call func(h *history, args []value) (value, *problem)
 }
 
 const bound = timestamp | interval
@@ -23,26 +23,26 @@ var methods = map[string]method{
 	"GetSample": {signature{
 		usage: "%[1]s(count) or %[1]s(start [, end] [, percent]), where start and end are intervals or timestamps",
 		forms: []form{
-			gives(vector, double|bound),
-			gives(vector, bound, double|bound),
-			gives(vector, bound, bound, double),
+			returns(vector, double|bound),
+			returns(vector, bound, double|bound),
+			returns(vector, bound, bound, double),
 		},
 		checkValue: checkCountOrPercent,
 	}, (*history).getSample},
 	"GetSamplePercent": {signature{
 		usage: "%s(start [, end]), where start and end are intervals or timestamps",
-		forms: []form{gives(double, bound), gives(double, bound, bound)},
-	}, func(h *history, args []value) (value, *fault) {
+		forms: []form{returns(double, bound), returns(double, bound, bound)},
+	}, func(h *history, args []value) (value, *problem) {
 		_, percent := h.window(args)
 		return doubleValue(percent), nil
 	}},
-	"Count": {signature{usage: "%s()", forms: []form{gives(double)}}, func(h *history, _ []value) (value, *fault) {
+	"Count": {signature{usage: "%s()", forms: []form{returns(double)}}, func(h *history, _ []value) (value, *problem) {
 		return doubleValue(float64(len(h.samples))), nil
 	}},
-	"GetSamplePeriod": {signature{usage: "%s()", forms: []form{gives(interval)}}, func(h *history, _ []value) (value, *fault) {
+	"GetSamplePeriod": {signature{usage: "%s()", forms: []form{returns(interval)}}, func(h *history, _ []value) (value, *problem) {
 		return intervalValue(h.period), nil
 	}},
-	"HistoryBeginTime": {signature{usage: "%s()", forms: []form{gives(timestamp)}}, func(h *history, _ []value) (value, *fault) {
+	"HistoryBeginTime": {signature{usage: "%s()", forms: []form{returns(timestamp)}}, func(h *history, _ []value) (value, *problem) {
 		if len(h.samples) == 0 {
 			return value{}, h.empty()
 		}
@@ -50,12 +50,12 @@ var methods = map[string]method{
 	}},
 }
 
-func checkCountOrPercent(index int, arg value) *fault {
+func checkCountOrPercent(index int, arg value) *problem {
 	if index > 0 {
 		return checkPercent(arg)
 	}
 	if arg.number < 0 {
-		return faultf("%s is not a count of samples. Use 0 or more.", formatDouble(arg.number))
+		return problemf("%s is not a count of samples. Use 0 or more.", formatDouble(arg.number))
 	}
 	return nil
 }
@@ -89,7 +89,7 @@ func newHistory(metric Metric, in Inputs) *history {
 	return h
 }
 
-// isGap tells a missed sample from one that is merely late.
+// isGap reports whether a sample is missing between two times, as opposed to merely late.
 func (h *history) isGap(from, to time.Time) bool {
 	return to.Sub(from) >= h.period+h.period/2
 }
@@ -109,8 +109,8 @@ func (h *history) momentOf(edge value) time.Time {
 	return moment
 }
 
-// window gives the samples between one or two bounds, without the older end
-// and with the newer, and their share of those that there could be.
+// window returns the samples between one or two bounds, excluding the older bound and including
+// the newer, and what percentage they are of the samples that the window could hold.
 func (h *history) window(bounds []value) (samples []Sample, percent float64) {
 	older, newer := h.momentOf(bounds[0]), h.now
 	if len(bounds) == 2 {
@@ -129,7 +129,7 @@ func (h *history) window(bounds []value) (samples []Sample, percent float64) {
 	return samples, min(100, 100*float64(len(samples))/float64(possible))
 }
 
-func (h *history) getSample(args []value) (value, *fault) {
+func (h *history) getSample(args []value) (value, *problem) {
 	if args[0].kind == double {
 		count := int(min(args[0].number, float64(len(h.samples))))
 		return valuesOf(h.samples[len(h.samples)-count:]), nil
@@ -145,7 +145,7 @@ func (h *history) getSample(args []value) (value, *fault) {
 	return valuesOf(samples), nil
 }
 
-func (h *history) latest() (value, *fault) {
+func (h *history) latest() (value, *problem) {
 	if len(h.samples) == 0 {
 		return value{}, h.empty()
 	}
@@ -160,14 +160,14 @@ func valuesOf(samples []Sample) value {
 	return vectorValue(elements)
 }
 
-func (h *history) empty() *fault {
+func (h *history) empty() *problem {
 	return h.insufficient(100, 0, fmt.Sprintf("It has none yet. Test $%s.Count() first.", h.metric))
 }
 
-func (h *history) insufficient(wanted, received float64, advice string) *fault {
+func (h *history) insufficient(wanted, received float64, advice string) *problem {
 	// Rounding down keeps 69.6 from reading as "70% wanted, 70% received".
 	variable, wantedText, receivedText := "$"+string(h.metric), formatDouble(wanted), formatDouble(math.Floor(received))
-	return &fault{
+	return &problem{
 		code:    InsufficientSampleData,
 		message: fmt.Sprintf("%s has too few samples: %s%% wanted, %s%% received. %s", variable, wantedText, receivedText, advice),
 		values: []wire.NameValue{

@@ -112,7 +112,8 @@ func TestMissingSamplesAreReportedAtTheVariable(t *testing.T) {
 	for text, message := range map[string]string{
 		"x = 1 + $FailedTasks":                "Line 1, column 9: " + none,
 		"x = $FailedTasks.HistoryBeginTime()": "Line 1, column 5: " + none,
-		"w = 90 * TimeInterval_Second;\nx = $ActiveTasks.GetSample(w, 67)": "Line 2, column 5: $ActiveTasks has too few samples: 67% wanted, 66% received. " +
+		"w = 90 * TimeInterval_Second;\nx = $ActiveTasks.GetSample(w, 67)": "Line 2, column 5: $ActiveTasks has too few samples: " +
+			"67% wanted, 66% received. " +
 			"Test GetSamplePercent for the same window first, or ask for a lower percentage.",
 	} {
 		_, err := parse(t, text).Evaluate(sampled(now, histories{autoscale.ActiveTasks: {1, 1}}))

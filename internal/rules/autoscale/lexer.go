@@ -108,7 +108,7 @@ func (s *scanner) take(pattern *regexp.Regexp) string {
 func (s *scanner) token() (token, *Error) {
 	start := s.position
 	if strings.HasPrefix(s.rest, "/*") {
-		return token{}, start.refusef("There are no block comments. Start each line of a comment with //.")
+		return token{}, start.syntaxErrorf("There are no block comments. Start each line of a comment with //.")
 	}
 	for _, candidate := range tokenPatterns {
 		if text := s.take(candidate.pattern); text != "" {
@@ -116,7 +116,7 @@ func (s *scanner) token() (token, *Error) {
 		}
 	}
 	line, _, _ := strings.Cut(s.rest, "\n")
-	return token{}, start.refusef("%s", explainStray(line))
+	return token{}, start.syntaxErrorf("%s", explainStray(line))
 }
 
 // explainStray says why no token starts the rest of a line.

@@ -11,7 +11,7 @@ import (
 type operation struct {
 	operators           []string
 	left, right, result kind
-	apply               func(operator string, a, b value) (value, *fault)
+	apply               func(operator string, a, b value) (value, *problem)
 }
 
 var (
@@ -21,30 +21,30 @@ var (
 )
 
 var operations = []operation{
-	{arithmetic, double, double, double, func(operator string, a, b value) (value, *fault) {
-		number, f := calculate(operator, a.number, b.number)
-		return doubleValue(number), f
+	{arithmetic, double, double, double, func(operator string, a, b value) (value, *problem) {
+		number, p := calculate(operator, a.number, b.number)
+		return doubleValue(number), p
 	}},
-	{[]string{"&&", "||"}, double, double, double, func(_ string, _, b value) (value, *fault) {
+	{[]string{"&&", "||"}, double, double, double, func(_ string, _, b value) (value, *problem) {
 		// The right side is reached only when the left one did not decide.
 		return truthValue(b.number != 0), nil
 	}},
 	{arithmetic, vector, double | vector, vector, calculateEach},
 	{[]string{"*", "/"}, interval, double, interval, scaleInterval},
-	{[]string{"*"}, double, interval, interval, func(operator string, a, b value) (value, *fault) {
+	{[]string{"*"}, double, interval, interval, func(operator string, a, b value) (value, *problem) {
 		return scaleInterval(operator, b, a)
 	}},
-	{additive, interval, interval, interval, func(operator string, a, b value) (value, *fault) {
+	{additive, interval, interval, interval, func(operator string, a, b value) (value, *problem) {
 		addend := signed(operator, b.span)
 		return intervalValue(a.span + addend), checkIntervalLength(float64(a.span) + float64(addend))
 	}},
-	{additive, timestamp, interval, timestamp, func(operator string, a, b value) (value, *fault) {
+	{additive, timestamp, interval, timestamp, func(operator string, a, b value) (value, *problem) {
 		return shiftTimestamp(a.moment, signed(operator, b.span))
 	}},
-	{[]string{"+"}, interval, timestamp, timestamp, func(_ string, a, b value) (value, *fault) {
+	{[]string{"+"}, interval, timestamp, timestamp, func(_ string, a, b value) (value, *problem) {
 		return shiftTimestamp(b.moment, a.span)
 	}},
-	{[]string{"-"}, timestamp, timestamp, interval, func(_ string, a, b value) (value, *fault) {
+	{[]string{"-"}, timestamp, timestamp, interval, func(_ string, a, b value) (value, *problem) {
 		span := a.moment.Sub(b.moment)
 		return intervalValue(span), checkIntervalLength(float64(span))
 	}},
@@ -58,8 +58,8 @@ func (o operation) fits(operator string, left, right kind) bool {
 	return left.mayBe(o.left) && right.mayBe(o.right) && slices.Contains(o.operators, operator)
 }
 
-// binaryKind gives all that an operator may yield, and a fault if no row can fit.
-func binaryKind(operator string, left, right kind) (kind, *fault) {
+// binaryKind returns the types that an operator may yield, and a problem if no row can fit.
+func binaryKind(operator string, left, right kind) (kind, *problem) {
 	var result kind
 	for _, o := range operations {
 		if o.fits(operator, left, right) {
@@ -72,7 +72,7 @@ func binaryKind(operator string, left, right kind) (kind, *fault) {
 	return result, nil
 }
 
-func applyBinary(operator string, a, b value) (value, *fault) {
+func applyBinary(operator string, a, b value) (value, *problem) {
 	for _, o := range operations {
 		if o.fits(operator, a.kind, b.kind) {
 			return o.apply(operator, a, b)
@@ -81,7 +81,7 @@ func applyBinary(operator string, a, b value) (value, *fault) {
 	return value{}, mismatch(operator, a.kind, b.kind)
 }
 
-func mismatch(operator string, left, right kind) *fault {
+func mismatch(operator string, left, right kind) *problem {
 	advice := "Change the operator or one of its sides."
 	switch both := left | right; {
 	case left == double && right == vector && slices.Contains(arithmetic, operator):
@@ -95,20 +95,20 @@ func mismatch(operator string, left, right kind) *fault {
 	case both == double|interval || both == double|timestamp:
 		advice = "A number becomes an interval when multiplied by a unit, as in 5 * TimeInterval_Minute."
 	}
-	return faultf("%s cannot be applied to %s and %s. %s", operator, left, right, advice)
+	return problemf("%s cannot be applied to %s and %s. %s", operator, left, right, advice)
 }
 
-func unaryKind(operator string, operand kind) (kind, *fault) {
+func unaryKind(operator string, operand kind) (kind, *problem) {
 	allowed := double
 	if operator == "-" {
 		allowed |= interval
 	}
-	return operand & allowed, operand.want(allowed, "The operand of "+operator)
+	return operand & allowed, operand.expect(allowed, "The operand of "+operator)
 }
 
-func applyUnary(operator string, v value) (value, *fault) {
-	if _, f := unaryKind(operator, v.kind); f != nil {
-		return value{}, f
+func applyUnary(operator string, v value) (value, *problem) {
+	if _, p := unaryKind(operator, v.kind); p != nil {
+		return value{}, p
 	}
 	if operator == "!" {
 		return truthValue(v.number == 0), nil
@@ -117,7 +117,7 @@ func applyUnary(operator string, v value) (value, *fault) {
 	return v, nil
 }
 
-func calculate(operator string, a, b float64) (float64, *fault) {
+func calculate(operator string, a, b float64) (float64, *problem) {
 	switch {
 	case operator == "+":
 		return a + b, nil
@@ -126,15 +126,15 @@ func calculate(operator string, a, b float64) (float64, *fault) {
 	case operator == "*":
 		return a * b, nil
 	case b == 0:
-		return 0, faultf("The divisor is 0. Test for that first, as in b == 0 ? 0 : a / b.")
+		return 0, problemf("The divisor is 0. Test for that first, as in b == 0 ? 0 : a / b.")
 	default:
 		return a / b, nil
 	}
 }
 
-func calculateEach(operator string, a, b value) (value, *fault) {
+func calculateEach(operator string, a, b value) (value, *problem) {
 	if b.kind == vector && len(a.elements) != len(b.elements) {
-		return value{}, faultf("%s needs vectors of one length, but these have %d and %d elements. Take both from the same window.",
+		return value{}, problemf("%s needs vectors of one length, but these have %d and %d elements. Take both from the same window.",
 			operator, len(a.elements), len(b.elements))
 	}
 	results := make([]float64, len(a.elements))
@@ -143,17 +143,17 @@ func calculateEach(operator string, a, b value) (value, *fault) {
 		if b.kind == vector {
 			right = b.elements[i]
 		}
-		var f *fault
-		if results[i], f = calculate(operator, left, right); f != nil {
-			return value{}, f
+		var p *problem
+		if results[i], p = calculate(operator, left, right); p != nil {
+			return value{}, p
 		}
 	}
 	return vectorValue(results), nil
 }
 
-func scaleInterval(operator string, a, b value) (value, *fault) {
-	nanoseconds, f := calculate(operator, float64(a.span), b.number)
-	return intervalValue(time.Duration(math.Round(nanoseconds))), cmp.Or(f, checkIntervalLength(nanoseconds))
+func scaleInterval(operator string, a, b value) (value, *problem) {
+	nanoseconds, p := calculate(operator, float64(a.span), b.number)
+	return intervalValue(time.Duration(math.Round(nanoseconds))), cmp.Or(p, checkIntervalLength(nanoseconds))
 }
 
 func signed(operator string, span time.Duration) time.Duration {
@@ -164,7 +164,7 @@ func signed(operator string, span time.Duration) time.Duration {
 }
 
 // compare takes two values of one kind, whose unused fields are therefore equal.
-func compare(operator string, a, b value) (value, *fault) {
+func compare(operator string, a, b value) (value, *problem) {
 	order := cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(a.text, b.text), a.moment.Compare(b.moment), cmp.Compare(a.span, b.span))
 	switch {
 	case order < 0:

@@ -40,7 +40,7 @@ func parseStatements(tokens []token) ([]statement, *Error) {
 		statements = append(statements, s)
 	}
 	if len(statements) == 0 {
-		return nil, position{1, 1}.refusef("The formula has no statements. Assign a target, as in $TargetDedicatedNodes = 1.")
+		return nil, position{1, 1}.syntaxErrorf("The formula has no statements. Assign a target, as in $TargetDedicatedNodes = 1.")
 	}
 	return statements, nil
 }
@@ -66,16 +66,16 @@ func (p *parser) accept(symbol string) bool {
 
 func (p *parser) unexpected(wanted string) *Error {
 	found := p.peek()
-	return found.refusef("Expected %s, but found %s.", wanted, found)
+	return found.syntaxErrorf("Expected %s, but found %s.", wanted, found)
 }
 
-// close consumes the symbol that completes an expression. Where one belongs, "=" can only be a slip for "==".
-func (p *parser) close(symbol, wanted string) *Error {
+// expectClosing consumes the symbol that completes an expression. Where one belongs, "=" can only be a slip for "==".
+func (p *parser) expectClosing(symbol, wanted string) *Error {
 	switch {
 	case p.accept(symbol):
 		return nil
 	case p.peek().text == "=":
-		return p.peek().refusef("A single = assigns. To compare, write ==.")
+		return p.peek().syntaxErrorf("A single = assigns. To compare, write ==.")
 	default:
 		return p.unexpected(wanted)
 	}
@@ -90,14 +90,14 @@ func (p *parser) statement() (statement, *Error) {
 	case p.accept("="):
 		assigned, err := p.expression()
 		if err == nil && p.peek().text == "=" {
-			err = p.peek().refusef("A statement assigns once. To compare, write ==.")
+			err = p.peek().syntaxErrorf("A statement assigns once. To compare, write ==.")
 		}
 		return statement{position: name.position, name: name.text, value: assigned}, err
 	case name.text == "stop" && p.accept("("):
 		call, err := p.call(name)
 		return statement{position: name.position, value: call}, err
 	case name.text == "if":
-		return statement{}, name.refusef("There is no if statement. Write name = condition ? a : b.")
+		return statement{}, name.syntaxErrorf("There is no if statement. Write name = condition ? a : b.")
 	default:
 		return statement{}, p.unexpected(`"=" and a value to assign`)
 	}
@@ -106,7 +106,7 @@ func (p *parser) statement() (statement, *Error) {
 // nested parses one level further in. All recursion that the input can drive passes through here.
 func (p *parser) nested(parse func() (expression, *Error)) (expression, *Error) {
 	if p.depth == MaxDepth {
-		return nil, p.peek().refusef("The expression is nested more than %d deep. Assign a part of it to a variable.", MaxDepth)
+		return nil, p.peek().syntaxErrorf("The expression is nested more than %d deep. Assign a part of it to a variable.", MaxDepth)
 	}
 	p.depth++
 	defer func() { p.depth-- }()
@@ -130,10 +130,11 @@ func (p *parser) expression() (expression, *Error) {
 		if choice.then, err = p.nested(p.expression); err != nil {
 			return nil, err
 		}
-		if err := p.close(":", `":" and the value for a false condition`); err != nil {
+		if err := p.expectClosing(":", `":" and the value for a false condition`); err != nil {
 			return nil, err
 		}
-		*last, last = choice, &choice.otherwise
+		*last = choice
+		last = &choice.otherwise
 	}
 }
 
@@ -177,7 +178,7 @@ func (p *parser) primary() (expression, *Error) {
 	case t.class == numberToken:
 		number, err := strconv.ParseFloat(p.next().text, 64)
 		if err != nil {
-			return nil, t.refusef("The number is too large. Keep it below 1e308.")
+			return nil, t.syntaxErrorf("The number is too large. Keep it below 1e308.")
 		}
 		return &literal{t.position, doubleValue(number)}, nil
 	case t.class == stringToken:
@@ -196,7 +197,7 @@ func (p *parser) primary() (expression, *Error) {
 		if err != nil {
 			return nil, err
 		}
-		return inner, p.close(")", `")"`)
+		return inner, p.expectClosing(")", `")"`)
 	default:
 		return nil, p.unexpected("a value")
 	}
@@ -210,7 +211,7 @@ func (p *parser) call(name token) (expression, *Error) {
 	case name.text != "stop":
 		return &functionCall{position: name.position, name: name.text, args: args}, nil
 	case len(args) > 0:
-		return nil, name.refusef("stop takes no arguments. Write stop().")
+		return nil, name.syntaxErrorf("stop takes no arguments. Write stop().")
 	default:
 		return &stop{name.position}, nil
 	}
@@ -229,7 +230,7 @@ func (p *parser) arguments() ([]expression, *Error) {
 		}
 		args = append(args, arg)
 		if !p.accept(",") {
-			return args, p.close(")", `"," or ")"`)
+			return args, p.expectClosing(")", `"," or ")"`)
 		}
 	}
 }

@@ -43,18 +43,18 @@ func (r *run) execute(s statement) *Error {
 	if err != nil {
 		return err
 	}
-	return s.fail(r.assign(s.name, v))
+	return s.locate(r.assign(s.name, v))
 }
 
-func (r *run) assign(name string, v value) *fault {
+func (r *run) assign(name string, v value) *problem {
 	long := longName(name)
 	if long == deallocationOption {
-		if f := checkDeallocation(v.String()); f != nil {
-			return f
+		if p := checkDeallocation(v.String()); p != nil {
+			return p
 		}
 	}
 	if wanted, ok := writable[long]; ok && v.kind != wanted {
-		return v.kind.want(wanted, name)
+		return v.kind.expect(wanted, name)
 	}
 	// Once the long name is assigned, its alias no longer counts.
 	if name == long || !r.assigned[long] {
@@ -64,18 +64,19 @@ func (r *run) assign(name string, v value) *fault {
 	return nil
 }
 
-// evaluate charges for every vector as it appears. The work of an operator or a
-// function follows the size of its operands, so it is paid for before it is done.
+// evaluate counts every vector against maxElements as it appears. The work of an operator or
+// a function follows the size of its operands, so the limit applies before that work is done.
 func (r *run) evaluate(e expression) (value, *Error) {
 	v, err := r.compute(e)
 	if err != nil {
 		return value{}, err
 	}
-	if r.elements += len(v.elements); r.elements > maxElements {
-		return value{}, e.place().fail(faultf("The run has handled more than %d vector elements. Use shorter windows or fewer vectors.", maxElements))
+	r.elements += len(v.elements)
+	if r.elements > maxElements {
+		return value{}, e.pos().locate(problemf("The run has handled more than %d vector elements. Use shorter windows or fewer vectors.", maxElements))
 	}
 	if !v.finite() {
-		return value{}, e.place().fail(faultf("The result is not a finite number. Look for an overflow, or a logarithm of 0 or less."))
+		return value{}, e.pos().locate(problemf("The result is not a finite number. Look for an overflow, or a logarithm of 0 or less."))
 	}
 	return v, nil
 }
@@ -96,15 +97,15 @@ func (r *run) compute(e expression) (value, *Error) {
 	case *literal:
 		return e.value, nil
 	case *reference:
-		v, f := r.read(e.name)
-		return v, e.fail(f)
+		v, p := r.read(e.name)
+		return v, e.locate(p)
 	case *unary:
 		operand, err := r.evaluate(e.operand)
 		if err != nil {
 			return value{}, err
 		}
-		v, f := applyUnary(e.operator, operand)
-		return v, e.fail(f)
+		v, p := applyUnary(e.operator, operand)
+		return v, e.locate(p)
 	case *binary:
 		return r.binary(e)
 	case *conditional:
@@ -118,7 +119,7 @@ func (r *run) compute(e expression) (value, *Error) {
 		if err != nil {
 			return value{}, err
 		}
-		return doubleValue(float64(timestampMembers[e.name](receiver.moment))), e.fail(checkMemberReceiver(receiver.kind, e.name))
+		return doubleValue(float64(timestampMembers[e.name](receiver.moment))), e.locate(checkMemberReceiver(receiver.kind, e.name))
 	case *stop:
 		return value{}, errStopped
 	default:
@@ -126,7 +127,7 @@ func (r *run) compute(e expression) (value, *Error) {
 	}
 }
 
-func (r *run) read(name string) (value, *fault) {
+func (r *run) read(name string) (value, *problem) {
 	metric, ok := metricNamed(name)
 	if !ok {
 		return r.variables[longName(name)], nil
@@ -156,8 +157,8 @@ func (r *run) binary(e *binary) (value, *Error) {
 	if err != nil {
 		return value{}, err
 	}
-	v, f := applyBinary(e.operator, left, right)
-	return v, e.fail(f)
+	v, p := applyBinary(e.operator, left, right)
+	return v, e.locate(p)
 }
 
 func (r *run) conditional(e *conditional) (value, *Error) {
@@ -165,8 +166,8 @@ func (r *run) conditional(e *conditional) (value, *Error) {
 	if err != nil {
 		return value{}, err
 	}
-	if f := checkCondition(condition.kind); f != nil {
-		return value{}, e.fail(f)
+	if p := checkCondition(condition.kind); p != nil {
+		return value{}, e.locate(p)
 	}
 	if condition.number != 0 {
 		return r.evaluate(e.then)
@@ -180,11 +181,11 @@ func (r *run) functionCall(e *functionCall) (value, *Error) {
 		return value{}, err
 	}
 	called := functions[e.name]
-	if f := called.admit(e.name, args); f != nil {
-		return value{}, e.fail(f)
+	if p := called.checkArguments(e.name, args); p != nil {
+		return value{}, e.locate(p)
 	}
-	v, f := called.call(r.in, args)
-	return v, e.fail(f)
+	v, p := called.call(r.in, args)
+	return v, e.locate(p)
 }
 
 func (r *run) methodCall(e *methodCall) (value, *Error) {
@@ -193,11 +194,11 @@ func (r *run) methodCall(e *methodCall) (value, *Error) {
 		return value{}, err
 	}
 	called := methods[e.name]
-	if f := called.admit(e.name, args); f != nil {
-		return value{}, e.fail(f)
+	if p := called.checkArguments(e.name, args); p != nil {
+		return value{}, e.locate(p)
 	}
 	metric, _ := e.metric()
-	v, f := called.call(r.history(metric), args)
+	v, p := called.call(r.history(metric), args)
 	// What can fail now is the variable's history, so the error points at the variable.
-	return v, e.receiver.place().fail(f)
+	return v, e.receiver.pos().locate(p)
 }

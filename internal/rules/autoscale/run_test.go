@@ -34,7 +34,8 @@ func TestImpossibleArithmeticFailsTheRun(t *testing.T) {
 		"a = TimeInterval_Year * 200; x = a + a": "Line 1, column 36: " + tooLong,
 		`x = time("1600") - time()`:              "Line 1, column 18: " + tooLong,
 		`x = time("9999") + TimeInterval_Year`:   "Line 1, column 18: The timestamp is outside the years 1 to 9999. Use a shorter interval.",
-		"x = lg(1, 2) + lg(1, 2, 3)":             "Line 1, column 14: + needs vectors of one length, but these have 2 and 3 elements. Take both from the same window.",
+		"x = lg(1, 2) + lg(1, 2, 3)": "Line 1, column 14: + needs vectors of one length, but these have 2 and 3 elements. " +
+			"Take both from the same window.",
 	})
 }
 
@@ -48,21 +49,23 @@ func TestBadArgumentValuesFailTheRun(t *testing.T) {
 		"x = val(lg(1, 2), -1)":              "Line 1, column 5: A vector of length 2 has no element -1. Count from 0, and test len(v) first.",
 		"x = percentile(lg(1, 2), -1)":       "Line 1, column 5: -1 is not a percentage. Use a number from 0 to 100.",
 		"x = $ActiveTasks.GetSample(-1)":     "Line 1, column 18: -1 is not a count of samples. Use 0 or more.",
-		`s = "noon"; x = time(s)`:            `Line 1, column 17: "noon" is not a time. Write it like "2025-03-04T14:30:00Z" or "Tue, 04 Mar 2025 14:30:00 GMT".`,
+		`s = "noon"; x = time(s)`: `Line 1, column 17: "noon" is not a time. ` +
+			`Write it like "2025-03-04T14:30:00Z" or "Tue, 04 Mar 2025 14:30:00 GMT".`,
 	})
 }
 
 func TestTypeErrorsThatDependOnABranchFailTheRun(t *testing.T) {
 	const s = "s = 1 ? \"a\" : 0 ? 1 : time();\n"
 	wantFailures(t, autoscale.Inputs{Now: now}, map[string]string{
-		s + "x = s * 2":                   "Line 2, column 7: * cannot be applied to a string and a double. Write numbers without quotes.",
-		s + "x = s && 1":                  "Line 2, column 7: && cannot be applied to a string and a double. Make each side a comparison.",
-		s + "x = !s":                      "Line 2, column 5: The operand of ! must be a double, not a string.",
-		s + "x = s ? 1 : 2":               "Line 2, column 7: The condition before ? must be a double, not a string.",
-		s + "x = s.day":                   "Line 2, column 7: The value before .day must be a timestamp, not a string.",
-		s + "x = sum(s)":                  "Line 2, column 5: sum cannot take a string. Write sum(a, b, ...) with doubles and vectors.",
-		s + "$TargetDedicated = s":        "Line 2, column 1: $TargetDedicated must be a double, not a string.",
-		s + "$NodeDeallocationOption = s": `Line 2, column 1: "a" is not a deallocation option. Use one of: requeue, terminate, taskcompletion, retaineddata.`,
+		s + "x = s * 2":            "Line 2, column 7: * cannot be applied to a string and a double. Write numbers without quotes.",
+		s + "x = s && 1":           "Line 2, column 7: && cannot be applied to a string and a double. Make each side a comparison.",
+		s + "x = !s":               "Line 2, column 5: The operand of ! must be a double, not a string.",
+		s + "x = s ? 1 : 2":        "Line 2, column 7: The condition before ? must be a double, not a string.",
+		s + "x = s.day":            "Line 2, column 7: The value before .day must be a timestamp, not a string.",
+		s + "x = sum(s)":           "Line 2, column 5: sum cannot take a string. Write sum(a, b, ...) with doubles and vectors.",
+		s + "$TargetDedicated = s": "Line 2, column 1: $TargetDedicated must be a double, not a string.",
+		s + "$NodeDeallocationOption = s": `Line 2, column 1: "a" is not a deallocation option. ` +
+			`Use one of: requeue, terminate, taskcompletion, retaineddata.`,
 	})
 }
 

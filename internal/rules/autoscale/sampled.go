@@ -1,7 +1,7 @@
 package autoscale
 
-// SampledMetrics are those that a pool has a history of. The others are of disks
-// and networks, which local nodes share, so that no figure of them would be true.
+// SampledMetrics are the metrics that a pool keeps a history of. The others measure disks
+// and networks, which local nodes share, so no figure for one pool would be true.
 var SampledMetrics = [...]Metric{
 	ActiveTasks, RunningTasks, PendingTasks, SucceededTasks, FailedTasks,
 	SampleNodeCount, UsableNodeCount, PreemptedNodeCount, CPUPercent, MemoryBytes,

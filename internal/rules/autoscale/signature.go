@@ -6,14 +6,14 @@ import (
 	"strings"
 )
 
-// signature is what a function or a method takes and gives.
+// signature is what a function or a method takes and returns.
 type signature struct {
-	// usage shows a right call, with %[1]s for the name.
+	// usage shows a correct call, with %[1]s for the name.
 	usage string
 	forms []form
 	// checkValue, if set, refuses an argument of the right kind by its value.
 	// Parse tries it on literals, and a run on every argument.
-	checkValue func(index int, arg value) *fault
+	checkValue func(index int, arg value) *problem
 }
 
 // form is one way to call a function or a method.
@@ -24,7 +24,7 @@ type form struct {
 	result kind
 }
 
-func gives(result kind, params ...kind) form {
+func returns(result kind, params ...kind) form {
 	return form{params: params, result: result}
 }
 
@@ -45,8 +45,8 @@ func (f form) fits(args []kind) bool {
 	return f.takes(len(args))
 }
 
-// resultKind gives all that a call may yield, and a fault if no form can fit.
-func (s signature) resultKind(name string, args []kind) (kind, *fault) {
+// resultKind returns the types that a call may yield, and a problem if no form can fit.
+func (s signature) resultKind(name string, args []kind) (kind, *problem) {
 	var result kind
 	for _, f := range s.forms {
 		if f.fits(args) {
@@ -56,10 +56,10 @@ func (s signature) resultKind(name string, args []kind) (kind, *fault) {
 	if result != 0 {
 		return result, nil
 	}
-	return 0, faultf("%s cannot take %s. Write %s.", name, s.describeMisfit(args), fmt.Sprintf(s.usage, name))
+	return 0, problemf("%s cannot take %s. Write %s.", name, s.describeMismatch(args), fmt.Sprintf(s.usage, name))
 }
 
-func (s signature) describeMisfit(args []kind) string {
+func (s signature) describeMismatch(args []kind) string {
 	if !slices.ContainsFunc(s.forms, func(f form) bool { return f.takes(len(args)) }) {
 		if len(args) == 1 {
 			return "1 argument"
@@ -75,22 +75,22 @@ func (s signature) describeMisfit(args []kind) string {
 	return strings.Join(names, " and ")
 }
 
-// admit checks the arguments of a run, whose kinds Parse may have known only as sets.
-func (s signature) admit(name string, args []value) *fault {
+// checkArguments checks the arguments of a run, whose kinds Parse may have known only as sets.
+func (s signature) checkArguments(name string, args []value) *problem {
 	kinds := make([]kind, len(args))
 	for i, arg := range args {
 		kinds[i] = arg.kind
 	}
-	_, f := s.resultKind(name, kinds)
-	for i := 0; f == nil && s.checkValue != nil && i < len(args); i++ {
-		f = s.checkValue(i, args[i])
+	_, p := s.resultKind(name, kinds)
+	for i := 0; p == nil && s.checkValue != nil && i < len(args); i++ {
+		p = s.checkValue(i, args[i])
 	}
-	return f
+	return p
 }
 
-func checkPercent(arg value) *fault {
+func checkPercent(arg value) *problem {
 	if arg.kind == double && (arg.number < 0 || arg.number > 100) {
-		return faultf("%s is not a percentage. Use a number from 0 to 100.", formatDouble(arg.number))
+		return problemf("%s is not a percentage. Use a number from 0 to 100.", formatDouble(arg.number))
 	}
 	return nil
 }

@@ -9,11 +9,11 @@ type statement struct {
 
 // expression is one of the types below.
 type expression interface {
-	// place is where a fault of the expression is reported: at its operator or its name.
-	place() position
+	// pos is where an error in the expression is reported: at its operator or its name.
+	pos() position
 }
 
-func (p position) place() position { return p }
+func (p position) pos() position { return p }
 
 type (
 	literal struct {

@@ -38,7 +38,7 @@ var zoneOffsets = map[string]string{
 }
 
 // parseTime reads the argument of time(). Azure documents the empty string as its default, which is now.
-func parseTime(text string, now time.Time) (time.Time, *fault) {
+func parseTime(text string, now time.Time) (time.Time, *problem) {
 	words := strings.Fields(strings.ToUpper(text))
 	if len(words) == 0 {
 		return now, nil
@@ -54,20 +54,20 @@ func parseTime(text string, now time.Time) (time.Time, *fault) {
 			}
 		}
 	}
-	return time.Time{}, faultf(`%.100q is not a time. Write it like "2025-03-04T14:30:00Z" or "Tue, 04 Mar 2025 14:30:00 GMT".`, text)
+	return time.Time{}, problemf(`%.100q is not a time. Write it like "2025-03-04T14:30:00Z" or "Tue, 04 Mar 2025 14:30:00 GMT".`, text)
 }
 
-func checkIntervalLength(nanoseconds float64) *fault {
+func checkIntervalLength(nanoseconds float64) *problem {
 	if limit := float64(longestInterval); nanoseconds < -limit || nanoseconds > limit {
-		return faultf("The interval is longer than %d years. Use a shorter one.", longestInterval/year)
+		return problemf("The interval is longer than %d years. Use a shorter one.", longestInterval/year)
 	}
 	return nil
 }
 
-func shiftTimestamp(moment time.Time, span time.Duration) (value, *fault) {
+func shiftTimestamp(moment time.Time, span time.Duration) (value, *problem) {
 	shifted := timestampValue(moment.Add(span))
 	if y := shifted.moment.Year(); y < 1 || y > 9999 {
-		return value{}, faultf("The timestamp is outside the years 1 to 9999. Use a shorter interval.")
+		return value{}, problemf("The timestamp is outside the years 1 to 9999. Use a shorter interval.")
 	}
 	return shifted, nil
 }

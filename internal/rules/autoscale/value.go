@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// kind is a set of types. A value has one; before a run, "c ? 1 : time()" has two.
+// kind is a set of types. A value has one type, but before a run "c ? 1 : time()" has two.
 type kind uint8
 
 const (
@@ -35,15 +35,15 @@ func (k kind) String() string {
 	return strings.Join(names, " or ")
 }
 
-// want is the type check that Parse and Evaluate share.
-func (k kind) want(wanted kind, subject string) *fault {
+// expect is the type check that Parse and Evaluate share.
+func (k kind) expect(wanted kind, subject string) *problem {
 	switch {
 	case k.mayBe(wanted):
 		return nil
 	case k == vector && wanted == double:
-		return faultf("%s must be a double, not a vector. %s", subject, reduceAdvice)
+		return problemf("%s must be a double, not a vector. %s", subject, reduceAdvice)
 	default:
-		return faultf("%s must be %s, not %s.", subject, wanted, k)
+		return problemf("%s must be %s, not %s.", subject, wanted, k)
 	}
 }
 

@@ -120,9 +120,9 @@ func readOnlyNames() []string {
 	return names
 }
 
-func checkDeallocation(word string) *fault {
+func checkDeallocation(word string) *problem {
 	if slices.Contains(deallocations, word) {
 		return nil
 	}
-	return faultf("%.100q is not a deallocation option. %s", word, useOneOf(deallocations))
+	return problemf("%.100q is not a deallocation option. %s", word, useOneOf(deallocations))
 }

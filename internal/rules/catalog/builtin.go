@@ -8,7 +8,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// The failure timers of a region that declares none.
+// How soon a silent node is unusable, and how soon after that it is replaced, unless its region declares otherwise.
 const (
 	DefaultHeartbeatTimeout  = wire.Duration(10 * time.Second)
 	DefaultReplaceNodesAfter = wire.Duration(20 * time.Second)
@@ -20,9 +20,8 @@ const firstImageVersion = "1.0.0"
 // of life, so that no configuration breaks by the calendar.
 var DefaultImage = builtinImage("canonical", "0001-com-ubuntu-server-jammy", "22_04-lts", "batch.node.ubuntu 22.04", "")
 
-// Builtin is a model that borrows Azure's names, so that configurations carry
-// over. It is not Azure's live catalog. Stored pools refer to its entries, so
-// none may be removed.
+// Builtin returns the built-in regions. They borrow Azure's names, so that configurations carry over,
+// but are not Azure's live catalog. Stored pools refer to these entries, so none may be removed.
 func Builtin() *Catalog {
 	zones := []string{"1", "2", "3"}
 	return &Catalog{Regions: []Region{

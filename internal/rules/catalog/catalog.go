@@ -30,7 +30,7 @@ type Region struct {
 	HeartbeatTimeout  wire.Duration `json:"heartbeatTimeout"`
 	ReplaceNodesAfter wire.Duration `json:"replaceNodesAfter"`
 	wire.FleetKind
-	// NodeAgentVersion is what a pool takes when it gets its first node.
+	// NodeAgentVersion is the version that a pool adopts when it gets its first node.
 	NodeAgentVersion string `json:"nodeAgentVersion"`
 	// SubscriptionCores is the quota that the region's UserSubscription accounts share.
 	SubscriptionCores int      `json:"subscriptionCores"`
@@ -48,17 +48,17 @@ type VMSize struct {
 	Zones      []string `json:"zones"`
 	// RestrictedZones are closed to UserSubscription accounts.
 	RestrictedZones []string `json:"restrictedZones"`
-	// CapacityPerZone is in nodes, if there is a limit.
+	// CapacityPerZone is a number of nodes, or nil for no limit.
 	CapacityPerZone *int `json:"capacityPerZone,omitempty"`
 	Retirement
 }
 
-// MemoryMB is at most math.MaxInt32, which no machine has.
+// MemoryMB is the size's memory, capped at math.MaxInt32 so that it cannot overflow.
 func (s *VMSize) MemoryMB() int {
 	return int(min(s.MemoryGB*1024, math.MaxInt32))
 }
 
-// CapacityOf is how many nodes so many zones hold together. It is math.MaxInt for any more, and without a limit.
+// CapacityOf is how many nodes of this size a number of zones hold together. It is math.MaxInt if there is no limit, or on overflow.
 func (s *VMSize) CapacityOf(zones int) int {
 	switch {
 	case zones == 0:
@@ -114,7 +114,8 @@ func (r *Region) Families() []string {
 	return slices.Compact(families)
 }
 
-func find[T any](items []T, nameOf func(T) string, name, property, complaint, dataSource string) (*T, *wire.Error) {
+// find looks an item up by name, ignoring case. Its error suggests the nearest name.
+func find[T any](items []T, nameOf func(T) string, name, property, notFound, dataSource string) (*T, *wire.Error) {
 	if i := slices.IndexFunc(items, func(item T) bool { return strings.EqualFold(nameOf(item), name) }); i >= 0 {
 		return &items[i], nil
 	}
@@ -126,6 +127,7 @@ func find[T any](items []T, nameOf func(T) string, name, property, complaint, da
 			nearest, best = nameOf(item), similarity
 		}
 	}
-	return nil, wire.Errorf(wire.InvalidPropertyValue, "%s %q. Did you mean %q? The %s data source lists them all, and a batchhub_region resource declares your own.",
-		complaint, name, nearest, dataSource).About(property)
+	return nil, wire.Errorf(wire.InvalidPropertyValue,
+		"%s %q. Did you mean %q? The %s data source lists them all, and a batchhub_region resource declares your own.",
+		notFound, name, nearest, dataSource).About(property)
 }

@@ -65,7 +65,8 @@ func TestWhereAPoolMayBePlaced(t *testing.T) {
 		problems := r.CheckPool(&wire.PoolSpec{
 			VMSize: c.size, EnableInterNodeCommunication: c.interNode, TaskSlotsPerNode: c.slots,
 			VirtualMachineConfiguration: wire.VirtualMachineConfiguration{
-				ImageReference: catalog.DefaultImage.Reference(), NodeAgentSKUID: "batch.node.ubuntu 22.04", NodePlacement: wire.NodePlacement{Policy: c.placement},
+				ImageReference: catalog.DefaultImage.Reference(), NodeAgentSKUID: "batch.node.ubuntu 22.04",
+				NodePlacement: wire.NodePlacement{Policy: c.placement},
 			},
 		}, c.mode, time.Now())
 		if len(problems) != min(len(c.want), 1) || !strings.Contains(fmt.Sprint(problems), c.want) {
@@ -77,7 +78,8 @@ func TestWhereAPoolMayBePlaced(t *testing.T) {
 func TestRestrictedZonesAreClosedToUserSubscriptionAccountsAlone(t *testing.T) {
 	t.Parallel()
 	size, zonal := &catalog.VMSize{Zones: []string{"1", "2", "3"}, RestrictedZones: []string{"2"}}, region(t, "eastus")
-	got := fmt.Sprintf("%q %q %q", zonal.OpenZones(size, wire.UserSubscription), zonal.OpenZones(size, wire.BatchService), region(t, "westus").OpenZones(size, wire.BatchService))
+	got := fmt.Sprintf("%q %q %q", zonal.OpenZones(size, wire.UserSubscription), zonal.OpenZones(size, wire.BatchService),
+		region(t, "westus").OpenZones(size, wire.BatchService))
 	if got != `["1" "3"] ["1" "2" "3"] [""]` {
 		t.Errorf("got %s", got)
 	}
@@ -106,12 +108,16 @@ func TestEveryObstacleToAZonalPoolIsReportedAtOnce(t *testing.T) {
 // Stored pools and users' configurations name these, so none may go.
 func TestTheBuiltInCatalogKeepsItsPromisedNames(t *testing.T) {
 	t.Parallel()
-	for name, zones := range map[string]string{"westeurope": "123", "northeurope": "123", "eastus": "123", "eastus2": "123", "westus2": "123", "westus": ""} {
+	for name, zones := range map[string]string{
+		"westeurope": "123", "northeurope": "123", "eastus": "123", "eastus2": "123", "westus2": "123", "westus": "",
+	} {
 		r := region(t, name)
 		if got := strings.Join(r.Zones, ""); got != zones {
 			t.Errorf("%s has zones %q, want %q", name, got, zones)
 		}
-		for size, infiniBand := range map[string]bool{"Standard_D2s_v3": false, "Standard_D4s_v3": false, "Standard_F2s_v2": false, "Standard_HB120rs_v3": true} {
+		for size, infiniBand := range map[string]bool{
+			"Standard_D2s_v3": false, "Standard_D4s_v3": false, "Standard_F2s_v2": false, "Standard_HB120rs_v3": true,
+		} {
 			if found, err := r.VMSize(size); err != nil || found.InfiniBand != infiniBand {
 				t.Errorf("%s in %s: got %+v, %v", size, name, found, err)
 			}

@@ -10,15 +10,15 @@ import (
 )
 
 // Declaration is a region of the user's own, or an override of a built-in one.
-// What is absent is as in the built-in region of that name, or else as in any other but for the zones.
+// Absent settings come from the built-in region of that name. A new region gets the same defaults, but no zones.
 type Declaration struct {
 	Name string `json:"name"`
-	// Zones that are empty, rather than absent, leave the region without any.
+	// Zones is nil for the default. An empty list leaves the region without zones.
 	Zones                     []string `json:"zones"`
 	ZoneResilientControlPlane *bool    `json:"zoneResilientControlPlane,omitempty"`
-	// VMSizes take the place of the built-in sizes.
+	// VMSizes replace the built-in sizes.
 	VMSizes map[string]SizeDeclaration `json:"vmSizes,omitempty"`
-	// Images join the built-in ones, by PUBLISHER/OFFER/SKU, so that the default image is always there.
+	// Images, keyed by PUBLISHER/OFFER/SKU, are added to the built-in ones, so that the default image is always there.
 	Images            map[string]ImageDeclaration `json:"images,omitempty"`
 	SubscriptionCores *int                        `json:"subscriptionCores,omitempty"`
 	HeartbeatTimeout  *wire.Duration              `json:"heartbeatTimeout,omitempty"`
@@ -28,20 +28,20 @@ type Declaration struct {
 	CreationID string `json:"creationId,omitempty"`
 }
 
-// SizeDeclaration is a VM size. What is absent is as in the built-in size of that name.
+// SizeDeclaration is a VM size. Absent settings come from the built-in size of that name.
 type SizeDeclaration struct {
 	Cores      *int     `json:"cores,omitempty"`
 	MemoryGB   *float64 `json:"memoryGB,omitempty"`
 	Family     string   `json:"family,omitempty"`
 	InfiniBand *bool    `json:"infiniband,omitempty"`
-	// Zones that are absent are all of the region's.
+	// Zones is nil for all of the region's zones.
 	Zones           []string `json:"zones"`
 	RestrictedZones []string `json:"restrictedZones,omitempty"`
 	CapacityPerZone *int     `json:"capacityPerZone,omitempty"`
 	EndOfLife       string   `json:"endOfLife,omitempty"`
 }
 
-// ImageDeclaration is an image. What is absent is as in the built-in image of that name.
+// ImageDeclaration is an image. Absent settings come from the built-in image of that name.
 type ImageDeclaration struct {
 	NodeAgentSKU     string `json:"nodeAgentSKUId,omitempty"`
 	LatestVersion    string `json:"latestVersion,omitempty"`
@@ -55,7 +55,7 @@ func IsBuiltin(location string) bool {
 	return err == nil
 }
 
-// With gives a catalog that also has these regions. A catalog itself never changes.
+// With returns a copy of the catalog with these regions added or replaced.
 func (c *Catalog) With(declarations ...Declaration) *Catalog {
 	regions := slices.Clone(c.Regions)
 	for _, declaration := range declarations {
@@ -66,7 +66,7 @@ func (c *Catalog) With(declarations ...Declaration) *Catalog {
 	return &Catalog{Regions: regions}
 }
 
-// Region fills in what the declaration leaves out.
+// Region returns the declared region, with defaults for what the declaration leaves out.
 func (d *Declaration) Region() Region {
 	name, displayName, zones := wire.FoldLocation(d.Name), d.Name, d.Zones
 	if builtin, err := Builtin().Region(name); err == nil {
@@ -99,7 +99,8 @@ func (d SizeDeclaration) size(name string, region *Region) VMSize {
 	override(&size.Cores, d.Cores)
 	override(&size.MemoryGB, d.MemoryGB)
 	override(&size.InfiniBand, d.InfiniBand)
-	size.Family, size.Zones = cmp.Or(d.Family, size.Family), orDefault(d.Zones, region.Zones)
+	size.Family = cmp.Or(d.Family, size.Family)
+	size.Zones = orDefault(d.Zones, region.Zones)
 	size.RestrictedZones, size.CapacityPerZone = d.RestrictedZones, d.CapacityPerZone
 	size.enforce(d.EndOfLife)
 	return size
@@ -115,7 +116,8 @@ func (d ImageDeclaration) addTo(region *Region, name string) {
 		})
 		image = &region.Images[len(region.Images)-1]
 	}
-	image.NodeAgentSKU, image.LatestVersion = cmp.Or(d.NodeAgentSKU, image.NodeAgentSKU), cmp.Or(d.LatestVersion, image.LatestVersion)
+	image.NodeAgentSKU = cmp.Or(d.NodeAgentSKU, image.NodeAgentSKU)
+	image.LatestVersion = cmp.Or(d.LatestVersion, image.LatestVersion)
 	override(&image.AutomaticUpgrade, d.AutomaticUpgrade)
 	image.enforce(d.EndOfLife)
 }

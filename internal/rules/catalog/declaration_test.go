@@ -60,7 +60,8 @@ func TestDeclaredSizesReplaceTheBuiltInOnesAndDeclaredImagesJoinThem(t *testing.
 	if !reflect.DeepEqual(r.VMSizes, want) {
 		t.Errorf("got the sizes %+v", r.VMSizes)
 	}
-	if len(r.Images) != len(region(t, "eastus").Images)+1 || r.Images[0].LatestVersion != "2" || r.Images[len(r.Images)-1].Reference().Name() != "acme/os/1" {
+	if len(r.Images) != len(region(t, "eastus").Images)+1 || r.Images[0].LatestVersion != "2" ||
+		r.Images[len(r.Images)-1].Reference().Name() != "acme/os/1" {
 		t.Errorf("got the images %+v", r.Images)
 	}
 }

@@ -13,7 +13,7 @@ const MaxSlotsPerNode = 256
 
 const slotsPerCore = 4
 
-// CheckPool lists what keeps a new pool out of the region.
+// CheckPool lists the reasons why the region refuses a new pool.
 func (r *Region) CheckPool(spec *wire.PoolSpec, mode wire.AllocationMode, now time.Time) []*wire.Error {
 	var problems []*wire.Error
 	for _, notice := range r.Notices(spec, now) {
@@ -46,7 +46,7 @@ func (r *Region) CheckPool(spec *wire.PoolSpec, mode wire.AllocationMode, now ti
 	return problems
 }
 
-// ZonalObstacles lists all that keeps a pool from being zonal, so that one plan shows all that must change. The size is nil if it is not known.
+// ZonalObstacles lists every reason why a pool cannot be zonal, so that one plan shows them all. size is nil if it is not known.
 func (r *Region) ZonalObstacles(size *VMSize, mode wire.AllocationMode, interNode bool) (causes []string) {
 	if len(r.Zones) == 0 {
 		return []string{"region " + r.Name + " has no zones. Choose a region that has them"}
@@ -57,7 +57,8 @@ func (r *Region) ZonalObstacles(size *VMSize, mode wire.AllocationMode, interNod
 		causes = append(causes, r.Name+" offers "+size.Name+" in fewer than two zones. Choose another size")
 	}
 	if mode == wire.UserSubscription && len(size.RestrictedZones) > 0 {
-		causes = append(causes, size.Name+" is restricted in zone "+strings.Join(size.RestrictedZones, ", ")+" for UserSubscription accounts. Choose another size")
+		causes = append(causes, size.Name+" is restricted in zone "+strings.Join(size.RestrictedZones, ", ")+
+			" for UserSubscription accounts. Choose another size")
 	}
 	if interNode && size.InfiniBand {
 		causes = append(causes, "InfiniBand does not cross zones, and "+size.Name+" uses it between nodes. Disable inter-node communication")

@@ -6,16 +6,16 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// CoreQuota is one ceiling that a pool's nodes are charged to.
+// CoreQuota is one quota that the cores of a pool's nodes count against.
 type CoreQuota struct {
-	// Name says which, as in "the account's dedicated core quota".
+	// Name is for messages, as in "the account's dedicated core quota".
 	Name        string
 	Limit, Used int
 	// Dedicated and LowPriority say which kinds of node count.
 	Dedicated, LowPriority bool
 }
 
-// CoreQuotas lists the ceilings that apply to nodes of one size in an account.
+// CoreQuotas lists the quotas that apply to nodes of one size in an account.
 func CoreQuotas(a *wire.Account, region *Region, size *VMSize) []CoreQuota {
 	if a.PoolAllocationMode == wire.UserSubscription {
 		return []CoreQuota{{"the subscription's core quota in " + region.Name, region.SubscriptionCores, a.SubscriptionCoresUsed, true, true}}

@@ -9,7 +9,7 @@ import (
 
 const (
 	day = 24 * time.Hour
-	// retirementNotice is how long before an end of life plans begin to warn.
+	// retirementNotice is how far ahead of an end of life a plan warns of it.
 	retirementNotice = 180 * day
 )
 
@@ -17,8 +17,8 @@ const (
 type Retirement struct {
 	// EndOfLife is its last day, in UTC, or empty.
 	EndOfLife string `json:"endOfLife,omitempty"`
-	// Enforced is true of a date that the user declared. A built-in one only
-	// warns, so that no configuration breaks by the calendar.
+	// Enforced is true if the user declared the date. A built-in date only
+	// warns, so that no configuration breaks just because time has passed.
 	Enforced bool `json:"endOfLifeEnforced,omitempty"`
 }
 
@@ -28,7 +28,7 @@ func (r *Retirement) enforce(date string) {
 	}
 }
 
-// within reports whether the last day is at most that far off. A negative span looks back.
+// within reports whether the end of life falls no later than now plus span, which may be negative.
 func (r Retirement) within(span time.Duration, now time.Time) bool {
 	lastDay, err := time.Parse(time.DateOnly, r.EndOfLife)
 	return err == nil && !now.Add(span).Before(lastDay)
@@ -37,7 +37,7 @@ func (r Retirement) within(span time.Duration, now time.Time) bool {
 // Notice says that a pool's size or image is near its end of life, or past it.
 type Notice struct {
 	Problem *wire.Error
-	// Refuses is true where no new pool may use it.
+	// Refuses is true if no new pool may use the size or image.
 	Refuses bool
 }
 
@@ -49,15 +49,15 @@ func (r *Region) Notices(spec *wire.PoolSpec, now time.Time) []Notice {
 			return
 		}
 		past := retirement.within(-day, now)
-		verb, outlook := "reaches", "Pools that use it go on working"
+		verb, consequence := "reaches", "Pools that use it go on working"
 		if past {
 			verb = "reached"
 		}
 		if retirement.Enforced {
-			outlook = fmt.Sprintf("After that day, region %s refuses new pools that use it", r.Name)
+			consequence = fmt.Sprintf("After that day, region %s refuses new pools that use it", r.Name)
 		}
 		notices = append(notices, Notice{Refuses: past && retirement.Enforced, Problem: wire.Errorf(wire.InvalidPropertyValue,
-			"%s %s its end of life on %s. %s. Choose a newer one.", what, verb, retirement.EndOfLife, outlook).About(property)})
+			"%s %s its end of life on %s. %s. Choose a newer one.", what, verb, retirement.EndOfLife, consequence).About(property)})
 	}
 	if size, err := r.VMSize(spec.VMSize); err == nil {
 		note("VM size "+size.Name, "vmSize", size.Retirement)

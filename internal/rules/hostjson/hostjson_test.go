@@ -45,10 +45,12 @@ func TestEveryLayoutAndWayOfSavingReadsAlike(t *testing.T) {
 		`{"durableTask": {"partitionCount": 8, ` + rest + `}}`,
 		`{"version": "2.0", "extensions": {"durableTask": {"partitionCount": 8, ` + rest + `}}}`,
 		`{"version": "2.0", "extensions": {"durableTask": {"storageProvider": {"type": "azurestorage", "partitionCount": 8}, ` + rest + `}}}`,
-		`{"durableTask": {"partitionCount": 2}, "extensions": {"durableTask": {"partitionCount": 1, "storageProvider": {"partitionCount": 8}, ` + rest + `}}}`,
+		`{"durableTask": {"partitionCount": 2}, ` +
+			`"extensions": {"durableTask": {"partitionCount": 1, "storageProvider": {"partitionCount": 8}, ` + rest + `}}}`,
 		`{"DurableTask": {"PartitionCount": "8", "MAXCONCURRENTACTIVITYFUNCTIONS": " 3 ", "ExtendedSessionsEnabled": "True"}}`,
 		"\uFEFF{ // a \"note\"\r\n\"url\": \"http://a/*b\", /* more */ \"durableTask\": {\"partitionCount\": 8.0, " + rest + ",},\r\n} // the end",
-		`{"functionTimeout": null, "durableTask": {"hubName": "%Hub%", "partitionCount": 1, "partitionCount": 8, "maxEntityOperationBatchSize": "", ` + rest + `}}`,
+		`{"functionTimeout": null, ` +
+			`"durableTask": {"hubName": "%Hub%", "partitionCount": 1, "partitionCount": 8, "maxEntityOperationBatchSize": "", ` + rest + `}}`,
 	} {
 		wantOutcomes(t, map[string]string{text: want})
 	}
@@ -66,14 +68,16 @@ func TestAProfileReadsOnlyItsOwnSettings(t *testing.T) {
 			t.Errorf("profile %q: got %s, want %s", profile, got, want)
 		}
 	}
-	if got := outcome(`{"durableTask": {"partitionCount": "%Count%", "storageProvider": {"type": "azureManaged"}}}`, wire.MSSQL); got != `{"profile":"mssql"}` {
+	got := outcome(`{"durableTask": {"partitionCount": "%Count%", "storageProvider": {"type": "azureManaged"}}}`, wire.MSSQL)
+	if got != `{"profile":"mssql"}` {
 		t.Errorf("values that are not used got in the way: %s", got)
 	}
 }
 
 func TestAFunctionTimeoutIsATimeSpan(t *testing.T) {
 	for span, want := range map[string]string{
-		`"00:10:00"`: `"PT10M"`, `"1.02:03:04.5"`: `"P1DT2H3M4.5S"`, `"2:30"`: `"PT2H30M"`, `2`: `"P2D"`, `"-1"`: wire.Unlimited.String(), `-1`: wire.Unlimited.String(),
+		`"00:10:00"`: `"PT10M"`, `"1.02:03:04.5"`: `"P1DT2H3M4.5S"`, `"2:30"`: `"PT2H30M"`, `2`: `"P2D"`,
+		`"-1"`: wire.Unlimited.String(), `-1`: wire.Unlimited.String(),
 		`"10675199.02:48:05.4775807"`: wire.Unlimited.String(), `99999999`: wire.Unlimited.String(), `1e999`: "is not a time span",
 		`"24:00:00"`: `"1.00:00:00" for 24 hours`, `"10m"`: "is not a time span", `"00:90:00"`: "is not a time span",
 	} {

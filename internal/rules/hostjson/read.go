@@ -16,11 +16,11 @@ import (
 // File is a host.json. Its zero value holds no setting.
 type File struct {
 	text string
-	// settings holds those that are set, by the names of wire.HubSettings' JSON properties.
+	// settings holds the members that the file sets, by the names of wire.HubSettings' JSON properties.
 	settings map[string]*hujson.ObjectMember
 }
 
-// Parse finds the settings in any of the layouts. Their values are not looked at yet, since some may never be used.
+// Parse finds the settings in the layout of any version of Functions. It does not check their values, since the profile may not use them.
 func Parse(text string) (File, error) {
 	f := File{text: strings.TrimPrefix(text, "\uFEFF")}
 	if strings.TrimSpace(f.text) == "" {
@@ -62,7 +62,7 @@ func Parse(text string) (File, error) {
 	return f, err
 }
 
-// member ignores letter case, and takes the last of several. One that is null or blank is not set.
+// member finds an object's member, ignoring case, and takes the last of several. A null or blank one counts as absent.
 func member(object *hujson.Object, name string) *hujson.ObjectMember {
 	if object == nil {
 		return nil
@@ -79,7 +79,7 @@ func member(object *hujson.Object, name string) *hujson.ObjectMember {
 	return nil
 }
 
-// textOf is a value as the Functions host sees it, to which 100 and "100" are the same.
+// textOf returns a value as the Functions host sees it: 100 and "100" are the same.
 func textOf(v hujson.Value) string {
 	if literal, ok := v.Value.(hujson.Literal); ok {
 		return strings.TrimSpace(literal.String())
@@ -99,8 +99,8 @@ func (f File) Where(property string) string {
 	return ""
 }
 
-// Settings reads those that a profile has a use for, or with none given, that the file's own has.
-// A value that cannot be read is left out, and has a problem about its property.
+// Settings reads the settings that a profile uses. An empty profile means the one that the file names.
+// A value that cannot be read is left out, and reported as a problem with its property.
 func (f File) Settings(profile wire.HubProfile) (wire.HubSettings, []*wire.Error) {
 	r := &reader{File: f}
 	if profile == "" {
@@ -116,10 +116,12 @@ func (f File) Settings(profile wire.HubProfile) (wire.HubSettings, []*wire.Error
 	switch profile {
 	case wire.AzureStorage:
 		s.PartitionCount = read(r, "partitionCount", parseCount)
-		s.CacheEnabled, s.CacheIdleTimeout = read(r, "cacheEnabled", parseBool), read(r, "cacheIdleTimeout", parseSeconds)
+		s.CacheEnabled = read(r, "cacheEnabled", parseBool)
+		s.CacheIdleTimeout = read(r, "cacheIdleTimeout", parseSeconds)
 	case wire.Netherite:
 		s.PartitionCount = read(r, "partitionCount", parseCount)
-		s.CacheSizeMB, s.CacheCursors = read(r, "cacheSizeMB", parseCount), read(r, "cacheOrchestrationCursors", parseBool)
+		s.CacheSizeMB = read(r, "cacheSizeMB", parseCount)
+		s.CacheCursors = read(r, "cacheOrchestrationCursors", parseBool)
 	default:
 	}
 	return s, r.problems

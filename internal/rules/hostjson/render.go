@@ -35,7 +35,8 @@ type storageProvider struct {
 
 // Render writes a hub's settings in the layout of Functions 2 and later.
 func Render(name string, s wire.HubSettings) string {
-	file, hub := host{Version: "2.0"}, durableTask{
+	file := host{Version: "2.0"}
+	hub := durableTask{
 		HubName: name, MaxActivities: s.MaxActivities, MaxOrchestrators: s.MaxOrchestrators, MaxEntityBatch: s.MaxEntityBatch,
 		StorageProvider: storageProvider{providerTypes[s.Profile], s.PartitionCount, s.CacheSizeMB, s.CacheCursors},
 	}

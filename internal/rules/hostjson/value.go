@@ -52,10 +52,10 @@ func parseSeconds(text string) (wire.Duration, error) {
 	return wire.Duration(max(0, seconds)) * wire.Duration(time.Second), err
 }
 
-// timeSpan is .NET's: days alone, or [d.]hh:mm[:ss[.fffffff]].
+// timeSpan matches a .NET TimeSpan: days alone, or [d.]hh:mm[:ss[.fffffff]].
 var timeSpan = regexp.MustCompile(`^(?:(\d{1,8})|(?:(\d{1,8})\.)?([01]?\d|2[0-3]):([0-5]?\d)(?::([0-5]?\d(?:\.\d{1,9})?))?)$`)
 
-// parseTimeSpan refuses 24:00:00, which .NET takes for 24 days and its writer rarely does.
+// parseTimeSpan refuses 24:00:00, which .NET reads as 24 days, though its author most likely meant 24 hours.
 func parseTimeSpan(text string) (wire.Duration, error) {
 	if text == noTimeout {
 		return wire.Unlimited, nil

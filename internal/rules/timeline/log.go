@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// spanBudget is shared out among the lanes. Each gets between fewestSpans and mostSpans.
+	// spanBudget is shared out among the lanes. Each gets between minSpans and maxSpans.
 	spanBudget, minSpans, maxSpans = 1 << 15, 16, 2048
 
 	phasesKept   = 32
@@ -18,20 +18,20 @@ const (
 	faultsKept   = 100
 )
 
-// Pool tells a lane's pool from an earlier one of the same name.
+// Pool identifies a lane's pool. Serial tells it from an earlier pool of the same name.
 type Pool struct {
 	ID     wire.PoolID
 	Serial int64
 	Slots  int
 }
 
-// Phase is a node's state from a time on. Idle stands for running too, which the spans show.
+// Phase is a state that a node entered at a time. A running node is recorded as idle, since the spans show when it ran.
 type Phase struct {
 	At    int64          `json:"at"`
 	State wire.NodeState `json:"state"`
 }
 
-// Lane is the life of one node.
+// Lane is one node's row of the timeline: its states, and the attempts that it ran.
 type Lane struct {
 	Pool Pool   `json:"-"`
 	Node string `json:"node"`
@@ -54,13 +54,14 @@ func (l *Lane) Enter(state wire.NodeState, at int64) {
 	}
 }
 
-// Fault is a fault and when it ended, which is 0 while it is in force.
+// Fault is a staged fault. Ended is 0 while it is in force.
 type Fault struct {
 	wire.Fault
 	Ended int64 `json:"ended"`
 }
 
-// Log holds a lane for each node, and for the latest that have left. Its zero value is empty. It is not safe for concurrent use.
+// Log holds a lane for each node, and for the last few that have left their pools. Its zero value is empty.
+// It is not safe for concurrent use.
 type Log struct {
 	lanes    map[string]*Lane
 	departed []string
@@ -76,9 +77,10 @@ func (g *Log) Open(pool Pool, node, zone string, born int64) *Lane {
 	}
 	lane := &Lane{Pool: pool, Node: node, Zone: zone, Born: born}
 	g.lanes[node] = lane
-	// The share moves in powers of two, so that lanes seldom have to be cut down.
+	// The limit moves in powers of two, so that lanes seldom have to be cut down.
 	before := g.spansPerLane
-	if g.spansPerLane = min(max(spanBudget>>bits.Len(uint(len(g.lanes))), minSpans), maxSpans); g.spansPerLane < before {
+	g.spansPerLane = min(max(spanBudget>>bits.Len(uint(len(g.lanes))), minSpans), maxSpans)
+	if g.spansPerLane < before {
 		for _, other := range g.lanes {
 			if len(other.Spans) >= g.spansPerLane {
 				other.Spans = slices.Clone(thinByAge(other.Spans, g.spansPerLane/2))
@@ -101,10 +103,11 @@ func (g *Log) Close(lane *Lane, at int64) {
 	if len(g.departed) == departedKept {
 		delete(g.lanes, g.departed[0])
 	}
-	lane.Gone, g.departed = at, appendBounded(g.departed, lane.Node, departedKept)
+	lane.Gone = at
+	g.departed = appendBounded(g.departed, lane.Node, departedKept)
 }
 
-// Lanes copies, in no order, what there is from a time on.
+// Lanes returns copies of the lanes, in no order, without the nodes that left and the spans that ended before from.
 func (g *Log) Lanes(from int64) []Lane {
 	lanes := make([]Lane, 0, len(g.lanes))
 	for _, lane := range g.lanes {
@@ -128,7 +131,7 @@ func (g *Log) EndFault(fault wire.Fault, at int64) {
 	g.faults = appendBounded(g.faults, Fault{fault, at}, faultsKept)
 }
 
-// Faults lists the latest that are over, oldest first.
+// Faults lists the last few faults that have ended, oldest first.
 func (g *Log) Faults() []Fault {
 	return append([]Fault{}, g.faults...)
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// bounds run from a fast disk's sync to a day in a queue.
+// bounds are the upper ends of a Histogram's buckets: from a fast disk's sync to a day in a queue.
 var bounds = [...]time.Duration{
 	250 * time.Microsecond, time.Millisecond, 2500 * time.Microsecond, 5 * time.Millisecond, 10 * time.Millisecond, 25 * time.Millisecond,
 	100 * time.Millisecond, 250 * time.Millisecond, time.Second, 2500 * time.Millisecond, 10 * time.Second, 30 * time.Second,
@@ -19,7 +19,7 @@ type Histogram struct {
 	buckets [len(bounds) + 1]uint64
 }
 
-// Observe counts one. A clock that was set back gives 0.
+// Observe counts a duration. A negative one, from a clock that was set back, counts as 0.
 func (h *Histogram) Observe(took time.Duration) {
 	bucket, _ := slices.BinarySearch(bounds[:], took)
 	h.buckets[bucket]++
@@ -47,14 +47,14 @@ const (
 	OtherCause
 )
 
-// CauseNames is by Cause.
+// CauseNames is indexed by Cause.
 var CauseNames = [...]string{"node_lost", "node_preempted", "other"}
 
 // Tally counts attempts since the engine started.
 type Tally struct {
-	// Ended is by Outcome, and Requeues by Cause.
+	// Ended is indexed by Outcome, and Requeues by Cause.
 	Ended    [Running]uint64
 	Requeues [len(CauseNames)]uint64
-	// Waits are from a task's being queued to its start.
+	// Waits measures the time from when a task is queued until it starts.
 	Waits Histogram
 }

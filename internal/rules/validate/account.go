@@ -66,7 +66,7 @@ func ModeChange(pools int) Problems {
 		"The allocation mode changes only while an account has no pools, and this one has %d. Delete them first.", pools).About("poolAllocationMode")}
 }
 
-// ErrNoStorage refuses what needs a linked storage account.
+// ErrNoStorage is the error for something that needs a storage account, in an account that links none.
 func ErrNoStorage(id wire.AccountID, what string) *wire.Error {
 	return wire.Errorf(wire.StorageNotLinked, "%s need a storage account, and account %s links none. Set its storage_account_id.", what, id)
 }

@@ -29,7 +29,8 @@ func NormalizeFailover(spec *wire.FailoverSpec) Problems {
 	default:
 		spec.PrimaryJobID, spec.StandbyJobID = primary.String(), standby.String()
 	}
-	spec.DeclaredActive, spec.SyncInterval = cmp.Or(spec.DeclaredActive, wire.Primary), cmp.Or(spec.SyncInterval, wire.DefaultSyncInterval)
+	spec.DeclaredActive = cmp.Or(spec.DeclaredActive, wire.Primary)
+	spec.SyncInterval = cmp.Or(spec.SyncInterval, wire.DefaultSyncInterval)
 	normalizeEnum(&p, "declaredActive", &spec.DeclaredActive, wire.Primary, wire.Standby)
 	p.duration("syncInterval", spec.SyncInterval, shortestFailoverTimer, longestFailureTimer)
 	if spec.AutomaticAfter != nil {
@@ -40,11 +41,13 @@ func NormalizeFailover(spec *wire.FailoverSpec) Problems {
 }
 
 func (p *Problems) normalizeRemotePrimary(spec *wire.FailoverSpec) {
-	spec.PrimaryEndpoint, spec.PrimaryAccessKey = strings.TrimRight(strings.TrimSpace(spec.PrimaryEndpoint), "/"), strings.TrimSpace(spec.PrimaryAccessKey)
+	spec.PrimaryEndpoint = strings.TrimRight(strings.TrimSpace(spec.PrimaryEndpoint), "/")
+	spec.PrimaryAccessKey = strings.TrimSpace(spec.PrimaryAccessKey)
 	if _, err := base64.StdEncoding.DecodeString(spec.PrimaryAccessKey); err != nil || spec.PrimaryEndpoint == "" && spec.PrimaryAccessKey != "" {
 		p.invalid("primaryAccessKey", "This must be a key of the primary's account, and goes with the primary's endpoint.")
 	}
-	if spec.PrimaryCA != "" && (!strings.HasPrefix(spec.PrimaryEndpoint, "https://") || !strings.Contains(spec.PrimaryCA, "-----BEGIN CERTIFICATE-----")) {
+	isPEM := strings.Contains(spec.PrimaryCA, "-----BEGIN CERTIFICATE-----")
+	if spec.PrimaryCA != "" && (!strings.HasPrefix(spec.PrimaryEndpoint, "https://") || !isPEM) {
 		p.invalid("primaryCa", "This must be a PEM certificate, and goes with a primary's endpoint that begins with https://.")
 	}
 	if spec.PrimaryEndpoint == "" {
@@ -53,9 +56,14 @@ func (p *Problems) normalizeRemotePrimary(spec *wire.FailoverSpec) {
 	endpoint, err := url.Parse(spec.PrimaryEndpoint)
 	if err != nil || endpoint.Host == "" || endpoint.Path != "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
 		p.invalid("primaryEndpoint", "This must be the account_endpoint of the primary's account: a URL with no path.")
-	} else if address, _ := netip.ParseAddr(endpoint.Hostname()); endpoint.Scheme == "http" && !address.IsLoopback() && endpoint.Hostname() != "localhost" {
+	} else if endpoint.Scheme == "http" && !isLoopback(endpoint.Hostname()) {
 		p.invalid("primaryEndpoint", "Tasks would travel to %s in the clear. Off loopback, use https.", endpoint.Host)
 	} else if spec.PrimaryAccessKey == "" {
 		p.invalid("primaryEndpoint", "A primary on another engine needs its account's access key too.")
 	}
+}
+
+func isLoopback(host string) bool {
+	address, _ := netip.ParseAddr(host) // A name gives the zero address, which is not loopback.
+	return address.IsLoopback() || host == "localhost"
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
-// faultProperties lists what has a meaning for each kind of fault, beside its location.
+// faultProperties lists the properties that each kind of fault takes, beside its location.
 var faultProperties = map[wire.FaultKind][]string{
 	wire.NodeFault:        {"zone", "accountId", "poolId", "nodeCount", "mode", "duration"},
 	wire.ZoneFault:        {"zone", "mode", "duration"},
@@ -19,7 +19,7 @@ var faultProperties = map[wire.FaultKind][]string{
 	wire.ThrottleFault:    {"accountId", "callsPerSecond", "duration"},
 }
 
-// FaultTakes reports whether a property has a meaning for a kind of fault.
+// FaultTakes reports whether a kind of fault takes a property.
 func FaultTakes(kind wire.FaultKind, property string) bool {
 	return slices.Contains(faultProperties[kind], property)
 }
@@ -27,7 +27,8 @@ func FaultTakes(kind wire.FaultKind, property string) bool {
 // NormalizeFault checks all but a fault's id and what depends on the catalog.
 func NormalizeFault(spec *wire.FaultSpec) Problems {
 	var p Problems
-	if normalizeEnum(&p, "kind", &spec.Kind, slices.Sorted(maps.Keys(faultProperties))...); len(p) > 0 {
+	normalizeEnum(&p, "kind", &spec.Kind, slices.Sorted(maps.Keys(faultProperties))...)
+	if len(p) > 0 {
 		return p
 	}
 	given := map[string]bool{
@@ -86,7 +87,7 @@ func (p *Problems) normalizeFaultScope(spec *wire.FaultSpec) {
 }
 
 func impliedLocation(spec *wire.FaultSpec) string {
-	pool, _ := wire.ParsePoolID(spec.PoolID) // One that is absent implies nothing.
+	pool, _ := wire.ParsePoolID(spec.PoolID) // An absent id gives an empty location.
 	account, _ := wire.ParseAccountID(spec.AccountID)
 	return cmp.Or(pool.Account.Location, account.Location)
 }

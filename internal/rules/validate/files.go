@@ -24,7 +24,7 @@ const (
 	longestCheckpointInterval  = 168 * time.Hour
 )
 
-// containerPattern is Azure's rule, so that a name also fits a real bucket, but for its least length of 3.
+// containerPattern is Azure's rule for container names, so that a name also fits a real bucket. Only the minimum length of 3 is left out.
 var containerPattern = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 
 // Container checks the name of a container.
@@ -46,7 +46,7 @@ func StaysInside(name string) bool {
 	return len(name) <= maxPathLength && !path.IsAbs(clean) && clean != ".." && !strings.HasPrefix(clean, "../") && !strings.ContainsRune(name, 0)
 }
 
-// webURL never quotes the URL, whose query may be a key.
+// webURL checks an HTTP URL. Its message never quotes the URL, whose query may hold a key.
 func (p *Problems) webURL(property, text string) {
 	if parsed, err := url.Parse(text); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		p.invalid(property, "A URL is not valid. It must begin with http:// or https://, and name a host.")
@@ -73,7 +73,8 @@ func (p *Problems) resourceFile(property string, file *wire.ResourceFile) {
 	case given != 1:
 		p.invalid(property, "A resource file has %d sources. Give it exactly one: content, a local file, a URL or a container.", given)
 	case !StaysInside(file.FilePath):
-		p.invalid(property, "The file path %.100q leads outside the working directory. Use a relative path of up to %d bytes.", file.FilePath, maxPathLength)
+		p.invalid(property, "The file path %.100q leads outside the working directory. Use a relative path of up to %d bytes.",
+			file.FilePath, maxPathLength)
 	case !isContainer && (path.Clean(file.FilePath) == "." || strings.HasSuffix(file.FilePath, "/")):
 		p.invalid(property, "A resource file needs a file path that names it, unless it is a whole container.")
 	case !isContainer && file.BlobPrefix != "":
@@ -83,7 +84,8 @@ func (p *Problems) resourceFile(property string, file *wire.ResourceFile) {
 	case isContainer:
 		p.container(property, file.AutoStorageContainerName)
 	case file.Extra.Content != nil && len(*file.Extra.Content) > MaxInlineContent:
-		p.invalid(property, "The content of %.100q has %d bytes, and the limit is %d. Give it as a local file.", file.FilePath, len(*file.Extra.Content), MaxInlineContent)
+		p.invalid(property, "The content of %.100q has %d bytes, and the limit is %d. Give it as a local file.",
+			file.FilePath, len(*file.Extra.Content), MaxInlineContent)
 	case file.Extra.SHA256 != "" && !sha256Pattern.MatchString(file.Extra.SHA256):
 		p.invalid(property, "The content of %.100q is not named by a SHA-256 in lower-case hex.", file.FilePath)
 	}

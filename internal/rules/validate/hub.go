@@ -27,7 +27,8 @@ func NormalizeHub(spec *wire.HubSpec) Problems {
 	if p.required("name", spec.Name) && !hubNamePattern.MatchString(spec.Name) {
 		p.invalid("name", "%.100q is not a valid hub name. Use up to 50 letters, digits, hyphens and underscores, and a letter first.", spec.Name)
 	}
-	spec.Profile, spec.HostingPlan = cmp.Or(spec.Profile, wire.AzureStorage), cmp.Or(spec.HostingPlan, wire.Premium)
+	spec.Profile = cmp.Or(spec.Profile, wire.AzureStorage)
+	spec.HostingPlan = cmp.Or(spec.HostingPlan, wire.Premium)
 	normalizeEnum(&p, "profile", &spec.Profile, wire.AzureStorage, wire.Netherite, wire.MSSQL)
 	normalizeEnum(&p, "hostingPlan", &spec.HostingPlan, wire.Premium, wire.Consumption)
 	spec.HubSettings = spec.Effective(spec.HostingPlan)
@@ -42,7 +43,8 @@ func NormalizeHub(spec *wire.HubSpec) Problems {
 	if timeout := time.Duration(*spec.FunctionTimeout); timeout < shortestFunctionTimeout {
 		p.invalid("functionTimeout", "%s is too short. Use %s or more.", timeout, shortestFunctionTimeout)
 	} else if spec.HostingPlan == wire.Consumption && timeout > longestConsumptionFunction {
-		p.invalid("functionTimeout", "The consumption plan allows a function from %s to %s. Use less, or the premium plan.", shortestFunctionTimeout, longestConsumptionFunction)
+		p.invalid("functionTimeout", "The consumption plan allows a function from %s to %s. Use less, or the premium plan.",
+			shortestFunctionTimeout, longestConsumptionFunction)
 	}
 	if workers := spec.Workers; workers != nil {
 		p.id("workers.poolId", workers.PoolID)

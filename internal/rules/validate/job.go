@@ -7,6 +7,11 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
+const (
+	maxPriority       = 1000
+	maxAutoPoolPrefix = 20
+)
+
 // NormalizeJob checks a job by itself.
 func NormalizeJob(spec *wire.JobSpec) Problems {
 	var p Problems
@@ -15,7 +20,7 @@ func NormalizeJob(spec *wire.JobSpec) Problems {
 	return p
 }
 
-// normalizeJob checks all but the id, which a schedule gives to its own.
+// normalizeJob checks all but the id, since a schedule names its jobs itself.
 func (p *Problems) normalizeJob(spec *wire.JobSpec, scheduled bool) {
 	p.displayName(spec.DisplayName)
 	p.normalizePoolInfo(&spec.PoolInfo, scheduled)
@@ -46,7 +51,7 @@ func (p *Problems) normalizeJob(spec *wire.JobSpec, scheduled bool) {
 	p.notNegative("batchhub.expectedTaskCount", declared.ExpectedTaskCount)
 }
 
-// normalizeSpecialTasks also names the preparation and the release where they have no name.
+// normalizeSpecialTasks checks the job manager, preparation and release tasks. The last two get default ids if they have none.
 func (p *Problems) normalizeSpecialTasks(spec *wire.JobSpec) {
 	var names []string
 	if task := spec.JobManagerTask; task != nil {
@@ -69,17 +74,14 @@ func (p *Problems) normalizeSpecialTasks(spec *wire.JobSpec) {
 			p.duration("jobReleaseTask.maxWallClockTime", *task.MaxWallClockTime, time.Millisecond, time.Duration(wire.LongestRelease))
 		}
 		if spec.JobPreparationTask == nil {
-			p.invalid("jobReleaseTask", "A release task runs where the job was prepared, so it needs a preparation task. Add one, even if it only runs \"true\".")
+			p.invalid("jobReleaseTask",
+				"A release task runs where the job was prepared, so it needs a preparation task. Add one, even if it only runs \"true\".")
 		}
 	}
 	if len(wire.FoldedSet(names)) < len(names) {
 		p.invalid("jobPreparationTask.id", "The job's manager, preparation and release tasks need names of their own. Rename one.")
 	}
 }
-
-const maxPriority = 1000
-
-const maxAutoPoolPrefix = 20
 
 func (p *Problems) normalizePoolInfo(info *wire.PoolInfo, scheduled bool) {
 	const property = "poolInfo.autoPoolSpecification"
@@ -91,14 +93,17 @@ func (p *Problems) normalizePoolInfo(info *wire.PoolInfo, scheduled bool) {
 	if info.PoolID != "" || auto.Pool.ID != "" {
 		p.invalid(property, "A job names a pool or describes one, and an auto pool has no id. Leave the id out.")
 	}
-	if normalizeEnum(p, property+".poolLifetimeOption", &auto.Lifetime, wire.JobLifetime, wire.ScheduleLifetime); auto.Lifetime == wire.ScheduleLifetime && !scheduled {
+	normalizeEnum(p, property+".poolLifetimeOption", &auto.Lifetime, wire.JobLifetime, wire.ScheduleLifetime)
+	if auto.Lifetime == wire.ScheduleLifetime && !scheduled {
 		p.invalid(property+".poolLifetimeOption", "Only the job of a schedule can share its lifetime. Use \"job\".")
 	}
 	if len(auto.Prefix) > maxAutoPoolPrefix || auto.Prefix != "" && !wire.ValidID(auto.Prefix) {
-		p.invalid(property+".autoPoolIdPrefix", "%.100q cannot begin a name. Use up to %d letters, digits, hyphens and underscores.", auto.Prefix, maxAutoPoolPrefix)
+		p.invalid(property+".autoPoolIdPrefix",
+			"%.100q cannot begin a name. Use up to %d letters, digits, hyphens and underscores.", auto.Prefix, maxAutoPoolPrefix)
 	}
 	spec, defaults := &auto.Pool, wire.NewPoolSpec()
-	spec.ResizeTimeout, spec.TaskSlotsPerNode = cmp.Or(spec.ResizeTimeout, defaults.ResizeTimeout), cmp.Or(spec.TaskSlotsPerNode, defaults.TaskSlotsPerNode)
+	spec.ResizeTimeout = cmp.Or(spec.ResizeTimeout, defaults.ResizeTimeout)
+	spec.TaskSlotsPerNode = cmp.Or(spec.TaskSlotsPerNode, defaults.TaskSlotsPerNode)
 	spec.TaskSchedulingPolicy = cmp.Or(spec.TaskSchedulingPolicy, defaults.TaskSchedulingPolicy)
 	machine := &spec.VirtualMachineConfiguration
 	machine.NodePlacement = cmp.Or(machine.NodePlacement, defaults.VirtualMachineConfiguration.NodePlacement)

@@ -7,10 +7,10 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// maxMergedCount is more than any task reaches, and leaves room to go on counting in 32 bits.
+// maxMergedCount bounds a mirrored task's counters. No task reaches it, and it leaves room to go on counting in 32 bits.
 const maxMergedCount = 1_000_000_000
 
-// Mirror refuses the values that no engine sends. The specs have checks of their own.
+// Mirror checks a page of another job's changes for values that no engine would send. The tasks' specs are checked separately.
 func Mirror(mirror *wire.Mirror) error {
 	for i := range mirror.Tasks {
 		var p Problems

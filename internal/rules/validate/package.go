@@ -41,7 +41,8 @@ func (p *Problems) packages(property string, references []wire.PackageReference)
 		return
 	}
 	for _, reference := range references {
-		if p.id(property, reference.Name()); reference.Version != "" {
+		p.id(property, reference.Name())
+		if reference.Version != "" {
 			p.version(property, reference.Version)
 		}
 	}

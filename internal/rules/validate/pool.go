@@ -86,13 +86,13 @@ func (p *Problems) formula(text string) *autoscale.Formula {
 	if !p.required("autoScaleFormula", text) {
 		return nil
 	}
-	formula, fault := autoscale.Parse(text)
-	if fault != nil {
-		refusal := wire.Errorf(wire.Code(fault.Code), "%s", fault.Message).About("autoScaleFormula")
-		for _, value := range fault.Values {
-			refusal = refusal.With(value.Name, value.Value)
+	formula, err := autoscale.Parse(text)
+	if err != nil {
+		problem := wire.Errorf(wire.Code(err.Code), "%s", err.Message).About("autoScaleFormula")
+		for _, value := range err.Values {
+			problem = problem.With(value.Name, value.Value)
 		}
-		*p = append(*p, refusal)
+		*p = append(*p, problem)
 	}
 	return formula
 }

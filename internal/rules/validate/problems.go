@@ -80,7 +80,7 @@ func (p *Problems) duration(property string, value wire.Duration, shortest, long
 	}
 }
 
-// durationOrUnlimited is span for a wait that may also have no end.
+// durationOrUnlimited is like duration, but also accepts wire.Unlimited.
 func (p *Problems) durationOrUnlimited(property string, value wire.Duration, shortest, longest time.Duration) {
 	if value != wire.Unlimited {
 		p.duration(property, value, shortest, longest)
@@ -104,7 +104,7 @@ func normalizeEnum[T ~string](p *Problems, property string, value *T, allowed ..
 	var names []string
 	for _, candidate := range allowed {
 		if strings.EqualFold(string(*value), string(candidate)) {
-			if *value != candidate { // A value that has been checked may be shared.
+			if *value != candidate { // Other goroutines may be reading a value that is already normalized.
 				*value = candidate
 			}
 			return

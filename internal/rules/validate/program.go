@@ -35,7 +35,7 @@ func (p *Problems) commandLine(property, line string) {
 	}
 }
 
-// argument checks text that goes to a process. It never quotes it, as it may be a secret.
+// argument checks text that goes to a process. Its message never quotes the text, which may be a secret.
 func (p *Problems) argument(property, what, text string) bool {
 	switch {
 	case len(text) > maxArgumentSize:

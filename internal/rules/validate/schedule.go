@@ -15,16 +15,17 @@ func NormalizeSchedule(spec *wire.ScheduleSpec) Problems {
 	p.id("id", spec.ID)
 	p.displayName(spec.DisplayName)
 	if spec.Schedule == nil || spec.JobSpecification == nil {
-		return append(p, wire.Errorf(wire.MissingRequiredProperty, "A job schedule needs both a schedule and a jobSpecification.").About("jobSpecification"))
+		return append(p, wire.Errorf(wire.MissingRequiredProperty,
+			"A job schedule needs both a schedule and a jobSpecification.").About("jobSpecification"))
 	}
-	table := spec.Schedule
-	if table.RecurrenceInterval != nil {
-		p.atLeast("schedule.recurrenceInterval", *table.RecurrenceInterval, shortestRecurrence)
+	schedule := spec.Schedule
+	if schedule.RecurrenceInterval != nil {
+		p.atLeast("schedule.recurrenceInterval", *schedule.RecurrenceInterval, shortestRecurrence)
 	}
-	if table.StartWindow != nil {
-		p.atLeast("schedule.startWindow", *table.StartWindow, shortestRecurrence)
+	if schedule.StartWindow != nil {
+		p.atLeast("schedule.startWindow", *schedule.StartWindow, shortestRecurrence)
 	}
-	if !table.DoNotRunAfter.IsZero() && table.DoNotRunAfter.Before(table.DoNotRunUntil) {
+	if !schedule.DoNotRunAfter.IsZero() && schedule.DoNotRunAfter.Before(schedule.DoNotRunUntil) {
 		p.invalid("schedule.doNotRunAfter", "The schedule ends before it begins, so it would make no job. Swap the two times.")
 	}
 	job, defaults := spec.JobSpecification, wire.NewJobSpec()
@@ -32,7 +33,8 @@ func NormalizeSchedule(spec *wire.ScheduleSpec) Problems {
 		p.invalid("jobSpecification.id", "The schedule names its jobs. Leave the id out.")
 	}
 	job.MaxParallelTasks = cmp.Or(job.MaxParallelTasks, defaults.MaxParallelTasks)
-	job.OnAllTasksComplete, job.OnTaskFailure = cmp.Or(job.OnAllTasksComplete, defaults.OnAllTasksComplete), cmp.Or(job.OnTaskFailure, defaults.OnTaskFailure)
+	job.OnAllTasksComplete = cmp.Or(job.OnAllTasksComplete, defaults.OnAllTasksComplete)
+	job.OnTaskFailure = cmp.Or(job.OnTaskFailure, defaults.OnTaskFailure)
 	p.normalizeJob(job, true)
 	return p
 }

@@ -14,10 +14,10 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
-// maxPartLength is what file systems allow in one name.
+// maxPartLength is the most bytes that file systems allow between two slashes.
 const maxPartLength = 255
 
-// BlobName checks the name of a blob. One that passes is also a path that stays inside its folder.
+// BlobName checks the name of a blob. A valid name is also a path that stays inside its folder.
 func BlobName(property, name string) Problems {
 	var p Problems
 	switch {
@@ -26,7 +26,8 @@ func BlobName(property, name string) Problems {
 	case len(name) > maxPathLength || slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > maxPartLength }):
 		p.invalid(property, "The blob name %.100q is too long. Use up to %d bytes, and up to %d between slashes.", name, maxPathLength, maxPartLength)
 	case name == "." || !fs.ValidPath(name) || strings.ContainsFunc(name, unicode.IsControl):
-		p.invalid(property, "%.100q cannot name a blob. Use UTF-8 with no control character, no slash at either end, and no part that is empty, \".\" or \"..\".", name)
+		p.invalid(property, "%.100q cannot name a blob. "+
+			"Use UTF-8 with no control character, no slash at either end, and no part that is empty, \".\" or \"..\".", name)
 	}
 	return p
 }
@@ -50,7 +51,7 @@ var bucketParameters = map[string][]string{
 	},
 }
 
-// bucketURL never quotes the URL, in which a user may have put a key.
+// bucketURL checks a storage account's URL. Its messages never quote the URL, in which a user may have put a key.
 func (p *Problems) bucketURL(text string) {
 	const forms = "Write it like s3://bucket, azblob://container or file:///folder."
 	parsed, err := url.Parse(text)

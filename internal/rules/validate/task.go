@@ -12,6 +12,14 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
+// MaxArrayItems bounds the tasks of one array.
+const MaxArrayItems = 100_000
+
+const (
+	maxDependencyRanges = 1000
+	maxDependencyText   = 64_000
+)
+
 // NormalizeTask checks a task by itself.
 func NormalizeTask(spec *wire.TaskSpec) Problems {
 	var p Problems
@@ -33,10 +41,10 @@ func (p *Problems) normalizeTask(prefix string, spec *wire.TaskSpec) {
 	p.checkpoint(spec.Declared.Checkpoint)
 	p.normalizeExitConditions(spec.ExitConditions)
 	p.dependencies(spec)
-	if several := spec.MultiInstanceSettings; several != nil {
-		p.between("multiInstanceSettings.numberOfInstances", *cmp.Or(several.NumberOfInstances, new(1)), 1, MaxCommunicatingNodes)
-		p.commandLine("multiInstanceSettings.coordinationCommandLine", several.CoordinationCommandLine)
-		p.resourceFiles("multiInstanceSettings.commonResourceFiles", several.CommonResourceFiles)
+	if settings := spec.MultiInstanceSettings; settings != nil {
+		p.between("multiInstanceSettings.numberOfInstances", *cmp.Or(settings.NumberOfInstances, new(1)), 1, MaxCommunicatingNodes)
+		p.commandLine("multiInstanceSettings.coordinationCommandLine", settings.CoordinationCommandLine)
+		p.resourceFiles("multiInstanceSettings.commonResourceFiles", settings.CommonResourceFiles)
 	}
 }
 
@@ -57,7 +65,8 @@ func (p *Problems) dependencies(spec *wire.TaskSpec) {
 
 	const property = "dependsOn.taskIdRanges"
 	if count := len(spec.DependsOn.TaskIDRanges); count > maxDependencyRanges {
-		*p = append(*p, wire.Errorf(wire.TaskDependencyRangesTooLong, "There are %d ranges, and the limit is %d.", count, maxDependencyRanges).About(property))
+		*p = append(*p, wire.Errorf(wire.TaskDependencyRangesTooLong,
+			"There are %d ranges, and the limit is %d.", count, maxDependencyRanges).About(property))
 		return
 	}
 	for _, span := range spec.DependsOn.TaskIDRanges {
@@ -96,14 +105,14 @@ func NormalizeArray(spec *wire.ArraySpec) Problems {
 	}
 	keys := make(map[string]string, len(spec.Items))
 	for _, key := range slices.Sorted(maps.Keys(spec.Items)) {
-		twin, taken := keys[wire.Fold(key)]
+		other, taken := keys[wire.Fold(key)]
 		keys[wire.Fold(key)] = key
 		switch name := spec.TaskName(key); {
 		case !wire.ValidID(name):
 			p.invalid("items", "Key %.100q would name its task %.100q, but a name has at most %d letters, digits, hyphens and underscores. "+
 				"Use a plain key, and put the full text in the item's value.", key, name, wire.MaxIDLength)
 		case taken:
-			p.invalid("items", "Keys %q and %q differ only in case, so they name the same task. Rename one.", twin, key)
+			p.invalid("items", "Keys %q and %q differ only in case, so they name the same task. Rename one.", other, key)
 		case spec.Inputs[key] != "" && (!sha256Pattern.MatchString(spec.Inputs[key]) || !StaysInside(spec.Items[key]) || spec.Items[key] == ""):
 			p.invalid("inputs", "The input of item %q needs a SHA-256 in lower-case hex, and a relative path as the item's value.", key)
 		case p.argument("items", fmt.Sprintf("Item %q", key), spec.Items[key]):
@@ -113,12 +122,6 @@ func NormalizeArray(spec *wire.ArraySpec) Problems {
 	}
 	return p
 }
-
-const (
-	MaxArrayItems       = 100_000
-	maxDependencyRanges = 1000
-	maxDependencyText   = 64_000
-)
 
 func (p *Problems) retries(property string, count int) {
 	if count < wire.NoLimit {

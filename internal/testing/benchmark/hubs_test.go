@@ -65,7 +65,8 @@ func BenchmarkHubTuning(b *testing.B) {
 			wire.HubSettings{Profile: wire.Netherite, MaxActivities: &limit, MaxOrchestrators: &limit})
 	}
 	for _, size := range []int{1, 50, 5000} {
-		scenario{"counter", "operations/s", 2000, 1}.runAs(b, fmt.Sprint("entity-batch=", size), wire.HubSettings{Profile: wire.Netherite, MaxEntityBatch: &size})
+		scenario{"counter", "operations/s", 2000, 1}.runAs(b, fmt.Sprint("entity-batch=", size),
+			wire.HubSettings{Profile: wire.Netherite, MaxEntityBatch: &size})
 	}
 	for _, enabled := range []bool{false, true} {
 		sequence.runAs(b, fmt.Sprint("cache=", enabled), wire.HubSettings{Profile: wire.Netherite, CacheEnabled: &enabled})

@@ -49,7 +49,7 @@ func status(b *testing.B, site *testbed.Site, role datadir.Role, file string) st
 	return string(text)
 }
 
-// processorTime leaves out that of children.
+// processorTime is what the engine or the agent has used, without its children.
 func processorTime(b *testing.B, site *testbed.Site, role datadir.Role) (total time.Duration) {
 	_, afterName, _ := strings.Cut(status(b, site, role, "stat"), ") ")
 	for _, field := range strings.Fields(afterName)[11:13] {

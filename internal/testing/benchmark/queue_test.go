@@ -26,7 +26,8 @@ func BenchmarkLongQueue(b *testing.B) {
 		testbed.Must(b, err)
 		return timed(func() {
 			job, err := tenant.Job(b.Context(), tenant.Work)
-			if testbed.Must(b, err); job.Extra.TaskCounts.Active != queued {
+			testbed.Must(b, err)
+			if job.Extra.TaskCounts.Active != queued {
 				b.Fatalf("after a restart there are %s", job.Extra.TaskCounts)
 			}
 		})

@@ -20,8 +20,8 @@ const (
 	noEngine      = "It reaches no engine."
 )
 
-// excused says why each of these has no step of its own.
-var excused = map[string]string{
+// exempt lists the routes, methods and commands that have no step of their own, each with the reason.
+var exempt = map[string]string{
 	"GET /admin/v1/agent":      "It is the agent's stream, whose cost is in every step that runs a task or boots a node.",
 	"GET /admin/v1/program":    "It sends the program's file, and reads no state.",
 	"GET /admin/v1/runs/{run}": "It is one lookup by a number that only an agent knows.",
@@ -67,7 +67,7 @@ func allMethods() (methods []string) {
 
 // commandsUnder reads them from the program's help.
 func commandsUnder(t *testing.T, line string) (commands []string) {
-	if excused[line] != "" {
+	if exempt[line] != "" {
 		return []string{line}
 	}
 	help := testbed.Start(t, t.TempDir(), nil, testbed.Binary(t), append(strings.Fields(line)[1:], "--help")...).Succeeds()
@@ -104,13 +104,13 @@ func TestScalingMeasuresEveryRouteMethodAndCommand(t *testing.T) {
 	all := slices.Concat(routes, allMethods(), commandsUnder(t, "batchhub"))
 	for _, name := range all {
 		isMeasured := slices.ContainsFunc(measured, func(use string) bool { return strings.HasPrefix(use+" ", name+" ") })
-		if !isMeasured && excused[name] == "" {
+		if !isMeasured && exempt[name] == "" {
 			t.Errorf("BenchmarkScaling does not measure %s. Give it a step, or a reason to have none.", name)
 		}
 	}
-	for name := range excused {
+	for name := range exempt {
 		if !slices.Contains(all, name) {
-			t.Errorf("%s is excused, and does not exist", name)
+			t.Errorf("%s is exempt, and does not exist", name)
 		}
 	}
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
-// patience is long, since an engine that scales badly is what the benchmark is for.
-const patience = 5 * time.Minute
+// waitTimeout is long, since the benchmark must be able to measure an engine that scales badly.
+const waitTimeout = 5 * time.Minute
 
 // world is an engine process, and what the steps know of its contents.
 type world struct {
@@ -143,7 +143,7 @@ func isBusy(pid int) bool {
 // await asks less and less often, so that asking adds next to nothing to a long piece of work.
 func (w *world) await(what string, holds func() bool) {
 	for began := time.Now(); !holds(); time.Sleep(time.Millisecond + time.Since(began)/4) {
-		if time.Since(began) > patience {
+		if time.Since(began) > waitTimeout {
 			w.b.Fatalf("gave up waiting until %s", what)
 		}
 	}

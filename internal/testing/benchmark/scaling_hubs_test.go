@@ -151,7 +151,7 @@ func (w *world) nextManual() *dt.WorkItem {
 	select {
 	case item := <-w.hub.manual:
 		return item
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		w.b.Fatal("the worker was given no work")
 		return nil
 	}

@@ -18,7 +18,8 @@ import (
 // temporalRate runs the program in the folder temporal against a development server that keeps its data in a file.
 func temporalRate(b *testing.B, count int) float64 {
 	dir, port := b.TempDir(), strconv.Itoa(testbed.FreePort(b))
-	if output, err := exec.CommandContext(b.Context(), "go", "build", "-C", "temporal", "-o", filepath.Join(dir, "load"), ".").CombinedOutput(); err != nil {
+	build := exec.CommandContext(b.Context(), "go", "build", "-C", "temporal", "-o", filepath.Join(dir, "load"), ".")
+	if output, err := build.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, output)
 	}
 	server := testbed.Start(b, dir, []string{"HOME=" + dir, "TEMPORAL_VERSION_CHECK_DISABLED=1"}, "temporal", "server", "start-dev", "--headless",

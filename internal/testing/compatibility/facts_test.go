@@ -33,7 +33,7 @@ var (
 
 const entity = "@counter@one"
 
-// facts describes what an engine holds that no plan would miss. Facts may be added, but old fixtures hold these in this wording.
+// facts describes what an engine holds whose loss no plan would show. Facts may be added, but old fixtures hold these in this wording.
 func facts(t *testing.T, w *testbed.Workspace) map[string]string {
 	t.Helper()
 	ctx := t.Context()

@@ -26,7 +26,10 @@ func openFixture(t *testing.T, file string) (files fs.FS, m manifest) {
 func TestWhatEachVersionStoredOpensWholePlansNoChangeAndFinishesItsWork(t *testing.T) {
 	t.Parallel()
 	for _, file := range fixtures(sqliteFixtures) {
-		for source, prepare := range map[string]func(*testing.T, *testbed.Workspace){"data directory": func(*testing.T, *testbed.Workspace) {}, "backup": restore} {
+		for source, prepare := range map[string]func(*testing.T, *testbed.Workspace){
+			"data directory": func(*testing.T, *testbed.Workspace) {},
+			"backup":         restore,
+		} {
 			t.Run(filepath.Base(file)+"/"+source, func(t *testing.T) {
 				t.Parallel()
 				w := testbed.NewWorkspace(t)

@@ -64,7 +64,9 @@ func fill(t *testing.T, w *testbed.Workspace) {
 
 func pack(t *testing.T, w *testbed.Workspace, file string) {
 	// These are of this machine, or are made again.
-	for _, pattern := range []string{".terraform*", "terraformrc", "*.backup", ".batchhub/bin", ".batchhub/reserve", ".batchhub/*.log", ".batchhub/*.lock"} {
+	for _, pattern := range []string{
+		".terraform*", "terraformrc", "*.backup", ".batchhub/bin", ".batchhub/reserve", ".batchhub/*.log", ".batchhub/*.lock",
+	} {
 		for _, name := range must(filepath.Glob(filepath.Join(w.Dir, pattern))) {
 			testbed.Must(t, os.RemoveAll(name))
 		}
@@ -126,7 +128,9 @@ func fillHub(t *testing.T, w *testbed.Workspace) {
 	awaitNoWorker(t, w)
 
 	must(hub.StartInstance(ctx, &dt.StartRequest{Name: "sum", InstanceId: "pending"}))
-	must(hub.StartInstance(ctx, &dt.StartRequest{Name: "sum", InstanceId: "later", ScheduledStart: timestamppb.New(time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC))}))
+	must(hub.StartInstance(ctx, &dt.StartRequest{
+		Name: "sum", InstanceId: "later", ScheduledStart: timestamppb.New(time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)),
+	}))
 	must(hub.SignalEntity(ctx, signal))
 }
 

@@ -41,7 +41,7 @@ func TestWhatOutlivesItsStarterHoldsNoneOfItsDescriptors(t *testing.T) {
 	}
 }
 
-// awaitGuard gives the agent's guard, unless that is the former one.
+// awaitGuard waits until the agent has a guard other than former, and returns its process id.
 func (r *rig) awaitGuard(former int) (guard int) {
 	r.t.Helper()
 	testbed.Eventually(r.t, "a new guard runs", func() bool {

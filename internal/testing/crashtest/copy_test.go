@@ -13,7 +13,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
-// copied copies the project while its engine runs. That is frozen meanwhile, so that the database is whole.
+// copied copies the project while its engine runs. The engine is frozen meanwhile, so that the database is whole.
 func (r *rig) copied(flags string) *rig {
 	r.t.Helper()
 	site := testbed.NewSite(r.t)

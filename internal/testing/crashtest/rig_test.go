@@ -33,7 +33,9 @@ type rig struct {
 func newRig(t *testing.T, heartbeatTimeout, replaceNodesAfter wire.Duration) *rig {
 	t.Helper()
 	ledger, site := testbed.NewLedger(t), testbed.NewSite(t)
-	testbed.Must(t, site.AddRegion(t.Context(), catalog.Declaration{Name: "westeurope", HeartbeatTimeout: &heartbeatTimeout, ReplaceNodesAfter: &replaceNodesAfter}))
+	testbed.Must(t, site.AddRegion(t.Context(), catalog.Declaration{
+		Name: "westeurope", HeartbeatTimeout: &heartbeatTimeout, ReplaceNodesAfter: &replaceNodesAfter,
+	}))
 	return &rig{site.Tenant(t), t, ledger}
 }
 

@@ -34,7 +34,8 @@ func (r *rig) limit(role datadir.Role, resource int, to uint64) (lift func()) {
 func (r *rig) fillDisk() (makeRoom func()) {
 	r.t.Helper()
 	makeRoom = r.limit(datadir.Engine, unix.RLIMIT_FSIZE, 0)
-	r.REST.Post("/jobs", `{"id": "refused", "poolInfo": {"poolId": "p1"}}`).Refuses(503, "ServerBusy", "cannot write to its database", "full disk", "batchhub clean")
+	r.REST.Post("/jobs", `{"id": "refused", "poolInfo": {"poolId": "p1"}}`).
+		Refuses(503, "ServerBusy", "cannot write to its database", "full disk", "batchhub clean")
 	return makeRoom
 }
 

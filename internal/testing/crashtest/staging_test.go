@@ -39,7 +39,8 @@ func TestATaskResumesFromItsCheckpointAfterItsNodeIsLost(t *testing.T) {
 	second := r.awaitStart("t", 2)
 	r.ledger.OpenAll()
 	r.wantSuccess("t", 2, 1)
-	if got := r.REST.Get("/jobs/work/tasks/t/files/stdout.txt").Body; got != "from-"+first.Node || second.Node == first.Node || len(r.Stored("saved")) > 0 {
+	got := r.REST.Get("/jobs/work/tasks/t/files/stdout.txt").Body
+	if got != "from-"+first.Node || second.Node == first.Node || len(r.Stored("saved")) > 0 {
 		t.Errorf("on %s it found %q, and it left %d checkpoints", second.Node, got, len(r.Stored("saved")))
 	}
 }
@@ -107,8 +108,10 @@ func TestLargeFilesDoNotGrowTheEngineOrTheAgent(t *testing.T) {
 	r := newRig(t, never, never).withPool(1, 1)
 	r.LinkStorage().Complete(testbed.TaskSpec("warm-up", "true"))
 	size := fmt.Sprint(*streamedMiB << 20)
-	output, input := testbed.TaskSpec("output", "sh -c 'head -c "+size+" /dev/zero > big'"), testbed.TaskSpec("input", "sh -c 'test $(wc -c < big) = "+size+"'")
-	output.OutputFiles, input.ResourceFiles = []wire.OutputFile{testbed.Output("big", "data", "")}, []wire.ResourceFile{{AutoStorageContainerName: "data"}}
+	output := testbed.TaskSpec("output", "sh -c 'head -c "+size+" /dev/zero > big'")
+	input := testbed.TaskSpec("input", "sh -c 'test $(wc -c < big) = "+size+"'")
+	output.OutputFiles = []wire.OutputFile{testbed.Output("big", "data", "")}
+	input.ResourceFiles = []wire.ResourceFile{{AutoStorageContainerName: "data"}}
 
 	engine, agent := r.peakMiB(datadir.Engine), r.peakMiB(datadir.Agent)
 	t.Logf("at first: engine %d MiB, agent %d MiB", engine, agent)

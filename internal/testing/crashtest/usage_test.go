@@ -14,7 +14,9 @@ import (
 func TestProcessorAndMemorySamplesFollowRealWork(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, soon, never).withPool(1, 2)
-	testbed.Must(t, r.EnableAutoScale(t.Context(), r.P1, wire.AutoScale{AutoScaleFormula: "$TargetDedicatedNodes = 1", AutoScaleEvaluationInterval: new(soon)}))
+	testbed.Must(t, r.EnableAutoScale(t.Context(), r.P1, wire.AutoScale{
+		AutoScaleFormula: "$TargetDedicatedNodes = 1", AutoScaleEvaluationInterval: new(soon),
+	}))
 	await := func(condition string) {
 		t.Helper()
 		body := fmt.Sprintf(`{"autoScaleFormula": "cpu = max($CPUPercent.GetSample(1)); mb = max($MemoryBytes.GetSample(1)); holds = %s"}`, condition)

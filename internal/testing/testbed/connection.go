@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Hold makes a GET without TLS, and gives its connection, which the engine must have kept for the credential that sign adds.
+// Hold makes a GET without TLS, with the credential that sign adds, and returns its connection. The engine must keep that open.
 func Hold(tb testing.TB, url string, sign func(*http.Request)) net.Conn {
 	tb.Helper()
 	request, err := http.NewRequestWithContext(tb.Context(), http.MethodGet, url, nil)
@@ -35,10 +35,10 @@ func Bearer(token string) func(*http.Request) {
 	return func(r *http.Request) { r.Header.Set("Authorization", "Bearer "+token) }
 }
 
-// AwaitClosed waits until the other end has closed each connection. They are named by what they have.
+// AwaitClosed waits until the other end has closed each connection. The keys describe their credentials, for the failure's message.
 func AwaitClosed(tb testing.TB, conns map[string]net.Conn) {
 	tb.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitTimeout)
 	for name, conn := range conns {
 		Must(tb, conn.SetReadDeadline(deadline))
 		if _, err := io.Copy(io.Discard, conn); errors.Is(err, os.ErrDeadlineExceeded) {

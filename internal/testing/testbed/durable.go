@@ -27,7 +27,8 @@ func (h *TaskHub) Node(variables []string, script string, args ...string) *Proce
 	script, err := filepath.Abs(script)
 	Must(h.tb, err)
 	return Start(h.tb, h.site.Dir, slices.Concat([]string{
-		wire.HubEndpointVariable + "=" + h.Endpoint, wire.HubNameVariable + "=" + h.ID.Name, wire.HubKeyVariable + "=" + h.Key, "NODE_PATH=" + h.site.nodePath(),
+		wire.HubEndpointVariable + "=" + h.Endpoint, wire.HubNameVariable + "=" + h.ID.Name, wire.HubKeyVariable + "=" + h.Key,
+		"NODE_PATH=" + h.site.nodePath(),
 	}, variables), "node", append([]string{script}, args...)...)
 }
 

@@ -57,7 +57,7 @@ func like(moderate string, values ...string) (edges []Edge) {
 	return edges
 }
 
-// Edges covers each time, duration and number in a type, and the depth of whatever takes any JSON.
+// Edges lists extreme values for each time, duration and number in a type, and deep nesting for whatever takes any JSON.
 func Edges(of reflect.Type) []Edge {
 	return edgesAt(nil, of, func(t reflect.Type, depth int) []Edge {
 		switch zero := reflect.Zero(t); {
@@ -76,7 +76,7 @@ func Edges(of reflect.Type) []Edge {
 	})
 }
 
-// Oddities are the rest: each property null, each object and list empty, each flag either way, and odd texts.
+// Oddities are the unusual values that Edges leaves out: each property null, each object and list empty, each flag either way, and odd texts.
 func Oddities(of reflect.Type) []Edge {
 	return edgesAt(nil, of, func(t reflect.Type, depth int) []Edge {
 		switch kind := t.Kind(); {
@@ -95,7 +95,7 @@ func Oddities(of reflect.Type) []Edge {
 	})
 }
 
-// Nested is so many JSON arrays, each in the one before.
+// Nested returns JSON arrays that are nested to the depth.
 func Nested(depth int) string {
 	return strings.Repeat("[", depth) + strings.Repeat("]", depth)
 }

@@ -80,7 +80,7 @@ func (h *TaskHub) Begin(name, id string, input any) {
 // Ended waits until an orchestration has ended.
 func (h *TaskHub) Ended(id string) *dt.Orchestration {
 	h.tb.Helper()
-	ctx, cancel := context.WithTimeout(h.tb.Context(), patience)
+	ctx, cancel := context.WithTimeout(h.tb.Context(), waitTimeout)
 	defer cancel()
 	reply, err := h.WaitForInstanceCompletion(ctx, &dt.GetRequest{InstanceId: id, WithPayloads: true})
 	if err != nil {

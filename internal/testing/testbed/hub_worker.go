@@ -29,10 +29,13 @@ func ServeSums(t *testing.T, hub *client.HubConn, last int32) (stop func()) {
 		// A failed call means that the engine has gone, and then so has the stream.
 		for item, err := items.Recv(); err == nil; item, err = items.Recv() {
 			if episode := item.GetEpisode(); episode != nil {
-				_, _ = hub.CompleteOrchestratorTask(ctx, &dt.EpisodeResult{InstanceId: episode.InstanceId, Token: item.Token, Actions: []*dt.Action{nextStep(episode)}})
+				_, _ = hub.CompleteOrchestratorTask(ctx, &dt.EpisodeResult{
+					InstanceId: episode.InstanceId, Token: item.Token, Actions: []*dt.Action{nextStep(episode)},
+				})
 			} else if activity := item.GetActivity(); activity != nil && activity.TaskId <= last {
 				_, _ = hub.CompleteActivityTask(ctx, &dt.ActivityResult{
-					InstanceId: activity.Execution.InstanceId, TaskId: activity.TaskId, Token: item.Token, Result: wrapperspb.String(strconv.Itoa(int(activity.TaskId))),
+					InstanceId: activity.Execution.InstanceId, TaskId: activity.TaskId, Token: item.Token,
+					Result: wrapperspb.String(strconv.Itoa(int(activity.TaskId))),
 				})
 			} else if batch := item.GetEntityBatch(); batch != nil {
 				_, _ = hub.CompleteEntityTask(ctx, countOperations(batch, item.Token))
@@ -64,5 +67,6 @@ func nextStep(episode *dt.Episode) *dt.Action {
 	if next <= Steps {
 		return &dt.Action{Id: next, Kind: &dt.Action_ScheduleTask{ScheduleTask: &dt.ScheduleTask{Name: "step"}}}
 	}
-	return &dt.Action{Id: next, Kind: &dt.Action_Complete{Complete: &dt.Complete{Status: dt.Status_COMPLETED, Result: wrapperspb.String(strconv.Itoa(sum))}}}
+	complete := &dt.Complete{Status: dt.Status_COMPLETED, Result: wrapperspb.String(strconv.Itoa(sum))}
+	return &dt.Action{Id: next, Kind: &dt.Action_Complete{Complete: complete}}
 }

@@ -31,7 +31,7 @@ type Entry struct {
 	PID                    int
 }
 
-// NewLedger holds every task until it is opened.
+// NewLedger makes a ledger whose tasks all wait until Open or OpenAll lets them end.
 func NewLedger(tb testing.TB) *Ledger {
 	tb.Helper()
 	l := &Ledger{tb, tb.TempDir()}

@@ -91,7 +91,8 @@ func Nomad(tb testing.TB, datacenters ...string) *NomadCluster {
 	})
 	start := func(name, datacenter, role string, http, rpc int) *Process {
 		config := filepath.Join(dir, name+".hcl")
-		Must(tb, os.WriteFile(config, fmt.Appendf(nil, nomadCommon+role, name, datacenter, filepath.Join(dir, name, "data"), http, rpc, FreePort(tb)), 0o600))
+		text := fmt.Appendf(nil, nomadCommon+role, name, datacenter, filepath.Join(dir, name, "data"), http, rpc, FreePort(tb))
+		Must(tb, os.WriteFile(config, text, 0o600))
 		return Start(tb, dir, []string{"CHECKPOINT_DISABLE=1"}, program, "agent", "-config", config)
 	}
 	http, rpc := FreePort(tb), FreePort(tb)

@@ -44,7 +44,7 @@ func Postgres(tb testing.TB) *PostgresServer {
 	password := filepath.Join(s.dir, "password")
 	Must(tb, os.WriteFile(password, []byte(s.Password), 0o600))
 	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root.
-		s.handToNobody(s.dir, password)
+		s.chownToNobody(s.dir, password)
 	}
 	// The collation is one that does not sort by bytes, as on most real servers.
 	s.run("initdb", "--username=batchhub", "--pwfile="+password, "--auth=scram-sha-256", "--no-sync",
@@ -76,7 +76,7 @@ func postgresPrograms(tb testing.TB) string {
 	return filepath.Dir(control)
 }
 
-func (s *PostgresServer) handToNobody(paths ...string) {
+func (s *PostgresServer) chownToNobody(paths ...string) {
 	s.tb.Helper()
 	nobody, err := user.Lookup("nobody")
 	Must(s.tb, err)
@@ -94,7 +94,8 @@ func (s *PostgresServer) url(database string) string {
 
 func (s *PostgresServer) try(program string, args ...string) (string, error) {
 	command := exec.CommandContext(context.Background(), filepath.Join(s.bin, program), args...)
-	command.Dir, command.SysProcAttr = s.dir, &syscall.SysProcAttr{Credential: s.account}
+	command.Dir = s.dir
+	command.SysProcAttr = &syscall.SysProcAttr{Credential: s.account}
 	command.Env = []string{"PATH=/usr/bin:/bin", "LC_ALL=C", "PGCTLTIMEOUT=120", "PGDATA=" + filepath.Join(s.dir, "data")}
 	output, err := command.CombinedOutput()
 	return string(output), err
@@ -115,7 +116,7 @@ func (s *PostgresServer) Start() {
 		fmt.Sprintf("-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c shared_buffers=32MB", s.port))
 }
 
-// Crash ends the server with no checkpoint and no farewell to its clients.
+// Crash ends the server with no checkpoint and no notice to its clients.
 func (s *PostgresServer) Crash() {
 	s.tb.Helper()
 	s.run("pg_ctl", "stop", "--mode=immediate")

@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// newerSyntax is what pg_dump writes that PostgreSQL 15 may not read. Neither says anything of the data.
+// newerSyntax is what pg_dump writes that PostgreSQL 15 may not read. Neither kind of line affects the data.
 var newerSyntax = regexp.MustCompile(`(?m)^(SET transaction_timeout |\\(un)?restrict ).*\n`)
 
 // Dump gives a database as SQL.

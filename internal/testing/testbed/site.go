@@ -28,7 +28,7 @@ type Site struct {
 	trust []byte
 }
 
-// NewSite starts nothing yet.
+// NewSite makes a site in a temporary directory. It starts no engine yet.
 func NewSite(tb testing.TB) *Site {
 	tb.Helper()
 	dir := tb.TempDir()
@@ -37,7 +37,7 @@ func NewSite(tb testing.TB) *Site {
 	s.Client = client.New(func(ctx context.Context) (client.Target, error) {
 		found, err := s.Launcher.Ensure(ctx)
 		return found.Target(), err
-	}, patience)
+	}, waitTimeout)
 	tb.Cleanup(func() {
 		if _, err := s.Launcher.Stop(context.Background()); err != nil {
 			tb.Errorf("stopping the engine: %v", err)
@@ -53,7 +53,7 @@ func (s *Site) Batchhub(args ...string) *Process {
 	return Start(s.tb, s.Dir, nil, Binary(s.tb), args...)
 }
 
-// Processes lists those that run from the data directory or for its nodes: engine, agent, guard and tasks.
+// Processes lists the processes that run from the data directory or for its nodes: engine, agent, guard and tasks.
 // Without /proc it sees the first two alone.
 func (s *Site) Processes() []int {
 	var pids []int

@@ -56,5 +56,8 @@ func Output(pattern, container, path string) wire.OutputFile {
 	} else {
 		to.Extra.Name = container
 	}
-	return wire.OutputFile{FilePattern: pattern, Destination: wire.OutputDestination{Container: to}, UploadOptions: wire.UploadOptions{UploadCondition: wire.OnCompletion}}
+	return wire.OutputFile{
+		FilePattern: pattern, Destination: wire.OutputDestination{Container: to},
+		UploadOptions: wire.UploadOptions{UploadCondition: wire.OnCompletion},
+	}
 }

@@ -32,7 +32,7 @@ type Tenant struct {
 	REST Caller
 }
 
-// Tenant adds an account with a name of its own. Failures are tb's.
+// Tenant adds an account with a name of its own. The tenant's failures end tb, and not the site's test.
 func (s *Site) Tenant(tb testing.TB) *Tenant {
 	tb.Helper()
 	view := *s

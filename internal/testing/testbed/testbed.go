@@ -22,8 +22,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 )
 
-// patience ends a wait that would otherwise hang the suite. No test measures time by it.
-const patience = 2 * time.Minute
+// waitTimeout ends a wait that would otherwise hang the suite. No test measures time by it.
+const waitTimeout = 2 * time.Minute
 
 // Root is the top of the repository.
 func Root() string {
@@ -69,7 +69,7 @@ func Must(tb testing.TB, err error) {
 // Eventually waits for a condition.
 func Eventually(tb testing.TB, what string, holds func() bool) {
 	tb.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	defer cancel()
 	if client.Poll(ctx, func() (bool, error) { return holds(), nil }) != nil {
 		tb.Fatalf("gave up waiting until %s", what)
@@ -115,11 +115,13 @@ func Start(tb testing.TB, dir string, environment []string, program string, args
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "BATCHHUB_") || strings.HasPrefix(variable, "TF_")
 	})
-	p.command.Dir, p.command.Env = dir, slices.Concat(inherited, environment)
-	p.command.Stdout, p.command.Stderr, p.command.SysProcAttr = &p.stdout, &p.stderr, &syscall.SysProcAttr{Setpgid: true}
+	p.command.Dir = dir
+	p.command.Env = slices.Concat(inherited, environment)
+	p.command.Stdout, p.command.Stderr = &p.stdout, &p.stderr
+	p.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	Must(tb, p.command.Start())
 	go func() {
-		_ = p.command.Wait() // The exit code says it.
+		_ = p.command.Wait() // Process.Wait reports the exit code.
 		close(p.ended)
 	}()
 	tb.Cleanup(func() {
@@ -158,7 +160,7 @@ func (p *Process) Wait() Result {
 	p.tb.Helper()
 	select {
 	case <-p.ended:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		p.tb.Fatalf("%s has not ended:\n%s", p.command, p.Output())
 	}
 	return Result{p.stdout.String(), p.stderr.String(), p.command.ProcessState.ExitCode()}

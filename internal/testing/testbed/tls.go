@@ -27,17 +27,19 @@ type Authority struct {
 	File string
 }
 
-// NewAuthority makes one that nothing trusts yet.
+// NewAuthority makes a CA that nothing trusts yet.
 func NewAuthority(tb testing.TB) *Authority {
 	tb.Helper()
 	a := &Authority{tb: tb, File: filepath.Join(tb.TempDir(), "ca.pem")}
-	a.certificate = &x509.Certificate{Subject: pkix.Name{CommonName: "test " + rand.Text()}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign}
+	a.certificate = &x509.Certificate{
+		Subject: pkix.Name{CommonName: "test " + rand.Text()}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	}
 	a.PEM, a.key = a.sign(a.certificate)
 	Must(tb, os.WriteFile(a.File, a.PEM, 0o600))
 	return a
 }
 
-// sign makes a key and its certificate. The first is the authority's own.
+// sign makes a key and its certificate. The first call makes the authority's own, which is self-signed.
 func (a *Authority) sign(template *x509.Certificate) ([]byte, *ecdsa.PrivateKey) {
 	a.tb.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
@@ -101,11 +103,12 @@ func (s *Site) ServeTLS(ca *Authority, flags ...string) *Served {
 		return err == nil
 	})
 	served := &Served{Process: process, Target: client.Target{Endpoint: found.Endpoint, Token: found.Token, CA: ca.PEM}, CAFile: ca.File}
-	s.Client, s.trust = client.New(client.Fixed(served.Target), patience), ca.PEM
+	s.Client = client.New(client.Fixed(served.Target), waitTimeout)
+	s.trust = ca.PEM
 	return served
 }
 
-// Environment leads the provider and the command line to the engine.
+// Environment has the variables that point the provider and the command line at the engine.
 func (s *Served) Environment() []string {
 	return []string{"BATCHHUB_ENDPOINT=" + s.Endpoint, "BATCHHUB_TOKEN=" + s.Token, "BATCHHUB_CA_FILE=" + s.CAFile}
 }

@@ -51,7 +51,8 @@ func chart(all figures) string {
 			}
 			middle, end := y+rowHeight/2, x(slices.Max(f.values))
 			fmt.Fprintf(&body, `<text x="%d" y="%d" text-anchor="end">%s</text>`, labelWidth-10, middle+5, b.label)
-			fmt.Fprintf(&body, `<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/>`, labelWidth, middle-barHeight/2, x(f.median())-labelWidth, barHeight, colour)
+			fmt.Fprintf(&body, `<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/>`,
+				labelWidth, middle-barHeight/2, x(f.median())-labelWidth, barHeight, colour)
 			fmt.Fprintf(&body, `<path d="M%.1f %dH%.1f" stroke="#1f2328"/>`, x(slices.Min(f.values)), middle, end)
 			fmt.Fprintf(&body, `<text x="%.1f" y="%d">%s</text>`+"\n", end+8, middle+5, short(f.median()))
 			y += rowHeight

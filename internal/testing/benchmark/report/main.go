@@ -33,7 +33,7 @@ func (all figures) find(benchmark, unit string) *figure {
 	return nil
 }
 
-// result leaves out the number of processors and of iterations.
+// result matches a benchmark's line, and captures its name and its figures.
 var result = regexp.MustCompile(`(?m)^Benchmark(\S+?)(?:-\d+)?[ \t]+\d+[ \t]+(.+)$`)
 
 func parse(output string) (all figures) {
@@ -53,7 +53,7 @@ func parse(output string) (all figures) {
 	return all
 }
 
-// short keeps three digits, or all those before the point.
+// short formats a value with three significant digits, or with all those before the point.
 func short(value float64) string {
 	if value >= 100 {
 		return strconv.FormatFloat(value, 'f', 0, 64)
@@ -65,7 +65,8 @@ func tabulate(out io.Writer, all figures) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "BENCHMARK\tMEDIAN\tUNIT\tRANGE\tRUNS")
 	for _, f := range all {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s to %s\t%d\n", f.benchmark, short(f.median()), f.unit, short(slices.Min(f.values)), short(slices.Max(f.values)), len(f.values))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s to %s\t%d\n",
+			f.benchmark, short(f.median()), f.unit, short(slices.Min(f.values)), short(slices.Max(f.values)), len(f.values))
 	}
 	return table.Flush()
 }

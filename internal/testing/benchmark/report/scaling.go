@@ -9,7 +9,8 @@ import (
 	"text/tabwriter"
 )
 
-// highestRatio leaves room above the 10 of linear work for sorting, caches and noise.
+// highestRatio bounds how much longer a step may take at ten times the size. It leaves room
+// above the 10 of linear work for sorting, caches and noise.
 const highestRatio = 15
 
 // deepListingRatio is for the one case whose answer itself is not linear: each entry has its whole
