@@ -82,11 +82,6 @@ func TallyOf(state TaskState, result Result) TaskCounts {
 	}
 }
 
-// TargetNodes adds the dedicated and the low-priority target.
-func (p *PoolSpec) TargetNodes() int {
-	return p.TargetDedicatedNodes + p.TargetLowPriorityNodes
-}
-
 // Problems says why a pool has fewer usable nodes than its target.
 func (p *Pool) Problems() []string {
 	problems := []string{}
@@ -102,6 +97,18 @@ func (p *Pool) Problems() []string {
 	}
 	for _, resize := range p.ResizeErrors {
 		problems = append(problems, fmt.Sprintf("%s (%s)", resize.Message, resize.Code))
+	}
+	return problems
+}
+
+// Problems says why a hub's managed workers do not serve.
+func (f WorkerScale) Problems() []string {
+	problems := []string{}
+	if f.Obstacle != nil {
+		problems = append(problems, f.Obstacle.Message)
+	}
+	if f.Crashes > 0 {
+		problems = append(problems, f.Failure)
 	}
 	return problems
 }

@@ -43,3 +43,10 @@ type Shutdown struct {
 	// KeepNodes leaves tasks running, for the next engine to adopt.
 	KeepNodes bool `json:"keepNodes,omitempty"`
 }
+
+// TokenRotation replaces the engine's token. The caller picks the new one, so that a lost reply locks no one out.
+type TokenRotation struct {
+	Token string `json:"token"`
+	// Overlap is how much longer the earlier tokens are good for, at most.
+	Overlap Duration `json:"overlap"`
+}

@@ -22,15 +22,3 @@ func ParseInstanceID(text string) (InstanceID, error) {
 	}
 	return InstanceID{}, fmt.Errorf("%q is not the id of an orchestration, which has the form LOCATION/ACCOUNT/hubs/HUB/instances/ID", text)
 }
-
-// Problems says why a hub's managed workers do not serve.
-func (f WorkerScale) Problems() []string {
-	problems := []string{}
-	if f.Obstacle != nil {
-		problems = append(problems, f.Obstacle.Message)
-	}
-	if f.Crashes > 0 {
-		problems = append(problems, f.Failure)
-	}
-	return problems
-}

@@ -236,3 +236,8 @@ type PoolResize struct {
 func NewPoolResize() PoolResize {
 	return PoolResize{ResizeTimeout: DefaultResizeTimeout, NodeDeallocationOption: DeallocateRequeue}
 }
+
+// TargetNodes adds the dedicated and the low-priority target.
+func (p *PoolSpec) TargetNodes() int {
+	return p.TargetDedicatedNodes + p.TargetLowPriorityNodes
+}

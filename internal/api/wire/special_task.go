@@ -20,26 +20,6 @@ func (l Limits) Constraints() TaskConstraints {
 	return TaskConstraints{*cmp.Or(l.MaxWallClockTime, new(Unlimited)), *cmp.Or(l.RetentionTime, new(DefaultRetention)), l.MaxTaskRetryCount}
 }
 
-// Program is what every kind of task has.
-type Program struct {
-	CommandLine         string         `json:"commandLine"`
-	EnvironmentSettings []NameValue    `json:"environmentSettings,omitempty"`
-	ResourceFiles       []ResourceFile `json:"resourceFiles,omitempty"`
-	// UserIdentity is recorded only: every process runs as the agent's user.
-	UserIdentity *UserIdentity `json:"userIdentity,omitempty"`
-}
-
-// UserIdentity is whom a task asks to run as.
-type UserIdentity struct {
-	AutoUser *AutoUser `json:"autoUser,omitempty"`
-}
-
-// AutoUser is a user that Batch would make.
-type AutoUser struct {
-	Scope          string `json:"scope,omitempty"`
-	ElevationLevel string `json:"elevationLevel,omitempty"`
-}
-
 // TokenSettings asks for a token in AZ_BATCH_AUTHENTICATION_TOKEN. Its one kind of access is "job".
 type TokenSettings struct {
 	Access []string `json:"access,omitempty"`
@@ -108,19 +88,4 @@ type ChoreInfo struct {
 	Execution
 	TaskRootDirectory    string `json:"taskRootDirectory"`
 	TaskRootDirectoryURL string `json:"taskRootDirectoryUrl"`
-}
-
-// MultiInstance runs a task on several nodes at once.
-type MultiInstance struct {
-	NumberOfInstances       *int           `json:"numberOfInstances,omitempty"`
-	CoordinationCommandLine string         `json:"coordinationCommandLine"`
-	CommonResourceFiles     []ResourceFile `json:"commonResourceFiles,omitempty"`
-}
-
-// Subtask is the part of a multi-instance task on a node other than the primary's.
-type Subtask struct {
-	ID int `json:"id"`
-	Lifecycle[TaskState]
-	Execution
-	NodeInfo *NodeInfo `json:"nodeInfo"`
 }

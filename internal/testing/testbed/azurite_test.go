@@ -21,7 +21,8 @@ func TestAzuriteHonoursItsSASURLs(t *testing.T) {
 		Must(t, err)
 		response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 		Must(t, err)
-		if Must(t, response.Body.Close()); response.StatusCode != want {
+		Must(t, response.Body.Close())
+		if response.StatusCode != want {
 			t.Errorf("%s gives %s, want %d", url, response.Status, want)
 		}
 	}

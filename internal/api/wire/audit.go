@@ -1,13 +1,8 @@
 package wire
 
-import "time"
-
-// TokenRotation replaces the engine's token. The caller picks the new one, so that a lost reply locks no one out.
-type TokenRotation struct {
-	Token string `json:"token"`
-	// Overlap is how much longer the earlier tokens are good for, at most.
-	Overlap Duration `json:"overlap"`
-}
+import (
+	"time"
+)
 
 // AuditEntry is one change that a caller asked for.
 type AuditEntry struct {
