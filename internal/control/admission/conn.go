@@ -14,19 +14,19 @@ type conn struct {
 	host     string
 	opened   time.Time
 
-	// mu is taken before the listener's.
+	// mu is locked before the listener's mutex, never after it.
 	mu                sync.Mutex
 	anonymous, closed bool
-	// credentials holds a check for each one in use, and any that passes keeps the connection.
+	// credentials holds a validity check for each credential in use. The connection stays open while any of them passes.
 	credentials map[any]func() bool
-	// admissions tells check whether credentials has changed meanwhile.
+	// admissions counts the changes to credentials, so that check can tell whether its result is stale.
 	admissions int
 	// deadline is zero while the connection has a credential.
 	deadline time.Time
 	timer    *time.Timer
 }
 
-// localAddr leads back to its connection. Both HTTP and gRPC give a handler the address, through any layers of TLS and multiplexing.
+// localAddr lets a handler find its connection: both HTTP and gRPC hand it the local address, through any layers of TLS and multiplexing.
 type localAddr struct {
 	net.Addr
 	conn *conn
@@ -34,8 +34,8 @@ type localAddr struct {
 
 func (c *conn) LocalAddr() net.Addr { return localAddr{c.Conn.LocalAddr(), c} }
 
-// Admit keeps the connection with a local address for as long as valid holds.
-// It replaces an earlier check with that key. Those with other keys stay, as for the streams of one gRPC channel.
+// Admit keeps the connection that has this local address open for as long as valid returns true.
+// It replaces an earlier check with the same key. Checks with other keys stay, since the streams of one gRPC channel may differ.
 func Admit(local net.Addr, key any, valid func() bool) {
 	address, ok := local.(localAddr)
 	if !ok {
@@ -44,13 +44,14 @@ func Admit(local net.Addr, key any, valid func() bool) {
 	c := address.conn
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.credentials[key], c.deadline = valid, time.Time{}
+	c.credentials[key] = valid
+	c.deadline = time.Time{}
 	c.admissions++
-	c.endAnonymity()
+	c.leaveAnonymousList()
 }
 
-// demandCredential makes the connection show one again.
-func (c *conn) demandCredential() {
+// requireNewCredential forgets the connection's credentials, and gives it the usual time to show one again.
+func (c *conn) requireNewCredential() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	clear(c.credentials)
@@ -60,21 +61,22 @@ func (c *conn) demandCredential() {
 	}
 }
 
-// expireIn never puts a deadline off. The caller holds mu.
+// expireIn sets the deadline, unless the connection already has an earlier one. The caller holds mu.
 func (c *conn) expireIn(wait time.Duration) {
 	if deadline := time.Now().Add(wait); c.deadline.IsZero() || deadline.Before(c.deadline) {
 		c.deadline = deadline
 	}
 }
 
-// endAnonymity needs mu to be held.
-func (c *conn) endAnonymity() {
+// leaveAnonymousList takes the connection off the listener's list of anonymous ones. The caller holds mu.
+func (c *conn) leaveAnonymousList() {
 	if c.anonymous {
 		c.anonymous = false
 		c.listener.untrack(c)
 	}
 }
 
+// check runs on a timer, and closes the connection once it has been without a valid credential for too long.
 func (c *conn) check() {
 	c.mu.Lock()
 	checks, admissions := slices.Collect(maps.Values(c.credentials)), c.admissions
@@ -102,6 +104,6 @@ func (c *conn) Close() error {
 	defer c.mu.Unlock()
 	c.closed = true
 	c.timer.Stop()
-	c.endAnonymity()
+	c.leaveAnonymousList()
 	return err
 }

@@ -1,6 +1,6 @@
 // Package admission keeps a connection only for as long as it has a credential.
 //
-// A new connection is anonymous. It has a few seconds to show a credential, and makes way when too many others are anonymous too.
+// A new connection is anonymous. It has a few seconds to show a credential, and is evicted if too many others are anonymous too.
 // Once it has shown one it may be idle or slow for any time, and is closed when that credential ends.
 package admission
 
@@ -17,11 +17,11 @@ import (
 const (
 	defaultTimeout  = 10 * time.Second
 	defaultInterval = time.Second
-	mostAnonymous   = 1024
-	// A new connection has a head start, in which it is safe from eviction and later ones wait in the system's queue.
-	// With few places it is shorter, so that a full queue of 4,096 still passes in about two seconds.
-	longestHeadStart  = 100 * time.Millisecond
-	headStartPerPlace = 500 * time.Microsecond
+	maxAnonymous    = 1024
+	// A new connection has a grace period, in which it is safe from eviction and later ones wait in the kernel's backlog.
+	// With a low limit the period is shorter, so that a full backlog of 4,096 still clears in about two seconds.
+	maxGracePeriod     = 100 * time.Millisecond
+	gracePerConnection = 500 * time.Microsecond
 
 	acceptPause     = 5 * time.Millisecond
 	warningInterval = time.Minute
@@ -31,7 +31,7 @@ const (
 type Limits struct {
 	// Timeout is how long a connection, or a later HTTP request on it, has to show a credential.
 	Timeout time.Duration
-	// Interval is the time between checks of a connection. One whose credential has ended gets one more, for its last reply.
+	// Interval is the time between checks of a connection. One whose credential has ended gets another interval to send its last reply.
 	Interval time.Duration
 	// Anonymous is how many connections may be open that have never shown a credential.
 	Anonymous int
@@ -53,7 +53,7 @@ type listener struct {
 func Listen(inner net.Listener, limits Limits, log *slog.Logger) net.Listener {
 	limits.Timeout = cmp.Or(limits.Timeout, defaultTimeout)
 	limits.Interval = cmp.Or(limits.Interval, defaultInterval)
-	limits.Anonymous = cmp.Or(limits.Anonymous, min(mostAnonymous, descriptorLimit()/4))
+	limits.Anonymous = cmp.Or(limits.Anonymous, min(maxAnonymous, descriptorLimit()/4))
 	return &listener{Listener: inner, Limits: limits, log: log, perHost: map[string]int{}, warned: map[string]time.Time{}}
 }
 
@@ -62,53 +62,54 @@ func (l *listener) Accept() (net.Conn, error) {
 		accepted, err := l.Listener.Accept()
 		switch {
 		case err == nil:
-			l.makeRoom()
+			l.evictUntilBelowLimit()
 			return l.track(accepted), nil
 		case errors.Is(err, net.ErrClosed):
-			l.hurryAnonymous()
+			l.expireAnonymousSoon()
 			return nil, err
 		}
-		// Descriptors or memory have run out, which passes.
-		l.warn("cannot accept connections for now", "error", err)
-		if victim, _ := l.nextVictim(); victim != nil {
-			_ = victim.Close()
+		// File descriptors or memory have run out, which is temporary.
+		l.warnRateLimited("cannot accept connections for now", "error", err)
+		if oldest, _ := l.nextToEvict(); oldest != nil {
+			_ = oldest.Close()
 		}
 		time.Sleep(acceptPause)
 	}
 }
 
-func (l *listener) makeRoom() {
+// evictUntilBelowLimit closes anonymous connections until there may be one more.
+func (l *listener) evictUntilBelowLimit() {
 	for {
-		switch victim, anonymous := l.nextVictim(); {
+		switch oldest, anonymous := l.nextToEvict(); {
 		case anonymous < l.Anonymous:
 			return
-		case victim == nil:
+		case oldest == nil:
 			time.Sleep(acceptPause)
 		default:
-			l.warn("too many connections have shown no credential; closing the oldest", "from", victim.host, "limit", l.Anonymous)
-			_ = victim.Close()
+			l.warnRateLimited("too many connections have shown no credential; closing the oldest", "from", oldest.host, "limit", l.Anonymous)
+			_ = oldest.Close()
 		}
 	}
 }
 
-// nextVictim is the oldest anonymous connection of the host that has most, so that one host cannot displace another's.
-// It is nil while that connection has its head start.
-func (l *listener) nextVictim() (victim *conn, anonymous int) {
+// nextToEvict picks the oldest anonymous connection of the host that has the most, so that one host cannot displace another's.
+// It returns nil while that connection is in its grace period.
+func (l *listener) nextToEvict() (oldest *conn, anonymous int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.anonymous) == 0 {
 		return nil, 0
 	}
-	victim = slices.MaxFunc(l.anonymous, func(a, b *conn) int { return l.perHost[a.host] - l.perHost[b.host] })
-	if time.Since(victim.opened) < min(longestHeadStart, time.Duration(l.Anonymous)*headStartPerPlace) {
-		victim = nil
+	oldest = slices.MaxFunc(l.anonymous, func(a, b *conn) int { return l.perHost[a.host] - l.perHost[b.host] })
+	if time.Since(oldest.opened) < min(maxGracePeriod, time.Duration(l.Anonymous)*gracePerConnection) {
+		oldest = nil
 	}
-	return victim, len(l.anonymous)
+	return oldest, len(l.anonymous)
 }
 
 func (l *listener) track(accepted net.Conn) *conn {
 	c := &conn{Conn: accepted, listener: l, opened: time.Now(), anonymous: true, credentials: map[any]func() bool{}}
-	c.host, _, _ = net.SplitHostPort(accepted.RemoteAddr().String()) // The system wrote it.
+	c.host, _, _ = net.SplitHostPort(accepted.RemoteAddr().String()) // The address of a TCP connection always splits.
 	l.mu.Lock()
 	l.anonymous = append(l.anonymous, c)
 	l.perHost[c.host]++
@@ -132,8 +133,8 @@ func (l *listener) untrack(c *conn) {
 	}
 }
 
-// hurryAnonymous keeps them from holding up a server that stops.
-func (l *listener) hurryAnonymous() {
+// expireAnonymousSoon keeps anonymous connections from holding up a server that is stopping.
+func (l *listener) expireAnonymousSoon() {
 	l.mu.Lock()
 	anonymous := slices.Clone(l.anonymous)
 	l.mu.Unlock()
@@ -146,8 +147,8 @@ func (l *listener) hurryAnonymous() {
 	}
 }
 
-// warn logs each message now and then, so that a flood of connections does not become one of lines.
-func (l *listener) warn(message string, args ...any) {
+// warnRateLimited logs each message at most once a minute, so that a flood of connections does not flood the log.
+func (l *listener) warnRateLimited(message string, args ...any) {
 	l.mu.Lock()
 	due := time.Since(l.warned[message]) >= warningInterval
 	if due {

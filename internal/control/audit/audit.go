@@ -27,18 +27,18 @@ const (
 )
 
 const (
-	// DefaultMegabytes bounds the record unless the user says otherwise.
+	// DefaultMegabytes is the size limit of the audit log unless the user sets another.
 	DefaultMegabytes = 100
-	// Files is how many the record is spread over. The oldest goes when the newest is full.
+	// Files is the number of files that the log rotates through. The oldest is deleted when the newest is full.
 	Files = 5
 
 	flushInterval = 200 * time.Millisecond
 	flushSize     = 64 << 10
-	// fieldLimit keeps a caller from filling the record with few calls.
+	// fieldLimit truncates long fields, so that a caller cannot fill the log with a few calls.
 	fieldLimit = 512
 )
 
-// Log is safe for concurrent use. A call pays for encoding its entry; the disk is written in batches, and never synced.
+// Log is safe for concurrent use. A call only encodes its entry; entries are written in batches, and never synced.
 type Log struct {
 	file *lumberjack.Logger
 	log  *slog.Logger
@@ -48,10 +48,10 @@ type Log struct {
 	closed  bool
 }
 
-// Open appends to the record at path, whose files together stay within so many megabytes.
+// Open appends to the log at path. Its files together stay within the given size.
 func Open(path string, megabytes int, log *slog.Logger) (*Log, error) {
 	l := &Log{log: log, file: &lumberjack.Logger{Filename: path, MaxSize: cmp.Or(megabytes, DefaultMegabytes) / Files, MaxBackups: Files - 1}}
-	// Opened later, it would bring back a data directory that has been deleted.
+	// The empty write opens the file at once. Opening it later could recreate a data directory that has been deleted.
 	_, err := l.file.Write(nil)
 	return l, err
 }
@@ -61,8 +61,9 @@ func (l *Log) Record(entry wire.AuditEntry) {
 	for _, field := range []*string{&entry.Name, &entry.Operation, &entry.Account, &entry.Object} {
 		*field = (*field)[:min(len(*field), fieldLimit)]
 	}
-	entry.Time, entry.Credential = time.Now().UTC().Truncate(time.Millisecond), cmp.Or(entry.Credential, Unknown)
-	line, _ := json.Marshal(entry) // It holds nothing that could fail.
+	entry.Time = time.Now().UTC().Truncate(time.Millisecond)
+	entry.Credential = cmp.Or(entry.Credential, Unknown)
+	line, _ := json.Marshal(entry) // No field of an entry can fail to encode.
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -81,7 +82,7 @@ func (l *Log) flush() {
 	l.write()
 }
 
-// write drops what the disk will not take: a full one must not stop the deletes that make room.
+// write drops the entries that cannot be written, since a full disk must not block the deletes that would free space.
 func (l *Log) write() {
 	defer l.pending.Reset()
 	if l.closed || l.pending.Len() == 0 {
@@ -92,13 +93,13 @@ func (l *Log) write() {
 	}
 }
 
-// Read is the function Read, with all that has been recorded so far.
+// Read flushes the pending entries, and then searches the log.
 func (l *Log) Read(query wire.AuditQuery) ([]wire.AuditEntry, error) {
 	l.flush()
 	return Read(l.file.Filename, query)
 }
 
-// Close writes what is pending.
+// Close writes the pending entries and closes the file.
 func (l *Log) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()

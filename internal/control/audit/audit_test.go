@@ -42,7 +42,7 @@ func TestOnlyTheTopLevelNameOfABodyIsTaken(t *testing.T) {
 	for body, want := range map[string]string{
 		`{"id": "a", "commandLine": "cut sh`: "a", `{"metadata": [{"name": "secret"}], "name": "b"}`: "b", `{"id": 3}`: "", `["id", "c"]`: "", ``: "",
 	} {
-		if got := nameIn([]byte(body)); got != want {
+		if got := objectName([]byte(body)); got != want {
 			t.Errorf("%s gives %q, want %q", body, got, want)
 		}
 	}

@@ -14,26 +14,26 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// headLimit is how much of a body is searched for the name of what it adds.
+// headLimit is how many bytes of a body are searched for the name of the object that it creates.
 const headLimit = 16 << 10
 
 type entryKey struct{}
 
-// Identify says whose credential a request has proved to hold.
+// Identify notes in a request's audit entry which credential authenticated it.
 func Identify(r *http.Request, kind, name string) {
 	if entry, ok := r.Context().Value(entryKey{}).(*wire.AuditEntry); ok {
 		entry.Credential, entry.Name = kind, name
 	}
 }
 
-// IsChange reports whether a request is more than a question.
+// IsChange reports whether a request may change something. A few POST routes only query.
 func IsChange(r *http.Request) bool {
 	if r.Method != http.MethodPost {
 		return r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodOptions
 	}
 	route := r.URL.Path
-	return !strings.HasSuffix(route, "/contents/missing") && !strings.HasSuffix(route, "/evaluateautoscale") && route != wire.AdminPrefix+"/audit/query" &&
-		!isPeer(r, "changes")
+	return !strings.HasSuffix(route, "/contents/missing") && !strings.HasSuffix(route, "/evaluateautoscale") &&
+		route != wire.AdminPrefix+"/audit/query" && !isPeer(r, "changes")
 }
 
 func isPeer(r *http.Request, operation string) bool {
@@ -50,18 +50,20 @@ func (l *Log) Handler(next http.Handler) http.Handler {
 		entry := &wire.AuditEntry{From: r.RemoteAddr, Operation: r.Method, Account: r.Header.Get(wire.AccountHeader), Object: r.URL.Path}
 		r = r.WithContext(context.WithValue(r.Context(), entryKey{}, entry))
 		reply, body := &statusWriter{ResponseWriter: w}, &headReader{ReadCloser: r.Body}
-		if r.Method == http.MethodPost && addsTo[path.Base(r.URL.Path)] {
+		if r.Method == http.MethodPost && collections[path.Base(r.URL.Path)] {
 			r.Body = body
 		}
 		next.ServeHTTP(reply, r)
 
 		status := cmp.Or(reply.status, http.StatusOK)
-		entry.Status, entry.Refused, entry.RequestID = strconv.Itoa(status), status >= http.StatusBadRequest, w.Header().Get("request-id")
-		// A failover pairs its jobs anew several times a second, to see that they are there.
+		entry.Status = strconv.Itoa(status)
+		entry.Refused = status >= http.StatusBadRequest
+		entry.RequestID = w.Header().Get("request-id")
+		// A failover calls "pair" several times a second as its health probe, which would flood the log.
 		if isPeer(r, "pair") && entry.Credential != "" {
 			return
 		}
-		if name := nameIn(body.head); name != "" {
+		if name := objectName(body.head); name != "" {
 			entry.Object += "/" + name
 		} else if query := r.URL.Query(); query.Has("container") {
 			entry.Object += "/" + query.Get("container") + "/" + query.Get("name")
@@ -70,14 +72,14 @@ func (l *Log) Handler(next http.Handler) http.Handler {
 	})
 }
 
-// addsTo holds the collections to which a POST adds the object that its body names.
-var addsTo = map[string]bool{
+// collections holds the path segments at which a POST creates the object that its body names.
+var collections = map[string]bool{
 	"accounts": true, "pools": true, "jobs": true, "tasks": true, "jobschedules": true,
 	"regions": true, "faults": true, "failovers": true, "hubs": true, "storage": true,
 }
 
-// nameIn finds the id or the name in the beginning of a JSON object.
-func nameIn(head []byte) (name string) {
+// objectName finds the "id" or "name" of a JSON object, of which head may be only the beginning.
+func objectName(head []byte) (name string) {
 	decoder := json.NewDecoder(bytes.NewReader(head))
 	if opening, _ := decoder.Token(); opening != json.Delim('{') {
 		return ""
@@ -94,6 +96,7 @@ func nameIn(head []byte) (name string) {
 	}
 }
 
+// headReader keeps a copy of the first headLimit bytes that are read through it.
 type headReader struct {
 	io.ReadCloser
 	head []byte

@@ -13,9 +13,9 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// Read gives the latest entries that match, oldest first. It passes over a line that a crash cut short.
+// Read returns the latest entries that match, oldest first. It skips a line that a crash cut short.
 func Read(path string, query wire.AuditQuery) ([]wire.AuditEntry, error) {
-	// Full files are named after the time, and so sort before the one in use.
+	// Rotated files have a timestamp in their names, and so sort before the one in use.
 	files, err := os.ReadDir(filepath.Dir(path))
 	if err != nil {
 		return nil, err

@@ -38,7 +38,7 @@ const (
 
 func sumLine(sum []byte, name string) string { return fmt.Sprintf("%x  %s\n", sum, name) }
 
-// archiveWriter adds entries, and keeps their checksums for the last.
+// archiveWriter adds entries, and collects their checksums for the final SHA256SUMS entry.
 type archiveWriter struct {
 	ctx    context.Context
 	buffer *bufio.Writer
@@ -80,7 +80,7 @@ func (w *archiveWriter) addJSON(name string, value any) error {
 	return w.addBytes(name, append(text, '\n'))
 }
 
-// finish is what makes an archive valid, so one that failed midway is never taken for whole.
+// finish writes the checksums, without which an archive is invalid, so one that failed midway is never mistaken for complete.
 func (w *archiveWriter) finish() error {
 	err := w.addBytes(sumsName, w.sums.Bytes())
 	for _, step := range []func() error{w.tar.Close, w.gzip.Close, w.buffer.Flush} {
@@ -91,7 +91,7 @@ func (w *archiveWriter) finish() error {
 	return err
 }
 
-// interruptible keeps a large file from holding up an interrupt.
+// interruptible is a reader that fails once its context ends, so that a large file does not delay an interrupt.
 type interruptible struct {
 	ctx context.Context
 	io.Reader

@@ -231,7 +231,8 @@ func TestARunningEmptyEngineBecomesTheBackupsEngine(t *testing.T) {
 	})
 	remote := []string{"BATCHHUB_ENDPOINT=" + found.Endpoint, "BATCHHUB_TOKEN=" + found.Token}
 	dir := t.TempDir()
-	testbed.Contains(t, testbed.Start(t, dir, remote, testbed.Binary(t), "restore", file).Succeeds(), "its endpoints change", "running at "+found.Endpoint)
+	testbed.Contains(t, testbed.Start(t, dir, remote, testbed.Binary(t), "restore", file).Succeeds(),
+		"its endpoints change", "running at "+found.Endpoint)
 	testbed.Contains(t, testbed.Start(t, dir, remote, testbed.Binary(t), "backup", "again").Succeeds(), was.ID, "1 file")
 }
 
@@ -261,7 +262,8 @@ func TestWhatTheRecordsNameIsNotDeletedUnderABackup(t *testing.T) {
 	tool := wire.PackageID{Account: account.ID(), Name: "tool", Version: "1"}
 	testbed.Must(t, site.PutPackage(ctx, tool, wire.Package{}, bytes.NewReader(zipped.Bytes())))
 	// This comes before the package, and is more than a connection can hold.
-	must(site.PutBlob(ctx, wire.BlobID{Storage: storage.ID(), Container: "aaa", Name: "large"}, bytes.NewReader(must(io.ReadAll(io.LimitReader(rand.Reader, 48<<20))))))
+	large := must(io.ReadAll(io.LimitReader(rand.Reader, 48<<20)))
+	must(site.PutBlob(ctx, wire.BlobID{Storage: storage.ID(), Container: "aaa", Name: "large"}, bytes.NewReader(large)))
 
 	var file bytes.Buffer
 	begun, refused, ended := make(chan struct{}), make(chan struct{}), make(chan error, 1)
@@ -277,6 +279,7 @@ func TestWhatTheRecordsNameIsNotDeletedUnderABackup(t *testing.T) {
 	testbed.Must(t, site.DeletePackage(client.NotingRetries(ctx, func(*wire.Error) { refuse() }), tool))
 	refuse()
 	testbed.Must(t, <-ended)
-	equal(t, "the zip is in the backup", slices.ContainsFunc(unpack(file.Bytes()), func(e entry) bool { return strings.HasSuffix(e.name, ".zip") }), true)
+	hasZip := slices.ContainsFunc(unpack(file.Bytes()), func(e entry) bool { return strings.HasSuffix(e.name, ".zip") })
+	equal(t, "the zip is in the backup", hasZip, true)
 	equal(t, "zips left", len(must(site.Blobs(ctx, storage.ID(), wire.PackageContainer, ""))), 0)
 }

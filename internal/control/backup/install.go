@@ -16,14 +16,14 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
-// portPatience lets an engine exit whose data directory has just been deleted.
-const portPatience = 2 * time.Second
+// portTimeout gives an engine whose data directory has just been deleted time to exit and free its port.
+const portTimeout = 2 * time.Second
 
-// ErrNotEmpty refuses to restore over anything.
+// ErrNotEmpty is the error for a restore into an engine that holds anything.
 var ErrNotEmpty = errors.New("the engine is not empty, and a restore replaces nothing; " +
 	"name a new data directory with --data-dir, or stop the engine and move its directory away")
 
-// checkEmpty also refuses blobs that have lost their database, since they may be newer than any backup.
+// checkEmpty fails if the directory holds records or blobs. Blobs count even without a database, since they may be newer than any backup.
 func checkEmpty(ctx context.Context, dir datadir.Dir) error {
 	if _, err := os.Stat(dir.Database()); err == nil {
 		records, err := store.Open(ctx, dir.Database())
@@ -65,10 +65,11 @@ func (s *Staged) Install() error {
 	})
 }
 
-// InstallWith is Install, where load takes the rows from a SQLite file.
+// InstallWith is Install for another kind of database: load copies the rows into it from the staged SQLite file.
 func (s *Staged) InstallWith(load func(staged string) error) error {
 	defer s.Discard()
-	for _, old := range []string{s.target.Storage(), s.target.Contents(), s.target.Database(), s.target.Database() + "-wal", s.target.Database() + "-shm"} {
+	database := s.target.Database()
+	for _, old := range []string{s.target.Storage(), s.target.Contents(), database, database + "-wal", database + "-shm"} {
 		if err := os.RemoveAll(old); err != nil {
 			return err
 		}
@@ -84,13 +85,13 @@ func (s *Staged) InstallWith(load func(staged string) error) error {
 	return load(s.work.Database())
 }
 
-// ClaimPort makes the backup's port the data directory's, since Terraform state names it. It does nothing if that is taken.
+// ClaimPort has the restored engine listen on the backup's port, since Terraform state refers to it. It does nothing if the port is in use.
 func (s *Staged) ClaimPort(ctx context.Context) (claimed bool, err error) {
 	if s.Port == 0 {
 		return false, nil
 	}
 	address := fmt.Sprintf("127.0.0.1:%d", s.Port)
-	ctx, cancel := context.WithTimeout(ctx, portPatience)
+	ctx, cancel := context.WithTimeout(ctx, portTimeout)
 	defer cancel()
 	_ = client.Poll(ctx, func() (bool, error) { // It fails only by running out of time.
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)

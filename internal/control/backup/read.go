@@ -19,7 +19,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/store"
 )
 
-const descriptionLimit = 16 << 20
+const metadataLimit = 16 << 20
 
 var errNotABackup = errors.New("this is not a batchhub backup, or its beginning is damaged; name a file that \"batchhub backup\" wrote")
 
@@ -30,12 +30,12 @@ func damaged(cause error) error {
 	return fmt.Errorf("the backup is damaged (%w); copy it again from where it came from, or use another", cause)
 }
 
-// archiveReader goes through a backup once, and learns only at its end whether all was intact.
+// archiveReader reads a backup in one pass, so it knows only at the end whether everything was intact.
 type archiveReader struct {
 	wire.Backup
 	gzip *gzip.Reader
 	tar  *tar.Reader
-	// sums is the hash of what SHA256SUMS must say, so that no list of entries is held.
+	// sums hashes the text that SHA256SUMS must have, so that no list of entries is kept in memory.
 	sums hash.Hash
 }
 
@@ -47,11 +47,12 @@ func openArchive(from io.Reader) (*archiveReader, error) {
 	}
 	r := &archiveReader{gzip: unzipped, tar: tar.NewReader(unzipped), sums: sha256.New()}
 	header, err := r.tar.Next()
-	if err != nil || header.Name != manifestName || r.entry(header, decodeInto(&r.Backup)) != nil || r.Format < 1 || r.EngineID == "" {
+	if err != nil || header.Name != manifestName || r.readEntry(header, decodeInto(&r.Backup)) != nil || r.Format < 1 || r.EngineID == "" {
 		return nil, errNotABackup
 	}
 	if newest := store.NewestSchema(); r.Format > Format || r.Schema > newest {
-		return nil, fmt.Errorf("the backup has format %d and schema %d, from batchhub %.40s, and this one reads up to format %d and schema %d; upgrade batchhub",
+		return nil, fmt.Errorf("the backup has format %d and schema %d, from batchhub %.40s, "+
+			"and this one reads up to format %d and schema %d; upgrade batchhub",
 			r.Format, r.Schema, r.Version, Format, newest)
 	}
 	return r, nil
@@ -59,12 +60,12 @@ func openArchive(from io.Reader) (*archiveReader, error) {
 
 func decodeInto(value any) func(io.Reader) error {
 	return func(body io.Reader) error {
-		return json.NewDecoder(io.LimitReader(body, descriptionLimit)).Decode(value)
+		return json.NewDecoder(io.LimitReader(body, metadataLimit)).Decode(value)
 	}
 }
 
-// entry lends the current entry's body, and notes its checksum.
-func (r *archiveReader) entry(header *tar.Header, use func(io.Reader) error) error {
+// readEntry passes the current entry's body to use, and records its checksum.
+func (r *archiveReader) readEntry(header *tar.Header, use func(io.Reader) error) error {
 	sum := sha256.New()
 	if err := use(io.TeeReader(r.tar, sum)); err != nil {
 		return err
@@ -76,8 +77,8 @@ func (r *archiveReader) entry(header *tar.Header, use func(io.Reader) error) err
 	return err
 }
 
-// each visits the tables' parts and then the files, none of whose names leads out of its folder.
-func (r *archiveReader) each(visit func(header *tar.Header, body io.Reader) error) error {
+// eachEntry visits the parts of the tables and then the files. It rejects a file whose name would escape its folder.
+func (r *archiveReader) eachEntry(visit func(header *tar.Header, body io.Reader) error) error {
 	for inFiles := false; ; {
 		header, err := r.tar.Next()
 		if err != nil {
@@ -88,9 +89,9 @@ func (r *archiveReader) each(visit func(header *tar.Header, body io.Reader) erro
 		case header.Typeflag != tar.TypeReg:
 			return damaged(fmt.Errorf("its entry %.200q is not a plain file", name))
 		case name == sumsName:
-			return r.checkSums()
+			return r.verifyChecksums()
 		case name == summaryName:
-			if err := r.entry(header, decodeInto(&r.BackupContents)); err != nil {
+			if err := r.readEntry(header, decodeInto(&r.BackupContents)); err != nil {
 				return damaged(err)
 			}
 			continue
@@ -99,13 +100,13 @@ func (r *archiveReader) each(visit func(header *tar.Header, body io.Reader) erro
 		case inFiles || !strings.HasPrefix(name, tablesFolder):
 			return damaged(fmt.Errorf("its entry %.200q has no place there", name))
 		}
-		if err := r.entry(header, use); err != nil {
+		if err := r.readEntry(header, use); err != nil {
 			return err
 		}
 	}
 }
 
-func (r *archiveReader) checkSums() error {
+func (r *archiveReader) verifyChecksums() error {
 	listed := sha256.New()
 	if _, err := io.Copy(listed, r.tar); err != nil {
 		return damaged(err)
@@ -125,7 +126,7 @@ func (r *archiveReader) checkSums() error {
 	return nil
 }
 
-// Begins reports whether a file begins as a backup, of whatever version.
+// Begins reports whether a file starts like a backup of any version.
 func Begins(file io.Reader) bool {
 	_, err := openArchive(file)
 	return !errors.Is(err, errNotABackup)
@@ -135,7 +136,7 @@ func Begins(file io.Reader) bool {
 func Verify(ctx context.Context, from io.Reader) (*wire.Backup, error) {
 	r, err := openArchive(interruptible{ctx, from})
 	if err == nil {
-		err = r.each(func(*tar.Header, io.Reader) error { return nil })
+		err = r.eachEntry(func(*tar.Header, io.Reader) error { return nil })
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

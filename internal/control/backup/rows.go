@@ -11,11 +11,11 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/store"
 )
 
-// partSize is about how much of a table one entry holds. A tar header needs the size first, so that is kept in memory.
+// partSize is roughly how much of a table one entry holds. A tar header needs the size first, so each part is built in memory.
 const partSize = 4 << 20
 
-// writeTable shows each row to note too.
-func writeTable(ctx context.Context, w *archiveWriter, from *store.Snapshot, table store.Table, note func(row []any) error) error {
+// writeTable adds a table to the archive in parts, and calls onRow for each row.
+func writeTable(ctx context.Context, w *archiveWriter, from *store.Snapshot, table store.Table, onRow func(row []any) error) error {
 	var part bytes.Buffer
 	lines, parts := json.NewEncoder(&part), 0
 	flush := func() error {
@@ -30,7 +30,7 @@ func writeTable(ctx context.Context, w *archiveWriter, from *store.Snapshot, tab
 		if err := lines.Encode(row); err != nil {
 			return err
 		}
-		if err := note(row); err != nil || part.Len() < partSize {
+		if err := onRow(row); err != nil || part.Len() < partSize {
 			return err
 		}
 		return flush()
@@ -49,11 +49,11 @@ func loadRows(ctx context.Context, into *store.Loader, part io.Reader) error {
 	if err := lines.Decode(&table); err != nil {
 		return err
 	}
-	insert, err := into.Into(ctx, table)
+	insert, err := into.Inserter(ctx, table)
 	for err == nil && lines.More() {
 		var row []any
 		if err = lines.Decode(&row); err == nil {
-			err = typeRow(table, row)
+			err = convertRow(table, row)
 		}
 		if err == nil {
 			err = insert(row)
@@ -62,8 +62,8 @@ func loadRows(ctx context.Context, into *store.Loader, part io.Reader) error {
 	return err
 }
 
-// typeRow turns JSON's values into those of their columns.
-func typeRow(table store.Table, row []any) (err error) {
+// convertRow replaces a row's JSON values with values of their columns' types.
+func convertRow(table store.Table, row []any) (err error) {
 	if len(row) != len(table.Columns) {
 		return fmt.Errorf("a row has %d values for %d columns", len(row), len(table.Columns))
 	}

@@ -31,7 +31,7 @@ type Staged struct {
 
 	target, work datadir.Dir
 	moves        wire.Moves
-	// loader is nil once the rows are in.
+	// loader is nil once all rows are loaded.
 	loader *store.Loader
 }
 
@@ -60,14 +60,14 @@ func Stage(ctx context.Context, from io.Reader, dir datadir.Dir, moves wire.Move
 // Discard drops what has not been installed.
 func (s *Staged) Discard() {
 	if s.loader != nil {
-		_ = s.loader.Close() // Its file goes next.
+		_ = s.loader.Close() // Its file is removed next.
 	}
 	RemoveAbandoned(s.target)
 }
 
-// RemoveAbandoned removes what a restore had unpacked when it was killed. The caller is the directory's engine, or keeps one from starting.
+// RemoveAbandoned removes what a killed restore had unpacked. The caller is the directory's engine, or holds the engine's lock.
 func RemoveAbandoned(dir datadir.Dir) {
-	_ = os.RemoveAll(string(dir.Restoring())) // What stays makes the next Stage fail, with the cause.
+	_ = os.RemoveAll(string(dir.Restoring())) // Anything left behind makes the next Stage fail, and that reports why.
 }
 
 func (s *Staged) unpack(ctx context.Context, r *archiveReader) error {
@@ -82,10 +82,10 @@ func (s *Staged) unpack(ctx context.Context, r *archiveReader) error {
 	if s.loader, err = store.NewLoader(ctx, s.work.Database(), s.Schema); err != nil {
 		return err
 	}
-	err = r.each(func(header *tar.Header, body io.Reader) (err error) {
+	err = r.eachEntry(func(header *tar.Header, body io.Reader) (err error) {
 		if strings.HasPrefix(header.Name, tablesFolder) {
 			err = loadRows(ctx, s.loader, body)
-		} else if err = s.finishRecords(ctx); err != nil { // So a move is refused before the bulk is copied.
+		} else if err = s.finishRecords(ctx); err != nil { // An invalid move then fails before any file is copied.
 			return err
 		} else {
 			err = s.extract(root, header, body)
@@ -118,12 +118,13 @@ func (s *Staged) extract(root *os.Root, header *tar.Header, body io.Reader) erro
 	return errors.Join(err, file.Close(), root.Chtimes(name, time.Time{}, header.ModTime))
 }
 
-// finishRecords reads the records as an engine will, which also shows that one can.
+// finishRecords commits the rows and prepares them for a new engine. Loading them as an engine would also proves that they are usable.
 func (s *Staged) finishRecords(ctx context.Context) (err error) {
 	loader := s.loader
-	if s.loader = nil; loader == nil {
+	if loader == nil {
 		return nil
 	}
+	s.loader = nil
 	if err := loader.Finish(ctx); err != nil {
 		return err
 	}
@@ -132,8 +133,8 @@ func (s *Staged) finishRecords(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() {
-		if closing := records.Close(); err == nil {
-			err = closing
+		if closeErr := records.Close(); err == nil {
+			err = closeErr
 		}
 	}()
 	state := batch.New(batch.Config{Archive: records}, s.Taken)

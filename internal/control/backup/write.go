@@ -19,8 +19,8 @@ import (
 
 const recordsTable = "records"
 
-// Write streams a backup of a data directory: the rows as one commit left them, and then the
-// files, which are therefore no older. The caller is its engine, or keeps one from starting.
+// Write streams a backup of a data directory: the rows as one commit left them, and then the files, which are therefore
+// at least as new. The caller is the directory's engine, or holds the engine's lock.
 func Write(ctx context.Context, to io.Writer, dir datadir.Dir) error {
 	snapshot, err := store.OpenSnapshot(ctx, dir.Database())
 	if err != nil {
@@ -44,7 +44,7 @@ func WriteSnapshot(ctx context.Context, to io.Writer, snapshot *store.Snapshot, 
 	if err != nil {
 		return err
 	}
-	// While it is open, the database's log can only grow.
+	// Close it early: the database's write-ahead log cannot shrink while a snapshot is open.
 	if err := snapshot.Close(); err != nil {
 		return err
 	}
@@ -77,7 +77,8 @@ func writeTables(ctx context.Context, w *archiveWriter, snapshot *store.Snapshot
 			return slices.IndexFunc(table.Columns, func(c store.Column) bool { return c.Name == name })
 		}
 		err := writeTable(ctx, w, snapshot, table, func(row []any) error {
-			if counts[table.Name]++; table.Name != recordsTable {
+			counts[table.Name]++
+			if table.Name != recordsTable {
 				return nil
 			}
 			kind, _ := row[column("kind")].(string)
@@ -91,7 +92,7 @@ func writeTables(ctx context.Context, w *archiveWriter, snapshot *store.Snapshot
 	return held, nil
 }
 
-// portOf is 0 where no engine has listened yet.
+// portOf returns the port of the directory's engine, or 0 if none has listened yet.
 func portOf(dir datadir.Dir) int {
 	address, _ := dir.Address()
 	endpoint, err := url.Parse(address.Endpoint)

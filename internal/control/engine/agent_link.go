@@ -11,7 +11,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
-// Link is one connection of an agent. A new one supersedes the last of its host.
+// Link is one connection of an agent. A new one replaces any earlier one from the same host.
 type Link struct {
 	engine        *Engine
 	host, session string
@@ -24,7 +24,7 @@ type Link struct {
 	reads    map[int64]chan *agentwire.FileChunk
 }
 
-// Attach takes an agent into service. The context it returns ends when the link does.
+// Attach registers an agent that has connected. The context that it returns ends when the link does.
 func (e *Engine) Attach(ctx context.Context, hello *agentwire.Hello) (context.Context, *Link) {
 	ctx, cancel := context.WithCancel(ctx)
 	link := &Link{
@@ -43,17 +43,18 @@ func (e *Engine) Attach(ctx context.Context, hello *agentwire.Hello) (context.Co
 	return ctx, link
 }
 
-// Close notes that the connection has ended.
+// Close ends the link, and tells the rules that the agent has disconnected.
 func (l *Link) Close() {
 	l.close()
-	l.whileCurrent(func() {
+	l.applyIfCurrent(func() {
 		delete(l.engine.links, l.host)
 		delete(l.engine.sessions, l.session)
 		l.engine.state.Detach(l.host)
 	})
 }
 
-func (l *Link) whileCurrent(change func()) {
+// applyIfCurrent makes a change to the state, unless a newer link has replaced this one.
+func (l *Link) applyIfCurrent(change func()) {
 	l.engine.mu.Lock()
 	l.engine.applyAndUnlock(func() {
 		if l.engine.links[l.host] == l {
@@ -62,7 +63,7 @@ func (l *Link) whileCurrent(change func()) {
 	})
 }
 
-func (e *Engine) post(commands []batch.AgentCommand) {
+func (e *Engine) sendCommands(commands []batch.AgentCommand) {
 	bySession := map[string][]agentwire.Command{}
 	for _, command := range commands {
 		bySession[command.Session] = append(bySession[command.Session], command.Command)
@@ -79,8 +80,8 @@ func (l *Link) Commands(ctx context.Context) ([]agentwire.Command, error) {
 	return l.outbox.Take(ctx, agentwire.BatchLimit)
 }
 
-// Refuse answers, in the agent's place, a command that no message can hold. Only a Run can be that large.
-func (l *Link) Refuse(command agentwire.Command, size int) {
+// FailOversized reports a run as failed, on the agent's behalf, when its command is too large to send. No other command can be that large.
+func (l *Link) FailOversized(command agentwire.Command, size int) {
 	if command.Run == nil {
 		return
 	}
@@ -91,9 +92,9 @@ func (l *Link) Refuse(command agentwire.Command, size int) {
 	}}}})
 }
 
-// Deliver takes in a message from the agent.
+// Deliver passes the agent's reports to the rules, and its file chunks to the callers who asked for them.
 func (l *Link) Deliver(reports []agentwire.Report) {
-	l.whileCurrent(func() {
+	l.applyIfCurrent(func() {
 		for _, report := range reports {
 			if report.File != nil {
 				l.answerRead(report.File)
@@ -113,10 +114,10 @@ func (l *Link) answerRead(chunk *agentwire.FileChunk) {
 	}
 }
 
-// ReadFile asks the agent about a node's files.
+// ReadFile sends a file request to the agent that hosts the node, and waits for the reply.
 func (e *Engine) ReadFile(ctx context.Context, request agentwire.FileRequest) (*agentwire.FileChunk, error) {
 	unreachable := wire.Errorf(wire.ServerBusy, "The agent of node %s is not connected.", request.Node)
-	l := Peek(e.whole(), func(s *batch.State) *Link { return e.links[s.HostOf(request.Node)] })
+	l := Peek(e.fullAccess(), func(s *batch.State) *Link { return e.links[s.HostOf(request.Node)] })
 	if l == nil {
 		return nil, unreachable
 	}

@@ -29,7 +29,8 @@ func TestATaskThatNoMessageCanHoldFailsWithTheCause(t *testing.T) {
 		defer link.Close()
 		job := wire.JobID{Account: wire.NewAccountID("westeurope", "one"), Name: "work"}
 		testbed.Must(t, whole(e).Do(ctx, func(s *batch.State) error {
-			err := errors.Join(addAccount("one")(s), s.AddPool(job.Account, testbed.PoolSpec("p1", 1, 1)), s.AddJob(job.Account, testbed.JobSpec("work", "p1")))
+			err := errors.Join(addAccount("one")(s),
+				s.AddPool(job.Account, testbed.PoolSpec("p1", 1, 1)), s.AddJob(job.Account, testbed.JobSpec("work", "p1")))
 			_, _, taskErr := s.AddTask(job, testbed.TaskSpec("t", "true"))
 			return errors.Join(err, taskErr)
 		}))
@@ -40,7 +41,7 @@ func TestATaskThatNoMessageCanHoldFailsWithTheCause(t *testing.T) {
 				if start := command.StartNode; start != nil {
 					link.Deliver([]agentwire.Report{{NodeStarted: &agentwire.NodeStarted{Node: start.Node, Boot: start.Boot}}})
 				} else if command.Run != nil {
-					link.Refuse(command, 300_000_000)
+					link.FailOversized(command, 300_000_000)
 					refused = true
 				}
 			}

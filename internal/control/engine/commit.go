@@ -12,11 +12,11 @@ import (
 
 const (
 	commitRetryInterval = 500 * time.Millisecond
-	// longestSleep bounds how late a deadline is noticed after the machine slept or its clock was set.
-	longestSleep = time.Second
+	// maxSleep bounds how late a deadline is noticed after the machine was suspended or its clock was set.
+	maxSleep = time.Second
 )
 
-// changeSet is what one commit writes, and what may be sent after it.
+// changeSet holds the records that one commit writes, and the commands that may be sent after it.
 type changeSet struct {
 	batch *batch.Changes
 	hubs  *hub.Changes
@@ -51,21 +51,21 @@ func (c *commit) wait(ctx context.Context) error {
 	}
 }
 
-// commitLoop writes whatever gathered while the last write was under way.
+// commitLoop commits changes in groups: each commit takes all that arrived while the last was being written.
 func (e *Engine) commitLoop(ctx context.Context) {
 	defer close(e.stopped)
-	alarm := time.NewTimer(0)
-	defer alarm.Stop()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
 	for ctx.Err() == nil {
 		select {
 		case <-e.wake:
-		case <-alarm.C:
+		case <-timer.C:
 		case <-ctx.Done():
 		}
-		changes, sleep := e.gather()
-		alarm.Reset(sleep)
-		if changes != nil && e.write(ctx, changes) {
-			e.release(changes)
+		changes, sleep := e.takeChanges()
+		timer.Reset(sleep)
+		if changes != nil && e.commitWithRetry(ctx, changes) {
+			e.afterCommit(changes)
 		}
 	}
 	e.mu.Lock()
@@ -73,31 +73,31 @@ func (e *Engine) commitLoop(ctx context.Context) {
 	e.failWaiters(errClosing())
 }
 
-func (e *Engine) gather() (changes *changeSet, sleep time.Duration) {
+// takeChanges returns the changes to commit next, if any, and how long the commit loop may sleep afterwards.
+func (e *Engine) takeChanges() (changes *changeSet, sleep time.Duration) {
 	e.mu.Lock()
 	e.applyAndUnlock(func() {
 		if e.hasChanges() {
 			changes = &changeSet{e.state.TakeChanges(), e.hubs.TakeChanges()}
-			e.writing, e.gathering = e.gathering, newCommit()
+			e.currentCommit, e.nextCommit = e.nextCommit, newCommit()
 		}
-		e.alarm = e.nextDeadline(e.now().Add(longestSleep))
-		sleep = e.alarm.Sub(e.now())
+		e.wakeAt = e.nextDeadline(e.now().Add(maxSleep))
+		sleep = e.wakeAt.Sub(e.now())
 	})
 	return changes, sleep
 }
 
-// write tries until it succeeds or the engine stops. Meanwhile tasks that
-// run go on, within their limits, and no other starts.
-func (e *Engine) write(ctx context.Context, changes *changeSet) bool {
+// commitWithRetry tries until it succeeds or the engine stops. Meanwhile running tasks go on, within their limits, and no others start.
+func (e *Engine) commitWithRetry(ctx context.Context, changes *changeSet) bool {
 	for failures := 0; ; failures++ {
-		err := e.save(context.WithoutCancel(ctx), changes)
+		err := e.tryCommit(context.WithoutCancel(ctx), changes)
 		if err == nil {
 			return true
 		}
 		if failures == 0 {
 			e.config.Log.Error("cannot write to the database; trying until it works", "error", err)
 		}
-		e.noteFailedCommit(changes, err)
+		e.handleFailedCommit(changes, err)
 		select {
 		case <-time.After(commitRetryInterval):
 		case <-ctx.Done():
@@ -106,43 +106,43 @@ func (e *Engine) write(ctx context.Context, changes *changeSet) bool {
 	}
 }
 
-// save fails for an engine that may have been deposed, so that it releases nothing, even what needed no write.
-func (e *Engine) save(ctx context.Context, changes *changeSet) error {
+// tryCommit also fails if another engine may have become the leader, even when there was nothing to write, so that no command is sent.
+func (e *Engine) tryCommit(ctx context.Context, changes *changeSet) error {
 	if changes.batch.NeedsWrite() || changes.hubs.NeedsWrite() {
 		defer e.commitTimes.observeSince(time.Now())
 		if err := e.config.Store.Commit(ctx, changes.batch, changes.hubs); err != nil {
 			return err
 		}
 	}
-	return e.leads()
+	return e.checkLeader()
 }
 
 func (e *Engine) failWaiters(err error) {
-	e.writing.finish(err)
-	e.gathering.finish(err)
-	e.writing, e.gathering = nil, newCommit()
+	e.currentCommit.finish(err)
+	e.nextCommit.finish(err)
+	e.currentCommit, e.nextCommit = nil, newCommit()
 }
 
-// release sends a commit's commands, and then answers those who wait for it.
-func (e *Engine) release(changes *changeSet) {
+// afterCommit sends a commit's commands, and then wakes the callers who wait for it.
+func (e *Engine) afterCommit(changes *changeSet) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.state.Committed(changes.batch)
-	e.releaseHubs(changes.hubs)
-	e.post(changes.batch.Commands)
-	if e.storeFault != nil {
+	e.afterHubCommit(changes.hubs)
+	e.sendCommands(changes.batch.Commands)
+	if e.storeErr != nil {
 		e.config.Log.Info("the database can be written again")
-		e.storeFault, e.outOfRoom = nil, false
-		e.holdStarts()
+		e.storeErr, e.outOfSpace = nil, false
+		e.updateStartHold()
 		signal(e.wake)
 	}
-	e.writing.finish(nil)
-	e.writing = nil
+	e.currentCommit.finish(nil)
+	e.currentCommit = nil
 }
 
-// crash panics where no HTTP server can recover from it.
-func crash(fault any) {
+// crash ends the process. It panics on a new goroutine, where no HTTP server can recover from it.
+func crash(cause any) {
 	stack := debug.Stack()
-	go func() { panic(fmt.Sprintf("%v\n\n%s", fault, stack)) }()
+	go func() { panic(fmt.Sprintf("%v\n\n%s", cause, stack)) }()
 	select {}
 }

@@ -9,19 +9,19 @@ import (
 // Intent is what a call is for. It decides whether the call is served while the disk is full.
 type Intent int
 
-// The intents. A call that names none, as the engine's own services do, is served for as long as commits succeed.
+// The intents. A call without one, such as those of the engine's own services, is served for as long as commits succeed.
 const (
 	// Reading changes no record. It is answered even while commits fail, and may then show what is not yet durable.
 	Reading Intent = iota + 1
 	// Freeing ends or deletes work. While commits fail it is carried out, and acknowledged only once they succeed.
 	Freeing
-	// Adding is refused as soon as the disk is nearly full, which keeps the last room for Freeing.
+	// Adding is refused as soon as the disk is nearly full, which keeps the remaining space for Freeing.
 	Adding
 )
 
 type intentKey struct{}
 
-// WithIntent names the intent of the calls made with a context.
+// WithIntent sets the intent of the calls that are made with a context.
 func WithIntent(ctx context.Context, intent Intent) context.Context {
 	return context.WithValue(ctx, intentKey{}, intent)
 }
@@ -36,69 +36,72 @@ func (e *Engine) SetDiskFull(full bool) {
 	e.mu.Lock()
 	e.applyAndUnlock(func() {
 		e.diskFull = full
-		e.holdStarts()
+		e.updateStartHold()
 	})
 }
 
-// OutOfRoom reports whether commits are failing for lack of it.
+// OutOfRoom reports whether commits are failing because the disk is full.
 func (e *Engine) OutOfRoom() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.outOfRoom
+	return e.outOfSpace
 }
 
-func (e *Engine) holdStarts() {
-	e.state.HoldStarts(e.diskFull || e.storeFault != nil)
+func (e *Engine) updateStartHold() {
+	e.state.HoldStarts(e.diskFull || e.storeErr != nil)
 }
 
-// refusal is nil if a call may be carried out.
-func (e *Engine) refusal(intent Intent) error {
+// checkAvailable returns the error with which a call of this intent must be refused, or nil if it may go ahead.
+func (e *Engine) checkAvailable(intent Intent) error {
 	if e.closing.Load() {
 		return errClosing()
 	}
-	if err := e.leads(); err != nil {
+	if err := e.checkLeader(); err != nil {
 		return wire.Errorf(wire.ServerBusy, "The engine does not lead: %v.", err)
 	}
 	switch {
-	case e.outOfRoom && (intent == Reading || intent == Freeing):
+	case e.outOfSpace && (intent == Reading || intent == Freeing):
 		return nil
-	case e.storeFault != nil:
-		return e.storeFault
+	case e.storeErr != nil:
+		return e.storeErr
 	case e.diskFull && intent == Adding:
 		return wire.Errorf(wire.ServerBusy, "The engine's disk is full, so it takes no new work. %s", wire.DiskFullRemedy)
 	}
 	return nil
 }
 
-// errUnwritable answers the calls that a failed commit leaves waiting.
-type errUnwritable struct {
-	refusal   *wire.Error
-	outOfRoom bool
+// commitError is returned to the callers who were waiting for a commit that failed.
+type commitError struct {
+	refusal    *wire.Error
+	outOfSpace bool
 }
 
-func (e errUnwritable) Error() string { return e.refusal.Error() }
-func (e errUnwritable) Unwrap() error { return e.refusal }
+func (e commitError) Error() string { return e.refusal.Error() }
+func (e commitError) Unwrap() error { return e.refusal }
 
-// noteFailedCommit refuses those who wait, and lets out the commands that may make room for the next try.
-func (e *Engine) noteFailedCommit(changes *changeSet, cause error) {
-	outOfRoom, remedy := e.config.Store.LacksRoom(cause), "Check for a full disk, or a database server that is down."
-	if outOfRoom {
+// handleFailedCommit fails the waiting callers, and sends the commands that may free space for the next try.
+func (e *Engine) handleFailedCommit(changes *changeSet, cause error) {
+	outOfSpace := e.config.Store.IsDiskFull(cause)
+	remedy := "Check for a full disk, or a database server that is down."
+	if outOfSpace {
 		remedy = "Check for a full disk. " + wire.DiskFullRemedy
 	}
 	e.mu.Lock()
 	e.applyAndUnlock(func() {
-		e.outOfRoom, e.storeFault = outOfRoom, errUnwritable{outOfRoom: outOfRoom, refusal: wire.Errorf(wire.ServerBusy,
+		e.outOfSpace = outOfSpace
+		e.storeErr = commitError{outOfSpace: outOfSpace, refusal: wire.Errorf(wire.ServerBusy,
 			"The engine cannot write to its database: %v. Nothing is lost, and it goes on by itself once it can. %s", cause, remedy)}
-		e.failWaiters(e.storeFault)
-		e.holdStarts()
+		e.failWaiters(e.storeErr)
+		e.updateStartHold()
 		e.state.RestartFailureTimers() // A node cannot answer a command that is held back.
-		if e.mayActEarly() {
-			e.post(changes.batch.TakeEarlyCommands())
+		if e.maySendEarlyCommands() {
+			e.sendCommands(changes.batch.TakeEarlyCommands())
 		}
 	})
 }
 
-// mayActEarly is true while commits fail, unless another engine may be in charge by now.
-func (e *Engine) mayActEarly() bool {
-	return e.storeFault != nil && e.leads() == nil
+// maySendEarlyCommands reports whether commands that only kill or remove may be sent before their commit.
+// They may while commits fail, unless another engine may have become the leader.
+func (e *Engine) maySendEarlyCommands() bool {
+	return e.storeErr != nil && e.checkLeader() == nil
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
 )
 
-// residentTasks take about 60 MB. Each queued task beyond them costs a read when its turn comes.
+// residentTasks is how many queued tasks are kept whole in memory, about 60 MB. Each further one is read from the store when its turn comes.
 const residentTasks = 50_000
 
 // Store is where the engine's records are kept.
@@ -32,20 +32,20 @@ type Store interface {
 	hub.Source
 	hub.Archive
 	Commit(ctx context.Context, changes *batch.Changes, hubs *hub.Changes) error
-	LacksRoom(commitErr error) bool
+	IsDiskFull(commitErr error) bool
 	Instances(ctx context.Context, query hub.Query, visit func(data []byte) (bool, error)) error
 	Tasks(ctx context.Context, job int64, page batch.Page) ([][]byte, error)
 	FindTasks(ctx context.Context, job int64, search batch.Search) ([][]byte, error)
 	Output(ctx context.Context, task int64) (*wire.Output, error)
 }
 
-// Config is what an engine is made of.
+// Config holds an engine's dependencies.
 type Config struct {
 	Store    Store
 	Endpoint string
 	Now      func() time.Time
 	Log      *slog.Logger
-	// Leads, unless nil, fails whenever another engine may be in charge of the store. It must not wait.
+	// Leads, if it is set, fails whenever another engine may be the leader of the store. It must not block.
 	Leads func() error
 }
 
@@ -55,21 +55,21 @@ type Engine struct {
 
 	mu    sync.Mutex
 	state *batch.State
-	// links is by host, and sessions holds the same by session.
+	// links holds the connected agents by host, and sessions holds the same by session id.
 	links, sessions map[string]*Link
 	hubs            *hub.State
 	streams         map[*hub.Worker]*mailbox.Mailbox[*durabletask.WorkItem]
 	waiters         map[hub.Ref][]chan struct{}
 	// hubKeys maps the digest of each hub's key to a HubCaller. It needs no lock.
 	hubKeys sync.Map
-	// alarm is when the commit loop next looks by itself.
-	alarm time.Time
-	// gathering is the commit that new changes join, and writing the one on its way to disk.
-	gathering, writing *commit
-	// storeFault is set while commits fail, and outOfRoom if that is for a full disk.
-	storeFault error
-	outOfRoom  bool
-	// diskFull is set earlier, while the room that was set aside still takes commits.
+	// wakeAt is when the commit loop next wakes without being signalled.
+	wakeAt time.Time
+	// nextCommit is the commit that new changes join, and currentCommit the one that is being written.
+	nextCommit, currentCommit *commit
+	// storeErr is set while commits fail, and outOfSpace too if a full disk is the cause.
+	storeErr   error
+	outOfSpace bool
+	// diskFull is set sooner than outOfSpace, while commits still succeed by using the reserved space.
 	diskFull bool
 	// closing is set under the lock, and may be read without it.
 	closing atomic.Bool
@@ -82,10 +82,10 @@ type Engine struct {
 	stopped     chan struct{}
 }
 
-// Start restores what the store holds and begins to run it.
+// Start loads the state from the store, and starts the commit loop.
 func Start(config Config) (*Engine, error) {
 	e := &Engine{
-		config: config, gathering: newCommit(), links: map[string]*Link{}, sessions: map[string]*Link{},
+		config: config, nextCommit: newCommit(), links: map[string]*Link{}, sessions: map[string]*Link{},
 		streams: map[*hub.Worker]*mailbox.Mailbox[*durabletask.WorkItem]{}, waiters: map[hub.Ref][]chan struct{}{},
 		wake: make(chan struct{}, 1), agentWanted: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
@@ -114,14 +114,14 @@ func (e *Engine) now() time.Time {
 	return e.config.Now().UTC().Round(0)
 }
 
-// Admit refuses a call to an account if a staged fault says so.
+// Admit returns the error, if any, with which a staged fault refuses a call to an account.
 func (e *Engine) Admit(id wire.AccountID) (err error) {
 	e.mu.Lock()
 	e.applyAndUnlock(func() { err = e.state.Admit(id) })
 	return err
 }
 
-func (e *Engine) leads() error {
+func (e *Engine) checkLeader() error {
 	if e.config.Leads == nil {
 		return nil
 	}
@@ -132,12 +132,12 @@ func errClosing() error {
 	return wire.Errorf(wire.ServerBusy, "The engine is shutting down.")
 }
 
-// applyAndUnlock makes a change and gives the commit, if any, that has yet to cover the state.
-// A panic in it must end the process: the state may be half changed, and must never be saved.
+// applyAndUnlock makes a change and unlocks mu. It returns the commit that will make the resulting state durable, or nil if it already is.
+// A panic in the change must end the process: the state may be half changed, and must never be saved.
 func (e *Engine) applyAndUnlock(change func()) *commit {
 	defer func() {
-		if fault := recover(); fault != nil {
-			crash(fault)
+		if cause := recover(); cause != nil {
+			crash(cause)
 		}
 	}()
 	now := e.now()
@@ -149,14 +149,14 @@ func (e *Engine) applyAndUnlock(change func()) *commit {
 	if e.state.WantsAgent() {
 		signal(e.agentWanted)
 	}
-	if e.mayActEarly() {
-		e.post(e.state.TakeEarlyCommands())
+	if e.maySendEarlyCommands() {
+		e.sendCommands(e.state.TakeEarlyCommands())
 	}
-	pending := e.writing
+	pending := e.currentCommit
 	if e.hasChanges() {
 		signal(e.wake)
-		pending = e.gathering
-	} else if e.nextDeadline(e.alarm).Before(e.alarm) {
+		pending = e.nextCommit
+	} else if e.nextDeadline(e.wakeAt).Before(e.wakeAt) {
 		signal(e.wake)
 	}
 	e.mu.Unlock()
@@ -173,7 +173,7 @@ func (e *Engine) hasChanges() bool {
 	return e.state.HasChanges() || e.hubs.HasChanges()
 }
 
-// nextDeadline is when the rules next have something to do, or else latest.
+// nextDeadline is when the rules next have something to do, but no later than latest.
 func (e *Engine) nextDeadline(latest time.Time) time.Time {
 	if at, ok := e.state.NextDeadline(); ok && at.Before(latest) {
 		latest = at
@@ -191,14 +191,14 @@ func signal(channel chan struct{}) {
 	}
 }
 
-// GiveUpOnAgent reports, once, that the local agent hangs and should be killed.
+// GiveUpOnAgent reports whether the local agent hangs and should be killed. It is true only once for each hang.
 func (e *Engine) GiveUpOnAgent() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.state.GiveUpOnAgent()
 }
 
-// AgentWanted signals when there are nodes and no agent.
+// AgentWanted signals when there are nodes to host and no agent is running.
 func (e *Engine) AgentWanted() <-chan struct{} {
 	return e.agentWanted
 }

@@ -107,7 +107,8 @@ func TestChangesThatComeDuringACommitShareTheNext(t *testing.T) {
 		first, second, third := begin(t, e, addAccount("one")), begin(t, e, addAccount("two")), begin(t, e, addAccount("three"))
 		gate.verdicts <- nil
 		testbed.Must(t, <-first)
-		if synctest.Wait(); len(second)+len(third) > 0 {
+		synctest.Wait()
+		if len(second)+len(third) > 0 {
 			t.Fatal("a change was answered by a commit that does not hold it")
 		}
 		gate.verdicts <- nil
@@ -134,7 +135,8 @@ func TestNoCommandReachesTheAgentBeforeItsCauseIsDurable(t *testing.T) {
 			return errors.Join(addAccount("one")(s), s.AddPool(wire.NewAccountID("westeurope", "one"), testbed.PoolSpec("p1", 1, 1)))
 		})
 		gate.verdicts <- syscall.ENOSPC
-		if synctest.Wait(); len(sent) > 0 {
+		synctest.Wait()
+		if len(sent) > 0 {
 			t.Fatalf("the agent was told %+v", <-sent)
 		}
 		gate.verdicts <- nil
@@ -191,7 +193,7 @@ func TestAnEngineWhoseLeaseLapsesDuringACommitAnswersNothingUntilItIsRenewed(t *
 		var lapsed atomic.Bool
 		e, err := engine.Start(engine.Config{Store: gate, Now: time.Now, Log: slog.New(slog.DiscardHandler), Leads: func() error {
 			if lapsed.Load() {
-				return store.ErrLapsed
+				return store.ErrLeaseExpired
 			}
 			return nil
 		}})

@@ -14,20 +14,21 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
 )
 
-// HubCaller is whom a hub's key stands for.
+// HubCaller identifies the hub that a call has authenticated to.
 type HubCaller struct {
 	Hub     int64
 	Account wire.AccountID
 	Name    string
-	// run is that of a managed worker, or 0.
+	// run is the number of a managed worker's run, or 0 for any other caller.
 	run int64
 }
 
-// declareHubs passes on what package batch has done with hubs, for the same commit.
+// declareHubs tells package hub which hubs package batch has added, changed or deleted, so that both change in the same commit.
 func (e *Engine) declareHubs() {
 	for _, news := range e.state.TakeHubNews() {
 		e.hubs.Declare(news)
-		if digest := sha256.Sum256([]byte(news.Key)); news.Spec == nil {
+		digest := sha256.Sum256([]byte(news.Key))
+		if news.Spec == nil {
 			e.hubKeys.Delete(digest)
 		} else {
 			e.hubKeys.Store(digest, HubCaller{Hub: news.Serial, Account: news.Account, Name: news.Spec.Name})
@@ -35,27 +36,27 @@ func (e *Engine) declareHubs() {
 	}
 }
 
-// AuthenticateHub finds the hub that a key opens. It never waits, so it may run before a request is read.
+// AuthenticateHub finds the hub with this name and key. It never blocks, so it may run before a request is read.
 func (e *Engine) AuthenticateHub(name, key string) (HubCaller, bool) {
 	key, run, _ := strings.Cut(key, ".")
 	found, _ := e.hubKeys.Load(sha256.Sum256([]byte(key)))
 	caller, ok := found.(HubCaller)
-	caller.run, _ = strconv.ParseInt(run, 10, 64) // Any other worker's key has none.
+	caller.run, _ = strconv.ParseInt(run, 10, 64) // Only a managed worker's key ends in a run number.
 	return caller, ok && strings.EqualFold(name, caller.Name)
 }
 
-type pastOutages struct{}
+type ignoreOutagesKey struct{}
 
-// PastOutages lets calls reach a hub whose region is down, as an operator's and a destroy's must.
-func PastOutages(ctx context.Context) context.Context {
-	return context.WithValue(ctx, pastOutages{}, true)
+// IgnoreOutages lets calls reach a hub whose region is down, as an operator and "terraform destroy" must be able to.
+func IgnoreOutages(ctx context.Context) context.Context {
+	return context.WithValue(ctx, ignoreOutagesKey{}, true)
 }
 
-// OnHub is Get for an operation of a hub.
+// OnHub runs an operation on one hub, and like Get returns once its effects are durable.
 func OnHub[T any](ctx context.Context, e *Engine, serial int64, operation func(*hub.Hub) (T, error)) (T, error) {
-	return Get(ctx, e.whole(), func(*batch.State) (value T, err error) {
+	return Get(ctx, e.fullAccess(), func(*batch.State) (value T, err error) {
 		h, err := e.hubs.Hub(serial)
-		if err == nil && ctx.Value(pastOutages{}) == nil {
+		if err == nil && ctx.Value(ignoreOutagesKey{}) == nil {
 			err = h.Outage()
 		}
 		if err != nil {
@@ -65,7 +66,7 @@ func OnHub[T any](ctx context.Context, e *Engine, serial int64, operation func(*
 	})
 }
 
-// ReportToHub takes a worker's result even while calls are refused, since no SDK sends one twice.
+// ReportToHub accepts a worker's result even while other calls are refused, since no SDK sends a result twice.
 func (e *Engine) ReportToHub(ctx context.Context, serial int64, report func(*hub.Hub)) error {
 	e.mu.Lock()
 	return e.applyAndUnlock(func() {
@@ -75,14 +76,14 @@ func (e *Engine) ReportToHub(ctx context.Context, serial int64, report func(*hub
 	}).wait(ctx)
 }
 
-// Hub reads a hub, with what goes on in it.
+// Hub reads a hub, with its current load.
 func (e *Engine) Hub(ctx context.Context, id wire.HubID) (wire.Hub, error) {
-	return Get(ctx, e.whole(), func(s *batch.State) (wire.Hub, error) { return e.presentHub(s, id) })
+	return Get(ctx, e.fullAccess(), func(s *batch.State) (wire.Hub, error) { return e.hubWithLoad(s, id) })
 }
 
-func (e *Engine) presentHub(s *batch.State, id wire.HubID) (wire.Hub, error) {
+func (e *Engine) hubWithLoad(s *batch.State, id wire.HubID) (wire.Hub, error) {
 	view, serial, err := s.Hub(id)
-	if h, gone := e.hubs.Hub(serial); gone == nil {
+	if h, hubErr := e.hubs.Hub(serial); hubErr == nil {
 		view.Load = h.Load()
 	}
 	return view, err
@@ -90,11 +91,11 @@ func (e *Engine) presentHub(s *batch.State, id wire.HubID) (wire.Hub, error) {
 
 // Hubs lists an account's hubs, without their keys.
 func (e *Engine) Hubs(ctx context.Context, account wire.AccountID) ([]wire.Hub, error) {
-	return Get(ctx, e.whole(), func(s *batch.State) ([]wire.Hub, error) {
+	return Get(ctx, e.fullAccess(), func(s *batch.State) ([]wire.Hub, error) {
 		ids, err := s.HubIDs(account)
 		views := make([]wire.Hub, len(ids))
 		for i, id := range ids {
-			views[i], _ = e.presentHub(s, id) // It has just been listed.
+			views[i], _ = e.hubWithLoad(s, id) // It has just been listed.
 			views[i].Key = ""
 		}
 		return views, err
@@ -103,15 +104,15 @@ func (e *Engine) Hubs(ctx context.Context, account wire.AccountID) ([]wire.Hub, 
 
 // DeleteHub refuses a hub with unfinished instances, unless it is forced.
 func (e *Engine) DeleteHub(ctx context.Context, id wire.HubID, force bool) error {
-	return e.whole().Do(ctx, func(s *batch.State) error {
-		if view, err := e.presentHub(s, id); err == nil && view.Load.Unfinished > 0 && !force {
+	return e.fullAccess().Do(ctx, func(s *batch.State) error {
+		if view, err := e.hubWithLoad(s, id); err == nil && view.Load.Unfinished > 0 && !force {
 			return wire.ErrHubNotEmpty(id, view.Load.Unfinished)
 		}
 		return s.DeleteHub(id)
 	})
 }
 
-// ServeWorker sends a worker its items, until ctx ends or the hub has no more use for it.
+// ServeWorker streams work items to a worker, until ctx ends or the hub disconnects the worker.
 func (e *Engine) ServeWorker(ctx context.Context, caller HubCaller, hello *dt.WorkerHello, send func(*dt.WorkItem) error) error {
 	var worker *hub.Worker
 	items := mailbox.New[*dt.WorkItem]()
@@ -141,7 +142,7 @@ func (e *Engine) ServeWorker(ctx context.Context, caller HubCaller, hello *dt.Wo
 	return err
 }
 
-// AwaitInstance answers once an orchestration has a status that is wanted, or does not exist.
+// AwaitInstance returns once an orchestration has a status that wanted accepts, or does not exist.
 func (e *Engine) AwaitInstance(ctx context.Context, serial int64, request *dt.GetRequest, wanted func(dt.Status) bool) (*dt.GetReply, error) {
 	ref, moved := hub.Ref{Hub: serial, ID: request.InstanceId}, make(chan struct{}, 1)
 	e.mu.Lock()
@@ -150,7 +151,8 @@ func (e *Engine) AwaitInstance(ctx context.Context, serial int64, request *dt.Ge
 	defer func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		if e.waiters[ref] = slices.DeleteFunc(e.waiters[ref], func(other chan struct{}) bool { return other == moved }); len(e.waiters[ref]) == 0 {
+		e.waiters[ref] = slices.DeleteFunc(e.waiters[ref], func(other chan struct{}) bool { return other == moved })
+		if len(e.waiters[ref]) == 0 {
 			delete(e.waiters, ref)
 		}
 	}()
@@ -167,8 +169,8 @@ func (e *Engine) AwaitInstance(ctx context.Context, serial int64, request *dt.Ge
 	}
 }
 
-// releaseHubs makes a commit's deliveries, and wakes those who wait for its instances.
-func (e *Engine) releaseHubs(changes *hub.Changes) {
+// afterHubCommit delivers a commit's work items, and wakes the callers who wait for the instances that it changed.
+func (e *Engine) afterHubCommit(changes *hub.Changes) {
 	e.hubs.Committed(changes, e.now())
 	for _, delivery := range changes.Deliveries {
 		if items := e.streams[delivery.Worker]; items != nil {
@@ -188,7 +190,7 @@ func (e *Engine) releaseHubs(changes *hub.Changes) {
 	}
 }
 
-// Instances reads one page of a query, without holding up the hub. last is "" on the final page.
+// Instances reads one page of a query from the store, outside the engine's lock. last is the next page's cursor, or "" on the final page.
 func (e *Engine) Instances(ctx context.Context, query hub.Query) (records []*dt.InstanceRecord, last string, err error) {
 	if err := e.awaitHub(ctx, query.Hub); err != nil {
 		return nil, "", err

@@ -8,10 +8,10 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
-// Changes is State.Changes with the tasks' output, which is read without holding up the scheduler.
+// Changes returns a page of a paired job's changes for a failover to copy. The tasks' output is read outside the engine's lock.
 func (e *Engine) Changes(ctx context.Context, id wire.JobID, cursor wire.Cursor, copied time.Time) (*wire.Mirror, error) {
 	var outputs map[*wire.Outcome]int64
-	mirror, err := Get(ctx, e.whole(), func(s *batch.State) (mirror *wire.Mirror, err error) {
+	mirror, err := Get(ctx, e.fullAccess(), func(s *batch.State) (mirror *wire.Mirror, err error) {
 		mirror, outputs, err = s.Changes(id, cursor, copied)
 		return mirror, err
 	})

@@ -21,15 +21,15 @@ func (c *commitTimes) observeSince(began time.Time) {
 	c.took.Observe(time.Since(began))
 }
 
-// CommitTimes is how long the store has taken over each commit.
+// CommitTimes returns a histogram of how long the store's commits took.
 func (e *Engine) CommitTimes() timeline.Histogram {
 	e.commitTimes.mu.Lock()
 	defer e.commitTimes.mu.Unlock()
 	return e.commitTimes.took
 }
 
-// HubCensus is a task hub at a glance. It holds no key, and no variable of a worker.
-type HubCensus struct {
+// HubSummary is what the dashboard and the metrics show of a task hub. It holds neither the key nor the workers' environment.
+type HubSummary struct {
 	ID      wire.HubID
 	Profile wire.HubProfile
 	Managed bool
@@ -37,19 +37,22 @@ type HubCensus struct {
 	Load    wire.HubLoad
 }
 
-// CensusOf leaves out what a hub's view should not give away.
-func CensusOf(account wire.AccountID, view *wire.Hub) HubCensus {
-	return HubCensus{ID: wire.HubID{Account: account, Name: view.Name}, Profile: view.Profile, Managed: view.Workers != nil, Fleet: view.Fleet, Load: view.Load}
+// SummarizeHub picks the fields of a hub that are safe to show.
+func SummarizeHub(account wire.AccountID, view *wire.Hub) HubSummary {
+	return HubSummary{
+		ID:      wire.HubID{Account: account, Name: view.Name},
+		Profile: view.Profile, Managed: view.Workers != nil, Fleet: view.Fleet, Load: view.Load,
+	}
 }
 
-// HubCensus watches the hubs of every account.
-func (e *Engine) HubCensus() (all []HubCensus) {
-	_ = e.whole().Watch(func(s *batch.State) { // They are worth seeing either way.
+// HubSummaries lists the hubs of every account. Like Watch, it works while other calls are refused.
+func (e *Engine) HubSummaries() (all []HubSummary) {
+	_ = e.fullAccess().Watch(func(s *batch.State) { // The error only says why other calls are refused.
 		for _, account := range s.Accounts() {
 			ids, _ := s.HubIDs(account.ID()) // These have all just been listed.
 			for _, id := range ids {
-				view, _ := e.presentHub(s, id)
-				all = append(all, CensusOf(id.Account, &view))
+				view, _ := e.hubWithLoad(s, id)
+				all = append(all, SummarizeHub(id.Account, &view))
 			}
 		}
 	})

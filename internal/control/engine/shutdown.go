@@ -1,46 +1,48 @@
 package engine
 
-// RefuseCalls answers every call from now on with "busy".
+// RefuseCalls makes every later call fail with ServerBusy.
 func (e *Engine) RefuseCalls() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.closing.Store(true)
 }
 
-// RefuseCallsIfEmpty is RefuseCalls, unless the engine holds anything. It reports whether it did.
+// RefuseCallsIfEmpty starts refusing calls if the engine has no account and nothing left to commit. It reports whether calls are refused.
 func (e *Engine) RefuseCallsIfEmpty() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.state.Empty() && !e.hasChanges() && e.writing == nil && e.storeFault == nil {
+	if e.state.Empty() && !e.hasChanges() && e.currentCommit == nil && e.storeErr == nil {
 		e.closing.Store(true)
 	}
 	return e.closing.Load()
 }
 
-// RefuseCallsIfBlank is RefuseCallsIfEmpty for which a declared region counts too, and a shutdown under way is a no.
+// RefuseCallsIfBlank starts refusing calls if the engine has no account, declared region or failover, so that a restore would replace nothing.
+// It reports whether it did, which is false if a shutdown is already under way.
 func (e *Engine) RefuseCallsIfBlank() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.state.Blank() && e.closing.CompareAndSwap(false, true)
 }
 
-// Closing reports whether calls are refused for good. It never waits, so a health check is answered while the rules wait for the database.
+// Closing reports whether calls are refused for good. It takes no lock, so a health check is answered while the rules wait for the database.
 func (e *Engine) Closing() bool {
 	return e.closing.Load()
 }
 
-// WindDown stops every task, to be queued again, and has the agent exit once
-// all are accounted for. It does not wait: call it until the agent is gone.
+// WindDown stops and requeues every local task, and tells the agent to exit once none is running.
+// It does not wait: call it repeatedly until the agent is gone.
 func (e *Engine) WindDown() {
 	e.mu.Lock()
 	e.applyAndUnlock(func() {
-		if e.state.Suspend(); e.state.Quiet() {
+		e.state.Suspend()
+		if e.state.Quiet() {
 			e.state.DismissAgent()
 		}
 	})
 }
 
-// Close writes what is left and stops the engine. The agent's tasks run on.
+// Close commits the remaining changes and stops the engine. The agent's tasks keep running.
 func (e *Engine) Close() {
 	e.RefuseCalls()
 	e.stop()

@@ -8,10 +8,10 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
-// Task reads a task, with the saved end of its output if asked.
+// Task reads a task, with the saved tail of its output if withOutput is set.
 func (e *Engine) Task(ctx context.Context, id wire.TaskID, withOutput bool) (wire.Task, error) {
 	var serial int64
-	task, err := Get(ctx, e.whole(), func(s *batch.State) (task wire.Task, err error) {
+	task, err := Get(ctx, e.fullAccess(), func(s *batch.State) (task wire.Task, err error) {
 		task, serial, err = s.Task(id)
 		return task, err
 	})
@@ -21,16 +21,17 @@ func (e *Engine) Task(ctx context.Context, id wire.TaskID, withOutput bool) (wir
 	return task, err
 }
 
-// Tasks lists a job's tasks. The page is read and decoded without holding up the scheduler.
+// Tasks lists one page of a job's tasks. The page is read and decoded outside the engine's lock.
 func (e *Engine) Tasks(ctx context.Context, id wire.JobID, page batch.Page) ([]wire.Task, error) {
 	return e.storedTasks(ctx, id, func(job int64) ([][]byte, error) { return e.config.Store.Tasks(ctx, job, page) })
 }
 
-// FindTasks is Tasks for those that match a search.
+// FindTasks lists one page of the tasks that match a search.
 func (e *Engine) FindTasks(ctx context.Context, id wire.JobID, search batch.Search) ([]wire.Task, error) {
 	return e.storedTasks(ctx, id, func(job int64) ([][]byte, error) { return e.config.Store.FindTasks(ctx, job, search) })
 }
 
+// storedTasks reads a page again if it became outdated while it was being read.
 func (e *Engine) storedTasks(ctx context.Context, id wire.JobID, read func(job int64) ([][]byte, error)) ([]wire.Task, error) {
 	for {
 		if tasks, err := e.readTasks(ctx, id, read); !errors.Is(err, batch.ErrPageOutdated) {
@@ -40,7 +41,7 @@ func (e *Engine) storedTasks(ctx context.Context, id wire.JobID, read func(job i
 }
 
 func (e *Engine) readTasks(ctx context.Context, id wire.JobID, read func(job int64) ([][]byte, error)) ([]wire.Task, error) {
-	serial, err := Get(ctx, e.whole(), func(s *batch.State) (int64, error) { return s.JobSerial(id) })
+	serial, err := Get(ctx, e.fullAccess(), func(s *batch.State) (int64, error) { return s.JobSerial(id) })
 	if err != nil {
 		return nil, err
 	}
@@ -52,5 +53,5 @@ func (e *Engine) readTasks(ctx context.Context, id wire.JobID, read func(job int
 	if err != nil {
 		return nil, err
 	}
-	return Get(ctx, e.whole(), func(s *batch.State) ([]wire.Task, error) { return s.PresentTasks(id, tasks) })
+	return Get(ctx, e.fullAccess(), func(s *batch.State) ([]wire.Task, error) { return s.PresentTasks(id, tasks) })
 }

@@ -96,7 +96,8 @@ func TestAzuresClientSubmitsThroughTheDeathAndReturnOfThePrimarysEngine(t *testi
 		allowed := sides == "primary" && (n < reached || n > held) || sides == "standby" && n > copied && n < back ||
 			n > copied && n < reached && len(sides) == len("primary standby") && slices.Contains(duplicates.Names, task)
 		if !allowed {
-			t.Errorf("task %s started on %q; %d were copied before the kill, %d started before the return and %d before the failback", task, sides, copied, reached, held)
+			t.Errorf("task %s started on %q; %d were copied before the kill, %d started before the return and %d before the failback",
+				task, sides, copied, reached, held)
 		}
 	}
 	t.Logf("%d tasks, %d duplicates, recovery time %s, recovery point %s; %s", total, duplicates.Count,

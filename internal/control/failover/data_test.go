@@ -84,9 +84,11 @@ func TestTheStandbyReadsInputsPackagesAndCheckpointsAndItsOutputsFlowBack(t *tes
 		testbed.Must(t, m.PutPackage(t.Context(), id, wire.Package{Name: id.Name, Version: id.Version, Default: true}, bytes.NewReader(archive.Bytes())))
 	}
 	r.store(blob("in", "input"), "input ")
-	spec := r.scripted("t", `f=$BATCHHUB_CHECKPOINT_DIR/state; test -e "$f" || printf $AZ_BATCH_POOL_ID > "$f"; cat $AZ_BATCH_APP_PACKAGE_tool/name input "$f" | tee result`)
+	spec := r.scripted("t", `f=$BATCHHUB_CHECKPOINT_DIR/state; test -e "$f" || printf $AZ_BATCH_POOL_ID > "$f"; `+
+		`cat $AZ_BATCH_APP_PACKAGE_tool/name input "$f" | tee result`)
 	spec.Declared.Checkpoint = &wire.Checkpoint{Container: "saved", Interval: moment}
-	spec.ApplicationPackageReferences, spec.ResourceFiles = []wire.PackageReference{{ApplicationID: "tool"}}, []wire.ResourceFile{{AutoStorageContainerName: "in"}}
+	spec.ApplicationPackageReferences = []wire.PackageReference{{ApplicationID: "tool"}}
+	spec.ResourceFiles = []wire.ResourceFile{{AutoStorageContainerName: "in"}}
 	spec.OutputFiles = []wire.OutputFile{testbed.Output("result", "out", "")}
 	r.add(r.primary, spec)
 	r.standby.AwaitTask(r.standby.job, "t", wire.TaskActive)
@@ -109,9 +111,12 @@ func TestWhatTheOutageCutOffIsMadeAgainOrFailsItsTaskAtOnce(t *testing.T) {
 	r.store(blob("in", "late"), "late")
 	resumed := r.scripted("resumed", `f=$BATCHHUB_CHECKPOINT_DIR/state; test -e "$f" || printf $AZ_BATCH_POOL_ID > "$f"; cat "$f"`)
 	resumed.Declared.Checkpoint = &wire.Checkpoint{Container: "saved", Interval: moment}
-	maker, reader, starved := testbed.TaskSpec("maker", `sh -c 'printf $AZ_BATCH_POOL_ID > made'`), testbed.TaskSpec("reader", "cat made", "maker", "resumed"), testbed.TaskSpec("starved", "cat late", "resumed")
+	maker := testbed.TaskSpec("maker", `sh -c 'printf $AZ_BATCH_POOL_ID > made'`)
+	reader := testbed.TaskSpec("reader", "cat made", "maker", "resumed")
+	starved := testbed.TaskSpec("starved", "cat late", "resumed")
 	maker.OutputFiles = []wire.OutputFile{testbed.Output("made", "out", "")}
-	reader.ResourceFiles, starved.ResourceFiles = []wire.ResourceFile{{AutoStorageContainerName: "out"}}, []wire.ResourceFile{{AutoStorageContainerName: "in"}}
+	reader.ResourceFiles = []wire.ResourceFile{{AutoStorageContainerName: "out"}}
+	starved.ResourceFiles = []wire.ResourceFile{{AutoStorageContainerName: "in"}}
 	r.add(r.primary, resumed, maker, reader, starved)
 	r.primary.AwaitTask(r.primary.job, "maker", wire.TaskComplete)
 	r.awaitCheckpoint(3)

@@ -16,79 +16,84 @@ import (
 )
 
 const (
-	// forwardPatience stays under the 30 s after which Batch's clients give up on a call.
-	forwardPatience = 25 * time.Second
-	forwardPause    = 50 * time.Millisecond
-	// forwardLimit is over that of any route, which then refuses in its own words.
-	forwardLimit = 34 << 20
+	// forwardTimeout stays under the 30 s after which Batch's clients give up on a call.
+	forwardTimeout       = 25 * time.Second
+	forwardRetryInterval = 50 * time.Millisecond
+	// forwardBodyLimit is above the body limit of every route, so that an oversized call gets that route's own error.
+	forwardBodyLimit = 34 << 20
 )
 
-// Key is what a call to a failover's endpoint is signed with, or "" if there is no failover of that name.
+// Key returns the key that signs calls to a failover's endpoint, or "" if there is no failover of that name.
 func (s *Service) Key(name string) string {
-	record, _ := s.peek(name) // Most callers name an account.
+	record, _ := s.peekRecord(name) // Usually the name is an account's, so not finding it is no error.
 	return record.Key
 }
 
 // Forward passes a Batch call to the active side. While that is out of reach the
 // call waits for a failover, and a change is answered only once the other side has it too.
 func (s *Service) Forward(w http.ResponseWriter, r *http.Request, name string) error {
-	body, err := io.ReadAll(io.LimitReader(r.Body, forwardLimit))
+	body, err := io.ReadAll(io.LimitReader(r.Body, forwardBodyLimit))
 	if err != nil {
 		return wire.Errorf(wire.InvalidRequestBody, "The request body could not be read: %v.", err)
 	}
-	for deadline, repeated := time.Now().Add(forwardPatience), false; ; {
-		record, err := s.peek(name)
+	for deadline, repeated := time.Now().Add(forwardTimeout), false; ; {
+		record, err := s.peekRecord(name)
 		if err != nil {
 			return err
 		}
-		response, taken, err := s.attempt(r, body, &record)
+		response, maybeApplied, err := s.forwardOnce(r, body, &record)
 		if err == nil {
 			defer response.Body.Close()
 			relay(w, r, response, repeated)
 			return nil
 		}
-		if repeated = repeated || taken; !unreachable(err) || r.Context().Err() != nil {
+		repeated = repeated || maybeApplied
+		if !unreachable(err) || r.Context().Err() != nil {
 			return err
 		}
 		if time.Now().After(deadline) {
 			return wire.Errorf(wire.ServerBusy, "The %s of failover %s is out of reach: %v.", record.Active, name, err).RetryAfter(1)
 		}
-		time.Sleep(forwardPause)
+		time.Sleep(forwardRetryInterval)
 	}
 }
 
-// attempt reports whether the side may have taken the call, even though it fails.
-func (s *Service) attempt(r *http.Request, body []byte, record *wire.Failover) (response *http.Response, taken bool, err error) {
+// forwardOnce sends the call to the active side. With an error, maybeApplied says whether the call may have taken effect all the same.
+func (s *Service) forwardOnce(r *http.Request, body []byte, record *wire.Failover) (response *http.Response, maybeApplied bool, err error) {
 	side, segments := s.dial(record, record.Active), strings.Split(r.URL.EscapedPath(), "/")
-	paired := len(segments) > 2 && segments[1] == "jobs" && (namesJob(segments[2], record, wire.Primary) || namesJob(segments[2], record, wire.Standby))
+	paired := len(segments) > 2 && segments[1] == "jobs" &&
+		(namesJob(segments[2], record, wire.Primary) || namesJob(segments[2], record, wire.Standby))
 	if paired {
 		segments[2] = url.PathEscape(side.job.Name)
 	}
-	ctx, answered := s.untilLost(r.Context(), record)
-	defer answered()
-	request, err := http.NewRequestWithContext(ctx, r.Method, side.endpoint+strings.Join(segments, "/")+"?"+r.URL.RawQuery, bytes.NewReader(body)) // The host is the record's; the caller gives only what follows its slash.
+	ctx, stopWatching := s.cancelOnForcedSwitch(r.Context(), record)
+	defer stopWatching()
+	// The host comes from the record. The caller controls only the path and the query.
+	target := side.endpoint + strings.Join(segments, "/") + "?" + r.URL.RawQuery
+	request, err := http.NewRequestWithContext(ctx, r.Method, target, bytes.NewReader(body))
 	if err != nil {
 		return nil, false, err
 	}
-	request.Header, request.Host = r.Header.Clone(), r.Host // So that the link to a next page leads back here.
+	request.Header = r.Header.Clone()
+	request.Host = r.Host // So that the link to a next page leads back here.
 	request.Header.Del("Expect")
 	response, err = side.roundTrip(request)
 	if err != nil || !paired || r.Method == http.MethodGet || r.Method == http.MethodHead {
-		return response, !errors.As(err, new(untaken)), err
+		return response, !errors.As(err, new(notApplied)), err
 	}
-	if runner := s.runnerOf(record.Name); runner != nil {
-		if err := runner.with(func(p *Pair) error { return p.Flush(r.Context(), record.Active) }); err != nil {
-			_ = response.Body.Close() // Nothing more is wanted of it.
+	if runner := s.ensureRunner(record.Name); runner != nil {
+		if err := runner.withPair(func(p *Pair) error { return p.Flush(r.Context(), record.Active) }); err != nil {
+			_ = response.Body.Close() // The reply is discarded.
 			return nil, response.StatusCode < http.StatusBadRequest, err
 		}
 	}
 	return response, true, nil
 }
 
-// untilLost ends a call to a side that hangs, once the failover has given that side up.
-func (s *Service) untilLost(parent context.Context, record *wire.Failover) (ctx context.Context, answered func()) {
+// cancelOnForcedSwitch returns a context that ends once the failover is forced away from the active side, so that a call to it cannot hang.
+func (s *Service) cancelOnForcedSwitch(parent context.Context, record *wire.Failover) (ctx context.Context, stopWatching func()) {
 	ctx, abandon := context.WithCancel(parent)
-	watching, answered := context.WithCancel(parent)
+	watching, stopWatching := context.WithCancel(parent)
 	go func() {
 		for {
 			select {
@@ -96,12 +101,13 @@ func (s *Service) untilLost(parent context.Context, record *wire.Failover) (ctx 
 				return
 			case <-time.After(probeInterval):
 			}
-			if now, err := s.peek(record.Name); err == nil && now.Active != record.Active && len(now.Switches) > 0 && now.Switches[len(now.Switches)-1].Forced {
+			current, err := s.peekRecord(record.Name)
+			if err == nil && current.Active != record.Active && len(current.Switches) > 0 && current.Switches[len(current.Switches)-1].Forced {
 				abandon()
 			}
 		}
 	}()
-	return ctx, answered
+	return ctx, stopWatching
 }
 
 func namesJob(segment string, record *wire.Failover, side wire.Side) bool {
@@ -109,13 +115,13 @@ func namesJob(segment string, record *wire.Failover, side wire.Side) bool {
 	return strings.EqualFold(name, record.Job(side).Name)
 }
 
-// relay takes a name that a repeated add finds taken as the doing of its own first try.
+// relay copies a side's response to the caller. If the call was repeated, TaskExists is turned into success, since the first try added the task.
 func relay(w http.ResponseWriter, r *http.Request, response *http.Response, repeated bool) {
 	maps.Copy(w.Header(), response.Header)
 	var body io.Reader = response.Body
 	status := response.StatusCode
 	if repeated && r.Method == http.MethodPost {
-		reply, _ := io.ReadAll(response.Body) // One that broke off is passed on as it is.
+		reply, _ := io.ReadAll(response.Body) // A truncated reply is passed on as it is.
 		var refusal wire.Error
 		var results wire.List[wire.TaskAddResult]
 		if json.Unmarshal(reply, &refusal) == nil && refusal.Code == wire.TaskExists {
@@ -132,5 +138,5 @@ func relay(w http.ResponseWriter, r *http.Request, response *http.Response, repe
 		body = bytes.NewReader(reply)
 	}
 	w.WriteHeader(status)
-	_, _ = io.Copy(w, body) // Only a caller or a side that has gone makes this fail.
+	_, _ = io.Copy(w, body) // This fails only if the caller or the side has disconnected.
 }

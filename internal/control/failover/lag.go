@@ -6,8 +6,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// Lag is how long ago the two jobs were last known to be in step, unless they never were.
-// The record alone cannot tell, since it is not stored anew while there is nothing to copy.
+// Lag is how long ago the two jobs were last known to be in sync. known is false if they never were.
+// The record alone cannot tell, since it is not updated while there is nothing to copy.
 func (s *Service) Lag(record *wire.Failover) (lag time.Duration, known bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

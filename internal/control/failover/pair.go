@@ -19,48 +19,48 @@ const (
 	flushTries   = 2
 )
 
-// Job is one side.
+// Job is the primary's or the standby's job, as a failover calls it.
 type Job interface {
 	Pair(context.Context, wire.Pairing) (*wire.PairedJob, error)
 	Changes(context.Context, wire.Cursor) (*wire.Mirror, error)
 	Merge(context.Context, *wire.Mirror) error
-	// Fetch gives its account those of the other's uploaded files that it lacks.
+	// Fetch copies from the other job's account those of the uploaded files that this job's account lacks.
 	Fetch(ctx context.Context, from Job, contents []string) error
 }
 
-// Unreachable marks the error of a job that cannot be reached, as against one that refuses.
+// Unreachable wraps the error of a job that cannot be reached, as opposed to one that answers with a refusal.
 type Unreachable struct{ error }
 
 func (u Unreachable) Unwrap() error { return u.error }
 
-// NewUnreachable marks an error.
+// NewUnreachable wraps an error as Unreachable.
 func NewUnreachable(err error) error { return Unreachable{err} }
 
 func unreachable(err error) bool { return errors.As(err, new(Unreachable)) }
 
-// busy is true of a job that is there and will answer later, so that it is never taken for lost.
+// busy reports whether a job asked to be called again later. Such a job is up, and must never be treated as lost.
 func busy(err error) bool {
 	return !unreachable(err) && wire.HasKind(err, wire.KindBusy, wire.KindThrottled)
 }
 
-// Ledger is the failover's own record.
+// Ledger reads and changes the failover's own record.
 type Ledger interface {
 	Read(context.Context) (wire.Failover, error)
 	// Change returns once the change is durable.
 	Change(context.Context, func(*wire.FailoverStatus)) error
 }
 
-// Pair is the rules of one failover. It is not safe for concurrent use.
+// Pair holds the logic and the working state of one failover. It is not safe for concurrent use.
 type Pair struct {
 	// ID is what the jobs know the failover by.
 	ID     string
 	Ledger Ledger
-	// Dial gives a side as the record describes it now.
+	// Dial returns a client for one side, as the record currently describes it.
 	Dial func(*wire.Failover, wire.Side) Job
 	Now  func() time.Time
 
 	sides [2]side
-	// synced is when the last exchange that went through began.
+	// synced is when the last successful sync began, and lastRound when the last round ended.
 	synced, lastRound time.Time
 }
 
@@ -68,13 +68,13 @@ type side struct {
 	Job
 	name   wire.Side
 	cursor wire.Cursor
-	// state is its last answer, unless err is set.
+	// state is the job's last answer, unless err is set.
 	state *wire.PairedJob
 	err   error
-	// heard is when it last answered, and lost when it first failed to since.
-	heard, lost time.Time
-	// behind is set from a failed call until the next exchange.
-	behind bool
+	// lastAnswer is when the job last answered, and unreachableSince the time of the first unanswered call after that.
+	lastAnswer, unreachableSince time.Time
+	// needsSync is set by a failed call, and cleared by the next successful sync.
+	needsSync bool
 }
 
 func (p *Pair) side(name wire.Side) *side {
@@ -84,61 +84,67 @@ func (p *Pair) side(name wire.Side) *side {
 	return &p.sides[1]
 }
 
-func (p *Pair) read(ctx context.Context) (*wire.Failover, error) {
+// loadRecord reads the failover's record, and dials both sides as it describes them.
+func (p *Pair) loadRecord(ctx context.Context) (*wire.Failover, error) {
 	record, err := p.Ledger.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range []wire.Side{wire.Primary, wire.Standby} {
-		p.side(name).name, p.side(name).Job = name, p.Dial(&record, name)
+		s := p.side(name)
+		s.name = name
+		s.Job = p.Dial(&record, name)
 	}
 	return &record, nil
 }
 
-func (p *Pair) ask(ctx context.Context, s *side, request wire.Pairing) {
+// sendPairing calls a side, and stores its answer and whether it is reachable in s.
+func (p *Pair) sendPairing(ctx context.Context, s *side, request wire.Pairing) {
 	asked := p.Now()
 	request.Failover = p.ID
 	s.state, s.err = s.Pair(ctx, request)
-	if s.behind = s.behind || s.err != nil; !unreachable(s.err) {
-		s.heard, s.lost = p.Now(), time.Time{}
-	} else if p.Now().Sub(asked).Abs() > longestRoundGap {
-		s.lost = p.Now() // No call takes so long unless this engine was paused.
-	} else if s.lost.IsZero() {
-		s.lost = asked
+	s.needsSync = s.needsSync || s.err != nil
+	if !unreachable(s.err) {
+		s.lastAnswer, s.unreachableSince = p.Now(), time.Time{}
+	} else if p.Now().Sub(asked).Abs() > maxRoundGap {
+		s.unreachableSince = p.Now() // Only a pause of this engine makes a call take so long, so the outage is timed from here.
+	} else if s.unreachableSince.IsZero() {
+		s.unreachableSince = asked
 	}
 }
 
-// Round holds the passive side, copies what is due, changes sides if that is wanted, and only then releases the active side.
+// Round holds the passive side, switches sides if that is due, copies changes, and only then releases the active side.
 func (p *Pair) Round(ctx context.Context) error {
-	record, err := p.read(ctx)
+	record, err := p.loadRecord(ctx)
 	if err != nil {
 		return err
 	}
 	active, passive := p.side(record.Active), p.side(record.Active.Other())
-	if p.Now().Sub(p.lastRound).Abs() > longestRoundGap {
-		active.lost = time.Time{} // This engine's own pause says nothing about the other side.
+	if p.Now().Sub(p.lastRound).Abs() > maxRoundGap {
+		active.unreachableSince = time.Time{} // This engine's own pause says nothing about the other side.
 	}
 	defer func() { p.lastRound = p.Now() }()
-	p.ask(ctx, passive, wire.Pairing{Action: wire.Hold})
-	p.ask(ctx, active, wire.Pairing{Action: wire.Look})
+	p.sendPairing(ctx, passive, wire.Pairing{Action: wire.Hold})
+	p.sendPairing(ctx, active, wire.Pairing{Action: wire.Look})
 
-	var trouble error
-	if automatic := p.overdue(record); automatic || record.Wanted != record.Active {
-		if trouble = p.changeSides(ctx, record, active, passive, automatic); trouble == nil {
+	var problem error
+	if automatic := p.automaticSwitchDue(record); automatic || record.Wanted != record.Active {
+		if problem = p.switchSides(ctx, record, active, passive, automatic); problem == nil {
 			active, passive = passive, active
 		}
 	}
-	if active.err == nil && passive.err == nil && (p.Now().Sub(p.synced).Abs() >= time.Duration(record.SyncInterval) || active.behind || passive.behind || !active.state.Released) {
-		trouble = cmp.Or(trouble, p.exchange(ctx, active, passive))
+	if active.err == nil && passive.err == nil &&
+		(p.Now().Sub(p.synced).Abs() >= time.Duration(record.SyncInterval) || active.needsSync || passive.needsSync || !active.state.Released) {
+		problem = cmp.Or(problem, p.syncBothWays(ctx, active, passive))
 	}
 	alone := passive.err != nil && !busy(passive.err)
 	if active.err == nil && (record.Established || passive.err == nil) && (!active.state.Released || alone) {
-		p.ask(ctx, active, wire.Pairing{Action: wire.Release, Alone: alone})
+		p.sendPairing(ctx, active, wire.Pairing{Action: wire.Release, Alone: alone})
 	}
-	return p.report(ctx, cmp.Or(trouble, active.trouble(), passive.trouble()))
+	return p.saveStatus(ctx, cmp.Or(problem, active.problem(), passive.problem()))
 }
 
-func (s *side) trouble() error {
+func (s *side) problem() error {
 	switch {
 	case unreachable(s.err):
 		return fmt.Errorf("the %s is out of reach: %w", s.name, s.err)
@@ -148,18 +154,19 @@ func (s *side) trouble() error {
 	return nil
 }
 
-// overdue is never true of the standby: a failback is always the user's decision.
-func (p *Pair) overdue(record *wire.Failover) bool {
-	lost := p.side(wire.Primary).lost
+// automaticSwitchDue reports whether the primary has been unreachable for long enough to fail over.
+// There is no such switch away from the standby: a failback is always the user's decision.
+func (p *Pair) automaticSwitchDue(record *wire.Failover) bool {
+	lost := p.side(wire.Primary).unreachableSince
 	return record.Established && record.AutomaticAfter != nil && record.Active == wire.Primary && record.Wanted == wire.Primary &&
 		!lost.IsZero() && !p.Now().Before(record.AutomaticAfter.After(lost))
 }
 
-// changeSides reconciles first if it can. The old side's running tasks then finish there, and the new side leaves them alone.
-func (p *Pair) changeSides(ctx context.Context, record *wire.Failover, from, to *side, automatic bool) error {
+// switchSides syncs the two jobs first if it can. The old side's running tasks then finish there, and the new side leaves them alone.
+func (p *Pair) switchSides(ctx context.Context, record *wire.Failover, from, to *side, automatic bool) error {
 	switch {
 	case to.err != nil:
-		return fmt.Errorf("the switch waits, as %w", to.trouble())
+		return fmt.Errorf("the switch waits, as %w", to.problem())
 	case to.state.Ended && (from.err != nil || !from.state.Ended):
 		return fmt.Errorf("the switch waits, as the %s job has ended; replace it", to.name)
 	case to.name == wire.Primary && to.state.Obstacle != "" && !to.state.Ended:
@@ -167,24 +174,27 @@ func (p *Pair) changeSides(ctx context.Context, record *wire.Failover, from, to 
 	}
 	change := wire.Switch{To: to.name, Automatic: automatic}
 	if from.err == nil {
-		p.ask(ctx, from, wire.Pairing{Action: wire.Hold})
+		p.sendPairing(ctx, from, wire.Pairing{Action: wire.Hold})
 	}
 	if busy(from.err) {
-		return fmt.Errorf("the switch waits, as %w", from.trouble())
+		return fmt.Errorf("the switch waits, as %w", from.problem())
 	}
-	if change.Forced = from.err != nil; !change.Forced {
-		if err := p.exchange(ctx, from, to); err != nil {
+	change.Forced = from.err != nil
+	if !change.Forced {
+		if err := p.syncBothWays(ctx, from, to); err != nil {
 			return fmt.Errorf("the switch waits, as %w", err)
 		}
-		if p.ask(ctx, to, wire.Pairing{Action: wire.Look}); to.err != nil {
-			return to.trouble()
+		p.sendPairing(ctx, to, wire.Pairing{Action: wire.Look})
+		if to.err != nil {
+			return to.problem()
 		}
 	}
-	change.At, change.Resubmitted = p.Now().UTC(), to.state.Unfinished
+	change.At = p.Now().UTC()
+	change.Resubmitted = to.state.Unfinished
 	if change.Forced {
 		synced := cmp.Or(p.synced, record.Synced, change.At)
-		change.RecoveryTime = wire.Duration(change.At.Sub(cmp.Or(from.heard, synced)))
-		change.RecoveryPoint = wire.Duration(max(0, cmp.Or(from.lost, change.At).Sub(synced)))
+		change.RecoveryTime = wire.Duration(change.At.Sub(cmp.Or(from.lastAnswer, synced)))
+		change.RecoveryPoint = wire.Duration(max(0, cmp.Or(from.unreachableSince, change.At).Sub(synced)))
 	}
 	return p.Ledger.Change(ctx, func(status *wire.FailoverStatus) {
 		status.Active, status.Wanted = to.name, to.name
@@ -192,21 +202,23 @@ func (p *Pair) changeSides(ctx context.Context, record *wire.Failover, from, to 
 	})
 }
 
-func (p *Pair) exchange(ctx context.Context, active, passive *side) error {
+func (p *Pair) syncBothWays(ctx context.Context, active, passive *side) error {
 	began := p.Now()
-	forth, err := copyChanges(ctx, active, passive)
-	back, backErr := copyChanges(ctx, passive, active)
+	copiedOut, err := copyChanges(ctx, active, passive)
+	copiedBack, backErr := copyChanges(ctx, passive, active)
 	if err = cmp.Or(err, backErr); err != nil {
 		return fmt.Errorf("changes cannot be copied: %w", err)
 	}
 	first := p.synced.IsZero()
-	if p.synced, active.behind, passive.behind = began, false, false; !forth && !back && !first {
+	p.synced = began
+	active.needsSync, passive.needsSync = false, false
+	if !copiedOut && !copiedBack && !first {
 		return nil
 	}
 	return p.Ledger.Change(ctx, func(status *wire.FailoverStatus) { status.Synced = began.UTC() })
 }
 
-// copyChanges reports whether there were any.
+// copyChanges merges one side's changes into the other, page by page, and reports whether any task was among them.
 func copyChanges(ctx context.Context, from, to *side) (copied bool, err error) {
 	for more := true; more; {
 		mirror, err := from.Changes(ctx, from.cursor)
@@ -215,11 +227,12 @@ func copyChanges(ctx context.Context, from, to *side) (copied bool, err error) {
 				mirror.Expand()
 			}
 			if err = to.Fetch(ctx, from.Job, batch.MirrorContents(mirror)); err == nil {
-				copied, err = copied || len(mirror.Tasks) > 0, to.Merge(ctx, mirror)
+				copied = copied || len(mirror.Tasks) > 0
+				err = to.Merge(ctx, mirror)
 			}
 		}
 		if err != nil {
-			from.behind = true
+			from.needsSync = true
 			return copied, err
 		}
 		from.cursor, more = mirror.Cursor, mirror.More
@@ -227,12 +240,14 @@ func copyChanges(ctx context.Context, from, to *side) (copied bool, err error) {
 	return copied, nil
 }
 
-func (p *Pair) report(ctx context.Context, trouble error) error {
+func (p *Pair) saveStatus(ctx context.Context, problem error) error {
 	primary, standby := p.side(wire.Primary), p.side(wire.Standby)
 	return p.Ledger.Change(ctx, func(status *wire.FailoverStatus) {
 		status.Established = status.Established || primary.err == nil && standby.err == nil
-		if status.Problem, status.PrimaryReachable = "", !unreachable(primary.err); trouble != nil {
-			status.Problem = trouble.Error()
+		status.PrimaryReachable = !unreachable(primary.err)
+		status.Problem = ""
+		if problem != nil {
+			status.Problem = problem.Error()
 		}
 		if standby.err == nil {
 			status.Duplicates = standby.state.Duplicates
@@ -240,10 +255,10 @@ func (p *Pair) report(ctx context.Context, trouble error) error {
 	})
 }
 
-// Flush copies what one side has just been given, so that it outlives that side.
-// It fails if that side is lost meanwhile, or if either stays busy. Without the other there is nowhere to copy to.
+// Flush copies one side's latest changes to the other at once, so that they survive the loss of the first.
+// It fails if the first is lost meanwhile, or if either stays busy. If the other is down there is nowhere to copy to, which is no error.
 func (p *Pair) Flush(ctx context.Context, name wire.Side) error {
-	if _, err := p.read(ctx); err != nil {
+	if _, err := p.loadRecord(ctx); err != nil {
 		return err
 	}
 	from, to := p.side(name), p.side(name.Other())
@@ -251,8 +266,9 @@ func (p *Pair) Flush(ctx context.Context, name wire.Side) error {
 		return nil
 	}
 	for try := range flushTries {
-		if try > 0 || from.err != nil { // A probe gives up sooner than a page, and the rounds wait meanwhile.
-			if p.ask(ctx, from, wire.Pairing{Action: wire.Look}); unreachable(from.err) {
+		if try > 0 || from.err != nil { // Probe first: that times out sooner than a copy, and rounds are blocked meanwhile.
+			p.sendPairing(ctx, from, wire.Pairing{Action: wire.Look})
+			if unreachable(from.err) {
 				return from.err
 			}
 		}
@@ -265,19 +281,20 @@ func (p *Pair) Flush(ctx context.Context, name wire.Side) error {
 
 // Dissolve unpairs both jobs, as far as they can be reached. The active one goes on, and the other runs nothing.
 func (p *Pair) Dissolve(ctx context.Context) error {
-	record, err := p.read(ctx)
+	record, err := p.loadRecord(ctx)
 	if err != nil {
 		return err
 	}
 	active, passive, how := p.side(record.Active), p.side(record.Active.Other()), wire.UnpairIdle
 	if !record.Established {
 		how = wire.Unpair
-	} else if p.exchange(ctx, active, passive) == nil && passive.name == wire.Standby {
-		if p.ask(ctx, passive, wire.Pairing{Action: wire.Look}); passive.err == nil && passive.state.Running == 0 {
+	} else if p.syncBothWays(ctx, active, passive) == nil && passive.name == wire.Standby {
+		p.sendPairing(ctx, passive, wire.Pairing{Action: wire.Look})
+		if passive.err == nil && passive.state.Running == 0 {
 			how = wire.UnpairEmpty
 		}
 	}
-	p.ask(ctx, passive, wire.Pairing{Action: how})
-	p.ask(ctx, active, wire.Pairing{Action: wire.Unpair})
+	p.sendPairing(ctx, passive, wire.Pairing{Action: how})
+	p.sendPairing(ctx, active, wire.Pairing{Action: wire.Unpair})
 	return nil
 }

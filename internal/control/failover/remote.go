@@ -23,30 +23,30 @@ const (
 	pageTimeout  = 20 * time.Second
 	fileTimeout  = 30 * time.Minute
 
-	// throttlePause is the second over which a throttle counts calls.
+	// throttlePause matches the one-second window in which a throttle counts calls.
 	throttlePause = time.Second
 
 	contentsPerCall = 5000
 )
 
-// remote is a Job behind the peer routes. Only a throttled call is retried: the next round does that for the rest.
+// remote is a Job that is reached through the peer routes. It retries only a throttled call; the next round retries the rest.
 type remote struct {
 	transport http.RoundTripper
 	endpoint  string
 	job       wire.JobID
-	// One on this engine has its token, and one on another the account's key.
+	// A job on this engine is called with the engine's token, and one on another engine with its account's key.
 	token, key string
 }
 
-type pastFaults struct{}
+type ignoreFaultsKey struct{}
 
-// untaken marks the error of a call that cannot have had any effect.
-type untaken struct{ error }
+// notApplied marks the error of a call that cannot have had any effect.
+type notApplied struct{ error }
 
-func (u untaken) Unwrap() error { return u.error }
+func (u notApplied) Unwrap() error { return u.error }
 
-// patiently waits out a throttle. A round takes several calls, and would otherwise spend each second's on its first.
-func patiently(ctx context.Context, try func() error) error {
+// retryThrottled waits out a throttle. A round makes several calls, and would otherwise use up each second's quota on its first.
+func retryThrottled(ctx context.Context, try func() error) error {
 	for {
 		err := try()
 		if deadline, _ := ctx.Deadline(); !busy(err) || time.Until(deadline) < 2*throttlePause {
@@ -67,33 +67,34 @@ func (r *remote) authorize(request *http.Request) {
 	}
 	request.Header.Set("Authorization", "Bearer "+r.token)
 	request.Header.Set(wire.AccountHeader, r.job.Account.String())
-	if request.Header.Del(wire.PastFaultsHeader); request.Context().Value(pastFaults{}) != nil {
+	request.Header.Del(wire.PastFaultsHeader)
+	if request.Context().Value(ignoreFaultsKey{}) != nil {
 		request.Header.Set(wire.PastFaultsHeader, "true")
 	}
 }
 
-// roundTrip gives any answer but that of a side which is down. A throttled one is not.
+// roundTrip returns the side's response, or an Unreachable error if the side is down. A throttled side does not count as down.
 func (r *remote) roundTrip(request *http.Request) (*http.Response, error) {
 	r.authorize(request)
 	response, err := r.transport.RoundTrip(request)
 	if err != nil {
 		if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
-			return nil, Unreachable{untaken{silence(r.endpoint, err)}}
+			return nil, Unreachable{notApplied{connectionError(r.endpoint, err)}}
 		}
-		return nil, Unreachable{silence(r.endpoint, err)}
+		return nil, Unreachable{connectionError(r.endpoint, err)}
 	}
 	down := response.Header.Get(wire.OutageHeader) != "" || response.Header.Get("Retry-After") == ""
 	if response.StatusCode > http.StatusNotImplemented && down {
-		refusal := refusalOf(response)
+		refusal := decodeError(response)
 		if response.Header.Get(wire.OutageHeader) != "" {
-			refusal = untaken{refusal}
+			refusal = notApplied{refusal}
 		}
 		return nil, Unreachable{refusal}
 	}
 	return response, nil
 }
 
-func refusalOf(response *http.Response) error {
+func decodeError(response *http.Response) error {
 	defer response.Body.Close()
 	refusal := &wire.Error{}
 	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(refusal) != nil || refusal.Code == "" {
@@ -103,16 +104,17 @@ func refusalOf(response *http.Response) error {
 }
 
 func (r *remote) send(ctx context.Context, method, path string, body io.Reader, length int64) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, r.endpoint+wire.PeerPrefix+path, body) // The host is the record's.
+	request, err := http.NewRequestWithContext(ctx, method, r.endpoint+wire.PeerPrefix+path, body) // The host comes from the record.
 	if err != nil {
 		return nil, err
 	}
-	if request.ContentLength = length; length == 0 {
+	request.ContentLength = length
+	if length == 0 {
 		request.Body = http.NoBody
 	}
 	response, err := r.roundTrip(request)
 	if err == nil && response.StatusCode != http.StatusOK {
-		return nil, refusalOf(response)
+		return nil, decodeError(response)
 	}
 	return response, err
 }
@@ -125,7 +127,7 @@ func call[T any](ctx context.Context, r *remote, timeout time.Duration, path str
 		return nil, err
 	}
 	reply := new(T)
-	return reply, patiently(ctx, func() error {
+	return reply, retryThrottled(ctx, func() error {
 		response, err := r.send(ctx, http.MethodPost, path, bytes.NewReader(encoded), int64(len(encoded)))
 		if err != nil {
 			return err
@@ -166,8 +168,8 @@ func (r *remote) Fetch(ctx context.Context, from Job, contents []string) error {
 			return err
 		}
 		for _, sha := range missing.SHA256 {
-			// A file that the source lacks too fails its task on either side, and must not hold up the rest.
-			if err := r.fetch(ctx, source, "/contents/sha256/"+url.PathEscape(sha)); err != nil && !wire.IsNotFound(err) {
+			// If the source lacks the file too, its task fails on either side, and that must not hold up the rest.
+			if err := r.copyFile(ctx, source, "/contents/sha256/"+url.PathEscape(sha)); err != nil && !wire.IsNotFound(err) {
 				return err
 			}
 		}
@@ -175,13 +177,13 @@ func (r *remote) Fetch(ctx context.Context, from Job, contents []string) error {
 	return nil
 }
 
-func (r *remote) fetch(ctx context.Context, source *remote, path string) error {
+func (r *remote) copyFile(ctx context.Context, source *remote, path string) error {
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
-	return patiently(ctx, func() error { return r.transfer(ctx, source, path) })
+	return retryThrottled(ctx, func() error { return r.copyFileOnce(ctx, source, path) })
 }
 
-func (r *remote) transfer(ctx context.Context, source *remote, path string) error {
+func (r *remote) copyFileOnce(ctx context.Context, source *remote, path string) error {
 	file, err := source.send(ctx, http.MethodGet, path, nil, 0)
 	if err != nil {
 		return err

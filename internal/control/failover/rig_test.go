@@ -24,7 +24,9 @@ type member struct {
 func newMember(t *testing.T, site *testbed.Site, side wire.Side, storage string) member {
 	t.Helper()
 	spec := wire.NewAccountSpec()
-	spec.Name, spec.Location, spec.StorageAccountID = string(side), map[wire.Side]string{wire.Primary: "westeurope", wire.Standby: "northeurope"}[side], storage
+	spec.Name = string(side)
+	spec.Location = map[wire.Side]string{wire.Primary: "westeurope", wire.Standby: "northeurope"}[side]
+	spec.StorageAccountID = storage
 	testbed.Must(t, site.AddAccount(t.Context(), spec))
 	testbed.Must(t, site.AddPool(t.Context(), spec.ID(), testbed.PoolSpec(string(side), 1, 4)))
 	testbed.Must(t, site.AddJob(t.Context(), spec.ID(), testbed.JobSpec("work", string(side))))

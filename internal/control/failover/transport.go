@@ -17,13 +17,13 @@ type Home struct {
 	Endpoint string
 	TLS      *tls.Config
 	Token    func() string
-	// Trust is the PEM of the engine's authorities, which may have issued another engine's certificate too.
+	// Trust is the PEM of the engine's certificate authorities, which may have issued another engine's certificate too.
 	Trust []byte
 }
 
-// transportTrusting reaches other engines. With no PEM it trusts the system's authorities and its own engine's.
+// transportTrusting returns the transport for calls to another engine. With no PEM it trusts the system's authorities and its own engine's.
 func (s *Service) transportTrusting(pem string) *http.Transport {
-	known, ok := s.abroad.Load(pem)
+	known, ok := s.remoteTransports.Load(pem)
 	if !ok {
 		roots := client.CertPool([]byte(pem))
 		if roots == nil && s.home.Trust != nil {
@@ -32,7 +32,7 @@ func (s *Service) transportTrusting(pem string) *http.Transport {
 			}
 			roots.AppendCertsFromPEM(s.home.Trust)
 		}
-		known, _ = s.abroad.LoadOrStore(pem, &http.Transport{
+		known, _ = s.remoteTransports.LoadOrStore(pem, &http.Transport{
 			MaxIdleConnsPerHost: idleConnections, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 		})
 	}
@@ -40,14 +40,15 @@ func (s *Service) transportTrusting(pem string) *http.Transport {
 	return transport
 }
 
-// silence says why an endpoint gave no answer. It leaves out the cause's own words, whose ports and times would differ each round.
-func silence(endpoint string, err error) error {
+// connectionError explains why an endpoint gave no answer. It omits the text of err, whose ports and times would differ in each round.
+func connectionError(endpoint string, err error) error {
 	_, plain := errors.AsType[tls.RecordHeaderError](err)
 	switch {
 	case plain:
 		return fmt.Errorf("%s does not speak TLS; begin its endpoint with http://", endpoint)
 	case client.CertificateRefused(err):
-		return fmt.Errorf("the certificate of %s has expired, is for another name, or is from an unknown authority; give that one's certificate as the failover's primary_ca", endpoint)
+		return fmt.Errorf("the certificate of %s has expired, is for another name, or is from an unknown authority; "+
+			"give that one's certificate as the failover's primary_ca", endpoint)
 	}
 	return fmt.Errorf("%s does not answer", endpoint)
 }

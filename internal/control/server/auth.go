@@ -20,15 +20,16 @@ import (
 
 const maxClockSkew = 15 * time.Minute
 
-// authenticator also tells package admission of each credential that it accepts, so that a call ends when its credential does.
+// authenticator checks the credentials of HTTP requests. It tells package admission of each one that it accepts,
+// so that a call ends when its credential does.
 type authenticator struct {
 	engine    *engine.Engine
 	failovers *failover.Service
 	tokens    *datadir.Tokens
 }
 
-// admin accepts the engine's token alone.
-func (a authenticator) admin(r *http.Request) error {
+// requireEngineToken accepts only the engine's token, or a replaced one until its overlap ends.
+func (a authenticator) requireEngineToken(r *http.Request) error {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return wire.Errorf(wire.AuthenticationFailed, "This route needs the header \"Authorization: Bearer TOKEN\", with the engine's token.")
@@ -53,25 +54,26 @@ func (a authenticator) admin(r *http.Request) error {
 	return nil
 }
 
-// admit lets every delete through a staged fault, so that nothing can be kept from being destroyed.
-func (a authenticator) admit(r *http.Request, id wire.AccountID) error {
-	if r.Method == http.MethodDelete || r.Header.Get(wire.PastFaultsHeader) != "" && a.admin(r) == nil {
+// checkFaults returns the error, if any, with which a staged fault refuses a call.
+// Deletes always pass, so that no fault can block a destroy.
+func (a authenticator) checkFaults(r *http.Request, id wire.AccountID) error {
+	if r.Method == http.MethodDelete || r.Header.Get(wire.PastFaultsHeader) != "" && a.requireEngineToken(r) == nil {
 		return nil
 	}
 	return a.engine.Admit(id)
 }
 
-// admitted is grant for a call that no fault refuses.
-func (a authenticator) admitted(r *http.Request) (batchapi.Grant, error) {
-	grant, err := a.grant(r)
+// authorize authenticates a Batch call, and then applies any staged fault to it.
+func (a authenticator) authorize(r *http.Request) (batchapi.Grant, error) {
+	grant, err := a.authenticate(r)
 	if err == nil {
-		err = a.admit(r, grant.Account)
+		err = a.checkFaults(r, grant.Account)
 	}
 	return grant, err
 }
 
-// grant says what a Batch call may act on.
-func (a authenticator) grant(r *http.Request) (grant batchapi.Grant, err error) {
+// authenticate checks a Batch call's credential, and returns what the call may act on.
+func (a authenticator) authenticate(r *http.Request) (grant batchapi.Grant, err error) {
 	scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	name, signature, signed := strings.Cut(credential, ":")
 	switch {
@@ -81,7 +83,7 @@ func (a authenticator) grant(r *http.Request) (grant batchapi.Grant, err error) 
 		grant.Account, err = a.sharedKey(r, name, signature)
 	case !strings.EqualFold(scheme, "Bearer"):
 		err = wire.Errorf(wire.InvalidAuthenticationInfo, "Authorization must be \"SharedKey ACCOUNT:SIGNATURE\" or \"Bearer TOKEN\".")
-	case strings.HasPrefix(credential, batch.JobTokenPrefix) && a.admin(r) != nil: // The user may have given the engine's token any form.
+	case strings.HasPrefix(credential, batch.JobTokenPrefix) && a.requireEngineToken(r) != nil: // The user may have given the engine's token any form.
 		grant, err = a.jobToken(r, credential)
 	default:
 		grant.Account, err = a.engineToken(r)
@@ -110,7 +112,7 @@ func (a authenticator) jobOf(token string) (job wire.JobID, err error) {
 }
 
 func (a authenticator) engineToken(r *http.Request) (wire.AccountID, error) {
-	if err := a.admin(r); err != nil {
+	if err := a.requireEngineToken(r); err != nil {
 		return wire.AccountID{}, err
 	}
 	id, err := wire.ParseAccountID(r.Header.Get(wire.AccountHeader))
@@ -120,12 +122,13 @@ func (a authenticator) engineToken(r *http.Request) (wire.AccountID, error) {
 	return id, nil
 }
 
-// sharedKey finds the account whose key made the signature, which tells namesakes in different regions apart.
+// sharedKey finds the account whose key made the signature. Accounts in different regions may share a name, so only the key tells them apart.
 func (a authenticator) sharedKey(r *http.Request, name, signature string) (wire.AccountID, error) {
-	if !recent(r) {
-		return wire.AccountID{}, wire.Errorf(wire.AuthenticationFailed, "The request needs an ocp-date or Date header within 15 minutes of the engine's clock.")
+	if !hasRecentDate(r) {
+		return wire.AccountID{}, wire.Errorf(wire.AuthenticationFailed,
+			"The request needs an ocp-date or Date header within 15 minutes of the engine's clock.")
 	}
-	for _, account := range a.namesakes(name) {
+	for _, account := range a.accountsNamed(name) {
 		keys := []string{account.Keys.Primary, account.Keys.Secondary}
 		used := slices.IndexFunc(keys, func(key string) bool { return sharedkey.SignedWith(r, name, signature, key) })
 		if used < 0 {
@@ -133,47 +136,49 @@ func (a authenticator) sharedKey(r *http.Request, name, signature string) (wire.
 		}
 		audit.Identify(r, audit.AccountKey, account.Account.String())
 		if !account.AllowsSigning {
-			return wire.AccountID{}, wire.Errorf(wire.AuthenticationFailed, "Account %s does not allow SharedKey. Add it to its authentication modes.", account.Account)
+			return wire.AccountID{}, wire.Errorf(wire.AuthenticationFailed,
+				"Account %s does not allow SharedKey. Add it to its authentication modes.", account.Account)
 		}
 		admission.AdmitRequest(r, func() bool { return a.acceptsKey(name, keys[used]) })
 		return account.Account, nil
 	}
-	return wire.AccountID{}, wire.Errorf(wire.AuthenticationFailed, "The signature matches no key of an account named %.64q. Check the name and the key.", name)
+	return wire.AccountID{}, wire.Errorf(wire.AuthenticationFailed,
+		"The signature matches no key of an account named %.64q. Check the name and the key.", name)
 }
 
-func (a authenticator) namesakes(name string) []batch.Credentials {
+func (a authenticator) accountsNamed(name string) []batch.Credentials {
 	return engine.Peek(rules(a.engine), func(s operations) []batch.Credentials { return s.Namesakes(name) })
 }
 
 func (a authenticator) acceptsKey(name, key string) bool {
-	return slices.ContainsFunc(a.namesakes(name), func(account batch.Credentials) bool {
+	return slices.ContainsFunc(a.accountsNamed(name), func(account batch.Credentials) bool {
 		return account.AllowsSigning && (key == account.Keys.Primary || key == account.Keys.Secondary)
 	})
 }
 
-func recent(r *http.Request) bool {
+func hasRecentDate(r *http.Request) bool {
 	sent, err := http.ParseTime(cmp.Or(r.Header.Get("ocp-date"), r.Header.Get("Date")))
 	return err == nil && time.Since(sent).Abs() <= maxClockSkew
 }
 
-// wholeAccount is admitted for the routes that no job's token opens.
-func (a authenticator) wholeAccount(r *http.Request) (wire.AccountID, error) {
-	grant, err := a.admitted(r)
+// authorizeAccount is authorize for the routes on which a job's token is not enough.
+func (a authenticator) authorizeAccount(r *http.Request) (wire.AccountID, error) {
+	grant, err := a.authorize(r)
 	if err == nil && grant.Job != "" {
 		err = wire.Errorf(wire.AuthenticationFailed, "This route needs the account's key.")
 	}
 	return grant.Account, err
 }
 
-// failover names the one whose key signed a request, if one's did.
-func (a authenticator) failover(r *http.Request) (string, bool) {
+// signingFailover returns the name of the failover whose key signed a request, if there is one.
+func (a authenticator) signingFailover(r *http.Request) (string, bool) {
 	scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	name, signature, _ := strings.Cut(credential, ":")
 	if !strings.EqualFold(scheme, "SharedKey") {
 		return "", false
 	}
 	key := a.failovers.Key(name)
-	if key == "" || !recent(r) || !sharedkey.SignedWith(r, name, signature, key) {
+	if key == "" || !hasRecentDate(r) || !sharedkey.SignedWith(r, name, signature, key) {
 		return "", false
 	}
 	admission.AdmitRequest(r, func() bool { return a.failovers.Key(name) == key })

@@ -67,7 +67,9 @@ func TestFiles(t *testing.T) {
 			a.WithJob(1, 1).Complete(testbed.TaskSpec("other", "echo private"))
 			task := a.Complete(testbed.TaskSpec("t", `sh -c 'ln -s "$0" absolute && ln -s ../../other/stdout.txt relative && mkfifo pipe' "`+outside+`"`))
 			a.REST.Get("/jobs/work/tasks/t").Has("executionInfo.exitCode=0")
-			for _, path := range []string{"..%2Fother%2Fstdout.txt", "%2E%2E/other/stdout.txt", url.PathEscape(outside), "wd/absolute", "wd/relative", "wd/pipe"} {
+			for _, path := range []string{
+				"..%2Fother%2Fstdout.txt", "%2E%2E/other/stdout.txt", url.PathEscape(outside), "wd/absolute", "wd/relative", "wd/pipe",
+			} {
 				a.REST.Get(files+path).Refuses(404, "FileNotFound")
 			}
 			a.REST.Get(task.NodeInfo.NodeURL+"/files/..%2F..%2FFORMAT").Refuses(404, "FileNotFound")
@@ -86,7 +88,8 @@ func TestFiles(t *testing.T) {
 					t.Errorf("%s lists %s, want %s", query, got, want)
 				}
 			}
-			a.REST.Get("/jobs/work/tasks/t/files?"+prefix("wd/a/")).Has("value.0.isDirectory=true", "value.0.properties=<nil>", "value.1.properties.contentLength=5")
+			a.REST.Get("/jobs/work/tasks/t/files?"+prefix("wd/a/")).
+				Has("value.0.isDirectory=true", "value.0.properties=<nil>", "value.1.properties.contentLength=5")
 			wantFile(t, a.REST.Get(a.REST.Get("/jobs/work/tasks/t/files?"+prefix("wd/é")).At("value.0.url")), "")
 			a.REST.Get("/jobs/work/tasks/t/files?recursive=perhaps").Refuses(400, "InvalidQueryParameterValue")
 			if got := listedNames(a, task.NodeInfo.NodeURL+"/files"); got != "applications,fsmounts,shared,startup,volatile,workitems" {
@@ -116,7 +119,9 @@ func TestFiles(t *testing.T) {
 			a.REST.Do("DELETE", files+"wd/d", "").Refuses(409, "OperationInvalidForCurrentState", "recursive=true")
 			a.REST.Do("DELETE", files+"?recursive=true", "").Is(409)
 			a.REST.Do("DELETE", node+"/files/shared%2F..%2Fvolatile?recursive=true", "").Is(409)
-			for _, target := range []string{files + "wd/d?recursive=true", files + "wd/link?recursive=true", files + "wd/g", node + "/files/workitems/work/job-1/t/stderr.txt"} {
+			for _, target := range []string{
+				files + "wd/d?recursive=true", files + "wd/link?recursive=true", files + "wd/g", node + "/files/workitems/work/job-1/t/stderr.txt",
+			} {
 				a.REST.Do("DELETE", target, "").Is(200)
 			}
 			if got := listedNames(a, "/jobs/work/tasks/t/files?recursive=true"); got != "stdout.txt,wd,wd/h" {

@@ -96,7 +96,8 @@ func TestAutoscaleRoutes(t *testing.T) {
 		"bad settings are refused": func(_ *testing.T, a *testbed.Tenant) {
 			a.WithJob(0, 1).REST.Post("/pools/p1/enableautoscale", "").Refuses(400, "MissingRequiredProperty")
 			a.REST.Post("/pools/p1/enableautoscale", `{"autoScaleFormula": "x = ("}`).Refuses(400, "AutoScalingFormulaSyntaxError")
-			a.REST.Post("/pools/p1/enableautoscale", `{"autoScaleFormula": "x = 1", "autoScaleEvaluationInterval": "P8D"}`).Refuses(400, "InvalidPropertyValue")
+			a.REST.Post("/pools/p1/enableautoscale", `{"autoScaleFormula": "x = 1", "autoScaleEvaluationInterval": "P8D"}`).
+				Refuses(400, "InvalidPropertyValue")
 			a.REST.Post("/pools/nope/disableautoscale", "").Refuses(404, "PoolNotFound")
 			a.REST.Get("/pools/p1").Has("enableAutoScale=false")
 		},

@@ -94,10 +94,14 @@ func TestConditions(t *testing.T) {
 				tag, now := read.Header.Get("ETag"), read.Header.Get("Last-Modified")
 				changed, _ := http.ParseTime(now)
 				before := changed.Add(-time.Second).Format(http.TimeFormat)
-				for _, met := range []string{`If-Match: "0x1", "` + tag + `"`, "If-Match: *", "If-None-Match: 0x1", "If-Modified-Since: " + before, "If-Unmodified-Since: " + now} {
+				for _, met := range []string{
+					`If-Match: "0x1", "` + tag + `"`, "If-Match: *", "If-None-Match: 0x1", "If-Modified-Since: " + before, "If-Unmodified-Since: " + now,
+				} {
 					rest.Get(object, met).Is(200)
 				}
-				for _, unmet := range []string{"If-Match: 0x1", "If-None-Match: " + tag, "If-None-Match: *", "If-Modified-Since: " + now, "If-Unmodified-Since: " + before} {
+				for _, unmet := range []string{
+					"If-Match: 0x1", "If-None-Match: " + tag, "If-None-Match: *", "If-Modified-Since: " + now, "If-Unmodified-Since: " + before,
+				} {
 					rest.Get(object, unmet).Is(304)
 					rest.Do("DELETE", object, "", unmet).Refuses(412, "ConditionNotMet", tag)
 				}
@@ -118,7 +122,8 @@ func TestConditions(t *testing.T) {
 					}
 				})
 			}
-			if writers.Wait(); winners.Load() != 1 {
+			writers.Wait()
+			if winners.Load() != 1 {
 				t.Errorf("%d writers won", winners.Load())
 			}
 		},

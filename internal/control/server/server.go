@@ -1,4 +1,4 @@
-// Package server is the engine's HTTP face: Batch's routes at the root, batchhub's own under /admin, the dashboard and the metrics.
+// Package server is the engine's HTTP API: Batch's routes at the root, batchhub's own under /admin, the dashboard and the metrics.
 package server
 
 import (
@@ -39,7 +39,7 @@ type Config struct {
 
 const metricsPath = "/metrics"
 
-// OnlyWatches is true of the requests that come by themselves, which are no reason for an empty engine to stay.
+// OnlyWatches reports whether a request is a metrics scrape or the dashboard's. These are automatic, so they do not keep an empty engine alive.
 func OnlyWatches(r *http.Request) bool {
 	return r.URL.Path == metricsPath || strings.HasPrefix(r.URL.Path, wire.DashboardPath)
 }
@@ -48,9 +48,9 @@ func OnlyWatches(r *http.Request) bool {
 func New(config Config) http.Handler {
 	auth := authenticator{engine: config.Engine, failovers: config.Failovers, tokens: config.Tokens}
 	mux := http.NewServeMux()
-	accounts := batchapi.New(config.Engine, auth.admitted, config.Log)
+	accounts := batchapi.New(config.Engine, auth.authorize, config.Log)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		name, signed := auth.failover(r)
+		name, signed := auth.signingFailover(r)
 		if !signed {
 			accounts.ServeHTTP(w, r)
 			return
@@ -60,17 +60,19 @@ func New(config Config) http.Handler {
 			httpjson.Refuse(w, r, config.Log, err)
 		}
 	})
-	mux.Handle(wire.PeerPrefix+"/", peerapi.New(peerapi.Config{Engine: config.Engine, Blobs: config.Blobs, Authenticate: auth.wholeAccount, Log: config.Log}))
+	mux.Handle(wire.PeerPrefix+"/", peerapi.New(peerapi.Config{
+		Engine: config.Engine, Blobs: config.Blobs, Authenticate: auth.authorizeAccount, Log: config.Log,
+	}))
 	mux.Handle(wire.AdminPrefix+"/", adminapi.New(adminapi.Config{
 		Engine: config.Engine, Blobs: config.Blobs, Backups: config.Backups, Failovers: config.Failovers, Program: config.Program,
 		Tokens: config.Tokens, Audit: config.Audit,
-		Info: config.Info, Authorize: auth.admin, Admit: auth.admit, Shutdown: config.Shutdown, Log: config.Log,
+		Info: config.Info, Authorize: auth.requireEngineToken, Admit: auth.checkFaults, Shutdown: config.Shutdown, Log: config.Log,
 	}))
 	mux.Handle("GET "+metricsPath, metrics.New(metrics.Config{
-		Engine: config.Engine, Blobs: config.Blobs, Failovers: config.Failovers, Info: config.Info, Authorize: auth.admin, Log: config.Log,
+		Engine: config.Engine, Blobs: config.Blobs, Failovers: config.Failovers, Info: config.Info, Authorize: auth.requireEngineToken, Log: config.Log,
 	}))
 	ui := dashboard.New(dashboard.Config{
-		Engine: config.Engine, Failovers: config.Failovers, Tokens: config.Tokens, Info: config.Info, Authorize: auth.admin, Log: config.Log,
+		Engine: config.Engine, Failovers: config.Failovers, Tokens: config.Tokens, Info: config.Info, Authorize: auth.requireEngineToken, Log: config.Log,
 	})
 	mux.Handle(wire.DashboardPath, ui)
 	mux.Handle(dashboard.PassPath, ui)
@@ -94,7 +96,7 @@ func New(config Config) http.Handler {
 		if r.Header.Get("return-client-request-id") == "true" {
 			w.Header().Set("client-request-id", r.Header.Get("client-request-id"))
 		}
-		// AZ_BATCH_ACCOUNT_URL ends in a slash, which scripts double. To curl, the redirect that the mux would send is success.
+		// AZ_BATCH_ACCOUNT_URL ends in a slash, to which scripts add another. The mux would redirect, and curl would report that as success.
 		if strings.HasPrefix(r.URL.EscapedPath(), "//") {
 			http.StripPrefix("/", mux).ServeHTTP(w, r)
 			return

@@ -9,7 +9,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
 )
 
-// Standby is the HTTP face of an engine that does not lead. It knows no record, and can only be found and stopped.
+// Standby serves HTTP for an engine that is not the leader. It has no records, and answers only health checks and a shutdown.
 type Standby struct {
 	Endpoint string
 	Token    func() (string, error)
@@ -29,7 +29,8 @@ func (s Standby) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			health.Proof = wire.Proof(token, s.Endpoint, challenge)
 		}
 		httpjson.Write(w, http.StatusServiceUnavailable, health)
-	case r.Method == http.MethodPost && r.URL.Path == wire.AdminPrefix+"/engine/shutdown" && hmac.Equal([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)):
+	case r.Method == http.MethodPost && r.URL.Path == wire.AdminPrefix+"/engine/shutdown" &&
+		hmac.Equal([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)):
 		httpjson.Write(w, http.StatusAccepted, nil)
 		s.Shutdown(wire.Shutdown{})
 	default:

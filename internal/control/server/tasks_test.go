@@ -49,7 +49,8 @@ func TestJobsAndTasks(t *testing.T) {
 		"a dependency in a job that did not ask for them refuses that task alone": func(t *testing.T, a *testbed.Tenant) {
 			const dependent = `{"id": "task_1", "commandLine": "true", "dependsOn": {"taskIds": ["task_0"]}}`
 			a.REST.Post("/jobs", `{"id": "j", "poolInfo": {"poolId": "p1"}}`).Is(201)
-			reply := a.REST.Post("/jobs/j/addtaskcollection", `{"value": [{"id": "task_0", "commandLine": "true"}, `+dependent+`, {"id": "task_2", "commandLine": "true"}]}`)
+			reply := a.REST.Post("/jobs/j/addtaskcollection",
+				`{"value": [{"id": "task_0", "commandLine": "true"}, `+dependent+`, {"id": "task_2", "commandLine": "true"}]}`)
 			reply.Is(200).Has("value.0.status=success", "value.2.status=success",
 				"value.1.taskId=task_1", "value.1.status=clienterror", "value.1.error.code=TaskDependenciesNotSpecifiedOnJob")
 			testbed.Contains(t, reply.At("value.1.error.message.value"), "usesTaskDependencies")

@@ -35,12 +35,15 @@ func TestJobTokens(t *testing.T) {
 		"a token opens its own job and nothing else": func(t *testing.T, a *testbed.Tenant) {
 			token, neighbour := "Authorization: Bearer "+runningToken(t, a), a.Tenant(t).WithJob(0, 1)
 			testbed.Must(t, a.AddJob(t.Context(), a.Work.Account, testbed.JobSpec("other", "p1")))
-			a.REST.Do("POST", "/jobs/WORK/tasks", `{"id": "child", "commandLine": "true"}`, token, "Batchhub-Account: "+neighbour.Work.Account.String()).Is(201)
+			a.REST.Do("POST", "/jobs/WORK/tasks", `{"id": "child", "commandLine": "true"}`,
+				token, "Batchhub-Account: "+neighbour.Work.Account.String()).Is(201)
 			a.REST.Get("/jobs/work/taskcounts", token).Is(200).Has("taskCounts.active=1")
 			neighbour.REST.Get("/jobs/work/tasks").Is(200).Has("value=[]")
 
-			for _, route := range []string{"/jobs", "/jobs/other", "/jobs/other/tasks", "/jobs/work%2F..%2Fother", "/pools", "/pools/work", "/jobschedules/work",
-				"/applications", "/lifetimejobstats", "/certificates", "/pools/p1/nodes/n/files/shared/x"} {
+			for _, route := range []string{
+				"/jobs", "/jobs/other", "/jobs/other/tasks", "/jobs/work%2F..%2Fother", "/pools", "/pools/work", "/jobschedules/work",
+				"/applications", "/lifetimejobstats", "/certificates", "/pools/p1/nodes/n/files/shared/x",
+			} {
 				a.REST.Get(route, token).Refuses(403, "AuthenticationFailed", "only the routes under /jobs/work")
 			}
 			a.REST.Do("POST", "/jobs", `{"id": "work", "poolInfo": {"poolId": "p1"}}`, token).Refuses(403, "AuthenticationFailed")

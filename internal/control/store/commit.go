@@ -12,7 +12,7 @@ type statement struct {
 	args []any
 }
 
-// statements are a commit. None may depend on what it overwrites, so that running all twice changes nothing.
+// statements make up one commit. None may depend on a value that it overwrites, so that running them all twice is harmless.
 type statements []statement
 
 func (all *statements) add(text string, args ...any) {

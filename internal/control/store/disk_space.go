@@ -16,28 +16,28 @@ const (
 	// reach before its index has to grow too.
 	LogRoom = 16 << 20
 
-	// Fewer free pages than sparePages are left for the next commits. A step of shrinking holds those up, so it is short.
-	sparePages    = 1024
-	shrinkStep    = `PRAGMA incremental_vacuum(512)`
-	pagesMove     = "auto_vacuum(INCREMENTAL)"
-	pgDiskFull    = "53100"
-	primaryResult = 0xff
+	// Shrink leaves fewer than sparePages free pages alone, for later commits to reuse. Each of its steps blocks commits, so a step is short.
+	sparePages        = 1024
+	shrinkStep        = `PRAGMA incremental_vacuum(512)`
+	incrementalVacuum = "auto_vacuum(INCREMENTAL)"
+	pgDiskFull        = "53100"
+	primaryCodeMask   = 0xff
 )
 
-// LacksRoom reports whether a commit failed for a full disk, which leaves the database readable.
-// SQLite tells of a quota, or of a full disk under its index, as an I/O error.
-func (s *Store) LacksRoom(err error) bool {
-	if fault, ok := errors.AsType[*sqlite.Error](err); ok {
-		return fault.Code()&primaryResult == sqlite3.SQLITE_FULL || fault.Code()&primaryResult == sqlite3.SQLITE_IOERR
+// IsDiskFull reports whether a commit failed because the disk is full, which leaves the database readable.
+// SQLite reports an exceeded quota, or no space for its log's index, as an I/O error.
+func (s *Store) IsDiskFull(err error) bool {
+	if sqliteErr, ok := errors.AsType[*sqlite.Error](err); ok {
+		return sqliteErr.Code()&primaryCodeMask == sqlite3.SQLITE_FULL || sqliteErr.Code()&primaryCodeMask == sqlite3.SQLITE_IOERR
 	}
-	fault, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && fault.Code == pgDiskFull
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pgErr.Code == pgDiskFull
 }
 
-// Shrink gives the pages of deleted data back to the file system, between commits. PostgreSQL sees to its own.
+// Shrink returns the pages of deleted data to the file system, between commits. PostgreSQL does this by itself.
 // Calls must not overlap.
 func (s *Store) Shrink(ctx context.Context) error {
-	db, isSQLite := s.writer.(*prepared)
+	db, isSQLite := s.writer.(*preparedDB)
 	if !isSQLite {
 		return nil
 	}
@@ -56,14 +56,14 @@ func (s *Store) Shrink(ctx context.Context) error {
 			return nil
 		}
 		last = free
-		if err := pragmas(ctx, db.DB, shrinkStep); err != nil {
+		if err := runPragmas(ctx, db.DB, shrinkStep); err != nil {
 			return err
 		}
 	}
 }
 
-// pragmas reads all their rows, as some do their work row by row.
-func pragmas(ctx context.Context, db *sql.DB, texts ...string) error {
+// runPragmas runs each statement and reads all its rows, since some pragmas do their work row by row.
+func runPragmas(ctx context.Context, db *sql.DB, texts ...string) error {
 	for _, text := range texts {
 		rows, err := db.QueryContext(ctx, text)
 		if err := scanAll(rows, err, func(*sql.Rows) error { return nil }); err != nil {
@@ -73,14 +73,15 @@ func pragmas(ctx context.Context, db *sql.DB, texts ...string) error {
 	return nil
 }
 
-// letPagesMove rebuilds a database that is new or of format 1, so that it can shrink. Without room for that it waits for another start.
-func letPagesMove(ctx context.Context, db *sql.DB) error {
+// enableIncrementalVacuum rebuilds a database that is new or of format 1, so that it can shrink.
+// If there is no space for that, the next start tries again.
+func enableIncrementalVacuum(ctx context.Context, db *sql.DB) error {
 	var mode int
 	if err := db.QueryRowContext(ctx, `PRAGMA auto_vacuum`).Scan(&mode); err != nil || mode != 0 {
 		return err
 	}
-	_ = pragmas(ctx, db, `PRAGMA `+pagesMove, `VACUUM`)
-	_ = pragmas(ctx, db, `PRAGMA wal_checkpoint(TRUNCATE)`)
+	_ = runPragmas(ctx, db, `PRAGMA `+incrementalVacuum, `VACUUM`)
+	_ = runPragmas(ctx, db, `PRAGMA wal_checkpoint(TRUNCATE)`)
 	return nil
 }
 

@@ -12,13 +12,14 @@ import (
 )
 
 const (
-	// outOfDate is the code that batchhub_begin raises.
-	outOfDate = "BH001"
-	// A connection that has gone silent is given up after these. Each failure in a row adds as much, so that what is merely slow succeeds.
-	commitPatience = 30 * time.Second
-	readPatience   = 10 * time.Second
-	fencePatience  = time.Second
-	retryInterval  = 100 * time.Millisecond
+	// staleWriterCode is the SQLSTATE that batchhub_begin raises when the writer's view of the database is out of date.
+	staleWriterCode = "BH001"
+	// A silent connection is abandoned after these timeouts. Each further failure in a row adds one more of the same length,
+	// so that an operation that is merely slow succeeds in the end.
+	commitTimeout = 30 * time.Second
+	readTimeout   = 10 * time.Second
+	fenceTimeout  = time.Second
+	retryInterval = 100 * time.Millisecond
 
 	beginCommit = `SELECT batchhub_begin($1, $2, $3)`
 )
@@ -31,7 +32,7 @@ type fencedWriter struct {
 
 // commit is one round trip: a pgx batch is a pipeline, and runs as one transaction.
 func (w *fencedWriter) commit(ctx context.Context, all statements) error {
-	ctx, cancel := context.WithTimeout(ctx, commitPatience*time.Duration(1+min(w.lease.attempt-w.lease.acknowledged, 10)))
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout*time.Duration(1+min(w.lease.attempt-w.lease.acknowledged, 10)))
 	defer cancel()
 	return w.send(ctx, func(conn *pgx.Conn, begin []any) error {
 		batch, texts := &pgx.Batch{}, map[string]string{}
@@ -49,7 +50,7 @@ func (w *fencedWriter) commit(ctx context.Context, all statements) error {
 // send runs a transaction, which must start with beginCommit and the given arguments.
 func (w *fencedWriter) send(ctx context.Context, transact func(conn *pgx.Conn, begin []any) error) error {
 	if w.lease.attempt > w.lease.acknowledged { // The server may still be waiting for the rest of the last attempt.
-		if err := w.lease.evictWriters(ctx); err != nil {
+		if err := w.lease.terminateWriters(ctx); err != nil {
 			return err
 		}
 	}
@@ -64,25 +65,25 @@ func (w *fencedWriter) send(ctx context.Context, transact func(conn *pgx.Conn, b
 	})
 	if err == nil {
 		w.lease.acknowledged = w.lease.attempt
-	} else if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == outOfDate {
+	} else if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == staleWriterCode {
 		w.lease.end(ErrDeposed)
 		return ErrDeposed
 	}
 	return err
 }
 
-// evictWriters rolls back commits that are under way, since one whose sender is frozen would hold its locks for good.
-func (l *Lease) evictWriters(ctx context.Context) error {
+// terminateWriters rolls back the commits that are under way, since one whose sender is frozen would hold its locks forever.
+func (l *Lease) terminateWriters(ctx context.Context) error {
 	_, err := l.db.ExecContext(ctx, `SELECT pg_terminate_backend(pid) FROM pg_locks
 		WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND relation = 'batchhub_writer'::regclass
 		AND mode = 'RowExclusiveLock' AND (SELECT fence FROM batchhub_lease) = $1`, l.Fence)
 	return err
 }
 
-// raiseFence returns once no earlier leader can commit. What is read after it is all that they ever wrote.
+// raiseFence returns once no earlier leader can commit, so that later reads see everything that those ever wrote.
 func (l *Lease) raiseFence(ctx context.Context) error {
-	return l.retry(ctx, "shut out the last leader", fencePatience, func(ctx context.Context) error {
-		if err := l.evictWriters(ctx); err != nil {
+	return l.retry(ctx, "shut out the last leader", fenceTimeout, func(ctx context.Context) error {
+		if err := l.terminateWriters(ctx); err != nil {
 			return err
 		}
 		_, err := l.db.ExecContext(ctx, `UPDATE batchhub_writer SET fence = $1, attempt = 0 WHERE fence < $1`, l.Fence)
@@ -90,10 +91,10 @@ func (l *Lease) raiseFence(ctx context.Context) error {
 	})
 }
 
-// insist waits out the database's absence. It never returns to a deposed engine, which must
-// not act on what its successor wrote, and whose rules can take no error: that process is to exit.
-func (l *Lease) insist(read func(context.Context) error) error {
-	err := l.retry(context.Background(), "read from the database", readPatience, func(ctx context.Context) error {
+// readWithRetry retries a read until the database is back. It blocks forever once another engine has taken over: this one must not act
+// on what its successor wrote, and the rules cannot handle an error here. The process is about to exit in that case.
+func (l *Lease) readWithRetry(read func(context.Context) error) error {
+	err := l.retry(context.Background(), "read from the database", readTimeout, func(ctx context.Context) error {
 		if err := read(ctx); err != nil {
 			return err
 		}
@@ -106,9 +107,9 @@ func (l *Lease) insist(read func(context.Context) error) error {
 }
 
 // retry tries until it succeeds, or ctx or the lease ends.
-func (l *Lease) retry(ctx context.Context, what string, patience time.Duration, try func(context.Context) error) error {
+func (l *Lease) retry(ctx context.Context, what string, timeout time.Duration, try func(context.Context) error) error {
 	for failures := 0; ; failures++ {
-		limited, cancel := context.WithTimeout(ctx, patience*time.Duration(1+min(failures, 10)))
+		limited, cancel := context.WithTimeout(ctx, timeout*time.Duration(1+min(failures, 10)))
 		err := try(limited)
 		cancel()
 		if err == nil {
@@ -118,8 +119,8 @@ func (l *Lease) retry(ctx context.Context, what string, patience time.Duration, 
 		}
 		select {
 		case <-time.After(retryInterval):
-		case <-l.life.Done():
-			return context.Cause(l.life)
+		case <-l.lifetime.Done():
+			return context.Cause(l.lifetime)
 		case <-ctx.Done():
 			return ctx.Err()
 		}

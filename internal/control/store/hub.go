@@ -15,7 +15,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
 )
 
-// afterEveryID is valid UTF-8, as PostgreSQL requires.
+// afterEveryID sorts after any id, so it bounds a search by prefix. It is valid UTF-8, as PostgreSQL requires.
 var afterEveryID = strings.Repeat(string(unicode.MaxRune), hub.MaxIDLength)
 
 func (all *statements) addHubs(changes *hub.Changes) {
@@ -51,7 +51,7 @@ func (all *statements) addHubs(changes *hub.Changes) {
 
 // Instance implements hub.Archive.
 func (s *Store) Instance(hub int64, id string) ([]byte, error) {
-	found, err := archived[[]byte](s, `SELECT data FROM hub_instances WHERE hub = ? AND id = ?`, hub, id)
+	found, err := readArchive[[]byte](s, `SELECT data FROM hub_instances WHERE hub = ? AND id = ?`, hub, id)
 	if len(found) == 0 {
 		return nil, err
 	}
@@ -60,16 +60,16 @@ func (s *Store) Instance(hub int64, id string) ([]byte, error) {
 
 // History implements hub.Archive.
 func (s *Store) History(hub int64, id string) ([]byte, error) {
-	chunks, err := archived[[]byte](s, `SELECT data FROM hub_history WHERE hub = ? AND id = ? ORDER BY chunk`, hub, id)
+	chunks, err := readArchive[[]byte](s, `SELECT data FROM hub_history WHERE hub = ? AND id = ? ORDER BY chunk`, hub, id)
 	return slices.Concat(chunks...), err
 }
 
-// byParent is a hint that SQLite needs, and PostgreSQL is not shown.
+// byParent is an index hint that SQLite needs. postgresText removes it.
 const byParent = `INDEXED BY hub_children`
 
 // Children implements hub.Archive.
 func (s *Store) Children(hub int64, parent string) ([]string, error) {
-	return archived[string](s, `SELECT id FROM hub_instances `+byParent+` WHERE hub = ? AND parent = ? AND parent <> ''`, hub, parent)
+	return readArchive[string](s, `SELECT id FROM hub_instances `+byParent+` WHERE hub = ? AND parent = ? AND parent <> ''`, hub, parent)
 }
 
 // EachMessage implements hub.Source.
@@ -97,7 +97,7 @@ func (s *Store) EachCount(visit func(hub int64, status durabletask.Status, count
 
 // Instances visits what a query finds, in order of id, until visit returns false.
 func (s *Store) Instances(ctx context.Context, query hub.Query, visit func(data []byte) (bool, error)) error {
-	statuses := []string{"NULL"} // It matches nothing, and the list may not be empty.
+	statuses := []string{"NULL"} // NULL matches nothing, and keeps the SQL list from being empty.
 	for _, status := range query.Statuses {
 		statuses = append(statuses, strconv.Itoa(int(status)))
 	}
@@ -107,7 +107,7 @@ func (s *Store) Instances(ctx context.Context, query hub.Query, visit func(data 
 		}
 		return at.UnixMicro()
 	}
-	enough := errors.New("enough")
+	errStop := errors.New("stopped early")
 	err := s.eachRow(ctx, func(rows *sql.Rows) error {
 		var data sql.RawBytes
 		if err := rows.Scan(&data); err != nil {
@@ -116,13 +116,13 @@ func (s *Store) Instances(ctx context.Context, query hub.Query, visit func(data 
 		if more, err := visit(data); err != nil || more {
 			return err
 		}
-		return enough
+		return errStop
 	}, `SELECT data FROM hub_instances WHERE hub = ? AND id >= ? AND id <> ? AND id < ? AND status IN (`+strings.Join(statuses, ", ")+`)
 			AND created BETWEEN ? AND ? AND updated BETWEEN ? AND ? ORDER BY id`,
 		query.Hub, max(query.Prefix, query.After), query.After, query.Prefix+afterEveryID,
 		bound(query.CreatedFrom, math.MinInt64), bound(query.CreatedTo, math.MaxInt64),
 		bound(query.UpdatedFrom, math.MinInt64), bound(query.UpdatedTo, math.MaxInt64))
-	if errors.Is(err, enough) {
+	if errors.Is(err, errStop) {
 		return nil
 	}
 	return err

@@ -59,9 +59,11 @@ func testHubQueries(t *testing.T, fresh database) {
 		{hub.Query{Statuses: []dt.Status{}}, nil},
 		{hub.Query{Statuses: []dt.Status{hub.EntityStatus}}, []string{"@e@1"}},
 		{hub.Query{CreatedFrom: second(2), CreatedTo: second(4)}, []string{"A", "a", "a_"}},
-		{hub.Query{UpdatedFrom: second(12), UpdatedTo: second(14), Statuses: []dt.Status{dt.Status_RUNNING, dt.Status_COMPLETED}, Prefix: "a"}, []string{"a"}},
+		{hub.Query{UpdatedFrom: second(12), UpdatedTo: second(14), Statuses: []dt.Status{dt.Status_RUNNING, dt.Status_COMPLETED}, Prefix: "a"},
+			[]string{"a"}},
 	} {
-		if c.query.Hub = 1; c.query.Statuses == nil {
+		c.query.Hub = 1
+		if c.query.Statuses == nil {
 			c.query.Statuses = dt.Statuses
 		}
 		var got []string

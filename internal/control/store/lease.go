@@ -10,29 +10,29 @@ import (
 const (
 	watchInterval   = 100 * time.Millisecond
 	renewalsPerTerm = 10
-	releasePatience = 2 * time.Second
+	releaseTimeout  = 2 * time.Second
 )
 
 var (
-	// ErrDeposed is final. The engine's memory no longer matches the database.
+	// ErrDeposed is permanent: the engine's memory does not match the database any more.
 	ErrDeposed = errors.New("another engine has taken over the database, or it was set back to an earlier state")
-	// ErrLapsed lasts until the lease is renewed.
-	ErrLapsed = errors.New("the lease could not be renewed in time")
+	// ErrLeaseExpired is temporary: it ends when the lease is renewed.
+	ErrLeaseExpired = errors.New("the lease could not be renewed in time")
 
 	errReleased = errors.New("the lease was released")
 )
 
-// Lease is the right to write to a Postgres. No two machines' clocks are compared:
-// the holder counts its term from before it renews, and a standby from after it has seen that.
+// Lease is the right to write to a Postgres. It never compares two machines' clocks: the holder counts its term
+// from just before each renewal, and a standby from just after it has seen that renewal.
 type Lease struct {
 	*Postgres
-	// Fence is higher than that of every earlier lease.
+	// Fence is the fencing token, which is higher than that of every earlier lease.
 	Fence int64
 
-	term    time.Duration
-	expires atomic.Pointer[time.Time]
-	life    context.Context
-	end     context.CancelCauseFunc
+	term     time.Duration
+	expires  atomic.Pointer[time.Time]
+	lifetime context.Context
+	end      context.CancelCauseFunc
 	// attempt numbers the last transaction that was sent, and acknowledged the last that is known to have committed.
 	attempt, acknowledged int64
 }
@@ -45,7 +45,7 @@ type leaseRow struct {
 }
 
 // Lead waits until the lease is released or has gone a term without renewal, and takes it.
-// Meanwhile it calls following, once for each other holder that shows a sign of life.
+// While it waits, it calls following once for each other holder that it sees take or renew the lease.
 func (p *Postgres) Lead(ctx context.Context, holder string, term time.Duration, following func(holder string)) (*Lease, error) {
 	var seen leaseRow
 	var since time.Time
@@ -84,7 +84,7 @@ func (p *Postgres) readLease(ctx context.Context, term time.Duration) (row lease
 	return row, err
 }
 
-// take gives nil if the row has changed.
+// take tries to take the lease. It returns nil if the row has changed since it was read.
 func (p *Postgres) take(ctx context.Context, row leaseRow, holder string, term time.Duration) (*Lease, error) {
 	l := &Lease{Postgres: p, Fence: row.fence + 1, term: term}
 	taken, err := l.extend(ctx, `UPDATE batchhub_lease SET fence = $1, term = $2, holder = $3 WHERE fence = $4 AND beat = $5`,
@@ -92,7 +92,7 @@ func (p *Postgres) take(ctx context.Context, row leaseRow, holder string, term t
 	if !taken {
 		return nil, err
 	}
-	l.life, l.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	l.lifetime, l.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	go l.renew()
 	if err := l.raiseFence(ctx); err != nil {
 		l.Release()
@@ -101,11 +101,11 @@ func (p *Postgres) take(ctx context.Context, row leaseRow, holder string, term t
 	return l, nil
 }
 
-// extend starts a term, if the statement finds its row.
+// extend runs a statement that takes or renews the lease, and starts a new term if that matched the row.
 func (l *Lease) extend(ctx context.Context, statement string, args ...any) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, l.term/2)
 	defer cancel()
-	expires := time.Now().Add(l.term * 9 / 10) // The rest allows for clocks that run at different rates.
+	expires := time.Now().Add(l.term * 9 / 10) // The last tenth allows for clocks that run at different rates.
 	result, err := l.db.ExecContext(ctx, statement, args...)
 	if err != nil {
 		return false, err
@@ -123,40 +123,40 @@ func (l *Lease) renew() {
 	for failing := false; ; {
 		select {
 		case <-ticks.C:
-		case <-l.life.Done():
+		case <-l.lifetime.Done():
 			return
 		}
-		held, err := l.extend(l.life, `UPDATE batchhub_lease SET beat = beat + 1 WHERE fence = $1`, l.Fence)
+		held, err := l.extend(l.lifetime, `UPDATE batchhub_lease SET beat = beat + 1 WHERE fence = $1`, l.Fence)
 		if err == nil && !held {
 			l.end(ErrDeposed)
-		} else if err != nil && !failing && l.life.Err() == nil {
+		} else if err != nil && !failing && l.lifetime.Err() == nil {
 			l.log.Warn("cannot renew the lease; trying until it works", "error", err)
 		}
 		failing = err != nil
 	}
 }
 
-// Check is nil only while no other engine can lead. It never waits.
+// Check returns nil only while no other engine can be the leader. It never blocks.
 func (l *Lease) Check() error {
-	if err := context.Cause(l.life); err != nil {
+	if err := context.Cause(l.lifetime); err != nil {
 		return err
 	}
 	// The monotonic clock stands still while a machine sleeps, so the wall clock is asked too.
 	if now, expires := time.Now(), *l.expires.Load(); now.After(expires) || now.Round(0).After(expires) {
-		return ErrLapsed
+		return ErrLeaseExpired
 	}
 	return nil
 }
 
-// Ended closes once the holder is deposed, or has released the lease.
+// Ended is closed once another engine has taken over, or the lease has been released.
 func (l *Lease) Ended() <-chan struct{} {
-	return l.life.Done()
+	return l.lifetime.Done()
 }
 
 // Release lets a standby take over at once.
 func (l *Lease) Release() {
 	l.end(errReleased)
-	ctx, cancel := context.WithTimeout(context.Background(), releasePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
 	defer cancel()
-	_, _ = l.db.ExecContext(ctx, `UPDATE batchhub_lease SET term = 0 WHERE fence = $1`, l.Fence) // Otherwise it runs out.
+	_, _ = l.db.ExecContext(ctx, `UPDATE batchhub_lease SET term = 0 WHERE fence = $1`, l.Fence) // If this fails, the lease expires.
 }

@@ -28,13 +28,13 @@ func NewestSchema() int64 {
 	return number
 }
 
-// NewLoader makes a database at path as it was at a schema, so that older rows fit.
+// NewLoader creates a database at path with the given schema version, so that the rows of an older backup fit.
 func NewLoader(ctx context.Context, path string, schema int64) (*Loader, error) {
 	return newLoader(ctx, path, schema, migrations())
 }
 
 func newLoader(ctx context.Context, path string, schema int64, files fs.FS) (*Loader, error) {
-	db, err := connect(path, 1, pagesMove)
+	db, err := connect(path, 1, incrementalVacuum)
 	if err != nil {
 		return nil, err
 	}
@@ -58,19 +58,21 @@ func (l *Loader) begin(ctx context.Context, schema int64, files fs.FS) (err erro
 	if l.tables, err = tablesOf(ctx, l.tx); err != nil {
 		return err
 	}
-	_, err = l.tx.ExecContext(ctx, `DELETE FROM engine`) // The id that it was made with gives way.
+	_, err = l.tx.ExecContext(ctx, `DELETE FROM engine`) // The snapshot's engine id replaces the new database's.
 	return err
 }
 
-// Into gives the function that adds a row to a table, which must be the schema's, column for column.
-func (l *Loader) Into(ctx context.Context, table Table) (func(row []any) error, error) {
+// Inserter returns a function that adds a row to a table. The table must match the schema's, column for column.
+func (l *Loader) Inserter(ctx context.Context, table Table) (func(row []any) error, error) {
 	if !slices.ContainsFunc(l.tables, func(known Table) bool { return known.Name == table.Name && slices.Equal(known.Columns, table.Columns) }) {
 		return nil, fmt.Errorf("its schema has no table %.100q with those columns", table.Name)
 	}
 	insert := l.inserts[table.Name]
 	if insert == nil {
 		var err error
-		text := fmt.Sprintf(`INSERT INTO "%s" (%s) VALUES (?%s)`, table.Name, table.quotedColumns(), strings.Repeat(", ?", len(table.Columns)-1)) //nolint:gosec // The names are the schema's.
+		placeholders := "?" + strings.Repeat(", ?", len(table.Columns)-1)
+		//nolint:gosec // The names are the schema's.
+		text := fmt.Sprintf(`INSERT INTO "%s" (%s) VALUES (%s)`, table.Name, table.quotedColumns(), placeholders)
 		if insert, err = l.tx.PrepareContext(ctx, text); err != nil {
 			return nil, err
 		}

@@ -20,7 +20,7 @@ func migrations() fs.FS {
 	return files
 }
 
-// migrate brings a database to the newest format, after copying it beside itself.
+// migrate brings a database to the newest format. It first saves a copy of the old one next to it.
 func migrate(ctx context.Context, db *sql.DB, path string, files fs.FS) error {
 	migrator, err := goose.NewProvider(goose.DialectSQLite3, db, files)
 	if err != nil {

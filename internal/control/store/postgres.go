@@ -23,18 +23,18 @@ const connectTimeout = 10 * time.Second
 //go:embed lease.sql
 var leaseTables string
 
-// An @ anywhere but before the host means that part of a password would be read, and then shown, as something else.
+// postgresURL allows an @ only before the host. Elsewhere, part of a password would be parsed as something else, and shown in errors.
 var postgresURL = regexp.MustCompile(`^postgres(ql)?://([^@/?]*@)?[^@]*$`)
 
 // Postgres is a database that several engines may share. The one with its Lease opens it as a Store.
 type Postgres struct {
 	config *pgx.ConnConfig
 	log    *slog.Logger
-	// db serves the lease, which must never queue behind records.
+	// db is used for the lease, whose queries must never wait behind those for records.
 	db *sql.DB
 }
 
-// Connect checks that the database at a URL can serve. No error shows the URL, which may hold a password.
+// Connect checks that the database at a URL is usable. No error shows the URL, which may hold a password.
 func Connect(ctx context.Context, url string, log *slog.Logger) (*Postgres, error) {
 	malformed := errors.New("the database must be a URL such as postgres://USER:PASSWORD@HOST:5432/NAME?sslmode=verify-full, " +
 		"with any @, /, ? or % in the password percent-encoded; check its port and its parameters too, and the files that they name")
@@ -66,14 +66,14 @@ func (p *Postgres) String() string {
 	return fmt.Sprintf("database %s at %s", cmp.Or(p.config.Database, p.config.User), net.JoinHostPort(p.config.Host, strconv.Itoa(int(p.config.Port))))
 }
 
-// Close comes after that of any Store, and the release of any Lease.
+// Close must be called after any Store is closed and any Lease is released.
 func (p *Postgres) Close() error {
 	return p.db.Close()
 }
 
 func (p *Postgres) pool(connections int) *sql.DB {
 	db := stdlib.OpenDB(*p.config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		// Acknowledged means on disk, whatever the server's default. Any other level stays, and is set too, so that no reload turns it off.
+		// A commit must be on disk when it is acknowledged, so "off" becomes "on". Any other level is pinned, so that no reload turns it off.
 		_, err := conn.Exec(ctx, `SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)`)
 		return err
 	}))
@@ -82,7 +82,7 @@ func (p *Postgres) pool(connections int) *sql.DB {
 	return db
 }
 
-// checkFormat changes nothing, so that a standby learns at its start that it could not take over.
+// checkFormat fails for a database from a newer version. It changes nothing, so a standby can learn at its start that it could not take over.
 func (p *Postgres) checkFormat(ctx context.Context) error {
 	var made bool
 	if err := p.db.QueryRowContext(ctx, `SELECT to_regclass('batchhub_migrations') IS NOT NULL`).Scan(&made); err != nil || !made {
@@ -99,8 +99,8 @@ func (p *Postgres) checkFormat(ctx context.Context) error {
 	return err
 }
 
-// ClaimFolder ties the database to the folder with its files. No other engine runs check meanwhile.
-// The mark is the database's own, and claimed says whether a check has ever passed.
+// ClaimFolder ties the database to the folder that holds its files. It runs check while no other engine can.
+// mark identifies the database, and claimed says whether a check has ever passed.
 func (p *Postgres) ClaimFolder(ctx context.Context, check func(mark string, claimed bool) error) error {
 	tx, err := p.db.BeginTx(ctx, nil)
 	if err != nil {
@@ -121,13 +121,18 @@ func (p *Postgres) ClaimFolder(ctx context.Context, check func(mark string, clai
 	return tx.Commit()
 }
 
-// Open gives the records, making or migrating their tables as needed.
+// Open returns the Store, creating or migrating its tables as needed.
 func (l *Lease) Open(ctx context.Context) (*Store, error) {
 	if err := l.checkFormat(ctx); err != nil {
 		return nil, err
 	}
 	db := l.pool(1)
-	s := &Store{writer: &fencedWriter{DB: db, lease: l}, reader: translating{l.pool(maxReaders)}, archive: translating{l.pool(maxReaders)}, insist: l.insist}
+	s := &Store{
+		writer:    &fencedWriter{DB: db, lease: l},
+		reader:    postgresReader{l.pool(maxReaders)},
+		archive:   postgresReader{l.pool(maxReaders)},
+		retryRead: l.readWithRetry,
+	}
 	migrator, err := postgresMigrator(db)
 	if err == nil {
 		_, err = migrator.Up(ctx)
@@ -141,14 +146,14 @@ func (l *Lease) Open(ctx context.Context) (*Store, error) {
 	return s, nil
 }
 
-// translating reads PostgreSQL with queries that were written for SQLite.
-type translating struct{ *sql.DB }
+// postgresReader reads PostgreSQL with queries that were written for SQLite.
+type postgresReader struct{ *sql.DB }
 
-func (t translating) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+func (t postgresReader) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
 	return t.DB.QueryContext(ctx, postgresText(query), postgresValues(args)...)
 }
 
-func (t translating) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
+func (t postgresReader) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
 	return t.DB.QueryRowContext(ctx, postgresText(query), postgresValues(args)...)
 }
 
@@ -163,11 +168,13 @@ func postgresText(text string) string {
 func postgresValues(args []any) []any {
 	values := make([]any, len(args))
 	for i, arg := range args {
-		switch values[i] = arg; arg := arg.(type) {
+		values[i] = arg
+		switch arg := arg.(type) {
 		case string:
 			values[i] = []byte(arg) // In a string, bytea would take a backslash for an escape.
 		case bool:
-			if values[i] = 0; arg {
+			values[i] = 0
+			if arg {
 				values[i] = 1
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/pressly/goose/v3"
 )
 
-// OpenSnapshot reads the database that the holder has opened. Its rows are as SQLite would give them.
+// OpenSnapshot reads the PostgreSQL database, which the lease's holder has opened. Its rows have the types that SQLite's would.
 func (l *Lease) OpenSnapshot(ctx context.Context) (*Snapshot, error) {
 	tables, err := newestTables(ctx)
 	if err != nil {
@@ -27,7 +27,7 @@ func (l *Lease) OpenSnapshot(ctx context.Context) (*Snapshot, error) {
 	return s, nil
 }
 
-// newestTables asks SQLite, since PostgreSQL's types do not tell an id from other bytes.
+// newestTables reads the tables from an empty SQLite database, since PostgreSQL's types do not tell an id from other bytes.
 func newestTables(ctx context.Context) ([]Table, error) {
 	db, err := sql.Open("sqlite", ":memory:")
 	if err != nil {
@@ -97,7 +97,7 @@ func replaceTable(ctx context.Context, tx pgx.Tx, from *Snapshot, table Table) e
 	})
 	defer stop()
 	_, err := tx.CopyFrom(ctx, name, columns, pgx.CopyFromFunc(func() ([]any, error) {
-		row, err, _ := next() // No row is how the end is told.
+		row, err, _ := next() // A nil row tells CopyFrom that there are no more.
 		return row, err
 	}))
 	return err

@@ -128,7 +128,7 @@ func TestAnAttemptThatArrivesAfterItsRepetitionIsRefused(t *testing.T) {
 	t.Parallel()
 	lease, s := lead(t, testbed.Postgres(t).URL, time.Hour)
 	fill(t, fill(t, s))
-	if _, err := lease.db.ExecContext(t.Context(), beginCommit, lease.Fence, 1, 0); !strings.Contains(fmt.Sprint(err), outOfDate) {
+	if _, err := lease.db.ExecContext(t.Context(), beginCommit, lease.Fence, 1, 0); !strings.Contains(fmt.Sprint(err), staleWriterCode) {
 		t.Errorf("got %v", err)
 	}
 	must(t, commitSerial(t, s, 10))
@@ -157,7 +157,7 @@ func TestALeaseLapsesWithoutItsDatabaseAndIsKeptFromAStandbyOnceThatReturns(t *t
 		t.Errorf("the standby follows %q", holder)
 	}
 	server.Crash()
-	testbed.Eventually(t, "the lease lapses", func() bool { return errors.Is(lease.Check(), ErrLapsed) })
+	testbed.Eventually(t, "the lease lapses", func() bool { return errors.Is(lease.Check(), ErrLeaseExpired) })
 	server.Start()
 	testbed.Eventually(t, "the lease is renewed", func() bool { return lease.Check() == nil })
 	testbed.Eventually(t, "a commit succeeds", func() bool { return commitSerial(t, s, 1) == nil })

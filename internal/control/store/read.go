@@ -42,7 +42,7 @@ func (s *Store) EachTask(visit func(batch.TaskRecord) error) error {
 
 // Task implements batch.Archive.
 func (s *Store) Task(job int64, key string) ([]byte, error) {
-	found, err := archived[[]byte](s, `SELECT data FROM tasks WHERE job = ? AND name = ?`, job, key)
+	found, err := readArchive[[]byte](s, `SELECT data FROM tasks WHERE job = ? AND name = ?`, job, key)
 	if len(found) == 0 {
 		return nil, cmp.Or(err, sql.ErrNoRows)
 	}
@@ -60,7 +60,7 @@ func (s *Store) TasksNamed(job int64, keys []string) (records [][]byte, _ error)
 		for i := range namesPerQuery {
 			args = append(args, some[min(i, len(some)-1)])
 		}
-		found, err := archived[[]byte](s, query, args...)
+		found, err := readArchive[[]byte](s, query, args...)
 		if err != nil {
 			return nil, err
 		}
@@ -69,45 +69,42 @@ func (s *Store) TasksNamed(job int64, keys []string) (records [][]byte, _ error)
 	return records, nil
 }
 
-// archived reads one column for the rules, which wait for it under the engine's lock.
-func archived[T any](s *Store, query string, args ...any) (values []T, err error) {
-	err = s.insist(func(ctx context.Context) error {
-		values = nil
-		rows, err := s.archive.QueryContext(ctx, query, args...)
-		return scanAll(rows, err, func(rows *sql.Rows) error {
-			values = append(values, *new(T))
-			return rows.Scan(&values[len(values)-1])
-		})
+// readArchive reads one column for the rules, which wait for it while they hold the engine's lock.
+func readArchive[T any](s *Store, query string, args ...any) (values []T, err error) {
+	err = s.retryRead(func(ctx context.Context) (err error) {
+		values, err = readColumn[T](ctx, s.archive, query, args...)
+		return err
+	})
+	return values, err
+}
+
+// readColumn runs a query that selects one column, and returns its values.
+func readColumn[T any](ctx context.Context, db reader, query string, args ...any) (values []T, err error) {
+	rows, err := db.QueryContext(ctx, query, args...)
+	err = scanAll(rows, err, func(rows *sql.Rows) error {
+		values = append(values, *new(T))
+		return rows.Scan(&values[len(values)-1])
 	})
 	return values, err
 }
 
 // Tasks reads one page of a job's tasks, in order of name.
 func (s *Store) Tasks(ctx context.Context, job int64, page batch.Page) ([][]byte, error) {
-	var records [][]byte
-	err := s.eachRow(ctx, func(rows *sql.Rows) error {
-		records = append(records, nil)
-		return rows.Scan(&records[len(records)-1])
-	}, `SELECT data FROM tasks WHERE job = ? AND name > ? ORDER BY name LIMIT ?`, job, page.After, page.Size)
-	return records, err
+	return readColumn[[]byte](ctx, s.reader, `SELECT data FROM tasks WHERE job = ? AND name > ? ORDER BY name LIMIT ?`, job, page.After, page.Size)
 }
 
-// FindTasks is Tasks for those that match a search.
+// FindTasks reads one page of the tasks that match a search.
 func (s *Store) FindTasks(ctx context.Context, job int64, search batch.Search) ([][]byte, error) {
 	query := `SELECT data FROM tasks WHERE job = ? AND name >= ? AND name <> ? AND name < ?`
 	args := []any{job, max(search.Prefix, search.After), search.After, search.Prefix + afterEveryID}
 	if search.Result != nil {
-		query, args = query+` AND result = ?`, append(args, string(*search.Result))
+		query += ` AND result = ?`
+		args = append(args, string(*search.Result))
 	}
-	var records [][]byte
-	err := s.eachRow(ctx, func(rows *sql.Rows) error {
-		records = append(records, nil)
-		return rows.Scan(&records[len(records)-1])
-	}, query+` ORDER BY name LIMIT ?`, append(args, search.Size)...)
-	return records, err
+	return readColumn[[]byte](ctx, s.reader, query+` ORDER BY name LIMIT ?`, append(args, search.Size)...)
 }
 
-// Output reads the saved end of a task's output, which is empty if there is none.
+// Output reads the saved tail of a task's output, which is empty if there is none.
 func (s *Store) Output(ctx context.Context, task int64) (*wire.Output, error) {
 	out := &wire.Output{}
 	err := s.reader.QueryRowContext(ctx, `SELECT stdout_size, stderr_size, stdout, stderr FROM outputs WHERE task = ?`, task).

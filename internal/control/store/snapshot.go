@@ -38,7 +38,7 @@ func (t Table) quotedColumns() string {
 	return strings.Join(names, ", ")
 }
 
-// tablesOf asks the database, so that a new table or column is never left out of a backup.
+// tablesOf reads the list of tables from the database itself, so that a new table or column is never left out of a backup.
 func tablesOf(ctx context.Context, tx *sql.Tx) (tables []Table, err error) {
 	types := map[string]string{"INTEGER": Integer, "TEXT": Text, "BLOB": Bytes}
 	rows, err := tx.QueryContext(ctx, `SELECT t.name, c.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c
@@ -71,7 +71,7 @@ type Snapshot struct {
 	tx *sql.Tx
 }
 
-// OpenSnapshot reads the database at path, which may be in use, and migrates nothing.
+// OpenSnapshot reads the SQLite database at path, which may be in use. It runs no migration.
 func OpenSnapshot(ctx context.Context, path string) (*Snapshot, error) {
 	db, err := connect(path, 1, "query_only(1)")
 	if err != nil {
@@ -112,7 +112,7 @@ func (s *Snapshot) EachRow(ctx context.Context, table Table, visit func(row []an
 	})
 }
 
-// Close lets the database reuse what the snapshot held. It may be called again.
+// Close ends the read transaction, so that the database can reuse the snapshot's pages. It may be called again.
 func (s *Snapshot) Close() error {
 	if s.tx != nil {
 		_ = s.tx.Rollback() // It wrote nothing.

@@ -24,7 +24,7 @@ func loadCopy(t *testing.T, snapshot *Snapshot, files fs.FS) *Store {
 	loader, err := newLoader(t.Context(), path, snapshot.Schema, files)
 	must(t, err)
 	for _, table := range snapshot.Tables {
-		insert, err := loader.Into(t.Context(), table)
+		insert, err := loader.Inserter(t.Context(), table)
 		must(t, err)
 		must(t, snapshot.EachRow(t.Context(), table, insert))
 	}
@@ -46,7 +46,9 @@ func TestASnapshotIsOfOneCommitWhileLaterOnesGoOn(t *testing.T) {
 
 func TestRowsOfAnOlderSchemaAreMigrated(t *testing.T) {
 	_, path := filled(t)
-	newer := fstest.MapFS{"09999_next.sql": {Data: []byte("-- +goose Up\nALTER TABLE tasks ADD COLUMN twice INTEGER;\nUPDATE tasks SET twice = 2 * slots;\n")}}
+	newer := fstest.MapFS{
+		"09999_next.sql": {Data: []byte("-- +goose Up\nALTER TABLE tasks ADD COLUMN twice INTEGER;\nUPDATE tasks SET twice = 2 * slots;\n")},
+	}
 	names, _ := fs.Glob(migrations(), "*")
 	for _, name := range names {
 		text, _ := fs.ReadFile(migrations(), name)

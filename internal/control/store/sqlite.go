@@ -22,7 +22,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 }
 
 func open(ctx context.Context, path string, migrations fs.FS) (_ *Store, err error) {
-	s := &Store{insist: func(read func(context.Context) error) error { return read(context.Background()) }}
+	s := &Store{retryRead: func(read func(context.Context) error) error { return read(context.Background()) }}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.Close())
@@ -33,11 +33,11 @@ func open(ctx context.Context, path string, migrations fs.FS) (_ *Store, err err
 	if err != nil {
 		return nil, err
 	}
-	s.writer = &prepared{DB: db}
+	s.writer = &preparedDB{DB: db}
 	if err = migrate(ctx, db, path, migrations); err != nil {
 		return nil, err
 	}
-	if err = letPagesMove(ctx, db); err != nil {
+	if err = enableIncrementalVacuum(ctx, db); err != nil {
 		return nil, err
 	}
 	if db, err = connect(path, maxReaders, "query_only(1)"); err != nil {
@@ -47,7 +47,7 @@ func open(ctx context.Context, path string, migrations fs.FS) (_ *Store, err err
 	if db, err = connect(path, maxReaders, "query_only(1)"); err != nil {
 		return nil, err
 	}
-	s.archive = &prepared{DB: db}
+	s.archive = &preparedDB{DB: db}
 	return s, s.readID(ctx)
 }
 
@@ -62,13 +62,13 @@ func connect(path string, connections int, pragmas ...string) (*sql.DB, error) {
 	return db, nil
 }
 
-// prepared is a SQLite database that parses each statement once.
-type prepared struct {
+// preparedDB is a SQLite database that parses each statement once.
+type preparedDB struct {
 	*sql.DB
 	known sync.Map
 }
 
-func (p *prepared) statement(ctx context.Context, text string) (*sql.Stmt, error) {
+func (p *preparedDB) statement(ctx context.Context, text string) (*sql.Stmt, error) {
 	if known, ok := p.known.Load(text); ok {
 		return known.(*sql.Stmt), nil
 	}
@@ -79,7 +79,7 @@ func (p *prepared) statement(ctx context.Context, text string) (*sql.Stmt, error
 	return statement, err
 }
 
-func (p *prepared) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+func (p *preparedDB) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
 	statement, err := p.statement(ctx, query)
 	if err != nil {
 		return nil, err
@@ -87,8 +87,8 @@ func (p *prepared) QueryContext(ctx context.Context, query string, args ...any) 
 	return statement.QueryContext(ctx, args...)
 }
 
-func (p *prepared) commit(ctx context.Context, all statements) (err error) {
-	// Preparing needs the one connection, which the transaction will hold.
+func (p *preparedDB) commit(ctx context.Context, all statements) (err error) {
+	// Statements are prepared first, since that needs the only connection, which the transaction will hold.
 	ready := make([]*sql.Stmt, len(all))
 	for i, s := range all {
 		if ready[i], err = p.statement(ctx, s.text); err != nil {

@@ -16,8 +16,8 @@ type Store struct {
 	writer writer
 	// archive has connections of its own, as the engine waits for it and must not queue behind a listing.
 	reader, archive reader
-	// insist makes a read of the archive, whose callers have no way to try again.
-	insist func(read func(context.Context) error) error
+	// retryRead runs a read of the archive, retrying if the database needs that, since the rules cannot try again themselves.
+	retryRead func(read func(context.Context) error) error
 	// shrinking is set while Shrink has work left.
 	shrinking bool
 }

@@ -45,7 +45,10 @@ func fill(t *testing.T, s *Store) *Store {
 	must(t, s.Commit(t.Context(), &batch.Changes{
 		Serial: 9, Records: []batch.Record{{Serial: 2, Kind: "job", Data: []byte("J")}, {Serial: 1, Kind: "account", Data: []byte("A")}},
 		Tasks: []batch.TaskRecord{
-			{Serial: 3, Job: 2, Key: "y", Result: wire.Success, Slots: 2, Data: []byte("Y"), Output: &wire.Output{Stdout: wire.Tail{Data: []byte("\xff\x00"), Size: 70000}}},
+			{
+				Serial: 3, Job: 2, Key: "y", Result: wire.Success, Slots: 2, Data: []byte("Y"),
+				Output: &wire.Output{Stdout: wire.Tail{Data: []byte("\xff\x00"), Size: 70000}},
+			},
 			{Serial: 4, Job: 2, Key: "x", Slots: 1, Array: 7, Data: []byte("X")},
 		},
 	}, &hub.Changes{}))
@@ -69,7 +72,8 @@ func wantContents(t *testing.T, s *Store, want string) {
 	}))
 	output, err := s.Output(t.Context(), 3)
 	must(t, err)
-	if got += fmt.Sprintf("output %q of %d", output.Stdout.Data, output.Stdout.Size); got != want {
+	got += fmt.Sprintf("output %q of %d", output.Stdout.Data, output.Stdout.Size)
+	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
@@ -130,7 +134,8 @@ func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 	before, err := os.ReadFile(path)
 	must(t, err)
 	_, err = Open(t.Context(), path)
-	if want := fmt.Sprintf("it has format %d, from a newer batchhub, and this one reads up to format %d", datadir.Format+1, datadir.Format); !strings.Contains(fmt.Sprint(err), want) {
+	want := fmt.Sprintf("it has format %d, from a newer batchhub, and this one reads up to format %d", datadir.Format+1, datadir.Format)
+	if !strings.Contains(fmt.Sprint(err), want) {
 		t.Errorf("got %v, want %s", err, want)
 	}
 	after, _ := os.ReadFile(path)

@@ -62,7 +62,8 @@ func testReopening(t *testing.T, fresh database) {
 	}
 	all := batch.Page{Size: 5}
 	for search, want := range map[batch.Search]string{
-		{Page: all}: "[X Y]", {Page: all, Prefix: "x"}: "[X]", {Page: batch.Page{After: "x", Size: 5}, Prefix: "x"}: "[]", {Page: all, Result: new(wire.Result)}: "[X]",
+		{Page: all}: "[X Y]", {Page: all, Prefix: "x"}: "[X]",
+		{Page: batch.Page{After: "x", Size: 5}, Prefix: "x"}: "[]", {Page: all, Result: new(wire.Result)}: "[X]",
 	} {
 		if tasks, err := s.FindTasks(t.Context(), 2, search); fmt.Sprintf("%s", tasks) != want {
 			t.Errorf("search %v finds %s, %v, want %s", search, tasks, err, want)
@@ -89,7 +90,10 @@ func testWholeOrNothing(t *testing.T, fresh database) {
 }
 
 func instanceRow(id, parent string, chunks ...string) hub.InstanceRow {
-	row := hub.InstanceRow{Ref: hub.Ref{Hub: 1, ID: id}, Status: dt.Status_COMPLETED, Parent: parent, Created: time.Unix(5, 0), Updated: time.Unix(6, 0), Data: []byte(id)}
+	row := hub.InstanceRow{
+		Ref: hub.Ref{Hub: 1, ID: id}, Status: dt.Status_COMPLETED, Parent: parent,
+		Created: time.Unix(5, 0), Updated: time.Unix(6, 0), Data: []byte(id),
+	}
 	for _, chunk := range chunks {
 		row.Chunks = append(row.Chunks, []byte(chunk))
 	}
@@ -118,8 +122,14 @@ func wantHub(t *testing.T, s *Store, want string) {
 func testRepeatedCommit(t *testing.T, fresh database) {
 	s := fill(t, fill(t, fresh(t)()))
 	wantContents(t, s, filledContents)
-	changes := &batch.Changes{Serial: 10, DeletedTasks: []int64{3}, Tasks: []batch.TaskRecord{{Serial: 10, Job: 2, Key: "y", Satisfies: true, Data: []byte("Z")}}}
-	hubs := &hub.Changes{Instances: []hub.InstanceRow{instanceRow("a", "", "1", "2")}, Messages: []hub.MessageRow{{Serial: 1, Hub: 1, Data: []byte("M")}}}
+	changes := &batch.Changes{
+		Serial: 10, DeletedTasks: []int64{3},
+		Tasks: []batch.TaskRecord{{Serial: 10, Job: 2, Key: "y", Satisfies: true, Data: []byte("Z")}},
+	}
+	hubs := &hub.Changes{
+		Instances: []hub.InstanceRow{instanceRow("a", "", "1", "2")},
+		Messages:  []hub.MessageRow{{Serial: 1, Hub: 1, Data: []byte("M")}},
+	}
 	for range 2 {
 		must(t, s.Commit(t.Context(), changes, hubs))
 		wantContents(t, s, `serial 10; 1 account A; 2 job J; 4 2/x "" 1 7 "X"; 10 2/y "" 0 0 "Z"; output "" of 0`)

@@ -14,12 +14,12 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 )
 
-// serveAgent carries an agent's stream. Once that is open there is no reply left to put an error in.
+// serveAgent serves an agent's WebSocket. Once that is open an error can only be logged, since the HTTP reply has been sent.
 func (a api) serveAgent(w http.ResponseWriter, r *http.Request) error {
 	conn, err := websocket.Accept(w, r, nil)
 	if err == nil {
-		err = a.converse(r, conn)
-		_ = conn.CloseNow() // It has failed already.
+		err = a.relayAgentStream(r, conn)
+		_ = conn.CloseNow() // The connection has already failed.
 	}
 	if !a.Engine.Closing() {
 		a.Log.Warn("lost an agent", "node", hostOf(r), "error", err)
@@ -27,7 +27,7 @@ func (a api) serveAgent(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (a api) converse(r *http.Request, socket *websocket.Conn) error {
+func (a api) relayAgentStream(r *http.Request, socket *websocket.Conn) error {
 	ctx, conn := r.Context(), agentconn.New[agentwire.Command, agentwire.Report](socket, agentwire.MessageLimit)
 	reports, err := conn.Receive(ctx)
 	if err != nil {
@@ -38,7 +38,7 @@ func (a api) converse(r *http.Request, socket *websocket.Conn) error {
 	}
 	hello := reports[0].Hello
 	hello.Host = hostOf(r)
-	hello.Address, _, _ = net.SplitHostPort(r.RemoteAddr) // The server wrote it.
+	hello.Address, _, _ = net.SplitHostPort(r.RemoteAddr) // The HTTP server sets it, always with a port.
 	ctx, link := a.Engine.Attach(ctx, hello)
 	defer link.Close()
 
@@ -47,7 +47,7 @@ func (a api) converse(r *http.Request, socket *websocket.Conn) error {
 		for {
 			commands, err := link.Commands(ctx)
 			for err == nil && len(commands) > 0 {
-				commands, err = conn.Send(ctx, commands, link.Refuse)
+				commands, err = conn.Send(ctx, commands, link.FailOversized)
 			}
 			if err != nil {
 				return
@@ -63,7 +63,7 @@ func (a api) converse(r *http.Request, socket *websocket.Conn) error {
 	}
 }
 
-// confirmRun answers while the engine is closing too, as storage does.
+// confirmRun tells a node whether its run is still the task's current one. Like the storage routes, it answers during a shutdown too.
 func (a api) confirmRun(r *http.Request) (any, error) {
 	run, _ := strconv.ParseInt(r.PathValue("run"), 10, 64) // No run has the number 0.
 	if !engine.Peek(rules(a.Engine), func(s operations) bool { return s.Current(run) }) {

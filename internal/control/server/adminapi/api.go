@@ -28,13 +28,13 @@ type Config struct {
 	Tokens    *datadir.Tokens
 	Audit     *audit.Log
 	Authorize func(*http.Request) error
-	// Admit refuses a call to an account if a staged fault says so.
+	// Admit returns the error, if any, with which a staged fault refuses a call to an account.
 	Admit    func(*http.Request, wire.AccountID) error
 	Shutdown func(wire.Shutdown)
 	Log      *slog.Logger
 }
 
-// Program is what remote agents run.
+// Program is the binary that remote agents download and run.
 type Program interface{ Reader() io.ReadSeeker }
 
 type api struct{ Config }
@@ -91,7 +91,7 @@ func New(config Config) http.Handler {
 	route("PUT /failovers/{failover}", http.StatusNoContent, a.updateFailover)
 	route("DELETE /failovers/{failover}", http.StatusNoContent, a.deleteFailover)
 	route("POST /failovers/{failover}/switch", http.StatusOK, a.switchFailover)
-	route("DELETE /failovers/{failover}/switch", http.StatusOK, a.callOffSwitch)
+	route("DELETE /failovers/{failover}/switch", http.StatusOK, a.cancelSwitch)
 	route("DELETE "+job+"/pairing", http.StatusNoContent, a.unpairJob)
 	route("POST /accounts", http.StatusCreated, a.addAccount)
 	route("GET /accounts", http.StatusOK, a.listAccounts)
@@ -125,7 +125,7 @@ func New(config Config) http.Handler {
 	handle("GET "+wire.AdminPrefix+storage+"/blob/bytes", a.serveBlob)
 	route("POST "+account+"/contents/missing", http.StatusOK, a.missingContents)
 	route("PUT "+account+"/contents", http.StatusNoContent, a.putContent)
-	// Nodes read these, so it is no call to the account that a throttle or a control plane could refuse.
+	// Nodes read these files. The path says {owner}, not {account}, so that no throttle or control plane fault refuses the call.
 	handle("GET "+wire.AdminPrefix+"/contents/{location}/{owner}/{sha256}", a.serveContent)
 	route("GET "+pack, http.StatusOK, a.getPackage)
 	route("PUT "+pack, http.StatusNoContent, a.putPackage)

@@ -9,10 +9,10 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// stallPatience ends a backup whose reader has stopped, as deletions wait for it.
-const stallPatience = time.Minute
+// backupWriteTimeout ends a backup whose client has stopped reading, since deletions wait for a backup to finish.
+const backupWriteTimeout = time.Minute
 
-// Backups copies the whole engine, and replaces it.
+// Backups backs up and restores the whole engine.
 type Backups interface {
 	Backup(ctx context.Context, to io.Writer) error
 	Restore(ctx context.Context, from io.Reader, how wire.RestoreRequest) (wire.Revival, error)
@@ -21,7 +21,7 @@ type Backups interface {
 func (a api) serveBackup(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", "application/gzip")
 	w.Header().Set("Trailer", wire.FailureTrailer)
-	stream := &impatientWriter{ResponseWriter: w}
+	stream := &deadlineWriter{ResponseWriter: w}
 	defer func() { _ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) }() // The connection may serve other calls.
 	err := a.Backups.Backup(r.Context(), stream)
 	if err != nil && stream.begun {
@@ -31,14 +31,15 @@ func (a api) serveBackup(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-type impatientWriter struct {
+// deadlineWriter gives each write a deadline, and remembers whether the reply has begun.
+type deadlineWriter struct {
 	http.ResponseWriter
 	begun bool
 }
 
-func (w *impatientWriter) Write(data []byte) (int, error) {
+func (w *deadlineWriter) Write(data []byte) (int, error) {
 	w.begun = true
-	if err := http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(stallPatience)); err != nil {
+	if err := http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(backupWriteTimeout)); err != nil {
 		return 0, err
 	}
 	return w.ResponseWriter.Write(data)
@@ -46,7 +47,9 @@ func (w *impatientWriter) Write(data []byte) (int, error) {
 
 func (a api) restore(r *http.Request) (any, error) {
 	query := r.URL.Query()
-	revival, err := a.Backups.Restore(r.Context(), r.Body, wire.RestoreRequest{Locations: query["location"], StayPut: query.Get("stayPut") == "true"})
-	_, _ = io.Copy(io.Discard, r.Body) // A sender that is cut off never sees why.
+	revival, err := a.Backups.Restore(r.Context(), r.Body, wire.RestoreRequest{
+		Locations: query["location"], StayPut: query.Get("stayPut") == "true",
+	})
+	_, _ = io.Copy(io.Discard, r.Body) // A client that is cut off while it sends never sees the error.
 	return revival, err
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
-// clean changes no record, so it works while the database cannot be written. A node that fails holds up no other.
+// clean removes task directories from nodes. It changes no record, so it works while the database cannot be written.
+// A failure on one node does not stop the others.
 func (a api) clean(r *http.Request) (any, error) {
 	var request wire.Clean
 	if err := httpjson.Read(r, httpjson.BodyLimit, &request); err != nil {
@@ -25,7 +26,9 @@ func (a api) clean(r *http.Request) (any, error) {
 	}
 	cleaned := wire.Cleaned{BytesByJob: map[string]int64{}, Problems: cleaning.Skipped}
 	for _, node := range cleaning.Nodes {
-		answer, err := a.Engine.ReadFile(ctx, agentwire.FileRequest{Node: node, Dir: cleaning.Dir, Clean: &agentwire.CleanRequest{DryRun: request.DryRun}})
+		answer, err := a.Engine.ReadFile(ctx, agentwire.FileRequest{
+			Node: node, Dir: cleaning.Dir, Clean: &agentwire.CleanRequest{DryRun: request.DryRun},
+		})
 		if refusal, refused := errors.AsType[*wire.Error](err); refused {
 			cleaned.Problems = append(cleaned.Problems, refusal.Message.Value)
 			continue

@@ -46,15 +46,15 @@ func (a api) switchFailover(r *http.Request) (any, error) {
 	return a.Failovers.Switch(r.Context(), r.PathValue("failover"), request.To)
 }
 
-func (a api) callOffSwitch(r *http.Request) (any, error) {
-	return a.Failovers.CallOff(r.Context(), r.PathValue("failover"))
+func (a api) cancelSwitch(r *http.Request) (any, error) {
+	return a.Failovers.CancelSwitch(r.Context(), r.PathValue("failover"))
 }
 
 func (a api) deleteFailover(r *http.Request) (any, error) {
 	return nil, a.Failovers.Delete(r.Context(), r.PathValue("failover"))
 }
 
-// unpairJob frees a job whose failover is gone with its engine.
+// unpairJob releases a job whose failover was lost together with the engine that kept it.
 func (a api) unpairJob(r *http.Request) (any, error) {
 	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error {
 		_, err := s.Pair(jobID(r), wire.Pairing{Action: wire.Unpair})

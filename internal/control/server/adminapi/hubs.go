@@ -36,7 +36,8 @@ func (a api) updateHub(r *http.Request) (any, error) {
 	if err := httpjson.Read(r, httpjson.BodyLimit, &spec); err != nil {
 		return nil, err
 	}
-	if spec.Name = cmp.Or(spec.Name, hubID(r).Name); !strings.EqualFold(spec.Name, hubID(r).Name) {
+	spec.Name = cmp.Or(spec.Name, hubID(r).Name)
+	if !strings.EqualFold(spec.Name, hubID(r).Name) {
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "A hub's name cannot change, and the body names %.100s.", spec.Name).About("name")
 	}
 	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.UpdateHub(accountID(r), spec) })

@@ -43,7 +43,8 @@ func (a api) putArray(r *http.Request) (any, error) {
 	if err := httpjson.Read(r, arrayBodyLimit, &put); err != nil {
 		return nil, err
 	}
-	if put.Template.ID = cmp.Or(put.Template.ID, id.Name); !strings.EqualFold(put.Template.ID, id.Name) {
+	put.Template.ID = cmp.Or(put.Template.ID, id.Name)
+	if !strings.EqualFold(put.Template.ID, id.Name) {
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "The template's id must be the array's name, %s.", id.Name).About("id")
 	}
 	ctx := r.Context()

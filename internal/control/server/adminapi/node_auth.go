@@ -31,7 +31,7 @@ func (a api) authorize(r *http.Request) (*http.Request, error) {
 			return err == nil
 		})
 	}
-	if err == nil && !opens(grant, r) {
+	if err == nil && !grantAllows(grant, r) {
 		err = wire.Errorf(wire.AuthenticationFailed, "A node's credential opens only its own stream, and its account's files.")
 	}
 	r.Header.Del(wire.PastFaultsHeader)
@@ -46,7 +46,8 @@ func (a api) nodeGrant(token string) (grant batch.NodeGrant, err error) {
 	return grant, err
 }
 
-func opens(grant batch.NodeGrant, r *http.Request) bool {
+// grantAllows reports whether a node's credential is valid for a request's route and for the account that it names.
+func grantAllows(grant batch.NodeGrant, r *http.Request) bool {
 	if grant.DownloadOnly {
 		return r.Pattern == agentwire.ProgramPath
 	}
@@ -56,11 +57,12 @@ func opens(grant batch.NodeGrant, r *http.Request) bool {
 	case r.PathValue("owner") != "":
 		return wire.NewAccountID(r.PathValue("location"), r.PathValue("owner")) == grant.Account
 	default:
-		return strings.HasPrefix(route, "/storage/{location}/{storage}/blob") && wire.NewStorageID(r.PathValue("location"), r.PathValue("storage")) == grant.Storage
+		return strings.HasPrefix(route, "/storage/{location}/{storage}/blob") &&
+			wire.NewStorageID(r.PathValue("location"), r.PathValue("storage")) == grant.Storage
 	}
 }
 
-// hostOf is batch.LocalHost for a call with the engine's token.
+// hostOf returns the node whose credential authenticated a request, or batch.LocalHost if the engine's token did.
 func hostOf(r *http.Request) string {
 	host, _ := r.Context().Value(hostKey{}).(string)
 	return host

@@ -18,7 +18,7 @@ func (a api) missingContents(r *http.Request) (any, error) {
 }
 
 func (a api) putContent(r *http.Request) (any, error) {
-	return nil, a.Blobs.PutContent(r.Context(), accountID(r), upload(r))
+	return nil, a.Blobs.PutContent(r.Context(), accountID(r), blobUpload(r))
 }
 
 func (a api) serveContent(w http.ResponseWriter, r *http.Request) error {
@@ -38,7 +38,7 @@ func (a api) getPackage(r *http.Request) (any, error) {
 }
 
 func (a api) putZip(r *http.Request) (any, error) {
-	return nil, a.Blobs.PutZip(r.Context(), caller(r), packageID(r), upload(r))
+	return nil, a.Blobs.PutZip(r.Context(), blobCaller(r), packageID(r), blobUpload(r))
 }
 
 func (a api) putPackage(r *http.Request) (any, error) {

@@ -19,20 +19,20 @@ func blobID(r *http.Request) wire.BlobID {
 	return wire.BlobID{Storage: storageID(r), Container: query.Get("container"), Name: query.Get("name")}
 }
 
-func caller(r *http.Request) blob.Caller {
+func blobCaller(r *http.Request) blob.Caller {
 	who := blob.Caller{PastFaults: r.Header.Get(wire.PastFaultsHeader) != "", Secondary: r.Header.Get(wire.SecondaryHeader) != ""}
 	if text := r.Header.Get(wire.RunHeader); text != "" {
-		run, _ := strconv.ParseInt(text, 10, 64) // What is not a number is no current run either.
+		run, _ := strconv.ParseInt(text, 10, 64) // Text that is not a number gives 0, which is never a current run.
 		who.Run = &run
 	}
 	return who
 }
 
-func upload(r *http.Request) blob.Upload {
+func blobUpload(r *http.Request) blob.Upload {
 	return blob.Upload{Body: r.Body, SHA256: r.URL.Query().Get("sha256")}
 }
 
-// readStorage also refuses the change while the region's control plane is down.
+// readStorage decodes a storage account from the body, and refuses the call while its region's control plane is down.
 func (a api) readStorage(r *http.Request, spec wire.StorageSpec) (wire.StorageSpec, error) {
 	if err := httpjson.Read(r, httpjson.BodyLimit, &spec); err != nil {
 		return spec, err
@@ -64,7 +64,8 @@ func (a api) updateStorage(r *http.Request) (any, error) {
 		return nil, err
 	}
 	if spec.ID() != id {
-		return nil, wire.Errorf(wire.InvalidPropertyValue, "A storage account's name and location cannot change, and the body names %s.", spec.ID()).About("name")
+		return nil, wire.Errorf(wire.InvalidPropertyValue,
+			"A storage account's name and location cannot change, and the body names %s.", spec.ID()).About("name")
 	}
 	return nil, a.Blobs.UpdateStorage(r.Context(), spec)
 }
@@ -75,7 +76,7 @@ func (a api) deleteStorage(r *http.Request) (any, error) {
 
 func (a api) listBlobs(r *http.Request) (any, error) {
 	query := r.URL.Query()
-	blobs, next, err := a.Blobs.List(r.Context(), caller(r), storageID(r), query.Get("container"), query.Get("prefix"), query.Get("$skiptoken"))
+	blobs, next, err := a.Blobs.List(r.Context(), blobCaller(r), storageID(r), query.Get("container"), query.Get("prefix"), query.Get("$skiptoken"))
 	page := wire.List[wire.Blob]{Value: blobs}
 	if next != "" {
 		query.Set("$skiptoken", next)
@@ -85,19 +86,19 @@ func (a api) listBlobs(r *http.Request) (any, error) {
 }
 
 func (a api) getBlob(r *http.Request) (any, error) {
-	return a.Blobs.Stat(r.Context(), caller(r), blobID(r))
+	return a.Blobs.Stat(r.Context(), blobCaller(r), blobID(r))
 }
 
 func (a api) putBlob(r *http.Request) (any, error) {
-	return a.Blobs.Put(r.Context(), caller(r), blobID(r), upload(r))
+	return a.Blobs.Put(r.Context(), blobCaller(r), blobID(r), blobUpload(r))
 }
 
 func (a api) deleteBlob(r *http.Request) (any, error) {
-	return nil, a.Blobs.Delete(r.Context(), caller(r), blobID(r))
+	return nil, a.Blobs.Delete(r.Context(), blobCaller(r), blobID(r))
 }
 
 func (a api) serveBlob(w http.ResponseWriter, r *http.Request) error {
-	reader, err := a.Blobs.Open(r.Context(), caller(r), blobID(r))
+	reader, err := a.Blobs.Open(r.Context(), blobCaller(r), blobID(r))
 	if err == nil {
 		serveBytes(w, r, reader)
 	}

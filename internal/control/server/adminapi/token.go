@@ -14,21 +14,22 @@ import (
 
 const auditLimit = 100_000
 
-var fitToken = regexp.MustCompile(`^[!-~]{16,512}$`)
+var tokenPattern = regexp.MustCompile(`^[!-~]{16,512}$`)
 
 func (a api) rotateToken(r *http.Request) (any, error) {
 	var request wire.TokenRotation
 	if err := httpjson.Read(r, httpjson.BodyLimit, &request); err != nil {
 		return nil, err
 	}
-	if !fitToken.MatchString(request.Token) {
+	if !tokenPattern.MatchString(request.Token) {
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "A token takes 16 to 512 ASCII characters, with no blanks.").About("token")
 	}
-	_, by, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	_, callerToken, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	ends := time.Now().Add(time.Duration(request.Overlap)).UTC()
-	switch err := a.Tokens.Rotate(by, request.Token, ends); {
+	switch err := a.Tokens.Rotate(callerToken, request.Token, ends); {
 	case errors.Is(err, datadir.ErrNotCurrent):
-		return nil, wire.Errorf(wire.AuthenticationFailed, "This token has been replaced, and only the current one can rotate. It is in the file \"token\" of the engine's data directory.")
+		return nil, wire.Errorf(wire.AuthenticationFailed,
+			"This token has been replaced, and only the current one can rotate. It is in the file \"token\" of the engine's data directory.")
 	case errors.Is(err, datadir.ErrRetired):
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "That token was in use before. Pick a new one.").About("token")
 	case err != nil:
@@ -44,7 +45,8 @@ func (a api) queryAudit(r *http.Request) (any, error) {
 		return nil, err
 	}
 	if query.Limit < 1 || query.Limit > auditLimit {
-		return nil, wire.Errorf(wire.InvalidPropertyValue, "The limit must be from 1 to %d. For more, read the files in the data directory.", auditLimit).About("limit")
+		return nil, wire.Errorf(wire.InvalidPropertyValue,
+			"The limit must be from 1 to %d. For more, read the files in the data directory.", auditLimit).About("limit")
 	}
 	entries, err := a.Audit.Read(query)
 	return wire.List[wire.AuditEntry]{Value: entries}, err

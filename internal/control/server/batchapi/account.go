@@ -5,7 +5,8 @@ import (
 )
 
 func listApplications(c *call) error {
-	return list(c, maxPageSize, func(application wire.Application) string { return application.ID }, fromState(c, c.account, operations.Applications))
+	return list(c, maxPageSize, func(application wire.Application) string { return application.ID },
+		fromState(c, c.account, operations.Applications))
 }
 
 func getApplication(c *call) error {
@@ -15,5 +16,6 @@ func getApplication(c *call) error {
 }
 
 func listSupportedImages(c *call) error {
-	return list(c, maxPageSize, func(image wire.SupportedImage) string { return image.ImageReference.Name() }, fromState(c, c.account, operations.SupportedImages))
+	return list(c, maxPageSize, func(image wire.SupportedImage) string { return image.ImageReference.Name() },
+		fromState(c, c.account, operations.SupportedImages))
 }

@@ -12,10 +12,10 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
 )
 
-// Grant is what a request's credential opens.
+// Grant is what a request's credential gives access to.
 type Grant struct {
 	Account wire.AccountID
-	// Job, if it is set, is the only one whose routes are open, and no others are.
+	// Job, if it is set, limits access to the routes of that job.
 	Job string
 }
 
@@ -53,12 +53,12 @@ func New(e *engine.Engine, authenticate func(*http.Request) (Grant, error), log 
 	for pattern, why := range refusedRoutes {
 		router.Handle(pattern, refusing(why))
 	}
-	// A certificate's key is in the same segment as the word, which no pattern can say.
+	// A certificate's route is /certificates(KEY). A ServeMux wildcard must be a whole segment, so no pattern matches that.
 	router.HandlePrefix("/certificates(", refusing(noCertificates))
 	return router
 }
 
-// addRoutes gives each route the query parameters and conditional headers that it honours, so that any other is refused.
+// addRoutes lists each route with the query parameters and conditional headers that it honours. Any other is refused.
 func addRoutes(route func(pattern string, serve func(*call) error, options ...string)) {
 	paged := []string{"maxresults", "$skiptoken"}
 	filtered := slices.Concat(paged, []string{"$filter"})

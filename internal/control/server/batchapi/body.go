@@ -12,8 +12,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/odata"
 )
 
-// reported are the properties that only the engine sets.
-var reported = []string{
+// readOnlyProperties are set only by the engine.
+var readOnlyProperties = []string{
 	"url", "eTag", "creationTime", "lastModified", "state", "stateTransitionTime", "previousState", "previousStateTransitionTime",
 	"executionInfo", "nodeInfo", "stats", "allocationState", "allocationStateTransitionTime",
 	"currentDedicatedNodes", "currentLowPriorityNodes", "resizeErrors", "autoScaleRun",
@@ -28,7 +28,7 @@ func (c *call) read(into any) error {
 	return decode(body, into)
 }
 
-// decode takes a second look only at a body that has a property too many, so that the usual one costs a single pass.
+// decode parses a body in one pass. Only if that finds an unknown property does it strip the empty unsupported ones and try again.
 func decode(body []byte, into any) error {
 	if err := httpjson.Decode(body, into); !wire.HasCode(err, wire.UnsupportedProperty) {
 		return err
@@ -39,7 +39,7 @@ func decode(body []byte, into any) error {
 	if err := decoder.Decode(&tree); err != nil || !json.Valid(body) {
 		return httpjson.Decode(body, new(any))
 	}
-	if err := screen(tree, nil); err != nil {
+	if err := stripUnsupported(tree, nil); err != nil {
 		return err
 	}
 	body, err := json.Marshal(tree)
@@ -57,8 +57,8 @@ func decodeValue(value, into any) error {
 	return decode(body, into)
 }
 
-// readUpdate is read for the changeable properties of an object. It also takes the whole object as a
-// caller has read it: what the engine reports is skipped, and what is fixed must be as it is now.
+// readUpdate decodes the changeable properties of an object. It also accepts the whole object as a client has read it:
+// read-only properties are skipped, and those that cannot change must have their current values.
 func readUpdate[Update, Object any](c *call, into *Update, current func(operations) (Object, error)) error {
 	body, err := httpjson.Body(c.r, httpjson.BodyLimit)
 	if err != nil || len(body) == 0 {
@@ -66,10 +66,10 @@ func readUpdate[Update, Object any](c *call, into *Update, current func(operatio
 	}
 	var sent, now map[string]json.RawMessage
 	if json.Unmarshal(body, &sent) != nil {
-		return decode(body, into) // It says what is wrong.
+		return decode(body, into) // decode explains what is wrong with it.
 	}
 	if sent["eTag"] != nil || sent["url"] != nil {
-		delete(sent, extraProperty) // As it is read back, it is not the declaration that an update takes.
+		delete(sent, extraProperty) // In an object that was read back, it has another form than an update takes.
 	}
 	for name, value := range sent {
 		if odata.Has[Update](name) || !odata.Has[Object](name) {
@@ -84,7 +84,7 @@ func readUpdate[Update, Object any](c *call, into *Update, current func(operatio
 				return err
 			}
 		}
-		if !slices.Contains(reported, name) && !sameProperty[Object](name, value, now[name]) {
+		if !slices.Contains(readOnlyProperties, name) && !sameProperty[Object](name, value, now[name]) {
 			return wire.Errorf(wire.InvalidPropertyValue, "This call cannot change the property %s. Leave it out, or send it as it is.", name).About(name)
 		}
 		delete(sent, name)

@@ -36,7 +36,7 @@ func (c *call) change(status int, body any, operation func(operations) error) er
 	return nil
 }
 
-// show answers with what a query gives.
+// show answers with the result of a query. Each finish function may complete the result, or fail the call.
 func show[T any](c *call, query func(operations) (T, error), finish ...func(*T) error) error {
 	return showFetched(c, func() (T, error) { return engine.Get(c.r.Context(), rules(c.engine), query) }, finish...)
 }
@@ -50,31 +50,31 @@ func showFetched[T any](c *call, fetch func() (T, error), finish ...func(*T) err
 	if err != nil {
 		return err
 	}
-	reply, err := present(&value, selection, finish)
+	reply, err := finishAndSelect(&value, selection, finish)
 	if err == nil {
 		httpjson.Write(c.w, http.StatusOK, reply)
 	}
 	return err
 }
 
-// identify sets the headers of a reply about one object.
-func (c *call) identify(stamp wire.Stamp, url string) {
+// setObjectHeaders sets the ETag and the other headers of a reply about one object.
+func (c *call) setObjectHeaders(stamp wire.Stamp, url string) {
 	c.w.Header().Set("ETag", stamp.ETag)
 	c.w.Header().Set("Last-Modified", stamp.LastModified.Format(http.TimeFormat))
 	c.w.Header().Set("DataServiceId", url)
 }
 
-// admit is identify for a read, which the caller's conditions may cut short.
-func (c *call) admit(stamp wire.Stamp, url string) error {
-	c.identify(stamp, url)
+// applyReadConditions sets an object's headers, and then checks the request's conditional headers against it.
+func (c *call) applyReadConditions(stamp wire.Stamp, url string) error {
+	c.setObjectHeaders(stamp, url)
 	return c.checkConditions(stamp)
 }
 
-// stampOf finds the version and the URL of the object that a call is about.
-type stampOf func(operations) (wire.Stamp, string, error)
+// stampFinder returns the version and the URL of the object that a call is about.
+type stampFinder func(operations) (wire.Stamp, string, error)
 
-// guarded checks the caller's conditions in the same step as the operation, so that nothing comes between them.
-func (c *call) guarded(find stampOf, operation func(operations) error) func(operations) error {
+// withConditions checks the conditional headers under the same lock as the operation, so that the object cannot change in between.
+func (c *call) withConditions(find stampFinder, operation func(operations) error) func(operations) error {
 	return func(s operations) error {
 		if c.hasConditions() {
 			stamp, _, err := find(s)
@@ -89,15 +89,15 @@ func (c *call) guarded(find stampOf, operation func(operations) error) func(oper
 	}
 }
 
-// revised is guarded for an operation that the object outlives. The reply names its new version.
-func (c *call) revised(find stampOf, operation func(operations) error) func(operations) error {
-	return c.guarded(find, func(s operations) error {
+// withNewETag is withConditions for an operation after which the object still exists. The reply has its new ETag.
+func (c *call) withNewETag(find stampFinder, operation func(operations) error) func(operations) error {
+	return c.withConditions(find, func(s operations) error {
 		if err := operation(s); err != nil {
 			return err
 		}
 		stamp, url, err := find(s)
 		if err == nil {
-			c.identify(stamp, url)
+			c.setObjectHeaders(stamp, url)
 		}
 		return err
 	})

@@ -15,18 +15,19 @@ func (c *call) hasConditions() bool {
 	return slices.ContainsFunc(conditional, func(name string) bool { return c.r.Header.Get(name) != "" })
 }
 
-// checkConditions holds an object's stamp against each conditional header that was sent.
+// checkConditions compares an object's ETag and last change with each conditional header that was sent.
 func (c *call) checkConditions(stamp wire.Stamp) error {
 	for _, name := range conditional {
 		value := c.r.Header.Get(name)
 		if value == "" {
 			continue
 		}
-		met := namesTag(value, stamp.ETag) == (name == "If-Match")
+		met := matchesETag(value, stamp.ETag) == (name == "If-Match")
 		if strings.HasSuffix(name, "-Since") {
 			since, err := http.ParseTime(value)
 			if err != nil {
-				return wire.Errorf(wire.InvalidHeaderValue, "The header %s takes a date such as %q, not %.100q.", name, http.TimeFormat, value).With("HeaderName", name)
+				return wire.Errorf(wire.InvalidHeaderValue,
+					"The header %s takes a date such as %q, not %.100q.", name, http.TimeFormat, value).With("HeaderName", name)
 			}
 			// A header has no fraction of a second.
 			met = stamp.LastModified.Truncate(time.Second).After(since) == (name == "If-Modified-Since")
@@ -39,7 +40,7 @@ func (c *call) checkConditions(stamp wire.Stamp) error {
 	return nil
 }
 
-func namesTag(list, tag string) bool {
+func matchesETag(list, tag string) bool {
 	return slices.ContainsFunc(strings.Split(list, ","), func(listed string) bool {
 		listed = strings.Trim(strings.TrimPrefix(strings.TrimSpace(listed), "W/"), `"`)
 		return listed == "*" || listed == tag

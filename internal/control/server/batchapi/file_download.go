@@ -16,13 +16,13 @@ var rangePattern = regexp.MustCompile(`^bytes=(\d+)-(\d*)$`)
 // readAt gives up to length bytes of a file, with its properties.
 type readAt func(offset int64, length int) (*agentwire.FileChunk, error)
 
-// fileContentType is that of every file: nothing is known of what a task writes.
+// fileContentType is sent for every file, since the engine cannot know what a task writes.
 const fileContentType = "application/octet-stream"
 
-// dateConditions are the conditional headers that a file takes. It has no tag.
+// dateConditions are the conditional headers that a file takes. Files have no ETag.
 var dateConditions = []string{"If-Modified-Since", "If-Unmodified-Since"}
 
-// getTaskFile falls back on the saved end of a task's output once its node cannot give it.
+// getTaskFile serves a task's file from its node. For stdout and stderr it falls back on the saved tail once the node is gone.
 func getTaskFile(c *call) error {
 	nodeErr := getFile(c)
 	name := c.r.PathValue("path")
@@ -40,7 +40,8 @@ func getTaskFile(c *call) error {
 	return c.sendFile(func(offset int64, length int) (*agentwire.FileChunk, error) {
 		if length > 0 && offset < tail.Offset() {
 			return nil, wire.Errorf(wire.TaskFilesUnavailable,
-				"The node of task %s has left its pool, and only the end of %s was saved. Ask for it with \"ocp-range: bytes=%d-\".", task.ID, name, tail.Offset())
+				"The node of task %s has left its pool, and only the end of %s was saved. Ask for it with \"ocp-range: bytes=%d-\".",
+				task.ID, name, tail.Offset())
 		}
 		data := tail.Data[min(max(0, offset-tail.Offset()), int64(len(tail.Data))):]
 		info := agentwire.FileInfo{Size: tail.Size, Mode: 0o600, Created: task.ExecutionInfo.StartTime, Modified: task.StateTransitionTime}
@@ -54,7 +55,9 @@ func getFile(c *call) error {
 		return err
 	}
 	return c.sendFile(func(offset int64, length int) (*agentwire.FileChunk, error) {
-		return c.engine.ReadFile(c.r.Context(), agentwire.FileRequest{Node: folder.Node, Dir: folder.Dir, Path: c.r.PathValue("path"), Offset: offset, Length: length})
+		return c.engine.ReadFile(c.r.Context(), agentwire.FileRequest{
+			Node: folder.Node, Dir: folder.Dir, Path: c.r.PathValue("path"), Offset: offset, Length: length,
+		})
 	})
 }
 
@@ -93,11 +96,12 @@ func (c *call) sendFile(read readAt) error {
 	return nil
 }
 
-// stream writes a chunk and those after it. A fault can only cut the reply short, which its Content-Length gives away.
+// stream writes a chunk and those after it. An error can only cut the reply short, which the client notices from its Content-Length.
 func stream(w io.Writer, read readAt, chunk *agentwire.FileChunk, offset, end int64) {
 	for len(chunk.Data) > 0 {
 		_, err := w.Write(chunk.Data)
-		if offset += int64(len(chunk.Data)); err != nil || offset >= end {
+		offset += int64(len(chunk.Data))
+		if err != nil || offset >= end {
 			return
 		}
 		if chunk, err = read(offset, chunkLength(offset, end)); err != nil {
@@ -118,7 +122,7 @@ func requestedRange(r *http.Request) (offset, end int64, ranged bool, err error)
 	}
 	bounds := rangePattern.FindStringSubmatch(text)
 	if bounds != nil {
-		const bits = 63 // A larger number is read as the largest of so many bits, which no file reaches.
+		const bits = 63 // ParseInt clamps a larger number, to a size that no file reaches and that leaves room to add 1.
 		offset, _ = strconv.ParseInt(bounds[1], 10, bits)
 		end = math.MaxInt64
 		if last, _ := strconv.ParseInt(bounds[2], 10, bits); bounds[2] != "" {
@@ -126,7 +130,8 @@ func requestedRange(r *http.Request) (offset, end int64, ranged bool, err error)
 		}
 	}
 	if offset >= end {
-		return 0, 0, false, wire.Errorf(wire.InvalidHeaderValue, "ocp-range must be bytes=FIRST-LAST or bytes=FIRST-, not %.100q.", text).With("HeaderName", "ocp-range")
+		return 0, 0, false, wire.Errorf(wire.InvalidHeaderValue,
+			"ocp-range must be bytes=FIRST-LAST or bytes=FIRST-, not %.100q.", text).With("HeaderName", "ocp-range")
 	}
 	return offset, end, true, nil
 }

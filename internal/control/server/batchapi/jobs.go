@@ -18,7 +18,7 @@ func (c *call) jobStamp(s operations) (wire.Stamp, string, error) {
 }
 
 func (c *call) changeJob(status int, body any, operation func(operations) error) error {
-	return c.change(status, body, c.revised(c.jobStamp, operation))
+	return c.change(status, body, c.withNewETag(c.jobStamp, operation))
 }
 
 func addJob(c *call) error {
@@ -30,11 +30,11 @@ func addJob(c *call) error {
 }
 
 func listJobs(c *call) error {
-	return list(c, maxPageSize, jobID, fromState(c, c.account, operations.Jobs), c.jobStats)
+	return list(c, maxPageSize, jobID, fromState(c, c.account, operations.Jobs), c.expandJobStats)
 }
 
 func getJob(c *call) error {
-	return show(c, c.readJob, func(job *wire.Job) error { return c.admit(job.Stamp, job.URL) }, c.jobStats)
+	return show(c, c.readJob, func(job *wire.Job) error { return c.applyReadConditions(job.Stamp, job.URL) }, c.expandJobStats)
 }
 
 func patchJob(c *call) error {
@@ -54,7 +54,7 @@ func updateJob(c *call) error {
 }
 
 func deleteJob(c *call) error {
-	return c.change(http.StatusAccepted, nil, c.guarded(c.jobStamp, func(s operations) error { return s.DeleteJob(c.job()) }))
+	return c.change(http.StatusAccepted, nil, c.withConditions(c.jobStamp, func(s operations) error { return s.DeleteJob(c.job()) }))
 }
 
 func disableJob(c *call) error {

@@ -17,7 +17,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
-// folderFilter finds the folder in a filter that is one startswith.
+// folderFilter extracts the folder from a filter of the form startswith(name, 'FOLDER/PREFIX').
 var folderFilter = regexp.MustCompile(`(?i)^\s*startswith\s*\(\s*name\s*,\s*'((?:[^']|'')*/)(?:[^'/]|'')*'\s*\)\s*$`)
 
 func listFiles(c *call) error {
@@ -30,13 +30,16 @@ func listFiles(c *call) error {
 	if match := folderFilter.FindStringSubmatch(c.r.URL.Query().Get("$filter")); match != nil {
 		within = strings.ReplaceAll(match[1], "''", "'")
 	}
-	// The cursor is in hex, since its case is folded and that of a file's name counts.
-	return list(c, maxPageSize, func(file wire.NodeFile) string { return hex.EncodeToString([]byte(file.Name)) }, func(page batch.Page) ([]wire.NodeFile, error) {
+	// The cursor is in hex, since list folds a cursor's case and file names are case-sensitive.
+	cursorOf := func(file wire.NodeFile) string { return hex.EncodeToString([]byte(file.Name)) }
+	return list(c, maxPageSize, cursorOf, func(page batch.Page) ([]wire.NodeFile, error) {
 		after, err := hex.DecodeString(page.After)
 		if err != nil {
 			return nil, badParameter(wire.InvalidQueryParameterValue, "$skiptoken", "is not one that this list gave")
 		}
-		reply, err := c.askNode(agentwire.FileRequest{Path: within, Recursive: recursive, List: &agentwire.FilePage{After: string(after), Size: page.Size}})
+		reply, err := c.sendFileRequest(agentwire.FileRequest{
+			Path: within, Recursive: recursive, List: &agentwire.FilePage{After: string(after), Size: page.Size},
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -53,7 +56,8 @@ func (c *call) presentFile(entry agentwire.FileInfo) wire.NodeFile {
 	file := wire.NodeFile{Name: entry.Name, URL: address.String(), IsDirectory: entry.IsDir}
 	if !entry.IsDir {
 		file.Properties = &wire.FileProperties{
-			ContentLength: entry.Size, ContentType: fileContentType, CreationTime: entry.Created.UTC(), LastModified: entry.Modified.UTC(), FileMode: fileMode(entry),
+			ContentLength: entry.Size, ContentType: fileContentType,
+			CreationTime: entry.Created.UTC(), LastModified: entry.Modified.UTC(), FileMode: fileMode(entry),
 		}
 	}
 	return file
@@ -68,7 +72,7 @@ func deleteFile(c *call) error {
 	if err != nil {
 		return err
 	}
-	if _, err = c.askNode(agentwire.FileRequest{Path: c.r.PathValue("path"), Recursive: recursive, Delete: true}); err == nil {
+	if _, err = c.sendFileRequest(agentwire.FileRequest{Path: c.r.PathValue("path"), Recursive: recursive, Delete: true}); err == nil {
 		httpjson.Write(c.w, http.StatusOK, nil)
 	}
 	return err
@@ -93,7 +97,7 @@ func (c *call) folder() (batch.Folder, error) {
 	})
 }
 
-func (c *call) askNode(request agentwire.FileRequest) (*agentwire.FileChunk, error) {
+func (c *call) sendFileRequest(request agentwire.FileRequest) (*agentwire.FileChunk, error) {
 	folder, err := c.folder()
 	if err != nil {
 		return nil, err
@@ -107,11 +111,13 @@ func uploadLogs(c *call) error {
 	if err := c.read(&body); err != nil {
 		return err
 	}
-	request, err := engine.Get(c.r.Context(), rules(c.engine), func(s operations) (*agentwire.LogRequest, error) { return s.LogRequest(c.pool(), c.node(), body) })
+	request, err := engine.Get(c.r.Context(), rules(c.engine), func(s operations) (*agentwire.LogRequest, error) {
+		return s.LogRequest(c.pool(), c.node(), body)
+	})
 	if err != nil {
 		return err
 	}
-	reply, err := c.askNode(agentwire.FileRequest{Logs: request})
+	reply, err := c.sendFileRequest(agentwire.FileRequest{Logs: request})
 	if err == nil {
 		httpjson.Write(c.w, http.StatusOK, reply.Logs)
 	}

@@ -17,7 +17,8 @@ func getNode(c *call) error {
 }
 
 func listNodeCounts(c *call) error {
-	return list(c, maxNodeCountPageSize, func(counts wire.PoolNodeCounts) string { return counts.PoolID }, fromState(c, c.account, operations.NodeCounts))
+	return list(c, maxNodeCountPageSize, func(counts wire.PoolNodeCounts) string { return counts.PoolID },
+		fromState(c, c.account, operations.NodeCounts))
 }
 
 func rebootNode(c *call) error {

@@ -62,8 +62,8 @@ func selectionOf[T any](c *call) (odata.Selection, error) {
 	return selection, nil
 }
 
-// present gives an item as the caller has asked for it.
-func present[T any](item *T, selection odata.Selection, finish []func(*T) error) (any, error) {
+// finishAndSelect runs the finish functions on an item, which may change it, and then applies $select.
+func finishAndSelect[T any](item *T, selection odata.Selection, finish []func(*T) error) (any, error) {
 	for _, complete := range finish {
 		if err := complete(item); err != nil {
 			return nil, err

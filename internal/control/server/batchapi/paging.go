@@ -20,14 +20,14 @@ import (
 const (
 	maxPageSize          = 1000
 	maxNodeCountPageSize = 10
-	// maxExamined bounds the work for one filtered page. It is generous, as careless callers take a short page for the last.
+	// maxExamined bounds the work for one filtered page. It is generous, since some clients mistake a short page for the last.
 	maxExamined = 100_000
-	// maxPageBytes ends a page early. An array's template is stored once, but is in each of its tasks here.
+	// maxPageBytes ends a page early. An array's template is stored once, but a reply repeats it in each of its tasks.
 	maxPageBytes = 16 << 20
 )
 
 // list answers with one page. The cursor is the last id, so pages stay right while items come and go.
-// Each finish completes the items that have passed the filter.
+// The finish functions run only on the items that have passed the filter.
 func list[T any](c *call, maxSize int, idOf func(T) string, fetch func(batch.Page) ([]T, error), finish ...func(*T) error) error {
 	query := c.r.URL.Query()
 	page := batch.Page{After: query.Get("$skiptoken"), Size: maxSize}
@@ -45,7 +45,7 @@ func list[T any](c *call, maxSize int, idOf func(T) string, fetch func(batch.Pag
 	if err != nil {
 		return err
 	}
-	items, cursor, err := search(page, idOf, fetch, passes)
+	items, cursor, err := fillPage(page, idOf, fetch, passes)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func list[T any](c *call, maxSize int, idOf func(T) string, fetch func(batch.Pag
 		if i > 0 {
 			body.WriteByte(',')
 		}
-		shown, err := present(&items[i], selection, finish)
+		shown, err := finishAndSelect(&items[i], selection, finish)
 		if err == nil {
 			err = encoder.Encode(shown)
 		}
@@ -86,13 +86,16 @@ func list[T any](c *call, maxSize int, idOf func(T) string, fetch func(batch.Pag
 func (c *call) nextLink(cursor string) string {
 	query := c.r.URL.Query()
 	query.Set("$skiptoken", cursor)
-	// Not every client reads a plus as a blank when it signs the link.
-	next := url.URL{Scheme: c.r.Header.Get(wire.SchemeHeader), Host: c.r.Host, Path: c.r.URL.Path, RawQuery: strings.ReplaceAll(query.Encode(), "+", "%20")}
+	// Not every client reads "+" as a space when it signs the link.
+	rawQuery := strings.ReplaceAll(query.Encode(), "+", "%20")
+	next := url.URL{Scheme: c.r.Header.Get(wire.SchemeHeader), Host: c.r.Host, Path: c.r.URL.Path, RawQuery: rawQuery}
 	return next.String()
 }
 
-// search fills a page with the items that pass, and gives the cursor to go on from unless there are no more.
-func search[T any](page batch.Page, idOf func(T) string, fetch func(batch.Page) ([]T, error), passes func(*T) bool) (found []T, cursor string, err error) {
+// fillPage collects a page of the items that pass the filter. It returns the next page's cursor, or "" if there are no more.
+func fillPage[T any](
+	page batch.Page, idOf func(T) string, fetch func(batch.Page) ([]T, error), passes func(*T) bool,
+) (found []T, cursor string, err error) {
 	chunk := batch.Page{After: page.After, Size: page.Size + 1}
 	for examined := 0; examined < maxExamined; chunk.Size = min(maxPageSize, maxExamined-examined) {
 		items, err := fetch(chunk)
@@ -114,14 +117,15 @@ func search[T any](page batch.Page, idOf func(T) string, fetch func(batch.Page) 
 		if len(items) > 0 {
 			chunk.After = wire.Fold(idOf(items[len(items)-1]))
 		}
-		if examined += len(items); len(items) < chunk.Size {
+		examined += len(items)
+		if len(items) < chunk.Size {
 			return found, "", nil
 		}
 	}
 	return found, chunk.After, nil
 }
 
-// fromState makes a list method of the State into a fetch.
+// fromState adapts a listing method of the rules to the fetch function that list takes.
 func fromState[ID, T any](c *call, owner ID, method func(operations, ID, batch.Page) ([]T, error)) func(batch.Page) ([]T, error) {
 	return func(page batch.Page) ([]T, error) {
 		return engine.Get(c.r.Context(), rules(c.engine), func(s operations) ([]T, error) { return method(s, owner, page) })

@@ -17,7 +17,7 @@ func TestFilteredPagesOfAHugeListAreBoundedAndMissNothing(t *testing.T) {
 		var all []int
 		for page := (batch.Page{Size: size}); ; {
 			examined := 0
-			found, cursor, err := search(page, idOf, func(chunk batch.Page) (items []int, _ error) {
+			found, cursor, err := fillPage(page, idOf, func(chunk batch.Page) (items []int, _ error) {
 				last, _ := strconv.Atoi(chunk.After)
 				for n := last + 1; n <= min(total, last+chunk.Size); n++ {
 					items = append(items, n)
@@ -28,7 +28,9 @@ func TestFilteredPagesOfAHugeListAreBoundedAndMissNothing(t *testing.T) {
 			if err != nil || len(found) > size || examined > maxExamined {
 				t.Fatalf("a page of %d has %d items, of %d examined: %v", size, len(found), examined, err)
 			}
-			if all, page.After = append(all, found...), cursor; cursor == "" {
+			all = append(all, found...)
+			page.After = cursor
+			if cursor == "" {
 				break
 			}
 		}

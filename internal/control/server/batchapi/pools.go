@@ -16,7 +16,7 @@ func (c *call) poolStamp(s operations) (wire.Stamp, string, error) {
 }
 
 func (c *call) changePool(status int, body any, operation func(operations) error) error {
-	return c.change(status, body, c.revised(c.poolStamp, operation))
+	return c.change(status, body, c.withNewETag(c.poolStamp, operation))
 }
 
 func addPool(c *call) error {
@@ -28,11 +28,11 @@ func addPool(c *call) error {
 }
 
 func listPools(c *call) error {
-	return list(c, maxPageSize, func(pool wire.Pool) string { return pool.ID }, fromState(c, c.account, operations.Pools), c.poolStats)
+	return list(c, maxPageSize, func(pool wire.Pool) string { return pool.ID }, fromState(c, c.account, operations.Pools), c.expandPoolStats)
 }
 
 func getPool(c *call) error {
-	return show(c, c.readPool, func(pool *wire.Pool) error { return c.admit(pool.Stamp, pool.URL) }, c.poolStats)
+	return show(c, c.readPool, func(pool *wire.Pool) error { return c.applyReadConditions(pool.Stamp, pool.URL) }, c.expandPoolStats)
 }
 
 func patchPool(c *call) error {
@@ -53,7 +53,7 @@ func updatePool(c *call) error {
 
 func deletePool(c *call) error {
 	option := wire.Deallocation(c.r.URL.Query().Get("nodeDeallocationOption"))
-	return c.change(http.StatusAccepted, nil, c.guarded(c.poolStamp, func(s operations) error { return s.DeletePool(c.pool(), option) }))
+	return c.change(http.StatusAccepted, nil, c.withConditions(c.poolStamp, func(s operations) error { return s.DeletePool(c.pool(), option) }))
 }
 
 func resizePool(c *call) error {

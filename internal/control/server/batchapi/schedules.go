@@ -21,7 +21,7 @@ func (c *call) scheduleStamp(s operations) (wire.Stamp, string, error) {
 }
 
 func (c *call) changeSchedule(status int, body any, operation func(operations) error) error {
-	return c.change(status, body, c.revised(c.scheduleStamp, operation))
+	return c.change(status, body, c.withNewETag(c.scheduleStamp, operation))
 }
 
 func addSchedule(c *call) error {
@@ -33,15 +33,17 @@ func addSchedule(c *call) error {
 }
 
 func listSchedules(c *call) error {
-	return list(c, maxPageSize, func(schedule wire.Schedule) string { return schedule.ID }, fromState(c, c.account, operations.Schedules), c.scheduleStats)
+	return list(c, maxPageSize, func(schedule wire.Schedule) string { return schedule.ID },
+		fromState(c, c.account, operations.Schedules), c.expandScheduleStats)
 }
 
 func listScheduledJobs(c *call) error {
-	return list(c, maxPageSize, jobID, fromState(c, c.schedule(), operations.ScheduledJobs), c.jobStats)
+	return list(c, maxPageSize, jobID, fromState(c, c.schedule(), operations.ScheduledJobs), c.expandJobStats)
 }
 
 func getSchedule(c *call) error {
-	return show(c, c.readSchedule, func(schedule *wire.Schedule) error { return c.admit(schedule.Stamp, schedule.URL) }, c.scheduleStats)
+	return show(c, c.readSchedule, func(schedule *wire.Schedule) error { return c.applyReadConditions(schedule.Stamp, schedule.URL) },
+		c.expandScheduleStats)
 }
 
 func patchSchedule(c *call) error {
@@ -68,7 +70,7 @@ func updateSchedule(c *call) error {
 }
 
 func deleteSchedule(c *call) error {
-	return c.change(http.StatusAccepted, nil, c.guarded(c.scheduleStamp, func(s operations) error { return s.DeleteSchedule(c.schedule()) }))
+	return c.change(http.StatusAccepted, nil, c.withConditions(c.scheduleStamp, func(s operations) error { return s.DeleteSchedule(c.schedule()) }))
 }
 
 func disableSchedule(c *call) error {

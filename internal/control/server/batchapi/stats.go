@@ -8,26 +8,26 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
-func (c *call) taskStats(task *wire.Task) error {
+func (c *call) expandTaskStats(task *wire.Task) error {
 	if !c.expands(expandStats) {
 		task.Stats = nil
 	}
 	return nil
 }
 
-func (c *call) poolStats(pool *wire.Pool) (err error) {
+func (c *call) expandPoolStats(pool *wire.Pool) (err error) {
 	if !c.expands(expandStats) {
 		return nil
 	}
 	id := wire.PoolID{Account: c.account, Name: pool.ID}
 	pool.Stats, err = engine.Get(c.r.Context(), rules(c.engine), func(s operations) (*wire.PoolStats, error) { return s.PoolStats(id) })
 	if wire.IsNotFound(err) {
-		return nil // It went after it was listed.
+		return nil // The pool was deleted after it was listed.
 	}
 	return err
 }
 
-func (c *call) jobStats(job *wire.Job) error {
+func (c *call) expandJobStats(job *wire.Job) error {
 	if !c.expands(expandStats) {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (c *call) jobStats(job *wire.Job) error {
 	return c.addUpTasks(job.Stats, job)
 }
 
-func (c *call) scheduleStats(schedule *wire.Schedule) error {
+func (c *call) expandScheduleStats(schedule *wire.Schedule) error {
 	if !c.expands(expandStats) {
 		return nil
 	}
@@ -61,7 +61,7 @@ func newJobStats(url string, start time.Time) *wire.JobStats {
 }
 
 func (c *call) addUpJobs(stats *wire.JobStats, jobs func(batch.Page) ([]wire.Job, error)) error {
-	return each(jobID, jobs, func(job *wire.Job) error {
+	return forEachItem(jobID, jobs, func(job *wire.Job) error {
 		if job.CreationTime.Before(stats.StartTime) {
 			stats.StartTime = job.CreationTime
 		}
@@ -70,14 +70,14 @@ func (c *call) addUpJobs(stats *wire.JobStats, jobs func(batch.Page) ([]wire.Job
 }
 
 func (c *call) addUpTasks(stats *wire.JobStats, job *wire.Job) error {
-	return each(taskID, c.tasksOf(wire.JobID{Account: c.account, Name: job.ID}), func(task *wire.Task) error {
+	return forEachItem(taskID, c.tasksOf(wire.JobID{Account: c.account, Name: job.ID}), func(task *wire.Task) error {
 		stats.Add(task)
 		return nil
 	})
 }
 
-// each visits a whole list, and holds one page of it at a time. The list ends early if its owner is deleted meanwhile.
-func each[T any](idOf func(T) string, fetch func(batch.Page) ([]T, error), visit func(*T) error) error {
+// forEachItem visits a whole list, one page at a time. The list ends early if its owner is deleted meanwhile.
+func forEachItem[T any](idOf func(T) string, fetch func(batch.Page) ([]T, error), visit func(*T) error) error {
 	for page := (batch.Page{Size: maxPageSize}); ; {
 		items, err := fetch(page)
 		if err != nil && !wire.IsNotFound(err) {

@@ -15,7 +15,7 @@ import (
 
 const (
 	maxCollectionSize = 100
-	terminatePatience = 10 * time.Second
+	terminateTimeout  = 10 * time.Second
 )
 
 func taskID(task wire.Task) string { return task.ID }
@@ -31,7 +31,7 @@ func (c *call) taskStamp(s operations) (wire.Stamp, string, error) {
 }
 
 func (c *call) changeTask(status int, body any, operation func(operations) error) error {
-	return c.change(status, body, c.revised(c.taskStamp, operation))
+	return c.change(status, body, c.withNewETag(c.taskStamp, operation))
 }
 
 func addTask(c *call) error {
@@ -39,13 +39,13 @@ func addTask(c *call) error {
 	return c.change(http.StatusCreated, &spec, func(s operations) error {
 		stamp, url, err := s.AddTask(c.job(), spec)
 		if err == nil {
-			c.identify(stamp, url)
+			c.setObjectHeaders(stamp, url)
 		}
 		return err
 	})
 }
 
-// addTaskCollection lets one bad task stop no other.
+// addTaskCollection gives each task a result of its own, so that an invalid one does not stop the others.
 func addTaskCollection(c *call) error {
 	var collection struct {
 		Value []json.RawMessage `json:"value"`
@@ -56,10 +56,11 @@ func addTaskCollection(c *call) error {
 	if size := len(collection.Value); size > maxCollectionSize {
 		return wire.Errorf(wire.RequestBodyTooLarge, "The collection has %d tasks, and the limit is %d. Send fewer at a time.", size, maxCollectionSize)
 	}
-	specs, faults := make([]wire.TaskSpec, len(collection.Value)), make([]error, len(collection.Value))
+	specs, errs := make([]wire.TaskSpec, len(collection.Value)), make([]error, len(collection.Value))
 	for i, body := range collection.Value {
 		specs[i] = wire.NewTaskSpec()
-		if faults[i] = decode(body, &specs[i]); faults[i] != nil {
+		errs[i] = decode(body, &specs[i])
+		if errs[i] != nil {
 			specs[i].ID = idOf(body)
 		}
 	}
@@ -70,12 +71,12 @@ func addTaskCollection(c *call) error {
 		}
 		for i, spec := range specs {
 			result := wire.TaskAddResult{Status: wire.TaskAdded, TaskID: spec.ID}
-			if faults[i] == nil {
+			if errs[i] == nil {
 				var stamp wire.Stamp
-				stamp, result.Location, faults[i] = s.AddTask(c.job(), spec)
+				stamp, result.Location, errs[i] = s.AddTask(c.job(), spec)
 				result.ETag, result.LastModified = stamp.ETag, stamp.LastModified
 			}
-			if errors.As(faults[i], &result.Error) {
+			if errors.As(errs[i], &result.Error) {
 				result.Status = wire.TaskRefused
 			}
 			results.Value[i] = result
@@ -84,12 +85,12 @@ func addTaskCollection(c *call) error {
 	})
 }
 
-// idOf names a task whose decoding may have stopped before its id.
+// idOf extracts the id of a task that failed to decode, since the decoder may have stopped before it.
 func idOf(task []byte) string {
 	var named struct {
 		ID string `json:"id"`
 	}
-	_ = json.Unmarshal(task, &named) // One with no proper id stays nameless.
+	_ = json.Unmarshal(task, &named) // Without a valid id, the task's result has an empty one.
 	return named.ID
 }
 
@@ -98,12 +99,12 @@ func (c *call) tasksOf(job wire.JobID) func(batch.Page) ([]wire.Task, error) {
 }
 
 func listTasks(c *call) error {
-	return list(c, maxPageSize, taskID, c.tasksOf(c.job()), c.taskStats)
+	return list(c, maxPageSize, taskID, c.tasksOf(c.job()), c.expandTaskStats)
 }
 
 func getTask(c *call) error {
 	fetch := func() (wire.Task, error) { return c.engine.Task(c.r.Context(), c.task(), c.expands(expandOutput)) }
-	return showFetched(c, fetch, func(task *wire.Task) error { return c.admit(task.Stamp, task.URL) }, c.taskStats)
+	return showFetched(c, fetch, func(task *wire.Task) error { return c.applyReadConditions(task.Stamp, task.URL) }, c.expandTaskStats)
 }
 
 // listSubtasks needs no second page, as a task has at most a hundred instances.
@@ -121,17 +122,18 @@ func updateTask(c *call) error {
 }
 
 func deleteTask(c *call) error {
-	return c.change(http.StatusOK, nil, c.guarded(c.taskStamp, func(s operations) error { return s.DeleteTask(c.task()) }))
+	return c.change(http.StatusOK, nil, c.withConditions(c.taskStamp, func(s operations) error { return s.DeleteTask(c.task()) }))
 }
 
 // terminateTask answers once the task reads as completed, as callers expect, unless its node is slow to confirm.
 func terminateTask(c *call) error {
-	if err := rules(c.engine).Do(c.r.Context(), c.revised(c.taskStamp, func(s operations) error { return s.TerminateTask(c.task()) })); err != nil {
+	terminate := c.withNewETag(c.taskStamp, func(s operations) error { return s.TerminateTask(c.task()) })
+	if err := rules(c.engine).Do(c.r.Context(), terminate); err != nil {
 		return err
 	}
-	patience, cancel := context.WithTimeout(c.r.Context(), terminatePatience)
+	ctx, cancel := context.WithTimeout(c.r.Context(), terminateTimeout)
 	defer cancel()
-	_ = rules(c.engine).Await(patience, func(s operations) bool {
+	_ = rules(c.engine).Await(ctx, func(s operations) bool {
 		task, _, err := s.Task(c.task())
 		return err != nil || task.State != wire.TaskRunning && task.State != wire.TaskPreparing
 	})

@@ -24,7 +24,7 @@ const (
 	noHistory      = "the engine keeps no record of a pool's past. Read a pool that exists with $expand=stats"
 )
 
-// refusedRoutes are Batch's operations that cannot be carried out truthfully.
+// refusedRoutes are the Batch operations that batchhub could only pretend to carry out, each with the reason.
 var refusedRoutes = map[string]string{
 	"POST /certificates":                                    noCertificates,
 	"GET /certificates":                                     noCertificates,
@@ -39,7 +39,7 @@ var refusedRoutes = map[string]string{
 	"GET /lifetimepoolstats":                                noHistory,
 }
 
-// refusedProperties are accepted only while they ask for nothing, as clients send empty lists by habit.
+// refusedProperties are accepted only when they are empty, since clients often send empty lists.
 var refusedProperties = map[string]string{
 	"certificateReferences":       noCertificates,
 	"userAccounts":                noUsers,
@@ -58,12 +58,12 @@ var refusedProperties = map[string]string{
 	"identityReference":           "nodes have no managed identity. Put a SAS in the URL",
 }
 
-// unreported are Batch's other properties that no reply has.
-var unreported = []string{"identity", "currentNodeCommunicationMode", "recentTasks", "endpointConfiguration", "containerInfo"}
+// absentProperties are Batch's other properties that no reply here has.
+var absentProperties = []string{"identity", "currentNodeCommunicationMode", "recentTasks", "endpointConfiguration", "containerInfo"}
 
 // neverSet reports whether Batch has a property that is always absent here.
 func neverSet(name string) bool {
-	return slices.ContainsFunc(slices.AppendSeq(slices.Clone(unreported), maps.Keys(refusedProperties)), func(known string) bool {
+	return slices.ContainsFunc(slices.AppendSeq(slices.Clone(absentProperties), maps.Keys(refusedProperties)), func(known string) bool {
 		return strings.EqualFold(known, name)
 	})
 }
@@ -72,11 +72,11 @@ func refuseRoute(r *http.Request, why string) error {
 	return wire.Errorf(wire.UnsupportedOperation, "%s %.200s is not supported: %s.", r.Method, r.URL.Path, why)
 }
 
-// screen removes the refused properties that are empty from a decoded body, and explains the first that is not.
-func screen(tree any, path []string) error {
+// stripUnsupported removes the refused properties that are empty from a decoded body, and fails on the first that is not.
+func stripUnsupported(tree any, path []string) error {
 	list, _ := tree.([]any)
 	for _, item := range list {
-		if err := screen(item, path); err != nil {
+		if err := stripUnsupported(item, path); err != nil {
 			return err
 		}
 	}
@@ -89,7 +89,7 @@ func screen(tree any, path []string) error {
 			property := strings.Join(append(path, name), ".")
 			return wire.Errorf(wire.UnsupportedProperty, "The property %.200q is not supported: %s.", property, why).About(property)
 		case name != extraProperty: // Its maps have keys that the user chose.
-			if err := screen(object[name], append(path, name)); err != nil {
+			if err := stripUnsupported(object[name], append(path, name)); err != nil {
 				return err
 			}
 		}

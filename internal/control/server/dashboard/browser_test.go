@@ -67,7 +67,8 @@ func TestThePageShowsNamesAndOutputAsText(t *testing.T) {
 	r := newRig(t)
 	testbed.Must(t, r.AddPool(t.Context(), r.P1.Account, testbed.PoolSpec("p1", 1, 1)))
 	job, broken := testbed.JobSpec("work", "p1"), testbed.PoolSpec("__proto__", 1, 1)
-	task := testbed.TaskSpec("constructor", shellquote.Join("sh", "-c", `echo "$0"; printf '\033[31m</pre><script>red</script>\377' >&2; exit 3`, markup))
+	task := testbed.TaskSpec("constructor",
+		shellquote.Join("sh", "-c", `echo "$0"; printf '\033[31m</pre><script>red</script>\377' >&2; exit 3`, markup))
 	job.DisplayName, task.DisplayName = markup, markup
 	broken.StartTask = &wire.StartTask{Program: wire.Program{CommandLine: shellquote.Join("sh", "-c", `echo "$0" >&2; exit 1`, markup)}}
 	testbed.Must(t, r.AddPool(t.Context(), r.P1.Account, broken))
@@ -119,7 +120,9 @@ func TestALongJobIsPagedAndSearchedByKeyboardWhileItChanges(t *testing.T) {
 	b.eval(`document.querySelector("input").focus()`)
 	b.do(chromedp.KeyEvent("frame-01"))
 	b.has("tbody tr", 10)
-	testbed.Must(t, r.ResizePool(t.Context(), r.P1, wire.PoolResize{TargetDedicatedNodes: new(1), ResizeTimeout: wire.DefaultResizeTimeout, NodeDeallocationOption: wire.DeallocateRequeue}))
+	testbed.Must(t, r.ResizePool(t.Context(), r.P1, wire.PoolResize{
+		TargetDedicatedNodes: new(1), ResizeTimeout: wire.DefaultResizeTimeout, NodeDeallocationOption: wire.DeallocateRequeue,
+	}))
 	b.shows("100%")
 	b.do(chromedp.KeyEvent("7"))
 	b.has("tbody tr", 1)

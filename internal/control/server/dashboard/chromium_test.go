@@ -51,7 +51,9 @@ func newTab(t *testing.T) *tab {
 				return
 			}
 			// Some tests have the engine refuse, or not answer.
-			if refused := strings.HasPrefix(message.Text, "Failed to load resource") && (strings.Contains(message.URL, "/api/") || strings.Contains(message.URL, "/passes")); !refused {
+			refused := strings.HasPrefix(message.Text, "Failed to load resource") &&
+				(strings.Contains(message.URL, "/api/") || strings.Contains(message.URL, "/passes"))
+			if !refused {
 				t.Errorf("the console says: %s (%s:%d)", message.Text, message.URL, message.Line)
 			}
 		}
@@ -126,6 +128,7 @@ func (b *tab) visit(view string, parameters ...string) {
 // press works the link or button with that text, by keyboard.
 func (b *tab) press(text string) {
 	b.t.Helper()
-	b.is(fmt.Sprintf(`([...document.querySelectorAll("a, button")].find((e) => e.textContent === %q)?.focus(), document.activeElement.textContent)`, text), text)
+	const focus = `([...document.querySelectorAll("a, button")].find((e) => e.textContent === %q)?.focus(), document.activeElement.textContent)`
+	b.is(fmt.Sprintf(focus, text), text)
 	b.do(chromedp.KeyEvent("\r"))
 }

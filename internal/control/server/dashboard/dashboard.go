@@ -21,11 +21,11 @@ import (
 //go:embed web
 var web embed.FS
 
-// policy lets nothing be loaded from elsewhere. Trusted Types make a browser refuse to read any text as markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+// securityPolicy forbids loading anything from another origin. Trusted Types make a browser refuse to parse any string as markup.
+const securityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// pageSize is the most rows in a list.
+// pageSize is the number of rows on one page of a list.
 const pageSize = 50
 
 // Config is what the routes need.
@@ -44,7 +44,7 @@ type dashboard struct {
 	started time.Time
 }
 
-// reply wraps a view in what the frame around every view shows.
+// reply is a view's data, with the fields that the header and the banner of every page need.
 type reply struct {
 	Version string `json:"version"`
 	// Now is the engine's time, since the browser's clock may differ.
@@ -71,14 +71,14 @@ func New(config Config) http.Handler {
 		page.ServeHTTP(w, r)
 		return nil
 	})
-	return guardedRouter{router}
+	return securityHeaders{router}
 }
 
-// guardedRouter adds the headers that restrict a browser to every reply.
-type guardedRouter struct{ *httpjson.Router }
+// securityHeaders adds the headers that restrict a browser to every reply.
+type securityHeaders struct{ *httpjson.Router }
 
-func (g guardedRouter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Security-Policy", policy)
+func (g securityHeaders) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Security-Policy", securityPolicy)
 	w.Header().Set("Referrer-Policy", "no-referrer")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
@@ -87,7 +87,7 @@ func (g guardedRouter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (d dashboard) serve(view func(*http.Request) (any, error)) httpjson.Handler {
 	return func(w http.ResponseWriter, r *http.Request) (err error) {
-		if err := d.admit(r); err != nil {
+		if err := d.requirePass(r); err != nil {
 			return err
 		}
 		answer := reply{Version: d.Info.Version}
@@ -101,7 +101,8 @@ func (d dashboard) serve(view func(*http.Request) (any, error)) httpjson.Handler
 				}
 			}
 		})
-		if answer.Now = time.Now().UnixMilli(); refusal != nil {
+		answer.Now = time.Now().UnixMilli()
+		if refusal != nil {
 			answer.Trouble = refusal.Error()
 		}
 		httpjson.Write(w, http.StatusOK, answer)
@@ -109,14 +110,14 @@ func (d dashboard) serve(view func(*http.Request) (any, error)) httpjson.Handler
 	}
 }
 
-// watch reads the state whether or not the engine takes calls, which each reply says by itself.
+// watch reads the state even while the engine refuses calls. It drops the refusal, which serve puts in every reply.
 func watch[T any](d dashboard, query func(operations) T) (value T) {
 	_ = rules(d.Engine).Watch(func(s operations) { value = query(s) })
 	return value
 }
 
-// idIn reads the parameter "id".
-func idIn[ID any](r *http.Request, parse func(string) (ID, error)) (ID, error) {
+// idParameter parses the query parameter "id".
+func idParameter[ID any](r *http.Request, parse func(string) (ID, error)) (ID, error) {
 	id, err := parse(r.URL.Query().Get("id"))
 	if err != nil {
 		return id, wire.Errorf(wire.InvalidQueryParameterValue, "%.500v.", err)
@@ -124,8 +125,8 @@ func idIn[ID any](r *http.Request, parse func(string) (ID, error)) (ID, error) {
 	return id, nil
 }
 
-// numberIn reads a parameter that is 0 if it is absent.
-func numberIn(query url.Values, name string) (int64, error) {
+// numberParameter parses a whole number from the query, where it is 0 if absent.
+func numberParameter(query url.Values, name string) (int64, error) {
 	if query.Get(name) == "" {
 		return 0, nil
 	}
@@ -145,7 +146,7 @@ type numberedPage[T any] struct {
 	Total int `json:"total"`
 }
 
-// pageOf gives the last page for one beyond it, as lists shrink under a link.
+// pageOf cuts one page from a list. A page past the end gives the last one, since a list may shrink after a link to it was made.
 func pageOf[T any](all []T, page int64, size int) numberedPage[T] {
 	number := int(min(page, int64(max(0, len(all)-1)/size)))
 	return numberedPage[T]{append([]T{}, all[number*size:min(len(all), (number+1)*size)]...), number, size, len(all)}

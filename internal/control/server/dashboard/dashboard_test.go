@@ -89,7 +89,8 @@ func TestAJobsTasksComeInPagesByStateAndByName(t *testing.T) {
 				}
 			}
 			testbed.Must(t, json.Unmarshal([]byte(r.view("job", "id", r.Work.String(), "state", filter[0], "search", filter[1], "after", after).Body), &reply))
-			if after = reply.View.Next; len(reply.View.Tasks) > 0 {
+			after = reply.View.Next
+			if len(reply.View.Tasks) > 0 {
 				pages = append(pages, fmt.Sprint(len(reply.View.Tasks), " from ", reply.View.Tasks[0].Name))
 			}
 		}
@@ -105,7 +106,8 @@ func TestATasksOutputIsItsEndWhileItRunsAndAfterItsNodeHasGone(t *testing.T) {
 	r.WithJob(1, 1).Queue(testbed.TaskSpec("loud", `sh -c 'seq 30000; echo oops >&2; sleep 600'`))
 	testbed.Eventually(t, "the output is there", func() bool { return r.view("task", "id", r.taskID("loud")).At("view.stderr.text") == "oops\n" })
 	want := []string{"view.stdout.size=168894", fmt.Sprint("view.stdout.omitted=", 168894-wire.OutputTailSize), "view.stderr.text=oops\n"}
-	if text := r.view("task", "id", r.taskID("loud")).Has(want...).Has("view.state=running").At("view.stdout.text"); !strings.HasSuffix(text, "\n30000\n") {
+	text := r.view("task", "id", r.taskID("loud")).Has(want...).Has("view.state=running").At("view.stdout.text")
+	if !strings.HasSuffix(text, "\n30000\n") {
 		t.Errorf("the output ends in %q", text[max(0, len(text)-20):])
 	}
 	testbed.Must(t, r.DeletePool(t.Context(), r.P1, wire.DeallocateTerminate))

@@ -10,7 +10,7 @@ import (
 )
 
 type faultsView struct {
-	// Faults has the latest first, and so have the switches of a failover.
+	// Faults is ordered newest first, as are the switches of each failover.
 	Faults    []timeline.Fault `json:"faults"`
 	Failovers []failoverRow    `json:"failovers"`
 }

@@ -15,8 +15,8 @@ import (
 
 const (
 	eventsShown = 200
-	// longestPayload is in bytes. A payload may have megabytes.
-	longestPayload = 2000
+	// maxPayloadBytes is how much of a payload is shown. A whole one may be megabytes long.
+	maxPayloadBytes = 2000
 )
 
 type hubRow struct {
@@ -24,7 +24,7 @@ type hubRow struct {
 	Profile wire.HubProfile `json:"profile"`
 	Managed bool            `json:"managed"`
 	Target  int             `json:"target"`
-	// Job is the id of the one that holds its managed workers.
+	// Job is the id of the job that runs the hub's managed workers.
 	Job        string               `json:"job"`
 	Workers    []wire.HubWorker     `json:"workers"`
 	Owners     []string             `json:"owners"`
@@ -42,7 +42,7 @@ type queueView struct {
 	Wait int64 `json:"wait"`
 }
 
-func rowOfHub(h *engine.HubCensus) hubRow {
+func rowOfHub(h *engine.HubSummary) hubRow {
 	queue := func(q wire.Queue) queueView { return queueView{q.Length, time.Duration(q.Wait).Milliseconds()} }
 	row := hubRow{
 		ID: h.ID.String(), Profile: h.Profile, Managed: h.Managed, Target: h.Fleet.Target, Workers: append([]wire.HubWorker{}, h.Load.Workers...),
@@ -59,9 +59,9 @@ func rowOfHub(h *engine.HubCensus) hubRow {
 }
 
 func (d dashboard) hubs(r *http.Request) (any, error) {
-	page, err := numberIn(r.URL.Query(), "page")
+	page, err := numberParameter(r.URL.Query(), "page")
 	var rows []hubRow
-	for _, h := range d.Engine.HubCensus() {
+	for _, h := range d.Engine.HubSummaries() {
 		rows = append(rows, rowOfHub(&h))
 	}
 	return pageOf(rows, page, pageSize), err
@@ -76,7 +76,7 @@ type instanceRow struct {
 }
 
 func rowOfInstance(in *dt.Orchestration) instanceRow {
-	return instanceRow{in.InstanceId, clip(in.Name), wire.Fold(in.Status.String()), in.Created.AsTime(), in.Updated.AsTime()}
+	return instanceRow{in.InstanceId, truncate(in.Name), wire.Fold(in.Status.String()), in.Created.AsTime(), in.Updated.AsTime()}
 }
 
 type hubView struct {
@@ -93,8 +93,8 @@ func (d dashboard) hubSerial(ctx context.Context, id wire.HubID) (int64, error) 
 }
 
 func (d dashboard) hub(r *http.Request) (any, error) {
-	ctx, parameters := engine.PastOutages(r.Context()), r.URL.Query()
-	id, err := idIn(r, wire.ParseHubID)
+	ctx, parameters := engine.IgnoreOutages(r.Context()), r.URL.Query()
+	id, err := idParameter(r, wire.ParseHubID)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (d dashboard) hub(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	view := hubView{hubRow: rowOfHub(new(engine.CensusOf(id.Account, &census))), Page: []instanceRow{}}
+	view := hubView{hubRow: rowOfHub(new(engine.SummarizeHub(id.Account, &census))), Page: []instanceRow{}}
 	records, next, err := d.Engine.Instances(ctx, query)
 	for _, record := range records {
 		view.Page = append(view.Page, rowOfInstance(record.Orchestration))
@@ -138,12 +138,12 @@ type eventView struct {
 }
 
 func (d dashboard) instance(r *http.Request) (any, error) {
-	ctx := engine.PastOutages(r.Context())
-	id, err := idIn(r, wire.ParseInstanceID)
+	ctx := engine.IgnoreOutages(r.Context())
+	id, err := idParameter(r, wire.ParseInstanceID)
 	if err != nil {
 		return nil, err
 	}
-	page, err := numberIn(r.URL.Query(), "page")
+	page, err := numberParameter(r.URL.Query(), "page")
 	if err != nil {
 		return nil, err
 	}
@@ -163,18 +163,19 @@ func (d dashboard) instance(r *http.Request) (any, error) {
 	events, err := d.Engine.History(ctx, serial, id.ID)
 	var history []eventView
 	for _, entry := range dt.Entries(events) {
-		entry.Name, entry.Target, entry.Failure = clip(entry.Name), clip(entry.Target), clip(entry.Failure)
-		history = append(history, eventView{entry, clip(entry.Payload)})
+		entry.Name, entry.Target, entry.Failure = truncate(entry.Name), truncate(entry.Target), truncate(entry.Failure)
+		history = append(history, eventView{entry, truncate(entry.Payload)})
 	}
 	return instanceView{
-		instanceRow: rowOfInstance(in), Hub: id.Hub.String(), Parent: in.ParentId.GetValue(), Input: clip(in.Input.GetValue()), Output: clip(in.Output.GetValue()),
-		CustomStatus: clip(in.CustomStatus.GetValue()), Failure: clip(dt.DescribeFailure(in.Failure)), History: pageOf(history, page, eventsShown),
+		instanceRow: rowOfInstance(in), Hub: id.Hub.String(), Parent: in.ParentId.GetValue(),
+		Input: truncate(in.Input.GetValue()), Output: truncate(in.Output.GetValue()),
+		CustomStatus: truncate(in.CustomStatus.GetValue()), Failure: truncate(dt.DescribeFailure(in.Failure)), History: pageOf(history, page, eventsShown),
 	}, err
 }
 
-func clip(text string) string {
-	if len(text) <= longestPayload {
+func truncate(text string) string {
+	if len(text) <= maxPayloadBytes {
 		return text
 	}
-	return strings.ToValidUTF8(text[:longestPayload], "") + "…"
+	return strings.ToValidUTF8(text[:maxPayloadBytes], "") + "…"
 }

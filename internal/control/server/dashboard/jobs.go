@@ -27,17 +27,18 @@ type jobRow struct {
 
 func rowOfJob(account wire.AccountID, job *wire.Job) jobRow {
 	return jobRow{
-		ID: wire.JobID{Account: account, Name: job.ID}.String(), Name: job.ID, DisplayName: job.DisplayName, Account: account.String(), Pool: job.ExecutionInfo.PoolID,
+		ID: wire.JobID{Account: account, Name: job.ID}.String(), Name: job.ID, DisplayName: job.DisplayName,
+		Account: account.String(), Pool: job.ExecutionInfo.PoolID,
 		State: job.State, Held: job.Extra.Held, Created: job.CreationTime, Counts: job.Extra.TaskCounts, Obstacle: job.Extra.Obstacle,
 	}
 }
 
 func (d dashboard) jobs(r *http.Request) (any, error) {
-	page, err := numberIn(r.URL.Query(), "page")
+	page, err := numberParameter(r.URL.Query(), "page")
 	return d.jobRows(watch(d, operations.Census), r.URL.Query().Get("search"), page, pageSize), err
 }
 
-// jobRows puts the jobs with unfinished tasks first, and then the newest. Only those on the page are asked what holds them up.
+// jobRows lists the jobs with unfinished tasks first, and then the newest. Only the jobs on the page are read in full, with their obstacles.
 func (d dashboard) jobRows(accounts []batch.AccountCensus, search string, page int64, size int) numberedPage[jobRow] {
 	var jobs []batch.JobCensus
 	for _, account := range accounts {
@@ -71,7 +72,7 @@ type jobView struct {
 }
 
 func (d dashboard) job(r *http.Request) (any, error) {
-	id, err := idIn(r, wire.ParseJobID)
+	id, err := idParameter(r, wire.ParseJobID)
 	if err != nil {
 		return nil, err
 	}
@@ -80,11 +81,15 @@ func (d dashboard) job(r *http.Request) (any, error) {
 		return nil, err
 	}
 	query := r.URL.Query()
-	search := batch.Search{Page: batch.Page{After: wire.Fold(query.Get("after")), Size: pageSize + 1}, Prefix: wire.Fold(strings.TrimSpace(query.Get("search")))}
+	search := batch.Search{
+		Page:   batch.Page{After: wire.Fold(query.Get("after")), Size: pageSize + 1},
+		Prefix: wire.Fold(strings.TrimSpace(query.Get("search"))),
+	}
 	tasks, err := d.findTasks(r.Context(), id, job.Extra.TaskCounts, query.Get("state"), search)
 	view := jobView{jobRow: rowOfJob(id.Account, &job), Tasks: []taskRow{}}
 	if len(tasks) > pageSize {
-		tasks, view.Next = tasks[:pageSize], tasks[pageSize-1].ID
+		tasks = tasks[:pageSize]
+		view.Next = tasks[pageSize-1].ID
 	}
 	for i := range tasks {
 		view.Tasks = append(view.Tasks, rowOfTask(&tasks[i]))

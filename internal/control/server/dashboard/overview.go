@@ -11,7 +11,7 @@ import (
 
 const (
 	poolsShown = 40
-	// nodesShown is for each zone of a pool.
+	// nodesShown is the limit for each zone of a pool.
 	nodesShown = 120
 	jobsShown  = 8
 )
@@ -32,7 +32,7 @@ type regionView struct {
 type poolView struct {
 	batch.PoolCensus
 	Account string `json:"account"`
-	// Zones is by name. Nodes that are in none are under "".
+	// Zones is keyed by the zone's name. Nodes without a zone are under "".
 	Zones map[string]*zoneView `json:"zones"`
 }
 
@@ -44,13 +44,15 @@ type zoneView struct {
 // overview takes the page of each region's pools from the parameter "pools-REGION".
 func (d dashboard) overview(r *http.Request) (any, error) {
 	accounts := watch(d, operations.Census)
-	view, pools := overview{Regions: []*regionView{}, Jobs: d.jobRows(accounts, "", 0, jobsShown)}, map[string][]poolView{}
+	view := overview{Regions: []*regionView{}, Jobs: d.jobRows(accounts, "", 0, jobsShown)}
+	pools := map[string][]poolView{}
 	for _, account := range accounts {
 		if last := len(view.Regions) - 1; last < 0 || view.Regions[last].Name != account.Region.Name {
 			view.Regions = append(view.Regions, &regionView{RegionCensus: account.Region})
 		}
 		for _, pool := range account.Pools {
-			view.Nodes, view.Usable = view.Nodes+len(pool.Nodes), view.Usable+pool.Usable
+			view.Nodes += len(pool.Nodes)
+			view.Usable += pool.Usable
 			pools[account.Region.Name] = append(pools[account.Region.Name], poolView{pool, account.ID.Name, zonesOf(pool.Nodes)})
 		}
 		for _, job := range account.Jobs {
@@ -58,7 +60,7 @@ func (d dashboard) overview(r *http.Request) (any, error) {
 		}
 	}
 	for _, region := range view.Regions {
-		page, err := numberIn(r.URL.Query(), "pools-"+region.Name)
+		page, err := numberParameter(r.URL.Query(), "pools-"+region.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -67,13 +69,14 @@ func (d dashboard) overview(r *http.Request) (any, error) {
 	return view, nil
 }
 
-// zonesOf counts every node. Where there are too many to show, it shows first those that are not usable.
+// zonesOf groups nodes by zone. It counts them all, and where there are too many to show, prefers those that are not usable.
 func zonesOf(nodes []batch.NodeCensus) map[string]*zoneView {
 	zones := map[string]*zoneView{}
 	for _, node := range nodes {
 		zone := cmp.Or(zones[node.Zone], &zoneView{Counts: map[wire.NodeState]int{}})
 		zone.Counts[node.State]++
-		zone.Nodes, zones[node.Zone] = append(zone.Nodes, node), zone
+		zone.Nodes = append(zone.Nodes, node)
+		zones[node.Zone] = zone
 	}
 	for _, zone := range zones {
 		if len(zone.Nodes) > nodesShown {

@@ -12,13 +12,13 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
 )
 
-// PassPath is the route that gives a pass for the engine's token.
+// PassPath is the route that exchanges the engine's token for a pass: a short-lived credential that can only read the dashboard.
 const PassPath = wire.AdminPrefix + "/passes"
 
 const passLifetime = 12 * time.Hour
 
-// signPass needs no record, so a pass outlives a restart and ends with the token.
-// The first text is no engine's endpoint, so that /healthz cannot be made to sign one.
+// signPass makes a pass that needs no stored record, so it survives a restart and ends with the token.
+// The label "dashboard pass" can never be an engine's endpoint, so /healthz, which signs with the same function, cannot forge a pass.
 func signPass(token string, expires int64) string {
 	text := strconv.FormatInt(expires, 10)
 	return text + "." + wire.Proof(token, "dashboard pass", text)
@@ -35,20 +35,21 @@ func bearer(r *http.Request) string {
 	return credential
 }
 
-// issuePass signs with the caller's token, so that one that has been rotated out cannot outlive itself in a pass.
+// issuePass signs with the caller's token, so that the holder of a replaced token cannot get a pass that outlasts it.
 func (d dashboard) issuePass(w http.ResponseWriter, r *http.Request) error {
 	if err := d.Authorize(r); err != nil {
 		return err
 	}
 	if current, _ := d.Tokens.Check(bearer(r)); !current {
-		return wire.Errorf(wire.AuthenticationFailed, "The token has been replaced, and only the new one opens the dashboard. It is in the file \"token\" of the engine's data directory.")
+		return wire.Errorf(wire.AuthenticationFailed,
+			"The token has been replaced, and only the new one opens the dashboard. It is in the file \"token\" of the engine's data directory.")
 	}
 	expires := time.Now().Add(passLifetime).UTC().Truncate(time.Second)
 	httpjson.Write(w, http.StatusCreated, wire.Pass{Pass: signPass(bearer(r), expires.Unix()), Expires: expires})
 	return nil
 }
 
-func (d dashboard) admit(r *http.Request) error {
+func (d dashboard) requirePass(r *http.Request) error {
 	pass := bearer(r)
 	valid := func() bool { return validPass(pass, d.Tokens.Current(), time.Now()) }
 	if !valid() {

@@ -132,5 +132,7 @@ func (r *rig) pairWithStandby() {
 	standby.Name, standby.Location = "standby", "northeurope"
 	testbed.Must(r.t, r.AddAccount(r.t.Context(), standby))
 	testbed.Must(r.t, r.AddJob(r.t.Context(), standby.ID(), testbed.JobSpec("work", "p1")))
-	testbed.Must(r.t, r.AddFailover(r.t.Context(), wire.FailoverSpec{Name: "pair", PrimaryJobID: r.Work.String(), StandbyJobID: "northeurope/standby/jobs/work"}))
+	testbed.Must(r.t, r.AddFailover(r.t.Context(), wire.FailoverSpec{
+		Name: "pair", PrimaryJobID: r.Work.String(), StandbyJobID: "northeurope/standby/jobs/work",
+	}))
 }

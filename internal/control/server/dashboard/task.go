@@ -15,8 +15,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/timeline"
 )
 
-// nodePatience keeps a node that has been cut off from freezing the page.
-const nodePatience = 2 * time.Second
+// nodeTimeout keeps an unreachable node from freezing the page.
+const nodeTimeout = 2 * time.Second
 
 type taskRow struct {
 	Name string `json:"name"`
@@ -30,7 +30,7 @@ type taskRow struct {
 	ExitCode *int      `json:"exitCode"`
 	Retries  int       `json:"retries"`
 	Requeues int       `json:"requeues"`
-	// Why says why it waits or has failed, and Outlook whether a wait will end by itself.
+	// Why explains why the task waits or has failed, and Outlook whether the wait will end by itself.
 	Why     string       `json:"why"`
 	Outlook wire.Outlook `json:"outlook"`
 }
@@ -77,7 +77,7 @@ type attemptView struct {
 	Zone string `json:"zone"`
 }
 
-// output is the end of a file of Size bytes, or else a Problem.
+// output is the tail of a file of Size bytes, or else the Problem with reading it.
 type output struct {
 	Text    string `json:"text"`
 	Size    int64  `json:"size"`
@@ -90,7 +90,7 @@ func outputOf(tail wire.Tail) output {
 }
 
 func (d dashboard) task(r *http.Request) (any, error) {
-	id, err := idIn(r, wire.ParseTaskID)
+	id, err := idParameter(r, wire.ParseTaskID)
 	if err != nil {
 		return nil, err
 	}
@@ -100,18 +100,19 @@ func (d dashboard) task(r *http.Request) (any, error) {
 	}
 	view := taskView{
 		taskRow: rowOfTask(&task), Job: id.Job.String(), DisplayName: task.DisplayName, CommandLine: task.CommandLine, Created: task.CreationTime,
-		DependsOn: append([]string{}, task.DependsOn.TaskIDs[:min(len(task.DependsOn.TaskIDs), pageSize)]...), Attempts: d.attemptsOf(id, task.CreationTime),
-		Stdout: outputOf(task.Extra.Output.Stdout), Stderr: outputOf(task.Extra.Output.Stderr),
+		DependsOn: append([]string{}, task.DependsOn.TaskIDs[:min(len(task.DependsOn.TaskIDs), pageSize)]...),
+		Attempts:  d.attemptsOf(id, task.CreationTime),
+		Stdout:    outputOf(task.Extra.Output.Stdout), Stderr: outputOf(task.Extra.Output.Stderr),
 	}
 	if task.State == wire.TaskRunning {
-		ctx, cancel := context.WithTimeout(r.Context(), nodePatience)
+		ctx, cancel := context.WithTimeout(r.Context(), nodeTimeout)
 		defer cancel()
 		view.Stdout, view.Stderr = d.liveOutput(ctx, id, wire.StdoutFile), d.liveOutput(ctx, id, wire.StderrFile)
 	}
 	return view, nil
 }
 
-// attemptsOf gives the latest that the timeline still knows by name.
+// attemptsOf returns a task's latest attempts, as far as the timeline still has them under its name.
 func (d dashboard) attemptsOf(id wire.TaskID, created time.Time) []attemptView {
 	attempts := []attemptView{}
 	for _, lane := range watch(d, func(s operations) []timeline.Lane { return s.Lanes(created.UnixMilli()) }) {
@@ -128,7 +129,7 @@ func (d dashboard) attemptsOf(id wire.TaskID, created time.Time) []attemptView {
 func (d dashboard) liveOutput(ctx context.Context, id wire.TaskID, file string) output {
 	tail, err := d.readTail(ctx, id, file)
 	switch {
-	case err == nil || wire.HasCode(err, wire.FileNotFound): // Its inputs are still being fetched.
+	case err == nil || wire.HasCode(err, wire.FileNotFound): // There is no file while the task's inputs are being fetched.
 		return outputOf(tail)
 	case ctx.Err() != nil:
 		return output{Problem: "Its node does not answer."}

@@ -10,9 +10,11 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
-// findTasks gives at least a page of the tasks in a state, if there are so many. The counts save a search for none.
+// findTasks returns at least a page of the tasks in a state, if there are so many. The counts avoid a search that would find nothing.
 func (d dashboard) findTasks(ctx context.Context, id wire.JobID, counts wire.TaskCounts, state string, search batch.Search) ([]wire.Task, error) {
-	count, known := map[string]int{"": counts.Total(), "queued": counts.Active, "running": counts.Running, "succeeded": counts.Succeeded, "failed": counts.Failed}[state]
+	count, known := map[string]int{
+		"": counts.Total(), "queued": counts.Active, "running": counts.Running, "succeeded": counts.Succeeded, "failed": counts.Failed,
+	}[state]
 	if !known {
 		return nil, wire.Errorf(wire.InvalidQueryParameterValue, "The parameter state takes queued, running, succeeded or failed.")
 	}
@@ -38,7 +40,7 @@ func (d dashboard) runningTasks(ctx context.Context, id wire.JobID, search batch
 		keys, err := s.RunningTasks(id)
 		for _, key := range keys {
 			if key > search.After && strings.HasPrefix(key, search.Prefix) && len(tasks) < search.Size {
-				task, _, _ := s.Task(wire.TaskID{Job: id, Name: key}) // One that runs is in memory.
+				task, _, _ := s.Task(wire.TaskID{Job: id, Name: key}) // A running task is in memory, so this cannot fail.
 				tasks = append(tasks, task)
 			}
 		}
@@ -46,7 +48,7 @@ func (d dashboard) runningTasks(ctx context.Context, id wire.JobID, search batch
 	})
 }
 
-// queuedTasks passes over the running ones, which the store does not tell apart.
+// queuedTasks filters out the running tasks, since the store knows only that a task is unfinished.
 func (d dashboard) queuedTasks(ctx context.Context, id wire.JobID, search batch.Search) (queued []wire.Task, err error) {
 	wanted := search.Size
 	for search.Result = new(wire.Result); len(queued) < wanted; search.Size = pageSize {

@@ -15,16 +15,16 @@ import (
 
 const (
 	lanesShown = 100
-	// spansShown is shared out among the lanes of a page. A screen has no room for more than spansPerLane in one.
+	// spansShown is divided among the lanes of a page. No screen can show more than spansPerLane in one lane.
 	spansShown, spansPerLane = 4000, 400
-	shortestWindow           = 10 * time.Second
+	minWindow                = 10 * time.Second
 )
 
 // timelineView is what went on between two times, in Unix milliseconds.
 type timelineView struct {
 	From int64 `json:"from"`
 	To   int64 `json:"to"`
-	// Since is when the engine started. It knows nothing of before.
+	// Since is when the engine started. The timeline has nothing earlier.
 	Since    int64                  `json:"since"`
 	Lanes    numberedPage[laneView] `json:"lanes"`
 	Faults   []timeline.Fault       `json:"faults"`
@@ -38,7 +38,7 @@ type laneView struct {
 
 type poolLabel struct {
 	ID string `json:"id"`
-	// Serial tells it from an earlier pool of the same name.
+	// Serial tells the pool apart from an earlier one of the same name.
 	Serial int64 `json:"serial,string"`
 	Slots  int   `json:"slots"`
 	// State is as in the census, or "deleted".
@@ -55,14 +55,15 @@ type switchView struct {
 // "scope" is the id of an account or a pool.
 func (d dashboard) timeline(r *http.Request) (any, error) {
 	query, now := r.URL.Query(), time.Now().UnixMilli()
-	from, fromErr := numberIn(query, "from")
-	to, toErr := numberIn(query, "to")
-	last, lastErr := numberIn(query, "last")
-	page, pageErr := numberIn(query, "page")
+	from, fromErr := numberParameter(query, "from")
+	to, toErr := numberParameter(query, "to")
+	last, lastErr := numberParameter(query, "last")
+	page, pageErr := numberParameter(query, "page")
 	if err := errors.Join(fromErr, toErr, lastErr, pageErr); err != nil {
 		return nil, err
 	}
-	if to = cmp.Or(to, now); last > 0 {
+	to = cmp.Or(to, now)
+	if last > 0 {
 		from = to - last*1000
 	}
 	if from >= to {
@@ -81,13 +82,15 @@ func (d dashboard) timeline(r *http.Request) (any, error) {
 		return lane.Born > to || scope != "" && !strings.HasPrefix(wire.Fold(lane.Pool.ID.String())+"/", scope+"/")
 	})
 	if from == 0 {
-		view.From = to - shortestWindow.Milliseconds()
+		view.From = to - minWindow.Milliseconds()
 		for _, lane := range lanes {
 			view.From = min(view.From, max(lane.Born, view.Since))
 		}
 	}
 	view.Lanes = pageOfLanes(lanes, accounts, page, to)
-	view.Faults = slices.DeleteFunc(view.Faults, func(f timeline.Fault) bool { return f.Staged.UnixMilli() > to || f.Ended != 0 && f.Ended < view.From })
+	view.Faults = slices.DeleteFunc(view.Faults, func(f timeline.Fault) bool {
+		return f.Staged.UnixMilli() > to || f.Ended != 0 && f.Ended < view.From
+	})
 	for _, f := range failovers {
 		for _, change := range f.Switches {
 			if at := change.At.UnixMilli(); at >= view.From && at <= to {
@@ -115,20 +118,21 @@ func pageOfLanes(lanes []timeline.Lane, accounts []batch.AccountCensus, page, to
 	chosen := pageOf(lanes, page, lanesShown)
 	views := numberedPage[laneView]{Items: []laneView{}, Page: chosen.Page, Size: chosen.Size, Total: chosen.Total}
 	for _, lane := range chosen.Items {
-		lane.Spans = thinned(lane.Spans, to, min(spansPerLane, spansShown/len(chosen.Items)))
+		lane.Spans = thinSpans(lane.Spans, to, min(spansPerLane, spansShown/len(chosen.Items)))
 		pool := lane.Pool
 		views.Items = append(views.Items, laneView{lane, poolLabel{pool.ID.String(), pool.Serial, pool.Slots, cmp.Or(states[pool.Serial], "deleted")}})
 	}
 	return views
 }
 
-// thinned merges the running attempts only with each other, and only on a node with very many slots.
-func thinned(spans []timeline.Span, to int64, most int) []timeline.Span {
+// thinSpans drops the spans that start after to, and merges the rest until there are at most limit.
+// Running attempts are merged only with each other, which takes a node with very many slots.
+func thinSpans(spans []timeline.Span, to int64, limit int) []timeline.Span {
 	spans = slices.DeleteFunc(spans, func(span timeline.Span) bool { return span.Start > to })
 	ended := len(spans)
 	for ended > 0 && spans[ended-1].Counts[timeline.Running] > 0 {
 		ended--
 	}
-	running := timeline.Thin(spans[ended:], most/2)
-	return append(timeline.Thin(spans[:ended], most-len(running)), running...)
+	running := timeline.Thin(spans[ended:], limit/2)
+	return append(timeline.Thin(spans[:ended], limit-len(running)), running...)
 }

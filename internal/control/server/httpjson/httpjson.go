@@ -1,4 +1,4 @@
-// Package httpjson reads requests and writes replies in Batch's manner.
+// Package httpjson reads requests and writes replies as Batch's REST API does.
 package httpjson
 
 import (
@@ -17,14 +17,14 @@ import (
 // BodyLimit is the size, in bytes, past which an ordinary request is refused.
 const BodyLimit = 1 << 20
 
-// drainLimit is how much more is read and dropped. A client that is cut off
-// while it sends never sees the refusal, and Batch's clients rely on it to split a call.
+// drainLimit is how much of an oversized body is read and discarded. A client that is cut off while it sends
+// never sees the error, and Batch's clients rely on that error to split a call.
 const drainLimit = 32 << 20
 
 // embeddedType matches the Go names that the decoder puts in a property's path. No property begins with a capital.
 var embeddedType = regexp.MustCompile(`\b[A-Z]\w*\.`)
 
-// Read decodes a body over the defaults that into holds. An empty one leaves them all.
+// Read decodes a body over the defaults that into holds. An empty body leaves them unchanged.
 func Read(r *http.Request, limit int64, into any) error {
 	body, err := Body(r, limit)
 	if err != nil || len(body) == 0 {
@@ -50,7 +50,7 @@ func Body(r *http.Request, limit int64) ([]byte, error) {
 	return body, nil
 }
 
-// Decode refuses by name any property that into has no field for, so that none is ignored.
+// Decode fails, naming the property, if the body has one that into has no field for, so that none is silently ignored.
 // What it accepts can be stored: each time is in UTC, and within the years that JSON has.
 func Decode(body []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(body))
@@ -79,9 +79,11 @@ func refuseValue(mismatch *json.UnmarshalTypeError) error {
 	property, wanted := embeddedType.ReplaceAllString(mismatch.Field, ""), reflect.Zero(mismatch.Type)
 	// The decoder quotes a number only if the property takes one.
 	if number, quoted := strings.CutPrefix(mismatch.Value, "number "); quoted && (wanted.CanFloat() || !strings.ContainsAny(number, ".eE")) {
-		return wire.Errorf(wire.InvalidPropertyValue, "The property %s cannot hold the number %.100s. Use one nearer to 0.", property, number).About(property)
+		return wire.Errorf(wire.InvalidPropertyValue,
+			"The property %s cannot hold the number %.100s. Use one nearer to 0.", property, number).About(property)
 	}
-	return wire.Errorf(wire.InvalidPropertyValue, "The property %s takes %s, not %.100s.", property, describe(mismatch.Type), mismatch.Value).About(property)
+	return wire.Errorf(wire.InvalidPropertyValue,
+		"The property %s takes %s, not %.100s.", property, describe(mismatch.Type), mismatch.Value).About(property)
 }
 
 func describe(t reflect.Type) string {
@@ -109,7 +111,7 @@ const contentType = "application/json; charset=utf-8"
 func WriteEncoded(w http.ResponseWriter, status int, body []byte) {
 	w.Header().Set("Content-Type", contentType)
 	w.WriteHeader(status)
-	_, _ = w.Write(body) // Only a caller that has gone makes this fail.
+	_, _ = w.Write(body) // This fails only if the client has disconnected.
 }
 
 // Write sends a reply. A nil body sends the status alone.
@@ -120,5 +122,5 @@ func Write(w http.ResponseWriter, status int, body any) {
 	}
 	w.Header().Set("Content-Type", contentType)
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // Only a caller that has gone makes this fail.
+	_ = json.NewEncoder(w).Encode(body) // This fails only if the client has disconnected.
 }

@@ -14,7 +14,7 @@ import (
 var timeType = reflect.TypeFor[time.Time]()
 
 // normalize makes sure that a decoded value can be encoded, and then read again.
-// It clamps each time, and refuses what nests too deep. The property is the value's path.
+// It clamps each time, and refuses what nests too deep. property is the value's path, for error messages.
 func normalize(value reflect.Value, property string) error {
 	if !needsNormalizing(value.Type()) || value.IsZero() {
 		return nil
@@ -33,7 +33,7 @@ func normalize(value reflect.Value, property string) error {
 		}
 	case kind == reflect.Map:
 		for _, key := range value.MapKeys() {
-			element := reflect.New(value.Type().Elem()).Elem() // A map's own cannot be set.
+			element := reflect.New(value.Type().Elem()).Elem() // A map's elements cannot be set in place.
 			element.Set(value.MapIndex(key))
 			err = cmp.Or(err, normalize(element, property))
 			value.SetMapIndex(key, element)
@@ -48,10 +48,10 @@ func normalize(value reflect.Value, property string) error {
 	return err
 }
 
-// normalizedTypes holds the answers of needsNormalizing.
+// normalizedTypes caches the results of needsNormalizing.
 var normalizedTypes sync.Map
 
-// needsNormalizing is false for the type of a task, so that adding many costs no more.
+// needsNormalizing reports whether a type contains a time or an interface. A task's does not, so adding many tasks skips the walk.
 func needsNormalizing(t reflect.Type) bool {
 	if known, ok := normalizedTypes.Load(t); ok {
 		return known.(bool)
@@ -96,7 +96,7 @@ func pathOf(owner string, field reflect.StructField) string {
 	return strings.Trim(owner+"."+jsonName(field), ".")
 }
 
-// findBadTime names the property whose time cannot be read, which the decoder does not. It gives nil if there is none.
+// findBadTime finds the property whose time cannot be parsed, since the decoder's error does not name it. It returns nil if there is none.
 func findBadTime(text json.RawMessage, t reflect.Type, property string) *json.UnmarshalTypeError {
 	var found *json.UnmarshalTypeError
 	var list []json.RawMessage

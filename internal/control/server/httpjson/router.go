@@ -12,7 +12,7 @@ import (
 // Handler serves one route. It writes nothing if it returns an error.
 type Handler func(http.ResponseWriter, *http.Request) error
 
-// Router answers every fault, an unknown route too, with a Batch error.
+// Router answers every failure, including an unknown route, with an error in Batch's format.
 type Router struct {
 	mux     *http.ServeMux
 	methods map[string]map[string]Handler
@@ -52,7 +52,7 @@ func (router *Router) Handle(route string, handler Handler) {
 	router.methods[path][method] = handler
 }
 
-// Routes lists those that were added, in no order.
+// Routes lists the routes that were added, in no particular order.
 func (router *Router) Routes() (routes []string) {
 	for path, handlers := range router.methods {
 		for method := range handlers {
@@ -62,7 +62,7 @@ func (router *Router) Routes() (routes []string) {
 	return routes
 }
 
-// HandlePrefix serves the paths that begin so and match no route.
+// HandlePrefix serves the paths that start with prefix and match no route.
 func (router *Router) HandlePrefix(prefix string, handler Handler) {
 	router.prefixes[prefix] = handler
 }
@@ -77,7 +77,7 @@ func (router *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	router.mux.ServeHTTP(w, r)
 }
 
-// Refuse answers with an error.
+// Refuse answers with an error in Batch's format. Any error that is not a wire.Error is logged, and sent as InternalError.
 func Refuse(w http.ResponseWriter, r *http.Request, log *slog.Logger, err error) {
 	refusal, ok := errors.AsType[*wire.Error](err)
 	if !ok {

@@ -11,15 +11,16 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
 )
 
-// management holds the methods that the audit record takes. What workers report is in each instance's history.
-var management = map[string]bool{
+// auditedMethods are recorded in the audit log. Workers' calls are not, since each instance's history has them.
+var auditedMethods = map[string]bool{
 	"StartInstance": true, "RaiseEvent": true, "TerminateInstance": true, "SuspendInstance": true, "ResumeInstance": true,
 	"RewindInstance": true, "RestartInstance": true, "PurgeInstances": true, "SignalEntity": true, "CleanEntityStorage": true,
 }
 
-// record names the instance of the first message that has one. A call that was not authenticated has no message.
-func (s *service) record(ctx context.Context, method, hub string, err error, messages ...any) {
-	if method = path.Base(method); !management[method] {
+// recordAudit logs a call, with the instance id of the first message that has one. A call that failed to authenticate has no messages.
+func (s *service) recordAudit(ctx context.Context, method, hub string, err error, messages ...any) {
+	method = path.Base(method)
+	if !auditedMethods[method] {
 		return
 	}
 	entry := wire.AuditEntry{Operation: method, Object: "/hubs/" + hub, Status: status.Code(err).String(), Refused: err != nil}

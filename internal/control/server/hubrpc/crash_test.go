@@ -23,7 +23,9 @@ func TestNothingIsLostOrCountedTwiceThoughTheEngineAndTheWorkersKeepBeingKilled(
 
 	// The kills follow the progress, so that they meet work in flight on a machine of any speed.
 	progress := func(completed int) {
-		h.Await(fmt.Sprintf("has completed %d instances", completed), func(view *wire.Hub) bool { return load.Ended() || view.Load.Counts["completed"] >= completed })
+		h.Await(fmt.Sprintf("has completed %d instances", completed), func(view *wire.Hub) bool {
+			return load.Ended() || view.Load.Counts["completed"] >= completed
+		})
 	}
 	const instances = 2 * orchestrations // Each has a child.
 	for round := range rounds {

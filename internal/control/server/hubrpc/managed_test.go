@@ -31,7 +31,9 @@ type fleet struct {
 func newFleet(t *testing.T, nodes int, adjust func(*wire.HubWorkers)) *fleet {
 	t.Helper()
 	f := &fleet{t: t, ledger: testbed.NewLedger(t), tenant: testbed.NewSite(t).Tenant(t).WithJob(nodes, 1)}
-	workers := &wire.HubWorkers{PoolID: "p1", Program: f.tenant.WorkerProgram(f.ledger), Max: nodes, TargetLatency: brief, IdleTimeout: wire.Duration(time.Hour)}
+	workers := &wire.HubWorkers{
+		PoolID: "p1", Program: f.tenant.WorkerProgram(f.ledger), Max: nodes, TargetLatency: brief, IdleTimeout: wire.Duration(time.Hour),
+	}
 	adjust(workers)
 	f.TaskHub = f.tenant.NewHub(wire.HubSpec{HubSettings: wire.HubSettings{MaxActivities: new(2)}, Workers: workers})
 	return f
@@ -199,7 +201,9 @@ func TestNoWorkerIsLeftOnceItsHubIsDeleted(t *testing.T) {
 func TestAHubFinishesItsWorkAfterANodeIsCutOffAndAfterItsRegionIsDown(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, 1, func(*wire.HubWorkers) {})
-	testbed.Must(t, f.tenant.AddRegion(t.Context(), catalog.Declaration{Name: "westeurope", HeartbeatTimeout: new(50 * brief), ReplaceNodesAfter: new(10 * brief)}))
+	testbed.Must(t, f.tenant.AddRegion(t.Context(), catalog.Declaration{
+		Name: "westeurope", HeartbeatTimeout: new(50 * brief), ReplaceNodesAfter: new(10 * brief),
+	}))
 	f.Begin("gatedActivities", "fan", 1)
 	f.ledger.AwaitStarts(1)
 	_, err := f.tenant.StageFault(t.Context(), wire.FaultSpec{Kind: wire.NodeFault, PoolID: f.tenant.P1.String(), Mode: wire.Partition})

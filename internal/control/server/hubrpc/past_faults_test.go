@@ -21,7 +21,8 @@ func TestOnlyTheEnginesTokenReachesAHubWhoseRegionIsDown(t *testing.T) {
 	_, err := a.StageFault(t.Context(), wire.FaultSpec{Kind: wire.RegionFault, Location: h.ID.Account.Location})
 	testbed.Must(t, err)
 	request := &dt.TerminateRequest{InstanceId: "one"}
-	if _, err := h.TerminateInstance(metadata.AppendToOutgoingContext(t.Context(), wire.PastFaultsHeader, "true"), request); status.Code(err) != codes.Unavailable {
+	withoutToken := metadata.AppendToOutgoingContext(t.Context(), wire.PastFaultsHeader, "true")
+	if _, err := h.TerminateInstance(withoutToken, request); status.Code(err) != codes.Unavailable {
 		t.Errorf("the hub's key alone gave %v", err)
 	}
 	_, err = h.TerminateInstance(client.PastFaults(t.Context()), request)

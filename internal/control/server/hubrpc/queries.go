@@ -15,17 +15,17 @@ import (
 )
 
 const (
-	usualPageSize   = 100
-	largestPageSize = 1000
+	defaultPageSize = 100
+	maxPageSize     = 1000
 	// historyChunkSize keeps a chunk of small events under the 4 MiB that many clients accept.
 	historyChunkSize = 1 << 20
 )
 
 func pageSize(asked int32) int {
 	if asked <= 0 {
-		return usualPageSize
+		return defaultPageSize
 	}
-	return min(int(asked), largestPageSize)
+	return min(int(asked), maxPageSize)
 }
 
 func timeOf(at *timestamppb.Timestamp) time.Time {
@@ -35,8 +35,8 @@ func timeOf(at *timestamppb.Timestamp) time.Time {
 	return at.AsTime()
 }
 
-// endOf takes in all of a bound's millisecond where it is no finer, as none from JavaScript is.
-func endOf(at *timestamppb.Timestamp) time.Time {
+// inclusiveEnd extends an upper bound that is a whole millisecond to the end of that millisecond, since JavaScript has no finer times.
+func inclusiveEnd(at *timestamppb.Timestamp) time.Time {
 	end := timeOf(at)
 	if at != nil && end.Equal(end.Truncate(time.Millisecond)) {
 		return end.Add(time.Millisecond - 1)
@@ -51,8 +51,8 @@ func cursor(last string) *wrapperspb.StringValue {
 	return wrapperspb.String(last)
 }
 
-// statusesAmong takes none to mean all.
-func statusesAmong(asked []dt.Status, onlyFinal bool) []dt.Status {
+// selectStatuses returns the statuses that a query asks for. Asking for none means all.
+func selectStatuses(asked []dt.Status, onlyFinal bool) []dt.Status {
 	return slices.DeleteFunc(slices.Clone(dt.Statuses), func(status dt.Status) bool {
 		return len(asked) > 0 && !slices.Contains(asked, status) || onlyFinal && !status.Final()
 	})
@@ -61,8 +61,8 @@ func statusesAmong(asked []dt.Status, onlyFinal bool) []dt.Status {
 func (s *service) QueryInstances(ctx context.Context, request *dt.QueryRequest) (*dt.QueryReply, error) {
 	query := request.Query
 	records, last, err := s.engine.Instances(ctx, hub.Query{
-		Hub: callerOf(ctx).Hub, Statuses: statusesAmong(query.GetStatuses(), false), Prefix: query.GetPrefix().GetValue(),
-		CreatedFrom: timeOf(query.GetCreatedFrom()), CreatedTo: endOf(query.GetCreatedTo()),
+		Hub: callerOf(ctx).Hub, Statuses: selectStatuses(query.GetStatuses(), false), Prefix: query.GetPrefix().GetValue(),
+		CreatedFrom: timeOf(query.GetCreatedFrom()), CreatedTo: inclusiveEnd(query.GetCreatedTo()),
 		After: query.GetAfter().GetValue(), PageSize: pageSize(query.GetPageSize()),
 	})
 	reply := &dt.QueryReply{Last: cursor(last)}
@@ -72,11 +72,12 @@ func (s *service) QueryInstances(ctx context.Context, request *dt.QueryRequest) 
 	return reply, err
 }
 
-// ListInstanceIds goes by the time of the last change, which for one that has ended is its end.
+// ListInstanceIds filters on the time of the last change, which for a finished instance is its completion time.
 func (s *service) ListInstanceIds(ctx context.Context, request *dt.ListRequest) (*dt.ListReply, error) { //nolint:revive // The protocol names it.
 	records, last, err := s.engine.Instances(ctx, hub.Query{
-		Hub: callerOf(ctx).Hub, Statuses: statusesAmong(request.Statuses, request.CompletedFrom != nil || request.CompletedTo != nil),
-		UpdatedFrom: timeOf(request.CompletedFrom), UpdatedTo: endOf(request.CompletedTo), After: request.After.GetValue(), PageSize: pageSize(request.PageSize),
+		Hub: callerOf(ctx).Hub, Statuses: selectStatuses(request.Statuses, request.CompletedFrom != nil || request.CompletedTo != nil),
+		UpdatedFrom: timeOf(request.CompletedFrom), UpdatedTo: inclusiveEnd(request.CompletedTo),
+		After: request.After.GetValue(), PageSize: pageSize(request.PageSize),
 	})
 	return &dt.ListReply{InstanceIds: idsOf(records), Last: cursor(last)}, err
 }
@@ -96,7 +97,7 @@ func (s *service) QueryEntities(ctx context.Context, request *dt.EntityQueryRequ
 	}
 	records, last, err := s.engine.Instances(ctx, hub.Query{
 		Hub: callerOf(ctx).Hub, Statuses: statuses, Prefix: query.GetPrefix().GetValue(),
-		UpdatedFrom: timeOf(query.GetModifiedFrom()), UpdatedTo: endOf(query.GetModifiedTo()),
+		UpdatedFrom: timeOf(query.GetModifiedFrom()), UpdatedTo: inclusiveEnd(query.GetModifiedTo()),
 		After: query.GetAfter().GetValue(), PageSize: pageSize(query.GetPageSize().GetValue()),
 	})
 	if err != nil {
@@ -111,11 +112,11 @@ func (s *service) QueryEntities(ctx context.Context, request *dt.EntityQueryRequ
 	})
 }
 
-// PurgeInstances goes a page at a time, so that a large purge never holds up the engine.
+// PurgeInstances works a page at a time, so that a large purge never holds the engine's lock for long.
 func (s *service) PurgeInstances(ctx context.Context, request *dt.PurgeRequest) (*dt.PurgeReply, error) {
 	reply := &dt.PurgeReply{Complete: wrapperspb.Bool(true)}
 	purge := func(ids []string) error {
-		for page := range slices.Chunk(ids, largestPageSize) {
+		for page := range slices.Chunk(ids, maxPageSize) {
 			_, err := s.do(ctx, func(h *hub.Hub) error {
 				for _, id := range page {
 					reply.Deleted += h.Purge(id, request.Recursive)
@@ -133,17 +134,18 @@ func (s *service) PurgeInstances(ctx context.Context, request *dt.PurgeRequest) 
 		return reply, purge(append(request.GetBatch().GetInstanceIds(), request.GetInstanceId()))
 	}
 	query := hub.Query{
-		Hub: callerOf(ctx).Hub, Statuses: statusesAmong(filter.Statuses, true),
-		CreatedFrom: timeOf(filter.CreatedFrom), CreatedTo: endOf(filter.CreatedTo), PageSize: largestPageSize,
+		Hub: callerOf(ctx).Hub, Statuses: selectStatuses(filter.Statuses, true),
+		CreatedFrom: timeOf(filter.CreatedFrom), CreatedTo: inclusiveEnd(filter.CreatedTo), PageSize: maxPageSize,
 	}
 	for {
 		records, last, err := s.engine.Instances(ctx, query)
 		if err == nil {
 			err = purge(idsOf(records))
 		}
-		if query.After = last; err != nil || last == "" {
+		if err != nil || last == "" {
 			return reply, err
 		}
+		query.After = last
 	}
 }
 
@@ -154,7 +156,8 @@ func (s *service) StreamInstanceHistory(request *dt.HistoryRequest, stream grpc.
 		for size := 0; count < len(events) && size < historyChunkSize; count++ {
 			size += proto.Size(events[count])
 		}
-		err, events = stream.Send(&dt.HistoryChunk{Events: events[:count]}), events[count:]
+		err = stream.Send(&dt.HistoryChunk{Events: events[:count]})
+		events = events[count:]
 	}
 	return err
 }

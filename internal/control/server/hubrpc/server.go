@@ -25,14 +25,14 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
 )
 
-// messageLimit lies far above the hub's own limits. A result that the transport
-// refused would never be sent again, while one that the hub refuses fails its instance.
+// messageLimit is far above the hub's own limits. A result that gRPC rejected would never be sent again and its instance would hang,
+// whereas one that the hub rejects fails the instance.
 const messageLimit = 1 << 30
 
-// standingGoroutines keep their stacks from call to call. Calls beyond them get new ones.
-const standingGoroutines = 128
+// streamWorkers is how many goroutines are reused from call to call, keeping their stacks. Further calls each get a new one.
+const streamWorkers = 128
 
-// headerLimit is that of the HTTP server. Headers are read before a caller is known.
+// headerLimit matches the HTTP server's. It matters because headers are read before the caller is authenticated.
 const headerLimit = 1 << 20
 
 const tokenCheckInterval = time.Second
@@ -50,14 +50,14 @@ type callerKey struct{}
 func New(e *engine.Engine, record *audit.Log, tokens *datadir.Tokens) *grpc.Server {
 	s := &service{engine: e, audit: record, tokens: tokens}
 	server := grpc.NewServer(
-		grpc.MaxRecvMsgSize(messageLimit), grpc.InTapHandle(s.authenticate), grpc.NumStreamWorkers(standingGoroutines),
+		grpc.MaxRecvMsgSize(messageLimit), grpc.InTapHandle(s.authenticate), grpc.NumStreamWorkers(streamWorkers),
 		grpc.MaxHeaderListSize(headerLimit),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 			hub.Normalize(request.(proto.Message))
 			reply, err := handle(ctx, request)
 			err = statusOf(ctx, err)
-			s.record(ctx, info.FullMethod, callerOf(ctx).Name, err, request, reply)
+			s.recordAudit(ctx, info.FullMethod, callerOf(ctx).Name, err, request, reply)
 			return reply, err
 		}),
 		grpc.StreamInterceptor(func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
@@ -76,7 +76,7 @@ func (s *service) authenticate(ctx context.Context, info *tap.Info) (context.Con
 	if !ok || !strings.EqualFold(scheme, "Bearer") {
 		err := status.Error(codes.Unauthenticated,
 			`No task hub has that name and key. Send the metadata "taskhub: NAME" and "authorization: Bearer KEY".`)
-		s.record(ctx, info.FullMethodName, name, err)
+		s.recordAudit(ctx, info.FullMethodName, name, err)
 		return nil, err
 	}
 	if from, ok := peer.FromContext(ctx); ok {
@@ -86,7 +86,7 @@ func (s *service) authenticate(ctx context.Context, info *tap.Info) (context.Con
 		})
 	}
 	if token := info.Header.Get(wire.PastFaultsHeader); len(token) == 1 && s.acceptsToken(token[0]) {
-		ctx = engine.PastOutages(s.untilTokenEnds(ctx, token[0]))
+		ctx = engine.IgnoreOutages(s.cancelWhenTokenEnds(ctx, token[0]))
 	}
 	return context.WithValue(withIntent(ctx, info.FullMethodName), callerKey{}, caller), nil
 }
@@ -96,8 +96,8 @@ func (s *service) acceptsToken(token string) bool {
 	return current || time.Now().Before(ends)
 }
 
-// untilTokenEnds ends one call and leaves its channel, which the hub's key still opens.
-func (s *service) untilTokenEnds(ctx context.Context, token string) context.Context {
+// cancelWhenTokenEnds cancels one call when the engine's token expires. The channel stays open, since the hub's key is still valid.
+func (s *service) cancelWhenTokenEnds(ctx context.Context, token string) context.Context {
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
 		defer cancel(wire.Errorf(wire.ServerBusy, "The engine's token that this call was made with has been replaced. Call again."))

@@ -77,7 +77,10 @@ func TestAnOrchestrationGoesOnOverGRPCAfterTheEngineIsKilled(t *testing.T) {
 	next = serve(t, h)
 	again := next()
 	expect(t, "the activity's input", again.GetActivity().GetInput().GetValue(), `"Ada"`)
-	for _, result := range []*dt.ActivityResult{{Token: lost.Token, Result: testbed.JSON(t, "stale")}, {Token: again.Token, Result: testbed.JSON(t, "Hello, Ada")}} {
+	for _, result := range []*dt.ActivityResult{
+		{Token: lost.Token, Result: testbed.JSON(t, "stale")},
+		{Token: again.Token, Result: testbed.JSON(t, "Hello, Ada")},
+	} {
 		_, err := h.CompleteActivityTask(t.Context(), result)
 		testbed.Must(t, err)
 	}

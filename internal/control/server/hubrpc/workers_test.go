@@ -152,7 +152,8 @@ func TestAnInstanceKeepsItsWorkerAndOnlyNetheriteKeepsItsActivitiesThere(t *test
 			for i, found := range c.round() {
 				expect(t, "the instance's worker", found.Episode, first[i])
 				for _, pid := range found.Activities {
-					if ranActivities[pid] = true; profile == wire.Netherite {
+					ranActivities[pid] = true
+					if profile == wire.Netherite {
 						expect(t, "the activity's worker", pid, found.Episode)
 					}
 				}
@@ -216,7 +217,8 @@ func TestWhatALostWorkerHeldIsDeliveredAgain(t *testing.T) {
 func TestAnEntityGetsItsOperationsInOrderAndInBatchesOfTheSetSize(t *testing.T) {
 	t.Parallel()
 	for want, spec := range map[string]wire.HubSpec{
-		"[120]": {}, "[50 50 20]": {HostingPlan: wire.Consumption}, fmt.Sprint(slices.Repeat([]int{1}, 120)): with(wire.HubSettings{MaxEntityBatch: new(1)}),
+		"[120]": {}, "[50 50 20]": {HostingPlan: wire.Consumption},
+		fmt.Sprint(slices.Repeat([]int{1}, 120)): with(wire.HubSettings{MaxEntityBatch: new(1)}),
 	} {
 		c := newCrew(t, spec, 0)
 		var sent, sizes []int

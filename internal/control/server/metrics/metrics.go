@@ -1,4 +1,4 @@
-// Package metrics answers Prometheus. Every figure is read at the scrape, so the series of what has been deleted end with it.
+// Package metrics serves Prometheus metrics. Every figure is read at the scrape, so an object's series end when it is deleted.
 package metrics
 
 import (
@@ -20,8 +20,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/timeline"
 )
 
-// storagePatience keeps a commit that hangs from taking the whole scrape with it.
-const storagePatience = 2 * time.Second
+// storageTimeout keeps a hanging commit from blocking the whole scrape.
+const storageTimeout = 2 * time.Second
 
 // Config is what a scrape reads.
 type Config struct {
@@ -49,7 +49,7 @@ func New(config Config) http.Handler {
 
 type collector struct{ Config }
 
-// Describe sends nothing, which the registry takes for series that come and go.
+// Describe sends nothing, which makes this an unchecked collector: its series may come and go.
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(metrics chan<- prometheus.Metric) {
@@ -67,7 +67,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 		out.nodes(&accounts[i])
 		out.tasks(&accounts[i])
 	}
-	for _, hub := range c.Engine.HubCensus() {
+	for _, hub := range c.Engine.HubSummaries() {
 		out.hub(&hub)
 	}
 	for _, f := range failovers {
@@ -77,7 +77,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 			out.gauge(failoverLag, lag.Seconds(), f.Name)
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), storagePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), storageTimeout)
 	defer cancel()
 	storages, _ := c.Blobs.Storages(ctx) // It fails while calls are refused, which engineAccepting shows.
 	for _, storage := range storages {
@@ -88,7 +88,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	}
 }
 
-// scrape takes the samples of one.
+// scrape receives the samples of one scrape.
 type scrape chan<- prometheus.Metric
 
 func (out scrape) gauge(series *prometheus.Desc, value float64, labels ...string) {

@@ -153,7 +153,9 @@ func TestReplicationLagGrowsOnlyWhileACopyIsCutOffAndTheGuideNamesEverySeries(t 
 	}))
 	storage := wire.StorageSpec{Name: "results", Location: "westeurope", Replication: wire.GRS, SecondaryLocation: "northeurope"}
 	testbed.Must(t, a.AddStorage(ctx, storage))
-	await(t, a, map[string]float64{"storage_replication_lag_seconds storage_account=results": 0, "failover_standby_active": 0, "failover_primary_reachable": 1})
+	await(t, a, map[string]float64{
+		"storage_replication_lag_seconds storage_account=results": 0, "failover_standby_active": 0, "failover_primary_reachable": 1,
+	})
 
 	_, err := a.StageFault(ctx, wire.FaultSpec{ID: "outage", Kind: wire.RegionFault, Location: "northeurope"})
 	testbed.Must(t, err)

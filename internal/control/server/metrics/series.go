@@ -11,7 +11,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/timeline"
 )
 
-// No series names a job: there may be thousands, and Prometheus keeps the label "job" for itself.
+// No series names a job: there may be thousands, and Prometheus reserves the label "job".
 // Counters are by account, so that the requeues of a pool's replacement do not vanish with the pool.
 var (
 	engineInfo      = series("engine_info", "Always 1, with the engine's version.", "version")
@@ -86,7 +86,8 @@ func (out scrape) tasks(a *batch.AccountCensus) {
 		counts[pool.Name] = wire.TaskCounts{}
 	}
 	for _, job := range a.Jobs {
-		counts[job.Pool], waits[job.Pool] = counts[job.Pool].Plus(job.Counts), max(waits[job.Pool], job.Wait)
+		counts[job.Pool] = counts[job.Pool].Plus(job.Counts)
+		waits[job.Pool] = max(waits[job.Pool], job.Wait)
 	}
 	for pool, c := range counts {
 		for state, count := range map[string]int{"queued": c.Active, "running": c.Running, "succeeded": c.Succeeded, "failed": c.Failed} {
@@ -103,7 +104,7 @@ func (out scrape) tasks(a *batch.AccountCensus) {
 	out.histogram(queueWait, a.Tally.Waits, a.ID.Location, a.ID.Name)
 }
 
-func (out scrape) hub(h *engine.HubCensus) {
+func (out scrape) hub(h *engine.HubSummary) {
 	labels := func(more ...string) []string {
 		return append([]string{h.ID.Account.Location, h.ID.Account.Name, h.ID.Name}, more...)
 	}

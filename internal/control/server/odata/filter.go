@@ -20,7 +20,7 @@ const (
 
 type condition func(item reflect.Value) bool
 
-// operators turn an order, as cmp.Compare gives it, into an answer.
+// operators maps each comparison operator to a test of what cmp.Compare returns.
 var operators = map[string]func(order int) bool{
 	"eq": func(order int) bool { return order == 0 },
 	"ne": func(order int) bool { return order != 0 },
@@ -30,13 +30,13 @@ var operators = map[string]func(order int) bool{
 	"le": func(order int) bool { return order <= 0 },
 }
 
-// ParseFilter gives the test that a filter stands for. Case counts nowhere, and
-// an absent property meets no comparison but ne. A blank filter passes everything.
+// ParseFilter turns a $filter into a predicate. Case is ignored everywhere, and an absent property
+// fails every comparison but ne. An empty filter passes everything.
 func ParseFilter[T any](filter string) (func(*T) bool, error) {
 	if len(filter) > MaxLength {
 		return nil, fmt.Errorf("it has %d bytes, and the limit is %d", len(filter), MaxLength)
 	}
-	tokens, err := split(filter)
+	tokens, err := tokenize(filter)
 	if err != nil {
 		return nil, err
 	}
@@ -86,13 +86,13 @@ func unexpected(found token, wanted string) error {
 }
 
 func (p *parser) disjunction(depth int) (condition, error) {
-	return p.series("or", true, func() (condition, error) {
-		return p.series("and", false, func() (condition, error) { return p.term(depth) })
+	return p.joinedBy("or", true, func() (condition, error) {
+		return p.joinedBy("and", false, func() (condition, error) { return p.term(depth) })
 	})
 }
 
-// series reads parts that a keyword joins. The first part that gives the decisive answer settles the whole.
-func (p *parser) series(keyword string, decisive bool, readPart func() (condition, error)) (condition, error) {
+// joinedBy parses conditions that a keyword joins. The first that evaluates to decisive (true for "or", false for "and") decides the result.
+func (p *parser) joinedBy(keyword string, decisive bool, readPart func() (condition, error)) (condition, error) {
 	var parts []condition
 	for more := true; more; more = p.skip(keyword) {
 		part, err := readPart()
@@ -121,11 +121,11 @@ func (p *parser) term(depth int) (condition, error) {
 
 func (p *parser) property(name token) (path, reflect.Type, error) {
 	spelling := name.raw
-	if name.is("lastModifiedTime") { // Batch's documentation calls a task's so.
+	if name.is("lastModifiedTime") { // Batch's documentation uses this name for a task's lastModified.
 		spelling = "lastModified"
 	}
 	steps, kind, ok := resolve(p.item, spelling)
-	// Statistics are gathered only for the items that pass.
+	// Statistics cannot be filtered on, since they are gathered only for the items that pass.
 	if !ok || strings.HasPrefix(wire.Fold(spelling), "stats/") {
 		return nil, nil, unexpected(name, "a property of the listed objects")
 	}
@@ -133,9 +133,13 @@ func (p *parser) property(name token) (path, reflect.Type, error) {
 }
 
 func (p *parser) startsWith() (condition, error) {
-	opened, name, separated, prefix, closed := p.expect("("), p.next(), p.expect(","), p.next(), p.expect(")")
+	openErr := p.expect("(")
+	name := p.next()
+	commaErr := p.expect(",")
+	prefix := p.next()
+	closeErr := p.expect(")")
 	steps, kind, err := p.property(name)
-	if err = cmp.Or(opened, err, separated, closed); err != nil {
+	if err = cmp.Or(openErr, err, commaErr, closeErr); err != nil {
 		return nil, err
 	}
 	if kind.Kind() != reflect.String || !prefix.quoted || prefix.prefix != "" {
@@ -143,7 +147,7 @@ func (p *parser) startsWith() (condition, error) {
 	}
 	wanted := wire.Fold(prefix.text)
 	return func(item reflect.Value) bool {
-		value, present := steps.in(item)
+		value, present := steps.valueIn(item)
 		return present && strings.HasPrefix(wire.Fold(value.String()), wanted)
 	}, nil
 }
@@ -166,14 +170,15 @@ func (p *parser) comparison() (condition, error) {
 	}
 	ifAbsent := operator.is("ne")
 	return func(item reflect.Value) bool {
-		if value, present := steps.in(item); present {
+		if value, present := steps.valueIn(item); present {
 			return accepts(compare(value))
 		}
 		return ifAbsent
 	}, nil
 }
 
-// comparer orders values of a type against a literal, unless that is not of the form wanted.
+// comparer returns a function that compares values of a type with a literal, and a description of the literals that the type takes.
+// The function is nil if the literal is not one of those, and the description is "" if the type cannot be compared at all.
 func comparer(kind reflect.Type, literal token) (compare func(reflect.Value) int, wanted string) {
 	switch {
 	case kind == timeType:
@@ -200,7 +205,7 @@ func comparer(kind reflect.Type, literal token) (compare func(reflect.Value) int
 	return nil, ""
 }
 
-// timeOf takes a time with no zone to be in UTC.
+// timeOf parses a time literal. One with no zone is in UTC.
 func timeOf(literal token) (time.Time, bool) {
 	text := literal.raw
 	if literal.quoted && slices.Contains([]string{"", "datetime", "datetimeoffset"}, wire.Fold(literal.prefix)) {

@@ -11,8 +11,8 @@ import (
 // path leads from an item to one of its properties, as the indexes of the fields on the way.
 type path []int
 
-// field finds a property, ignoring case. Of two with one name the less deeply embedded counts, as in JSON.
-func field(owner reflect.Type, name string) (found reflect.StructField, ok bool) {
+// findField finds a property, ignoring case. If two fields have its name, the less deeply embedded one wins, as in encoding/json.
+func findField(owner reflect.Type, name string) (found reflect.StructField, ok bool) {
 	if owner.Kind() != reflect.Struct {
 		return found, false
 	}
@@ -31,7 +31,7 @@ func jsonName(field reflect.StructField) string {
 
 // Has reports whether a T has a property at its top level.
 func Has[T any](name string) bool {
-	_, ok := field(reflect.TypeFor[T](), name)
+	_, ok := findField(reflect.TypeFor[T](), name)
 	return ok
 }
 
@@ -39,19 +39,21 @@ func Has[T any](name string) bool {
 func resolve(owner reflect.Type, name string) (path, reflect.Type, bool) {
 	var steps path
 	for step := range strings.SplitSeq(name, "/") {
-		found, ok := field(owner, step)
+		found, ok := findField(owner, step)
 		if !ok {
 			return nil, nil, false
 		}
-		if steps, owner = append(steps, found.Index...), found.Type; owner.Kind() == reflect.Pointer {
+		steps = append(steps, found.Index...)
+		owner = found.Type
+		if owner.Kind() == reflect.Pointer {
 			owner = owner.Elem()
 		}
 	}
 	return steps, owner, true
 }
 
-// in gives the property of an item, unless that is absent.
-func (p path) in(item reflect.Value) (reflect.Value, bool) {
+// valueIn returns the property's value in an item, and whether it is present.
+func (p path) valueIn(item reflect.Value) (reflect.Value, bool) {
 	for _, index := range p {
 		if item = reflect.Indirect(item.Field(index)); !item.IsValid() {
 			return item, false

@@ -10,10 +10,10 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// Selection holds the folded names of the properties to keep. Empty, it keeps them all.
+// Selection holds the case-folded names of the properties to keep. An empty one keeps them all.
 type Selection map[string]bool
 
-// ParseSelection reads a comma list of a T's top-level properties. neverSet tells the names that are right although a T lacks them.
+// ParseSelection parses a comma-separated list of T's top-level properties. neverSet accepts names that are valid although T lacks them.
 func ParseSelection[T any](list string, neverSet func(name string) bool) (Selection, error) {
 	if list = strings.TrimSpace(list); list == "" || list == "*" {
 		return nil, nil
@@ -29,32 +29,32 @@ func ParseSelection[T any](list string, neverSet func(name string) bool) (Select
 	return selection, nil
 }
 
-// Apply gives what is to be encoded in an item's place.
+// Apply returns a value that encodes as the item's selected properties.
 func (s Selection) Apply(item any) (any, error) {
 	if len(s) == 0 {
 		return item, nil
 	}
-	properties, err := Properties(s.blanked(item))
+	properties, err := Properties(s.withoutUnselected(item))
 	maps.DeleteFunc(properties, func(name string, _ json.RawMessage) bool { return !s[wire.Fold(name)] })
 	return properties, err
 }
 
-// blanked copies an item without what is not selected, which may be far larger than what is.
-func (s Selection) blanked(item any) any {
+// withoutUnselected copies an item and zeroes the fields that are not selected, which could be costly to encode.
+func (s Selection) withoutUnselected(item any) any {
 	original := reflect.Indirect(reflect.ValueOf(item))
 	if original.Kind() != reflect.Struct {
 		return item
 	}
 	copied := reflect.New(original.Type())
 	copied.Elem().Set(original)
-	s.blank(copied.Elem())
+	s.zeroUnselected(copied.Elem())
 	return copied.Interface()
 }
 
-func (s Selection) blank(item reflect.Value) {
+func (s Selection) zeroUnselected(item reflect.Value) {
 	for field, value := range item.Fields() {
 		if name := jsonName(field); name == "" && field.Anonymous && value.Kind() == reflect.Struct {
-			s.blank(value)
+			s.zeroUnselected(value)
 		} else if name != "" && !s[wire.Fold(name)] && value.CanSet() {
 			value.SetZero()
 		}

@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// tokenPattern matches a quoted text with the word that may lead it, a bare word, or a mark.
+// tokenPattern matches a quoted text with an optional prefix such as datetime, a bare word, or punctuation.
 var tokenPattern = regexp.MustCompile(`^(?:([A-Za-z]*)'((?:[^']|'')*)'|[^\s(),']+|[(),])`)
 
-// token is a piece of a filter. The zero value is its end.
+// token is a piece of a filter. The zero value marks the end of the filter.
 type token struct {
-	// raw is as it was written.
+	// raw is the token as it was written.
 	raw    string
 	quoted bool
 	// prefix and text are the parts of a quoted token, such as datetime'2025-03-04'.
@@ -27,7 +27,7 @@ func (t token) String() string {
 	return fmt.Sprintf("%.100q", t.raw)
 }
 
-func split(filter string) ([]token, error) {
+func tokenize(filter string) ([]token, error) {
 	var tokens []token
 	for rest := strings.TrimSpace(filter); rest != ""; {
 		match := tokenPattern.FindStringSubmatch(rest)

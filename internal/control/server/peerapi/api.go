@@ -1,4 +1,4 @@
-// Package peerapi serves what a failover needs of an account. The account's key opens it.
+// Package peerapi serves the routes that a failover calls on each of its two accounts. They accept the account's key.
 package peerapi
 
 import (
@@ -43,16 +43,17 @@ func New(config Config) http.Handler {
 			return serve(call{&config, w, r, wire.JobID{Account: account, Name: r.PathValue("job")}})
 		})
 	}
-	route("POST /jobs/{job}/pair", answer(httpjson.BodyLimit, pair))
-	route("POST /jobs/{job}/changes", answer(httpjson.BodyLimit, changes))
-	route("POST /jobs/{job}/merge", answer(mirrorBodyLimit, merge))
-	route("POST /contents/missing", answer(httpjson.BodyLimit, missingContents))
+	route("POST /jobs/{job}/pair", jsonRoute(httpjson.BodyLimit, pair))
+	route("POST /jobs/{job}/changes", jsonRoute(httpjson.BodyLimit, changes))
+	route("POST /jobs/{job}/merge", jsonRoute(mirrorBodyLimit, merge))
+	route("POST /contents/missing", jsonRoute(httpjson.BodyLimit, missingContents))
 	route("GET /contents/sha256/{sha256}", getContent)
 	route("PUT /contents/sha256/{sha256}", putContent)
 	return router
 }
 
-func answer[T any](limit int64, serve func(call, *T) (any, error)) func(call) error {
+// jsonRoute adapts a function from a decoded request to a reply into a route's handler.
+func jsonRoute[T any](limit int64, serve func(call, *T) (any, error)) func(call) error {
 	return func(c call) error {
 		request := new(T)
 		if err := httpjson.Read(c.r, limit, request); err != nil {
@@ -71,17 +72,18 @@ func pair(c call, request *wire.Pairing) (any, error) {
 }
 
 func changes(c call, cursor *wire.Cursor) (any, error) {
-	mirror, err := c.Engine.Changes(c.r.Context(), c.job, *cursor, c.copied())
+	mirror, err := c.Engine.Changes(c.r.Context(), c.job, *cursor, c.catchUpStorage())
 	if err == nil && !c.r.URL.Query().Has(wire.TemplatesParameter) {
 		mirror.Expand()
 	}
 	return mirror, err
 }
 
-// copied is up to when the account's storage has all in its second region, or zero if it has none.
-func (c call) copied() time.Time {
+// catchUpStorage has the account's storage copy its recent changes to its second region.
+// It returns the time before which every change is there, or zero if there is nothing to wait for.
+func (c call) catchUpStorage() time.Time {
 	id := engine.Peek(rules(c.Engine), func(s operations) wire.StorageID {
-		id, _ := s.PackageStorage(c.job.Account) // Without one there is nothing to wait for.
+		id, _ := s.PackageStorage(c.job.Account) // An account without storage has nothing to wait for.
 		return id
 	})
 	if id == (wire.StorageID{}) {

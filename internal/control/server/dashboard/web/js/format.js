@@ -66,7 +66,7 @@ export const wordsFor = (state) => spellings.get(state) ?? state;
 /** "2 idle, 1 running". @param {[string, number][]} counts */
 export const tally = (counts) => counts.filter(([, n]) => n > 0).map(([state, n]) => `${number(n)} ${wordsFor(state)}`).join(", ");
 
-/** What a fault strikes. @param {import("./types.js").Fault} fault */
+/** Describes a fault's target. @param {import("./types.js").Fault} fault */
 export function describeFault({ kind, zone, location, poolId, accountId, nodes }) {
   const place = poolId ? nameOf(poolId) : accountId || location;
   if (kind === "zone") return `Zone ${zone} of ${location} down`;

@@ -29,7 +29,7 @@ const views = new Map(Object.entries({
 }));
 
 const interval = 1000;
-/** A slow view is asked for less often, so that watching takes a small share of the engine and of the browser. */
+/** The pause after a refresh, as a multiple of the time that it took, so that a slow view loads neither the engine nor the browser. */
 const restPerWork = 9;
 const typingPause = 200;
 
@@ -38,7 +38,7 @@ let timer = 0;
 /** Numbers the requests, so that a late answer never replaces a later one. */
 let latest = 0;
 let paused = false;
-/** What main holds. */
+/** The subject of the view that main is showing. */
 let shown = "";
 
 /** @param {string} subject @param {Child} content */

@@ -43,7 +43,7 @@ export function stats(figures) {
       h("dd", {}, value, note && h("small", {}, note), chart))));
 }
 
-/** Labelled values, without those that are empty. A true after one gives it a whole row. @param {[string, Child, boolean?][]} pairs */
+/** Labelled values, without those that are empty. A third element of true gives one a whole row. @param {[string, Child, boolean?][]} pairs */
 export function facts(pairs) {
   return h("dl", { class: "facts padded" }, pairs.filter(([, value]) => value || value === 0).map(([label, value, wide]) =>
     h("div", { class: wide && "wide" }, h("dt", {}, label), h("dd", {}, value))));
@@ -84,7 +84,7 @@ export function progress(counts) {
     svg("svg", {}, bars), h("span", {}, `${percent}%`));
 }
 
-/** Links of which one is chosen. @param {string} label @param {{text: Child, href: string, chosen?: boolean}[]} options */
+/** A row of links, with the current choice marked. @param {string} label @param {{text: Child, href: string, chosen?: boolean}[]} options */
 export function choices(label, options) {
   return h("nav", { class: "choices", "aria-label": label }, options.map(({ text, href, chosen }) => h("a", { href, "aria-current": chosen && "true" }, text)));
 }
@@ -99,7 +99,7 @@ export function stateFilter(states) {
 /** Sets the parameter "search", through main.js. @param {string} label */
 export const search = (label) => h("input", { type: "search", "aria-label": label, placeholder: label, value: parameter("search"), spellcheck: "false" });
 
-/** @param {Page<unknown>} list @param {string} nouns @param {string} name is the parameter's. */
+/** @param {Page<unknown>} list @param {string} nouns @param {string} name is the parameter that holds the page number. */
 export function pager({ page, size, total, items }, nouns, name = "page") {
   return total > size && h("nav", { class: "pager", "aria-label": `Pages of ${nouns}` },
     h("span", {}, `${number(page * size + 1)}–${number(page * size + items.length)} of ${number(total)} ${nouns}`),

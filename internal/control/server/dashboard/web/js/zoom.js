@@ -32,7 +32,7 @@ export function offerZoom() {
       selection.hidden = true;
       if (last - first < shortest) return;
       const [start, end] = [first, last].map((x) => Math.round(from + ((x - left) / width) * (to - from)));
-      // A drag within one attempt would also be a click on it.
+      // A drag that stays within one attempt would otherwise also count as a click on it.
       addEventListener("click", (click) => click.preventDefault(), { capture: true, signal: AbortSignal.timeout(0) });
       location.hash = here({ from: start, to: Math.max(end, start + 10), last: null });
     }, { signal: drag.signal });

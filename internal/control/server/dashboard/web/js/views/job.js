@@ -33,7 +33,7 @@ export function job(view, now) {
   ];
 }
 
-/** That of its latest attempt. @param {Task} task @param {number} now */
+/** How long the task's latest attempt has run. @param {Task} task @param {number} now */
 export function runTime({ state, started, ended }, now) {
   return state !== "queued" && started && duration((ended ? Date.parse(ended) : now) - Date.parse(started));
 }

@@ -35,11 +35,11 @@ export function timeline(view, now) {
 function controls({ from, to }, now) {
   const present = parameter("to") ? now : to;
   const half = Math.max(1, Math.floor((to - from) / 2));
-  /** A window that reaches the present follows it. @param {string} text @param {number} start @param {number} end */
+  /** A link to another time window. One that reaches the present keeps moving with the clock. @param {string} text @param {number} start @param {number} end */
   const move = (text, start, end) => ({
     text, href: here(end >= present ? { from: null, to: null, last: Math.ceil((end - start) / 1000) } : { from: Math.max(1, start), to: end, last: null }),
   });
-  // Zooming keeps the present in sight, or else the middle.
+  // Zooming is anchored at the present if that is shown, and otherwise at the middle of the window.
   const [left, right] = parameter("to") ? [Math.floor(half / 2), Math.floor(half / 2)] : [to - from - half, 0];
   return h("div", { class: "controls" },
     choices("Move the window", [
