@@ -143,3 +143,15 @@ func (e *Engine) ReadFile(ctx context.Context, request agentwire.FileRequest) (*
 		return nil, ctx.Err()
 	}
 }
+
+// GiveUpOnAgent reports whether the local agent hangs and should be killed. It is true only once for each hang.
+func (e *Engine) GiveUpOnAgent() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.state.GiveUpOnAgent()
+}
+
+// AgentWanted signals when there are nodes to host and no agent is running.
+func (e *Engine) AgentWanted() <-chan struct{} {
+	return e.agentWanted
+}

@@ -84,12 +84,3 @@ func enableIncrementalVacuum(ctx context.Context, db *sql.DB) error {
 	_ = runPragmas(ctx, db, `PRAGMA wal_checkpoint(TRUNCATE)`)
 	return nil
 }
-
-// CheckIntegrity finds the damage that copying a SQLite database while it is written can do.
-func (s *Store) CheckIntegrity(ctx context.Context) error {
-	var verdict string
-	if err := s.reader.QueryRowContext(ctx, `PRAGMA quick_check(1)`).Scan(&verdict); err != nil || verdict == "ok" {
-		return err
-	}
-	return errors.New(verdict)
-}

@@ -107,3 +107,12 @@ func (p *preparedDB) commit(ctx context.Context, all statements) (err error) {
 	}
 	return tx.Commit()
 }
+
+// CheckIntegrity finds the damage that copying a SQLite database while it is written can do.
+func (s *Store) CheckIntegrity(ctx context.Context) error {
+	var verdict string
+	if err := s.reader.QueryRowContext(ctx, `PRAGMA quick_check(1)`).Scan(&verdict); err != nil || verdict == "ok" {
+		return err
+	}
+	return errors.New(verdict)
+}

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -70,4 +71,10 @@ func (a api) confirmRun(r *http.Request) (any, error) {
 		return nil, wire.Errorf(wire.RunSuperseded, "Run %d is not the current one of any task.", run)
 	}
 	return nil, nil
+}
+
+func (a api) serveProgram(w http.ResponseWriter, r *http.Request) error {
+	w.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(w, r, "", time.Time{}, a.Program.Reader())
+	return nil
 }

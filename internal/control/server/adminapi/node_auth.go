@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -66,10 +65,4 @@ func grantAllows(grant batch.NodeGrant, r *http.Request) bool {
 func hostOf(r *http.Request) string {
 	host, _ := r.Context().Value(hostKey{}).(string)
 	return host
-}
-
-func (a api) serveProgram(w http.ResponseWriter, r *http.Request) error {
-	w.Header().Set("Content-Type", "application/octet-stream")
-	http.ServeContent(w, r, "", time.Time{}, a.Program.Reader())
-	return nil
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 )
 
-const auditLimit = 100_000
-
 var tokenPattern = regexp.MustCompile(`^[!-~]{16,512}$`)
 
 func (a api) rotateToken(r *http.Request) (any, error) {
@@ -37,17 +35,4 @@ func (a api) rotateToken(r *http.Request) (any, error) {
 	}
 	a.Log.Info("the token was rotated", "earlier_tokens_end", ends)
 	return nil, nil
-}
-
-func (a api) queryAudit(r *http.Request) (any, error) {
-	query := wire.AuditQuery{Limit: auditLimit}
-	if err := httpjson.Read(r, httpjson.BodyLimit, &query); err != nil {
-		return nil, err
-	}
-	if query.Limit < 1 || query.Limit > auditLimit {
-		return nil, wire.Errorf(wire.InvalidPropertyValue,
-			"The limit must be from 1 to %d. For more, read the files in the data directory.", auditLimit).About("limit")
-	}
-	entries, err := a.Audit.Read(query)
-	return wire.List[wire.AuditEntry]{Value: entries}, err
 }
