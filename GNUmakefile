@@ -12,7 +12,7 @@ export PATH := $(PATH):$(CURDIR)/.build/tools
 # Expanded by the shell, so that it finds a Terraform that this very run has installed.
 TERRAFORM = "$${TF_ACC_TERRAFORM_PATH:-$$(command -v terraform || command -v tofu)}"
 
-.PHONY: build install test test-clients test-cluster test-upgrade test-browser npm soak demo bench lint portable fixture generate proto terraform release publish
+.PHONY: build install test testacc test-clients test-cluster test-upgrade test-browser npm soak demo bench lint portable fixture generate proto terraform release publish
 
 build:
 	go build -o .build/batchhub .
@@ -24,6 +24,10 @@ install: build
 # The provider's tests take longest, so they start first and the rest run beside them.
 test: terraform
 	TF_ACC_TERRAFORM_PATH=$(TERRAFORM) go test -count=1 -timeout=25m $(TESTFLAGS) ./internal/provider ./...
+
+# The provider's tests alone, which drive the real CLI against real engines. TESTARGS='-run Pool' narrows them down.
+testacc: terraform
+	TF_ACC=1 TF_ACC_TERRAFORM_PATH=$(TERRAFORM) go test -count=1 -v -timeout=120m ./internal/provider $(TESTARGS)
 
 # $(call test-tagged,TAG) runs just the tests in files with that build tag.
 tagged = $(shell grep -rlE '^//go:build .*$(1)' --include='*_test.go' internal)
