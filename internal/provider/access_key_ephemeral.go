@@ -60,6 +60,8 @@ func (*accessKey) ValidateConfig(_ context.Context, req ephemeral.ValidateConfig
 }
 
 func (k *accessKey) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
+	ctx, logEnd := logOperation(ctx, "open", "access_key", &req.Config.Raw, &resp.Diagnostics)
+	defer logEnd()
 	report, config := reporter{&resp.Diagnostics, accessKeyAttributes}, req.Config.Raw
 	ctx, cancel := callTimeouts.bound(client.PastFaults(ctx), config, "read")
 	defer cancel()

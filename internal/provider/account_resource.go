@@ -89,5 +89,5 @@ func deleteAccount(ctx context.Context, c *change, m *accountModel) error {
 	if err := c.DeleteAccount(ctx, m.id()); err != nil {
 		return err
 	}
-	return whileWaiting(ctx, client.AwaitGone(ctx, m.id(), c.Account), "account %s to go", m.ID)
+	return awaitGone(ctx, "account "+m.ID+" to go", m.id(), c.Account)
 }

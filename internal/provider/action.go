@@ -47,6 +47,8 @@ func (a *invoked[M]) ValidateConfig(_ context.Context, req action.ValidateConfig
 }
 
 func (a *invoked[M]) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
+	ctx, logEnd := logOperation(ctx, "invoke", a.name, &req.Config.Raw, &resp.Diagnostics)
+	defer logEnd()
 	report := reporter{&resp.Diagnostics, a.attributes}
 	ctx, cancel := actionTimeouts.bound(ctx, req.Config.Raw, "invoke")
 	defer cancel()

@@ -65,6 +65,8 @@ func (d *queried[M]) ValidateConfig(_ context.Context, req datasource.ValidateCo
 }
 
 func (d *queried[M]) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	ctx, logEnd := logOperation(ctx, "read data source", d.name, &req.Config.Raw, &resp.Diagnostics)
+	defer logEnd()
 	report, config := reporter{&resp.Diagnostics, d.attributes}, req.Config.Raw
 	ctx, cancel := waitTimeouts.bound(ctx, config, "read")
 	defer cancel()

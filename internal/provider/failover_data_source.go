@@ -2,11 +2,11 @@ package provider
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -47,13 +47,16 @@ var failoverDataSource = &dataSourceType[failoverStatusModel]{
 }
 
 func readFailoverStatus(ctx context.Context, c *connection, m *failoverStatusModel) error {
-	var f *wire.Failover
-	err := client.Poll(ctx, func() (_ bool, err error) {
-		f, err = c.Failover(ctx, m.ID)
-		return err == nil && (m.WaitForActive == "" || f.Active == m.WaitForActive), err
-	})
+	subject := fmt.Sprintf("the %s of failover %s to be active", m.WaitForActive, m.ID)
+	f, err := c.Failover(ctx, m.ID)
+	if err == nil && m.WaitForActive != "" && f.Active != m.WaitForActive {
+		err = poll(ctx, subject, func(ctx context.Context) (_ bool, err error) {
+			f, err = c.Failover(ctx, m.ID)
+			return err == nil && f.Active == m.WaitForActive, err
+		})
+	}
 	if err != nil {
-		return whileWaiting(ctx, err, "the %s of failover %s to be active", m.WaitForActive, m.ID)
+		return whileWaiting(ctx, err, "%s", subject)
 	}
 	m.Active, m.ActiveJobID, m.PrimaryReachable, m.Problem = f.Active, f.Job(f.Active).String(), f.PrimaryReachable, orNull(f.Problem)
 	m.Duplicates, m.DuplicateNames = f.Duplicates.Count, orEmpty(f.Duplicates.Names)

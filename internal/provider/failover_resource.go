@@ -130,7 +130,11 @@ func updateFailover(ctx context.Context, c *change, m *failoverModel) error {
 		if err := c.UpdateFailover(ctx, interim); err != nil {
 			return err
 		}
-		if _, err := c.ChangeSides(ctx, m.ID, to); err != nil {
+		err := logWait(ctx, fmt.Sprintf("failover %s to switch to its %s", m.ID, to), func(ctx context.Context) error {
+			_, err := c.ChangeSides(ctx, m.ID, to)
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}

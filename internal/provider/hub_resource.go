@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hostjson"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
@@ -137,5 +136,5 @@ func deleteHub(ctx context.Context, c *change, m *hubModel) error {
 	if err := c.DeleteHub(ctx, m.id(), m.ForceDestroy); err != nil {
 		return err
 	}
-	return whileWaiting(ctx, client.AwaitGone(ctx, m.id(), c.Hub), "the workers of task hub %s to stop", m.Name)
+	return awaitGone(ctx, "the workers of task hub "+m.Name+" to stop", m.id(), c.Hub)
 }

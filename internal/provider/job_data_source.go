@@ -5,7 +5,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -54,13 +53,13 @@ func readJobStatus(ctx context.Context, c *connection, m *jobStatusModel) error 
 	id := m.id()
 	var tasks []wire.Task
 	err := c.OnActiveSide(ctx, id, func(ctx context.Context, side wire.JobID) error {
-		err := client.AwaitTasks(ctx, stallPatience, func() (wire.Progress, error) {
-			job, err := c.Job(ctx, side)
-			if err != nil || !m.WaitForTasks {
-				return wire.Progress{}, err
-			}
-			return job.Extra.Progress, nil
-		})
+		_, err := c.Job(ctx, side)
+		if err == nil && m.WaitForTasks {
+			err = awaitTasks(ctx, "the tasks of job "+side.Name, func() (wire.Progress, error) {
+				job, err := c.Job(ctx, side)
+				return orZero(job).Extra.Progress, err
+			})
+		}
 		if err == nil {
 			tasks, err = c.TaskStates(ctx, side)
 		}

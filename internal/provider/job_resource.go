@@ -177,7 +177,7 @@ func unlessEnded(err error) error {
 // leaveOldPool deals with a job's running tasks, so that its pool can be changed.
 func leaveOldPool(ctx context.Context, c *change, m *jobModel) error {
 	id, running := m.id(), 0
-	err := client.Poll(ctx, func() (bool, error) {
+	err := poll(ctx, "job "+id.Name+" to be ready for pool "+m.pool().Name, func(ctx context.Context) (bool, error) {
 		job, err := c.Job(ctx, id)
 		switch {
 		case err != nil:
@@ -188,6 +188,7 @@ func leaveOldPool(ctx context.Context, c *change, m *jobModel) error {
 			return true, unlessEnded(c.MoveJob(ctx, id, m.pool().Name))
 		}
 		running = job.Extra.TaskCounts.Running
+		client.ReportProgress(ctx, "%s, %d running", job.State, running)
 		if job.State == wire.JobDisabling && m.OnPoolChange == wire.Wait {
 			return false, nil
 		}
@@ -214,11 +215,11 @@ func deleteJob(ctx context.Context, c *change, m *jobModel) error {
 	if err := c.DeleteJob(ctx, id); err != nil {
 		return err
 	}
-	return whileWaiting(ctx, client.AwaitGone(ctx, id, c.Job), "job %s to go", id.Name)
+	return awaitGone(ctx, "job "+id.Name+" to go", id, c.Job)
 }
 
 func awaitBeforeDestroy(ctx context.Context, what string, read func() (wire.Progress, error)) error {
-	err := whileWaiting(ctx, client.AwaitTasks(ctx, stallPatience, read), "%s to finish", what)
+	err := whileWaiting(ctx, awaitTasks(ctx, what+" to finish", read), "%s to finish", what)
 	if err == nil || wire.IsNotFound(err) {
 		return err
 	}

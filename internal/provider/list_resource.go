@@ -58,6 +58,9 @@ var errEnough = errors.New("no more results are wanted")
 
 func (l *lister[M]) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
 	stream.Results = func(push func(list.ListResult) bool) {
+		var diags diag.Diagnostics
+		ctx, logEnd := logOperation(ctx, "list", l.name, &req.Config.Raw, &diags)
+		defer logEnd()
 		ctx, cancel := l.timeouts.bound(client.PastFaults(ctx), req.Config.Raw, "read")
 		defer cancel()
 		wanted := req.Limit
@@ -77,7 +80,6 @@ func (l *lister[M]) List(ctx context.Context, req list.ListRequest, stream *list
 			}
 			return nil
 		})
-		var diags diag.Diagnostics
 		if !errors.Is(err, errEnough) && (reporter{&diags, l.filters()}).failure("Cannot list the "+l.noun()+"s", err) {
 			push(list.ListResult{Diagnostics: diags})
 		}

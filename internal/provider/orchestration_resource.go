@@ -126,7 +126,9 @@ func awaitOrchestration(ctx context.Context, c *change, m *orchestrationModel) e
 	}
 	id := m.id()
 	c.keep = true
-	err := c.WithInstances(ctx, id.Hub, func(instances *client.Instances) error { return instances.Await(ctx, id.ID, stallPatience) })
+	err := c.WithInstances(ctx, id.Hub, func(instances *client.Instances) error {
+		return logWait(ctx, "instance "+id.ID+" to end", func(ctx context.Context) error { return instances.Await(ctx, id.ID, stallPatience) })
+	})
 	switch {
 	case err == nil:
 		return nil

@@ -119,5 +119,5 @@ func removePool(ctx context.Context, c *change, id wire.PoolID, option wire.Deal
 	if err := c.DeletePool(ctx, id, option); err != nil {
 		return err
 	}
-	return client.AwaitGone(ctx, id, c.Pool)
+	return logWait(ctx, "pool "+id.Name+" to go", func(ctx context.Context) error { return client.AwaitGone(ctx, id, c.Pool) })
 }

@@ -51,11 +51,12 @@ func scaleToTargets(ctx context.Context, c *change, m *poolModel) error {
 // awaitResize does not wait for nodes that leave only once their tasks are done.
 func awaitResize(ctx context.Context, c *change, id wire.PoolID, option wire.Deallocation) error {
 	drains := option == wire.DeallocateTaskCompletion || option == wire.DeallocateRetainedData
-	return client.Poll(ctx, func() (bool, error) {
+	return poll(ctx, "pool "+id.Name+" to reach its new size", func(ctx context.Context) (bool, error) {
 		pool, err := c.Pool(ctx, id)
 		if err != nil {
 			return false, err
 		}
+		reportPoolProgress(ctx, pool)
 		nodes := pool.Extra.NodeCounts
 		if pool.AllocationState != wire.Steady {
 			if !drains || nodes[wire.NodeCreating] > 0 {
@@ -69,6 +70,11 @@ func awaitResize(ctx context.Context, c *change, id wire.PoolID, option wire.Dea
 	})
 }
 
+func reportPoolProgress(ctx context.Context, pool *wire.Pool) {
+	client.ReportProgress(ctx, "%s, %d usable, %d starting, target %d",
+		pool.AllocationState, pool.Extra.UsableNodes, pool.Extra.StartingNodes, pool.TargetNodes())
+}
+
 // allocating reports whether it is too early to judge a pool. One with a formula may never be steady.
 func allocating(pool *wire.Pool) bool {
 	resizing := pool.AllocationState != wire.Steady
@@ -80,10 +86,14 @@ func allocating(pool *wire.Pool) bool {
 
 func awaitUsableNodes(ctx context.Context, c *change, id wire.PoolID, wanted int) error {
 	usable, began := 0, time.Now()
-	err := client.Poll(ctx, func() (bool, error) {
+	err := poll(ctx, "pool "+id.Name+" to have "+wire.Count(wanted, "usable node"), func(ctx context.Context) (bool, error) {
 		pool, err := c.Pool(ctx, id)
-		if err != nil || allocating(pool) {
+		if err != nil {
 			return false, err
+		}
+		reportPoolProgress(ctx, pool)
+		if allocating(pool) {
+			return false, nil
 		}
 		health, run := pool.Extra, pool.AutoScaleRun
 		if usable = health.UsableNodes; usable >= wanted {

@@ -132,7 +132,7 @@ func (p *batchhub) locator(m *providerModel) (client.Locator, error) {
 	lifetime, err := settings.MaxLifetime.Duration(m.MaxLifetime, 0)
 	l := &launcher.Launcher{Dir: dir, Executable: p.executable, Version: version.Number, MaxLifetime: lifetime}
 	return func(ctx context.Context) (client.Target, error) {
-		found, err := l.Ensure(ctx)
+		found, err := ensureEngine(ctx, l)
 		return found.Target(), err
 	}, cmp.Or(dirErr, err)
 }

@@ -70,11 +70,15 @@ func nodesToReboot(ctx context.Context, c *connection, pool wire.PoolID, names [
 }
 
 func awaitReboot(ctx context.Context, c *connection, pool wire.PoolID, name string) error {
-	return client.Poll(ctx, func() (bool, error) {
+	return poll(ctx, "node "+name+" to come back", func(ctx context.Context) (bool, error) {
 		node, err := c.Node(ctx, pool, name)
-		switch {
-		case err != nil || node.State.Starting():
+		if err != nil {
 			return false, err
+		}
+		client.ReportProgress(ctx, "%s", node.State)
+		switch {
+		case node.State.Starting():
+			return false, nil
 		case node.State.Usable() || node.State == wire.NodeOffline:
 			return true, nil
 		}

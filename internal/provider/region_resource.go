@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
@@ -80,12 +79,13 @@ func readRegion(ctx context.Context, c *connection, m *regionModel) error {
 
 // deleteRegion gives the rest of the apply time to delete accounts that do not refer to the region's resource.
 func deleteRegion(ctx context.Context, c *change, m *regionModel) error {
-	began := time.Now()
-	return whileWaiting(ctx, client.Poll(ctx, func() (bool, error) {
+	began, subject := time.Now(), "the accounts of region "+m.ID+" to go"
+	err := poll(ctx, subject, func(ctx context.Context) (bool, error) {
 		err := c.DeleteRegion(ctx, m.ID)
 		if wire.HasCode(err, wire.RegionInUse) && time.Since(began) < stallPatience {
 			return false, nil
 		}
 		return true, err
-	}), "the accounts of region %s to go", m.ID)
+	})
+	return whileWaiting(ctx, err, "%s", subject)
 }

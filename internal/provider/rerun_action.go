@@ -6,7 +6,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -41,7 +40,7 @@ func rerunFailedTasks(ctx context.Context, c *connection, m *rerunModel, say fun
 	}
 	var progress wire.Progress
 	err = c.OnActiveSide(ctx, id, func(ctx context.Context, side wire.JobID) error {
-		return client.AwaitTasks(ctx, stallPatience, func() (wire.Progress, error) {
+		return awaitTasks(ctx, "the tasks of job "+side.Name, func() (wire.Progress, error) {
 			job, err := c.Job(patient(ctx), side)
 			progress = orZero(job).Extra.Progress
 			return progress, err

@@ -109,6 +109,8 @@ func (t *resourceType[M]) validate(ctx context.Context, config tftypes.Value) (d
 }
 
 func (r *managed[M]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	ctx, logEnd := logOperation(ctx, "import", r.name, &resp.State.Raw, &resp.Diagnostics)
+	defer logEnd()
 	id, err := r.attributes["id"].spelling.parse(req.ID)
 	if !r.reporter(&resp.Diagnostics).failure("Cannot import the "+r.noun(), err) {
 		resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), id)...)
@@ -116,6 +118,8 @@ func (r *managed[M]) ImportState(ctx context.Context, req resource.ImportStateRe
 }
 
 func (r *managed[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	ctx, logEnd := logOperation(ctx, "read", r.name, &req.State.Raw, &resp.Diagnostics)
+	defer logEnd()
 	if !r.engine.ready() {
 		return
 	}
@@ -162,6 +166,8 @@ func (r *managed[M]) Delete(ctx context.Context, req resource.DeleteRequest, res
 func (r *managed[M]) apply(ctx context.Context, name string, step func(context.Context, *change, *M) error,
 	v tftypes.Value, state *tfsdk.State, private privateState, diags *diag.Diagnostics,
 ) {
+	ctx, logEnd := logOperation(ctx, name, r.name, &v, diags)
+	defer logEnd()
 	r.engine.changing.RLock()
 	defer r.engine.changing.RUnlock()
 	r.engine.applying.Store(true)
@@ -190,11 +196,12 @@ func (r *managed[M]) apply(ctx context.Context, name string, step func(context.C
 	if err := r.read(ctx, r.engine, model); err != nil {
 		c.AddWarning("Cannot read the "+r.noun()+" back", sentence(err.Error())+" The next plan reads it again.")
 	}
-	state.Raw = r.attributes.merge(r.attributes.withoutSecrets(v), encode(ctx, c.reporter, model, v), func(_ attribute, planned, fresh tftypes.Value) tftypes.Value {
+	v = r.attributes.merge(r.attributes.withoutSecrets(v), encode(ctx, c.reporter, model, v), func(_ attribute, planned, fresh tftypes.Value) tftypes.Value {
 		if planned.IsFullyKnown() {
 			return planned
 		}
 		return fresh
 	})
+	state.Raw = v
 	c.Append(r.engine.claim(ctx, private)...)
 }

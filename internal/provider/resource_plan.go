@@ -34,6 +34,12 @@ type proposal[M any] struct {
 }
 
 func (r *managed[M]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	planned := req.State.Raw
+	if planned.IsNull() {
+		planned = req.Plan.Raw
+	}
+	ctx, logEnd := logOperation(ctx, "plan", r.name, &planned, &resp.Diagnostics)
+	defer logEnd()
 	p := &proposal[M]{connection: r.engine, reporter: r.reporter(&resp.Diagnostics), plan: &resp.Plan, config: req.Config.Raw, state: req.State.Raw}
 	if present(p.state) {
 		p.prior = decode[M](ctx, p.reporter, p.state)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
@@ -134,5 +133,5 @@ func deleteSchedule(ctx context.Context, c *change, m *scheduleModel) error {
 	if err := c.DeleteSchedule(ctx, m.id()); err != nil {
 		return err
 	}
-	return whileWaiting(ctx, client.AwaitGone(ctx, m.id(), c.Schedule), "job schedule %s and its jobs to go", m.Name)
+	return awaitGone(ctx, "job schedule "+m.Name+" and its jobs to go", m.id(), c.Schedule)
 }

@@ -226,7 +226,7 @@ func awaitTaskArray(ctx context.Context, c *change, m *taskArrayModel, job wire.
 	}
 	ctx = patient(ctx)
 	id, array := wire.ArrayID{Job: job, Name: m.Name}, &wire.Array{}
-	err := client.AwaitTasks(ctx, stallPatience, c.arrayProgress(ctx, id, array))
+	err := awaitTasks(ctx, "task array "+id.Name, c.arrayProgress(ctx, id, array))
 	counts := array.TaskCounts
 	if err != nil || counts.Failed == array.Tolerated {
 		return whileWaiting(ctx, err, "task array %s (%s). Its tasks go on, and the next apply takes them over", id.Name, counts)

@@ -117,7 +117,7 @@ func createTask(ctx context.Context, c *change, m *taskModel) error {
 // awaitPurge keeps what follows in the apply from seeing the outputs of replaced and removed tasks.
 // The work itself has been accepted, so a wait that is cut short must not taint it.
 func awaitPurge(ctx context.Context, c *change, id wire.JobID) {
-	err := client.Poll(ctx, func() (bool, error) {
+	err := poll(ctx, "the old outputs of job "+id.Name+" to be deleted", func(ctx context.Context) (bool, error) {
 		job, err := c.Job(client.PastFaults(ctx), id)
 		return err == nil && !job.Extra.Purging, err
 	})
@@ -180,7 +180,7 @@ func (c *connection) taskProgress(ctx context.Context, id wire.TaskID) func() (w
 
 func awaitTask(ctx context.Context, c *change, id wire.TaskID) error {
 	c.keep, ctx = true, patient(ctx)
-	if err := whileWaiting(ctx, client.AwaitTasks(ctx, stallPatience, c.taskProgress(ctx, id)), "task %s", id.Name); err != nil {
+	if err := whileWaiting(ctx, awaitTasks(ctx, "task "+id.Name, c.taskProgress(ctx, id)), "task %s", id.Name); err != nil {
 		return err
 	}
 	task, err := c.TaskWithOutput(ctx, id)

@@ -51,6 +51,13 @@ resource "batchhub_job" "main" {
   common_environment_properties_wo         = { SECRET = var.secret, KEY = ephemeral.batchhub_access_key.own.access_key }
   common_environment_properties_wo_version = var.revision
 }
+resource "batchhub_task" "early" {
+  name                = "early"
+  job_id              = batchhub_job.main.id
+  command_line        = "/bin/sh -c 'echo planted-command $NOTE'"
+  environment         = { NOTE = "planted-variable" }
+  wait_for_completion = true
+}
 resource "batchhub_job_schedule" "main" {
   name       = "later"
   account_id = batchhub_account.main.id
@@ -82,7 +89,7 @@ resource "batchhub_failover" "main" {
 }
 `
 
-func TestWriteOnlySecretsReachTheEngineAndNoPlanStateOrExport(t *testing.T) {
+func TestWriteOnlySecretsReachTheEngineAndNoPlanStateExportOrLog(t *testing.T) {
 	t.Parallel()
 	writeOnlyArguments.require(t)
 	far, w, ctx := testbed.NewSite(t), testbed.NewWorkspace(t), t.Context()
@@ -97,7 +104,21 @@ func TestWriteOnlySecretsReachTheEngineAndNoPlanStateOrExport(t *testing.T) {
 		return secret + strings.TrimSpace(strings.Repeat("[{SECRET "+secret+"}] ", 3))
 	}
 
-	w.Apply("-var=secret=hush-1", "-var=revision=1").Succeeds()
+	w.Write("first.tfvars", `secret = "hush-1"`) // Terraform logs its own command line.
+	log := debugLog(w, func() { w.Apply("-var-file=first.tfvars", "-var=revision=1").Succeeds() })
+	logged(t, log, "Starting the bundled engine", "data_dir=")
+	logged(t, log, "The bundled engine has started", "pid=", "duration_ms=")
+	logged(t, log, "Operation started", "operation=plan", "type=batchhub_pool", "name=p1")
+	logged(t, log, "Operation ended", "operation=create", "type=batchhub_pool", "id=westeurope/main/pools/p1", "outcome=succeeded")
+	logged(t, log, "Request ended", "type=batchhub_pool", "method=POST", "path=/pools ", "status=201", "retries=0", "duration_ms=")
+	logged(t, log, "Request ended", "method=GET", "path=/admin/v1/accounts/westeurope/main", "status=404", "code=AccountNotFound")
+	logged(t, log, "Wait started", `waiting_for="pool p1 to have 1 usable node"`)
+	logged(t, log, "Wait progressed", `waiting_for="task early"`, `progress="1 succeeded"`)
+	logged(t, log, "Wait ended", `waiting_for="task early"`, "outcome=done")
+	equal(t, "how often the same progress was logged", strings.Count(log, `progress="1 succeeded"`), 1)
+	own := must(w.Account(ctx, mainAccount)).Keys
+	lacks(t, log, "hush", "planted", "api-version", own.Primary, own.Secondary, primary.Keys.Primary,
+		must(w.Hub(ctx, mainHub)).Key, must(w.Failover(ctx, "pair")).Key, must(w.Data.Token()), must(far.Data.Token()))
 	equal(t, "secrets", held(), everywhere("hush-1"))
 	w.PlanIsEmpty("-var=secret=hush-2", "-var=revision=1")
 
@@ -115,7 +136,7 @@ func TestWriteOnlySecretsReachTheEngineAndNoPlanStateOrExport(t *testing.T) {
 	other := adopting(t, w.Site)
 	export := exportTo(t, other, w.Site, "--secrets", "secrets.auto.tfvars")
 	testbed.Contains(t, export.Stdout, "token_wo = var.region_cluster_nomad_token_wo", "ephemeral = true", `primary_job_id = "westeurope/main/jobs/work"`)
-	testbed.Contains(t, other.Apply().Succeeds(), "9 to import, 0 to add, 0 to change, 0 to destroy.")
+	testbed.Contains(t, other.Apply().Succeeds(), "10 to import, 0 to add, 0 to change, 0 to destroy.")
 
 	lacks(t, shown+export.Output(), "hush", key)
 	for _, dir := range []string{w.Dir, other.Dir} {

@@ -13,12 +13,14 @@ import (
 )
 
 // Backup streams a backup of the engine. One that breaks off is not resumed, as the next would be of another moment.
-func (c *Client) Backup(ctx context.Context, to io.Writer) error {
+func (c *Client) Backup(ctx context.Context, to io.Writer) (err error) {
 	prepared, err := c.prepare(ctx, request{method: http.MethodGet, path: "/engine/backup"})
 	if err != nil {
 		return err
 	}
-	response, err := c.retrier(true).Do(prepared)
+	t := startTrace(ctx, prepared.Method, prepared.URL.Path)
+	defer func() { t.end(err) }()
+	response, err := c.retrier(true, t).Do(prepared)
 	if err != nil {
 		return explainFault(err, prepared.URL.Host, c.retryTimeout)
 	}

@@ -196,18 +196,20 @@ func (c *Client) prepare(ctx context.Context, r request) (*retryablehttp.Request
 }
 
 // fetch gives the body of a successful reply, or the engine's *wire.Error.
-func (c *Client) fetch(ctx context.Context, r request) ([]byte, error) {
+func (c *Client) fetch(ctx context.Context, r request) (_ []byte, err error) {
 	prepared, err := c.prepare(ctx, r)
 	if err != nil {
 		return nil, err
 	}
+	t := startTrace(ctx, r.method, prepared.URL.Path)
+	defer func() { t.end(err) }()
 	var body []byte
 	// Reading here, a reply that is cut short is retried like one that never came.
 	prepared.SetResponseHandler(func(response *http.Response) (err error) {
 		body, err = io.ReadAll(response.Body)
 		return err
 	})
-	response, err := c.retrier(r.upload != nil).Do(prepared)
+	response, err := c.retrier(r.upload != nil, t).Do(prepared)
 	if response != nil {
 		defer response.Body.Close()
 	}

@@ -80,6 +80,7 @@ func (c *Client) DialHub(ctx context.Context, id wire.HubID) (*HubConn, error) {
 			Backoff: backoff.Config{BaseDelay: shortestBackoff, Multiplier: 2, Jitter: 0.2, MaxDelay: c.longestPause()}, MinConnectTimeout: time.Minute,
 		}),
 		grpc.WithDefaultCallOptions(grpc.WaitForReady(true), grpc.MaxCallRecvMsgSize(hubMessageLimit)),
+		grpc.WithUnaryInterceptor(traceGRPC),
 	)
 	if err != nil {
 		return nil, err

@@ -195,7 +195,9 @@ func (in *Instances) Await(ctx context.Context, id string, patience time.Duratio
 		instance, err := in.get(ctx, id, false)
 		if err != nil {
 			return false, err
-		} else if instance.Status.Final() {
+		}
+		ReportProgress(ctx, "%s", wire.Fold(instance.Status.String()))
+		if instance.Status.Final() {
 			return true, outcomeOf(instance)
 		}
 		now, err := in.client.Hub(ctx, in.Hub)

@@ -45,16 +45,20 @@ func NotingRetries(ctx context.Context, note func(*wire.Error)) context.Context 
 	return context.WithValue(ctx, retryNoter{}, note)
 }
 
-func noteRetry(ctx context.Context, response *http.Response) {
+// noteRetry reports an attempt that is about to be retried. It reads the body of the response, if one came.
+func noteRetry(ctx context.Context, t *trace, response *http.Response, err error) {
 	var refusal wire.Error
-	if note, ok := ctx.Value(retryNoter{}).(func(*wire.Error)); ok && json.NewDecoder(response.Body).Decode(&refusal) == nil && refusal.Code != "" {
+	note, noting := ctx.Value(retryNoter{}).(func(*wire.Error))
+	refused := err == nil && (noting || t != nil) && json.NewDecoder(response.Body).Decode(&refusal) == nil && refusal.Code != ""
+	if refused && noting {
 		note(&refusal)
 	}
+	t.retrying(refusal.Code)
 }
 
 // retrier is the retry policy of one call, whose time starts now. That of a
 // transfer, which may take longer than all of it, starts at its first fault.
-func (c *Client) retrier(transfer bool) *retryablehttp.Client {
+func (c *Client) retrier(transfer bool, t *trace) *retryablehttp.Client {
 	sender, deadline := c.http, time.Now().Add(c.retryTimeout)
 	if transfer {
 		sender, deadline = c.transfers, time.Time{}
@@ -64,18 +68,20 @@ func (c *Client) retrier(transfer bool) *retryablehttp.Client {
 		HTTPClient: sender, RetryMax: math.MaxInt, RetryWaitMin: shortestBackoff, RetryWaitMax: c.longestPause(),
 		ErrorHandler: retryablehttp.PassthroughErrorHandler, PrepareRetry: c.renewToken,
 		CheckRetry: func(ctx context.Context, response *http.Response, err error) (bool, error) {
+			t.attempted(response)
 			if outlasted(ctx, response, began) {
 				return false, nil
 			}
 			if c.followsRotation(ctx, response) {
+				t.retrying("")
 				return true, nil
 			}
 			if deadline.IsZero() {
 				deadline = time.Now().Add(c.retryTimeout)
 			}
 			again := ctx.Err() == nil && time.Now().Before(deadline) && isTransient(response, err)
-			if again && err == nil {
-				noteRetry(ctx, response)
+			if again {
+				noteRetry(ctx, t, response, err)
 			}
 			return again, nil
 		},

@@ -80,7 +80,9 @@ func (c *Client) ChangeSides(ctx context.Context, name string, to wire.Side) (*w
 			if err != nil {
 				return false, err
 			}
-			if last = now; now.Wanted != to {
+			last = now
+			ReportProgress(ctx, "the %s is active", now.Active)
+			if now.Wanted != to {
 				return false, errors.New("someone else has called the switch off")
 			}
 			return now.Active == to, nil

@@ -153,7 +153,7 @@ func (c *Client) open(ctx context.Context, path string, query url.Values) (io.Re
 	return d, nil
 }
 
-func (d *download) connect() error {
+func (d *download) connect() (err error) {
 	prepared, err := d.client.prepare(d.ctx, d.request)
 	if err != nil {
 		return err
@@ -162,7 +162,9 @@ func (d *download) connect() error {
 		prepared.Header.Set("Range", fmt.Sprintf("bytes=%d-", d.offset))
 		prepared.Header.Set("If-Range", d.version)
 	}
-	response, err := d.client.retrier(true).Do(prepared)
+	t := startTrace(d.ctx, prepared.Method, prepared.URL.Path)
+	defer func() { t.end(err) }()
+	response, err := d.client.retrier(true, t).Do(prepared)
 	switch {
 	case err != nil && d.ctx.Err() != nil:
 		return context.Cause(d.ctx)

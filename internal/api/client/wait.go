@@ -20,6 +20,11 @@ func AwaitTasks(ctx context.Context, patience time.Duration, read func() (wire.P
 	return Poll(ctx, func() (bool, error) {
 		progress, err := read()
 		counts, obstacle := progress.TaskCounts, progress.Obstacle
+		if err == nil && obstacle != nil {
+			ReportProgress(ctx, "%s (%s)", counts, obstacle.Reason)
+		} else if err == nil {
+			ReportProgress(ctx, "%s", counts)
+		}
 		if obstacle == nil || counts != last || counts.Running > 0 {
 			last, moved = counts, time.Now()
 		}
