@@ -54,11 +54,12 @@ func (p *Problems) normalizeRemotePrimary(spec *wire.FailoverSpec) {
 		return
 	}
 	endpoint, err := url.Parse(spec.PrimaryEndpoint)
-	if err != nil || endpoint.Host == "" || endpoint.Path != "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+	switch {
+	case err != nil || endpoint.Host == "" || endpoint.Path != "" || endpoint.Scheme != "http" && endpoint.Scheme != "https":
 		p.invalid("primaryEndpoint", "This must be the account_endpoint of the primary's account: a URL with no path.")
-	} else if endpoint.Scheme == "http" && !isLoopback(endpoint.Hostname()) {
+	case endpoint.Scheme == "http" && !isLoopback(endpoint.Hostname()):
 		p.invalid("primaryEndpoint", "Tasks would travel to %s in the clear. Off loopback, use https.", endpoint.Host)
-	} else if spec.PrimaryAccessKey == "" {
+	case spec.PrimaryAccessKey == "":
 		p.invalid("primaryEndpoint", "A primary on another engine needs its account's access key too.")
 	}
 }

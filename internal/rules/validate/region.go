@@ -35,7 +35,7 @@ func NormalizeRegion(spec *catalog.Declaration) Problems {
 	p.notNegative("subscriptionCores", region.SubscriptionCores)
 	p.duration("heartbeatTimeout", region.HeartbeatTimeout, shortestHeartbeatTimeout, longestFailureTimer)
 	p.duration("replaceNodesAfter", region.ReplaceNodesAfter, 0, longestFailureTimer)
-	spec.Fleet.Normalize(fleetChecker{&p, region.Zones})
+	spec.Normalize(fleetChecker{&p, region.Zones})
 	if len(spec.VMSizes) > 0 {
 		for _, size := range region.VMSizes {
 			p.vmSize(&size, &region)
