@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -51,15 +50,6 @@ func Postgres(tb testing.TB) *PostgresServer {
 		"--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en")
 	s.Start()
 	return s
-}
-
-// FreePort is a loopback port that nothing listened on a moment ago.
-func FreePort(tb testing.TB) int {
-	tb.Helper()
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
-	Must(tb, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }
 
 func postgresPrograms(tb testing.TB) string {
