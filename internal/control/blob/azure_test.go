@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
+
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
@@ -56,9 +58,47 @@ func TestAzureStorageKeepsBlobs(t *testing.T) {
 		r.holds(t.Context(), "in/a", "a")
 	})
 
+	t.Run("with the account in the URL, and its address in the environment", func(t *testing.T) {
+		container := azurite.Container(t)
+		_, token, _ := strings.Cut(container.SAS, "?")
+		site := siteWith(t, "AZURE_STORAGE_SAS_TOKEN="+token,
+			"AZURE_STORAGE_PROTOCOL=http", "AZURE_STORAGE_IS_LOCAL_EMULATOR=true", "AZURE_STORAGE_DOMAIN="+endpoint.Host)
+		r := addStorage(t, site, storageSpec(wire.LRS, "azblob://"+container.Name+"?storage_account="+azurite.Account))
+		r.put("in/a", "a")
+		r.holds(t.Context(), "in/a", "a")
+	})
+
+	t.Run("in the format of 0.1.0", func(t *testing.T) {
+		container := azurite.Container(t)
+		checkStoredFormat(t, siteWith(t, account, "AZURE_STORAGE_KEY="+azurite.Key), at(container.Name), rawContainer(t, container))
+	})
+
 	t.Run("but not with a wrong key", func(t *testing.T) {
 		site := siteWith(t, account, "AZURE_STORAGE_KEY="+base64.StdEncoding.EncodeToString([]byte("wrong")))
 		err := site.AddStorage(t.Context(), storageSpec(wire.LRS, at(azurite.Container(t).Name)))
 		refused(t, err, wire.InvalidPropertyValue, "the service answered Auth", "AZURE_STORAGE_KEY")
 	})
+}
+
+func rawContainer(t *testing.T, container *testbed.BlobContainer) rawBucket {
+	put := func(key, content string, metadata map[string]string) {
+		options := &blockblob.UploadBufferOptions{Metadata: map[string]*string{}}
+		for name, value := range metadata {
+			options.Metadata[name] = &value
+		}
+		_, err := container.NewBlockBlobClient(key).UploadBuffer(t.Context(), []byte(content), options)
+		testbed.Must(t, err)
+	}
+	return rawBucket{put: put, objects: func() map[string]storedObject {
+		objects := map[string]storedObject{}
+		for key := range container.Contents() {
+			properties, err := container.NewBlobClient(key).GetProperties(t.Context(), nil)
+			testbed.Must(t, err)
+			objects[key] = storedObject{*properties.ContentType, map[string]string{}}
+			for name, value := range properties.Metadata {
+				objects[key].metadata[strings.ToLower(name)] = *value
+			}
+		}
+		return objects
+	}}
 }

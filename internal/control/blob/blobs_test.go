@@ -18,8 +18,12 @@ import (
 
 // roundTrip is what every backend must do.
 func roundTrip(t *testing.T, r *rig) {
+	roundTripOf(t, r, "in/a b+c%20d#e?f&g=h.txt", "in/a.attrs", "in/a.txt", `in/back\slash`, "in/dots../x", "out/.batchhub/x")
+}
+
+func roundTripOf(t *testing.T, r *rig, oddKeys ...string) {
 	ctx := t.Context()
-	keys := []string{"in/a b+c%20d#e?f&g=h.txt", "in/a.attrs", "in/a.txt", "in/a/b/c", "in/a0", "in/café/naïve", `in/back\slash`, "in/dots../x", "in/empty", "out/.batchhub/x"}
+	keys := append(oddKeys, "in/a/b/c", "in/a0", "in/café/naïve", "in/empty")
 	slices.Sort(keys)
 	text := func(key string) string { return strings.TrimPrefix(key, "in/empty") }
 	for _, key := range keys {
