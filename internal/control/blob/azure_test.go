@@ -17,7 +17,6 @@ import (
 )
 
 func TestAzureStorageKeepsBlobs(t *testing.T) {
-	t.Parallel()
 	azurite := testbed.Azurite(t)
 	endpoint, err := url.Parse(azurite.Endpoint)
 	testbed.Must(t, err)
@@ -66,6 +65,15 @@ func TestAzureStorageKeepsBlobs(t *testing.T) {
 		r := addStorage(t, site, storageSpec(wire.LRS, "azblob://"+container.Name+"?storage_account="+azurite.Account))
 		r.put("in/a", "a")
 		r.holds(t.Context(), "in/a", "a")
+	})
+
+	t.Run("in blocks, pages and ranges", func(t *testing.T) {
+		container := azurite.Container(t)
+		checkTransfers(t, openBucket(t, at(container.Name), account, "AZURE_STORAGE_KEY="+azurite.Key))
+		blocks, err := container.NewBlockBlobClient("large").GetBlockList(t.Context(), blockblob.BlockListTypeCommitted, nil)
+		if err != nil || len(blocks.CommittedBlocks) != 3 {
+			t.Errorf("it has %d blocks (%v)", len(blocks.CommittedBlocks), err)
+		}
 	})
 
 	t.Run("in the format of 0.1.0", func(t *testing.T) {

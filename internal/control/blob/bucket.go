@@ -12,17 +12,15 @@ import (
 	"sync"
 	"time"
 
-	cloud "gocloud.dev/blob"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob/cloud"
 )
 
 const (
 	hashMetadata  = "batchhubsha256"
 	ownerMetadata = "batchhubowner"
 
-	// An upload holds a few parts in memory, whatever its size.
-	partSize     = 8 << 20
-	partsAtOnce  = 2
 	callPatience = 45 * time.Second
 )
 
@@ -40,7 +38,7 @@ func (b *bucket) use(ctx context.Context, calls func(*cloud.Bucket) error) error
 	b.mu.Lock()
 	var err error
 	if b.opened == nil {
-		b.opened, err = dial(ctx, b.url)
+		b.opened, err = cloud.Open(ctx, b.url)
 	}
 	opened := b.opened
 	b.mu.Unlock()
@@ -57,25 +55,10 @@ func (b *bucket) call(ctx context.Context, calls func(context.Context, *cloud.Bu
 	return b.use(ctx, func(opened *cloud.Bucket) error { return calls(ctx, opened) })
 }
 
-// put relies on both services showing an object only once its writer is closed.
 func (b *bucket) put(ctx context.Context, key string, upload Upload, publish gate) (object, error) {
 	o := object{key: key, sha256: upload.SHA256, own: true}
-	writing, abandon := context.WithCancel(ctx)
-	defer abandon()
-	err := b.use(ctx, func(opened *cloud.Bucket) error {
-		writer, err := opened.NewWriter(writing, key, &cloud.WriterOptions{
-			ContentType: "application/octet-stream", BufferSize: partSize, MaxConcurrency: partsAtOnce,
-			Metadata: map[string]string{hashMetadata: upload.SHA256, ownerMetadata: b.owner},
-		})
-		if err != nil {
-			return err
-		}
-		closeOnce := sync.OnceValue(writer.Close)
-		if o.size, err = io.Copy(writer, upload.Body); err == nil {
-			err = publish(closeOnce)
-		}
-		abandon()
-		_ = closeOnce() // Either it was closed already, or this discards what it has.
+	err := b.use(ctx, func(opened *cloud.Bucket) (err error) {
+		o.size, err = opened.Upload(ctx, key, upload.Body, map[string]string{hashMetadata: upload.SHA256, ownerMetadata: b.owner}, publish)
 		return err
 	})
 	o.modified = time.Now()
@@ -84,13 +67,9 @@ func (b *bucket) put(ctx context.Context, key string, upload Upload, publish gat
 
 func (b *bucket) open(ctx context.Context, key string) (reader *Reader, err error) {
 	err = b.use(ctx, func(opened *cloud.Bucket) error {
-		attributes, err := opened.Attributes(ctx, key)
-		if err != nil {
-			return err
-		}
-		body, err := opened.NewReader(ctx, key, nil)
+		body, err := opened.Download(ctx, key)
 		if err == nil {
-			reader = &Reader{cloudBody{body}, fmt.Sprintf("%x-%x", attributes.ETag, body.ModTime().Unix())}
+			reader = &Reader{cloudBody{body}, fmt.Sprintf("%x-%x", body.ETag, body.Modified.Unix())}
 		}
 		return err
 	})
@@ -110,9 +89,9 @@ func (b cloudBody) Read(p []byte) (int, error) {
 
 func (b *bucket) stat(ctx context.Context, key string) (o object, err error) {
 	err = b.call(ctx, func(ctx context.Context, opened *cloud.Bucket) error {
-		attributes, err := opened.Attributes(ctx, key)
+		got, err := opened.Stat(ctx, key)
 		if err == nil {
-			o = object{key, attributes.Size, attributes.ModTime, attributes.Metadata[hashMetadata], attributes.Metadata[ownerMetadata] == b.owner}
+			o = object{key, got.Size, got.Modified, got.Metadata[hashMetadata], got.Metadata[ownerMetadata] == b.owner}
 		}
 		return err
 	})
@@ -120,26 +99,22 @@ func (b *bucket) stat(ctx context.Context, key string) (o object, err error) {
 }
 
 // list asks about each object, because a listing has no metadata.
-func (b *bucket) list(ctx context.Context, prefix, token string) ([]object, string, error) {
-	var listed []*cloud.ListObject
-	next := []byte(token)
-	if token == "" {
-		next = cloud.FirstPageToken
-	}
-	err := b.call(ctx, func(ctx context.Context, opened *cloud.Bucket) (err error) {
-		listed, next, err = opened.ListPage(ctx, next, pageSize, &cloud.ListOptions{Prefix: prefix})
+func (b *bucket) list(ctx context.Context, prefix, token string) (objects []object, next string, err error) {
+	var keys []string
+	err = b.call(ctx, func(ctx context.Context, opened *cloud.Bucket) (err error) {
+		keys, next, err = opened.List(ctx, prefix, token, pageSize)
 		return err
 	})
 	if err != nil {
 		return nil, "", err
 	}
-	objects := make([]object, len(listed))
+	objects = make([]object, len(keys))
 	stats, ctx := errgroup.WithContext(ctx)
 	stats.SetLimit(parallelism)
-	for i, item := range listed {
-		if strings.HasPrefix(item.Key, ownPrefix) == strings.HasPrefix(prefix, ownPrefix) {
+	for i, key := range keys {
+		if strings.HasPrefix(key, ownPrefix) == strings.HasPrefix(prefix, ownPrefix) {
 			stats.Go(func() (err error) {
-				if objects[i], err = b.stat(ctx, item.Key); errors.Is(err, errMissing) {
+				if objects[i], err = b.stat(ctx, key); errors.Is(err, errMissing) {
 					return nil
 				}
 				return err
@@ -147,7 +122,7 @@ func (b *bucket) list(ctx context.Context, prefix, token string) ([]object, stri
 		}
 	}
 	err = stats.Wait()
-	return slices.DeleteFunc(objects, func(o object) bool { return o.key == "" }), string(next), err
+	return slices.DeleteFunc(objects, func(o object) bool { return o.key == "" }), next, err
 }
 
 func (b *bucket) remove(ctx context.Context, key string) error {

@@ -22,18 +22,22 @@ const s3Secret = "not-a-real-secret" //nolint:gosec // Only the emulator sees it
 
 var s3Keys = []string{"AWS_ACCESS_KEY_ID=testbed", "AWS_SECRET_ACCESS_KEY=" + s3Secret}
 
-// siteWith starts an engine with these credentials, and none of the user's. An account keeps it running.
-func siteWith(t *testing.T, credentials ...string) *testbed.Site {
-	t.Helper()
-	var environment []string
+// onlyCredentials gives the variables that put these credentials in place of the user's.
+func onlyCredentials(credentials []string) (environment []string) {
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "AZURE_") {
 			environment = append(environment, name+"=")
 		}
 	}
 	environment = append(environment, "AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull)
+	return append(environment, credentials...)
+}
+
+// siteWith starts an engine with these credentials, and none of the user's. An account keeps it running.
+func siteWith(t *testing.T, credentials ...string) *testbed.Site {
+	t.Helper()
 	site := testbed.NewSite(t)
-	testbed.Start(t, site.Dir, slices.Concat(environment, credentials), testbed.Binary(t), "start").Succeeds()
+	testbed.Start(t, site.Dir, onlyCredentials(credentials), testbed.Binary(t), "start").Succeeds()
 	site.NewAccount("idle")
 	return site
 }

@@ -24,7 +24,7 @@ var (
 )
 
 // cloudFault keeps only the cause of a driver's error, whose text may quote a signed URL or request.
-// It does not go by gocloud's NotFound, which a failed DNS lookup gets too: that must not pass for a deleted blob.
+// Only the service's own answer counts as missing: a failed DNS lookup must not pass for a deleted blob.
 func cloudFault(err error) error {
 	if _, refused := errors.AsType[*wire.Error](err); err == nil || refused || errors.Is(err, errPaused) {
 		return err

@@ -19,8 +19,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// folder keeps each object as a plain file, with a mark beside it. It stands in for
-// gocloud's fileblob, which syncs nothing, follows links, and reserves some names.
+// folder keeps each object as a plain file, with a mark beside it. It syncs what it writes, and follows no links.
 type folder struct {
 	// base is the folder itself, or if inner is set, the data directory that holds that.
 	base, inner string

@@ -27,6 +27,17 @@ func TestARealS3ServerKeepsBlobs(t *testing.T) {
 		testbed.Must(t, r.DeleteStorage(t.Context(), r.id, true))
 	}
 
+	t.Run("in parts, pages and ranges", func(t *testing.T) {
+		folder := server.Folder(t)
+		checkTransfers(t, openBucket(t, in(folder)+parameters, keys...))
+		if etag := folder.Header("large").Get("ETag"); !strings.HasSuffix(etag, `-3"`) {
+			t.Errorf("the ETag %s is not that of three parts", etag)
+		}
+		if left := folder.UnfinishedUploads(); len(left) > 0 {
+			t.Errorf("the uploads of %q were not aborted", left)
+		}
+	})
+
 	t.Run("with keys", func(t *testing.T) {
 		t.Parallel()
 		site, folder := siteWith(t, keys...), server.Folder(t)
@@ -44,17 +55,6 @@ func TestARealS3ServerKeepsBlobs(t *testing.T) {
 		t.Parallel()
 		folder := server.Folder(t)
 		checkStoredFormat(t, siteWith(t, keys...), in(folder)+parameters, rawFolder(folder))
-	})
-
-	t.Run("on more than one page", func(t *testing.T) {
-		t.Parallel()
-		folder := server.Folder(t)
-		var names []string
-		for i := range 1010 {
-			names = append(names, fmt.Sprintf("in/%04d a+b", i))
-			folder.Put(names[i], "", nil)
-		}
-		addStorage(t, siteWith(t, keys...), storageSpec(wire.LRS, in(folder)+parameters)).lists(t.Context(), "in", "", names...)
 	})
 
 	t.Run("with each parameter", func(t *testing.T) {
@@ -76,6 +76,13 @@ func TestARealS3ServerKeepsBlobs(t *testing.T) {
 	t.Run("with the region and endpoint in the environment", func(t *testing.T) {
 		t.Parallel()
 		works(t, siteWith(t, append([]string{"AWS_REGION=test", "AWS_ENDPOINT_URL_S3=" + server.Endpoint}, keys...)...), "")
+	})
+
+	t.Run("with the bucket in the host name, through a proxy", func(t *testing.T) {
+		t.Parallel()
+		// The server accepts a request that is addressed as to a proxy, so it can be its own.
+		proxy := []string{"HTTP_PROXY=" + server.Endpoint, "NO_PROXY=", "no_proxy="}
+		works(t, siteWith(t, append(proxy, keys...)...), "?region=test&endpoint=http://"+testbed.S3Domain)
 	})
 
 	t.Run("with profiles", func(t *testing.T) {
@@ -125,6 +132,18 @@ func TestS3ObjectsKeepTheirStoredFormat(t *testing.T) {
 		}
 		return objects
 	}})
+}
+
+func TestAListingOfABucketFollowsItsPages(t *testing.T) {
+	t.Parallel()
+	s3 := newS3(t)
+	var keys []string
+	for i := range 1010 {
+		keys = append(keys, fmt.Sprintf("in/%04d", i))
+		_, err := s3.PutObject("results", keys[i], map[string]string{"Last-Modified": "Mon, 02 Jan 2006 15:04:05 GMT"}, strings.NewReader(""), 0, nil)
+		testbed.Must(t, err)
+	}
+	addStorage(t, siteWith(t, s3Keys...), storageSpec(wire.LRS, "s3://results"+s3.parameters)).lists(t.Context(), "in", "", keys...)
 }
 
 func rawFolder(folder *testbed.S3Folder) rawBucket {

@@ -25,6 +25,9 @@ import (
 // seaweedIdentities makes SeaweedFS check signatures. With no identity, it accepts any request.
 const seaweedIdentities = `{"identities": [{"name": "testbed", "actions": ["Admin"], "credentials": [{"accessKey": %q, "secretKey": %q}]}]}`
 
+// S3Domain is the domain under which an S3Service expects a bucket's name, in a request that has it in the host.
+const S3Domain = "s3.localhost"
+
 // S3Service is a real S3 server with one pair of keys.
 // It has one bucket, since SeaweedFS makes no room for a second in its first 15 seconds.
 type S3Service struct {
@@ -64,7 +67,8 @@ func startSeaweedFS(tb testing.TB) *S3Service {
 		"-master.raftHashicorp", "-master.electionTimeout=100ms", "-master.heartbeatInterval=50ms",
 		"-master.volumeSizeLimitMB=256", "-volume.max=1000", "-volume.minFreeSpace=0",
 		"-filer", "-filer.localSocket=filer.sock",
-		"-s3", "-s3.localSocket=s3.sock", "-s3.config=" + identities, "-s3.iam=false", "-s3.port.iceberg=0", fmt.Sprint("-s3.port=", port),
+		"-s3", fmt.Sprint("-s3.port=", port), "-s3.domainName=" + S3Domain, "-s3.config=" + identities,
+		"-s3.localSocket=s3.sock", "-s3.iam=false", "-s3.port.iceberg=0",
 	}
 	for _, flag := range []string{"master.port", "volume.port", "filer.port"} {
 		args = append(args, fmt.Sprintf("-%s=%d", flag, FreePort(tb)))
@@ -134,10 +138,10 @@ func (f *S3Folder) Put(key, content string, metadata map[string]string) {
 	Must(f.tb, err)
 }
 
-// Header gives an object's properties, with its checksum if it has one.
+// Header gives an object's properties.
 func (f *S3Folder) Header(key string) http.Header {
 	f.tb.Helper()
-	header, _, err := f.service.request(f.tb, http.MethodHead, "/"+f.Name+"/"+key, "", http.Header{"X-Amz-Checksum-Mode": {"ENABLED"}}, "")
+	header, _, err := f.service.request(f.tb, http.MethodHead, "/"+f.Name+"/"+key, "", nil, "")
 	Must(f.tb, err)
 	return header
 }
