@@ -59,20 +59,6 @@ func (s *State) tell(agent *agentLink, command agentwire.Command) {
 	s.journal.Commands = append(s.journal.Commands, AgentCommand{Session: agent.session, Command: command})
 }
 
-func (s *State) retain(nodes []string, dir string, until time.Time) {
-	byHost := map[string][]string{}
-	for _, id := range nodes {
-		byHost[s.HostOf(id)] = append(byHost[s.HostOf(id)], id)
-	}
-	for _, host := range slices.Sorted(maps.Keys(byHost)) {
-		if agent, command := s.agents[host], (agentwire.Command{Retain: &agentwire.Retain{Nodes: byHost[host], Dir: dir, Until: until}}); agent.session == "" {
-			agent.unsent = append(agent.unsent, command)
-		} else {
-			s.tell(agent, command)
-		}
-	}
-}
-
 // sendPace tells the agents of the hosts, or all, unless they know.
 func (s *State) sendPace(hosts ...string) {
 	pace := agentwire.Pace{Interval: wire.Duration(s.pace()), Meter: s.metering()}
@@ -265,29 +251,4 @@ func (s *State) takeResult(agent *agentLink, result *agentwire.RunResult) {
 		return // It is forgotten with its attempt.
 	}
 	s.tell(agent, agentwire.Command{Forget: result.Run})
-}
-
-// Suspend starts nothing more and stops every local task, to be queued again. Those of remote nodes run on.
-func (s *State) Suspend() {
-	s.suspended = true
-	s.sendImpairments(LocalHost)
-	for _, t := range s.localAttempts() {
-		s.requeueRunning(t)
-	}
-}
-
-func (s *State) localAttempts() []*task {
-	return slices.DeleteFunc(inOrder(s.attempts), func(t *task) bool { return s.nodes[t.Placed.Node].Remote })
-}
-
-// Quiet reports whether no local task is running.
-func (s *State) Quiet() bool {
-	return len(s.localAttempts()) == 0
-}
-
-// DismissAgent tells the local agent to exit. The next one boots the nodes again.
-func (s *State) DismissAgent() {
-	if agent := s.agents[LocalHost]; agent.session != "" {
-		s.tell(agent, agentwire.Command{Exit: true})
-	}
 }

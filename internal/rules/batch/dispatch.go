@@ -157,16 +157,6 @@ func (r *round) nextTask() (j *job, key string) {
 	return j, key
 }
 
-// managerIn is the job's manager task while that is in the given state.
-func (j *job) managerIn(state wire.TaskState) *task {
-	if manager := j.Spec.JobManagerTask; manager != nil {
-		if t := j.tasks[wire.Fold(manager.ID)]; t != nil && t.Manager && t.State == state {
-			return t
-		}
-	}
-	return nil
-}
-
 // oldestReady compares the first task of each width up to widest. None overtakes the manager.
 func (j *job) oldestReady(widest int) (key string) {
 	if t := j.managerIn(wire.TaskActive); t != nil && t.Spec.RequiredSlots > widest {

@@ -195,8 +195,6 @@ func apiCalls() []apiCall {
 	}
 }
 
-func errorOf3[A, B any](_ A, _ B, err error) error { return err }
-
 // firstNode is "" if thePool has none.
 func (w *world) firstNode() string {
 	return append(w.nodes(), wire.Node{})[0].ID

@@ -188,11 +188,6 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration
 	return nil
 }
 
-func (a *array) lists(name string) bool {
-	_, listed := a.Spec.Items[a.keyOf(name)]
-	return listed
-}
-
 // merit orders the results of one task. Of two that are as good, each side keeps its own.
 func merit(result wire.Result, satisfies bool) int {
 	switch {

@@ -2,7 +2,6 @@ package batch
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -174,12 +173,6 @@ func (s *State) dropCopies(j *job) error {
 		s.eraseArray(a)
 	}
 	return nil
-}
-
-func (j *job) taskKeys() []string {
-	keys := slices.AppendSeq(slices.AppendSeq(slices.Collect(maps.Keys(j.tasks)), maps.Keys(j.parked)), maps.Keys(j.completed))
-	slices.Sort(keys)
-	return slices.Compact(keys)
 }
 
 // holdPairedJobs is for a region that goes down: its failovers may move on without it.

@@ -5,12 +5,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
-func (p *pool) id() wire.PoolID { return wire.PoolID{Account: p.account.Spec.ID(), Name: p.Spec.ID} }
-
-func (p *pool) zonal() bool {
-	return p.Spec.VirtualMachineConfiguration.NodePlacement.Policy == wire.Zonal
-}
-
 func (r *review) reviewPools() {
 	wanted := r.demandAround(r.account, nil)
 	var zonal *pool

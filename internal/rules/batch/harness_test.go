@@ -2,10 +2,13 @@ package batch_test
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
@@ -219,3 +222,41 @@ func errorOf[T any](_ T, err error) error { return err }
 func sortedKeys[K cmp.Ordered, V any](items map[K]V) []K { return slices.Sorted(maps.Keys(items)) }
 
 func isWithin(dir, parent string) bool { return strings.HasPrefix(dir+"/", parent+"/") }
+
+// each runs a table's cases side by side.
+func each[C any](t *testing.T, cases map[string]C, test func(*testing.T, C)) {
+	t.Helper()
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, c)
+		})
+	}
+}
+
+// invalid checks that an operation was refused for one property's value.
+func (w *world) invalid(err error, property, message string) {
+	w.t.Helper()
+	w.refused(err, wire.InvalidPropertyValue)
+	refusal, _ := errors.AsType[*wire.Error](err)
+	w.equal("the property at fault", refusal.Property(), property)
+	w.contains(refusal.Message.Value, message)
+}
+
+// survivesRestart kills the engine, and checks that callers see what they saw before.
+func (w *world) survivesRestart(tasks ...string) {
+	w.t.Helper()
+	view := func() string {
+		seen := []any{w.Accounts(), w.Faults(), w.pool(), w.nodes(), get(w.Job(theJob)), get(w.TaskCounts(theJob))}
+		for _, name := range tasks {
+			seen = append(seen, w.task(name))
+		}
+		return string(get(json.Marshal(seen)))
+	}
+	before := view()
+	w.now = w.now.Add(time.Second)
+	w.restartEngine()
+	w.equal("what callers see", view(), before)
+}
+
+func errorOf3[A, B any](_ A, _ B, err error) error { return err }

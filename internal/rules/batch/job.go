@@ -347,3 +347,36 @@ func (a *account) refuseJob(spec *wire.JobSpec) error {
 	}
 	return a.refuseUnlinked(wire.ReadsStorage(wire.JobInputs(spec)))
 }
+
+// poolName is the job's pool, given or made for it.
+func (j *job) poolName() string { return cmp.Or(j.Spec.PoolInfo.PoolID, j.AutoPool) }
+
+// listUnder moves the job among its account's jobsByPool. With no key, it takes it out.
+func (j *job) listUnder(poolKey string) {
+	byPool := j.account.jobsByPool
+	if j.listedUnder == poolKey || j.gone {
+		return
+	}
+	delete(byPool[j.listedUnder], j)
+	if len(byPool[j.listedUnder]) == 0 {
+		delete(byPool, j.listedUnder)
+	}
+	j.listedUnder = poolKey
+	if poolKey == "" {
+		return
+	}
+	if byPool[poolKey] == nil {
+		byPool[poolKey] = map[*job]bool{}
+	}
+	byPool[poolKey][j] = true
+}
+
+// managerIn is the job's manager task while that is in the given state.
+func (j *job) managerIn(state wire.TaskState) *task {
+	if manager := j.Spec.JobManagerTask; manager != nil {
+		if t := j.tasks[wire.Fold(manager.ID)]; t != nil && t.Manager && t.State == state {
+			return t
+		}
+	}
+	return nil
+}

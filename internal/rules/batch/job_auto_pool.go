@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -9,9 +8,6 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
-
-// poolName is the job's pool, given or made for it.
-func (j *job) poolName() string { return cmp.Or(j.Spec.PoolInfo.PoolID, j.AutoPool) }
 
 // makeAutoPool ends the job if its pool cannot be made.
 func (s *State) makeAutoPool(j *job) {

@@ -1,7 +1,6 @@
 package batch_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -17,16 +16,6 @@ func led(options ...func(*wire.JobManagerTask)) func(*wire.JobSpec) {
 
 func sharing(task *wire.JobManagerTask) { task.RunExclusive = new(false) }
 func sparing(task *wire.JobManagerTask) { task.KillJobOnCompletion = new(false) }
-
-func withToken(spec *wire.TaskSpec) { spec.AuthenticationTokenSettings.Access = []string{"job"} }
-
-func authentication(mode wire.AuthenticationMode) func(*wire.AccountSpec) {
-	return func(spec *wire.AccountSpec) { spec.AllowedAuthenticationModes = []wire.AuthenticationMode{mode} }
-}
-
-func (w *world) tokenOf(task string) string {
-	return w.processes(task)[0].variable("AZ_BATCH_AUTHENTICATION_TOKEN")
-}
 
 func TestAManagerStartsFirstEvenOnARetry(t *testing.T) {
 	w := jobWorld(t, 0, led(sparing, func(task *wire.JobManagerTask) { task.Constraints.MaxTaskRetryCount = new(1) }))
@@ -98,45 +87,12 @@ func TestTasksSayWhyTheManagerAheadOfThemCannotStart(t *testing.T) {
 	})
 }
 
-func TestATokenOpensOneJobForAsLongAsItsTry(t *testing.T) {
-	w := busyWorld(t, 3, "plain")
-	w.addTask("a", withToken, retries(1))
-	w.addJob("led", "pool", led(func(task *wire.JobManagerTask) { task.AuthenticationTokenSettings.Access = []string{"job"} }))
-	first := w.tokenOf("a")
-	w.must(w.RenewKey(accountID, wire.PrimaryKey, "renewed"))
-	w.restartEngine()
-	w.equal("scopes", []wire.JobID{get(w.TokenScope(first)), get(w.TokenScope(w.tokenOf(manager)))}, []wire.JobID{theJob, jobID("led")})
-	w.equal("a token that nobody asked for", w.tokenOf("plain"), "")
-
-	w.finish("a", 1)
-	second := w.tokenOf("a")
-	w.equal("scope", get(w.TokenScope(second)), theJob)
-	cut := strings.LastIndex(second, ".")
-	for _, bad := range []string{"", "job.", first, second[:cut], second[:cut] + first[cut:]} {
-		w.refused(errorOf(w.TokenScope(bad)), wire.AuthenticationFailed)
-	}
-	w.agent.slow = true
-	w.must(w.DeleteTask(w.taskID("a")))
-	w.refused(errorOf(w.TokenScope(second)), wire.AuthenticationFailed)
-}
-
-func TestAnAccountThatAllowsNoTokensGivesAndTakesNone(t *testing.T) {
+func TestAJobThatIsAddedDisabledStartsNoManager(t *testing.T) {
 	w := busyWorld(t, 1, "")
-	w.addTask("a", withToken)
-	w.must(w.UpdateAccount(accountSpec(authentication(wire.SharedKey))))
-	w.refused(errorOf(w.TokenScope(w.tokenOf("a"))), wire.AuthenticationFailed)
-	w.invalid(w.tryTask("b", withToken), "authenticationTokenSettings", "does not allow")
-}
-
-func TestATaskGoesToTheNodeItPrefersIfThatHasRoom(t *testing.T) {
-	w := busyWorld(t, 3, "")
-	last := w.nodes()[2]
-	prefer := func(id string) func(*wire.TaskSpec) {
-		return func(spec *wire.TaskSpec) { spec.AffinityInfo.AffinityID = id }
-	}
-	w.addTask("a", prefer(last.AffinityID))
-	w.addTask("b", prefer(last.AffinityID))
-	w.addTask("c", prefer("gone"))
-	w.equal("node", w.nodeOf("a"), last.ID)
-	w.wantNodes("running running running")
+	w.addJob("held", thePool.Name, func(spec *wire.JobSpec) {
+		spec.Declared.Disabled, spec.JobManagerTask = true, &wire.JobManagerTask{ID: "manager", Program: wire.Program{CommandLine: "work"}}
+	})
+	w.equal("tasks", get(w.Job(jobID("held"))).Extra.TaskCounts, wire.TaskCounts{Active: 1})
+	w.must(w.EnableJob(jobID("held")))
+	w.equal("tasks", get(w.Job(jobID("held"))).Extra.TaskCounts, wire.TaskCounts{Running: 1})
 }

@@ -2,7 +2,6 @@ package batch
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -116,17 +115,6 @@ func (s *State) unwatchChore(v *visit) {
 		delete(s.chores, run)
 		v.job.runningChores--
 	}
-}
-
-func (s *State) sendChore(v *visit) {
-	duty := v.duty()
-	run := s.runOf(v.node, v.job, duty.id, duty.program)
-	run.ID, run.Retention, run.Staging = v.current().Run, duty.limits.RetentionTime, s.stagingFor(v.node, duty.program.ResourceFiles, nil, nil)
-	if v.Release == nil {
-		// Tasks read its directory for as long as the job lasts. Its retention begins when that ends.
-		run.Retention, run.Dirs, run.KeepChildren = wire.Unlimited, nil, true
-	}
-	s.send(v.node, agentwire.Command{Run: run})
 }
 
 func (s *State) stopChore(v *visit, why string) {
@@ -291,8 +279,4 @@ func (j *job) barredEverywhere(p *pool) (barred *visit) {
 		}
 	}
 	return barred
-}
-
-func timeLimitReached(limit wire.Duration) string {
-	return fmt.Sprintf("It reached its time limit of %s.", time.Duration(limit))
 }

@@ -45,12 +45,6 @@ func (s *State) PatchJob(id wire.JobID, patch wire.JobPatch) error {
 	return s.changeJob(j, spec, declared)
 }
 
-func setIfGiven[T any](field, value *T) {
-	if value != nil {
-		*field = *value
-	}
-}
-
 func (s *State) changeJob(j *job, spec wire.JobSpec, declared bool) error {
 	spec = clone(spec)
 	if err := validate.NormalizeJobUpdate(&spec, j.schedule != nil).First(); err != nil {

@@ -2,7 +2,6 @@ package batch
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -98,19 +97,6 @@ func (s *State) waitOf(j *job, key string) time.Duration {
 		return s.now.Sub(time.UnixMicro(parked.order))
 	}
 	return 0
-}
-
-// RunningTasks lists, in order, the folded names of a job's tasks that hold a slot.
-func (s *State) RunningTasks(id wire.JobID) (keys []string, err error) {
-	j, err := s.job(id)
-	if err != nil {
-		return nil, err
-	}
-	for _, t := range j.running {
-		keys = append(keys, t.key())
-	}
-	slices.Sort(keys)
-	return keys, nil
 }
 
 func (s *State) regionCensus(a *account) RegionCensus {

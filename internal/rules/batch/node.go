@@ -248,3 +248,8 @@ func (s *State) vacate(n *node, t *task) {
 		s.nodeChanged(n)
 	}
 }
+
+const (
+	// localAddress is every local node's.
+	localAddress = "127.0.0.1"
+)

@@ -88,38 +88,3 @@ func (s *State) bootDrainedNodes(p *pool) {
 		}
 	}
 }
-
-// imageVersion is what a node of the pool gets when it is imaged now.
-func (s *State) imageVersion(p *pool) string {
-	reference := p.Spec.VirtualMachineConfiguration.ImageReference
-	if image, err := s.regionOf(p.account).Image(reference); err == nil && reference.FollowsLatest() {
-		return image.LatestVersion
-	}
-	return reference.Version
-}
-
-// upgradeImages reimages one outdated node that is idle. The next waits until
-// that one has come up again, so an image that breaks the start task costs one node.
-func (s *State) upgradeImages(p *pool) {
-	p.outdated = false
-	image, err := s.regionOf(p.account).Image(p.Spec.VirtualMachineConfiguration.ImageReference)
-	if err != nil || !image.AutomaticUpgrade || !p.Spec.Declared.AutomaticOSUpgrade {
-		return
-	}
-	latest, last := s.imageVersion(p), p.nodes[p.Upgrading]
-	ready := last == nil || last.State.Usable()
-	p.outdated = p.index.byImage[latest] < len(p.nodes)
-	if !p.outdated || !ready && last.visibleState() != wire.NodeStartTaskFailed {
-		return
-	}
-	for _, n := range inOrder(p.nodes) {
-		if n.ImageVersion == latest {
-			continue
-		}
-		if state := n.visibleState(); ready && state == wire.NodeIdle || n == last && state == wire.NodeStartTaskFailed {
-			ready, p.Upgrading = false, n.ID
-			s.save(p)
-			s.beginBoot(n, wire.NodeReimaging)
-		}
-	}
-}

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"cmp"
+	"maps"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -56,4 +57,47 @@ func (s *State) LogRequest(id wire.PoolID, name string, upload wire.LogUpload) (
 	}
 	directory := n.pool.Spec.ID + "/" + n.ID + "/" + s.now.UTC().Format("20060102T150405.000Z")
 	return &agentwire.LogRequest{LogUpload: upload, Storage: n.pool.account.storageID(), Directory: directory}, nil
+}
+
+// Cleaning is what to ask of an account's nodes, to remove the directories of tasks that are not running.
+type Cleaning struct {
+	Dir   string
+	Nodes []string
+	// Skipped says which nodes cannot be asked, and why.
+	Skipped []string
+}
+
+// Cleaning finds the nodes that may have directories in the request's scope.
+func (s *State) Cleaning(id wire.AccountID, request wire.Clean) (Cleaning, error) {
+	a, err := s.account(id)
+	if err != nil {
+		return Cleaning{}, err
+	}
+	cleaning, nodes := Cleaning{Dir: workitemsDir}, map[string]*node{}
+	if request.Job == "" && request.Task == "" {
+		for _, p := range a.pools {
+			maps.Copy(nodes, p.nodes)
+		}
+	} else {
+		j, err := s.job(wire.JobID{Account: id, Name: request.Job})
+		if err != nil {
+			return Cleaning{}, err
+		}
+		cleaning.Dir, nodes = j.dir(), s.holders[j.Serial]
+		if request.Task != "" {
+			t, err := s.taskOf(j, request.Task)
+			if err != nil {
+				return Cleaning{}, err
+			}
+			cleaning.Dir = t.dir()
+		}
+	}
+	for _, n := range inOrder(nodes) {
+		if s.AgentCan(n.ID, agentwire.CleanCapability) {
+			cleaning.Nodes = append(cleaning.Nodes, n.ID)
+		} else {
+			cleaning.Skipped = append(cleaning.Skipped, "Node "+n.ID+" has an older agent, which is replaced once it runs no task.")
+		}
+	}
+	return cleaning, nil
 }

@@ -93,11 +93,3 @@ func (x *nodeIndex) count(n *node, change int) {
 		x.lost += change
 	}
 }
-
-// addCount keeps no key whose count is 0.
-func addCount[K comparable](counts map[K]int, key K, change int) {
-	counts[key] += change
-	if counts[key] == 0 {
-		delete(counts, key)
-	}
-}

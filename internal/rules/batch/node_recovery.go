@@ -132,11 +132,6 @@ func (s *State) abandonAttempts(n *node) {
 	}
 }
 
-func (s *State) abandonAttempt(t *task) {
-	s.send(s.nodes[t.Placed.Node], agentwire.Command{Stop: t.Attempt.Run})
-	s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
-}
-
 // removeOverdueNodes makes room for the replacements of lost nodes. A node for
 // which no zone has a replacement stays, since it may yet be heard again.
 func (s *State) removeOverdueNodes(p *pool) {

@@ -215,3 +215,32 @@ func TestWhatIsLostWithAConnectionIsSentAgain(t *testing.T) {
 	w.wantTasks("ended:success stopped:failure new:running")
 	w.equal("starts and processes", []int{len(w.agent.started), len(w.agent.runs)}, []int{3, 1})
 }
+
+func TestAPreemptedNodeGivesUpItsTasksAtOnceAndComesBackEmpty(t *testing.T) {
+	w := busyWorld(t, 0, "done a", spot(1))
+	w.finish("done", 0)
+	node := w.stage(wire.FaultSpec{Kind: wire.PreemptionFault}).Nodes[0]
+	w.wantTasks("a:active")
+	w.pass(10 * time.Minute)
+	w.wantNodes("preempted")
+
+	w.must(w.DeleteFault("preemption"))
+	w.wantTasks("a:running")
+	w.wantTries("a", 0, 1)
+	w.equal("directories", sortedKeys(w.agent.nodes[node].dirs), []string{"workitems/job/job-1/a"})
+	w.refused(errorOf(w.TaskFolder(w.taskID("done"))), wire.TaskFilesUnavailable)
+}
+
+func TestANodeThatWasPreemptedBeforeItBootedComesBackThoughItsHelloIsLost(t *testing.T) {
+	w := newWorld(t)
+	w.disconnect()
+	w.addPool("pool", 0, spot(1))
+	w.stage(wire.FaultSpec{Kind: wire.PreemptionFault})
+	w.restartEngine()
+	w.wantNodes("preempted")
+	w.equal("error", w.DeleteFault("preemption"), nil)
+	w.commit()
+	w.deliverCommands(len(w.inbox))
+	w.restartEngine()
+	w.wantNodes("idle")
+}

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 )
 
 // jobsPerNodeRecord bounds RetainedUntil, since a node's record is written for every task that it runs.
@@ -75,13 +77,6 @@ func (n *node) dataRetainedUntil() time.Time {
 	return last
 }
 
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
 func (s *State) forgetFiles(n *node, job int64) {
 	if r := n.retentions[job]; r != nil {
 		s.erase(r)
@@ -108,4 +103,18 @@ func (s *State) removeFilesOf(j *job) {
 	}
 	delete(s.holders, j.Serial)
 	s.retain(ids, j.dir(), time.Time{})
+}
+
+func (s *State) retain(nodes []string, dir string, until time.Time) {
+	byHost := map[string][]string{}
+	for _, id := range nodes {
+		byHost[s.HostOf(id)] = append(byHost[s.HostOf(id)], id)
+	}
+	for _, host := range slices.Sorted(maps.Keys(byHost)) {
+		if agent, command := s.agents[host], (agentwire.Command{Retain: &agentwire.Retain{Nodes: byHost[host], Dir: dir, Until: until}}); agent.session == "" {
+			agent.unsent = append(agent.unsent, command)
+		} else {
+			s.tell(agent, command)
+		}
+	}
 }

@@ -2,17 +2,13 @@ package batch
 
 import (
 	"reflect"
-	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 const (
 	startTaskDir = "startup"
-	// startStderrSize is how much of a failed start task's stderr is kept to explain it.
-	startStderrSize = 2 << 10
 )
 
 // sharedStartTask is a start task, stored once for all the nodes that started with it. It goes with the last.
@@ -79,14 +75,6 @@ func (s *State) beginStartTask(n *node) {
 	s.sendStartTask(n)
 }
 
-func (s *State) sendStartTask(n *node) {
-	args, _ := validate.SplitCommand(n.StartTask.CommandLine) // It was checked when it was set.
-	s.send(n, agentwire.Command{Run: &agentwire.Run{
-		ID: n.StartRun, Node: n.ID, Dir: startTaskDir, Args: args, Retention: wire.Unlimited, KeepChildren: true,
-		Environment: s.environment(n, n.StartTask.EnvironmentSettings), Staging: s.stagingFor(n, n.StartTask.ResourceFiles, nil, nil),
-	}})
-}
-
 func (s *State) finishStartTask(n *node, result *agentwire.RunResult) {
 	delete(s.startRuns, n.StartRun)
 	n.StartRun = 0
@@ -111,22 +99,4 @@ func (s *State) finishStartTask(n *node, result *agentwire.RunResult) {
 	default:
 		s.setNodeState(n, wire.NodeStartTaskFailed)
 	}
-}
-
-func stderrOfFailure(execution *wire.Execution, result *agentwire.RunResult) string {
-	if execution.Result != wire.Failure {
-		return ""
-	}
-	return endOf(result.Output.Stderr)
-}
-
-func endOf(stderr wire.Tail) string {
-	return strings.TrimSpace(strings.ToValidUTF8(string(stderr.Data[max(0, len(stderr.Data)-startStderrSize):]), ""))
-}
-
-func withStderr(text, stderr string) string {
-	if stderr == "" {
-		return text
-	}
-	return text + " The end of its stderr:\n" + stderr
 }

@@ -240,6 +240,8 @@ func (s *State) erasePool(p *pool) {
 	s.staleAccounts.add(p.account)
 }
 
-func (p *pool) resizeDeadline() time.Time {
-	return cmp.Or(p.RemovalTimeout, p.Spec.ResizeTimeout).After(p.Allocation.StateTransitionTime)
+func (p *pool) id() wire.PoolID { return wire.PoolID{Account: p.account.Spec.ID(), Name: p.Spec.ID} }
+
+func (p *pool) zonal() bool {
+	return p.Spec.VirtualMachineConfiguration.NodePlacement.Policy == wire.Zonal
 }

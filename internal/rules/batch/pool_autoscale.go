@@ -135,10 +135,3 @@ func (s *State) follow(p *pool, result autoscale.Result) {
 		s.retarget(p, dedicated, lowPriority, result.Deallocation)
 	}
 }
-
-func earliest(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
-}

@@ -67,26 +67,6 @@ func (s *State) sampleOf(p *pool) sample {
 	return taken
 }
 
-// listUnder moves the job among its account's jobsByPool. With no key, it takes it out.
-func (j *job) listUnder(poolKey string) {
-	byPool := j.account.jobsByPool
-	if j.listedUnder == poolKey || j.gone {
-		return
-	}
-	delete(byPool[j.listedUnder], j)
-	if len(byPool[j.listedUnder]) == 0 {
-		delete(byPool, j.listedUnder)
-	}
-	j.listedUnder = poolKey
-	if poolKey == "" {
-		return
-	}
-	if byPool[poolKey] == nil {
-		byPool[poolKey] = map[*job]bool{}
-	}
-	byPool[poolKey][j] = true
-}
-
 // startable counts the tasks that more nodes would help, so that no other keeps one alive.
 // A multi-instance task counts once for each node, as it does while it runs.
 func (j *job) startable(p *pool) (count int) {

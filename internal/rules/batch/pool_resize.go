@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
@@ -236,4 +237,8 @@ func chooseSurplus(nodes []*node, count int, inZone map[string]int, worth func(*
 		chosen = append(chosen, next)
 	}
 	return chosen
+}
+
+func (p *pool) resizeDeadline() time.Time {
+	return cmp.Or(p.RemovalTimeout, p.Spec.ResizeTimeout).After(p.Allocation.StateTransitionTime)
 }

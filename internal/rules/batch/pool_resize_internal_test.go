@@ -3,9 +3,6 @@ package batch
 import (
 	"strconv"
 	"testing"
-	"time"
-
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
 func TestShrinkingComparesEachNodeOnlyAFewTimes(t *testing.T) {
@@ -22,25 +19,5 @@ func TestShrinkingComparesEachNodeOnlyAFewTimes(t *testing.T) {
 	})
 	if len(chosen) != count-3 || inZone["0"] != 1 || inZone["1"] != 1 || looks > 50*count {
 		t.Errorf("%d looks chose %d nodes, and left %v", looks, len(chosen), inZone)
-	}
-}
-
-func TestTheJobQuotaPassesOverJobsThatHaveEnded(t *testing.T) {
-	const quota = 3
-	s, spec := New(Config{}, time.Now()), wire.NewAccountSpec()
-	spec.Name, spec.Location, spec.Quotas.ActiveJobs = "account", "eastus", quota
-	if err := s.AddAccount(spec, wire.Keys{}); err != nil {
-		t.Fatal(err)
-	}
-	for i := range 10 * quota {
-		job := wire.NewJobSpec()
-		job.ID, job.PoolInfo.PoolID, job.OnAllTasksComplete = strconv.Itoa(i), "pool", wire.TerminateJob
-		if err := s.AddJob(spec.ID(), job); err != nil {
-			t.Fatal(err)
-		}
-		s.Settle()
-		if walked := len(s.accounts[spec.ID()].maybeActive); walked > quota {
-			t.Fatalf("after %d jobs, the next check looks at %d", i+1, walked)
-		}
 	}
 }

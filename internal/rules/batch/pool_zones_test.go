@@ -117,3 +117,12 @@ func TestCallsFailOnlyWhileTheFirstZoneOfAFragileControlPlaneIsDown(t *testing.T
 	w.stage(zoneFault("2", wire.Crash))
 	w.must(w.Admit(accountID))
 }
+
+func TestRestrictedZonesGetNoNodeOfAUserSubscriptionAccount(t *testing.T) {
+	for mode, zone := range map[wire.AllocationMode]string{wire.BatchService: "1", wire.UserSubscription: "3"} {
+		w := newWorld(t, func(spec *wire.AccountSpec) { spec.PoolAllocationMode = mode })
+		w.declare(catalog.Declaration{VMSizes: map[string]catalog.SizeDeclaration{vmSize: {RestrictedZones: []string{"1", "2"}}}})
+		w.addPool("pool", 1)
+		w.wantZones(zone)
+	}
+}

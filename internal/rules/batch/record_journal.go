@@ -182,3 +182,12 @@ func clone[T any](value T) (copied T) {
 	_ = json.Unmarshal(encode(value), &copied) // It reads what it has just written.
 	return copied
 }
+
+func encodeTask(t *task) []byte {
+	if t.template == nil {
+		return encode(t)
+	}
+	stored := *t
+	stored.Spec = wire.TaskSpec{ID: t.Spec.ID, Constraints: t.Spec.Constraints}
+	return encode(&stored)
+}

@@ -1,7 +1,6 @@
 package batch_test
 
 import (
-	"encoding/json"
 	"path"
 	"testing"
 	"time"
@@ -9,22 +8,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
-
-// survivesRestart kills the engine, and checks that callers see what they saw before.
-func (w *world) survivesRestart(tasks ...string) {
-	w.t.Helper()
-	view := func() string {
-		seen := []any{w.Accounts(), w.Faults(), w.pool(), w.nodes(), get(w.Job(theJob)), get(w.TaskCounts(theJob))}
-		for _, name := range tasks {
-			seen = append(seen, w.task(name))
-		}
-		return string(get(json.Marshal(seen)))
-	}
-	before := view()
-	w.now = w.now.Add(time.Second)
-	w.restartEngine()
-	w.equal("what callers see", view(), before)
-}
 
 func TestATaskInEachStateGoesOnAfterARestart(t *testing.T) {
 	type row struct {

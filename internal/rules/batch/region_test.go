@@ -1,7 +1,6 @@
 package batch_test
 
 import (
-	"errors"
 	"testing"
 	"time"
 
@@ -13,15 +12,6 @@ type (
 	sizes  = map[string]catalog.SizeDeclaration
 	images = map[string]catalog.ImageDeclaration
 )
-
-// invalid checks that an operation was refused for one property's value.
-func (w *world) invalid(err error, property, message string) {
-	w.t.Helper()
-	w.refused(err, wire.InvalidPropertyValue)
-	refusal, _ := errors.AsType[*wire.Error](err)
-	w.equal("the property at fault", refusal.Property(), property)
-	w.contains(refusal.Message.Value, message)
-}
 
 func TestADeclaredRegionHostsAccountsAndStaysWhileItHasAny(t *testing.T) {
 	w := newWorld(t)

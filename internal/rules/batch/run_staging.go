@@ -2,10 +2,10 @@ package batch
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // stagingFor is what a run on a node needs moved, or nil if that is nothing.
@@ -42,19 +42,12 @@ func (t *task) checkpoint() wire.BlobID {
 	return wire.BlobID{Storage: t.job.account.storageID(), Container: t.Spec.Declared.Checkpoint.Container, Name: name}
 }
 
-func (a *account) refuseUnlinked(usesStorage bool) error {
-	if usesStorage && a.Spec.StorageAccountID == "" {
-		return validate.ErrNoStorage(a.Spec.ID(), "Containers that are given by name")
-	}
-	return nil
-}
-
-func contentsOf(files []wire.ResourceFile) []string {
-	var contents []string
-	for _, file := range files {
-		if file.Extra.SHA256 != "" {
-			contents = append(contents, file.Extra.SHA256)
+// IsCheckpoint reports whether a blob is the checkpoint of a task that is running.
+func (s *State) IsCheckpoint(id wire.BlobID) bool {
+	for _, t := range s.attempts {
+		if strings.Contains(id.Name, "/"+t.Spec.ID+"-") && t.checkpoint() == id { // The name comes first, as it takes no digest.
+			return true
 		}
 	}
-	return contents
+	return false
 }

@@ -1,16 +1,7 @@
-// Package batch holds the rules of accounts, pools, nodes, jobs and tasks.
-//
-// It does no I/O and reads no clock. A caller sets the time with Advance, calls
-// operations, lets Settle work out what follows, and collects the records to
-// save and the commands to send with TakeChanges. An operation that returns an
-// error has changed nothing. A State is not safe for concurrent use.
 package batch
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/google/btree"
@@ -19,8 +10,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/timeline"
 )
-
-const btreeDegree = 16
 
 // Archive reads back what has been committed. Completed and parked tasks live only there.
 type Archive interface {
@@ -180,80 +169,4 @@ func (s *State) newStamp() wire.Stamp {
 func (s *State) restamp(stamp *wire.Stamp) {
 	stamp.ETag = fmt.Sprintf("0x%X", s.nextSerial())
 	stamp.LastModified = s.now
-}
-
-// worklist is a set that keeps its order, so that the same calls give the same result.
-type worklist[T comparable] struct {
-	items  []T
-	listed map[T]bool
-}
-
-func (w *worklist[T]) add(item T) {
-	if w.listed == nil {
-		w.listed = map[T]bool{}
-	}
-	if !w.listed[item] {
-		w.listed[item] = true
-		w.items = append(w.items, item)
-	}
-}
-
-// drain visits and removes the items, and reports whether there were any.
-func (w *worklist[T]) drain(visit func(T)) bool {
-	items := w.items
-	w.items = nil
-	for _, item := range items {
-		delete(w.listed, item)
-		visit(item)
-	}
-	return len(items) > 0
-}
-
-// inOrder lists a map's values by key. The list stays whole while the map changes.
-func inOrder[K cmp.Ordered, V any](items map[K]V) []V {
-	values := make([]V, 0, len(items))
-	for _, key := range slices.Sorted(maps.Keys(items)) {
-		values = append(values, items[key])
-	}
-	return values
-}
-
-// Page asks for up to Size items whose folded ids come after After.
-type Page struct {
-	After string
-	Size  int
-}
-
-// Search is a Page of the tasks whose folded ids begin with Prefix.
-type Search struct {
-	Page
-	Prefix string
-	// Result, unless nil, is theirs. That of an unfinished task is empty.
-	Result *wire.Result
-}
-
-// pageOf sorts no more than twice a page at a time, so that a page of a long list costs one pass over it.
-func pageOf[V, W any](items map[string]V, page Page, present func(V) W) []W {
-	var keys []string
-	full, last := false, ""
-	trim := func() {
-		slices.Sort(keys)
-		if len(keys) > page.Size {
-			keys, full, last = keys[:page.Size], true, keys[page.Size]
-		}
-	}
-	for key := range items {
-		if key > page.After && (!full || key < last) {
-			keys = append(keys, key)
-		}
-		if len(keys)/2 > page.Size {
-			trim()
-		}
-	}
-	trim()
-	views := make([]W, len(keys))
-	for i, key := range keys {
-		views[i] = present(items[key])
-	}
-	return views
 }

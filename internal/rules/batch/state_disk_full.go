@@ -1,12 +1,5 @@
 package batch
 
-import (
-	"maps"
-
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-)
-
 // HoldStarts says whether no task may start, because the disk is full or commits fail.
 func (s *State) HoldStarts(hold bool) {
 	if hold == s.startsHeld {
@@ -52,47 +45,4 @@ func (l *commandList) TakeEarlyCommands() (early []AgentCommand) {
 // TakeEarlyCommands is that of the changes which have yet to be taken.
 func (s *State) TakeEarlyCommands() []AgentCommand {
 	return s.journal.TakeEarlyCommands()
-}
-
-// Cleaning is what to ask of an account's nodes, to remove the directories of tasks that are not running.
-type Cleaning struct {
-	Dir   string
-	Nodes []string
-	// Skipped says which nodes cannot be asked, and why.
-	Skipped []string
-}
-
-// Cleaning finds the nodes that may have directories in the request's scope.
-func (s *State) Cleaning(id wire.AccountID, request wire.Clean) (Cleaning, error) {
-	a, err := s.account(id)
-	if err != nil {
-		return Cleaning{}, err
-	}
-	cleaning, nodes := Cleaning{Dir: workitemsDir}, map[string]*node{}
-	if request.Job == "" && request.Task == "" {
-		for _, p := range a.pools {
-			maps.Copy(nodes, p.nodes)
-		}
-	} else {
-		j, err := s.job(wire.JobID{Account: id, Name: request.Job})
-		if err != nil {
-			return Cleaning{}, err
-		}
-		cleaning.Dir, nodes = j.dir(), s.holders[j.Serial]
-		if request.Task != "" {
-			t, err := s.taskOf(j, request.Task)
-			if err != nil {
-				return Cleaning{}, err
-			}
-			cleaning.Dir = t.dir()
-		}
-	}
-	for _, n := range inOrder(nodes) {
-		if s.AgentCan(n.ID, agentwire.CleanCapability) {
-			cleaning.Nodes = append(cleaning.Nodes, n.ID)
-		} else {
-			cleaning.Skipped = append(cleaning.Skipped, "Node "+n.ID+" has an older agent, which is replaced once it runs no task.")
-		}
-	}
-	return cleaning, nil
 }

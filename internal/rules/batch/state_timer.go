@@ -1,6 +1,8 @@
 package batch
 
-import "time"
+import (
+	"time"
+)
 
 // timer is a deadline. It is derived from its owner's record, never stored.
 type timer struct {
@@ -53,4 +55,18 @@ func (s *State) clearTimer(e *entity) {
 		s.timers.Delete(e.timer)
 		e.timer = nil
 	}
+}
+
+func earliest(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }

@@ -3,7 +3,6 @@ package batch
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
@@ -114,18 +113,9 @@ func (a *account) storageID() wire.StorageID {
 	return id
 }
 
-// Current reports whether a run has not been superseded, so that it may still write to storage.
-func (s *State) Current(run int64) bool {
-	t := s.attempts[run]
-	return t != nil && !t.gone
-}
-
-// IsCheckpoint reports whether a blob is the checkpoint of a task that is running.
-func (s *State) IsCheckpoint(id wire.BlobID) bool {
-	for _, t := range s.attempts {
-		if strings.Contains(id.Name, "/"+t.Spec.ID+"-") && t.checkpoint() == id { // The name comes first, as it takes no digest.
-			return true
-		}
+func (a *account) refuseUnlinked(usesStorage bool) error {
+	if usesStorage && a.Spec.StorageAccountID == "" {
+		return validate.ErrNoStorage(a.Spec.ID(), "Containers that are given by name")
 	}
-	return false
+	return nil
 }

@@ -76,3 +76,13 @@ func (s *State) ContentsInUse() map[wire.AccountID]map[string]bool {
 	}
 	return all
 }
+
+func contentsOf(files []wire.ResourceFile) []string {
+	var contents []string
+	for _, file := range files {
+		if file.Extra.SHA256 != "" {
+			contents = append(contents, file.Extra.SHA256)
+		}
+	}
+	return contents
+}

@@ -3,6 +3,7 @@ package batch
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -316,4 +317,10 @@ func (s *State) deleteTask(t *task) {
 // refuseTask says what the account lacks for a task.
 func (a *account) refuseTask(spec *wire.TaskSpec) error {
 	return cmp.Or(a.refuseUnlinked(wire.UsesStorage(spec)), a.refuseTokens(spec.AuthenticationTokenSettings))
+}
+
+func (j *job) taskKeys() []string {
+	keys := slices.AppendSeq(slices.AppendSeq(slices.Collect(maps.Keys(j.tasks)), maps.Keys(j.parked)), maps.Keys(j.completed))
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }

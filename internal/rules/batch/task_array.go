@@ -309,3 +309,8 @@ func (s *State) Array(id wire.ArrayID, withItems bool) (wire.Array, error) {
 	}
 	return view, nil
 }
+
+func (a *array) lists(name string) bool {
+	_, listed := a.Spec.Items[a.keyOf(name)]
+	return listed
+}

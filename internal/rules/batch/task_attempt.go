@@ -2,14 +2,11 @@ package batch
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // attempt is one run of a task. It holds its slots until the agent reports it
@@ -75,53 +72,6 @@ func (s *State) advanceAttempt(t *task) {
 		s.saveTask(t)
 		s.sendAttempt(nodes[0], t)
 	}
-}
-
-func (s *State) sendAttempt(n *node, t *task) {
-	run := s.runOf(n, t.job, t.Spec.ID, &t.definition().Program)
-	run.ID, run.Retention, run.Staging = t.Attempt.Run, t.Attempt.Retention, s.stagingOf(n, t)
-	if len(t.Spec.AuthenticationTokenSettings.Access) > 0 {
-		run.Environment = append(run.Environment, wire.NameValue{Name: "AZ_BATCH_AUTHENTICATION_TOKEN", Value: t.token()})
-	}
-	if h := t.job.hub; h != nil {
-		run.Environment, run.Grace = append(run.Environment, s.workerEnvironment(h, run.ID)...), workerGrace
-	}
-	if len(t.Subtasks) > 0 {
-		s.describeInstances(run, t, 0)
-	}
-	s.send(n, agentwire.Command{Run: run})
-}
-
-// runOf is what all the runs of a job have in common.
-func (s *State) runOf(n *node, j *job, name string, program *wire.Program) *agentwire.Run {
-	args, _ := validate.SplitCommand(program.CommandLine) // It was checked when it was added.
-	run := &agentwire.Run{
-		Node: n.ID, Dir: j.taskDir(name), Args: args,
-		Environment: s.environment(n, j.Spec.CommonEnvironmentSettings, program.EnvironmentSettings, []wire.NameValue{
-			{Name: "AZ_BATCH_JOB_ID", Value: j.Spec.ID},
-			{Name: "AZ_BATCH_TASK_ID", Value: name},
-		}),
-	}
-	if preparation := j.Spec.JobPreparationTask; preparation != nil {
-		dir := j.taskDir(preparation.ID)
-		run.Dirs = []wire.NameValue{{Name: "AZ_BATCH_JOB_PREP_DIR", Value: dir}, {Name: "AZ_BATCH_JOB_PREP_WORKING_DIR", Value: dir + "/wd"}}
-	}
-	return run
-}
-
-// environment lists a run's variables. Of two with one name, the later wins.
-func (s *State) environment(n *node, settings ...[]wire.NameValue) []wire.NameValue {
-	account := n.pool.account.Spec
-	return append(slices.Concat(settings...),
-		wire.NameValue{Name: "AZ_BATCH_ACCOUNT_NAME", Value: account.Name},
-		wire.NameValue{Name: "AZ_BATCH_ACCOUNT_URL", Value: s.config.Endpoint + "/"},
-		wire.NameValue{Name: "AZ_BATCH_POOL_ID", Value: n.pool.Spec.ID},
-		wire.NameValue{Name: "AZ_BATCH_NODE_ID", Value: n.ID},
-		wire.NameValue{Name: "AZ_BATCH_NODE_IS_DEDICATED", Value: strconv.FormatBool(n.Dedicated)},
-		wire.NameValue{Name: "BATCHHUB_LOCATION", Value: account.Location},
-		wire.NameValue{Name: "BATCHHUB_ZONE", Value: n.Zone},
-		wire.NameValue{Name: "BATCHHUB_IMAGE_VERSION", Value: n.ImageVersion},
-	)
 }
 
 func (s *State) requeueRunning(t *task) {
@@ -232,29 +182,13 @@ func (s *State) complete(t *task, result *agentwire.RunResult) {
 	s.justCompleted.add(t)
 }
 
-// deservesRetry is true only of a non-zero exit.
-func deservesRetry(result *agentwire.RunResult, used, limit int) bool {
-	return result.Failure == nil && result.ExitCode != 0 && (limit == wire.NoLimit || used < limit)
+// Current reports whether a run has not been superseded, so that it may still write to storage.
+func (s *State) Current(run int64) bool {
+	t := s.attempts[run]
+	return t != nil && !t.gone
 }
 
-func conclude(execution *wire.Execution, result *agentwire.RunResult, now time.Time) {
-	execution.EndTime, execution.Result, execution.FailureInfo = now, wire.Failure, result.Failure
-	if result.Failure != nil {
-		return
-	}
-	execution.ExitCode = new(result.ExitCode)
-	exited := fmt.Sprintf("It exited with code %d.", result.ExitCode)
-	switch {
-	case result.UploadFailure != nil:
-		execution.FailureInfo = new(*result.UploadFailure)
-		execution.FailureInfo.Message = exited + " " + result.UploadFailure.Message
-	case result.ExitCode != 0:
-		execution.FailureInfo = &wire.FailureInfo{Category: wire.UserError, Code: wire.FailureExitCode, Message: exited}
-	default:
-		execution.Result = wire.Success
-	}
-}
-
-func endedBecause(why string) *wire.FailureInfo {
-	return &wire.FailureInfo{Category: wire.UserError, Code: wire.TaskEnded, Message: why}
+func (s *State) abandonAttempt(t *task) {
+	s.send(s.nodes[t.Placed.Node], agentwire.Command{Stop: t.Attempt.Run})
+	s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
 }

@@ -1,12 +1,9 @@
 package batch_test
 
 import (
-	"slices"
 	"strconv"
 	"testing"
 	"time"
-
-	"pgregory.net/rapid"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
@@ -47,53 +44,45 @@ func TestAnArrayKeepsWhatItInheritedThroughARestartAndWaitsForANamesake(t *testi
 	w.wantTasks("part-2:running")
 }
 
-// The model knows each range as a list of numbers. A waiter's range is met when all have succeeded, and stays met
-// when one is deleted then, until a task of the range is added.
-func TestRangesAreMetExactlyWhenAllTheirNumbersAre(t *testing.T) {
-	const numbers = 7
-	rapid.Check(t, func(t *rapid.T) {
-		w := busyWorld(t, numbers, "")
-		type waiter struct {
-			wire.Range
-			inherited bool
-		}
-		var waiters []*waiter
-		var states [numbers]string
-		whole := func(r wire.Range) bool {
-			return !slices.ContainsFunc(states[r.Start:r.End+1], func(state string) bool { return state != "succeeded" })
-		}
-		for range 25 {
-			number := rapid.IntRange(0, numbers-1).Draw(t, "number")
-			name := strconv.Itoa(number)
-			switch action := rapid.SampledFrom([]string{"advance", "advance", "wait", "delete", "restart"}).Draw(t, "do"); {
-			case action == "restart":
-				w.restartEngine()
-			case action == "wait":
-				span := wire.Range{Start: number, End: rapid.IntRange(number, numbers-1).Draw(t, "end")}
-				w.addTask("w"+strconv.Itoa(len(waiters)), afterRange(span.Start, span.End), after("never"))
-				waiters = append(waiters, &waiter{Range: span})
-			case states[number] == "":
-				w.addTask(name)
-				states[number] = "running"
-				for _, other := range waiters {
-					other.inherited = other.inherited && !other.Holds(number)
-				}
-			case action == "delete":
-				for _, other := range waiters {
-					other.inherited = other.inherited || other.Holds(number) && whole(other.Range)
-				}
-				w.must(w.DeleteTask(w.taskID(name)))
-				states[number] = ""
-			case states[number] == "running":
-				w.finish(name, 0)
-				states[number] = "succeeded"
-			}
-		}
-		w.addTask("never", command("true"))
-		for i, other := range waiters {
-			task := w.task("w" + strconv.Itoa(i))
-			waits := task.State == wire.TaskActive && task.Extra.Waiting.Reason == wire.WaitDependency
-			w.equal("task "+task.ID+" waits", waits, !other.inherited && !whole(other.Range))
-		}
-	})
+func TestATaskWaitsUntilAllItsDependenciesHaveSucceeded(t *testing.T) {
+	w := busyWorld(t, 3, "a")
+	w.addTask("c", after("A", "b"))
+	w.wantWait("c", wire.WaitDependency, wire.Stalled, "b, which does not exist")
+	w.addTask("b")
+	w.addTask("d", after("c"))
+	w.finish("a", 0)
+	w.wantWait("c", wire.WaitDependency, wire.Moving, "b, which has not finished")
+	w.finish("b", 1)
+	w.wantWait("d", wire.WaitDependency, wire.Blocked, "c and so on b, which failed")
+	w.must(w.ReactivateTask(w.taskID("b")))
+	w.finish("b", 0)
+	w.wantTasks("c:running d:active")
+}
+
+func TestADependencyOnAnArrayIsOnAllItsTasks(t *testing.T) {
+	w := busyWorld(t, 3, "")
+	w.must(errorOf(w.PutArray(theJob, wire.ArrayPut{ArraySpec: wire.ArraySpec{Template: taskSpec("map"), Items: map[string]string{"x": "", "y": ""}}})))
+	w.addTask("reduce", after("map"))
+	w.finish("map-x", 0)
+	w.restartEngine()
+	w.wantTasks("map-y:running reduce:active")
+	w.finish("map-y", 0)
+	w.wantTasks("reduce:running")
+}
+
+func TestADependencyThatSucceededStaysMetWhenItIsDeleted(t *testing.T) {
+	w := busyWorld(t, 2, "a b")
+	w.addTask("c", after("a", "b"))
+	w.finish("a", 0)
+	w.must(w.DeleteTask(w.taskID("a")))
+	w.restartEngine()
+	w.finish("b", 0)
+	w.wantTasks("c:running")
+}
+
+func TestACycleOfDependenciesIsNamed(t *testing.T) {
+	w := busyWorld(t, 1, "")
+	w.addTask("a", after("b"))
+	w.addTask("b", after("a"))
+	w.wantWait("a", wire.WaitDependency, wire.Blocked, "cycle")
 }

@@ -1,7 +1,6 @@
 package batch_test
 
 import (
-	"math"
 	"testing"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
@@ -18,10 +17,6 @@ func onExit(conditions wire.ExitConditions) func(*wire.TaskSpec) {
 
 func onCode(code int, options wire.ExitOptions) wire.ExitConditions {
 	return wire.ExitConditions{ExitCodes: []wire.ExitCode{{Code: code, ExitOptions: options}}}
-}
-
-func afterRange(start, end int) func(*wire.TaskSpec) {
-	return func(spec *wire.TaskSpec) { spec.DependsOn.TaskIDRanges = []wire.Range{{Start: start, End: end}} }
 }
 
 func (w *world) wantEnded(job wire.JobID, reason string) {
@@ -122,38 +117,4 @@ func TestBadExitConditionsAndRangesAreRefused(t *testing.T) {
 	w.invalid(w.tryTask("a", afterRange(2, 1)), "dependsOn.taskIdRanges", "holds no number")
 	w.invalid(w.tryTask("a", afterRange(-1, 1)), "dependsOn.taskIdRanges", "out of range")
 	w.invalid(w.tryTask("02", afterRange(1, 3)), "dependsOn.taskIdRanges", "could never start")
-}
-
-func TestARangeWaitsForEachNumberInAnySpelling(t *testing.T) {
-	w := busyWorld(t, 4, "1 01 002")
-	w.addTask("merge", afterRange(1, 3))
-	w.addTask("vast", afterRange(1, math.MaxInt32))
-	w.finish("1", 0)
-	w.finish("01", 0)
-	w.finish("002", 1)
-	w.wantWait("merge", wire.WaitDependency, wire.Blocked, "002, which failed")
-	w.must(w.ReactivateTask(w.taskID("002")))
-	w.finish("002", 0)
-	w.survivesRestart("merge", "vast")
-	w.wantWait("merge", wire.WaitDependency, wire.Stalled, "3, which does not exist")
-	w.addTask("3", command("false"), onExit(onCode(1, satisfy)))
-	w.addTask("late", afterRange(2, 3))
-	w.wantTasks("merge:running late:running vast:active")
-}
-
-func TestAMetRangeOutlastsADeletedTaskAndWaitsForItsNamesake(t *testing.T) {
-	each(t, map[string]string{"deleted": "merge:running", "replaced": "1:running merge:active"}, func(t *testing.T, then string) {
-		w := busyWorld(t, 2, "1 2")
-		w.addTask("merge", afterRange(1, 2))
-		w.must(w.DisableJob(theJob, wire.Wait))
-		w.finish("1", 0)
-		w.finish("2", 0)
-		w.must(w.DeleteTask(w.taskID("1")))
-		w.restartEngine()
-		if then != "merge:running" {
-			w.addTask("1")
-		}
-		w.must(w.EnableJob(theJob))
-		w.wantTasks(then)
-	})
 }

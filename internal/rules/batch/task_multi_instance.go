@@ -2,19 +2,11 @@ package batch
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-)
-
-const (
-	// localAddress is every local node's. mpiPort is the one that Batch names with the first.
-	localAddress = "127.0.0.1"
-	mpiPort      = "6000"
 )
 
 // subtask is the coordination command of a multi-instance task on one of its nodes. The first is the task's own node.
@@ -56,32 +48,6 @@ func (s *State) coordinate(t *task) bool {
 		}
 	}
 	return !slices.ContainsFunc(t.Subtasks, func(part subtask) bool { return part.Result != wire.Success })
-}
-
-func (s *State) sendSubtask(t *task, i int) {
-	n, several := s.nodes[t.Subtasks[i].Node], t.Spec.MultiInstanceSettings
-	run := s.runOf(n, t.job, t.Spec.ID, &wire.Program{CommandLine: several.CoordinationCommandLine, EnvironmentSettings: t.definition().EnvironmentSettings})
-	run.ID, run.Dir, run.Retention, run.KeepChildrenUntilForgotten = t.Subtasks[i].Run, t.subtaskDir(i), wire.Unlimited, true
-	run.Staging = s.stagingFor(n, several.CommonResourceFiles, nil, t.Spec.ApplicationPackageReferences)
-	s.describeInstances(run, t, i)
-	s.send(n, agentwire.Command{Run: run})
-}
-
-func (s *State) describeInstances(run *agentwire.Run, t *task, i int) {
-	var hosts []string
-	widths := strconv.Itoa(len(t.Subtasks))
-	for _, n := range s.nodesOf(t) {
-		hosts, widths = append(hosts, n.address()), fmt.Sprint(widths, " ", n.address(), " ", s.sizeOf(n.pool).Cores)
-	}
-	run.Dirs = append(run.Dirs, wire.NameValue{Name: "AZ_BATCH_TASK_SHARED_DIR", Value: t.subtaskDir(i) + "/wd"})
-	run.Environment = append(run.Environment,
-		wire.NameValue{Name: "AZ_BATCH_IS_CURRENT_NODE_MASTER", Value: strconv.FormatBool(i == 0)},
-		wire.NameValue{Name: "AZ_BATCH_MASTER_NODE", Value: hosts[0] + ":" + mpiPort},
-		wire.NameValue{Name: "AZ_BATCH_HOST_LIST", Value: strings.Join(hosts, ",")},
-		wire.NameValue{Name: "AZ_BATCH_NODE_LIST", Value: strings.Join(hosts, ";")},
-		wire.NameValue{Name: "CCP_NODES", Value: widths},
-		wire.NameValue{Name: "BATCHHUB_INSTANCE", Value: strconv.Itoa(i)},
-	)
 }
 
 // finishSubtask fails, or retries, the whole task if one part fails.

@@ -74,15 +74,6 @@ func (s *State) releaseTemplate(t *task) {
 	}
 }
 
-func encodeTask(t *task) []byte {
-	if t.template == nil {
-		return encode(t)
-	}
-	stored := *t
-	stored.Spec = wire.TaskSpec{ID: t.Spec.ID, Constraints: t.Spec.Constraints}
-	return encode(&stored)
-}
-
 // attach completes a decoded task with what it shares.
 func (t *task) attach(j *job) error {
 	t.job = j

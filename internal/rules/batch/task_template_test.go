@@ -88,22 +88,14 @@ func TestTheOtherSideOfAFailoverStoresATemplateOnceToo(t *testing.T) {
 	}
 }
 
-func TestAPoolsNodesShareOneStoredStartTask(t *testing.T) {
-	starting := func(letter string) *wire.StartTask {
-		return &wire.StartTask{Program: wire.Program{CommandLine: "true", ResourceFiles: largeFile(letter)}}
+func TestEachTaskOfAnArrayFetchesTheBlobsOfItsOwnItem(t *testing.T) {
+	w, template := busyWorld(t, 0, ""), taskSpec("map")
+	for _, prefix := range []string{"in/$BATCHHUB_ITEM", "${BATCHHUB_ITEM}.meta", "$shared/"} {
+		template.ResourceFiles = append(template.ResourceFiles, wire.ResourceFile{StorageContainerURL: "http://127.0.0.1/in", BlobPrefix: prefix})
 	}
-	w := busyWorld(t, 5, "", func(spec *wire.PoolSpec) { spec.StartTask = starting("a") })
-	w.equal("copies, with the pool's own", w.storedCopies(), 2)
-	w.must(w.PatchPool(thePool, wire.PoolPatch{StartTask: starting("b")}))
-	w.restartEngine()
-	w.equal("the start task that a node ran", w.nodes()[0].StartTask, starting("a"))
-
-	w.store.written = 0
-	w.addTask("a", command("true"))
-	w.equal("copies written for a task", w.store.written/largeContent, 0)
-	for _, n := range w.nodes() {
-		w.must(w.RebootNode(thePool, n.ID, ""))
+	w.must(errorOf(w.PutArray(theJob, wire.ArrayPut{ArraySpec: wire.ArraySpec{Template: template, Items: map[string]string{"x": "a b", "y": "c"}}})))
+	for task, want := range map[string]string{"map-x": "in/a b,a b.meta,$shared/", "map-y": "in/c,c.meta,$shared/"} {
+		files := w.task(task).ResourceFiles
+		w.equal(task, files[0].BlobPrefix+","+files[1].BlobPrefix+","+files[2].BlobPrefix, want)
 	}
-	w.equal("the start task after a reboot", w.nodes()[0].StartTask, starting("b"))
-	w.equal("copies after that", w.storedCopies(), 2)
 }

@@ -1,0 +1,32 @@
+package batch
+
+import (
+	"slices"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
+)
+
+// Suspend starts nothing more and stops every local task, to be queued again. Those of remote nodes run on.
+func (s *State) Suspend() {
+	s.suspended = true
+	s.sendImpairments(LocalHost)
+	for _, t := range s.localAttempts() {
+		s.requeueRunning(t)
+	}
+}
+
+func (s *State) localAttempts() []*task {
+	return slices.DeleteFunc(inOrder(s.attempts), func(t *task) bool { return s.nodes[t.Placed.Node].Remote })
+}
+
+// Quiet reports whether no local task is running.
+func (s *State) Quiet() bool {
+	return len(s.localAttempts()) == 0
+}
+
+// DismissAgent tells the local agent to exit. The next one boots the nodes again.
+func (s *State) DismissAgent() {
+	if agent := s.agents[LocalHost]; agent.session != "" {
+		s.tell(agent, agentwire.Command{Exit: true})
+	}
+}

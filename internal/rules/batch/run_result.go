@@ -1,0 +1,64 @@
+package batch
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const (
+	// startStderrSize is how much of a failed start task's stderr is kept to explain it.
+	startStderrSize = 2 << 10
+)
+
+// deservesRetry is true only of a non-zero exit.
+func deservesRetry(result *agentwire.RunResult, used, limit int) bool {
+	return result.Failure == nil && result.ExitCode != 0 && (limit == wire.NoLimit || used < limit)
+}
+
+func conclude(execution *wire.Execution, result *agentwire.RunResult, now time.Time) {
+	execution.EndTime, execution.Result, execution.FailureInfo = now, wire.Failure, result.Failure
+	if result.Failure != nil {
+		return
+	}
+	execution.ExitCode = new(result.ExitCode)
+	exited := fmt.Sprintf("It exited with code %d.", result.ExitCode)
+	switch {
+	case result.UploadFailure != nil:
+		execution.FailureInfo = new(*result.UploadFailure)
+		execution.FailureInfo.Message = exited + " " + result.UploadFailure.Message
+	case result.ExitCode != 0:
+		execution.FailureInfo = &wire.FailureInfo{Category: wire.UserError, Code: wire.FailureExitCode, Message: exited}
+	default:
+		execution.Result = wire.Success
+	}
+}
+
+func endedBecause(why string) *wire.FailureInfo {
+	return &wire.FailureInfo{Category: wire.UserError, Code: wire.TaskEnded, Message: why}
+}
+
+func timeLimitReached(limit wire.Duration) string {
+	return fmt.Sprintf("It reached its time limit of %s.", time.Duration(limit))
+}
+
+func stderrOfFailure(execution *wire.Execution, result *agentwire.RunResult) string {
+	if execution.Result != wire.Failure {
+		return ""
+	}
+	return endOf(result.Output.Stderr)
+}
+
+func endOf(stderr wire.Tail) string {
+	return strings.TrimSpace(strings.ToValidUTF8(string(stderr.Data[max(0, len(stderr.Data)-startStderrSize):]), ""))
+}
+
+func withStderr(text, stderr string) string {
+	if stderr == "" {
+		return text
+	}
+	return text + " The end of its stderr:\n" + stderr
+}

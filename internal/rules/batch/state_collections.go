@@ -1,0 +1,59 @@
+package batch
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+const btreeDegree = 16
+
+// worklist is a set that keeps its order, so that the same calls give the same result.
+type worklist[T comparable] struct {
+	items  []T
+	listed map[T]bool
+}
+
+func (w *worklist[T]) add(item T) {
+	if w.listed == nil {
+		w.listed = map[T]bool{}
+	}
+	if !w.listed[item] {
+		w.listed[item] = true
+		w.items = append(w.items, item)
+	}
+}
+
+// drain visits and removes the items, and reports whether there were any.
+func (w *worklist[T]) drain(visit func(T)) bool {
+	items := w.items
+	w.items = nil
+	for _, item := range items {
+		delete(w.listed, item)
+		visit(item)
+	}
+	return len(items) > 0
+}
+
+// inOrder lists a map's values by key. The list stays whole while the map changes.
+func inOrder[K cmp.Ordered, V any](items map[K]V) []V {
+	values := make([]V, 0, len(items))
+	for _, key := range slices.Sorted(maps.Keys(items)) {
+		values = append(values, items[key])
+	}
+	return values
+}
+
+// addCount keeps no key whose count is 0.
+func addCount[K comparable](counts map[K]int, key K, change int) {
+	counts[key] += change
+	if counts[key] == 0 {
+		delete(counts, key)
+	}
+}
+
+func setIfGiven[T any](field, value *T) {
+	if value != nil {
+		*field = *value
+	}
+}

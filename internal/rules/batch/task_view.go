@@ -1,0 +1,100 @@
+package batch
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// Task reads a task, and gives the serial under which its output is stored.
+func (s *State) Task(id wire.TaskID) (wire.Task, int64, error) {
+	t, err := s.task(id)
+	if err != nil {
+		return wire.Task{}, 0, err
+	}
+	return s.presentTask(t, explain(t.job)), t.Serial, nil
+}
+
+// StoredTasks is a page of a job's tasks, decoded without holding the State.
+type StoredTasks []*task
+
+// DecodeTasks reads the data of task records.
+func DecodeTasks(id wire.JobID, records [][]byte) (StoredTasks, error) {
+	tasks := make(StoredTasks, len(records))
+	for i, data := range records {
+		if err := json.Unmarshal(data, &tasks[i]); err != nil {
+			return nil, fmt.Errorf("reading a task of job %s: %w", id.Name, err)
+		}
+	}
+	return tasks, nil
+}
+
+// ErrPageOutdated says that a task was deleted, with its template, after it was read. Read the page again.
+var ErrPageOutdated = errors.New("the tasks have changed since they were read")
+
+// PresentTasks completes stored tasks with what only the live state knows.
+func (s *State) PresentTasks(id wire.JobID, tasks StoredTasks) ([]wire.Task, error) {
+	j, err := s.job(id)
+	if err != nil {
+		return nil, err
+	}
+	why := explain(j)
+	views := make([]wire.Task, len(tasks))
+	for i, t := range tasks {
+		if live := j.tasks[t.key()]; live != nil {
+			t = live
+		} else if t.attach(j) != nil {
+			return nil, ErrPageOutdated
+		}
+		views[i] = s.presentTask(t, why)
+	}
+	return views, nil
+}
+
+func (s *State) presentTask(t *task, why *explainer) wire.Task {
+	view := wire.Task{
+		TaskSpec: *t.definition(), Stamp: t.Stamp, Lifecycle: t.Lifecycle, URL: s.taskURL(t), ExecutionInfo: t.Execution,
+		Extra: wire.TaskExtra{
+			TaskDeclaration: t.Spec.Declared, Zone: t.Placed.Zone, Satisfies: t.Satisfies, InheritsRetryCount: t.Spec.Constraints.MaxTaskRetryCount == nil,
+		},
+	}
+	view.Constraints.MaxTaskRetryCount = new(t.retryLimit())
+	if a := t.array(); a != nil {
+		view.Extra.Array = a.Spec.Template.ID
+	}
+	if t.State == wire.TaskActive {
+		view.Extra.Waiting = why.task(t)
+	}
+	if t.Attempt != nil && t.Attempt.Held && (len(t.Subtasks) == 0 || t.Subtasks[0].Run == 0) {
+		view.State = wire.TaskPreparing
+	}
+	view.Stats = &wire.TaskStats{URL: view.URL + "/stats", StartTime: t.CreationTime, LastUpdateTime: t.StateTransitionTime, Effort: t.Effort}
+	if t.Placed.Node != "" {
+		view.Stats.WaitTime = wire.Duration(max(0, t.Execution.StartTime.Sub(t.CreationTime)))
+		view.NodeInfo = s.nodeInfo(t.Placed, t.dir())
+	}
+	return view
+}
+
+func (s *State) nodeInfo(at placement, dir string) *wire.NodeInfo {
+	url := s.nodeURL(at.Pool, at.Node)
+	return &wire.NodeInfo{PoolID: at.Pool, NodeID: at.Node, NodeURL: url, AffinityID: at.Node, TaskRootDirectory: dir, TaskRootDirectoryURL: url + "/files/" + dir}
+}
+
+func (s *State) taskURL(t *task) string { return s.jobURL(t.job) + "/tasks/" + t.Spec.ID }
+
+// RunningTasks lists, in order, the folded names of a job's tasks that hold a slot.
+func (s *State) RunningTasks(id wire.JobID) (keys []string, err error) {
+	j, err := s.job(id)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range j.running {
+		keys = append(keys, t.key())
+	}
+	slices.Sort(keys)
+	return keys, nil
+}
