@@ -25,7 +25,7 @@ type account struct {
 	jobs      map[string]*job
 	schedules map[string]*schedule
 	hubs      map[string]*taskHub
-	packages  map[string]*pack
+	packages  map[string]*applicationPackage
 	tally     timeline.Tally
 	// startsHeld is the State's, for saying why a task waits.
 	startsHeld *bool
@@ -41,10 +41,10 @@ type account struct {
 
 func (s *State) linkAccount(a *account) {
 	a.pools, a.jobs, a.queues = map[string]*pool{}, map[string]*job{}, map[string]*btree.BTreeG[queueEntry]{}
-	a.schedules, a.hubs, a.packages = map[string]*schedule{}, map[string]*taskHub{}, map[string]*pack{}
+	a.schedules, a.hubs, a.packages = map[string]*schedule{}, map[string]*taskHub{}, map[string]*applicationPackage{}
 	a.startsHeld = &s.startsHeld
 	a.jobsByPool, a.autoPools, a.maybeActive = map[string]map[*job]bool{}, map[int64][]*pool{}, map[string]bool{}
-	s.accounts[a.Spec.ID()], s.used = a, true
+	s.accounts[a.Spec.ID()], s.everUsed = a, true
 	s.staleAccounts.add(a)
 }
 
@@ -55,7 +55,7 @@ func (s *State) account(id wire.AccountID) (*account, error) {
 	return nil, wire.Errorf(wire.AccountNotFound, "Account %s does not exist.", id)
 }
 
-func (s *State) openAccount(id wire.AccountID) (*account, error) {
+func (s *State) writableAccount(id wire.AccountID) (*account, error) {
 	a, err := s.account(id)
 	if err == nil && a.Deleting {
 		return nil, wire.Errorf(wire.AccountBeingDeleted, "Account %s is being deleted.", id)
@@ -68,7 +68,7 @@ func (s *State) regionOf(a *account) *catalog.Region {
 	return region
 }
 
-func (s *State) checkAccount(spec *wire.AccountSpec) error {
+func (s *State) normalizeAccount(spec *wire.AccountSpec) error {
 	if err := cmp.Or(validate.NormalizeAccount(spec).First(), validate.AccountRegion(spec, s.catalog).First()); err != nil {
 		return err
 	}
@@ -81,11 +81,11 @@ func (s *State) checkAccount(spec *wire.AccountSpec) error {
 
 // AddAccount makes an account with the given keys.
 func (s *State) AddAccount(spec wire.AccountSpec, keys wire.Keys) error {
-	if err := s.checkAccount(&spec); err != nil {
+	if err := s.normalizeAccount(&spec); err != nil {
 		return err
 	}
 	if s.accounts[spec.ID()] != nil {
-		if _, err := s.openAccount(spec.ID()); err != nil {
+		if _, err := s.writableAccount(spec.ID()); err != nil {
 			return err
 		}
 		return wire.Errorf(wire.AccountExists, "Account %s exists already.", spec.ID()).About("name")
@@ -98,10 +98,10 @@ func (s *State) AddAccount(spec wire.AccountSpec, keys wire.Keys) error {
 
 // UpdateAccount replaces an account's settings. A lower quota removes no node.
 func (s *State) UpdateAccount(spec wire.AccountSpec) error {
-	if err := s.checkAccount(&spec); err != nil {
+	if err := s.normalizeAccount(&spec); err != nil {
 		return err
 	}
-	a, err := s.openAccount(spec.ID())
+	a, err := s.writableAccount(spec.ID())
 	if err != nil {
 		return err
 	}
@@ -113,14 +113,14 @@ func (s *State) UpdateAccount(spec wire.AccountSpec) error {
 	spec.CreationID = a.Spec.CreationID
 	a.Spec = spec
 	s.save(a)
-	s.roomFreed = true
+	s.capacityFreed = true
 	return nil
 }
 
 // RenewKey replaces one of an account's keys.
 func (s *State) RenewKey(id wire.AccountID, name wire.KeyName, key string) error {
 	p := validate.NormalizeKeyName(&name)
-	a, err := s.openAccount(id)
+	a, err := s.writableAccount(id)
 	if err = cmp.Or(err, p.First()); err != nil {
 		return err
 	}
@@ -178,7 +178,7 @@ func (s *State) Account(id wire.AccountID) (wire.Account, error) {
 	if err != nil {
 		return wire.Account{}, err
 	}
-	view := s.presentAccount(a)
+	view := s.accountView(a)
 	view.Keys = a.Keys
 	return view, nil
 }
@@ -187,7 +187,7 @@ func (s *State) Account(id wire.AccountID) (wire.Account, error) {
 func (s *State) Accounts() []wire.Account {
 	views := []wire.Account{}
 	for _, a := range s.accountsInOrder() {
-		views = append(views, s.presentAccount(a))
+		views = append(views, s.accountView(a))
 	}
 	return views
 }
@@ -196,7 +196,7 @@ func (s *State) accountsInOrder() []*account {
 	return slices.SortedFunc(maps.Values(s.accounts), func(a, b *account) int { return cmp.Compare(a.Spec.ID().String(), b.Spec.ID().String()) })
 }
 
-func (s *State) presentAccount(a *account) wire.Account {
+func (s *State) accountView(a *account) wire.Account {
 	view := wire.Account{
 		AccountSpec: a.Spec, Endpoint: s.config.Endpoint, Deleting: a.Deleting,
 		QuotaUse: s.coreUse(a), SubscriptionCoresUsed: s.subscriptionCoresUsed(a.Spec.Location),
@@ -204,7 +204,7 @@ func (s *State) presentAccount(a *account) wire.Account {
 	if outage := s.outage(a.Spec.Location); outage != nil {
 		view.Outage = outage.Message.Value
 	}
-	view.QuotaUse.Pools, view.QuotaUse.ActiveJobs = len(a.pools), a.activeJobs()
+	view.QuotaUse.Pools, view.QuotaUse.ActiveJobs = len(a.pools), a.pruneAndCountActiveJobs()
 	for _, j := range a.jobs {
 		if j.hub == nil {
 			view.TaskCounts = view.TaskCounts.Plus(j.counts)

@@ -14,8 +14,8 @@ const (
 	maxPackageVersions = 40
 )
 
-// pack is one version of an application.
-type pack struct {
+// applicationPackage is one version of an application.
+type applicationPackage struct {
 	entity
 	Account int64        `json:"account"`
 	Spec    wire.Package `json:"spec"`
@@ -23,15 +23,15 @@ type pack struct {
 
 func packageKey(name, version string) string { return wire.Fold(name + "/" + version) }
 
-func (a *account) linkPackage(p *pack) {
+func (a *account) linkPackage(p *applicationPackage) {
 	a.packages[packageKey(p.Spec.Name, p.Spec.Version)] = p
 }
 
-func (a *account) versionsOf(name string) []*pack {
-	return slices.DeleteFunc(inOrder(a.packages), func(p *pack) bool { return !strings.EqualFold(p.Spec.Name, name) })
+func (a *account) versionsOf(name string) []*applicationPackage {
+	return slices.DeleteFunc(inOrder(a.packages), func(p *applicationPackage) bool { return !strings.EqualFold(p.Spec.Name, name) })
 }
 
-func (s *State) pack(id wire.PackageID) (*account, *pack, error) {
+func (s *State) applicationPackage(id wire.PackageID) (*account, *applicationPackage, error) {
 	a, err := s.account(id.Account)
 	if err != nil {
 		return nil, nil, err
@@ -44,7 +44,7 @@ func (s *State) pack(id wire.PackageID) (*account, *pack, error) {
 
 // PackageStorage is where an account keeps its packages.
 func (s *State) PackageStorage(id wire.AccountID) (wire.StorageID, error) {
-	a, err := s.openAccount(id)
+	a, err := s.writableAccount(id)
 	if err != nil {
 		return wire.StorageID{}, err
 	}
@@ -64,7 +64,7 @@ func (s *State) PutPackage(id wire.AccountID, spec wire.Package) error {
 		return err
 	}
 	packageID := wire.PackageID{Account: id, Name: spec.Name, Version: spec.Version}
-	a, p, _ := s.pack(packageID) // The account exists, and the package need not.
+	a, p, _ := s.applicationPackage(packageID) // The account exists, and the package need not.
 	versions := a.versionsOf(spec.Name)
 	switch {
 	case p != nil && spec.CreationID != "" && spec.CreationID != p.Spec.CreationID:
@@ -74,7 +74,7 @@ func (s *State) PutPackage(id wire.AccountID, spec wire.Package) error {
 	case len(versions) >= maxPackageVersions:
 		return wire.Errorf(wire.InvalidPropertyValue, "Application %s is at the limit of %d versions. Delete one.", spec.Name, maxPackageVersions).About("version")
 	default:
-		p = &pack{entity: entity{Serial: s.nextSerial()}, Account: a.Serial}
+		p = &applicationPackage{entity: entity{Serial: s.nextSerial()}, Account: a.Serial}
 	}
 	for _, other := range versions {
 		if spec.Default && other.Spec.Default {
@@ -117,7 +117,7 @@ func (s *State) retryPackages(p *pool) {
 
 // DeletePackage removes a package's record. Nodes that installed it at boot keep it.
 func (s *State) DeletePackage(id wire.PackageID) error {
-	a, p, err := s.pack(id)
+	a, p, err := s.applicationPackage(id)
 	if err == nil {
 		delete(a.packages, packageKey(id.Name, id.Version))
 		s.erase(p)
@@ -127,7 +127,7 @@ func (s *State) DeletePackage(id wire.PackageID) error {
 
 // Package reads a package.
 func (s *State) Package(id wire.PackageID) (wire.Package, error) {
-	_, p, err := s.pack(id)
+	_, p, err := s.applicationPackage(id)
 	if err != nil {
 		return wire.Package{}, err
 	}
@@ -141,7 +141,7 @@ func (s *State) Application(id wire.AccountID, name string) (wire.Application, e
 		return wire.Application{}, err
 	}
 	if versions := a.versionsOf(name); len(versions) > 0 {
-		return presentApplication(versions), nil
+		return applicationView(versions), nil
 	}
 	return wire.Application{}, wire.Errorf(wire.ApplicationNotFound, "Application %s does not exist in account %s.", name, id)
 }
@@ -152,14 +152,14 @@ func (s *State) Applications(id wire.AccountID, page Page) ([]wire.Application, 
 	if err != nil {
 		return nil, err
 	}
-	byName := map[string][]*pack{}
+	byName := map[string][]*applicationPackage{}
 	for _, p := range inOrder(a.packages) {
 		byName[wire.Fold(p.Spec.Name)] = append(byName[wire.Fold(p.Spec.Name)], p)
 	}
-	return pageOf(byName, page, presentApplication), nil
+	return pageOf(byName, page, applicationView), nil
 }
 
-func presentApplication(versions []*pack) wire.Application {
+func applicationView(versions []*applicationPackage) wire.Application {
 	view := wire.Application{ID: versions[0].Spec.Name, DisplayName: versions[0].Spec.Name}
 	for _, p := range versions {
 		view.Versions = append(view.Versions, p.Spec.Version)
@@ -167,12 +167,12 @@ func presentApplication(versions []*pack) wire.Application {
 	return view
 }
 
-// resolve finds what references stand for. One that has gone is taken from those installed, if it is there.
-func (a *account) resolve(references []wire.PackageReference, installed []agentwire.Install) ([]agentwire.Install, *wire.Error) {
+// resolvePackages finds what references stand for. One that has gone is taken from those installed, if it is there.
+func (a *account) resolvePackages(references []wire.PackageReference, installed []agentwire.Install) ([]agentwire.Install, *wire.Error) {
 	var installs []agentwire.Install
 	for _, reference := range references {
 		versions := a.versionsOf(reference.Name())
-		current := slices.IndexFunc(versions, func(p *pack) bool {
+		current := slices.IndexFunc(versions, func(p *applicationPackage) bool {
 			return strings.EqualFold(p.Spec.Version, reference.Version) || reference.Version == "" && p.Spec.Default
 		})
 		kept := slices.IndexFunc(installed, func(install agentwire.Install) bool { return install.Variable == reference.Variable() })

@@ -7,8 +7,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
-// quotaRoom is how many of the wanted nodes fit, and what keeps out the rest.
-func (s *State) quotaRoom(p *pool, dedicated bool, wanted int) (int, *wire.ResizeError) {
+// nodesWithinQuota is how many of the wanted nodes fit, and what keeps out the rest.
+func (s *State) nodesWithinQuota(p *pool, dedicated bool, wanted int) (int, *wire.ResizeError) {
 	a, size := p.account, s.sizeOf(p)
 	use := wire.Account{AccountSpec: a.Spec, QuotaUse: s.coreUse(a), SubscriptionCoresUsed: s.subscriptionCoresUsed(a.Spec.Location)}
 	var shortfall *wire.ResizeError
@@ -46,9 +46,9 @@ func (s *State) subscriptionCoresUsed(location string) int {
 	return cores
 }
 
-// activeJobs counts a schedule in place of its job, so that a full quota never makes it miss one.
+// pruneAndCountActiveJobs counts a schedule in place of its job, so that a full quota never makes it miss one.
 // It forgets those that have ended, so that each is looked at only once more.
-func (a *account) activeJobs() int {
+func (a *account) pruneAndCountActiveJobs() int {
 	for name := range a.maybeActive {
 		j, c := a.jobs[name], a.schedules[name]
 		activeJob := j != nil && j.State != wire.JobComplete && j.hub == nil
@@ -59,20 +59,20 @@ func (a *account) activeJobs() int {
 	return len(a.maybeActive)
 }
 
-func (a *account) refuseOverJobQuota() error {
-	if quota := a.Spec.Quotas.ActiveJobs; len(a.maybeActive) >= quota && a.activeJobs() >= quota {
+func (a *account) checkJobQuota() error {
+	if quota := a.Spec.Quotas.ActiveJobs; len(a.maybeActive) >= quota && a.pruneAndCountActiveJobs() >= quota {
 		return wire.Errorf(wire.ActiveJobAndScheduleQuotaReached, "Account %s is at its quota of %d active jobs. End one or raise the quota.", a.Spec.ID(), quota)
 	}
 	return nil
 }
 
-// retryShortPools reports whether room had come free.
-func (s *State) retryShortPools() bool {
-	if !s.roomFreed {
+// retryPoolsUnderTarget reports whether room had come free.
+func (s *State) retryPoolsUnderTarget() bool {
+	if !s.capacityFreed {
 		return false
 	}
-	s.roomFreed = false
-	for _, p := range inOrder(s.shortPools) {
+	s.capacityFreed = false
+	for _, p := range inOrder(s.poolsUnderTarget) {
 		s.staleSizes.add(p)
 	}
 	return true

@@ -20,9 +20,9 @@ type agentLink struct {
 	// unsent holds the commands that a Hello gives no way to work out again.
 	unsent []agentwire.Command
 	// pace and impaired are what this connection was last told.
-	pace     agentwire.Pace
-	impaired map[string]wire.Impairment
-	lacks    []agentwire.Capability
+	pace                agentwire.Pace
+	impaired            map[string]wire.Impairment
+	missingCapabilities []agentwire.Capability
 	// draining is set on an older agent that gets no more tasks.
 	draining bool
 	// silence is how long it has not been heard while it had nodes.
@@ -48,29 +48,29 @@ func (s *State) reachable(n *node) bool {
 	return n.Session != "" && n.Session == n.agent.session
 }
 
-// send drops a command for a node that is out of reach: Attach makes up for it.
-func (s *State) send(n *node, command agentwire.Command) {
+// sendToNode drops a command for a node that is out of reach: Attach makes up for it.
+func (s *State) sendToNode(n *node, command agentwire.Command) {
 	if s.reachable(n) {
-		s.tell(n.agent, command)
+		s.sendToAgent(n.agent, command)
 	}
 }
 
-func (s *State) tell(agent *agentLink, command agentwire.Command) {
+func (s *State) sendToAgent(agent *agentLink, command agentwire.Command) {
 	s.journal.Commands = append(s.journal.Commands, AgentCommand{Session: agent.session, Command: command})
 }
 
 // sendPace tells the agents of the hosts, or all, unless they know.
 func (s *State) sendPace(hosts ...string) {
-	pace := agentwire.Pace{Interval: wire.Duration(s.pace()), Meter: s.metering()}
-	for _, host := range s.hostsOr(hosts) {
+	pace := agentwire.Pace{Interval: wire.Duration(s.heartbeatInterval()), Meter: s.metering()}
+	for _, host := range s.hostsOrAll(hosts) {
 		if agent := s.agents[host]; agent.session != "" && pace != agent.pace {
 			agent.pace = pace
-			s.tell(agent, agentwire.Command{Pace: &pace})
+			s.sendToAgent(agent, agentwire.Command{Pace: &pace})
 		}
 	}
 }
 
-func (s *State) hostsOr(given []string) []string {
+func (s *State) hostsOrAll(given []string) []string {
 	if len(given) > 0 {
 		return given
 	}
@@ -89,11 +89,11 @@ func (s *State) sendImpairments(hosts ...string) {
 			byHost[host][id] = impairment
 		}
 	}
-	for _, host := range s.hostsOr(hosts) {
+	for _, host := range s.hostsOrAll(hosts) {
 		if agent := s.agents[host]; agent.session != "" && (agent.impaired == nil || !maps.Equal(byHost[host], agent.impaired)) {
 			agent.impaired = map[string]wire.Impairment{}
 			maps.Copy(agent.impaired, byHost[host])
-			s.tell(agent, agentwire.Command{Impair: &agentwire.Impair{Nodes: agent.impaired}})
+			s.sendToAgent(agent, agentwire.Command{Impair: &agentwire.Impair{Nodes: agent.impaired}})
 		}
 	}
 }
@@ -102,16 +102,16 @@ func (s *State) sendImpairments(hosts ...string) {
 func (s *State) Attach(hello *agentwire.Hello) {
 	agent := s.agents[hello.Host]
 	if agent == nil {
-		s.tell(&agentLink{session: hello.Session}, agentwire.Command{Exit: true}) // Its node has just left.
+		s.sendToAgent(&agentLink{session: hello.Session}, agentwire.Command{Exit: true}) // Its node has just left.
 		return
 	}
 	unsent := agent.unsent
 	*agent = agentLink{session: hello.Session, nodes: agent.nodes}
-	s.noteProtocol(agent, hello)
+	s.recordProtocol(agent, hello)
 	s.sendPace(hello.Host)
 	s.sendImpairments(hello.Host)
 	for _, command := range unsent {
-		s.tell(agent, command)
+		s.sendToAgent(agent, command)
 	}
 	if n := agent.nodes[hello.Host]; n != nil {
 		n.Address, n.hosting = hello.Address, Hosting{}
@@ -123,7 +123,7 @@ func (s *State) Attach(hello *agentwire.Hello) {
 	greeted := make(map[string]bool, len(hello.Nodes))
 	for _, greeting := range hello.Nodes {
 		greeted[greeting.Node] = true
-		s.greetNode(agent, &greeting)
+		s.reconcileNode(agent, &greeting)
 	}
 	for _, n := range inOrder(agent.nodes) {
 		switch {
@@ -133,23 +133,23 @@ func (s *State) Attach(hello *agentwire.Hello) {
 		case n.booting():
 			s.sendBoot(n)
 		default:
-			s.advertise(n) // It is silent, which is for the watchdog to judge.
+			s.updateVacancy(n) // It is silent, which is for the watchdog to judge.
 		}
 	}
 }
 
-// greetNode squares one node's record with what it holds.
-func (s *State) greetNode(agent *agentLink, hello *agentwire.NodeHello) {
+// reconcileNode squares one node's record with what it holds.
+func (s *State) reconcileNode(agent *agentLink, hello *agentwire.NodeHello) {
 	n := agent.nodes[hello.Node]
 	if n == nil {
-		s.tell(agent, agentwire.Command{RemoveNode: hello.Node})
+		s.sendToAgent(agent, agentwire.Command{RemoveNode: hello.Node})
 		return
 	}
 	held := make(map[int64]bool, len(hello.Runs))
 	for _, run := range hello.Runs {
 		held[run] = true
 		if s.nodeOfRun(run) == nil {
-			s.tell(agent, agentwire.Command{Stop: run})
+			s.sendToAgent(agent, agentwire.Command{Stop: run})
 		}
 	}
 	switch {
@@ -160,7 +160,7 @@ func (s *State) greetNode(agent *agentLink, hello *agentwire.NodeHello) {
 	case n.Boot != hello.Boot:
 		s.repairNode(n)
 	default:
-		s.hear(n)
+		s.markHeard(n)
 		s.resumeNode(n, held)
 	}
 }
@@ -170,8 +170,8 @@ func (s *State) nodeOfRun(run int64) *node {
 	switch {
 	case s.attempts[run] != nil:
 		return s.nodes[s.attempts[run].Placed.Node]
-	case s.chores[run] != nil:
-		return s.chores[run].node
+	case s.prepOrReleaseRuns[run] != nil:
+		return s.prepOrReleaseRuns[run].node
 	case s.subtasks[run] != nil:
 		parts := s.subtasks[run].Subtasks
 		return s.nodes[parts[slices.IndexFunc(parts, func(part subtask) bool { return part.Run == run })].Node]
@@ -186,8 +186,8 @@ func (s *State) resumeNode(n *node, held map[int64]bool) {
 	if n.StartRun != 0 && !held[n.StartRun] {
 		s.sendStartTask(n)
 	}
-	for _, v := range inOrder(n.visits) {
-		s.resumeChore(v, held)
+	for _, v := range inOrder(n.preparations) {
+		s.resumePrepOrRelease(v, held)
 	}
 	for _, t := range inOrder(n.running) {
 		switch run := t.Attempt.Run; {
@@ -198,12 +198,12 @@ func (s *State) resumeNode(n *node, held map[int64]bool) {
 		case t.Attempt.Stop == nil && !held[run]:
 			s.sendAttempt(n, t)
 		case t.Attempt.Stop != nil && held[run]:
-			s.send(n, agentwire.Command{Stop: run})
+			s.sendToNode(n, agentwire.Command{Stop: run})
 		case t.Attempt.Stop != nil:
 			s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
 		}
 	}
-	s.advertise(n)
+	s.updateVacancy(n)
 }
 
 // Detach notes that an agent's connection has closed. Its tasks may well run on.
@@ -212,7 +212,7 @@ func (s *State) Detach(host string) {
 		agent.session = ""
 		delete(s.outdatedAgents, host)
 		for _, n := range inOrder(agent.nodes) {
-			s.advertise(n)
+			s.updateVacancy(n)
 		}
 	}
 }
@@ -228,7 +228,7 @@ func (s *State) Report(host string, report agentwire.Report) {
 	case report.NodeStarted != nil:
 		s.nodeStarted(agent.nodes[report.NodeStarted.Node], report.NodeStarted)
 	case report.NodeHello != nil:
-		s.greetNode(agent, report.NodeHello)
+		s.reconcileNode(agent, report.NodeHello)
 	case report.Heartbeat != nil:
 		s.takeHeartbeat(agent, report.Heartbeat)
 	case report.Result != nil:
@@ -244,11 +244,11 @@ func (s *State) takeResult(agent *agentLink, result *agentwire.RunResult) {
 		s.finishAttempt(s.attempts[run], result, true)
 	case s.startRuns[run] != nil:
 		s.finishStartTask(s.startRuns[run], result)
-	case s.chores[run] != nil:
-		s.finishChore(s.chores[run], result)
+	case s.prepOrReleaseRuns[run] != nil:
+		s.finishPrepOrRelease(s.prepOrReleaseRuns[run], result)
 	case s.subtasks[run] != nil:
 		s.finishSubtask(s.subtasks[run], result)
 		return // It is forgotten with its attempt.
 	}
-	s.tell(agent, agentwire.Command{Forget: result.Run})
+	s.sendToAgent(agent, agentwire.Command{Forget: result.Run})
 }

@@ -27,6 +27,6 @@ func (s *State) Quiet() bool {
 // DismissAgent tells the local agent to exit. The next one boots the nodes again.
 func (s *State) DismissAgent() {
 	if agent := s.agents[LocalHost]; agent.session != "" {
-		s.tell(agent, agentwire.Command{Exit: true})
+		s.sendToAgent(agent, agentwire.Command{Exit: true})
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// shortestHang leaves a new agent the time to start, however short a region's failure timers are.
-const shortestHang = 10 * time.Second
+// minAgentHangTimeout leaves a new agent the time to start, however short a region's failure timers are.
+const minAgentHangTimeout = 10 * time.Second
 
 // needs reports whether a task calls for a capability of its agent, on a node of the pool.
 func (t *task) needs(capability agentwire.Capability, p *pool) bool {
@@ -26,19 +26,19 @@ func (t *task) needs(capability agentwire.Capability, p *pool) bool {
 	}
 }
 
-func (n *node) understands(t *task) bool {
-	return !slices.ContainsFunc(n.agent.lacks, func(capability agentwire.Capability) bool { return t.needs(capability, n.pool) })
+func (n *node) supportsTask(t *task) bool {
+	return !slices.ContainsFunc(n.agent.missingCapabilities, func(capability agentwire.Capability) bool { return t.needs(capability, n.pool) })
 }
 
 // AgentCan reports whether the agent of a node has a capability.
 func (s *State) AgentCan(node string, capability agentwire.Capability) bool {
-	return !slices.Contains(s.agents[s.HostOf(node)].lacks, capability)
+	return !slices.Contains(s.agents[s.HostOf(node)].missingCapabilities, capability)
 }
 
-// noteProtocol marks an older agent for replacement. If the local agent's successor is no newer, the
+// recordProtocol marks an older agent for replacement. If the local agent's successor is no newer, the
 // program on disk is old, and that one stays: replacing it again and again would let nothing run.
-func (s *State) noteProtocol(agent *agentLink, hello *agentwire.Hello) {
-	agent.lacks = hello.Lacks()
+func (s *State) recordProtocol(agent *agentLink, hello *agentwire.Hello) {
+	agent.missingCapabilities = hello.Lacks()
 	delete(s.outdatedAgents, hello.Host)
 	isSuccessor := hello.Host == LocalHost && s.replacedSession != "" && s.replacedSession != hello.Session
 	if hello.Protocol < agentwire.Protocol && !isSuccessor {
@@ -53,7 +53,7 @@ func (s *State) drainAgentsFor(t *task, p *pool) {
 		return
 	}
 	for _, n := range p.nodes {
-		if s.outdatedAgents[s.HostOf(n.ID)] != nil && !n.understands(t) {
+		if s.outdatedAgents[s.HostOf(n.ID)] != nil && !n.supportsTask(t) {
 			n.agent.draining = true
 		}
 	}
@@ -69,7 +69,7 @@ func (s *State) replaceIdleAgents() (changed bool) {
 		workers := agent.workers()
 		for _, t := range workers {
 			changed = changed || !t.Retiring
-			s.retire(t) // A worker never finishes by itself.
+			s.retireWorker(t) // A worker never finishes by itself.
 		}
 		if len(workers) > 0 {
 			continue
@@ -80,7 +80,7 @@ func (s *State) replaceIdleAgents() (changed bool) {
 			s.replacedSession = agent.session
 			s.DismissAgent()
 		} else if n := agent.nodes[host]; n != nil && n.Leaving == "" {
-			s.dismissNode(n, wire.DeallocateRequeue)
+			s.deallocateNode(n, wire.DeallocateRequeue)
 		}
 	}
 	return changed
@@ -97,7 +97,7 @@ func (a *agentLink) busy() bool {
 				return true
 			}
 		}
-		for _, v := range n.visits {
+		for _, v := range n.preparations {
 			if v.current().Run != 0 {
 				return true
 			}
@@ -118,7 +118,7 @@ func (a *agentLink) workers() (tasks []*task) {
 // are due to be replaced. Its tasks have been queued again by then, so killing it loses nothing.
 func (s *State) GiveUpOnAgent() bool {
 	agent := s.agents[LocalHost]
-	if agent.silence < shortestHang {
+	if agent.silence < minAgentHangTimeout {
 		return false
 	}
 	for _, n := range agent.nodes {

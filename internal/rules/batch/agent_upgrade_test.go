@@ -62,7 +62,7 @@ func TestAnOlderAgentsHubWorkersMakeWayForItsSuccessor(t *testing.T) {
 	w.sync()
 	w.startNextAgent()
 	w.equal("workers", len(w.managedWorkers()), 1)
-	w.equal("crashes", w.fleet().Crashes, 0)
+	w.equal("crashes", w.workerScale().Crashes, 0)
 }
 
 func TestASuccessorThatIsNoNewerStays(t *testing.T) {

@@ -82,7 +82,7 @@ func (s *State) Revive(moves wire.Moves, commit func(*Changes) error) (revival w
 		s.removeNode(n)
 	}
 	// Only this step of Settle leaves no trace from which the next engine could work it out.
-	for s.justCompleted.drain(s.actOnJob) {
+	for s.justCompleted.drain(s.applyJobAction) {
 		continue
 	}
 	flush := func() error {

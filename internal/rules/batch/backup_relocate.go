@@ -109,7 +109,7 @@ func (s *State) relocate(moves wire.Moves, flush func() error) error {
 			s.save(p)
 		}
 		for _, j := range inOrder(a.jobs) {
-			purges = append(purges, slices.Concat(inOrder(j.leftovers)...)...)
+			purges = append(purges, slices.Concat(inOrder(j.deferredPurges)...)...)
 			if err := s.relocateTasks(j, moves, flush); err != nil {
 				return err
 			}

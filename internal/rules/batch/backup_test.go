@@ -11,8 +11,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
-// revive treats the store as a backup, and starts an engine with a new agent on it.
-func (w *world) revive(pairs ...string) (wire.Revival, error) {
+// restoreBackup treats the store as a backup, and starts an engine with a new agent on it.
+func (w *world) restoreBackup(pairs ...string) (wire.Revival, error) {
 	w.t.Helper()
 	state := batch.New(batch.Config{Archive: w.store}, w.now)
 	w.must(state.Restore(w.store))
@@ -28,7 +28,7 @@ func TestARestoreQueuesRunningTasksOnNewNodesAndUsesNoRetry(t *testing.T) {
 	w := busyWorld(t, 2, "a b c d")
 	w.finish("a", 0)
 	before := w.nodeOf("b")
-	w.equal("revival", get(w.revive()), wire.Revival{Requeued: 2})
+	w.equal("revival", get(w.restoreBackup()), wire.Revival{Requeued: 2})
 	w.wantTasks("a:success b:running c:running d:active")
 	w.wantTries("b", 0, 1)
 	w.wantTries("d", 0, 0)
@@ -39,7 +39,7 @@ func TestARestoreEndsFaultsAndRemembersThoseOfTerraform(t *testing.T) {
 	w := busyWorld(t, 1, "a")
 	w.stage(wire.FaultSpec{Kind: wire.ZoneFault, Zone: "1"})
 	w.stage(wire.FaultSpec{Kind: wire.RegionFault, Keep: true})
-	w.equal("ended faults", get(w.revive()).EndedFaults, 2)
+	w.equal("ended faults", get(w.restoreBackup()).EndedFaults, 2)
 	w.wantTasks("a:running")
 	faults := w.Faults()
 	w.equal("kept and ended", len(faults) == 1 && faults[0].Kind == wire.RegionFault && !faults[0].InForce, true)
@@ -47,16 +47,16 @@ func TestARestoreEndsFaultsAndRemembersThoseOfTerraform(t *testing.T) {
 
 func TestARestoreIntoAnotherRegionLeavesNoReferenceToTheOld(t *testing.T) {
 	w := busyWorld(t, 3, "", zonal)
-	w.keepIn(accountID, wire.LRS, "")
+	w.setStorage(accountID, wire.LRS, "")
 	w.addStandby()
 	w.must(w.PutPackage(accountID, wire.Package{Name: "tool", Version: "1", SHA256: strings.Repeat("a", 64)}))
 	for _, name := range []string{"kept", "deleted"} {
-		w.addTask(name, saved, func(spec *wire.TaskSpec) { spec.Declared.Managed = true })
+		w.addTask(name, withOutputFile, func(spec *wire.TaskSpec) { spec.Declared.Managed = true })
 		w.finishWith(name, agentwire.RunResult{Uploaded: []wire.BlobID{{Storage: wire.NewStorageID(location, "account"), Container: "outputs", Name: name}}})
 	}
 	w.must(w.DeleteTask(w.taskID("deleted")))
 	w.stage(wire.FaultSpec{Kind: wire.NodeFault, PoolID: thePool.String(), Keep: true})
-	get(w.revive("East US=japaneast"))
+	get(w.restoreBackup("East US=japaneast"))
 
 	moved := wire.NewAccountID("japaneast", "account")
 	id := wire.PackageID{Account: moved, Name: "tool", Version: "1"}
@@ -78,14 +78,14 @@ func TestARestoreIntoAnotherRegionLeavesNoReferenceToTheOld(t *testing.T) {
 
 func TestAGeoRedundantStorageAccountThatMovesToItsSecondaryTurnsRound(t *testing.T) {
 	w := newWorld(t)
-	w.keepIn(accountID, wire.GRS, "westus2")
-	get(w.revive("eastus=westus2"))
+	w.setStorage(accountID, wire.GRS, "westus2")
+	get(w.restoreBackup("eastus=westus2"))
 	w.equal("secondary", get(w.Storage(wire.NewStorageID("westus2", "account"))).SecondaryLocation, location)
 }
 
 func TestARestoreNamesAllThatTheNewRegionCannotHost(t *testing.T) {
 	w := busyWorld(t, 1, "", zonal)
-	w.keepIn(accountID, wire.ZRS, "")
+	w.setStorage(accountID, wire.ZRS, "")
 	w.must(w.AddRegion(catalog.Declaration{Name: "lab", VMSizes: map[string]catalog.SizeDeclaration{"tiny": {Cores: new(1)}}}))
 	w.must(w.AddAccount(accountSpec(func(spec *wire.AccountSpec) { spec.Location = "uksouth" }), wire.Keys{}))
 	for pair, phrases := range map[string][]string{
@@ -95,7 +95,7 @@ func TestARestoreNamesAllThatTheNewRegionCannotHost(t *testing.T) {
 		"eastus=ukssouth":  {`Did you mean "uksouth"`},
 		"japaneast=westus": {"nothing in japaneast", "[eastus, uksouth]"},
 	} {
-		_, err := w.revive(pair)
+		_, err := w.restoreBackup(pair)
 		if err == nil {
 			t.Fatalf("%s was accepted", pair)
 		}
@@ -103,6 +103,6 @@ func TestARestoreNamesAllThatTheNewRegionCannotHost(t *testing.T) {
 			w.contains(err.Error(), phrase)
 		}
 	}
-	get(w.revive("eastus=uksouth", "uksouth=eastus"))
+	get(w.restoreBackup("eastus=uksouth", "uksouth=eastus"))
 	w.wantSize(wire.PoolID{Account: wire.NewAccountID("uksouth", "account"), Name: "pool"}, 1)
 }

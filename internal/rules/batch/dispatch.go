@@ -12,14 +12,14 @@ import (
 
 // queueEntry orders the jobs that wait for one pool.
 type queueEntry struct {
-	priority int
-	turn     int64
-	poolKey  string
-	job      *job
+	priority  int
+	lastStart int64
+	poolKey   string
+	job       *job
 }
 
 func (a queueEntry) before(b queueEntry) bool {
-	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.turn, b.turn), cmp.Compare(a.job.Serial, b.job.Serial)) < 0
+	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.lastStart, b.lastStart), cmp.Compare(a.job.Serial, b.job.Serial)) < 0
 }
 
 // vacancy orders a pool's nodes by their free slots.
@@ -33,12 +33,12 @@ func (a vacancy) before(b vacancy) bool {
 	return cmp.Or(cmp.Compare(a.free, b.free), cmp.Compare(b.serial, a.serial)) < 0
 }
 
-// enqueue puts a job in its pool's queue if it has a task to start, and takes it out if not.
-func (s *State) enqueue(j *job) {
+// updateQueueEntry puts a job in its pool's queue if it has a task to start, and takes it out if not.
+func (s *State) updateQueueEntry(j *job) {
 	var entry queueEntry
 	belowLimit := j.Spec.MaxParallelTasks == wire.NoLimit || len(j.running) < j.Spec.MaxParallelTasks
 	if j.State == wire.JobActive && j.ready.tasks.Len() > 0 && belowLimit && j.purging == 0 && !j.held() {
-		entry = queueEntry{j.Spec.Priority, j.turn, j.poolKey(), j}
+		entry = queueEntry{j.Spec.Priority, j.lastStart, j.poolKey(), j}
 	}
 	queues := j.account.queues
 	if old := j.queued; old.job != nil {
@@ -62,8 +62,8 @@ func (s *State) queueChanged(a *account, poolKey string) {
 	}
 }
 
-// advertise lists a node among its pool's vacancies if it can take a task, and takes it off if not.
-func (s *State) advertise(n *node) {
+// updateVacancy lists a node among its pool's vacancies if it can take a task, and takes it off if not.
+func (s *State) updateVacancy(n *node) {
 	p := n.pool
 	if n.vacancy.node != nil {
 		p.vacancies.Delete(n.vacancy)
@@ -85,43 +85,43 @@ func (s *State) dispatch(p *pool) {
 	if s.suspended || s.startsHeld || p.gone {
 		return
 	}
-	round := round{pool: p, widest: p.Spec.TaskSlotsPerNode, lowestPriority: math.MinInt}
+	round := dispatchRound{pool: p, widest: p.Spec.TaskSlotsPerNode, lowestPriority: math.MinInt}
 	for p.vacancies.Len() > 0 {
 		j, key := round.nextTask()
 		if key == "" {
 			break
 		}
-		t := s.callUp(j, key)
+		t := s.mustLoadTask(j, key)
 		if nodes := p.nodesFor(t); nodes != nil {
 			s.startAttempt(t, nodes)
-			t.job.turn = t.Attempt.Run
-			s.enqueue(t.job)
+			t.job.lastStart = t.Attempt.Run
+			s.updateQueueEntry(t.job)
 		} else {
 			s.drainAgentsFor(t, p)
-			round.passOver(t)
+			round.skip(t)
 		}
 	}
 	for _, v := range round.reserved {
 		p.vacancies.ReplaceOrInsert(v)
 	}
-	for _, t := range round.shelved {
+	for _, t := range round.deferred {
 		t.job.updateReadiness(t)
 	}
 }
 
-// round is what one dispatch has set aside.
-type round struct {
+// dispatchRound is what one dispatch has set aside.
+type dispatchRound struct {
 	*pool
 	widest, lowestPriority int
 	reserved               []vacancy
-	shelved                []*task
+	deferred               []*task
 	skipped                []*job
 }
 
-func (r *round) passOver(t *task) {
-	if t.instances() > 1 && t.instances() > r.nodesOpenTo(t) {
+func (r *dispatchRound) skip(t *task) {
+	if t.instances() > 1 && t.instances() > r.countEligibleNodes(t) {
 		t.job.ready.remove(t.asReady())
-		r.shelved = append(r.shelved, t)
+		r.deferred = append(r.deferred, t)
 		return
 	}
 	var roomiest []vacancy
@@ -142,7 +142,7 @@ func (r *round) passOver(t *task) {
 	}
 }
 
-func (r *round) nextTask() (j *job, key string) {
+func (r *dispatchRound) nextTask() (j *job, key string) {
 	if queue := r.account.queues[r.key()]; queue != nil {
 		queue.Ascend(func(entry queueEntry) bool {
 			if entry.priority < r.lowestPriority {

@@ -18,20 +18,20 @@ func (t *task) mayUse(n *node) bool {
 	if manager := t.manager(); manager != nil && !n.Dedicated && !wire.UnlessFalse(manager.AllowLowPriorityNode) {
 		return false
 	}
-	if n.agent.draining || !n.understands(t) {
+	if n.agent.draining || !n.supportsTask(t) {
 		return false
 	}
-	v := n.visits[t.job.Serial]
-	return (v == nil || !v.bars()) && (t.instances() == 1 || n.pool.joinsNodes())
+	v := n.preparations[t.job.Serial]
+	return (v == nil || !v.blocksTasks()) && (t.instances() == 1 || n.pool.supportsMultiInstance())
 }
 
-// joinsNodes reports whether a task may run on several of the pool's nodes at once.
-func (p *pool) joinsNodes() bool {
+// supportsMultiInstance reports whether a task may run on several of the pool's nodes at once.
+func (p *pool) supportsMultiInstance() bool {
 	return p.Spec.EnableInterNodeCommunication && p.Spec.TaskSlotsPerNode == 1
 }
 
-// nodesOpenTo counts those that could take the task once they are free. The job's manager may be waiting for the task, so its node is not one.
-func (p *pool) nodesOpenTo(t *task) int {
+// countEligibleNodes counts those that could take the task once they are free. The job's manager may be waiting for the task, so its node is not one.
+func (p *pool) countEligibleNodes(t *task) int {
 	open, manager := 0, t.job.managerIn(wire.TaskRunning)
 	for _, n := range p.nodes {
 		if n.usable() && t.mayUse(n) && (manager == nil || manager.Placed.Node != n.ID) {

@@ -56,7 +56,7 @@ func TestAnAgentsOutputIsKeptWhateverSizeItStates(t *testing.T) {
 }
 
 func TestTheLargestCapacityIsEnough(t *testing.T) {
-	c := busyCouple(t)
+	c := pairedJobWorlds(t)
 	c.standby.declare(capacity(math.MaxInt/2 + 1))
 	for _, finding := range get(c.standby.Findings(accountID)) {
 		if finding.Rule == "zone_loss_capacity" || finding.Rule == "standby_size" {
@@ -66,7 +66,7 @@ func TestTheLargestCapacityIsEnough(t *testing.T) {
 }
 
 func TestAClockThatIsSetBackLeavesAFailoverReadable(t *testing.T) {
-	c := busyCouple(t)
+	c := pairedJobWorlds(t)
 	c.standby.must(c.standby.ChangeFailoverStatus(theFailover, func(status *wire.FailoverStatus) {
 		status.Switches = []wire.Switch{{Forced: true, RecoveryTime: wire.Duration(-time.Minute)}}
 	}))

@@ -24,7 +24,7 @@ func TestEachTimeDurationAndNumberAtEachEdgeIsRefusedByNameOrWorks(t *testing.T)
 	for _, call := range apiCalls() {
 		t.Run(call.name, func(t *testing.T) {
 			t.Parallel()
-			s := &sweep{t: t, call: call, courses: map[string]string{}}
+			s := &sweep{t: t, call: call, histories: map[string]string{}}
 			if _, err := s.try(); err != nil {
 				t.Fatalf("the valid request is refused: %v", err)
 			}
@@ -37,7 +37,7 @@ func TestEachTimeDurationAndNumberAtEachEdgeIsRefusedByNameOrWorks(t *testing.T)
 					t.Errorf("no edge of %s got past the decoder to a rule of its own: give the valid request what goes with it", property)
 				}
 			}
-			t.Logf("%d edges; %d requests were accepted", len(call.edges), len(s.courses))
+			t.Logf("%d edges; %d requests were accepted", len(call.edges), len(s.histories))
 		})
 	}
 }
@@ -53,7 +53,7 @@ func TestSimulatedRequestsFullOfEdgesNeitherEndNorJamTheEngine(t *testing.T) {
 			_ = w.request(call, edges...) // It checks a refusal.
 			w.pass(rapid.SampledFrom([]time.Duration{0, time.Second}).Draw(t, "wait"))
 		}
-		w.carryOn()
+		w.exercise()
 	})
 }
 
@@ -63,9 +63,9 @@ type sweep struct {
 	call apiCall
 	// unchanged is a world that has only refused requests.
 	unchanged *world
-	// courses holds what came of each request that was accepted.
-	courses map[string]string
-	trying  []testbed.Edge
+	// histories holds what came of each request that was accepted.
+	histories map[string]string
+	trying    []testbed.Edge
 }
 
 func (s *sweep) Helper() { s.t.Helper() }
@@ -87,7 +87,7 @@ func (s *sweep) try(edges ...testbed.Edge) (course string, err error) {
 		}
 	}()
 	body := testbed.WithEdges(s.call.valid, edges...)
-	if course, known := s.courses[body]; known {
+	if course, known := s.histories[body]; known {
 		return course, nil
 	}
 	if s.unchanged == nil {
@@ -97,11 +97,11 @@ func (s *sweep) try(edges ...testbed.Edge) (course string, err error) {
 	if err := w.request(s.call, edges...); err != nil {
 		return "", err
 	}
-	course, reads := w.carryOn()
+	course, reads := w.exercise()
 	if at := wrapped.FindStringIndex(reads); at != nil && !wrapped.MatchString(body) {
 		s.Fatalf("a number has wrapped: %s", reads[max(0, at[0]-100):at[1]])
 	}
-	s.unchanged, s.courses[body] = nil, course
+	s.unchanged, s.histories[body] = nil, course
 	return course, nil
 }
 
@@ -137,8 +137,8 @@ func (w *world) request(call apiCall, edges ...testbed.Edge) error {
 	return err
 }
 
-// carryOn lets time pass and tasks run, changes each task, and restarts. It gives the states on the way, and all that was read.
-func (w *world) carryOn() (course, reads string) {
+// exercise lets time pass and tasks run, changes each task, and restarts. It gives the states on the way, and all that was read.
+func (w *world) exercise() (course, reads string) {
 	w.t.Helper()
 	note := func() {
 		w.sync()

@@ -11,8 +11,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// elsewhere marks a node of the other side, so that its name matches none of this engine's.
-const elsewhere = "other-side-"
+// peerNodePrefix marks a node of the other side, so that its name matches none of this engine's.
+const peerNodePrefix = "other-side-"
 
 // Merge takes in a page of the other job's changes. Both jobs reach the same
 // state whatever the order: of two definitions the later stays, and of one
@@ -26,12 +26,12 @@ func (s *State) Merge(id wire.JobID, mirror *wire.Mirror) error {
 	for i := range mirror.Arrays {
 		err = cmp.Or(err, validate.NormalizeArray(&mirror.Arrays[i].ArraySpec).First())
 	}
-	tasks, tasksErr := j.declarationsIn(mirror)
+	tasks, tasksErr := j.normalizeMirroredTasks(mirror)
 	if err = cmp.Or(err, tasksErr); err != nil || j.State == wire.JobDeleting {
 		return err
 	}
 	// A fault in reading the archive leaves a part merged, which does no harm: the page is sent again.
-	j.forgetTroubles()
+	j.invalidateDiagnosis()
 	s.merging = true
 	defer func() { s.merging = false }()
 	for _, key := range slices.Sorted(maps.Keys(mirror.Deleted)) {
@@ -49,10 +49,10 @@ func (s *State) Merge(id wire.JobID, mirror *wire.Mirror) error {
 	return err
 }
 
-// declarationsIn checks the tasks of a page, and each template once.
-func (j *job) declarationsIn(mirror *wire.Mirror) ([]declaration, error) {
+// normalizeMirroredTasks checks the tasks of a page, and each template once.
+func (j *job) normalizeMirroredTasks(mirror *wire.Mirror) ([]declaration, error) {
 	check := func(spec *wire.TaskSpec) error {
-		return cmp.Or(validate.NormalizeTask(spec).First(), j.account.refuseTask(spec))
+		return cmp.Or(validate.NormalizeTask(spec).First(), j.account.checkTask(spec))
 	}
 	templates := make([]*template, len(mirror.Templates))
 	for i := range mirror.Templates {
@@ -92,13 +92,13 @@ func (j *job) hasDeleted(key string, origin time.Time) bool {
 
 // deleteCopy leaves the outputs to whichever side runs a namesake.
 func (s *State) deleteCopy(t *task) {
-	s.orphan(t.job, t.key(), false, t)
+	s.recordOrphanedBlobs(t.job, t.key(), false, t)
 	s.deleteTask(t)
 }
 
 func (s *State) mergeDeletion(j *job, key string, origin time.Time) error {
 	if a := j.arrays[key]; a != nil && !a.Origin.After(origin) {
-		s.bequeath(j, key)
+		s.keepDependencyMet(j, key)
 		err := s.dropItems(a, nil)
 		if err == nil {
 			s.eraseArray(a)
@@ -117,7 +117,7 @@ func (s *State) mergeDeletion(j *job, key string, origin time.Time) error {
 
 // dropItems deletes an array's tasks, but for those of the items to keep.
 func (s *State) dropItems(a *array, keep map[string]string) error {
-	tasks, err := s.tasksOf(a.job, a.taskKeysBut(keep))
+	tasks, err := s.tasksOf(a.job, a.taskKeysExcept(keep))
 	for _, t := range tasks {
 		s.deleteCopy(t)
 	}
@@ -131,7 +131,7 @@ func (s *State) mergeArray(j *job, other *wire.MirroredArray) error {
 	case j.hasDeleted(key, other.Origin) || j.hasTask(key) || a != nil && !other.Modified.After(a.Modified):
 		return nil
 	case a == nil:
-		s.spare(j, key) // Its tasks may have run there already.
+		s.cancelPurges(j, key) // Its tasks may have run there already.
 		a = s.addArray(j, other.ArraySpec)
 	default:
 		if err := s.dropItems(a, other.Items); err != nil {
@@ -148,7 +148,7 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration
 	key, owner := wire.Fold(other.Spec.ID), int64(0)
 	if other.Array != "" {
 		a := j.arrays[wire.Fold(other.Array)]
-		if a == nil || !a.lists(other.Spec.ID) {
+		if a == nil || !a.hasItemFor(other.Spec.ID) {
 			return nil
 		}
 		owner = a.Serial
@@ -176,11 +176,11 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration
 	}
 	if t == nil {
 		if j.held() || other.Started {
-			s.spare(j, key)
+			s.cancelPurges(j, key)
 		}
 		t = s.addTask(j, declared, owner)
 		s.changeTask(t, func() {
-			t.CreationTime, t.LastModified, t.Twin.Home, t.Inherited = other.Origin, other.Modified, other.Home, other.Inherited
+			t.CreationTime, t.LastModified, t.Peer.Home, t.KeptMet = other.Origin, other.Modified, other.Home, other.Inherited
 		})
 	}
 	s.mergeProgress(t, other)
@@ -188,8 +188,8 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration
 	return nil
 }
 
-// merit orders the results of one task. Of two that are as good, each side keeps its own.
-func merit(result wire.Result, satisfies bool) int {
+// resultRank orders the results of one task. Of two that are as good, each side keeps its own.
+func resultRank(result wire.Result, satisfies bool) int {
 	switch {
 	case result == wire.Success:
 		return 2
@@ -206,13 +206,13 @@ func (s *State) mergeDefinition(t *task, other *wire.MirroredTask) {
 		met = wire.FoldedSet(slices.Concat(met, t.Spec.DependsOn.TaskIDs))
 	}
 	met = slices.DeleteFunc(slices.Clone(met), func(key string) bool {
-		return t.State != wire.TaskActive || t.job.hasTask(key) || t.job.arrays[key] != nil || slices.Contains(t.Inherited, key)
+		return t.State != wire.TaskActive || t.job.hasTask(key) || t.job.arrays[key] != nil || slices.Contains(t.KeptMet, key)
 	})
 	if len(met) == 0 && !other.Origin.After(t.CreationTime) && !other.Modified.After(t.LastModified) {
 		return
 	}
 	s.changeTask(t, func() {
-		t.Inherited = wire.FoldedSet(slices.Concat(t.Inherited, met))
+		t.KeptMet = wire.FoldedSet(slices.Concat(t.KeptMet, met))
 		if other.Origin.After(t.CreationTime) {
 			t.CreationTime = other.Origin // So that a deletion on either side names both.
 		}
@@ -224,33 +224,33 @@ func (s *State) mergeDefinition(t *task, other *wire.MirroredTask) {
 
 func (s *State) mergeProgress(t *task, other *wire.MirroredTask) {
 	outcome := other.Outcome
-	if other.Generation < t.Twin.Generation && (outcome == nil || outcome.Execution.Result != wire.Success) {
+	if other.Generation < t.Peer.Generation && (outcome == nil || outcome.Execution.Result != wire.Success) {
 		return
 	}
-	if other.Generation > t.Twin.Generation && t.State == wire.TaskRunning {
+	if other.Generation > t.Peer.Generation && t.State == wire.TaskRunning {
 		s.abandonAttempt(t)
 	}
-	if other.Generation > t.Twin.Generation && t.State == wire.TaskComplete && t.Execution.Result != wire.Success {
+	if other.Generation > t.Peer.Generation && t.State == wire.TaskComplete && t.Execution.Result != wire.Success {
 		s.reactivate(t)
 	}
-	adopts := outcome != nil && (t.State != wire.TaskComplete || merit(outcome.Execution.Result, outcome.Satisfies) > merit(t.Execution.Result, t.Satisfies))
+	adopts := outcome != nil && (t.State != wire.TaskComplete || resultRank(outcome.Execution.Result, outcome.Satisfies) > resultRank(t.Execution.Result, t.Satisfies))
 	ranHere := t.startedHere()
 	if adopts && t.State == wire.TaskRunning {
 		s.abandonAttempt(t)
 	}
-	if t.State == wire.TaskComplete && !adopts && (t.Twin.Started || !other.Started) {
+	if t.State == wire.TaskComplete && !adopts && (t.Peer.Started || !other.Started) {
 		return
 	}
 	s.changeTask(t, func() {
-		t.Twin.Generation = max(t.Twin.Generation, other.Generation)
-		t.Twin.Started, t.Twin.Runs = t.Twin.Started || other.Started, other.State == wire.TaskRunning
+		t.Peer.Generation = max(t.Peer.Generation, other.Generation)
+		t.Peer.Started, t.Peer.Runs = t.Peer.Started || other.Started, other.State == wire.TaskRunning
 		if adopts {
 			t.adopt(outcome, s.now)
-			t.Twin.Adopted, t.Twin.RanHere = true, ranHere
+			t.Peer.Adopted, t.Peer.RanHere = true, ranHere
 		}
-		s.noteDuplicate(t)
+		s.recordDuplicate(t)
 	})
-	t.job.Pair.alone = t.job.Pair.alone && !t.Twin.Runs
+	t.job.Pair.tookOver = t.job.Pair.tookOver && !t.Peer.Runs
 	if adopts && t.job.Pair.released {
 		s.justCompleted.add(t)
 	}
@@ -262,7 +262,7 @@ func (t *task) adopt(outcome *wire.Outcome, now time.Time) {
 		t.Execution.Result = wire.Failure
 	}
 	if t.Placed = (placement{}); outcome.Node != "" {
-		t.Placed = placement{Pool: outcome.Pool, Node: elsewhere + strings.TrimPrefix(outcome.Node, elsewhere), Zone: outcome.Zone}
+		t.Placed = placement{Pool: outcome.Pool, Node: peerNodePrefix + strings.TrimPrefix(outcome.Node, peerNodePrefix), Zone: outcome.Zone}
 	}
 	t.keepOutput(*cmp.Or(outcome.Output, &wire.Output{}))
 	t.Enter(wire.TaskComplete, now)

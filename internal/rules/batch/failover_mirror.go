@@ -30,7 +30,7 @@ type change struct {
 	key    string
 }
 
-func (s *State) noteChange(j *job, key string) {
+func (s *State) logChange(j *job, key string) {
 	if j.Pair == nil || j.Pair.log == nil || s.merging {
 		return
 	}
@@ -41,15 +41,15 @@ func (s *State) noteChange(j *job, key string) {
 	}
 }
 
-// noteArray has the tasks sent too: the other job may have passed over those that its own array did not list.
-func (s *State) noteArray(a *array) {
+// logArray has the tasks sent too: the other job may have passed over those that its own array did not list.
+func (s *State) logArray(a *array) {
 	if a.job.Pair == nil {
 		return
 	}
-	s.noteChange(a.job, a.key())
+	s.logChange(a.job, a.key())
 	for _, item := range slices.Sorted(maps.Keys(a.Spec.Items)) {
 		if name := a.Spec.TaskName(item); a.owns(name) {
-			s.noteChange(a.job, wire.Fold(name))
+			s.logChange(a.job, wire.Fold(name))
 		}
 	}
 }
@@ -74,7 +74,7 @@ func (s *State) Changes(id wire.JobID, cursor wire.Cursor, copied time.Time) (*w
 	for _, key := range slices.Sorted(maps.Keys(log.withheld)) {
 		if copied.IsZero() || !log.withheld[key].After(copied) || !j.hasTask(key) {
 			delete(log.withheld, key)
-			s.noteChange(j, key)
+			s.logChange(j, key)
 		}
 	}
 	page := &mirrorPage{outputs: map[*wire.Outcome]int64{}, templates: map[*template]int{}}
@@ -147,7 +147,7 @@ func (s *State) advanceLog(j *job, cursor wire.Cursor) *changeLog {
 		log = &changeLog{epoch: s.nextSerial(), latest: map[string]int64{}, withheld: map[string]time.Time{}}
 		j.Pair.log = log
 		for _, key := range append(slices.Sorted(maps.Keys(j.arrays)), j.taskKeys()...) {
-			s.noteChange(j, key)
+			s.logChange(j, key)
 		}
 		return log
 	}
@@ -168,7 +168,7 @@ func (s *State) advanceLog(j *job, cursor wire.Cursor) *changeLog {
 func (t *task) mirrored() wire.MirroredTask {
 	mirrored := wire.MirroredTask{
 		Spec: t.Spec, Origin: t.CreationTime, Home: t.home(), Modified: t.LastModified,
-		Generation: t.Twin.Generation, Inherited: slices.Clone(t.Inherited), State: t.State, Started: t.startedHere(),
+		Generation: t.Peer.Generation, Inherited: slices.Clone(t.KeptMet), State: t.State, Started: t.startedHere(),
 	}
 	if a := t.array(); a != nil {
 		mirrored.Array = a.Spec.Template.ID

@@ -20,9 +20,9 @@ type pairing struct {
 
 	// released is never stored: after a restart, the other job may have taken over.
 	released bool
-	// alone is set once no task is taken to be running in the other job.
-	alone bool
-	log   *changeLog
+	// tookOver is set once no task is taken to be running in the other job.
+	tookOver bool
+	log      *changeLog
 }
 
 // deletion is of a task or an array of a paired job. It is kept until the other job has merged it.
@@ -35,8 +35,8 @@ type deletion struct {
 
 func (j *job) linkDeletion(d *deletion) { j.deletions[d.Key] = d }
 
-// twin is what a task knows of its copy in the other job.
-type twin struct {
+// peerState is what a task knows of its copy in the other job.
+type peerState struct {
 	Generation int    `json:"generation,omitempty"`
 	Home       string `json:"home,omitempty"`
 	// Runs keeps the task from starting here.
@@ -51,16 +51,16 @@ type twin struct {
 func (j *job) held() bool { return j.Pair != nil && !j.Pair.released }
 
 func (t *task) home() string {
-	return cmp.Or(t.Twin.Home, t.job.account.Spec.Name+"/"+t.job.Spec.ID)
+	return cmp.Or(t.Peer.Home, t.job.account.Spec.Name+"/"+t.job.Spec.ID)
 }
 
 func (t *task) startedHere() bool {
-	return t.Twin.RanHere || !t.Twin.Adopted && !t.Execution.StartTime.IsZero()
+	return t.Peer.RanHere || !t.Peer.Adopted && !t.Execution.StartTime.IsZero()
 }
 
-func (s *State) noteDuplicate(t *task) {
-	if pair := t.job.Pair; pair != nil && t.Twin.Started && t.startedHere() && !t.Twin.Duplicate {
-		t.Twin.Duplicate = true
+func (s *State) recordDuplicate(t *task) {
+	if pair := t.job.Pair; pair != nil && t.Peer.Started && t.startedHere() && !t.Peer.Duplicate {
+		t.Peer.Duplicate = true
 		if pair.Duplicates.Count++; len(pair.Duplicates.Names) < duplicatesListed {
 			pair.Duplicates.Names = append(slices.Clip(pair.Duplicates.Names), t.Spec.ID)
 		}
@@ -68,7 +68,7 @@ func (s *State) noteDuplicate(t *task) {
 	}
 }
 
-func (s *State) noteDeletion(j *job, key string, origin time.Time) {
+func (s *State) recordDeletion(j *job, key string, origin time.Time) {
 	if j.Pair == nil || s.merging {
 		return
 	}
@@ -80,16 +80,16 @@ func (s *State) noteDeletion(j *job, key string, origin time.Time) {
 	s.save(deleted)
 }
 
-// origin dates a new holder of a name after the last, whatever the other side's clock said.
-func (s *State) origin(j *job, key string) time.Time {
+// creationTimeFor dates a new holder of a name after the last, whatever the other side's clock said.
+func (s *State) creationTimeFor(j *job, key string) time.Time {
 	if last := j.deletions[key]; last != nil {
-		return s.laterThan(last.Origin)
+		return s.timestampAfter(last.Origin)
 	}
 	return s.now
 }
 
-// laterThan is now, unless that is not.
-func (s *State) laterThan(last time.Time) time.Time {
+// timestampAfter is now, unless that is not.
+func (s *State) timestampAfter(last time.Time) time.Time {
 	if s.now.After(last) {
 		return s.now
 	}
@@ -118,7 +118,7 @@ func (s *State) Pair(id wire.JobID, request wire.Pairing) (wire.PairedJob, error
 	if request.Action != wire.Look {
 		j.Pair.released = request.Action == wire.Release && !s.regionDown(j.account.Spec.Location) // The call may have been on its way.
 	}
-	if request.Alone && !j.Pair.alone {
+	if request.Alone && !j.Pair.tookOver {
 		s.takeOver(j)
 	}
 	s.staleJobs.add(j)
@@ -126,7 +126,7 @@ func (s *State) Pair(id wire.JobID, request wire.Pairing) (wire.PairedJob, error
 		Released: j.Pair.released, Ended: j.State.Ended(), Unfinished: j.counts.Unfinished(), Running: j.counts.Running, Duplicates: j.Pair.Duplicates,
 		TakesTemplates: true,
 	}
-	if wait := explain(j).capacity(1); wait.Outlook != wire.Moving {
+	if wait := explain(j).capacityWait(1); wait.Outlook != wire.Moving {
 		view.Obstacle = wait.Message
 	}
 	return view, nil
@@ -134,10 +134,10 @@ func (s *State) Pair(id wire.JobID, request wire.Pairing) (wire.PairedJob, error
 
 // takeOver queues the tasks that the other job was running.
 func (s *State) takeOver(j *job) {
-	j.Pair.alone = true
+	j.Pair.tookOver = true
 	for _, t := range inOrder(j.tasks) {
-		if t.Twin.Runs {
-			s.changeTask(t, func() { t.Twin.Runs = false })
+		if t.Peer.Runs {
+			s.changeTask(t, func() { t.Peer.Runs = false })
 		}
 	}
 }

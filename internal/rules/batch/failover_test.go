@@ -19,20 +19,20 @@ func uploading(spec *wire.TaskSpec) {
 }
 
 // losePrimary waits until the standby has taken over. The primary's tasks run on.
-func (c *couple) losePrimary() {
+func (c *pairedWorlds) losePrimary() {
 	c.t.Helper()
 	c.primary.cutOff = true
 	c.rounds(3)
 	c.wantActive(wire.Standby)
 }
 
-func (c *couple) regainPrimary() {
+func (c *pairedWorlds) regainPrimary() {
 	c.primary.cutOff = false
 	c.rounds(1)
 }
 
 func TestAPairedJobIsHeldAfterARestartOrAnOutageUntilItIsReleased(t *testing.T) {
-	c := busyCouple(t)
+	c := pairedJobWorlds(t)
 	c.restart(c.primary)
 	c.primary.addTask("a")
 	c.primary.wantWait("a", wire.WaitFailover, wire.Moving, "held by its failover")
@@ -53,9 +53,9 @@ func TestAnAttemptWhoseProgramHadNotBegunDoesNotBeginOnAHeldJob(t *testing.T) {
 	for _, preparing := range []bool{false, true} {
 		primary := jobWorld(t, 1)
 		if preparing {
-			primary = jobWorld(t, 1, prepared("work"))
+			primary = jobWorld(t, 1, withPreparation("work"))
 		}
-		c := newCouple(primary, jobWorld(t, 1))
+		c := newPairedWorlds(primary, jobWorld(t, 1))
 		if !preparing {
 			primary.hangUp() // The order to start it is lost.
 		}
@@ -73,7 +73,7 @@ func TestAnAttemptWhoseProgramHadNotBegunDoesNotBeginOnAHeldJob(t *testing.T) {
 }
 
 func TestResultsAndTheJobsEndWaitUntilTheUploadsAreInTheCopy(t *testing.T) {
-	c := newCouple(jobWorld(t, 2).linkStorage(), jobWorld(t, 2).linkStorage())
+	c := newPairedWorlds(jobWorld(t, 2).linkStorage(), jobWorld(t, 2).linkStorage())
 	c.primary.copied = c.primary.now.Add(-time.Second)
 	const severalPages = 450
 	for i := range severalPages {
@@ -91,21 +91,21 @@ func TestResultsAndTheJobsEndWaitUntilTheUploadsAreInTheCopy(t *testing.T) {
 }
 
 func TestAJobThatEndedJustBeforeASwitchRunsNothingOnTheOtherSide(t *testing.T) {
-	c := busyCouple(t)
+	c := pairedJobWorlds(t)
 	for _, name := range []string{"a", "b", "queued"} {
 		c.primary.addTask(name)
 	}
 	c.primary.must(c.primary.TerminateJob(theJob, ""))
-	c.ask(wire.Standby)
+	c.switchTo(wire.Standby)
 	c.standby.equal("its state, and its starts", []any{get(c.standby.Job(theJob)).State, c.standby.starts("queued")}, []any{wire.JobComplete, 0})
 }
 
 func TestAThrottledSideIsNeverTakenForLost(t *testing.T) {
-	c := busyCouple(t)
+	c := pairedJobWorlds(t)
 	c.primary.addTask("a")
 	c.primary.stage(wire.FaultSpec{Kind: wire.ThrottleFault, AccountID: accountID.String(), CallsPerSecond: new(1)})
 	c.rounds(5)
-	c.ask(wire.Standby)
+	c.switchTo(wire.Standby)
 	c.wantActive(wire.Primary)
 	c.standby.contains(c.status().Problem, "the switch waits")
 	c.primary.must(c.primary.DeleteFault(string(wire.ThrottleFault)))
@@ -115,9 +115,9 @@ func TestAThrottledSideIsNeverTakenForLost(t *testing.T) {
 }
 
 func TestAFailbackWaitsUntilThePrimaryCanRunTasks(t *testing.T) {
-	c := busyCouple(t)
+	c := pairedJobWorlds(t)
 	c.losePrimary()
-	c.ask(wire.Primary)
+	c.switchTo(wire.Primary)
 	c.standby.contains(c.status().Problem, "the primary is out of reach")
 	c.primary.must(c.primary.resize(thePool, 0, wire.DeallocateRequeue))
 	c.regainPrimary()
@@ -129,7 +129,7 @@ func TestAFailbackWaitsUntilThePrimaryCanRunTasks(t *testing.T) {
 }
 
 func TestASuccessOutranksTheOtherSidesFailureAndItsReactivation(t *testing.T) {
-	c := busyCouple(t)
+	c := pairedJobWorlds(t)
 	c.primary.addTask("a")
 	c.primary.addTask("b")
 	c.rounds(1)
@@ -145,7 +145,7 @@ func TestASuccessOutranksTheOtherSidesFailureAndItsReactivation(t *testing.T) {
 }
 
 func TestADependencyThatSucceededAndWasDeletedBetweenTwoCopiesStaysMet(t *testing.T) {
-	c := newCouple(jobWorld(t, 1), jobWorld(t, 2))
+	c := newPairedWorlds(jobWorld(t, 1), jobWorld(t, 2))
 	c.primary.addTask("parent")
 	c.primary.addTask("started", after("parent"))
 	c.primary.addTask("queued", after("parent"))
@@ -158,12 +158,12 @@ func TestADependencyThatSucceededAndWasDeletedBetweenTwoCopiesStaysMet(t *testin
 }
 
 func TestOnlyTheSideThatRunsANamesakeDeletesTheOldOutputs(t *testing.T) {
-	c := newCouple(jobWorld(t, 2).linkStorage(), jobWorld(t, 2).linkStorage())
+	c := newPairedWorlds(jobWorld(t, 2).linkStorage(), jobWorld(t, 2).linkStorage())
 	c.primary.addTask("a", managed)
 	c.primary.upload("a")
 	c.rounds(1)
 	c.primary.must(c.primary.DeleteTask(c.primary.taskID("a")))
-	c.ask(wire.Standby)
+	c.switchTo(wire.Standby)
 	c.standby.addTask("a", managed)
 	c.standby.purge("a")
 	c.standby.upload("a")
@@ -173,12 +173,12 @@ func TestOnlyTheSideThatRunsANamesakeDeletesTheOldOutputs(t *testing.T) {
 }
 
 func TestAMergedResultCannotHaveBlobsOfAnotherStorageAccountDeleted(t *testing.T) {
-	c := newCouple(jobWorld(t, 2), jobWorld(t, 2).linkStorage())
+	c := newPairedWorlds(jobWorld(t, 2), jobWorld(t, 2).linkStorage())
 	c.primary.addTask("a", managed)
 	c.primary.finishWith("a", agentwire.RunResult{Uploaded: []wire.BlobID{
 		{Storage: storageID, Container: "out", Name: "own"}, {Storage: wire.NewStorageID(location, "other"), Container: "out", Name: "foreign"},
 	}})
-	c.ask(wire.Standby)
+	c.switchTo(wire.Standby)
 	c.standby.must(c.standby.DeleteTask(c.standby.taskID("a")))
 	c.standby.addTask("a", managed)
 	c.standby.purge("own")
@@ -186,8 +186,8 @@ func TestAMergedResultCannotHaveBlobsOfAnotherStorageAccountDeleted(t *testing.T
 
 func TestDissolvingLeavesTheWorkToTheActiveSideAlone(t *testing.T) {
 	for _, active := range []wire.Side{wire.Primary, wire.Standby} {
-		c := busyCouple(t)
-		c.ask(active)
+		c := pairedJobWorlds(t)
+		c.switchTo(active)
 		for _, name := range []string{"a", "b", "queued"} {
 			c.side(active).addTask(name)
 		}

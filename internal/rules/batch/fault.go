@@ -10,8 +10,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// faultMemory is how long an expired fault is remembered, so that a late retry of its call strikes nothing.
-const faultMemory = time.Hour
+// expiredFaultRetention is how long an expired fault is remembered, so that a late retry of its call strikes nothing.
+const expiredFaultRetention = time.Hour
 
 // fault plays the platform: it tells the agent which nodes to kill or cut off,
 // closes a zone to new nodes, or refuses calls. It never touches the record of
@@ -21,8 +21,8 @@ type fault struct {
 	Spec    wire.FaultSpec `json:"spec"`
 	Staged  time.Time      `json:"staged"`
 	Expired bool           `json:"expired,omitempty"`
-	// Struck gives each node's pool. It outlasts the node, whose processes may run on unheard.
-	Struck map[string]int64 `json:"struck,omitempty"`
+	// Nodes gives each node's pool. It outlasts the node, whose processes may run on unheard.
+	Nodes map[string]int64 `json:"struck,omitempty"`
 
 	// A throttle counts the calls of the current second.
 	second         time.Time
@@ -53,7 +53,7 @@ func (s *State) linkFault(f *fault) {
 	s.faults[wire.Fold(f.Spec.ID)] = f
 	switch at := f.expires(); {
 	case f.hidden():
-		s.setTimer(&f.entity, cmp.Or(at, f.Staged).Add(faultMemory), func() { s.eraseFault(f) })
+		s.setTimer(&f.entity, cmp.Or(at, f.Staged).Add(expiredFaultRetention), func() { s.eraseFault(f) })
 	case !at.IsZero() && !f.Expired:
 		s.setTimer(&f.entity, at, func() { s.expireFault(f) })
 	}
@@ -74,17 +74,17 @@ func (s *State) StageFault(spec wire.FaultSpec) (wire.Fault, error) {
 		return wire.Fault{}, err
 	}
 	if f := s.faults[wire.Fold(spec.ID)]; f != nil {
-		return f.present(), nil
+		return f.view(), nil
 	}
-	victims, err := s.chooseVictims(&spec)
+	victims, err := s.chooseFaultNodes(&spec)
 	if err != nil {
 		return wire.Fault{}, err
 	}
-	f := &fault{entity: entity{Serial: s.nextSerial()}, Spec: spec, Staged: s.now, Struck: map[string]int64{}}
+	f := &fault{entity: entity{Serial: s.nextSerial()}, Spec: spec, Staged: s.now, Nodes: map[string]int64{}}
 	s.linkFault(f)
 	s.save(f)
 	for _, n := range victims {
-		f.Struck[n.ID] = n.pool.Serial
+		f.Nodes[n.ID] = n.pool.Serial
 		if spec.Kind == wire.MaintenanceFault {
 			s.restartNode(n, wire.NodeRebooting, wire.DeallocateRequeue)
 		}
@@ -98,11 +98,11 @@ func (s *State) StageFault(spec wire.FaultSpec) (wire.Fault, error) {
 	default:
 	}
 	s.sendImpairments()
-	return f.present(), nil
+	return f.view(), nil
 }
 
-// chooseVictims takes the busiest nodes first, so that a rehearsal meets running work.
-func (s *State) chooseVictims(spec *wire.FaultSpec) ([]*node, error) {
+// chooseFaultNodes takes the busiest nodes first, so that a rehearsal meets running work.
+func (s *State) chooseFaultNodes(spec *wire.FaultSpec) ([]*node, error) {
 	inScope, err := s.faultScope(spec)
 	if err != nil || spec.Kind == wire.ThrottleFault {
 		return nil, err
@@ -155,13 +155,13 @@ func (s *State) DeleteFault(id string) error {
 
 func (s *State) expireFault(f *fault) {
 	if !f.Expired {
-		s.timeline.EndFault(f.present(), s.now.UnixMilli())
+		s.timeline.EndFault(f.view(), s.now.UnixMilli())
 	}
 	f.Expired = true
 	s.save(f)
 	s.linkFault(f)
 	s.sendImpairments()
-	s.roomFreed = true
+	s.capacityFreed = true
 	if f.Spec.Kind == wire.RegionFault {
 		s.regionChanged(f.Spec.Location)
 	}
@@ -180,8 +180,8 @@ func (s *State) eraseFault(f *fault) {
 // releaseFromFaults lets the deletion of a pool reach its nodes that are cut off.
 func (s *State) releaseFromFaults(p *pool) {
 	for _, f := range inOrder(s.faults) {
-		if before := len(f.Struck); !f.Expired {
-			if maps.DeleteFunc(f.Struck, func(_ string, pool int64) bool { return pool == p.Serial }); len(f.Struck) < before {
+		if before := len(f.Nodes); !f.Expired {
+			if maps.DeleteFunc(f.Nodes, func(_ string, pool int64) bool { return pool == p.Serial }); len(f.Nodes) < before {
 				s.save(f)
 			}
 		}
@@ -196,7 +196,7 @@ func (s *State) impairments() map[string]wire.Impairment {
 	}
 	all := map[string]wire.Impairment{}
 	for _, f := range s.faults {
-		for id := range f.Struck {
+		for id := range f.Nodes {
 			if severity(f.impairment()) > severity(all[id]) {
 				all[id] = f.impairment()
 			}
@@ -211,17 +211,17 @@ func (s *State) Fault(id string) (wire.Fault, error) {
 	if err != nil {
 		return wire.Fault{}, err
 	}
-	return f.present(), nil
+	return f.view(), nil
 }
 
 // Faults lists the faults, also those that have expired and are kept.
 func (s *State) Faults() []wire.Fault {
 	shown := maps.Clone(s.faults)
 	maps.DeleteFunc(shown, func(_ string, f *fault) bool { return f.hidden() })
-	return pageOf(shown, Page{Size: len(shown)}, (*fault).present)
+	return pageOf(shown, Page{Size: len(shown)}, (*fault).view)
 }
 
-func (f *fault) present() wire.Fault {
-	nodes := append([]string{}, slices.Sorted(maps.Keys(f.Struck))...)
+func (f *fault) view() wire.Fault {
+	nodes := append([]string{}, slices.Sorted(maps.Keys(f.Nodes))...)
 	return wire.Fault{FaultSpec: f.Spec, InForce: !f.Expired, Staged: f.Staged, Expires: f.expires(), Nodes: nodes}
 }

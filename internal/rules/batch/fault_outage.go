@@ -39,7 +39,7 @@ func (s *State) regionChanged(location string) {
 			s.staleSchedules.add(c)
 		}
 		for _, h := range inOrder(a.hubs) {
-			s.announce(h)
+			s.publishHub(h)
 		}
 	}
 }

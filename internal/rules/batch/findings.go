@@ -33,7 +33,7 @@ func (s *State) Findings(id wire.AccountID) ([]wire.Finding, error) {
 	return r.findings, nil
 }
 
-func (r *review) find(rule string, severity wire.Severity, resource fmt.Stringer, format string, args ...any) {
+func (r *review) addFinding(rule string, severity wire.Severity, resource fmt.Stringer, format string, args ...any) {
 	r.findings = append(r.findings, wire.Finding{Rule: rule, Severity: severity, Resource: resource.String(), Message: fmt.Sprintf(format, args...)})
 }
 
@@ -44,8 +44,8 @@ type demand struct {
 	nodesBySize map[string]int
 }
 
-// demandAround leaves out one pool, unless that is nil.
-func (s *State) demandAround(a *account, without *pool) demand {
+// regionDemand leaves out one pool, unless that is nil.
+func (s *State) regionDemand(a *account, without *pool) demand {
 	d := demand{wire.Account{AccountSpec: a.Spec, QuotaUse: wire.Quotas{DedicatedCoresPerFamily: map[string]int{}}}, map[string]int{}}
 	for id, other := range s.accounts {
 		for _, p := range other.pools {
@@ -67,4 +67,4 @@ func (s *State) demandAround(a *account, without *pool) demand {
 	return d
 }
 
-func dividedUp(n, by int) int { return (n + by - 1) / by }
+func ceilDiv(n, by int) int { return (n + by - 1) / by }

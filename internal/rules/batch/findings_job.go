@@ -7,16 +7,16 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// briefTask is the time limit up to which starting again costs too little to call for a checkpoint.
-const briefTask = wire.Duration(15 * time.Minute)
+// shortTaskLimit is the time limit up to which starting again costs too little to call for a checkpoint.
+const shortTaskLimit = wire.Duration(15 * time.Minute)
 
-// culprits sums up the tasks of a job that break one rule.
-type culprits struct {
+// violations sums up the tasks of a job that break one rule.
+type violations struct {
 	count int
 	first string
 }
 
-func (c *culprits) note(breaks bool, name string) {
+func (c *violations) addIf(breaks bool, name string) {
 	if !breaks {
 		return
 	}
@@ -25,7 +25,7 @@ func (c *culprits) note(breaks bool, name string) {
 	}
 }
 
-func (c culprits) String() string {
+func (c violations) String() string {
 	if c.count == 1 {
 		return "1 unfinished task (" + c.first + ")"
 	}
@@ -55,30 +55,30 @@ func unlimited(limit *wire.Duration) bool { return limit == nil || *limit == wir
 // reviewSettings judges the time limit only where there are no tasks to say whether they have their own.
 func (r *review) reviewSettings(id fmt.Stringer, what string, spec *wire.JobSpec, noTasks bool) {
 	if spec.Constraints.MaxTaskRetryCount == wire.NoLimit {
-		r.find("unlimited_retries", wire.Medium, id, "The tasks of %s are retried without limit, so one that always fails never ends. Set the job's task_retry_maximum to 0 or more.", what)
+		r.addFinding("unlimited_retries", wire.Medium, id, "The tasks of %s are retried without limit, so one that always fails never ends. Set the job's task_retry_maximum to 0 or more.", what)
 	}
 	if task := spec.JobPreparationTask; task != nil && task.Constraints.MaxTaskRetryCount != nil && *task.Constraints.MaxTaskRetryCount == wire.NoLimit {
-		r.find("unlimited_retries", wire.Medium, id, "The preparation task of %s is retried without limit. Set its task_retry_maximum to 0 or more.", what)
+		r.addFinding("unlimited_retries", wire.Medium, id, "The preparation task of %s is retried without limit. Set its task_retry_maximum to 0 or more.", what)
 	}
 	if noTasks && unlimited(spec.Constraints.MaxWallClockTime) {
-		r.find("no_time_limit", wire.Medium, id, "There is no time limit on %s, so a task that hangs keeps its slot for good. Set the job's max_wall_clock_time.", what)
+		r.addFinding("no_time_limit", wire.Medium, id, "There is no time limit on %s, so a task that hangs keeps its slot for good. Set the job's max_wall_clock_time.", what)
 	}
 }
 
 // reviewTasks looks at the unfinished ones alone: nothing more can happen to the others.
 func (r *review) reviewTasks(id wire.JobID, j *job) {
-	var retried, endless, unsaved, unchecked culprits
+	var retried, endless, unsaved, unchecked violations
 	jobLimit := *j.Spec.Constraints.MaxWallClockTime
 	for t := range j.unfinished() {
 		limit := min(jobLimit, t.timeLimit)
-		retried.note(t.retriesForEver, t.name)
-		endless.note(limit == wire.Unlimited, t.name)
-		unsaved.note(!t.manager && !t.uploads, t.name)
-		unchecked.note(!t.manager && !t.checkpoints && limit > briefTask, t.name)
+		retried.addIf(t.retriesForEver, t.name)
+		endless.addIf(limit == wire.Unlimited, t.name)
+		unsaved.addIf(!t.manager && !t.uploads, t.name)
+		unchecked.addIf(!t.manager && !t.checkpoints && limit > shortTaskLimit, t.name)
 	}
-	report := func(tasks culprits, rule string, severity wire.Severity, text string) {
+	report := func(tasks violations, rule string, severity wire.Severity, text string) {
 		if tasks.count > 0 {
-			r.find(rule, severity, id, "Job %s has %s %s", j.Spec.ID, tasks, text)
+			r.addFinding(rule, severity, id, "Job %s has %s %s", j.Spec.ID, tasks, text)
 		}
 	}
 	report(retried, "unlimited_retries", wire.Medium, "with no limit on retries, so one that always fails never ends. Set task_retry_maximum to 0 or more.")

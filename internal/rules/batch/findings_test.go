@@ -27,15 +27,15 @@ func (w *world) wantFindings(rule string, want ...string) {
 	}
 }
 
-func saved(spec *wire.TaskSpec) {
+func withOutputFile(spec *wire.TaskSpec) {
 	spec.OutputFiles = []wire.OutputFile{{
 		FilePattern: "out", UploadOptions: wire.UploadOptions{UploadCondition: wire.OnSuccess},
 		Destination: wire.OutputDestination{Container: wire.OutputContainer{Container: wire.Container{Extra: wire.ContainerExtra{Name: "outputs"}}}},
 	}}
 }
 
-// keepIn gives an account a storage account of its own name, or changes that.
-func (w *world) keepIn(id wire.AccountID, replication wire.Replication, secondary string) {
+// setStorage gives an account a storage account of its own name, or changes that.
+func (w *world) setStorage(id wire.AccountID, replication wire.Replication, secondary string) {
 	w.t.Helper()
 	spec := wire.StorageSpec{Name: id.Name, Location: id.Location, Replication: replication, SecondaryLocation: secondary}
 	err := w.UpdateStorage(spec)
@@ -57,8 +57,8 @@ func (w *world) limitCores(id wire.AccountID, cores int) {
 
 func TestASoundAccountHasNoFindings(t *testing.T) {
 	w := busyWorld(t, 3, "", zonal)
-	w.keepIn(accountID, wire.ZRS, "")
-	w.addTask("a", saved, timeLimit(time.Minute))
+	w.setStorage(accountID, wire.ZRS, "")
+	w.addTask("a", withOutputFile, timeLimit(time.Minute))
 	w.wantFindings("")
 	w.equal("changes", w.HasChanges(), false)
 }
@@ -121,8 +121,8 @@ func TestAMissingTimeLimitIsFoundUnlessTheJobOrEachTaskHasOne(t *testing.T) {
 
 func TestOutputsAndProgressThatStayOnNodesAreFound(t *testing.T) {
 	w := busyWorld(t, 1, "a")
-	w.keepIn(accountID, wire.LRS, "")
-	w.addTask("b", saved)
+	w.setStorage(accountID, wire.LRS, "")
+	w.addTask("b", withOutputFile)
 	w.addTask("c", func(spec *wire.TaskSpec) {
 		spec.Declared.Checkpoint = &wire.Checkpoint{Container: "checkpoints", Interval: wire.Duration(time.Minute)}
 	})
@@ -141,11 +141,11 @@ func TestFindingsReadNoCompletedTask(t *testing.T) {
 
 func TestStorageInOneZoneIsFoundUnderAZonalPool(t *testing.T) {
 	w := busyWorld(t, 2, "")
-	w.keepIn(accountID, wire.LRS, "")
+	w.setStorage(accountID, wire.LRS, "")
 	w.wantFindings("storage_in_one_zone")
 	w.addPool("spread", 3, zonal)
 	w.wantFindings("storage_in_one_zone", "high eastus/storage/account", `"ZRS"`)
-	w.keepIn(accountID, wire.GRS, "westus2")
+	w.setStorage(accountID, wire.GRS, "westus2")
 	w.wantFindings("storage_in_one_zone", "low eastus/storage/account", "cannot write")
 }
 
@@ -200,7 +200,7 @@ func TestAStandbyThatLacksNodesOfTheRightSizeIsFound(t *testing.T) {
 func TestAStandbyThatLacksPackagesIsFound(t *testing.T) {
 	w := newWorld(t)
 	put := func(id wire.AccountID, digit string) {
-		w.keepIn(id, wire.ZRS, "")
+		w.setStorage(id, wire.ZRS, "")
 		w.must(w.PutPackage(id, wire.Package{Name: "tool", Version: "1", SHA256: strings.Repeat(digit, 64)}))
 	}
 	put(accountID, "a")

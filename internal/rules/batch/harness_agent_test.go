@@ -89,7 +89,7 @@ func (a *modelAgent) successor() *modelAgent {
 	return next
 }
 
-func (a *modelAgent) obey(command agentwire.Command) {
+func (a *modelAgent) handle(command agentwire.Command) {
 	switch {
 	case a.cutOff(&command):
 	case command.StartNode != nil:
@@ -255,7 +255,7 @@ func (a *modelAgent) impair(impaired map[string]wire.Impairment) {
 	a.repeatResults(func(node string) bool { return before[node] != "" })
 }
 
-func (a *modelAgent) greet() *agentwire.Hello {
+func (a *modelAgent) hello() *agentwire.Hello {
 	a.connected = true
 	a.repeatResults(func(string) bool { return true })
 	return &agentwire.Hello{Session: a.session, Protocol: a.protocol, Capabilities: a.capabilities, Nodes: a.hellos(sortedKeys(a.nodes))}

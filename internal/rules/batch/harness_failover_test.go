@@ -12,8 +12,8 @@ import (
 
 const theFailover = "pair"
 
-// couple is two worlds, as two engines, whose theJob a failover pairs.
-type couple struct {
+// pairedWorlds is two worlds, as two engines, whose theJob a failover pairs.
+type pairedWorlds struct {
 	t                tester
 	primary, standby *peer
 	pair             *failover.Pair
@@ -33,8 +33,8 @@ type peer struct {
 	sendsWholeSpecs bool
 }
 
-func newCouple(primary, standby *world) *couple {
-	c := &couple{t: primary.t, primary: &peer{world: primary}, standby: &peer{world: standby}}
+func newPairedWorlds(primary, standby *world) *pairedWorlds {
+	c := &pairedWorlds{t: primary.t, primary: &peer{world: primary}, standby: &peer{world: standby}}
 	standby.must(standby.AddFailover(wire.FailoverSpec{
 		Name: theFailover, PrimaryJobID: theJob.String(), StandbyJobID: theJob.String(), PrimaryEndpoint: "https://primary.invalid", PrimaryAccessKey: "a2V5",
 		SyncInterval: wire.Duration(time.Second), AutomaticAfter: new(wire.Duration(2 * time.Second)),
@@ -44,37 +44,39 @@ func newCouple(primary, standby *world) *couple {
 	return c
 }
 
-func busyCouple(t tester) *couple { return newCouple(jobWorld(t, 2), jobWorld(t, 2)) }
+func pairedJobWorlds(t tester) *pairedWorlds { return newPairedWorlds(jobWorld(t, 2), jobWorld(t, 2)) }
 
-func (c *couple) startRounds() {
+func (c *pairedWorlds) startRounds() {
 	c.pair = &failover.Pair{
 		ID: theFailover, Ledger: c, Now: func() time.Time { return c.standby.now },
 		Dial: func(_ *wire.Failover, side wire.Side) failover.Job { return c.side(side) },
 	}
 }
 
-func (c *couple) side(side wire.Side) *peer {
+func (c *pairedWorlds) side(side wire.Side) *peer {
 	if side == wire.Primary {
 		return c.primary
 	}
 	return c.standby
 }
 
-func (c *couple) peers() []*peer { return []*peer{c.primary, c.standby} }
+func (c *pairedWorlds) peers() []*peer { return []*peer{c.primary, c.standby} }
 
-func (c *couple) Read(context.Context) (wire.Failover, error) { return c.standby.Failover(theFailover) }
+func (c *pairedWorlds) Read(context.Context) (wire.Failover, error) {
+	return c.standby.Failover(theFailover)
+}
 
-func (c *couple) Change(_ context.Context, change func(*wire.FailoverStatus)) error {
+func (c *pairedWorlds) Change(_ context.Context, change func(*wire.FailoverStatus)) error {
 	c.standby.must(c.standby.ChangeFailoverStatus(theFailover, change))
 	return nil
 }
 
-func (c *couple) status() wire.FailoverStatus {
+func (c *pairedWorlds) status() wire.FailoverStatus {
 	return get(c.standby.Failover(theFailover)).FailoverStatus
 }
 
 // rounds makes one a second.
-func (c *couple) rounds(count int) {
+func (c *pairedWorlds) rounds(count int) {
 	for range count {
 		c.primary.pass(time.Second)
 		c.standby.pass(time.Second)
@@ -82,36 +84,36 @@ func (c *couple) rounds(count int) {
 	}
 }
 
-func (c *couple) ask(side wire.Side) {
+func (c *pairedWorlds) switchTo(side wire.Side) {
 	c.standby.must(c.standby.ChangeFailoverStatus(theFailover, func(status *wire.FailoverStatus) { status.Wanted = side }))
 	c.rounds(1)
 }
 
-func (c *couple) restart(p *peer) {
+func (c *pairedWorlds) restart(p *peer) {
 	p.released = false
 	if p.restartEngine(); p == c.standby {
 		c.startRounds()
 	}
 }
 
-func (c *couple) wantActive(side wire.Side) {
+func (c *pairedWorlds) wantActive(side wire.Side) {
 	c.t.Helper()
 	c.standby.equal("the active side", c.status().Active, side)
 }
 
 // wantTasks is of both sides.
-func (c *couple) wantTasks(want string) {
+func (c *pairedWorlds) wantTasks(want string) {
 	c.t.Helper()
 	c.primary.wantTasks(want)
 	c.standby.wantTasks(want)
 }
 
-var errSilence = failover.NewUnreachable(errors.New("it does not answer"))
+var errNoAnswer = failover.NewUnreachable(errors.New("it does not answer"))
 
 // serve answers a call once its changes are committed. Nothing is shared with the caller, as over a network.
 func serve[T any](p *peer, call func() (T, error)) (*T, error) {
 	if p.cutOff || p.lose != nil && p.lose() {
-		return nil, errSilence
+		return nil, errNoAnswer
 	}
 	if err := p.Admit(accountID); wire.HasCode(err, wire.RegionUnavailable) {
 		return nil, failover.NewUnreachable(err)
@@ -120,7 +122,7 @@ func serve[T any](p *peer, call func() (T, error)) (*T, error) {
 	}
 	reply, err := call()
 	if p.sync(); p.lose != nil && p.lose() {
-		return nil, errSilence
+		return nil, errNoAnswer
 	}
 	return recoded(&reply), err
 }

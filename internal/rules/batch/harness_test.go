@@ -105,7 +105,7 @@ func (w *world) commit() {
 
 func (w *world) deliverCommands(count int) {
 	for _, command := range w.inbox[:count] {
-		w.agent.obey(command)
+		w.agent.handle(command)
 	}
 	w.inbox = w.inbox[count:]
 }
@@ -167,7 +167,7 @@ func (w *world) disconnect() {
 // connect opens a connection, in place of any other.
 func (w *world) connect() {
 	w.hangUp()
-	w.Attach(w.agent.greet())
+	w.Attach(w.agent.hello())
 }
 
 // killAgent kills its processes too. The next agent has yet to connect.

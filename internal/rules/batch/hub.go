@@ -18,7 +18,7 @@ type taskHub struct {
 	Spec     wire.HubSpec `json:"spec"`
 	Key      string       `json:"key"`
 	Deleting bool         `json:"deleting,omitempty"`
-	fleet
+	workerScale
 
 	account *account
 }
@@ -26,10 +26,10 @@ type taskHub struct {
 func (s *State) linkHub(a *account, h *taskHub) {
 	h.account = a
 	a.hubs[wire.Fold(h.Spec.Name)], s.hubs[h.Serial] = h, h
-	s.announce(h)
+	s.publishHub(h)
 }
 
-func (s *State) announce(h *taskHub) {
+func (s *State) publishHub(h *taskHub) {
 	news := wire.HubNews{Account: h.account.Spec.ID(), Serial: h.Serial, Key: h.Key}
 	if !h.Deleting {
 		news.Spec = new(h.Spec)
@@ -37,14 +37,14 @@ func (s *State) announce(h *taskHub) {
 	if location := h.account.Spec.Location; s.regionDown(location) {
 		news.Outage = s.outage(location)
 	}
-	s.hubNews = append(s.hubNews, news)
+	s.hubUpdates = append(s.hubUpdates, news)
 	s.staleHubs.add(h)
 }
 
 // TakeHubNews hands over what has become of hubs since the last call.
 func (s *State) TakeHubNews() []wire.HubNews {
-	news := s.hubNews
-	s.hubNews = nil
+	news := s.hubUpdates
+	s.hubUpdates = nil
 	return news
 }
 
@@ -59,15 +59,15 @@ func (s *State) hub(id wire.HubID) (*taskHub, error) {
 	return nil, wire.Errorf(wire.HubNotFound, "Task hub %s does not exist in account %s.", id.Name, id.Account)
 }
 
-func (h *taskHub) refuseIfDeleting() error {
+func (h *taskHub) checkNotDeleting() error {
 	if h.Deleting {
 		return wire.Errorf(wire.HubBeingDeleted, "Task hub %s is being deleted.", h.Spec.Name)
 	}
 	return nil
 }
 
-func (a *account) checkHub(spec *wire.HubSpec) error {
-	return cmp.Or(validate.NormalizeHub(spec).First(), a.refuseUnlinked(wire.ReadsStorage(hubInputs(spec))))
+func (a *account) normalizeHub(spec *wire.HubSpec) error {
+	return cmp.Or(validate.NormalizeHub(spec).First(), a.checkStorageLinked(wire.ReadsStorage(hubInputs(spec))))
 }
 
 func hubInputs(spec *wire.HubSpec) []wire.ResourceFile {
@@ -79,15 +79,15 @@ func hubInputs(spec *wire.HubSpec) []wire.ResourceFile {
 
 // AddHub makes a task hub with the given key. Its workers' pool need not exist.
 func (s *State) AddHub(id wire.AccountID, spec wire.HubSpec, key string) error {
-	a, err := s.openAccount(id)
+	a, err := s.writableAccount(id)
 	if err != nil {
 		return err
 	}
-	if err := a.checkHub(&spec); err != nil {
+	if err := a.normalizeHub(&spec); err != nil {
 		return err
 	}
 	if twin := a.hubs[wire.Fold(spec.Name)]; twin != nil {
-		return cmp.Or(twin.refuseIfDeleting(), error(wire.Errorf(wire.HubExists, "Task hub %s exists already.", spec.Name).About("name")))
+		return cmp.Or(twin.checkNotDeleting(), error(wire.Errorf(wire.HubExists, "Task hub %s exists already.", spec.Name).About("name")))
 	}
 	h := &taskHub{entity: entity{Serial: s.nextSerial()}, Account: a.Serial, Spec: spec, Key: key}
 	s.linkHub(a, h)
@@ -101,7 +101,7 @@ func (s *State) UpdateHub(id wire.AccountID, spec wire.HubSpec) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(h.refuseIfDeleting(), h.account.checkHub(&spec)); err != nil {
+	if err := cmp.Or(h.checkNotDeleting(), h.account.normalizeHub(&spec)); err != nil {
 		return err
 	}
 	if spec.Profile != h.Spec.Profile || spec.PartitionCount != nil && *spec.PartitionCount != *h.Spec.PartitionCount {
@@ -113,7 +113,7 @@ func (s *State) UpdateHub(id wire.AccountID, spec wire.HubSpec) error {
 	}
 	h.Spec = spec
 	s.save(h)
-	s.announce(h)
+	s.publishHub(h)
 	return nil
 }
 
@@ -129,7 +129,7 @@ func (s *State) DeleteHub(id wire.HubID) error {
 func (s *State) deleteHub(h *taskHub) {
 	h.Deleting = true
 	s.save(h)
-	s.announce(h)
+	s.publishHub(h)
 }
 
 func (s *State) eraseHub(h *taskHub) {
@@ -145,7 +145,7 @@ func (s *State) Hub(id wire.HubID) (wire.Hub, int64, error) {
 	if err != nil {
 		return wire.Hub{}, 0, err
 	}
-	return wire.Hub{HubSpec: h.Spec, Endpoint: s.hubEndpoint(), TLS: s.speaksTLS(), Key: h.Key, Deleting: h.Deleting, Fleet: h.presentFleet()}, h.Serial, nil
+	return wire.Hub{HubSpec: h.Spec, Endpoint: s.hubEndpoint(), TLS: s.speaksTLS(), Key: h.Key, Deleting: h.Deleting, Fleet: h.workerScaleView()}, h.Serial, nil
 }
 
 // HubIDs lists an account's hubs.

@@ -14,20 +14,20 @@ const (
 	// workerGrace is how long a worker has between SIGTERM and SIGKILL.
 	workerGrace = wire.Duration(20 * time.Second)
 	// A worker that ends unasked is started again after a pause that doubles, until one has lasted for steadyUptime.
-	shortestRestartPause = 500 * time.Millisecond
-	longestRestartPause  = time.Minute
-	steadyUptime         = time.Minute
+	minRestartBackoff = 500 * time.Millisecond
+	maxRestartBackoff = time.Minute
+	steadyUptime      = time.Minute
 
 	decisionsKept    = 20
 	endedWorkersKept = 5
 	workerRetired    = "Its hub no longer needed it."
 )
 
-// fleet is a hub's managed workers. They are tasks of a job that the hub keeps.
-type fleet struct {
-	Target    int                  `json:"target"`
-	Decisions []wire.ScaleDecision `json:"decisions,omitempty"`
-	Hired     int                  `json:"hired"`
+// workerScale is a hub's managed workers. They are tasks of a job that the hub keeps.
+type workerScale struct {
+	Target       int                  `json:"target"`
+	Decisions    []wire.ScaleDecision `json:"decisions,omitempty"`
+	WorkersAdded int                  `json:"hired"`
 	// Ended names the completed tasks that are kept for their output, oldest first.
 	Ended   []string  `json:"ended,omitempty"`
 	Crashes int       `json:"crashes,omitempty"`
@@ -77,15 +77,15 @@ func (s *State) settleHub(h *taskHub) {
 	case spec == nil:
 		s.ScaleWorkers(h.Serial, 0, "The hub no longer declares workers.")
 		for _, t := range h.workers() {
-			s.retire(t)
+			s.retireWorker(t)
 		}
 	default:
 		s.ScaleWorkers(h.Serial, min(max(h.Target, spec.Min), spec.Max), fmt.Sprintf("The hub allows from %d to %d workers.", spec.Min, spec.Max))
-		s.staff(h, s.workerJob(h))
+		s.reconcileWorkers(h, s.ensureWorkerJob(h))
 	}
 }
 
-func (s *State) workerJob(h *taskHub) *job {
+func (s *State) ensureWorkerJob(h *taskHub) *job {
 	j, pool := h.job(), h.Spec.Workers.PoolID
 	if j == nil {
 		spec := wire.NewJobSpec()
@@ -101,28 +101,28 @@ func (s *State) workerJob(h *taskHub) *job {
 	return j
 }
 
-func (s *State) staff(h *taskHub, j *job) {
+func (s *State) reconcileWorkers(h *taskHub, j *job) {
 	var staying []*task
 	for _, t := range h.workers() {
 		movedAway := t.State == wire.TaskRunning && !strings.EqualFold(t.Placed.Pool, j.poolName())
 		if t.Retiring || movedAway || workerDigest(&wire.HubWorkers{Program: t.Spec.Program}) != workerDigest(h.Spec.Workers) {
-			s.retire(t)
+			s.retireWorker(t)
 		} else {
 			staying = append(staying, t)
 		}
 	}
 	slices.SortStableFunc(staying, func(a, b *task) int { return cmp.Compare(b.State, a.State) }) // Running ones before queued ones.
 	for _, t := range staying[min(h.Target, len(staying)):] {
-		s.retire(t)
+		s.retireWorker(t)
 	}
 	if len(staying) < h.Target && h.RetryAt.After(s.now) {
 		s.setTimer(&h.entity, h.RetryAt, func() { s.staleHubs.add(h) })
 		return
 	}
 	for missing := h.Target - len(staying); missing > 0; {
-		h.Hired++
+		h.WorkersAdded++
 		spec := workerSpec(h.Spec.Workers)
-		if spec.ID = fmt.Sprint("worker-", h.Hired); !j.hasTask(spec.ID) {
+		if spec.ID = fmt.Sprint("worker-", h.WorkersAdded); !j.hasTask(spec.ID) {
 			s.addTask(j, declaration{spec: spec}, 0)
 			missing--
 		}
@@ -130,8 +130,8 @@ func (s *State) staff(h *taskHub, j *job) {
 	}
 }
 
-// retire has a running worker take no more work. The hub dismisses it once it holds none.
-func (s *State) retire(t *task) {
+// retireWorker has a running worker take no more work. The hub dismisses it once it holds none.
+func (s *State) retireWorker(t *task) {
 	if t.State == wire.TaskActive {
 		s.deleteTask(t)
 	} else if !t.Retiring {
@@ -152,10 +152,10 @@ func (s *State) workerEnded(h *taskHub, t *task) {
 			how = failure.Message
 		}
 		if output := t.unsavedOutput; output != nil {
-			stderr = endOf(output.Stderr)
+			stderr = stderrTail(output.Stderr)
 		}
 		h.Failure = withStderr(fmt.Sprintf("Worker %s of hub %s ended. %s", t.Spec.ID, h.Spec.Name, how), stderr)
-		h.RetryAt = s.now.Add(min(shortestRestartPause<<min(h.Crashes, 10), longestRestartPause))
+		h.RetryAt = s.now.Add(min(minRestartBackoff<<min(h.Crashes, 10), maxRestartBackoff))
 		h.Crashes++
 	}
 	if h.Ended = append(h.Ended, t.Spec.ID); len(h.Ended) > endedWorkersKept {
@@ -206,7 +206,7 @@ func (s *State) WorkerServed(hub int64) {
 	}
 }
 
-func (h *taskHub) presentFleet() wire.WorkerScale {
+func (h *taskHub) workerScaleView() wire.WorkerScale {
 	view := wire.WorkerScale{Target: h.Target, Crashes: h.Crashes, Failure: h.Failure, Decisions: append([]wire.ScaleDecision{}, h.Decisions...)}
 	if j := h.job(); j != nil {
 		view.Job, view.Running, view.Obstacle = j.Spec.ID, j.counts.Running, explain(j).jobObstacle()

@@ -35,7 +35,7 @@ func (w *world) hub() (wire.Hub, int64) {
 	return view, serial
 }
 
-func (w *world) fleet() wire.WorkerScale {
+func (w *world) workerScale() wire.WorkerScale {
 	view, _ := w.hub()
 	return view.Fleet
 }
@@ -102,13 +102,13 @@ func TestTheTargetStaysWithinTheHubsBoundsAndItsReasonsAreKept(t *testing.T) {
 	w.wantWorkers("1 2")
 	w.updateHub(func(spec *wire.HubSpec) { spec.Workers.Max = 1 })
 	w.wantWorkers("1 2-")
-	w.equal("the last decision", w.fleet().Decisions[len(w.fleet().Decisions)-1], wire.ScaleDecision{At: w.now, From: 2, To: 1, Reason: "The hub allows from 0 to 1 workers."})
+	w.equal("the last decision", w.workerScale().Decisions[len(w.workerScale().Decisions)-1], wire.ScaleDecision{At: w.now, From: 2, To: 1, Reason: "The hub allows from 0 to 1 workers."})
 	for i := range 30 {
 		w.scaleWorkers(i % 2)
 		w.dismissRetiring()
 	}
 	w.sync()
-	w.equal("decisions and tasks that are kept", []int{len(w.fleet().Decisions), get(w.TaskCounts(workersJob)).TaskCounts.Completed}, []int{20, 5})
+	w.equal("decisions and tasks that are kept", []int{len(w.workerScale().Decisions), get(w.TaskCounts(workersJob)).TaskCounts.Completed}, []int{20, 5})
 }
 
 func TestScalingInDropsQueuedWorkersFirstAndLetsRunningOnesFinish(t *testing.T) {
@@ -120,22 +120,22 @@ func TestScalingInDropsQueuedWorkersFirstAndLetsRunningOnesFinish(t *testing.T) 
 	w.wantWorkers("1 2 3- 4-")
 	w.dismissRetiring()
 	w.wantWorkers("1 2")
-	w.equal("running, and crashes", []int{w.fleet().Running, w.fleet().Crashes}, []int{2, 0})
+	w.equal("running, and crashes", []int{w.workerScale().Running, w.workerScale().Crashes}, []int{2, 0})
 }
 
 func TestACrashingWorkerIsStartedLaterEachTimeAndItsStderrIsShown(t *testing.T) {
 	w := hubWorld(t, 1, serving("false"))
 	for i, pause := range []time.Duration{500, 1000, 2000, 4000, 8000, 16000, 32000, 60000, 60000} {
 		w.pass((pause - 1) * time.Millisecond)
-		w.equal("starts and crashes", []int{len(w.agent.started), w.fleet().Crashes}, []int{i + 1, i + 1})
+		w.equal("starts and crashes", []int{len(w.agent.started), w.workerScale().Crashes}, []int{i + 1, i + 1})
 		w.restartEngine()
 		w.pass(time.Millisecond)
 	}
-	w.contains(w.fleet().Failure, "Worker worker-10 of hub Hub ended. It exited with code 1.")
-	w.contains(w.fleet().Failure, "it broke")
+	w.contains(w.workerScale().Failure, "Worker worker-10 of hub Hub ended. It exited with code 1.")
+	w.contains(w.workerScale().Failure, "it broke")
 	w.updateHub()
 	w.wantWorkers("11")
-	w.equal("crashes and failure", []any{w.fleet().Crashes, w.fleet().Failure}, []any{0, ""})
+	w.equal("crashes and failure", []any{w.workerScale().Crashes, w.workerScale().Failure}, []any{0, ""})
 }
 
 func TestAMoveToAnotherPoolEndsTheBackoff(t *testing.T) {
@@ -151,14 +151,14 @@ func TestCrashesAreInARowOnlyUntilAWorkerHasServedOrLasted(t *testing.T) {
 	crashes := func(want int) {
 		t.Helper()
 		w.pass(2 * time.Second)
-		w.equal("crashes", w.fleet().Crashes, want)
+		w.equal("crashes", w.workerScale().Crashes, want)
 	}
 	w.finish("worker-1", 0)
 	crashes(1)
-	w.contains(w.fleet().Failure, "should run until it is stopped")
+	w.contains(w.workerScale().Failure, "should run until it is stopped")
 	w.DismissWorker(w.managedWorkers()[0].Run, "It never connected.")
 	crashes(2)
-	w.contains(w.fleet().Failure, "It never connected.")
+	w.contains(w.workerScale().Failure, "It never connected.")
 	w.pass(time.Minute)
 	w.finish("worker-3", 1)
 	crashes(1)
@@ -189,7 +189,7 @@ func TestWorkersMakeWayGracefully(t *testing.T) {
 		w.wantWorkers(c.during)
 		w.dismissRetiring()
 		w.wantWorkers(c.after)
-		w.equal("crashes", w.fleet().Crashes, 0)
+		w.equal("crashes", w.workerScale().Crashes, 0)
 	})
 }
 
@@ -199,7 +199,7 @@ func TestWorkersRetainNoDataOnAPoolThatIsReplacedAndWaitForTheNext(t *testing.T)
 	w.dismissRetiring()
 	w.sync()
 	w.wantPools(0)
-	w.contains(w.fleet().Obstacle.Message, "pool")
+	w.contains(w.workerScale().Obstacle.Message, "pool")
 	w.addPool(thePool.Name, 1)
 	w.wantWorkers("2")
 }

@@ -42,17 +42,17 @@ type job struct {
 	account  *account
 	schedule *schedule
 	hub      *taskHub
-	// visits is by node, and runningChores counts their preparations and releases that run.
-	visits        map[string]*visit
-	runningChores int
-	// listedUnder is its key in its account's jobsByPool.
-	listedUnder string
-	// leftovers holds the purges that are not due, by name, and purging counts those that are.
-	leftovers map[string][]*purge
-	purging   int
+	// preparations is by node, and runningChores counts their preparations and releases that run.
+	preparations           map[string]*preparation
+	runningPrepsOrReleases int
+	// indexedPoolKey is its key in its account's jobsByPool.
+	indexedPoolKey string
+	// deferredPurges holds the purges that are not due, by name, and purging counts those that are.
+	deferredPurges map[string][]*purge
+	purging        int
 	// tasks holds the unfinished ones that are not parked, and completed ones until they are committed.
 	tasks     map[string]*task
-	parked    map[string]*outline
+	offloaded map[string]*taskSummary
 	completed map[string]outcome
 	running   map[int64]*task
 	ready     readyQueue
@@ -62,7 +62,7 @@ type job struct {
 	prerequisites   map[*prerequisites]int64
 	diagnosis       *diagnosis
 	diagnosisExpiry entity
-	numbers         numbering
+	ranges          rangeIndex
 
 	arrays         map[string]*array
 	arraysBySerial map[int64]*array
@@ -76,8 +76,8 @@ type job struct {
 	tolerated          int
 	// queued is the job's entry in its pool's queue, or zero.
 	queued queueEntry
-	// turn is when the job last started a task, so that equals take turns.
-	turn int64
+	// lastStart is when the job last started a task, so that equals take turns.
+	lastStart int64
 }
 
 func (j *job) poolKey() string { return wire.Fold(j.poolName()) }
@@ -88,9 +88,9 @@ func (j *job) taskDir(name string) string { return j.dir() + "/job-1/" + name }
 func (s *State) linkJob(a *account, j *job) {
 	j.account = a
 	j.tasks, j.completed, j.running = map[string]*task{}, map[string]outcome{}, map[int64]*task{}
-	j.ready, j.parked, j.dependencies = newReadyQueue(), map[string]*outline{}, map[string]*dependency{}
+	j.ready, j.offloaded, j.dependencies = newReadyQueue(), map[string]*taskSummary{}, map[string]*dependency{}
 	j.arrays, j.arraysBySerial = map[string]*array{}, map[int64]*array{}
-	j.visits, j.leftovers, j.numbers = map[string]*visit{}, map[string][]*purge{}, newNumbering()
+	j.preparations, j.deferredPurges, j.ranges = map[string]*preparation{}, map[string][]*purge{}, newRangeIndex()
 	j.templates, j.templatesBySum = map[int64]*template{}, map[templateSum]*template{}
 	j.prerequisites, j.contents, j.deletions = map[*prerequisites]int64{}, map[string]*contentUse{}, map[string]*deletion{}
 	a.jobs[wire.Fold(j.Spec.ID)] = j
@@ -99,7 +99,7 @@ func (s *State) linkJob(a *account, j *job) {
 	} else {
 		a.maybeActive[wire.Fold(j.Spec.ID)] = true
 	}
-	j.listUnder(j.poolKey())
+	j.indexByPool(j.poolKey())
 	s.staleJobs.add(j)
 	s.watchJobLimit(j)
 }
@@ -115,15 +115,15 @@ func (s *State) job(id wire.JobID) (*job, error) {
 	return nil, wire.Errorf(wire.JobNotFound, "Job %s does not exist in account %s.", id.Name, id.Account)
 }
 
-func (s *State) openJob(id wire.JobID) (*job, error) {
+func (s *State) writableJob(id wire.JobID) (*job, error) {
 	j, err := s.job(id)
 	if err != nil {
 		return nil, err
 	}
-	return j, j.refuseIfEnded()
+	return j, j.checkNotEnded()
 }
 
-func (j *job) refuseIfEnded() error {
+func (j *job) checkNotEnded() error {
 	switch j.State {
 	case wire.JobTerminating:
 		return wire.Errorf(wire.JobBeingTerminated, "Job %s is ending (%s), so it takes no more work or changes.", j.Spec.ID, j.TerminateReason)
@@ -138,20 +138,20 @@ func (j *job) refuseIfEnded() error {
 
 // AddJob makes a job. Its pool need not exist.
 func (s *State) AddJob(id wire.AccountID, spec wire.JobSpec) error {
-	a, err := s.openAccount(id)
+	a, err := s.writableAccount(id)
 	if err = cmp.Or(err, validate.NormalizeJob(&spec).First()); err != nil {
 		return err
 	}
 	if twin := a.jobs[wire.Fold(spec.ID)]; twin != nil {
 		if twin.State == wire.JobDeleting {
-			return twin.refuseIfEnded()
+			return twin.checkNotEnded()
 		}
 		return wire.Errorf(wire.JobExists, "Job %s exists already.", spec.ID).About("id")
 	}
 	if a.schedules[wire.Fold(spec.ID)] != nil {
 		return wire.Errorf(wire.JobScheduleWithSameIDExists, "A job schedule is named %s already, and jobs and schedules share their names.", spec.ID).About("id")
 	}
-	if err := cmp.Or(a.refuseJob(&spec), a.refuseOverJobQuota()); err != nil {
+	if err := cmp.Or(a.checkJob(&spec), a.checkJobQuota()); err != nil {
 		return err
 	}
 	s.addJob(a, spec, nil)
@@ -179,7 +179,7 @@ func (s *State) addJob(a *account, spec wire.JobSpec, maker *schedule) {
 // DisableJob starts no more of a job's tasks, and deals with the running ones.
 func (s *State) DisableJob(id wire.JobID, handling wire.TaskHandling) error {
 	p := validate.NormalizeDisableTasks(&handling)
-	j, err := s.openJob(id)
+	j, err := s.writableJob(id)
 	if err = cmp.Or(err, p.First()); err == nil {
 		s.disableJob(j, handling)
 	}
@@ -192,7 +192,7 @@ func (s *State) disableJob(j *job, handling wire.TaskHandling) {
 	}
 	for _, t := range inOrder(j.running) {
 		if j.hub != nil {
-			s.retire(t) // A worker never finishes by itself.
+			s.retireWorker(t) // A worker never finishes by itself.
 		}
 		switch handling {
 		case wire.Requeue:
@@ -206,7 +206,7 @@ func (s *State) disableJob(j *job, handling wire.TaskHandling) {
 
 // EnableJob lets a job start tasks again. It also calls off a disabling that is under way.
 func (s *State) EnableJob(id wire.JobID) error {
-	j, err := s.openJob(id)
+	j, err := s.writableJob(id)
 	if err == nil && j.State.Disabled() {
 		s.setJobState(j, wire.JobEnabling)
 	}
@@ -215,7 +215,7 @@ func (s *State) EnableJob(id wire.JobID) error {
 
 // TerminateJob kills a job's running tasks and ends it. Queued tasks stay active for ever.
 func (s *State) TerminateJob(id wire.JobID, reason string) error {
-	j, err := s.openJob(id)
+	j, err := s.writableJob(id)
 	if err == nil {
 		s.terminateJob(j, cmp.Or(reason, userTerminate))
 	}
@@ -239,7 +239,7 @@ func (s *State) DeleteJob(id wire.JobID) error {
 		return err
 	}
 	if j.State == wire.JobDeleting {
-		return j.refuseIfEnded()
+		return j.checkNotEnded()
 	}
 	s.deleteJob(j)
 	return nil
@@ -258,7 +258,7 @@ func (s *State) setJobState(j *job, state wire.JobState) {
 }
 
 func (s *State) jobChanged(j *job) {
-	j.listUnder(j.poolKey())
+	j.indexByPool(j.poolKey())
 	s.save(j)
 	s.staleJobs.add(j)
 	s.watchJobLimit(j)
@@ -279,9 +279,9 @@ func (s *State) settleJob(j *job) {
 	if j.hub != nil {
 		s.staleHubs.add(j.hub)
 	}
-	s.enqueue(j)
+	s.updateQueueEntry(j)
 	idle := len(j.running) == 0
-	if delete(s.releasing, j.Serial); idle && j.State.Ended() && !s.release(j) {
+	if delete(s.releasing, j.Serial); idle && j.State.Ended() && !s.runJobRelease(j) {
 		s.releasing[j.Serial] = j
 		return
 	}
@@ -316,8 +316,8 @@ func (s *State) endLifetime(j *job) {
 func (s *State) eraseJob(j *job) {
 	s.endLifetime(j)
 	s.dropPurges(j)
-	for _, v := range inOrder(j.visits) {
-		s.dropVisit(v)
+	for _, v := range inOrder(j.preparations) {
+		s.dropPreparation(v)
 	}
 	if j.schedule != nil {
 		delete(j.schedule.jobs, wire.Fold(j.Spec.ID))
@@ -325,7 +325,7 @@ func (s *State) eraseJob(j *job) {
 	for _, t := range j.tasks {
 		s.clearTimer(&t.entity)
 	}
-	s.queued, s.parked = s.queued-j.counts.Active, s.parked-len(j.parked)
+	s.queued, s.offloaded = s.queued-j.counts.Active, s.offloaded-len(j.offloaded)
 	eraseAll(s, j.arrays)
 	eraseAll(s, j.templates)
 	eraseAll(s, j.contents)
@@ -333,35 +333,35 @@ func (s *State) eraseJob(j *job) {
 	s.clearTimer(&j.diagnosisExpiry)
 	s.removeFilesOf(j)
 	delete(j.account.jobs, wire.Fold(j.Spec.ID))
-	j.listUnder("")
+	j.indexByPool("")
 	s.erase(j)
 	s.staleAccounts.add(j.account)
 }
 
-// refuseJob says what the account lacks for a job.
-func (a *account) refuseJob(spec *wire.JobSpec) error {
+// checkJob says what the account lacks for a job.
+func (a *account) checkJob(spec *wire.JobSpec) error {
 	if manager := spec.JobManagerTask; manager != nil {
-		if err := a.refuseTask(new(manager.Task())); err != nil {
+		if err := a.checkTask(new(manager.Task())); err != nil {
 			return err
 		}
 	}
-	return a.refuseUnlinked(wire.ReadsStorage(wire.JobInputs(spec)))
+	return a.checkStorageLinked(wire.ReadsStorage(wire.JobInputs(spec)))
 }
 
 // poolName is the job's pool, given or made for it.
 func (j *job) poolName() string { return cmp.Or(j.Spec.PoolInfo.PoolID, j.AutoPool) }
 
-// listUnder moves the job among its account's jobsByPool. With no key, it takes it out.
-func (j *job) listUnder(poolKey string) {
+// indexByPool moves the job among its account's jobsByPool. With no key, it takes it out.
+func (j *job) indexByPool(poolKey string) {
 	byPool := j.account.jobsByPool
-	if j.listedUnder == poolKey || j.gone {
+	if j.indexedPoolKey == poolKey || j.gone {
 		return
 	}
-	delete(byPool[j.listedUnder], j)
-	if len(byPool[j.listedUnder]) == 0 {
-		delete(byPool, j.listedUnder)
+	delete(byPool[j.indexedPoolKey], j)
+	if len(byPool[j.indexedPoolKey]) == 0 {
+		delete(byPool, j.indexedPoolKey)
 	}
-	j.listedUnder = poolKey
+	j.indexedPoolKey = poolKey
 	if poolKey == "" {
 		return
 	}

@@ -21,7 +21,7 @@ func (s *State) makeAutoPool(j *job) {
 	spec := auto.Pool
 	spec.ID = strings.TrimPrefix(auto.Prefix+"_auto-"+strconv.FormatInt(owner, 36), "_")
 	j.AutoPool = spec.ID
-	j.listUnder(j.poolKey())
+	j.indexByPool(j.poolKey())
 	if j.account.pools[j.poolKey()] != nil {
 		return
 	}
@@ -31,17 +31,17 @@ func (s *State) makeAutoPool(j *job) {
 	} else if !auto.KeepAlive {
 		p := j.account.pools[j.poolKey()]
 		p.Owner = owner
-		j.account.noteOwner(p)
+		j.account.indexAutoPool(p)
 	}
 }
 
-func (a *account) noteOwner(p *pool) {
+func (a *account) indexAutoPool(p *pool) {
 	if p.Owner != 0 {
 		a.autoPools[p.Owner] = append(a.autoPools[p.Owner], p)
 	}
 }
 
-func (a *account) forgetOwner(p *pool) {
+func (a *account) unindexAutoPool(p *pool) {
 	a.autoPools[p.Owner] = slices.DeleteFunc(a.autoPools[p.Owner], func(other *pool) bool { return other == p })
 	if len(a.autoPools[p.Owner]) == 0 {
 		delete(a.autoPools, p.Owner)

@@ -15,7 +15,7 @@ func autoPool(lifetime string, options ...func(*wire.AutoPool)) func(*wire.JobSp
 
 func TestDeletingAnAccountTakesItsSchedulesAndAutoPools(t *testing.T) {
 	w := newWorld(t)
-	w.addSchedule(everyMinute, autoPool(wire.ScheduleLifetime), prepared("true"), released)
+	w.addSchedule(everyMinute, autoPool(wire.ScheduleLifetime), withPreparation("true"), withRelease)
 	w.must(w.DeleteAccount(accountID))
 	w.equal("records and nodes", len(w.store.records)+len(w.agent.nodes), 0)
 }
@@ -33,7 +33,7 @@ func TestAnAutoPoolLastsUntilItsJobHasBeenReleased(t *testing.T) {
 		"kept alive": {terminate, true, 1},
 	}, func(t *testing.T, c row) {
 		w := newWorld(t)
-		w.addJob("job", "", led(), prepared("true"), released, autoPool(wire.JobLifetime, func(auto *wire.AutoPool) { auto.KeepAlive = c.keepAlive }))
+		w.addJob("job", "", withManager(), withPreparation("true"), withRelease, autoPool(wire.JobLifetime, func(auto *wire.AutoPool) { auto.KeepAlive = c.keepAlive }))
 		w.contains(w.task(manager).NodeInfo.PoolID, "own_")
 		w.restartEngine()
 		w.must(w.PatchJob(theJob, wire.JobPatch{Priority: new(1)}))

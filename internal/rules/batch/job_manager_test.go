@@ -8,17 +8,17 @@ import (
 
 const manager = "manager"
 
-func led(options ...func(*wire.JobManagerTask)) func(*wire.JobSpec) {
+func withManager(options ...func(*wire.JobManagerTask)) func(*wire.JobSpec) {
 	return func(spec *wire.JobSpec) {
 		spec.JobManagerTask = new(with(wire.JobManagerTask{ID: manager, Program: wire.Program{CommandLine: "work"}}, options))
 	}
 }
 
-func sharing(task *wire.JobManagerTask) { task.RunExclusive = new(false) }
-func sparing(task *wire.JobManagerTask) { task.KillJobOnCompletion = new(false) }
+func nonExclusive(task *wire.JobManagerTask)  { task.RunExclusive = new(false) }
+func keepsJobAlive(task *wire.JobManagerTask) { task.KillJobOnCompletion = new(false) }
 
 func TestAManagerStartsFirstEvenOnARetry(t *testing.T) {
-	w := jobWorld(t, 0, led(sparing, func(task *wire.JobManagerTask) { task.Constraints.MaxTaskRetryCount = new(1) }))
+	w := jobWorld(t, 0, withManager(keepsJobAlive, func(task *wire.JobManagerTask) { task.Constraints.MaxTaskRetryCount = new(1) }))
 	w.addTask("a")
 	w.restartEngine()
 	w.must(w.resize(thePool, 1, wire.DeallocateRequeue))
@@ -30,7 +30,7 @@ func TestAManagerStartsFirstEvenOnARetry(t *testing.T) {
 
 func TestAManagerHasItsNodeToItselfUnlessItShares(t *testing.T) {
 	w := busyWorld(t, 1, "a", slots(3))
-	w.addJob("alone", "pool", led(sparing))
+	w.addJob("alone", "pool", withManager(keepsJobAlive))
 	w.addTaskTo("alone", "b")
 	w.addTask("c")
 	w.wantTasks("b:active c:active")
@@ -38,13 +38,13 @@ func TestAManagerHasItsNodeToItselfUnlessItShares(t *testing.T) {
 	w.restartEngine()
 	w.wantTasks("b:active c:active")
 	w.finish(manager, 0)
-	w.addJob("shared", "pool", led(sharing))
+	w.addJob("shared", "pool", withManager(nonExclusive))
 	w.equal("processes", len(w.agent.alive()), 3)
 }
 
 func TestAManagerEndsItsJobHoweverItCompletes(t *testing.T) {
 	each(t, map[string]int{"success": 0, "failure": 1}, func(t *testing.T, exitCode int) {
-		w := jobWorld(t, 2, led())
+		w := jobWorld(t, 2, withManager())
 		w.addTask("a")
 		w.addTask("b")
 		w.must(w.RebootNode(thePool, w.nodeOf(manager), ""))
@@ -59,7 +59,7 @@ func TestAManagerEndsItsJobHoweverItCompletes(t *testing.T) {
 
 func TestAManagersNodeLeavesLast(t *testing.T) {
 	w := busyWorld(t, 3, "a b")
-	w.addJob("led", "pool", led())
+	w.addJob("led", "pool", withManager())
 	w.must(w.resize(thePool, 1, wire.DeallocateRequeue))
 	w.wantTasks("a:active b:active")
 	w.equal("starts", w.starts(manager), 1)
@@ -77,7 +77,7 @@ func TestTasksSayWhyTheManagerAheadOfThemCannotStart(t *testing.T) {
 	}, func(t *testing.T, c row) {
 		w := newWorld(t)
 		w.addPool("pool", 0, spot(1))
-		w.addJob("job", "pool", led(c.option))
+		w.addJob("job", "pool", withManager(c.option))
 		w.addTask("a")
 		w.wantWait("a", c.reason, c.outlook, "after the job's manager")
 		w.equal("the job's outlook", get(w.Job(theJob)).Extra.Obstacle.Outlook, c.outlook)

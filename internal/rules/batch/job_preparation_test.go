@@ -11,18 +11,18 @@ import (
 
 const preparation, release = "jobpreparation", "jobrelease"
 
-func prepared(line string, options ...func(*wire.JobPreparationTask)) func(*wire.JobSpec) {
+func withPreparation(line string, options ...func(*wire.JobPreparationTask)) func(*wire.JobSpec) {
 	return func(spec *wire.JobSpec) {
 		spec.JobPreparationTask = new(with(wire.JobPreparationTask{Program: wire.Program{CommandLine: line}}, options))
 	}
 }
 
-func released(spec *wire.JobSpec) {
+func withRelease(spec *wire.JobSpec) {
 	spec.JobReleaseTask = &wire.JobReleaseTask{Program: wire.Program{CommandLine: "work"}}
 }
 
-// wantVisits takes a word for each node, such as "success/running" for its preparation and its release.
-func (w *world) wantVisits(want string) {
+// wantPreparations takes a word for each node, such as "success/running" for its preparation and its release.
+func (w *world) wantPreparations(want string) {
 	w.t.Helper()
 	var got []string
 	for _, visit := range get(w.Preparations(theJob, everything)) {
@@ -38,7 +38,7 @@ func (w *world) wantVisits(want string) {
 // releasingWorld has ended a job that was prepared on one of two nodes.
 func releasingWorld(t *testing.T) *world {
 	t.Helper()
-	w := jobWorld(t, 2, prepared("true"), released)
+	w := jobWorld(t, 2, withPreparation("true"), withRelease)
 	w.addTask("a")
 	w.must(w.TerminateJob(theJob, ""))
 	return w
@@ -47,8 +47,8 @@ func releasingWorld(t *testing.T) *world {
 func TestAPreparationRunsOnceOnANodeBeforeTheJobsTasks(t *testing.T) {
 	w := newWorld(t)
 	w.addPool("pool", 1, slots(2))
-	w.addJob("job", "pool", prepared("work"))
-	w.wantVisits("")
+	w.addJob("job", "pool", withPreparation("work"))
+	w.wantPreparations("")
 	for _, name := range []string{"a", "b", "c"} {
 		w.addTask(name)
 	}
@@ -62,15 +62,15 @@ func TestAPreparationRunsOnceOnANodeBeforeTheJobsTasks(t *testing.T) {
 	w.equal("its directory", wire.ValuesByName(w.processes("c")[0].Dirs)["AZ_BATCH_JOB_PREP_DIR"], w.agent.started[0].Dir)
 }
 
-func TestAFailedPreparationBarsOneNodeForOneJob(t *testing.T) {
-	w := jobWorld(t, 2, prepared("work", func(task *wire.JobPreparationTask) { task.Constraints.MaxTaskRetryCount = new(1) }))
+func TestAFailedPreparationBlocksOneNodeForOneJob(t *testing.T) {
+	w := jobWorld(t, 2, withPreparation("work", func(task *wire.JobPreparationTask) { task.Constraints.MaxTaskRetryCount = new(1) }))
 	w.addTask("a")
 	barred := w.nodeOf("a")
 	w.finish(preparation, 1)
-	w.wantVisits("running")
+	w.wantPreparations("running")
 	w.finish(preparation, 1)
 	w.finish(preparation, 0)
-	w.wantVisits("failure success")
+	w.wantPreparations("failure success")
 	w.wantTries("a", 0, 1)
 	w.addTask("b")
 	w.restartEngine()
@@ -81,7 +81,7 @@ func TestAFailedPreparationBarsOneNodeForOneJob(t *testing.T) {
 }
 
 func TestAPreparationThatFailsEverywhereIsShownUntilARebootTriesAgain(t *testing.T) {
-	w := jobWorld(t, 2, prepared("false"))
+	w := jobWorld(t, 2, withPreparation("false"))
 	w.addTask("a")
 	w.wantWait("a", wire.WaitPreparation, wire.Blocked, "it broke")
 	w.must(w.RebootNode(thePool, w.nodeOf("a"), ""))
@@ -89,7 +89,7 @@ func TestAPreparationThatFailsEverywhereIsShownUntilARebootTriesAgain(t *testing
 }
 
 func TestAJobIsNotBlockedWhileALostNodeMayYetBePrepared(t *testing.T) {
-	w := jobWorld(t, 2, prepared("work"))
+	w := jobWorld(t, 2, withPreparation("work"))
 	w.addTask("a")
 	w.finish(preparation, 1)
 	w.stage(partition)
@@ -102,7 +102,7 @@ func TestAJobIsNotBlockedWhileALostNodeMayYetBePrepared(t *testing.T) {
 }
 
 func TestAPreparationThatIsNotAwaitedHoldsUpNothing(t *testing.T) {
-	w := jobWorld(t, 1, prepared("work", func(task *wire.JobPreparationTask) { task.WaitForSuccess = new(false) }))
+	w := jobWorld(t, 1, withPreparation("work", func(task *wire.JobPreparationTask) { task.WaitForSuccess = new(false) }))
 	w.addTask("a")
 	w.finish(preparation, 1)
 	w.finish("a", 0)
@@ -121,7 +121,7 @@ func TestAPreparationRunsAgainAfterAReimageAndWhereAskedAfterAReboot(t *testing.
 		"reboot, no rerun": {false, (*world).RebootNode, 1},
 		"reimage":          {false, (*world).ReimageNode, 2},
 	}, func(t *testing.T, c row) {
-		w := jobWorld(t, 1, prepared("true", func(task *wire.JobPreparationTask) { task.RerunOnNodeRebootAfterSuccess = &c.rerun }))
+		w := jobWorld(t, 1, withPreparation("true", func(task *wire.JobPreparationTask) { task.RerunOnNodeRebootAfterSuccess = &c.rerun }))
 		w.addTask("a")
 		w.must(c.restart(w, thePool, w.nodeOf("a"), ""))
 		w.wantTasks("a:running")
@@ -135,19 +135,19 @@ func TestAnInterruptedPreparationRunsAgainAndCostsNoRetry(t *testing.T) {
 		"lost node":    func(w *world) { w.stage(crash); w.pass(untilLost + untilReplaced) },
 		"killed agent": func(w *world) { w.killAgent(); w.restartEngine() },
 	}, func(t *testing.T, interrupt func(*world)) {
-		w := jobWorld(t, 1, prepared("work"))
+		w := jobWorld(t, 1, withPreparation("work"))
 		w.addTask("a")
 		interrupt(w)
 		w.wantTasks("a:preparing")
 		w.finish(preparation, 0)
-		w.wantVisits("success")
+		w.wantPreparations("success")
 		w.wantTries("a", 0, 1)
 		w.equal("starts", []int{w.starts(preparation), w.starts("a")}, []int{2, 1})
 	})
 }
 
 func TestAPreparationsTimeLimitCoversItsRetriesAndARestart(t *testing.T) {
-	w := jobWorld(t, 1, prepared("work", func(task *wire.JobPreparationTask) {
+	w := jobWorld(t, 1, withPreparation("work", func(task *wire.JobPreparationTask) {
 		task.Constraints = wire.Limits{MaxWallClockTime: new(wire.Duration(time.Minute)), MaxTaskRetryCount: new(wire.NoLimit)}
 	}))
 	w.addTask("a")
@@ -160,7 +160,7 @@ func TestAPreparationsTimeLimitCoversItsRetriesAndARestart(t *testing.T) {
 }
 
 func TestATasksTimeLimitBeginsAfterThePreparation(t *testing.T) {
-	w := jobWorld(t, 1, prepared("work"))
+	w := jobWorld(t, 1, withPreparation("work"))
 	w.addTask("a", timeLimit(time.Minute))
 	w.pass(2 * time.Minute)
 	w.finish(preparation, 0)
@@ -174,10 +174,10 @@ func TestAReleaseRunsWhereTheJobWasPreparedAndTakesNoSlot(t *testing.T) {
 	w := releasingWorld(t)
 	w.survivesRestart("a")
 	w.wantJob(wire.JobTerminating)
-	w.wantVisits("success/running")
+	w.wantPreparations("success/running")
 	w.wantNodes("idle idle")
 	w.finish(release, 1)
-	w.wantVisits("success/failure")
+	w.wantPreparations("success/failure")
 	w.wantEnded(theJob, "UserTerminate")
 	w.must(w.DeleteJob(theJob))
 	w.refused(errorOf(w.Job(theJob)), wire.JobNotFound)
@@ -199,17 +199,17 @@ func TestAReleaseHoldsItsJobOnlyWhileItCanFinish(t *testing.T) {
 		w := releasingWorld(t)
 		c.event(w)
 		w.wantJob(wire.JobComplete)
-		w.wantVisits(c.visits)
+		w.wantPreparations(c.visits)
 		w.equal("runs", len(w.agent.runs), 0)
 	})
 }
 
 func TestDeletingAJobStopsItsPreparationAndReleasesBeforeItsFilesGo(t *testing.T) {
-	w := jobWorld(t, 1, prepared("work"), released)
+	w := jobWorld(t, 1, withPreparation("work"), withRelease)
 	w.addTask("a")
 	dirs := w.agent.nodes[w.nodeOf("a")].dirs
 	w.must(w.DeleteJob(theJob))
-	w.wantVisits("failure/running")
+	w.wantPreparations("failure/running")
 	w.equal("directories", len(dirs), 2)
 	w.finish(release, 0)
 	w.refused(errorOf(w.Job(theJob)), wire.JobNotFound)
@@ -217,12 +217,12 @@ func TestDeletingAJobStopsItsPreparationAndReleasesBeforeItsFilesGo(t *testing.T
 }
 
 func TestAJobsOwnTasksNeedNamesOfTheirOwnAndAReleaseAPreparation(t *testing.T) {
-	w := jobWorld(t, 0, prepared("true"), released)
+	w := jobWorld(t, 0, withPreparation("true"), withRelease)
 	w.refused(w.tryTask("JobPreparation"), wire.TaskIDSameAsJobPreparationTask)
 	w.refused(w.tryTask(release), wire.TaskIDSameAsJobReleaseTask)
-	w.invalid(w.AddJob(accountID, jobSpec("other", "pool", released)), "jobReleaseTask", "needs a preparation")
-	twin := prepared("true", func(task *wire.JobPreparationTask) { task.ID = "Manager" })
-	w.invalid(w.AddJob(accountID, jobSpec("other", "pool", twin, led())), "jobPreparationTask.id", "names of their own")
+	w.invalid(w.AddJob(accountID, jobSpec("other", "pool", withRelease)), "jobReleaseTask", "needs a preparation")
+	twin := withPreparation("true", func(task *wire.JobPreparationTask) { task.ID = "Manager" })
+	w.invalid(w.AddJob(accountID, jobSpec("other", "pool", twin, withManager())), "jobPreparationTask.id", "names of their own")
 	w.addJob("plain", "pool")
 	w.refused(errorOf(w.Preparations(jobID("plain"), everything)), wire.JobPreparationTaskNotSpecified)
 }

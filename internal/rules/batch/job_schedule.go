@@ -28,8 +28,8 @@ type schedule struct {
 
 func (c *schedule) jobName() string { return fmt.Sprintf("%s:job-%d", c.Spec.ID, c.JobsMade) }
 
-// busy gives the schedule's job that has not completed, if there is one.
-func (c *schedule) busy() *job {
+// currentJob gives the schedule's job that has not completed, if there is one.
+func (c *schedule) currentJob() *job {
 	if j := c.account.jobs[wire.Fold(c.jobName())]; j != nil && j.State != wire.JobComplete {
 		return j
 	}
@@ -54,15 +54,15 @@ func (s *State) schedule(id wire.ScheduleID) (*schedule, error) {
 	return nil, wire.Errorf(wire.JobScheduleNotFound, "Job schedule %s does not exist in account %s.", id.Name, id.Account)
 }
 
-func (s *State) openSchedule(id wire.ScheduleID) (*schedule, error) {
+func (s *State) writableSchedule(id wire.ScheduleID) (*schedule, error) {
 	c, err := s.schedule(id)
 	if err != nil {
 		return nil, err
 	}
-	return c, c.refuseIfEnded()
+	return c, c.checkNotEnded()
 }
 
-func (c *schedule) refuseIfEnded() error {
+func (c *schedule) checkNotEnded() error {
 	switch c.State {
 	case wire.ScheduleTerminating:
 		return wire.Errorf(wire.JobScheduleBeingTerminated, "Job schedule %s is ending, so it takes no changes.", c.Spec.ID)
@@ -77,19 +77,19 @@ func (c *schedule) refuseIfEnded() error {
 
 // AddSchedule makes a job schedule.
 func (s *State) AddSchedule(id wire.AccountID, spec wire.ScheduleSpec) error {
-	a, err := s.openAccount(id)
+	a, err := s.writableAccount(id)
 	if err = cmp.Or(err, validate.NormalizeSchedule(&spec).First()); err != nil {
 		return err
 	}
 	if twin := a.schedules[wire.Fold(spec.ID)]; twin != nil && twin.State == wire.ScheduleDeleting {
-		return twin.refuseIfEnded()
+		return twin.checkNotEnded()
 	} else if twin != nil {
 		return wire.Errorf(wire.JobScheduleExists, "Job schedule %s exists already.", spec.ID).About("id")
 	}
 	if a.jobs[wire.Fold(spec.ID)] != nil {
 		return wire.Errorf(wire.JobWithSameIDExists, "A job is named %s already, and jobs and schedules share their names.", spec.ID).About("id")
 	}
-	if err := cmp.Or(a.refuseJob(spec.JobSpecification), a.refuseOverJobQuota()); err != nil {
+	if err := cmp.Or(a.checkJob(spec.JobSpecification), a.checkJobQuota()); err != nil {
 		return err
 	}
 	c := &schedule{entity: entity{Serial: s.nextSerial()}, Stamp: s.newStamp(), Account: a.Serial, Spec: spec}
@@ -105,19 +105,19 @@ func (s *State) AddSchedule(id wire.AccountID, spec wire.ScheduleSpec) error {
 
 // PatchSchedule replaces the settings that are given. Jobs that have been made stay as they are.
 func (s *State) PatchSchedule(id wire.ScheduleID, settings wire.ScheduleSettings) error {
-	c, err := s.openSchedule(id)
+	c, err := s.writableSchedule(id)
 	if err != nil {
 		return err
 	}
 	spec := clone(c.Spec) // The check writes to it, and a reply that is being encoded may share the original.
 	spec.Schedule, spec.JobSpecification = cmp.Or(settings.Schedule, spec.Schedule), cmp.Or(settings.JobSpecification, spec.JobSpecification)
 	spec.Metadata = cmp.Or(settings.Metadata, spec.Metadata)
-	if err := cmp.Or(validate.NormalizeSchedule(&spec).First(), c.account.refuseJob(spec.JobSpecification)); err != nil {
+	if err := cmp.Or(validate.NormalizeSchedule(&spec).First(), c.account.checkJob(spec.JobSpecification)); err != nil {
 		return err
 	}
 	c.Spec = spec
 	s.reschedule(c)
-	s.restamp(&c.Stamp)
+	s.updateStamp(&c.Stamp)
 	s.setScheduleState(c, c.State)
 	return nil
 }
@@ -138,7 +138,7 @@ func (s *State) reschedule(c *schedule) {
 
 // SetScheduleEnabled says whether a schedule makes jobs. One that it has made goes on.
 func (s *State) SetScheduleEnabled(id wire.ScheduleID, enabled bool) error {
-	c, err := s.openSchedule(id)
+	c, err := s.writableSchedule(id)
 	if err == nil && enabled {
 		s.setScheduleState(c, wire.ScheduleActive)
 	} else if err == nil {
@@ -149,12 +149,12 @@ func (s *State) SetScheduleEnabled(id wire.ScheduleID, enabled bool) error {
 
 // TerminateSchedule ends a schedule and its current job.
 func (s *State) TerminateSchedule(id wire.ScheduleID) error {
-	c, err := s.openSchedule(id)
+	c, err := s.writableSchedule(id)
 	if err != nil {
 		return err
 	}
 	s.setScheduleState(c, wire.ScheduleTerminating)
-	if j := c.busy(); j != nil && !j.State.Ended() {
+	if j := c.currentJob(); j != nil && !j.State.Ended() {
 		s.terminateJob(j, scheduleTerminated)
 	}
 	return nil
@@ -167,7 +167,7 @@ func (s *State) DeleteSchedule(id wire.ScheduleID) error {
 		return err
 	}
 	if c.State == wire.ScheduleDeleting {
-		return c.refuseIfEnded()
+		return c.checkNotEnded()
 	}
 	s.deleteSchedule(c)
 	return nil
@@ -198,7 +198,7 @@ func (s *State) settleSchedule(c *schedule) {
 		delete(c.account.schedules, wire.Fold(c.Spec.ID))
 		s.erase(c)
 		s.staleAccounts.add(c.account)
-	case c.busy() == nil && (c.State == wire.ScheduleTerminating || c.State == wire.ScheduleActive && c.Due.IsZero()):
+	case c.currentJob() == nil && (c.State == wire.ScheduleTerminating || c.State == wire.ScheduleActive && c.Due.IsZero()):
 		c.Due, c.Ended = time.Time{}, s.now
 		s.dropAutoPools(c.account, c.Serial)
 		s.setScheduleState(c, wire.ScheduleComplete)
@@ -217,7 +217,7 @@ func (s *State) runSchedule(c *schedule) {
 	case c.Due.After(s.now):
 		s.setTimer(&c.entity, c.Due, func() { s.staleSchedules.add(c) })
 		return
-	case c.busy() != nil:
+	case c.currentJob() != nil:
 		return
 	}
 	c.LastDue = c.Due
@@ -248,7 +248,7 @@ func (s *State) Schedule(id wire.ScheduleID) (wire.Schedule, error) {
 	if err != nil {
 		return wire.Schedule{}, err
 	}
-	return s.presentSchedule(c), nil
+	return s.scheduleView(c), nil
 }
 
 // Schedules lists an account's job schedules.
@@ -257,7 +257,7 @@ func (s *State) Schedules(id wire.AccountID, page Page) ([]wire.Schedule, error)
 	if err != nil {
 		return nil, err
 	}
-	return pageOf(a.schedules, page, s.presentSchedule), nil
+	return pageOf(a.schedules, page, s.scheduleView), nil
 }
 
 // ScheduledJobs lists the jobs that a schedule has made.
@@ -266,10 +266,10 @@ func (s *State) ScheduledJobs(id wire.ScheduleID, page Page) ([]wire.Job, error)
 	if err != nil {
 		return nil, err
 	}
-	return pageOf(c.jobs, page, s.presentJob), nil
+	return pageOf(c.jobs, page, s.jobView), nil
 }
 
-func (s *State) presentSchedule(c *schedule) wire.Schedule {
+func (s *State) scheduleView(c *schedule) wire.Schedule {
 	view := wire.Schedule{
 		ScheduleSpec: c.Spec, Stamp: c.Stamp, Lifecycle: c.Lifecycle, URL: s.config.Endpoint + "/jobschedules/" + c.Spec.ID,
 		ExecutionInfo: wire.ScheduleExecution{NextRunTime: c.Due, EndTime: c.Ended},

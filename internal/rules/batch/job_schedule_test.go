@@ -16,7 +16,7 @@ var (
 
 // scheduleSpec makes jobs that last until a test finishes their manager.
 func scheduleSpec(table wire.Timetable, options ...func(*wire.JobSpec)) wire.ScheduleSpec {
-	job := with(jobSpec("", thePool.Name, led()), options)
+	job := with(jobSpec("", thePool.Name, withManager()), options)
 	return wire.ScheduleSpec{ID: theSchedule.Name, ScheduleSettings: wire.ScheduleSettings{Schedule: &table, JobSpecification: &job}}
 }
 
@@ -132,7 +132,7 @@ func TestAPatchReachesOnlyLaterJobsAndMakesNoneEarly(t *testing.T) {
 
 func TestTerminatingAScheduleEndsItsJobAndDeletingItRemovesThemAll(t *testing.T) {
 	w := busyWorld(t, 1, "")
-	w.addSchedule(everyMinute, prepared("true"), released)
+	w.addSchedule(everyMinute, withPreparation("true"), withRelease)
 	w.must(w.TerminateSchedule(theSchedule))
 	w.restartEngine()
 	w.pass(2 * time.Minute)
@@ -142,7 +142,7 @@ func TestTerminatingAScheduleEndsItsJobAndDeletingItRemovesThemAll(t *testing.T)
 	w.wantEnded(jobID("s:job-1"), "TerminateJobSchedule")
 	w.must(w.DeleteSchedule(theSchedule))
 
-	w.addSchedule(everyMinute, prepared("true"), released)
+	w.addSchedule(everyMinute, withPreparation("true"), withRelease)
 	w.must(w.DeleteSchedule(theSchedule))
 	w.restartEngine()
 	w.refused(w.AddSchedule(accountID, scheduleSpec(everyMinute)), wire.JobScheduleBeingDeleted)

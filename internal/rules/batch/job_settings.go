@@ -11,7 +11,7 @@ import (
 
 // ReplaceJobSettings sets all of a job's changeable properties.
 func (s *State) ReplaceJobSettings(id wire.JobID, settings wire.JobSettings) error {
-	j, err := s.openJob(id)
+	j, err := s.writableJob(id)
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (s *State) PatchJob(id wire.JobID, patch wire.JobPatch) error {
 		return err
 	}
 	declared := patch.Extra != nil && j.State != wire.JobDeleting
-	if err := j.refuseIfEnded(); err != nil && !declared {
+	if err := j.checkNotEnded(); err != nil && !declared {
 		return err
 	}
 	spec := j.Spec
@@ -61,7 +61,7 @@ func (s *State) changeJob(j *job, spec wire.JobSpec, declared bool) error {
 		return wire.Errorf(wire.InvalidPropertyValue, "Once onAllTasksComplete is terminatejob, it cannot be set back.").About("onAllTasksComplete")
 	}
 	j.Spec = spec
-	s.restamp(&j.Stamp)
+	s.updateStamp(&j.Stamp)
 	s.jobChanged(j)
 	return nil
 }
@@ -70,7 +70,7 @@ func (s *State) changeJob(j *job, spec wire.JobSpec, declared bool) error {
 // where they are, even if that pool shrinks or is deleted under them.
 func (s *State) MoveJob(id wire.JobID, to wire.PoolInfo) error {
 	p := validate.ID("poolId", to.PoolID)
-	j, err := s.openJob(id)
+	j, err := s.writableJob(id)
 	if err = cmp.Or(err, p.First()); err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (s *State) MoveJob(id wire.JobID, to wire.PoolInfo) error {
 		t.Attempt.Overlaps = !strings.EqualFold(t.Placed.Pool, to.PoolID)
 		s.saveTask(t)
 	}
-	s.restamp(&j.Stamp)
+	s.updateStamp(&j.Stamp)
 	s.jobChanged(j)
 	return nil
 }

@@ -10,7 +10,7 @@ func (s *State) Job(id wire.JobID) (wire.Job, error) {
 	if err != nil {
 		return wire.Job{}, err
 	}
-	return s.presentJob(j), nil
+	return s.jobView(j), nil
 }
 
 // Jobs lists an account's jobs.
@@ -19,10 +19,10 @@ func (s *State) Jobs(id wire.AccountID, page Page) ([]wire.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pageOf(a.jobs, page, s.presentJob), nil
+	return pageOf(a.jobs, page, s.jobView), nil
 }
 
-func (s *State) presentJob(j *job) wire.Job {
+func (s *State) jobView(j *job) wire.Job {
 	view := wire.Job{
 		JobSpec: j.Spec, Stamp: j.Stamp, Lifecycle: j.Lifecycle, URL: s.jobURL(j),
 		ExecutionInfo: wire.JobExecution{

@@ -66,9 +66,9 @@ type JobCensus struct {
 func (s *State) Census() []AccountCensus {
 	var all []AccountCensus
 	for _, a := range s.accountsInOrder() {
-		census := AccountCensus{ID: a.Spec.ID(), Region: s.regionCensus(a), Tally: a.tally}
+		census := AccountCensus{ID: a.Spec.ID(), Region: s.regionSummary(a), Tally: a.tally}
 		for _, p := range inOrder(a.pools) {
-			census.Pools = append(census.Pools, s.poolCensus(p))
+			census.Pools = append(census.Pools, s.poolSummary(p))
 		}
 		for _, j := range a.jobs {
 			if j.hub != nil {
@@ -79,7 +79,7 @@ func (s *State) Census() []AccountCensus {
 				job.Pool = p.Spec.ID // The job may spell it in another case.
 			}
 			if j.queued.job != nil {
-				job.Wait = max(0, s.waitOf(j, j.oldestReady(math.MaxInt32)))
+				job.Wait = max(0, s.queuedTime(j, j.oldestReady(math.MaxInt32)))
 			}
 			census.Jobs = append(census.Jobs, job)
 		}
@@ -88,18 +88,18 @@ func (s *State) Census() []AccountCensus {
 	return all
 }
 
-// waitOf reads no archive. A parked task's order is a serial, which follows the clock.
-func (s *State) waitOf(j *job, key string) time.Duration {
+// queuedTime reads no archive. A parked task's order is a serial, which follows the clock.
+func (s *State) queuedTime(j *job, key string) time.Duration {
 	if t := j.tasks[key]; t != nil {
 		return s.now.Sub(t.StateTransitionTime)
 	}
-	if parked := j.parked[key]; parked != nil {
+	if parked := j.offloaded[key]; parked != nil {
 		return s.now.Sub(time.UnixMicro(parked.order))
 	}
 	return 0
 }
 
-func (s *State) regionCensus(a *account) RegionCensus {
+func (s *State) regionSummary(a *account) RegionCensus {
 	region := s.regionOf(a)
 	census := RegionCensus{Name: region.Name, DisplayName: region.DisplayName, Zones: append([]string{}, region.Zones...), DownZones: []string{}}
 	for _, zone := range region.Zones {
@@ -113,8 +113,8 @@ func (s *State) regionCensus(a *account) RegionCensus {
 	return census
 }
 
-func (s *State) poolCensus(p *pool) PoolCensus {
-	view := s.presentPool(p)
+func (s *State) poolSummary(p *pool) PoolCensus {
+	view := s.poolView(p)
 	census := PoolCensus{
 		ID: wire.PoolID{Account: p.account.Spec.ID(), Name: view.ID}.String(), Name: view.ID, Serial: p.Serial, State: string(view.AllocationState),
 		VMSize: view.VMSize, Slots: view.TaskSlotsPerNode, Target: view.TargetNodes(), Usable: view.Extra.UsableNodes, Problems: view.Problems(),

@@ -20,15 +20,15 @@ func (s *State) openLane(n *node) {
 	}
 }
 
-// noteWait is for a queued task that is about to start.
-func (s *State) noteWait(t *task) {
+// recordWait is for a queued task that is about to start.
+func (s *State) recordWait(t *task) {
 	if t.job.hub == nil {
 		t.job.account.tally.Waits.Observe(s.now.Sub(t.StateTransitionTime))
 	}
 }
 
-// noteAttempt is for an attempt that is about to be finished on the node n, and on any others that it holds.
-func (s *State) noteAttempt(n *node, t *task, result *agentwire.RunResult) {
+// recordAttempt is for an attempt that is about to be finished on the node n, and on any others that it holds.
+func (s *State) recordAttempt(n *node, t *task, result *agentwire.RunResult) {
 	outcome := timeline.Failed
 	switch {
 	case result.Stopped && (t.Attempt.Stop == nil || t.Attempt.Stop.Termination == ""):
@@ -84,7 +84,7 @@ func (s *State) FaultHistory() []timeline.Fault {
 	faults := s.timeline.Faults()
 	for _, f := range s.faults {
 		if !f.Expired {
-			faults = append(faults, timeline.Fault{Fault: f.present()})
+			faults = append(faults, timeline.Fault{Fault: f.view()})
 		}
 	}
 	slices.SortFunc(faults, func(a, b timeline.Fault) int { return cmp.Or(a.Staged.Compare(b.Staged), cmp.Compare(a.ID, b.ID)) })

@@ -55,13 +55,13 @@ type node struct {
 	StartRun        int64               `json:"startRun,omitempty"`
 	StartStderr     string              `json:"startStderr,omitempty"`
 
-	pool       *pool
-	running    map[int64]*task
-	visits     map[int64]*visit
-	retentions map[int64]*retention
-	agent      *agentLink
-	hosting    Hosting
-	usedSlots  int
+	pool         *pool
+	running      map[int64]*task
+	preparations map[int64]*preparation
+	retentions   map[int64]*retention
+	agent        *agentLink
+	hosting      Hosting
+	usedSlots    int
 	// vacancy is the node's entry in its pool's vacancies, or zero.
 	vacancy vacancy
 	shown   wire.NodeState
@@ -80,7 +80,7 @@ func (s *State) linkNode(p *pool, n *node) {
 		s.agents[n.ID] = n.agent
 	}
 	n.agent.nodes[n.ID] = n
-	n.pool, n.running, n.visits, n.shown = p, map[int64]*task{}, map[int64]*visit{}, n.visibleState()
+	n.pool, n.running, n.preparations, n.shown = p, map[int64]*task{}, map[int64]*preparation{}, n.visibleState()
 	n.retentions = map[int64]*retention{}
 	s.openLane(n)
 	n.reindex()
@@ -156,14 +156,14 @@ func (s *State) nodeChanged(n *node) {
 	}
 	s.save(n)
 	n.reindex()
-	s.advertise(n)
+	s.updateVacancy(n)
 	if len(n.running) == 0 && (n.Leaving != "" || n.Restart != nil || n.pool.outdated) {
 		s.staleSizes.add(n.pool)
 	}
 }
 
-// dismissNode has a node leave its pool once its tasks have been dealt with.
-func (s *State) dismissNode(n *node, option wire.Deallocation) {
+// deallocateNode has a node leave its pool once its tasks have been dealt with.
+func (s *State) deallocateNode(n *node, option wire.Deallocation) {
 	n.Leaving = option
 	for _, t := range inOrder(n.running) {
 		if !t.Attempt.Overlaps {
@@ -176,7 +176,7 @@ func (s *State) dismissNode(n *node, option wire.Deallocation) {
 // evict stops a running task, unless the option is to let it finish.
 func (s *State) evict(t *task, option wire.Deallocation, whyTerminated string) {
 	if t.job.hub != nil {
-		s.retire(t) // A worker never finishes by itself.
+		s.retireWorker(t) // A worker never finishes by itself.
 	}
 	switch option {
 	case wire.DeallocateRequeue:
@@ -207,9 +207,9 @@ func (s *State) removeDrainedNodes(p *pool) {
 }
 
 func (s *State) removeNode(n *node) {
-	s.send(n, agentwire.Command{RemoveNode: n.ID})
-	for _, v := range inOrder(n.visits) {
-		s.dropVisit(v)
+	s.sendToNode(n, agentwire.Command{RemoveNode: n.ID})
+	for _, v := range inOrder(n.preparations) {
+		s.dropPreparation(v)
 	}
 	s.forgetAllFiles(n)
 	s.setStartTask(n, nil)
@@ -217,7 +217,7 @@ func (s *State) removeNode(n *node) {
 	n.pool.index.remove(n)
 	delete(s.nodes, n.ID)
 	if delete(n.agent.nodes, n.ID); n.Remote {
-		s.send(n, agentwire.Command{Exit: true})
+		s.sendToNode(n, agentwire.Command{Exit: true})
 		delete(s.agents, n.ID)
 		delete(s.outdatedAgents, n.ID)
 	}
@@ -229,7 +229,7 @@ func (s *State) removeNode(n *node) {
 	}
 	s.timeline.Close(n.lane, s.now.UnixMilli())
 	s.erase(n)
-	s.roomFreed = true
+	s.capacityFreed = true
 }
 
 // occupy gives a task's attempt its slots on a node.

@@ -15,8 +15,8 @@ func (s *State) beginBoot(n *node, state wire.NodeState) {
 		s.forgetAllFiles(n)
 	}
 	n.Boot, n.Session, n.StartRun, n.Error, n.Preempted, n.meter = s.nextSerial(), "", 0, nil, false, meter{}
-	n.Packages, _ = n.pool.account.resolve(n.pool.Spec.ApplicationPackageReferences, nil) // Its staging says what is missing.
-	s.rebootVisits(n)
+	n.Packages, _ = n.pool.account.resolvePackages(n.pool.Spec.ApplicationPackageReferences, nil) // Its staging says what is missing.
+	s.resetPreparations(n)
 	s.setNodeState(n, state)
 	s.sendBoot(n)
 }
@@ -26,7 +26,7 @@ func (s *State) sendBoot(n *node) {
 	if n.agent.session != "" && !s.suspended {
 		n.Session = n.agent.session
 		s.save(n)
-		s.send(n, agentwire.Command{StartNode: &agentwire.StartNode{Node: n.ID, Boot: n.Boot, Wipe: n.Wipe, Staging: s.stagingFor(n, nil, nil, nil)}})
+		s.sendToNode(n, agentwire.Command{StartNode: &agentwire.StartNode{Node: n.ID, Boot: n.Boot, Wipe: n.Wipe, Staging: s.stagingFor(n, nil, nil, nil)}})
 	}
 }
 
@@ -40,7 +40,7 @@ func (s *State) nodeStarted(n *node, report *agentwire.NodeStarted) {
 		return
 	}
 	n.Preempted = false // One that was taken before it ever booted is in no Hello.
-	s.hear(n)
+	s.markHeard(n)
 	s.staleSizes.add(n.pool)
 	if report.Error != "" {
 		n.Error = &wire.NodeError{Code: cmp.Or(report.Code, "NodeStartFailed"), Message: report.Error}
@@ -53,7 +53,7 @@ func (s *State) nodeStarted(n *node, report *agentwire.NodeStarted) {
 
 // repairNode boots a node again that has lost its processes.
 func (s *State) repairNode(n *node) {
-	s.blame(n)
+	s.countNodeLoss(n)
 	s.abandonAttempts(n)
 	if n.booting() {
 		s.beginBoot(n, n.State)

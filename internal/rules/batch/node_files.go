@@ -52,7 +52,7 @@ func (s *State) LogRequest(id wire.PoolID, name string, upload wire.LogUpload) (
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(p.First(), n.pool.account.refuseUnlinked(upload.Extra.Name != "")); err != nil {
+	if err := cmp.Or(p.First(), n.pool.account.checkStorageLinked(upload.Extra.Name != "")); err != nil {
 		return nil, err
 	}
 	directory := n.pool.Spec.ID + "/" + n.ID + "/" + s.now.UTC().Format("20060102T150405.000Z")
@@ -83,7 +83,7 @@ func (s *State) Cleaning(id wire.AccountID, request wire.Clean) (Cleaning, error
 		if err != nil {
 			return Cleaning{}, err
 		}
-		cleaning.Dir, nodes = j.dir(), s.holders[j.Serial]
+		cleaning.Dir, nodes = j.dir(), s.nodesWithFiles[j.Serial]
 		if request.Task != "" {
 			t, err := s.taskOf(j, request.Task)
 			if err != nil {

@@ -16,7 +16,7 @@ type nodeIndex struct {
 	// failed has the oldest first.
 	failed *btree.BTreeG[*node]
 	// drained holds the idle ones that wait to leave or to restart, and troubled those that a cluster has not started.
-	drained, troubled, replaceable map[string]*node
+	drained, hostingFailed, replaceable map[string]*node
 }
 
 // indexEntry is what the index has counted a node as. The zero one is not counted.
@@ -30,7 +30,7 @@ func newNodeIndex() nodeIndex {
 	return nodeIndex{
 		byState: map[wire.NodeState]int{}, byZone: map[string]int{}, byImage: map[string]int{}, staying: map[bool]int{},
 		failed:  btree.NewG(btreeDegree, func(a, b *node) bool { return a.Serial < b.Serial }),
-		drained: map[string]*node{}, troubled: map[string]*node{}, replaceable: map[string]*node{},
+		drained: map[string]*node{}, hostingFailed: map[string]*node{}, replaceable: map[string]*node{},
 	}
 }
 
@@ -57,7 +57,7 @@ func (n *node) reindex() {
 		index.drained[n.ID] = n
 	}
 	if n.hosting.Trouble != "" {
-		index.troubled[n.ID] = n
+		index.hostingFailed[n.ID] = n
 	}
 	if n.replaceable() {
 		index.replaceable[n.ID] = n
@@ -69,7 +69,7 @@ func (x *nodeIndex) remove(n *node) {
 	n.indexed = indexEntry{}
 	x.failed.Delete(n)
 	delete(x.drained, n.ID)
-	delete(x.troubled, n.ID)
+	delete(x.hostingFailed, n.ID)
 	delete(x.replaceable, n.ID)
 }
 

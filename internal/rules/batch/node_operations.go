@@ -84,7 +84,7 @@ func (n *node) schedulingState() string {
 // RemoveNodes dismisses chosen nodes of a steady pool, and lowers its targets by as many.
 func (s *State) RemoveNodes(id wire.PoolID, removal wire.NodeRemoval) error {
 	problems := validate.NormalizeNodeRemoval(&removal)
-	p, err := s.openPool(id)
+	p, err := s.writablePool(id)
 	if err = cmp.Or(err, problems.First()); err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (s *State) RemoveNodes(id wire.PoolID, removal wire.NodeRemoval) error {
 			nodes = append(nodes, n)
 		}
 	}
-	if err := p.refuseUnlessSteady(); err != nil {
+	if err := p.checkSteady(); err != nil {
 		return err
 	}
 	dedicated, lowPriority := p.Spec.TargetDedicatedNodes, p.Spec.TargetLowPriorityNodes
@@ -111,10 +111,10 @@ func (s *State) RemoveNodes(id wire.PoolID, removal wire.NodeRemoval) error {
 			lowPriority--
 		}
 	}
-	s.retarget(p, dedicated, lowPriority, removal.NodeDeallocationOption)
+	s.setTargets(p, dedicated, lowPriority, removal.NodeDeallocationOption)
 	p.RemovalTimeout = removal.ResizeTimeout
 	for _, n := range nodes {
-		s.dismissNode(n, removal.NodeDeallocationOption)
+		s.deallocateNode(n, removal.NodeDeallocationOption)
 	}
 	return nil
 }

@@ -10,8 +10,8 @@ import (
 
 const (
 	beatsPerTimeout = 4
-	// mostLossesPerNode is how often one node may go down under one task before it is replaced, though it answers again.
-	mostLossesPerNode = 3
+	// maxLossesPerNode is how often one node may go down under one task before it is replaced, though it answers again.
+	maxLossesPerNode = 3
 )
 
 // watchdog notices the nodes whose heartbeats have stopped. It counts silence
@@ -21,8 +21,8 @@ type watchdog struct {
 	lastRound time.Time
 }
 
-// pace is the time between two heartbeats, and between two rounds.
-func (s *State) pace() time.Duration {
+// heartbeatInterval is the time between two heartbeats, and between two rounds.
+func (s *State) heartbeatInterval() time.Duration {
 	shortest := wire.Unlimited
 	for _, region := range s.catalog.Regions {
 		shortest = min(shortest, region.HeartbeatTimeout)
@@ -33,7 +33,7 @@ func (s *State) pace() time.Duration {
 func (s *State) armWatchdog() {
 	s.watchdog.lastRound = s.now
 	if len(s.nodes) > 0 {
-		s.setTimer(&s.watchdog.entity, s.now.Add(s.pace()), s.watchNodes)
+		s.setTimer(&s.watchdog.entity, s.now.Add(s.heartbeatInterval()), s.watchNodes)
 	} else {
 		s.clearTimer(&s.watchdog.entity)
 	}
@@ -50,7 +50,7 @@ func (s *State) RestartFailureTimers() {
 }
 
 func (s *State) watchNodes() {
-	pace := s.pace()
+	pace := s.heartbeatInterval()
 	if late := s.now.Sub(s.watchdog.lastRound) - pace; late >= beatsPerTimeout*pace || s.suspended {
 		s.RestartFailureTimers()
 		return
@@ -65,11 +65,11 @@ func (s *State) watchNodes() {
 		n.silence += wire.Duration(pace)
 		switch region := s.regionOf(n.pool.account); {
 		case !n.Lost && n.silence > region.HeartbeatTimeout:
-			s.loseNode(n)
+			s.markLost(n)
 		case n.Lost && n.silence >= region.ReplaceNodesAfter:
 			n.overdue = true
 			n.reindex()
-			s.suspectZone(n)
+			s.avoidZoneIfAllLost(n)
 			s.staleSizes.add(n.pool)
 		}
 	}
@@ -79,14 +79,14 @@ func (s *State) watchNodes() {
 func (s *State) takeHeartbeat(agent *agentLink, beat *agentwire.Heartbeat) {
 	for _, id := range beat.Nodes {
 		if n := agent.nodes[id]; n != nil && s.reachable(n) {
-			s.hear(n)
-			n.meter.take(beat.Usage[id], s.now)
+			s.markHeard(n)
+			n.meter.update(beat.Usage[id], s.now)
 		}
 	}
 	for _, id := range beat.Evicted {
 		if n := agent.nodes[id]; n != nil && !n.Preempted {
 			n.Preempted = true
-			s.hear(n)
+			s.markHeard(n)
 			s.abandonAttempts(n)
 			s.nodeChanged(n)
 			s.staleSizes.add(n.pool)
@@ -94,8 +94,8 @@ func (s *State) takeHeartbeat(agent *agentLink, beat *agentwire.Heartbeat) {
 	}
 }
 
-// hear takes a lost node back into service. One that has been replaced is no longer known.
-func (s *State) hear(n *node) {
+// markHeard takes a lost node back into service. One that has been replaced is no longer known.
+func (s *State) markHeard(n *node) {
 	n.silence, n.overdue = 0, false
 	if n.Lost {
 		n.Lost = false
@@ -104,22 +104,22 @@ func (s *State) hear(n *node) {
 	}
 }
 
-func (s *State) loseNode(n *node) {
+func (s *State) markLost(n *node) {
 	n.Lost, n.silence = true, 0
-	s.blame(n)
+	s.countNodeLoss(n)
 	s.abandonAttempts(n)
 	s.nodeChanged(n)
 	s.staleSizes.add(n.pool)
 }
 
-// blame notes that a node has gone down under its tasks. Replacing a node that
+// countNodeLoss notes that a node has gone down under its tasks. Replacing a node that
 // keeps doing so to one task is what makes that task go elsewhere.
-func (s *State) blame(n *node) {
+func (s *State) countNodeLoss(n *node) {
 	for _, t := range inOrder(n.running) {
 		if t.Losses == nil {
 			t.Losses = map[string]int{}
 		}
-		if t.Losses[n.ID]++; t.Losses[n.ID] >= mostLossesPerNode {
+		if t.Losses[n.ID]++; t.Losses[n.ID] >= maxLossesPerNode {
 			n.Leaving = wire.DeallocateRequeue
 		}
 	}
@@ -138,15 +138,15 @@ func (s *State) removeOverdueNodes(p *pool) {
 	if len(p.index.replaceable) == 0 {
 		return
 	}
-	zones := s.surveyZones(p)
+	zones := s.newZonePicker(p)
 	for _, n := range p.index.replaceable {
-		zones.count(n.Zone, -1)
+		zones.addNodes(n.Zone, -1)
 	}
 	for _, n := range inOrder(p.index.replaceable) {
-		if n.hosting.Unplaced && zones.refused {
+		if n.hosting.Unplaced && zones.allUnplaceable {
 			continue // It keeps its place in the cluster's own queue.
 		}
-		if _, ok := zones.take(); ok || n.Leaving != "" {
+		if _, ok := zones.allocate(); ok || n.Leaving != "" {
 			s.removeNode(n)
 		}
 	}
@@ -154,7 +154,7 @@ func (s *State) removeOverdueNodes(p *pool) {
 
 func (n *node) replaceable() bool { return n.overdue || n.hosting.Unplaced }
 
-func (s *State) lossOf(n *node) wire.NodeError {
+func (s *State) unreachableError(n *node) wire.NodeError {
 	return wire.NodeError{Code: "NodeUnreachable", Message: fmt.Sprintf(
 		"Its heartbeats have stopped. Unless it is heard again within %s, it is replaced as soon as a zone has room.",
 		time.Duration(s.regionOf(n.pool.account).ReplaceNodesAfter))}

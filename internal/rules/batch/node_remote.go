@@ -15,16 +15,18 @@ const (
 	// NodeTokenPrefix tells a node's credential from the engine's token.
 	NodeTokenPrefix = "node."
 	nodeIDPrefix    = "node-"
-	// refusalMemory is how long new nodes avoid a zone in which one could not be placed.
-	refusalMemory = time.Minute
+	// unplaceableTimeout is how long new nodes avoid a zone in which one could not be placed.
+	unplaceableTimeout = time.Minute
 	// neverConnected is the session of a node whose agent ended first. It has the watchdog replace the node.
 	neverConnected = "none"
 )
 
-// spot is where a cluster may refuse to place a node.
-type spot struct{ location, zone, size string }
+// sizeInZone is where a cluster may refuse to place a node.
+type sizeInZone struct{ location, zone, size string }
 
-func (p *pool) spotIn(zone string) spot { return spot{p.account.Spec.Location, zone, p.Spec.VMSize} }
+func (p *pool) sizeIn(zone string) sizeInZone {
+	return sizeInZone{p.account.Spec.Location, zone, p.Spec.VMSize}
+}
 
 // Site is a region with a remote fleet, with the nodes that should run there.
 type Site struct {
@@ -66,7 +68,7 @@ func (s *State) Sites() []Site {
 			if account := n.pool.account.Spec.ID(); n.Remote && account.Location == wire.FoldLocation(r.Spec.Name) {
 				site.Nodes = append(site.Nodes, RemoteNode{
 					ID: n.ID, Zone: n.Zone, Pool: wire.PoolID{Account: account, Name: n.pool.Spec.ID}, Size: *s.sizeOf(n.pool),
-					Token: n.token("agent"), DownloadToken: n.token("download"), Awaited: n.awaited(),
+					Token: n.token("agent"), DownloadToken: n.token("download"), Awaited: n.awaitsAgent(),
 				})
 			}
 		}
@@ -75,7 +77,7 @@ func (s *State) Sites() []Site {
 	return sites
 }
 
-func (n *node) awaited() bool { return n.Remote && n.Session == "" && n.Address == "" }
+func (n *node) awaitsAgent() bool { return n.Remote && n.Session == "" && n.Address == "" }
 
 // Removed reports whether a node has left its pool. It is false of one that is newer than
 // the last commit, so that an engine which has been deposed takes none of its successor's for a stray.
@@ -87,13 +89,13 @@ func (s *State) Removed(node string) bool {
 // NoteHosting takes in a cluster's word. A node that cannot be placed moves to another zone if there is one to try.
 func (s *State) NoteHosting(id string, hosting Hosting) {
 	n := s.nodes[id]
-	if n == nil || !n.awaited() || n.hosting == hosting && !hosting.Unplaced {
+	if n == nil || !n.awaitsAgent() || n.hosting == hosting && !hosting.Unplaced {
 		return
 	}
 	n.hosting = hosting
 	n.reindex()
 	if hosting.Unplaced {
-		s.refusals[n.pool.spotIn(n.Zone)] = s.now.Add(refusalMemory)
+		s.unplaceableUntil[n.pool.sizeIn(n.Zone)] = s.now.Add(unplaceableTimeout)
 	}
 	if hosting.Ended {
 		n.Session = neverConnected
@@ -102,8 +104,8 @@ func (s *State) NoteHosting(id string, hosting Hosting) {
 	s.staleSizes.add(n.pool)
 }
 
-// suspectZone keeps replacements out of a zone in which every node of the pool is lost. A cluster may take long to notice.
-func (s *State) suspectZone(lost *node) {
+// avoidZoneIfAllLost keeps replacements out of a zone in which every node of the pool is lost. A cluster may take long to notice.
+func (s *State) avoidZoneIfAllLost(lost *node) {
 	if !lost.Remote {
 		return
 	}
@@ -112,12 +114,12 @@ func (s *State) suspectZone(lost *node) {
 			return
 		}
 	}
-	s.refusals[lost.pool.spotIn(lost.Zone)] = s.now.Add(refusalMemory)
+	s.unplaceableUntil[lost.pool.sizeIn(lost.Zone)] = s.now.Add(unplaceableTimeout)
 }
 
-// hostingTroubles gives each cause once, and counts the nodes that one holds up.
-func (p *pool) hostingTroubles() (troubles []wire.ResizeError, held int) {
-	for _, n := range inOrder(p.index.troubled) {
+// hostingErrors gives each cause once, and counts the nodes that one holds up.
+func (p *pool) hostingErrors() (troubles []wire.ResizeError, held int) {
+	for _, n := range inOrder(p.index.hostingFailed) {
 		if n.visibleState() == wire.NodeCreating {
 			held++
 		}

@@ -21,18 +21,18 @@ type retention struct {
 
 func (s *State) linkRetention(j *job, r *retention) {
 	s.nodes[r.Node].retentions[j.Serial] = r
-	s.noteHolder(s.nodes[r.Node], j.Serial)
+	s.indexNodeWithFiles(s.nodes[r.Node], j.Serial)
 }
 
-func (s *State) noteHolder(n *node, job int64) {
-	if s.holders[job] == nil {
-		s.holders[job] = map[string]*node{}
+func (s *State) indexNodeWithFiles(n *node, job int64) {
+	if s.nodesWithFiles[job] == nil {
+		s.nodesWithFiles[job] = map[string]*node{}
 	}
-	s.holders[job][n.ID] = n
+	s.nodesWithFiles[job][n.ID] = n
 }
 
-// noteFiles records that a node holds files of the task's job, until at least that time.
-func (s *State) noteFiles(n *node, t *task, until time.Time) {
+// extendRetention records that a node holds files of the task's job, until at least that time.
+func (s *State) extendRetention(n *node, t *task, until time.Time) {
 	job := t.job.Serial
 	if t.job.hub != nil {
 		until = s.now // A worker leaves no data that a node should stay for.
@@ -47,7 +47,7 @@ func (s *State) noteFiles(n *node, t *task, until time.Time) {
 		n.RetainedUntil = map[int64]time.Time{}
 	}
 	n.RetainedUntil[job] = until
-	s.noteHolder(n, job)
+	s.indexNodeWithFiles(n, job)
 	s.save(n)
 }
 
@@ -83,7 +83,7 @@ func (s *State) forgetFiles(n *node, job int64) {
 	}
 	delete(n.retentions, job)
 	delete(n.RetainedUntil, job)
-	delete(s.holders[job], n.ID)
+	delete(s.nodesWithFiles[job], n.ID)
 }
 
 // forgetAllFiles is for a node that is wiped or removed.
@@ -96,16 +96,16 @@ func (s *State) forgetAllFiles(n *node) {
 // removeFilesOf has every node that ran a job's tasks remove the job's directory.
 func (s *State) removeFilesOf(j *job) {
 	var ids []string
-	for _, n := range inOrder(s.holders[j.Serial]) {
+	for _, n := range inOrder(s.nodesWithFiles[j.Serial]) {
 		ids = append(ids, n.ID)
 		s.forgetFiles(n, j.Serial)
 		s.nodeChanged(n)
 	}
-	delete(s.holders, j.Serial)
-	s.retain(ids, j.dir(), time.Time{})
+	delete(s.nodesWithFiles, j.Serial)
+	s.sendRetention(ids, j.dir(), time.Time{})
 }
 
-func (s *State) retain(nodes []string, dir string, until time.Time) {
+func (s *State) sendRetention(nodes []string, dir string, until time.Time) {
 	byHost := map[string][]string{}
 	for _, id := range nodes {
 		byHost[s.HostOf(id)] = append(byHost[s.HostOf(id)], id)
@@ -114,7 +114,7 @@ func (s *State) retain(nodes []string, dir string, until time.Time) {
 		if agent, command := s.agents[host], (agentwire.Command{Retain: &agentwire.Retain{Nodes: byHost[host], Dir: dir, Until: until}}); agent.session == "" {
 			agent.unsent = append(agent.unsent, command)
 		} else {
-			s.tell(agent, command)
+			s.sendToAgent(agent, command)
 		}
 	}
 }

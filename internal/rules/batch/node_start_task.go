@@ -83,14 +83,14 @@ func (s *State) finishStartTask(n *node, result *agentwire.RunResult) {
 		return // Its agent is exiting, and the next one starts the node again.
 	}
 	info := n.StartInfo
-	if deservesRetry(result, info.RetryCount, n.StartTask.MaxTaskRetryCount) {
+	if shouldRetry(result, info.RetryCount, n.StartTask.MaxTaskRetryCount) {
 		info.RetryCount++
 		info.LastRetryTime = s.now
 		s.beginStartTask(n)
 		return
 	}
 	info.State = wire.TaskComplete
-	conclude(&info.Execution, result, s.now)
+	recordResult(&info.Execution, result, s.now)
 	n.StartStderr = stderrOfFailure(&info.Execution, result)
 	switch {
 	case n.State != wire.NodeWaitingForStartTask:

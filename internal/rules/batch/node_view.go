@@ -12,7 +12,7 @@ func (s *State) Node(id wire.PoolID, name string) (wire.Node, error) {
 	if err != nil {
 		return wire.Node{}, err
 	}
-	return s.presentNode(n), nil
+	return s.nodeView(n), nil
 }
 
 // Nodes lists a pool's nodes.
@@ -21,10 +21,10 @@ func (s *State) Nodes(id wire.PoolID, page Page) ([]wire.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pageOf(p.nodes, page, s.presentNode), nil
+	return pageOf(p.nodes, page, s.nodeView), nil
 }
 
-func (s *State) presentNode(n *node) wire.Node {
+func (s *State) nodeView(n *node) wire.Node {
 	view := wire.Node{
 		ID: n.ID, URL: s.nodeURL(n.pool.Spec.ID, n.ID), State: n.visibleState(), StateTransitionTime: n.StateTransitionTime,
 		SchedulingState: n.schedulingState(), IsDedicated: n.Dedicated, VMSize: n.pool.Spec.VMSize, IPAddress: n.address(), AffinityID: n.ID,
@@ -40,7 +40,7 @@ func (s *State) presentNode(n *node) wire.Node {
 		view.StartTaskInfo = new(*n.StartInfo)
 	}
 	if n.Lost {
-		view.Errors = []wire.NodeError{s.lossOf(n)}
+		view.Errors = []wire.NodeError{s.unreachableError(n)}
 	} else if n.Error != nil {
 		view.Errors = []wire.NodeError{*n.Error}
 	}

@@ -37,7 +37,7 @@ type pool struct {
 	AutoScaleRun   *wire.AutoScaleRun `json:"autoScaleRun,omitempty"`
 	NextEvaluation time.Time          `json:"nextEvaluation,omitzero"`
 
-	scaler *scaler
+	autoscaler *autoscaler
 	// startTasks holds those that its nodes started with.
 	startTasks map[int64]*sharedStartTask
 	// outdated is set while an automatic OS upgrade has nodes left to take.
@@ -57,10 +57,10 @@ func (s *State) linkPool(a *account, p *pool) {
 	p.index = newNodeIndex()
 	p.startTasks = map[int64]*sharedStartTask{}
 	a.pools[p.key()] = p
-	a.noteOwner(p)
+	a.indexAutoPool(p)
 	s.staleSizes.add(p)
 	if p.Spec.EnableAutoScale && p.State == wire.PoolActive {
-		s.startScaler(p)
+		s.startAutoscaler(p)
 	}
 }
 
@@ -84,7 +84,7 @@ func (s *State) pool(id wire.PoolID) (*pool, error) {
 	return nil, wire.Errorf(wire.PoolNotFound, "Pool %s does not exist in account %s.", id.Name, id.Account)
 }
 
-func (s *State) openPool(id wire.PoolID) (*pool, error) {
+func (s *State) writablePool(id wire.PoolID) (*pool, error) {
 	p, err := s.pool(id)
 	if err == nil && p.State == wire.PoolDeleting {
 		return nil, wire.Errorf(wire.PoolBeingDeleted, "Pool %s is being deleted.", p.Spec.ID)
@@ -94,7 +94,7 @@ func (s *State) openPool(id wire.PoolID) (*pool, error) {
 
 // AddPool makes a pool and starts to fill it.
 func (s *State) AddPool(id wire.AccountID, spec wire.PoolSpec) error {
-	a, err := s.openAccount(id)
+	a, err := s.writableAccount(id)
 	if err != nil {
 		return err
 	}
@@ -108,12 +108,12 @@ func (s *State) AddPool(id wire.AccountID, spec wire.PoolSpec) error {
 		return err
 	}
 	if a.pools[wire.Fold(spec.ID)] != nil {
-		if _, err := s.openPool(wire.PoolID{Account: id, Name: spec.ID}); err != nil {
+		if _, err := s.writablePool(wire.PoolID{Account: id, Name: spec.ID}); err != nil {
 			return err
 		}
 		return wire.Errorf(wire.PoolExists, "Pool %s exists already.", spec.ID).About("id")
 	}
-	if err := a.refusePool(&spec, nil); err != nil {
+	if err := a.checkPool(&spec, nil); err != nil {
 		return err
 	}
 	if len(a.pools) >= a.Spec.Quotas.Pools {
@@ -132,13 +132,13 @@ func (s *State) AddPool(id wire.AccountID, spec wire.PoolSpec) error {
 	return nil
 }
 
-// refusePool says what the account lacks for a pool. The packages that it names already may have gone since.
-func (a *account) refusePool(spec *wire.PoolSpec, named []wire.PackageReference) error {
+// checkPool says what the account lacks for a pool. The packages that it names already may have gone since.
+func (a *account) checkPool(spec *wire.PoolSpec, named []wire.PackageReference) error {
 	added := slices.DeleteFunc(slices.Clone(spec.ApplicationPackageReferences), func(r wire.PackageReference) bool { return slices.Contains(named, r) })
-	if _, missing := a.resolve(added, nil); missing != nil {
+	if _, missing := a.resolvePackages(added, nil); missing != nil {
 		return missing
 	}
-	return a.refuseUnlinked(wire.ReadsStorage(wire.PoolInputs(spec)))
+	return a.checkStorageLinked(wire.ReadsStorage(wire.PoolInputs(spec)))
 }
 
 // PatchPool changes a pool's settings. Running nodes keep the start task that they started with.
@@ -152,7 +152,7 @@ func (s *State) ReplacePoolProperties(id wire.PoolID, properties wire.PoolPatch)
 }
 
 func (s *State) changePool(id wire.PoolID, patch wire.PoolPatch, whole bool) error {
-	p, err := s.openPool(id)
+	p, err := s.writablePool(id)
 	if err != nil {
 		return err
 	}
@@ -170,11 +170,11 @@ func (s *State) changePool(id wire.PoolID, patch wire.PoolPatch, whole bool) err
 		spec.DisplayName, spec.ResizeTimeout, spec.Declared = update.DisplayName, update.ResizeTimeout, update.PoolDeclaration
 		spec.Declared.CreationID = p.Spec.Declared.CreationID
 	}
-	if err := cmp.Or(validate.NormalizePool(&spec).First(), p.account.refusePool(&spec, p.Spec.ApplicationPackageReferences)); err != nil {
+	if err := cmp.Or(validate.NormalizePool(&spec).First(), p.account.checkPool(&spec, p.Spec.ApplicationPackageReferences)); err != nil {
 		return err
 	}
 	p.Spec = spec
-	s.restamp(&p.Stamp)
+	s.updateStamp(&p.Stamp)
 	s.save(p)
 	if whole || patch.ApplicationPackageReferences != nil {
 		s.retryPackages(p)
@@ -194,9 +194,9 @@ func (s *State) changePool(id wire.PoolID, patch wire.PoolPatch, whole bool) err
 // queued. With no option, running tasks are requeued, as in Batch.
 func (s *State) DeletePool(id wire.PoolID, option wire.Deallocation) error {
 	if option == "" {
-		p, err := s.openPool(id)
+		p, err := s.writablePool(id)
 		if err == nil {
-			s.withdrawOverlap(p)
+			s.cancelOverlap(p)
 			s.deletePool(p, wire.DeallocateRequeue)
 		}
 		return err
@@ -210,8 +210,8 @@ func (s *State) DeletePool(id wire.PoolID, option wire.Deallocation) error {
 	return err
 }
 
-// withdrawOverlap ends the promise that moved jobs' tasks may finish on the pool.
-func (s *State) withdrawOverlap(p *pool) {
+// cancelOverlap ends the promise that moved jobs' tasks may finish on the pool.
+func (s *State) cancelOverlap(p *pool) {
 	for _, n := range inOrder(p.nodes) {
 		for _, t := range inOrder(n.running) {
 			t.Attempt.Overlaps = false
@@ -222,19 +222,19 @@ func (s *State) withdrawOverlap(p *pool) {
 func (s *State) deletePool(p *pool, option wire.Deallocation) {
 	p.Enter(wire.PoolDeleting, s.now)
 	p.Deallocation = option
-	s.stopScaler(p)
+	s.stopAutoscaler(p)
 	s.releaseFromFaults(p)
 	s.save(p)
 	for _, n := range inOrder(p.nodes) {
-		s.dismissNode(n, option)
+		s.deallocateNode(n, option)
 	}
 	s.staleSizes.add(p)
 }
 
 func (s *State) erasePool(p *pool) {
 	delete(p.account.pools, p.key())
-	p.account.forgetOwner(p)
-	delete(s.shortPools, p.Serial)
+	p.account.unindexAutoPool(p)
+	delete(s.poolsUnderTarget, p.Serial)
 	s.erase(p)
 	s.releaseFromFaults(p)
 	s.staleAccounts.add(p.account)

@@ -10,8 +10,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// scaler is the live side of a pool's formula. Its history begins again when the engine does.
-type scaler struct {
+// autoscaler is the live side of a pool's formula. Its history begins again when the engine does.
+type autoscaler struct {
 	entity
 	formula    *autoscale.Formula
 	history    []sample
@@ -24,7 +24,7 @@ func (p *pool) samplePeriod() time.Duration {
 
 // EnableAutoScale has a formula set a pool's targets, from now and at each interval.
 func (s *State) EnableAutoScale(id wire.PoolID, settings wire.AutoScale) error {
-	p, err := s.openPool(id)
+	p, err := s.writablePool(id)
 	if err != nil {
 		return err
 	}
@@ -34,23 +34,23 @@ func (s *State) EnableAutoScale(id wire.PoolID, settings wire.AutoScale) error {
 	if err := validate.NormalizePool(&spec).First(); err != nil {
 		return err
 	}
-	if err := p.refuseUnlessSteady(); err != nil && !p.Spec.EnableAutoScale {
+	if err := p.checkSteady(); err != nil && !p.Spec.EnableAutoScale {
 		return err
 	}
 	p.Spec, p.NextEvaluation = spec, s.now
-	s.restamp(&p.Stamp)
-	s.startScaler(p)
-	s.scale(p)
+	s.updateStamp(&p.Stamp)
+	s.startAutoscaler(p)
+	s.runAutoscaler(p)
 	return nil
 }
 
 // DisableAutoScale leaves a pool at the targets that its formula last set.
 func (s *State) DisableAutoScale(id wire.PoolID) error {
-	p, err := s.openPool(id)
+	p, err := s.writablePool(id)
 	if err == nil && p.Spec.EnableAutoScale {
 		p.Spec.EnableAutoScale, p.Spec.AutoScale, p.AutoScaleRun = false, wire.AutoScale{}, nil
-		s.stopScaler(p)
-		s.restamp(&p.Stamp)
+		s.stopAutoscaler(p)
+		s.updateStamp(&p.Stamp)
 		s.save(p)
 	}
 	return err
@@ -59,57 +59,57 @@ func (s *State) DisableAutoScale(id wire.PoolID) error {
 // EvaluateAutoScale says what a formula would decide now, and changes nothing.
 func (s *State) EvaluateAutoScale(id wire.PoolID, text string) (wire.AutoScaleRun, error) {
 	formula, problems := validate.Formula(text)
-	p, err := s.openPool(id)
+	p, err := s.writablePool(id)
 	if err = cmp.Or(err, problems.First()); err != nil {
 		return wire.AutoScaleRun{}, err
 	}
-	if p.scaler == nil {
+	if p.autoscaler == nil {
 		return wire.AutoScaleRun{}, wire.Errorf(wire.OperationNotValidOnPool, "Pool %s keeps no samples, as autoscale is off. Enable it first.", p.Spec.ID)
 	}
 	_, run := s.evaluate(p, formula)
 	return run, nil
 }
 
-func (s *State) startScaler(p *pool) {
-	if p.scaler == nil {
-		p.scaler = &scaler{entity: entity{Serial: -p.Serial}} // The pool's own timer is for its resize.
+func (s *State) startAutoscaler(p *pool) {
+	if p.autoscaler == nil {
+		p.autoscaler = &autoscaler{entity: entity{Serial: -p.Serial}} // The pool's own timer is for its resize.
 	}
-	p.scaler.formula, _ = autoscale.Parse(p.Spec.AutoScaleFormula) // It was checked when it was set.
-	p.scaler.nextSample = earliest(p.scaler.nextSample, s.now.Add(p.samplePeriod()))
-	s.setTimer(&p.scaler.entity, s.now, func() { s.scale(p) })
+	p.autoscaler.formula, _ = autoscale.Parse(p.Spec.AutoScaleFormula) // It was checked when it was set.
+	p.autoscaler.nextSample = earliest(p.autoscaler.nextSample, s.now.Add(p.samplePeriod()))
+	s.setTimer(&p.autoscaler.entity, s.now, func() { s.runAutoscaler(p) })
 	s.sendPace()
 }
 
-func (s *State) stopScaler(p *pool) {
-	if p.scaler != nil {
-		s.clearTimer(&p.scaler.entity)
-		p.scaler = nil
+func (s *State) stopAutoscaler(p *pool) {
+	if p.autoscaler != nil {
+		s.clearTimer(&p.autoscaler.entity)
+		p.autoscaler = nil
 		s.sendPace()
 	}
 }
 
-// scale takes the sample and makes the run that are due.
-func (s *State) scale(p *pool) {
-	if !s.now.Before(p.scaler.nextSample) {
-		p.scaler.record(s.sampleOf(p))
-		p.scaler.nextSample = s.now.Add(p.samplePeriod())
+// runAutoscaler takes the sample and makes the run that are due.
+func (s *State) runAutoscaler(p *pool) {
+	if !s.now.Before(p.autoscaler.nextSample) {
+		p.autoscaler.record(s.sampleOf(p))
+		p.autoscaler.nextSample = s.now.Add(p.samplePeriod())
 	}
 	if !s.now.Before(p.NextEvaluation) {
-		result, run := s.evaluate(p, p.scaler.formula)
+		result, run := s.evaluate(p, p.autoscaler.formula)
 		p.AutoScaleRun, p.NextEvaluation = &run, p.Spec.AutoScaleEvaluationInterval.After(s.now)
 		// The formula has taken over from a stopped resize, even if it leaves the targets as they are.
 		p.ResizeErrors = slices.DeleteFunc(slices.Clone(p.ResizeErrors), func(e wire.ResizeError) bool { return e.Code == wire.ResizeStopped })
 		s.save(p)
 		if run.Error == nil {
-			s.follow(p, result)
+			s.applyFormulaTargets(p, result)
 		}
 	}
-	s.setTimer(&p.scaler.entity, earliest(p.scaler.nextSample, p.NextEvaluation), func() { s.scale(p) })
+	s.setTimer(&p.autoscaler.entity, earliest(p.autoscaler.nextSample, p.NextEvaluation), func() { s.runAutoscaler(p) })
 }
 
 func (s *State) evaluate(p *pool, formula *autoscale.Formula) (autoscale.Result, wire.AutoScaleRun) {
 	result, fault := formula.Evaluate(autoscale.Inputs{
-		Now: s.now, SamplePeriod: p.samplePeriod(), Samples: p.scaler.samples, Random: s.config.Random,
+		Now: s.now, SamplePeriod: p.samplePeriod(), Samples: p.autoscaler.samples, Random: s.config.Random,
 		TargetDedicated: p.Spec.TargetDedicatedNodes, TargetLowPriority: p.Spec.TargetLowPriorityNodes,
 		CurrentDedicated: p.dedicated, CurrentLowPriority: len(p.nodes) - p.dedicated,
 		TaskSlotsPerNode: p.Spec.TaskSlotsPerNode, Deallocation: p.Spec.Declared.NodeDeallocation,
@@ -121,17 +121,17 @@ func (s *State) evaluate(p *pool, formula *autoscale.Formula) (autoscale.Result,
 	return result, run
 }
 
-// follow holds a formula's targets to the limits that declared ones have.
-func (s *State) follow(p *pool, result autoscale.Result) {
+// applyFormulaTargets holds a formula's targets to the limits that declared ones have.
+func (s *State) applyFormulaTargets(p *pool, result autoscale.Result) {
 	dedicated, lowPriority := min(result.TargetDedicated, validate.MaxNodesPerTarget), min(result.TargetLowPriority, validate.MaxNodesPerTarget)
 	if p.Spec.EnableInterNodeCommunication {
 		dedicated = min(dedicated, validate.MaxCommunicatingNodes)
 		lowPriority = min(lowPriority, validate.MaxCommunicatingNodes-dedicated)
 	}
 	if dedicated > p.Spec.TargetDedicatedNodes || lowPriority > p.Spec.TargetLowPriorityNodes {
-		s.recallNodes(p) // They count towards the target while they drain, so no new node could take their place.
+		s.cancelDeallocation(p) // They count towards the target while they drain, so no new node could take their place.
 	}
 	if dedicated != p.Spec.TargetDedicatedNodes || lowPriority != p.Spec.TargetLowPriorityNodes {
-		s.retarget(p, dedicated, lowPriority, result.Deallocation)
+		s.setTargets(p, dedicated, lowPriority, result.Deallocation)
 	}
 }

@@ -23,11 +23,11 @@ func (s *sample) add(metric autoscale.Metric, value float64) {
 
 func (s *sample) count(metric autoscale.Metric, n int) { s.add(metric, float64(n)) }
 
-func (c *scaler) record(latest sample) {
+func (c *autoscaler) record(latest sample) {
 	c.history = append(c.history[max(0, len(c.history)-samplesKept+1):], latest)
 }
 
-func (c *scaler) samples(metric autoscale.Metric) []autoscale.Sample {
+func (c *autoscaler) samples(metric autoscale.Metric) []autoscale.Sample {
 	column := slices.Index(autoscale.SampledMetrics[:], metric)
 	if column < 0 {
 		return nil
@@ -43,7 +43,7 @@ func (s *State) sampleOf(p *pool) sample {
 	taken := sample{at: s.now}
 	active, running := 0, 0
 	for j := range p.account.jobsByPool[p.key()] {
-		active += j.startable(p)
+		active += j.countStartable(p)
 		taken.count(autoscale.SucceededTasks, j.counts.Succeeded)
 		taken.count(autoscale.FailedTasks, j.counts.Failed)
 	}
@@ -67,14 +67,14 @@ func (s *State) sampleOf(p *pool) sample {
 	return taken
 }
 
-// startable counts the tasks that more nodes would help, so that no other keeps one alive.
+// countStartable counts the tasks that more nodes would help, so that no other keeps one alive.
 // A multi-instance task counts once for each node, as it does while it runs.
-func (j *job) startable(p *pool) (count int) {
+func (j *job) countStartable(p *pool) (count int) {
 	if j.State != wire.JobActive {
 		return 0
 	}
 	for size, tasks := range j.ready.bySize {
-		if size.slots <= p.Spec.TaskSlotsPerNode && (size.nodes == 1 || p.joinsNodes()) {
+		if size.slots <= p.Spec.TaskSlotsPerNode && (size.nodes == 1 || p.supportsMultiInstance()) {
 			count += tasks * size.nodes
 		}
 	}
@@ -88,7 +88,7 @@ type meter struct {
 	busyCores float64
 }
 
-func (m *meter) take(usage agentwire.Usage, now time.Time) {
+func (m *meter) update(usage agentwire.Usage, now time.Time) {
 	const shortestSpan = 200 * time.Millisecond // The system counts processor time in steps of 10 ms.
 	span := now.Sub(m.at)
 	if span.Abs() < shortestSpan {
@@ -101,7 +101,7 @@ func (m *meter) take(usage agentwire.Usage, now time.Time) {
 func (s *State) metering() bool {
 	for _, a := range s.accounts {
 		for _, p := range a.pools {
-			if p.scaler != nil {
+			if p.autoscaler != nil {
 				return true
 			}
 		}

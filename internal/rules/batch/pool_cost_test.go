@@ -76,7 +76,7 @@ func TestEndingAJobLooksAtNoAutoPoolButItsOwn(t *testing.T) {
 
 func TestAReleaseCostsTheSameOnAPoolOfAnySize(t *testing.T) {
 	wantLinearAllocation(t, 40, func(nodes int) func() {
-		w := jobWorld(t, nodes, prepared("true"), func(spec *wire.JobSpec) {
+		w := jobWorld(t, nodes, withPreparation("true"), func(spec *wire.JobSpec) {
 			spec.JobReleaseTask = &wire.JobReleaseTask{Program: wire.Program{CommandLine: "true"}}
 		})
 		w.queue(nodes, plain)
@@ -94,7 +94,7 @@ func TestReadingPreparedJobsDoesNotSortTheirPoolsNodes(t *testing.T) {
 		w.addPool(thePool.Name, size)
 		for i := range size {
 			job := fmt.Sprint("job", i)
-			w.addJob(job, thePool.Name, prepared("true"), func(spec *wire.JobSpec) { spec.MaxParallelTasks = 1 })
+			w.addJob(job, thePool.Name, withPreparation("true"), func(spec *wire.JobSpec) { spec.MaxParallelTasks = 1 })
 			w.addTaskTo(job, "running")
 			w.addTaskTo(job, "queued")
 		}

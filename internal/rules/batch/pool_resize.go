@@ -12,7 +12,7 @@ import (
 
 // ResizePool sets new targets on a steady pool.
 func (s *State) ResizePool(id wire.PoolID, resize wire.PoolResize) error {
-	p, err := s.openPool(id)
+	p, err := s.writablePool(id)
 	if err != nil {
 		return err
 	}
@@ -31,32 +31,32 @@ func (s *State) ResizePool(id wire.PoolID, resize wire.PoolResize) error {
 	if p.Spec.EnableAutoScale {
 		return wire.Errorf(wire.OperationNotValidOnPool, "A formula sets the size of pool %s. Disable autoscale first.", p.Spec.ID)
 	}
-	if err := p.refuseUnlessSteady(); err != nil {
+	if err := p.checkSteady(); err != nil {
 		return err
 	}
 	p.Spec = spec
-	s.retarget(p, spec.TargetDedicatedNodes, spec.TargetLowPriorityNodes, resize.NodeDeallocationOption)
+	s.setTargets(p, spec.TargetDedicatedNodes, spec.TargetLowPriorityNodes, resize.NodeDeallocationOption)
 	return nil
 }
 
-func (p *pool) refuseUnlessSteady() error {
+func (p *pool) checkSteady() error {
 	if p.Allocation.State == wire.Steady {
 		return nil
 	}
 	return wire.Errorf(wire.PoolBeingResized, "Pool %s is being resized. Wait until it is steady, or stop the resize.", p.Spec.ID)
 }
 
-func (s *State) retarget(p *pool, dedicated, lowPriority int, option wire.Deallocation) {
+func (s *State) setTargets(p *pool, dedicated, lowPriority int, option wire.Deallocation) {
 	p.Spec.TargetDedicatedNodes, p.Spec.TargetLowPriorityNodes, p.Deallocation, p.ResizeErrors = dedicated, lowPriority, option, nil
 	p.RemovalTimeout = 0
 	p.Allocation.Enter(wire.Resizing, s.now)
-	s.restamp(&p.Stamp)
+	s.updateStamp(&p.Stamp)
 	s.save(p)
 	s.staleSizes.add(p)
 }
 
-// recallNodes takes the nodes that are waiting for their tasks to end back into service.
-func (s *State) recallNodes(p *pool) {
+// cancelDeallocation takes the nodes that are waiting for their tasks to end back into service.
+func (s *State) cancelDeallocation(p *pool) {
 	for _, n := range inOrder(p.nodes) {
 		if n.Leaving != "" {
 			n.Leaving = ""
@@ -68,19 +68,19 @@ func (s *State) recallNodes(p *pool) {
 
 // StopResize leaves a pool at the size that it has reached.
 func (s *State) StopResize(id wire.PoolID) error {
-	p, err := s.openPool(id)
+	p, err := s.writablePool(id)
 	if err != nil {
 		return err
 	}
 	if p.Allocation.State != wire.Resizing {
 		return wire.Errorf(wire.OperationInvalidForCurrentState, "Pool %s is not being resized.", p.Spec.ID)
 	}
-	s.recallNodes(p)
+	s.cancelDeallocation(p)
 	p.Spec.TargetDedicatedNodes, p.Spec.TargetLowPriorityNodes = p.dedicated, len(p.nodes)-p.dedicated
 	p.ResizeErrors = []wire.ResizeError{{Code: wire.ResizeStopped, Message: "The resize was stopped at the size that it had reached."}}
-	s.restamp(&p.Stamp)
+	s.updateStamp(&p.Stamp)
 	s.endResize(p)
-	delete(s.shortPools, p.Serial)
+	delete(s.poolsUnderTarget, p.Serial)
 	return nil
 }
 
@@ -114,7 +114,7 @@ func (s *State) settleSize(p *pool) {
 	s.bootDrainedNodes(p)
 	s.upgradeImages(p)
 	shortfalls := slices.Concat(s.grow(p, true, p.Spec.TargetDedicatedNodes), s.grow(p, false, p.Spec.TargetLowPriorityNodes))
-	troubles, heldUp := p.hostingTroubles()
+	troubles, heldUp := p.hostingErrors()
 	shortfalls = append(shortfalls, troubles...)
 	s.recordShortfalls(p, shortfalls)
 	if p.Allocation.State != wire.Resizing {
@@ -135,9 +135,9 @@ func (s *State) settleSize(p *pool) {
 
 // recordShortfalls keeps the resize errors true: one goes once the pool has its nodes after all.
 func (s *State) recordShortfalls(p *pool, shortfalls []wire.ResizeError) {
-	delete(s.shortPools, p.Serial)
+	delete(s.poolsUnderTarget, p.Serial)
 	if len(shortfalls) > 0 {
-		s.shortPools[p.Serial] = p
+		s.poolsUnderTarget[p.Serial] = p
 	}
 	current := slices.Clone(shortfalls)
 	for _, old := range p.ResizeErrors {
@@ -161,10 +161,10 @@ func (s *State) grow(p *pool, dedicated bool, target int) []wire.ResizeError {
 	if have >= target {
 		return nil
 	}
-	room, shortfall := s.quotaRoom(p, dedicated, target-have)
-	zones := s.surveyZones(p)
+	room, shortfall := s.nodesWithinQuota(p, dedicated, target-have)
+	zones := s.newZonePicker(p)
 	for range room {
-		zone, ok := zones.take()
+		zone, ok := zones.allocate()
 		if !ok {
 			return []wire.ResizeError{{Code: wire.AllocationFailed, Message: fmt.Sprintf(
 				"Region %s has no capacity for more %s nodes in the zones that are up and that this pool can use. Lower the target or choose another size.",
@@ -195,13 +195,13 @@ func (s *State) shrink(p *pool, dedicated bool, target int) {
 			}
 		}
 	}
-	for _, n := range chooseSurplus(candidates, surplus, inZone, (*node).worth) {
-		s.dismissNode(n, p.Deallocation)
+	for _, n := range chooseSurplus(candidates, surplus, inZone, (*node).keepPriority) {
+		s.deallocateNode(n, p.Deallocation)
 	}
 }
 
-// worth is highest for a node that runs a job manager, and lowest for a broken one.
-func (n *node) worth() int {
+// keepPriority is highest for a node that runs a job manager, and lowest for a broken one.
+func (n *node) keepPriority() int {
 	for _, t := range n.running {
 		if t.Manager {
 			return 2

@@ -13,7 +13,7 @@ func (s *State) Pool(id wire.PoolID) (wire.Pool, error) {
 	if err != nil {
 		return wire.Pool{}, err
 	}
-	return s.presentPool(p), nil
+	return s.poolView(p), nil
 }
 
 // Pools lists an account's pools.
@@ -22,10 +22,10 @@ func (s *State) Pools(id wire.AccountID, page Page) ([]wire.Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pageOf(a.pools, page, s.presentPool), nil
+	return pageOf(a.pools, page, s.poolView), nil
 }
 
-func (s *State) presentPool(p *pool) wire.Pool {
+func (s *State) poolView(p *pool) wire.Pool {
 	return wire.Pool{
 		PoolSpec: p.Spec, Stamp: p.Stamp, URL: s.poolURL(p.Spec.ID),
 		State: p.State, StateTransitionTime: p.StateTransitionTime,

@@ -8,29 +8,29 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// zoneSurvey picks zones for a pool's new nodes.
-type zoneSurvey struct {
+// zonePicker picks zones for a pool's new nodes.
+type zonePicker struct {
 	zonal bool
 	open  []string
-	// refused is true if a cluster has lately had no room in any of them. Otherwise those that it refused are left out.
-	refused bool
+	// allUnplaceable is true if a cluster has lately had no room in any of them. Otherwise those that it refused are left out.
+	allUnplaceable bool
 	// capacity is each zone's limit on nodes of the pool's size, if there is one.
 	capacity *int
 	// inPool counts this pool's nodes, and ofSize those of any pool of its size, if there is a capacity.
 	inPool, ofSize map[string]int
 }
 
-func (s *State) surveyZones(p *pool) *zoneSurvey {
+func (s *State) newZonePicker(p *pool) *zonePicker {
 	size := s.sizeOf(p)
-	survey := &zoneSurvey{
+	survey := &zonePicker{
 		zonal:    p.Spec.VirtualMachineConfiguration.NodePlacement.Policy == wire.Zonal,
 		open:     s.regionOf(p.account).OpenZones(size, p.account.Spec.PoolAllocationMode),
 		capacity: size.CapacityPerZone,
 		inPool:   maps.Clone(p.index.byZone), ofSize: map[string]int{},
 	}
 	survey.open = slices.DeleteFunc(survey.open, func(zone string) bool { return s.zoneDown(p.account.Spec.Location, zone) })
-	hopeful := slices.DeleteFunc(slices.Clone(survey.open), func(zone string) bool { return s.refusals[p.spotIn(zone)].After(s.now) })
-	if survey.refused = len(hopeful) == 0; !survey.refused {
+	hopeful := slices.DeleteFunc(slices.Clone(survey.open), func(zone string) bool { return s.unplaceableUntil[p.sizeIn(zone)].After(s.now) })
+	if survey.allUnplaceable = len(hopeful) == 0; !survey.allUnplaceable {
 		survey.open = hopeful
 	}
 	if survey.capacity != nil {
@@ -54,14 +54,14 @@ func (s *State) nodesOfSize(location, size string) map[string]int {
 	return inZone
 }
 
-func (z *zoneSurvey) count(zone string, nodes int) {
+func (z *zonePicker) addNodes(zone string, nodes int) {
 	z.inPool[zone] += nodes
 	z.ofSize[zone] += nodes
 }
 
-// take picks the emptiest zone for a zonal pool. A regional pool stays in the
+// allocate picks the emptiest zone for a zonal pool. A regional pool stays in the
 // zone that it is in, and starts in the one with the most room.
-func (z *zoneSurvey) take() (string, bool) {
+func (z *zonePicker) allocate() (string, bool) {
 	candidates := slices.Clone(z.open)
 	if home := slices.IndexFunc(candidates, func(zone string) bool { return z.inPool[zone] > 0 }); !z.zonal && home >= 0 {
 		candidates = candidates[home : home+1]
@@ -75,6 +75,6 @@ func (z *zoneSurvey) take() (string, bool) {
 		load = z.ofSize
 	}
 	zone := slices.MinFunc(candidates, func(a, b string) int { return load[a] - load[b] })
-	z.count(zone, 1)
+	z.addNodes(zone, 1)
 	return zone, true
 }

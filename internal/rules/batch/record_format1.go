@@ -35,7 +35,7 @@ func (s *State) convertJob(j *job) {
 		return
 	}
 	for _, key := range slices.Sorted(maps.Keys(j.Pair.Deleted)) {
-		s.noteDeletion(j, key, j.Pair.Deleted[key].Origin)
+		s.recordDeletion(j, key, j.Pair.Deleted[key].Origin)
 		s.save(j)
 	}
 	j.Pair.pairingFormat1 = pairingFormat1{}

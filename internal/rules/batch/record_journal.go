@@ -110,7 +110,7 @@ func (s *State) saveTask(t *task) {
 		return
 	}
 	if t.job.Pair != nil {
-		s.noteChange(t.job, t.key())
+		s.logChange(t.job, t.key())
 	}
 	if !t.unsaved {
 		t.unsaved = true
@@ -164,7 +164,7 @@ func (s *State) Committed(changes *Changes) {
 		case t.State == wire.TaskComplete:
 			delete(t.job.tasks, t.key())
 		default:
-			s.park(t)
+			s.offload(t)
 		}
 	}
 }

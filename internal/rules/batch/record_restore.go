@@ -10,20 +10,20 @@ import (
 
 // The kinds of Record.
 const (
-	regionKind   = "region"
-	storageKind  = "storage"
-	failoverKind = "failover"
-	faultKind    = "fault"
-	accountKind  = "account"
-	poolKind     = "pool"
-	nodeKind     = "node"
-	packageKind  = "package"
-	scheduleKind = "schedule"
-	hubKind      = "hub"
-	visitKind    = "visit"
-	purgeKind    = "purge"
-	jobKind      = "job"
-	arrayKind    = "array"
+	regionKind      = "region"
+	storageKind     = "storage"
+	failoverKind    = "failover"
+	faultKind       = "fault"
+	accountKind     = "account"
+	poolKind        = "pool"
+	nodeKind        = "node"
+	packageKind     = "package"
+	scheduleKind    = "schedule"
+	hubKind         = "hub"
+	preparationKind = "visit"
+	purgeKind       = "purge"
+	jobKind         = "job"
+	arrayKind       = "array"
 
 	templateKind  = "template"
 	startTaskKind = "starttask"
@@ -32,20 +32,20 @@ const (
 	deletionKind  = "deletion"
 )
 
-func (*region) kind() string   { return regionKind }
-func (*storage) kind() string  { return storageKind }
-func (*failover) kind() string { return failoverKind }
-func (*fault) kind() string    { return faultKind }
-func (*account) kind() string  { return accountKind }
-func (*pool) kind() string     { return poolKind }
-func (*node) kind() string     { return nodeKind }
-func (*pack) kind() string     { return packageKind }
-func (*schedule) kind() string { return scheduleKind }
-func (*taskHub) kind() string  { return hubKind }
-func (*visit) kind() string    { return visitKind }
-func (*purge) kind() string    { return purgeKind }
-func (*job) kind() string      { return jobKind }
-func (*array) kind() string    { return arrayKind }
+func (*region) kind() string             { return regionKind }
+func (*storage) kind() string            { return storageKind }
+func (*failover) kind() string           { return failoverKind }
+func (*fault) kind() string              { return faultKind }
+func (*account) kind() string            { return accountKind }
+func (*pool) kind() string               { return poolKind }
+func (*node) kind() string               { return nodeKind }
+func (*applicationPackage) kind() string { return packageKind }
+func (*schedule) kind() string           { return scheduleKind }
+func (*taskHub) kind() string            { return hubKind }
+func (*preparation) kind() string        { return preparationKind }
+func (*purge) kind() string              { return purgeKind }
+func (*job) kind() string                { return jobKind }
+func (*array) kind() string              { return arrayKind }
 
 func (*template) kind() string        { return templateKind }
 func (*sharedStartTask) kind() string { return startTaskKind }
@@ -80,7 +80,7 @@ func (s *State) Restore(source Source) error {
 		return err
 	}
 	for _, h := range inOrder(s.hubs) {
-		s.announce(h) // Only now are the faults known.
+		s.publishHub(h) // Only now are the faults known.
 	}
 	for _, n := range inOrder(s.nodes) {
 		if n.State == wire.NodeRunning && len(n.running) == 0 {
@@ -115,7 +115,7 @@ func (r restorer) link(record Record) error {
 	case accountKind:
 		return restoreRoot(r, record, &account{}, r.linkAccount)
 	case packageKind:
-		p := &pack{}
+		p := &applicationPackage{}
 		return restoreOwned(r, record, p, &p.Account, (*account).linkPackage)
 	case poolKind:
 		p := &pool{}
@@ -139,9 +139,9 @@ func (r restorer) link(record Record) error {
 	case arrayKind:
 		a := &array{}
 		return restoreOwned(r, record, a, &a.Job, (*job).linkArray)
-	case visitKind:
-		v := &visit{}
-		return restoreOwned(r, record, v, &v.Job, r.linkVisit)
+	case preparationKind:
+		v := &preparation{}
+		return restoreOwned(r, record, v, &v.Job, r.linkPreparation)
 	case purgeKind:
 		p := &purge{}
 		return restoreOwned(r, record, p, &p.Job, r.linkPurge)
@@ -180,7 +180,7 @@ func (r restorer) completeRecords() error {
 			if r.records[job] == nil {
 				delete(n.RetainedUntil, job)
 			} else {
-				r.noteHolder(n, job)
+				r.indexNodeWithFiles(n, job)
 			}
 		}
 		r.convertNode(n)
@@ -226,8 +226,8 @@ func (r restorer) task(record TaskRecord) error {
 	if record.Result != "" {
 		done := outcome{succeeded: record.Result == wire.Success, satisfies: record.Satisfies, array: j.arraysBySerial[record.Array]}
 		j.completed[record.Key] = done
-		j.tallyOutcome(record.Key, +1)
-		j.tally(done.array, wire.TallyOf(wire.TaskComplete, record.Result), record.Slots, +1)
+		j.countOutcome(record.Key, +1)
+		j.addToCounts(done.array, wire.TallyOf(wire.TaskComplete, record.Result), record.Slots, +1)
 		r.refreshDependents(j, record.Key, done.array)
 		return nil
 	}
@@ -250,7 +250,7 @@ func (r restorer) task(record TaskRecord) error {
 		}
 	}
 	r.indexTask(t)
-	r.park(t)
+	r.offload(t)
 	return nil
 }
 
@@ -259,5 +259,5 @@ func decodeTask(j *job, data []byte) (*task, error) {
 	if err := json.Unmarshal(data, t); err != nil {
 		return nil, fmt.Errorf("reading a task of job %s: %w", j.Spec.ID, err)
 	}
-	return t, t.attach(j)
+	return t, t.linkToJob(j)
 }

@@ -53,28 +53,28 @@ func (s *State) sendAttempt(n *node, t *task) {
 		run.Environment, run.Grace = append(run.Environment, s.workerEnvironment(h, run.ID)...), workerGrace
 	}
 	if len(t.Subtasks) > 0 {
-		s.describeInstances(run, t, 0)
+		s.addInstanceVariables(run, t, 0)
 	}
-	s.send(n, agentwire.Command{Run: run})
+	s.sendToNode(n, agentwire.Command{Run: run})
 }
 
 func (s *State) sendStartTask(n *node) {
 	args, _ := validate.SplitCommand(n.StartTask.CommandLine) // It was checked when it was set.
-	s.send(n, agentwire.Command{Run: &agentwire.Run{
+	s.sendToNode(n, agentwire.Command{Run: &agentwire.Run{
 		ID: n.StartRun, Node: n.ID, Dir: startTaskDir, Args: args, Retention: wire.Unlimited, KeepChildren: true,
 		Environment: s.environment(n, n.StartTask.EnvironmentSettings), Staging: s.stagingFor(n, n.StartTask.ResourceFiles, nil, nil),
 	}})
 }
 
-func (s *State) sendChore(v *visit) {
-	duty := v.duty()
+func (s *State) sendPrepOrRelease(v *preparation) {
+	duty := v.spec()
 	run := s.runOf(v.node, v.job, duty.id, duty.program)
 	run.ID, run.Retention, run.Staging = v.current().Run, duty.limits.RetentionTime, s.stagingFor(v.node, duty.program.ResourceFiles, nil, nil)
 	if v.Release == nil {
 		// Tasks read its directory for as long as the job lasts. Its retention begins when that ends.
 		run.Retention, run.Dirs, run.KeepChildren = wire.Unlimited, nil, true
 	}
-	s.send(v.node, agentwire.Command{Run: run})
+	s.sendToNode(v.node, agentwire.Command{Run: run})
 }
 
 func (s *State) sendSubtask(t *task, i int) {
@@ -82,11 +82,11 @@ func (s *State) sendSubtask(t *task, i int) {
 	run := s.runOf(n, t.job, t.Spec.ID, &wire.Program{CommandLine: several.CoordinationCommandLine, EnvironmentSettings: t.definition().EnvironmentSettings})
 	run.ID, run.Dir, run.Retention, run.KeepChildrenUntilForgotten = t.Subtasks[i].Run, t.subtaskDir(i), wire.Unlimited, true
 	run.Staging = s.stagingFor(n, several.CommonResourceFiles, nil, t.Spec.ApplicationPackageReferences)
-	s.describeInstances(run, t, i)
-	s.send(n, agentwire.Command{Run: run})
+	s.addInstanceVariables(run, t, i)
+	s.sendToNode(n, agentwire.Command{Run: run})
 }
 
-func (s *State) describeInstances(run *agentwire.Run, t *task, i int) {
+func (s *State) addInstanceVariables(run *agentwire.Run, t *task, i int) {
 	var hosts []string
 	widths := strconv.Itoa(len(t.Subtasks))
 	for _, n := range s.nodesOf(t) {

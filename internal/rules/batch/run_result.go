@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	// startStderrSize is how much of a failed start task's stderr is kept to explain it.
-	startStderrSize = 2 << 10
+	// stderrTailSize is how much of a failed start task's stderr is kept to explain it.
+	stderrTailSize = 2 << 10
 )
 
-// deservesRetry is true only of a non-zero exit.
-func deservesRetry(result *agentwire.RunResult, used, limit int) bool {
+// shouldRetry is true only of a non-zero exit.
+func shouldRetry(result *agentwire.RunResult, used, limit int) bool {
 	return result.Failure == nil && result.ExitCode != 0 && (limit == wire.NoLimit || used < limit)
 }
 
-func conclude(execution *wire.Execution, result *agentwire.RunResult, now time.Time) {
+func recordResult(execution *wire.Execution, result *agentwire.RunResult, now time.Time) {
 	execution.EndTime, execution.Result, execution.FailureInfo = now, wire.Failure, result.Failure
 	if result.Failure != nil {
 		return
@@ -37,7 +37,7 @@ func conclude(execution *wire.Execution, result *agentwire.RunResult, now time.T
 	}
 }
 
-func endedBecause(why string) *wire.FailureInfo {
+func terminationFailure(why string) *wire.FailureInfo {
 	return &wire.FailureInfo{Category: wire.UserError, Code: wire.TaskEnded, Message: why}
 }
 
@@ -49,11 +49,11 @@ func stderrOfFailure(execution *wire.Execution, result *agentwire.RunResult) str
 	if execution.Result != wire.Failure {
 		return ""
 	}
-	return endOf(result.Output.Stderr)
+	return stderrTail(result.Output.Stderr)
 }
 
-func endOf(stderr wire.Tail) string {
-	return strings.TrimSpace(strings.ToValidUTF8(string(stderr.Data[max(0, len(stderr.Data)-startStderrSize):]), ""))
+func stderrTail(stderr wire.Tail) string {
+	return strings.TrimSpace(strings.ToValidUTF8(string(stderr.Data[max(0, len(stderr.Data)-stderrTailSize):]), ""))
 }
 
 func withStderr(text, stderr string) string {

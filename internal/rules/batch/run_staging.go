@@ -16,7 +16,7 @@ func (s *State) stagingFor(n *node, inputs []wire.ResourceFile, outputs []wire.O
 	}
 	staging := &agentwire.Staging{Account: a.Spec.ID(), Storage: a.storageID(), Inputs: inputs, Outputs: outputs}
 	var missing *wire.Error
-	if staging.Packages, missing = a.resolve(references, n.Packages); missing != nil {
+	if staging.Packages, missing = a.resolvePackages(references, n.Packages); missing != nil {
 		staging.Obstacle = &wire.FailureInfo{Category: wire.UserError, Code: wire.ApplicationPackageError, Message: missing.Message.Value}
 	}
 	return staging

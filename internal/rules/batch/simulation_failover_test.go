@@ -17,7 +17,7 @@ import (
 
 func TestSimulatedFailoversLoseNoResultAndEndWithBothSidesEqual(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := newRehearsal(t)
+		s := newFailoverSimulation(t)
 		t.Repeat(map[string]func(*rapid.T){"step": s.step, "": s.check})
 		s.finish()
 	})
@@ -31,16 +31,16 @@ var (
 
 const contestedArray = "all"
 
-// rehearsal does random things to both sides of a couple.
-type rehearsal struct {
-	*couple
+// failoverSimulation does random things to both sides of a couple.
+type failoverSimulation struct {
+	*pairedWorlds
 	random *rapid.T
-	// stormy allows for a side to be lost. Otherwise every switch is planned.
-	stormy   bool
-	serial   int
-	lasting  []string
-	rerun    map[string]bool
-	observed map[*peer]*observations
+	// sidesMayBeLost allows for a side to be lost. Otherwise every switch is planned.
+	sidesMayBeLost bool
+	serial         int
+	uncontested    []string
+	rerun          map[string]bool
+	observed       map[*peer]*observations
 }
 
 // observations are of one side. Work is a task's name with its command line and its item, which no two definitions share.
@@ -50,15 +50,15 @@ type observations struct {
 	succeeded map[string]bool
 }
 
-func draw[T any](s *rehearsal, label string, choices ...T) T {
+func draw[T any](s *failoverSimulation, label string, choices ...T) T {
 	return rapid.SampledFrom(choices).Draw(s.random, label)
 }
 
-func newRehearsal(t *rapid.T) *rehearsal {
-	s := &rehearsal{random: t, rerun: map[string]bool{}, observed: map[*peer]*observations{}}
+func newFailoverSimulation(t *rapid.T) *failoverSimulation {
+	s := &failoverSimulation{random: t, rerun: map[string]bool{}, observed: map[*peer]*observations{}}
 	primary, standby := jobWorld(t, 3), jobWorld(t, 3)
 	draw(s, "whose clock is ahead", primary, standby).pause(draw(s, "by", 0, time.Minute) + time.Millisecond/3) // No two clocks tick together.
-	s.couple, s.stormy = newCouple(primary, standby), draw(s, "stormy", true, true, false)
+	s.pairedWorlds, s.sidesMayBeLost = newPairedWorlds(primary, standby), draw(s, "stormy", true, true, false)
 	for _, p := range s.peers() {
 		s.observed[p] = &observations{map[int64]bool{}, map[string]bool{}, map[string]bool{}}
 		p.beforeWrite = func(changes *batch.Changes) { s.checkCommit(p, changes) }
@@ -66,12 +66,12 @@ func newRehearsal(t *rapid.T) *rehearsal {
 	return s
 }
 
-func (s *rehearsal) unique(prefix string) string {
+func (s *failoverSimulation) unique(prefix string) string {
 	s.serial++
 	return fmt.Sprint(prefix, s.serial)
 }
 
-func (s *rehearsal) step(*rapid.T) {
+func (s *failoverSimulation) step(*rapid.T) {
 	p := s.side(draw(s, "side", s.status().Active, s.status().Active, s.status().Active.Other()))
 	p.pass(time.Millisecond)
 	switch action := draw(s, "do", "round", "exit", "add", "fault", "switch", "define", "array", "alter", "round", "exit", "heal", "restart", "wait"); action {
@@ -82,11 +82,11 @@ func (s *rehearsal) step(*rapid.T) {
 			p.agent.end(runs[rapid.IntRange(0, len(runs)-1).Draw(s.random, "run")], agentwire.RunResult{ExitCode: draw(s, "code", 0, 0, 1)})
 		}
 	case "fault":
-		s.strike(p)
+		s.injectFault(p)
 	case "heal":
 		s.heal(p)
 	case "switch":
-		s.ask(s.status().Wanted.Other())
+		s.switchTo(s.status().Wanted.Other())
 	case "restart":
 		s.restart(p)
 	case "wait":
@@ -100,9 +100,9 @@ func (s *rehearsal) step(*rapid.T) {
 	p.sync()
 }
 
-func (s *rehearsal) strike(p *peer) {
+func (s *failoverSimulation) injectFault(p *peer) {
 	kind := "throttle"
-	if s.stormy {
+	if s.sidesMayBeLost {
 		kind = draw(s, "kind", "region", "cut off", "lossy", kind)
 	}
 	switch kind {
@@ -118,7 +118,7 @@ func (s *rehearsal) strike(p *peer) {
 	}
 }
 
-func (s *rehearsal) heal(p *peer) {
+func (s *failoverSimulation) heal(p *peer) {
 	p.cutOff, p.lose = false, nil
 	for _, fault := range p.Faults() {
 		p.must(p.DeleteFault(fault.ID))
@@ -133,18 +133,18 @@ func contested() []string {
 	return names
 }
 
-func (s *rehearsal) names() []string { return append(contested(), s.lasting...) }
+func (s *failoverSimulation) names() []string { return append(contested(), s.uncontested...) }
 
 // call is a user's. It may find a task missing, or in the wrong state.
-func (s *rehearsal) call(p *peer, action string) {
+func (s *failoverSimulation) call(p *peer, action string) {
 	var err error
 	switch action {
 	case "add":
 		name, options := s.unique("t"), []func(*wire.TaskSpec){}
-		if len(s.lasting) > 0 && draw(s, "depends", false, true) {
-			options = append(options, after(draw(s, "on", s.lasting...)))
+		if len(s.uncontested) > 0 && draw(s, "depends", false, true) {
+			options = append(options, after(draw(s, "on", s.uncontested...)))
 		}
-		err, s.lasting = p.tryTask(name, options...), append(s.lasting, name)
+		err, s.uncontested = p.tryTask(name, options...), append(s.uncontested, name)
 	case "define":
 		name := draw(s, "name", contestedTasks...)
 		if err = p.DeleteTask(p.taskID(name)); draw(s, "anew", true, false) {
@@ -172,7 +172,7 @@ func (s *rehearsal) call(p *peer, action string) {
 	}
 }
 
-func (s *rehearsal) changeArray(p *peer) error {
+func (s *failoverSimulation) changeArray(p *peer) error {
 	id := wire.ArrayID{Job: theJob, Name: contestedArray}
 	if draw(s, "delete it", false, false, false, true) {
 		return p.DeleteArray(id)
@@ -193,7 +193,7 @@ func workOf(task *wire.Task) string {
 	return strings.TrimSpace(task.ID + " " + task.CommandLine + " " + wire.ValuesByName(task.EnvironmentSettings)[wire.ItemVariable])
 }
 
-func (s *rehearsal) checkCommit(p *peer, changes *batch.Changes) {
+func (s *failoverSimulation) checkCommit(p *peer, changes *batch.Changes) {
 	seen := s.observed[p]
 	for _, command := range changes.Commands {
 		if command.Run == nil || seen.runs[command.Run.ID] {
@@ -204,20 +204,20 @@ func (s *rehearsal) checkCommit(p *peer, changes *batch.Changes) {
 		switch seen.runs[r.ID], seen.started[work] = true, true; {
 		case !p.released:
 			s.t.Fatalf("%q is started on a job that is held", work)
-		case seen.succeeded[work] && slices.Contains(s.lasting, r.task()):
+		case seen.succeeded[work] && slices.Contains(s.uncontested, r.task()):
 			s.t.Fatalf("%q is started on a side that has its result", work)
-		case !s.stormy && !s.rerun[r.task()] && s.observed[s.primary].started[work] && s.observed[s.standby].started[work]:
+		case !s.sidesMayBeLost && !s.rerun[r.task()] && s.observed[s.primary].started[work] && s.observed[s.standby].started[work]:
 			s.t.Fatalf("%q is started on both sides, and neither was ever lost", work)
 		}
 	}
 }
 
-func (s *rehearsal) check(*rapid.T) {
-	if !s.stormy && s.primary.released && s.standby.released {
+func (s *failoverSimulation) check(*rapid.T) {
+	if !s.sidesMayBeLost && s.primary.released && s.standby.released {
 		s.t.Fatalf("both sides are released")
 	}
 	for _, p := range s.peers() {
-		for _, name := range s.lasting {
+		for _, name := range s.uncontested {
 			task, _, _ := p.Task(p.taskID(name)) // One that does not exist has no result.
 			succeeded, work := task.ExecutionInfo.Result == wire.Success, name+" work"
 			if s.observed[p].succeeded[work] && !succeeded {
@@ -229,7 +229,7 @@ func (s *rehearsal) check(*rapid.T) {
 }
 
 // finish ends every fault. With no other help, all work has to get done and be known to both.
-func (s *rehearsal) finish() {
+func (s *failoverSimulation) finish() {
 	s.heal(s.primary)
 	s.heal(s.standby)
 	s.primary.pass(untilLost + untilReplaced)
@@ -250,7 +250,7 @@ func (s *rehearsal) finish() {
 	first, _ := s.primary.Array(wire.ArrayID{Job: theJob, Name: contestedArray}, true)
 	second, _ := s.standby.Array(wire.ArrayID{Job: theJob, Name: contestedArray}, true)
 	s.standby.equal("the array's items on the standby, against the primary", second.Items, first.Items)
-	for _, name := range s.lasting {
+	for _, name := range s.uncontested {
 		s.primary.task(name)
 		twice := s.observed[s.primary].started[name+" work"] && s.observed[s.standby].started[name+" work"]
 		if !s.rerun[name] && twice != slices.Contains(status.Duplicates.Names, name) {
@@ -260,7 +260,7 @@ func (s *rehearsal) finish() {
 }
 
 // describe also checks that a task is done, unless it comes after a failure.
-func (s *rehearsal) describe(p *peer, name string) string {
+func (s *failoverSimulation) describe(p *peer, name string) string {
 	task, _, err := p.Task(p.taskID(name))
 	if err != nil {
 		return "missing"

@@ -51,7 +51,7 @@ func (s *simulation) checkHub() {
 	}
 	for _, r := range s.workerProcesses() {
 		switch worker, found := known[r.ID]; {
-		case !s.inTouch(r.Node) || worker.Retiring:
+		case !s.upToDate(r.Node) || worker.Retiring:
 		case !found:
 			s.t.Fatalf("%s runs within reach, and its hub does not know", r.task())
 		case r.variable("AZ_BATCH_POOL_ID") != hub.Workers.PoolID || strings.Join(r.Args, " ") != hub.Workers.CommandLine:
@@ -62,8 +62,8 @@ func (s *simulation) checkHub() {
 	}
 }
 
-// restHub leaves the slots to the tasks, as a hub without work does.
-func (s *simulation) restHub() {
+// scaleHubToZero leaves the slots to the tasks, as a hub without work does.
+func (s *simulation) scaleHubToZero() {
 	if hub, serial := s.hub(); serial != 0 && !hub.Deleting {
 		s.try(s.UpdateHub(accountID, hubSpec(onPool(simulatedPools[0]))))
 		s.scaleWorkers(0)
@@ -83,5 +83,5 @@ func (s *simulation) checkHubCanWork() {
 	s.updateHub(noWorkers)
 	s.dismissRetiring()
 	s.sync()
-	s.equal("the job of a hub without workers", s.fleet().Job, "")
+	s.equal("the job of a hub without workers", s.workerScale().Job, "")
 }

@@ -229,7 +229,7 @@ func (s *simulation) checkProcesses() {
 	}
 	s.processesSeen = len(s.agent.started)
 	for _, r := range s.agent.alive() {
-		if !s.inTouch(r.Node) || r.task() == "" {
+		if !s.upToDate(r.Node) || r.task() == "" {
 			continue
 		}
 		if t := s.byName[r.task()]; t != nil && (!t.owns(r.ID) || s.task(t.ID).State != wire.TaskRunning) {
@@ -239,14 +239,14 @@ func (s *simulation) checkProcesses() {
 	}
 }
 
-// inTouch reports whether a node has heard all that the engine said, so that what it holds has to match.
-func (s *simulation) inTouch(node string) bool { return s.quiet && s.agent.impaired[node] == "" }
+// upToDate reports whether a node has heard all that the engine said, so that what it holds has to match.
+func (s *simulation) upToDate(node string) bool { return s.quiet && s.agent.impaired[node] == "" }
 
 func (s *simulation) checkPool(pool *wire.Pool, nodes []wire.Node, preparing map[string]int) {
 	taken, held := map[string]int{}, map[string]int{}
 	for _, r := range s.agent.runs {
 		if width := s.widthOf(r, pool); width > 0 {
-			if held[r.Node]++; r.alive() && s.inTouch(r.Node) {
+			if held[r.Node]++; r.alive() && s.upToDate(r.Node) {
 				taken[r.Node] += width
 			}
 		}
@@ -261,7 +261,7 @@ func (s *simulation) checkPool(pool *wire.Pool, nodes []wire.Node, preparing map
 		if used := max(n.RunningTaskSlotsCount, taken[n.ID]); used > pool.TaskSlotsPerNode {
 			s.t.Fatalf("node %s has %d of %d slots taken", n.ID, used, pool.TaskSlotsPerNode)
 		}
-		if s.inTouch(n.ID) && n.RunningTasksCount > held[n.ID]+preparing[n.ID] {
+		if s.upToDate(n.ID) && n.RunningTasksCount > held[n.ID]+preparing[n.ID] {
 			s.t.Fatalf("node %s is thought to run a task that its agent lacks", n.ID)
 		}
 		if n.RunningTasksCount > 0 && (n.State == wire.NodeUnusable || n.State == wire.NodePreempted || n.State == wire.NodeWaitingForStartTask) {
@@ -285,7 +285,7 @@ func (s *simulation) lostNodes() (lost int) {
 	return lost
 }
 
-func (s *simulation) checkPoolsAreWell() {
+func (s *simulation) checkPoolsAreHealthy() {
 	known, inZone := []string{}, map[string]int{}
 	pools, use := get(s.Pools(accountID, everything)), get(s.Account(accountID)).QuotaUse
 	image := get(s.Region(location)).Images[catalog.DefaultImage.Reference().Name()].LatestVersion

@@ -173,7 +173,7 @@ func (s *simulation) checkPreparing(id wire.TaskID, task *wire.Task) []string {
 	}
 	if !slices.ContainsFunc(nodes, func(node string) bool {
 		last := s.preparations[[2]string{node, id.Job.Name}]
-		return !s.inTouch(node) || last != nil && last.result == nil
+		return !s.upToDate(node) || last != nil && last.result == nil
 	}) {
 		s.t.Fatalf("task %s waits for a preparation that runs nowhere", id.Name)
 	}

@@ -30,17 +30,17 @@ func TestSimulatedFailuresLoseNoWorkAndBreakNoLimit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := newSimulation(t)
 		t.Repeat(map[string]func(*rapid.T){"step": s.step, "": s.check})
-		s.calmDown()
+		s.endAllFaults()
 		s.finishAllWork()
 	})
 }
 
 // Multi-instance tasks have a job and a pool to themselves, as they need one slot a node.
-const joinedPool, joinedJob = "r", "m"
+const multiInstancePool, multiInstanceJob = "r", "m"
 
 var (
-	simulatedPools = []string{"p", "q", joinedPool}
-	simulatedJobs  = []string{"j", "k", joinedJob}
+	simulatedPools = []string{"p", "q", multiInstancePool}
+	simulatedJobs  = []string{"j", "k", multiInstanceJob}
 	simulatedZones = []string{"1", "2", "3"}
 	deallocations  = []wire.Deallocation{wire.DeallocateRequeue, wire.DeallocateTaskCompletion, wire.DeallocateTerminate, wire.DeallocateRetainedData}
 )
@@ -72,17 +72,17 @@ func newSimulation(t *rapid.T) *simulation {
 func (s *simulation) randomJob(spec *wire.JobSpec) {
 	spec.Priority = s.number("priority", 0, 1)
 	if program := pick(s, "preparation", "", "true", "work"); program != "" {
-		prepared(program, func(task *wire.JobPreparationTask) {
+		withPreparation(program, func(task *wire.JobPreparationTask) {
 			task.Constraints.MaxTaskRetryCount, task.RerunOnNodeRebootAfterSuccess = new(s.number("retries", 0, 1)), new(pick(s, "rerun", true, false))
 		})(spec)
-		released(spec)
+		withRelease(spec)
 	}
 }
 
 // poolFor picks one that has room for any task of the job.
 func (s *simulation) poolFor(job string) string {
-	if job == joinedJob {
-		return joinedPool
+	if job == multiInstanceJob {
+		return multiInstancePool
 	}
 	return pick(s, "new pool", simulatedPools[:2]...)
 }
@@ -112,7 +112,7 @@ func (s *simulation) try(err error) {
 
 var actions = map[string]func(*simulation){
 	"submit": (*simulation).submit, "exit": (*simulation).endProcess, "wait": (*simulation).wait,
-	"fault": (*simulation).stageFault, "heal": (*simulation).endFault, "interrupt": (*simulation).interrupt, "mend": (*simulation).mend,
+	"fault": (*simulation).stageFault, "heal": (*simulation).endFault, "interrupt": (*simulation).interrupt, "mend": (*simulation).repair,
 	"node": (*simulation).operateOnNode, "resize": (*simulation).resizePool, "move": (*simulation).moveJob,
 	"delete": (*simulation).deletePool, "image": (*simulation).releaseImage, "schedule": (*simulation).operateOnSchedule,
 	"hub": (*simulation).operateOnHub,
@@ -143,7 +143,7 @@ func (s *simulation) randomPool(name string) wire.PoolSpec {
 	return poolSpec(name, s.number("dedicated", 1, 4), spot(s.number("spot", 0, 2)), slots(s.number("slots", 2, 3)), automaticUpgrade, func(spec *wire.PoolSpec) {
 		spec.VirtualMachineConfiguration.NodePlacement.Policy = pick(s, "placement", wire.Zonal, wire.Regional)
 		spec.TaskSchedulingPolicy.NodeFillType = pick(s, "fill", wire.Spread, wire.Pack)
-		if name == joinedPool {
+		if name == multiInstancePool {
 			spec.EnableInterNodeCommunication, spec.TaskSlotsPerNode = true, 1
 			spec.TargetDedicatedNodes++
 		}
@@ -157,7 +157,7 @@ func (s *simulation) submit() {
 	job := pick(s, "job", simulatedJobs...)
 	for range s.number("tasks", 1, 4) {
 		spec := taskSpec(s.newName(""), retries(s.number("retries", 0, 2)), retention(20*time.Second), s.randomExits)
-		if job != joinedJob {
+		if job != multiInstanceJob {
 			spec.RequiredSlots = s.number("slots", 1, 2)
 		} else if count := pick(s, "instances", 2, 0, 3, 1); count > 0 {
 			instances(count)(&spec)
@@ -254,8 +254,8 @@ func (s *simulation) interrupt() {
 	}
 }
 
-// mend undoes what would keep the rest of a run idle.
-func (s *simulation) mend() {
+// repair undoes what would keep the rest of a run idle.
+func (s *simulation) repair() {
 	if s.agent.slow = false; !s.agent.connected {
 		s.connect()
 	}
@@ -341,46 +341,46 @@ func (s *simulation) releaseImage() {
 	s.try(s.UpdateRegion(s.region))
 }
 
-// calmDown ends every fault. With no other help, the pools have to get well and as large as they can be.
-func (s *simulation) calmDown() {
+// endAllFaults ends every fault. With no other help, the pools have to get well and as large as they can be.
+func (s *simulation) endAllFaults() {
 	if s.agent.slow = false; !s.agent.connected {
 		s.connect()
 	}
 	if _, err := s.Schedule(theSchedule); err == nil {
 		s.try(s.SetScheduleEnabled(theSchedule, false))
 	}
-	s.restHub()
+	s.scaleHubToZero()
 	for _, fault := range s.Faults() {
 		s.must(s.DeleteFault(fault.ID))
 	}
 	for _, pool := range get(s.Pools(accountID, everything)) {
 		s.try(s.DisableAutoScale(poolID(pool.ID)))
 	}
-	s.runDry()
-	s.checkPoolsAreWell()
+	s.drainWork()
+	s.checkPoolsAreHealthy()
 }
 
 func (s *simulation) finishAllWork() {
 	s.quota.DedicatedCores, s.region = 100, capacity(100)
 	s.must(s.UpdateAccount(accountSpec(func(spec *wire.AccountSpec) { spec.Quotas = s.quota })))
 	s.declare(s.region)
-	s.mend()
-	s.runDry()
+	s.repair()
+	s.drainWork()
 	for _, name := range simulatedPools {
 		s.must(s.resize(poolID(name), 3, wire.DeallocateRequeue))
 		for _, n := range get(s.Nodes(poolID(name), everything)) {
 			s.try(s.EnableScheduling(poolID(name), n.ID))
 		}
 	}
-	s.rebootBarredNodes()
-	s.runDry()
-	s.checkPoolsAreWell()
+	s.rebootUnpreparedNodes()
+	s.drainWork()
+	s.checkPoolsAreHealthy()
 	s.checkWorkIsDone()
 	s.checkHubCanWork()
 	s.endEverything()
 }
 
-func (s *simulation) rebootBarredNodes() {
+func (s *simulation) rebootUnpreparedNodes() {
 	for _, job := range get(s.Jobs(accountID, everything)) {
 		visits, _ := s.Preparations(jobID(job.ID), everything) // A job without a preparation has none.
 		for _, visit := range visits {
@@ -399,7 +399,7 @@ func (s *simulation) endEverything() {
 	for _, job := range simulatedJobs {
 		s.must(s.TerminateJob(jobID(job), ""))
 	}
-	s.runDry()
+	s.drainWork()
 	for _, job := range get(s.Jobs(accountID, everything)) {
 		s.equal("the state of job "+job.ID, job.State, wire.JobComplete)
 		visits, _ := s.Preparations(jobID(job.ID), everything)
@@ -414,8 +414,8 @@ func (s *simulation) endEverything() {
 	s.equal("records beside the region's, and what the agent holds", []int{len(s.store.records) - 1, len(s.agent.nodes), len(s.agent.runs)}, []int{0, 0, 0})
 }
 
-// runDry lets every process succeed, until there has been none for as long as any timer takes.
-func (s *simulation) runDry() {
+// drainWork lets every process succeed, until there has been none for as long as any timer takes.
+func (s *simulation) drainWork() {
 	for range 1000 {
 		if s.sync(); len(s.agent.alive()) == 0 {
 			s.pass(untilLost + untilReplaced)

@@ -45,77 +45,77 @@ type State struct {
 	attempts  map[int64]*task
 	// startRuns holds the nodes whose start task is running, by run.
 	startRuns map[int64]*node
-	// chores and subtasks are by run, too.
-	chores    map[int64]*visit
-	subtasks  map[int64]*task
-	hubs      map[int64]*taskHub
-	hubNews   []wire.HubNews
-	duePurges map[int64]*purge
-	timers    *btree.BTreeG[*timer]
+	// prepOrReleaseRuns and subtasks are by run, too.
+	prepOrReleaseRuns map[int64]*preparation
+	subtasks          map[int64]*task
+	hubs              map[int64]*taskHub
+	hubUpdates        []wire.HubNews
+	duePurges         map[int64]*purge
+	timers            *btree.BTreeG[*timer]
 
-	// holders gives, by the serial of a job, the nodes that have files of it.
-	holders map[int64]map[string]*node
+	// nodesWithFiles gives, by the serial of a job, the nodes that have files of it.
+	nodesWithFiles map[int64]map[string]*node
 	// queued counts the active tasks of all jobs, and parked those of them that have left memory.
-	queued, parked int
+	queued, offloaded int
 
 	// agents is by host, and so are those of them that are connected and wait to be replaced.
 	agents, outdatedAgents map[string]*agentLink
 	// replacedSession is that of the local agent that was last told to make way for a newer one.
 	replacedSession string
-	// refusals says until when a cluster is taken to have no room in a spot.
-	refusals map[spot]time.Time
-	watchdog watchdog
-	journal  journal
-	timeline timeline.Log
+	// unplaceableUntil says until when a cluster is taken to have no room in a spot.
+	unplaceableUntil map[sizeInZone]time.Time
+	watchdog         watchdog
+	journal          journal
+	timeline         timeline.Log
 	// suspended keeps anything new from starting while the engine shuts down.
 	suspended bool
 	// startsHeld keeps tasks from starting while the disk is full.
 	startsHeld bool
 	// merging is set while changes come from the other job of a pair, which need not be sent back.
-	merging bool
-	used    bool
+	merging  bool
+	everUsed bool
 
 	// What Settle has yet to look at.
-	justCompleted     worklist[*task]
-	staleInheritances worklist[*prerequisites]
-	staleSchedules    worklist[*schedule]
-	staleHubs         worklist[*taskHub]
-	staleAccounts     worklist[*account]
-	staleJobs         worklist[*job]
-	staleSizes        worklist[*pool]
-	staleQueues       worklist[*pool]
-	// shortPools are under target, and try again when cores come free.
-	shortPools map[int64]*pool
+	justCompleted  worklist[*task]
+	staleKeptMet   worklist[*prerequisites]
+	staleSchedules worklist[*schedule]
+	staleHubs      worklist[*taskHub]
+	staleAccounts  worklist[*account]
+	staleJobs      worklist[*job]
+	staleSizes     worklist[*pool]
+	staleQueues    worklist[*pool]
+	// poolsUnderTarget are under target, and try again when cores come free.
+	poolsUnderTarget map[int64]*pool
 	// releasing are the ending jobs that wait for their nodes.
-	releasing map[int64]*job
-	roomFreed bool
+	releasing     map[int64]*job
+	capacityFreed bool
 }
 
 // New makes an empty State.
 func New(config Config, now time.Time) *State {
 	return &State{
-		config:     config,
-		now:        now,
-		catalog:    catalog.Builtin(),
-		regions:    map[string]*region{},
-		failovers:  map[string]*failover{},
-		agents:     map[string]*agentLink{LocalHost: newAgentLink()},
-		refusals:   map[spot]time.Time{},
-		storages:   map[string]*storage{},
-		faults:     map[string]*fault{},
-		accounts:   map[wire.AccountID]*account{},
-		nodes:      map[string]*node{},
-		attempts:   map[int64]*task{},
-		startRuns:  map[int64]*node{},
-		chores:     map[int64]*visit{},
-		subtasks:   map[int64]*task{},
-		hubs:       map[int64]*taskHub{},
-		duePurges:  map[int64]*purge{},
-		releasing:  map[int64]*job{},
-		timers:     btree.NewG(btreeDegree, (*timer).before),
-		shortPools: map[int64]*pool{},
+		config:            config,
+		now:               now,
+		catalog:           catalog.Builtin(),
+		regions:           map[string]*region{},
+		failovers:         map[string]*failover{},
+		agents:            map[string]*agentLink{LocalHost: newAgentLink()},
+		unplaceableUntil:  map[sizeInZone]time.Time{},
+		storages:          map[string]*storage{},
+		faults:            map[string]*fault{},
+		accounts:          map[wire.AccountID]*account{},
+		nodes:             map[string]*node{},
+		attempts:          map[int64]*task{},
+		startRuns:         map[int64]*node{},
+		prepOrReleaseRuns: map[int64]*preparation{},
+		subtasks:          map[int64]*task{},
+		hubs:              map[int64]*taskHub{},
+		duePurges:         map[int64]*purge{},
+		releasing:         map[int64]*job{},
+		timers:            btree.NewG(btreeDegree, (*timer).before),
+		poolsUnderTarget:  map[int64]*pool{},
 
-		holders:        map[int64]map[string]*node{},
+		nodesWithFiles: map[int64]map[string]*node{},
 		outdatedAgents: map[string]*agentLink{},
 	}
 }
@@ -132,20 +132,20 @@ func (s *State) Empty() bool {
 
 // Used reports whether there has been an account since the State was made.
 func (s *State) Used() bool {
-	return s.used
+	return s.everUsed
 }
 
 // Settle carries out all that follows from the operations since the last call.
 // Schedules come after sizes, so that the last job's auto pool has freed its quota.
 // Tasks are placed last, so that they never land on a node that is about to go.
 func (s *State) Settle() {
-	for s.justCompleted.drain(s.actOnJob) ||
-		s.staleInheritances.drain(s.saveInheritance) ||
+	for s.justCompleted.drain(s.applyJobAction) ||
+		s.staleKeptMet.drain(s.saveKeptMet) ||
 		s.staleJobs.drain(s.settleJob) ||
 		s.staleHubs.drain(s.settleHub) ||
 		s.staleSizes.drain(s.settleSize) ||
 		s.staleSchedules.drain(s.settleSchedule) ||
-		s.retryShortPools() ||
+		s.retryPoolsUnderTarget() ||
 		s.staleAccounts.drain(s.settleAccount) ||
 		s.replaceIdleAgents() ||
 		s.staleQueues.drain(s.dispatch) {
@@ -162,11 +162,11 @@ func (s *State) nextSerial() int64 {
 
 func (s *State) newStamp() wire.Stamp {
 	stamp := wire.Stamp{CreationTime: s.now}
-	s.restamp(&stamp)
+	s.updateStamp(&stamp)
 	return stamp
 }
 
-func (s *State) restamp(stamp *wire.Stamp) {
+func (s *State) updateStamp(stamp *wire.Stamp) {
 	stamp.ETag = fmt.Sprintf("0x%X", s.nextSerial())
 	stamp.LastModified = s.now
 }

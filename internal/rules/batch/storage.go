@@ -16,7 +16,7 @@ type storage struct {
 
 func (s *State) linkStorage(st *storage) {
 	s.storages[st.Spec.ID().String()] = st
-	s.used = true
+	s.everUsed = true
 }
 
 func (s *State) storage(id wire.StorageID) (*storage, error) {
@@ -26,13 +26,13 @@ func (s *State) storage(id wire.StorageID) (*storage, error) {
 	return nil, wire.Errorf(wire.StorageNotFound, "Storage account %s does not exist.", id)
 }
 
-func (s *State) checkStorage(spec *wire.StorageSpec) error {
+func (s *State) normalizeStorage(spec *wire.StorageSpec) error {
 	return cmp.Or(validate.NormalizeStorage(spec).First(), validate.StorageRegion(spec, s.catalog).First())
 }
 
 // AddStorage makes a storage account.
 func (s *State) AddStorage(spec wire.StorageSpec) error {
-	if err := s.checkStorage(&spec); err != nil {
+	if err := s.normalizeStorage(&spec); err != nil {
 		return err
 	}
 	if _, err := s.storage(spec.ID()); err == nil {
@@ -46,7 +46,7 @@ func (s *State) AddStorage(spec wire.StorageSpec) error {
 
 // UpdateStorage replaces a storage account's settings. A new URL moves no blob.
 func (s *State) UpdateStorage(spec wire.StorageSpec) error {
-	if err := s.checkStorage(&spec); err != nil {
+	if err := s.normalizeStorage(&spec); err != nil {
 		return err
 	}
 	st, err := s.storage(spec.ID())
@@ -74,16 +74,16 @@ func (s *State) Storage(id wire.StorageID) (wire.Storage, error) {
 	if err != nil {
 		return wire.Storage{}, err
 	}
-	return s.presentStorage(st), nil
+	return s.storageView(st), nil
 }
 
 // Storages lists the storage accounts.
 func (s *State) Storages() []wire.Storage {
-	return pageOf(s.storages, Page{Size: len(s.storages)}, s.presentStorage)
+	return pageOf(s.storages, Page{Size: len(s.storages)}, s.storageView)
 }
 
-// presentStorage puts what is in one zone in the region's first, so that a rehearsal knows which to take down.
-func (s *State) presentStorage(st *storage) wire.Storage {
+// storageView puts what is in one zone in the region's first, so that a rehearsal knows which to take down.
+func (s *State) storageView(st *storage) wire.Storage {
 	view := wire.Storage{StorageSpec: st.Spec}
 	if s.regionDown(st.Spec.Location) {
 		view.Outage = "Storage account " + st.Spec.ID().String() + " is in region " + st.Spec.Location + ", which is down."
@@ -113,7 +113,7 @@ func (a *account) storageID() wire.StorageID {
 	return id
 }
 
-func (a *account) refuseUnlinked(usesStorage bool) error {
+func (a *account) checkStorageLinked(usesStorage bool) error {
 	if usesStorage && a.Spec.StorageAccountID == "" {
 		return validate.ErrNoStorage(a.Spec.ID(), "Containers that are given by name")
 	}

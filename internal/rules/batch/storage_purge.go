@@ -27,13 +27,13 @@ func (s *State) linkPurge(j *job, p *purge) {
 		j.purging++
 		s.staleJobs.add(j)
 	} else {
-		j.leftovers[p.Name] = append(j.leftovers[p.Name], p)
+		j.deferredPurges[p.Name] = append(j.deferredPurges[p.Name], p)
 	}
 }
 
-// orphan notes the blobs of tasks that are being deleted. Only those in the account's own storage account
+// recordOrphanedBlobs notes the blobs of tasks that are being deleted. Only those in the account's own storage account
 // count: a result can come from a merge or from a remote node, and neither may reach another's blobs.
-func (s *State) orphan(j *job, name string, due bool, tasks ...*task) {
+func (s *State) recordOrphanedBlobs(j *job, name string, due bool, tasks ...*task) {
 	p := &purge{Job: j.Serial, Name: name, Due: due}
 	for _, t := range tasks {
 		if t.Spec.Declared.Managed {
@@ -52,26 +52,26 @@ func (s *State) orphan(j *job, name string, due bool, tasks ...*task) {
 	}
 }
 
-// supersede has the leftovers of a name deleted before its new holder runs.
-func (s *State) supersede(j *job, name string) {
-	for _, p := range j.leftovers[name] {
+// makePurgesDue has the leftovers of a name deleted before its new holder runs.
+func (s *State) makePurgesDue(j *job, name string) {
+	for _, p := range j.deferredPurges[name] {
 		p.Due = true
 		s.linkPurge(j, p)
 		s.save(p)
 	}
-	delete(j.leftovers, name)
+	delete(j.deferredPurges, name)
 }
 
-// spare forgets the leftovers of a name whose new holder runs in the other job of a pair, as the blobs may be its by now.
-func (s *State) spare(j *job, name string) {
-	for _, p := range j.leftovers[name] {
+// cancelPurges forgets the leftovers of a name whose new holder runs in the other job of a pair, as the blobs may be its by now.
+func (s *State) cancelPurges(j *job, name string) {
+	for _, p := range j.deferredPurges[name] {
 		s.erase(p)
 	}
-	delete(j.leftovers, name)
+	delete(j.deferredPurges, name)
 }
 
 func (s *State) dropPurges(j *job) {
-	for _, p := range slices.Concat(inOrder(j.leftovers)...) {
+	for _, p := range slices.Concat(inOrder(j.deferredPurges)...) {
 		s.erase(p)
 	}
 	for _, p := range inOrder(s.duePurges) {

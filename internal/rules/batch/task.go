@@ -37,9 +37,9 @@ type task struct {
 	Uploaded []wire.BlobID `json:"uploaded,omitempty"`
 	// ClockStart is when the time limit began to run. The job's preparation comes before it, and retries do not reset it.
 	ClockStart time.Time `json:"clockStart,omitzero"`
-	Twin       twin      `json:"twin,omitzero"`
-	// Inherited names the dependencies that succeeded and were then deleted.
-	Inherited []string `json:"inherited,omitempty"`
+	Peer       peerState `json:"twin,omitzero"`
+	// KeptMet names the dependencies that succeeded and were then deleted.
+	KeptMet []string `json:"inherited,omitempty"`
 	// Losses counts, by node, how often that went down under the task.
 	Losses    map[string]int `json:"losses,omitempty"`
 	HasOutput bool           `json:"hasOutput,omitempty"`
@@ -89,7 +89,7 @@ func (t *task) retainedUntil() time.Time {
 
 func (j *job) hasTask(key string) bool {
 	_, completed := j.completed[key]
-	return completed || j.tasks[key] != nil || j.parked[key] != nil
+	return completed || j.tasks[key] != nil || j.offloaded[key] != nil
 }
 
 func (s *State) task(id wire.TaskID) (*task, error) {
@@ -146,7 +146,7 @@ func (s *State) AddTask(id wire.JobID, spec wire.TaskSpec) (wire.Stamp, string, 
 		return wire.Stamp{}, "", err
 	}
 	// The name comes first: a retried add must learn that it worked, even if the job has ended since.
-	if err := cmp.Or(j.refuseTakenName(spec.ID, "id"), j.refuseIfEnded(), j.refuseTask(&spec), j.account.refuseTask(&spec)); err != nil {
+	if err := cmp.Or(j.checkNameFree(spec.ID, "id"), j.checkNotEnded(), j.checkTask(&spec), j.account.checkTask(&spec)); err != nil {
 		return wire.Stamp{}, "", err
 	}
 	t := s.addTask(j, declaration{spec: spec}, 0)
@@ -155,11 +155,11 @@ func (s *State) AddTask(id wire.JobID, spec wire.TaskSpec) (wire.Stamp, string, 
 
 // RefuseIfEnded gives the error that adding any task to the job would.
 func (s *State) RefuseIfEnded(id wire.JobID) error {
-	_, err := s.openJob(id)
+	_, err := s.writableJob(id)
 	return err
 }
 
-func (j *job) refuseTakenName(name, property string) error {
+func (j *job) checkNameFree(name, property string) error {
 	switch key := wire.Fold(name); {
 	case j.hasTask(key):
 		return wire.Errorf(wire.TaskExists, "Job %s has a task named %s already.", j.Spec.ID, name).About(property)
@@ -173,13 +173,13 @@ func (j *job) refuseTakenName(name, property string) error {
 	return nil
 }
 
-// refuseTask says what the job lacks for a task.
-func (j *job) refuseTask(spec *wire.TaskSpec) error {
+// checkTask says what the job lacks for a task.
+func (j *job) checkTask(spec *wire.TaskSpec) error {
 	if j.hub != nil {
 		return wire.Errorf(wire.OperationInvalidForCurrentState, "Job %s holds the workers of a task hub, and takes no other task.", j.Spec.ID)
 	}
 	if len(spec.DependsOn.TaskIDs)+len(spec.DependsOn.TaskIDRanges) == 0 || j.Spec.UsesTaskDependencies {
-		return j.refuseJobActions(spec)
+		return j.checkJobActions(spec)
 	}
 	return wire.Errorf(wire.TaskDependenciesNotSpecifiedOnJob,
 		"Task %s has dependencies, but job %s was added without usesTaskDependencies. Add the job again with it set to true.",
@@ -192,13 +192,13 @@ func (s *State) addTask(j *job, declared declaration, array int64) *task {
 	if declared.template != nil {
 		s.useTemplate(t, declared.template, declared.item)
 	}
-	j.forgetTroubles()
-	t.CreationTime = s.origin(j, t.key())
+	j.invalidateDiagnosis()
+	t.CreationTime = s.creationTimeFor(j, t.key())
 	t.Enter(wire.TaskActive, s.now)
-	for _, key := range append(j.numbers.takeInherited(t.key()), t.key()) {
-		s.disinherit(j, key)
+	for _, key := range append(j.ranges.takeKeptMet(t.key()), t.key()) {
+		s.resetDependency(j, key)
 	}
-	s.supersede(j, t.key())
+	s.makePurgesDue(j, t.key())
 	s.countContentsOf(t, +1)
 	s.saveTask(t)
 	s.indexTask(t)
@@ -210,23 +210,23 @@ func (s *State) UpdateTask(id wire.TaskID, constraints wire.TaskConstraints) err
 	p := validate.TaskConstraints(constraints)
 	t, err := s.task(id)
 	if err = cmp.Or(err, p.First()); err == nil {
-		s.constrain(t, constraints)
+		s.setConstraints(t, constraints)
 	}
 	return err
 }
 
-func (s *State) constrain(t *task, constraints wire.TaskConstraints) {
+func (s *State) setConstraints(t *task, constraints wire.TaskConstraints) {
 	retentionChanged := constraints.RetentionTime != t.Spec.Constraints.RetentionTime
 	s.changeTask(t, func() {
 		t.Spec.Constraints = constraints
 		last := t.LastModified
-		if s.restamp(&t.Stamp); t.job.Pair != nil {
-			t.LastModified = s.laterThan(last)
+		if s.updateStamp(&t.Stamp); t.job.Pair != nil {
+			t.LastModified = s.timestampAfter(last)
 		}
 	})
 	if n := s.nodes[t.Placed.Node]; retentionChanged && n != nil && t.State == wire.TaskComplete {
-		s.retain([]string{n.ID}, t.dir(), t.retainedUntil())
-		s.noteFiles(n, t, t.retainedUntil())
+		s.sendRetention([]string{n.ID}, t.dir(), t.retainedUntil())
+		s.extendRetention(n, t, t.retainedUntil())
 	}
 }
 
@@ -248,8 +248,8 @@ func (s *State) terminateTask(t *task, why string) {
 		s.terminateRunning(t, why)
 		return
 	}
-	t.job.forgetTroubles()
-	s.changeTask(t, func() { s.complete(t, &agentwire.RunResult{Failure: endedBecause(why)}) })
+	t.job.invalidateDiagnosis()
+	s.changeTask(t, func() { s.complete(t, &agentwire.RunResult{Failure: terminationFailure(why)}) })
 }
 
 // ReactivateTask queues a failed task again, with all its retries.
@@ -263,7 +263,7 @@ func (s *State) ReactivateTask(id wire.TaskID) error {
 	case t.Execution.Result == wire.Success:
 		return wire.Errorf(wire.TaskSucceeded, "Task %s succeeded. Only a task that has failed can be reactivated.", t.Spec.ID)
 	}
-	if err := t.job.refuseIfEnded(); err != nil {
+	if err := t.job.checkNotEnded(); err != nil {
 		return err
 	}
 	s.reactivate(t)
@@ -271,10 +271,10 @@ func (s *State) ReactivateTask(id wire.TaskID) error {
 }
 
 func (s *State) reactivate(t *task) {
-	t.job.forgetTroubles()
+	t.job.invalidateDiagnosis()
 	s.changeTask(t, func() {
 		t.Execution.Execution, t.ClockStart, t.Order = wire.Execution{}, time.Time{}, s.nextSerial()
-		t.Satisfies, t.Twin = false, twin{Generation: t.Twin.Generation + 1, Home: t.Twin.Home}
+		t.Satisfies, t.Peer = false, peerState{Generation: t.Peer.Generation + 1, Home: t.Peer.Home}
 		t.Enter(wire.TaskActive, s.now)
 	})
 }
@@ -283,7 +283,7 @@ func (s *State) reactivate(t *task) {
 func (s *State) DeleteTask(id wire.TaskID) error {
 	t, err := s.task(id)
 	if err == nil {
-		s.orphan(t.job, t.key(), false, t)
+		s.recordOrphanedBlobs(t.job, t.key(), false, t)
 		s.deleteTask(t)
 	}
 	return err
@@ -295,32 +295,32 @@ func (s *State) deleteTask(t *task) {
 		s.terminateRunning(t, "It was deleted.")
 	}
 	if s.nodes[t.Placed.Node] != nil {
-		s.retain([]string{t.Placed.Node}, t.dir(), time.Time{})
+		s.sendRetention([]string{t.Placed.Node}, t.dir(), time.Time{})
 	}
 	for i, part := range t.Subtasks {
-		s.retain([]string{part.Node}, t.subtaskDir(i), time.Time{})
+		s.sendRetention([]string{part.Node}, t.subtaskDir(i), time.Time{})
 	}
-	for _, key := range append(t.job.numbers.rangesDecidedBy(t.key()), t.key()) {
-		s.bequeath(t.job, key)
+	for _, key := range append(t.job.ranges.rangesDecidedBy(t.key()), t.key()) {
+		s.keepDependencyMet(t.job, key)
 	}
 	s.unindexTask(t)
 	s.refreshDependents(t.job, t.key(), t.array())
-	s.unpark(t)
+	s.dropSummary(t)
 	delete(t.job.tasks, t.key())
 	s.countContentsOf(t, -1)
 	s.releaseTemplate(t)
-	t.job.forgetTroubles()
-	s.noteDeletion(t.job, t.key(), t.CreationTime)
+	t.job.invalidateDiagnosis()
+	s.recordDeletion(t.job, t.key(), t.CreationTime)
 	s.journal.deletedTasks = append(s.journal.deletedTasks, t.Serial)
 }
 
-// refuseTask says what the account lacks for a task.
-func (a *account) refuseTask(spec *wire.TaskSpec) error {
-	return cmp.Or(a.refuseUnlinked(wire.UsesStorage(spec)), a.refuseTokens(spec.AuthenticationTokenSettings))
+// checkTask says what the account lacks for a task.
+func (a *account) checkTask(spec *wire.TaskSpec) error {
+	return cmp.Or(a.checkStorageLinked(wire.UsesStorage(spec)), a.checkTokensAllowed(spec.AuthenticationTokenSettings))
 }
 
 func (j *job) taskKeys() []string {
-	keys := slices.AppendSeq(slices.AppendSeq(slices.Collect(maps.Keys(j.tasks)), maps.Keys(j.parked)), maps.Keys(j.completed))
+	keys := slices.AppendSeq(slices.AppendSeq(slices.Collect(maps.Keys(j.tasks)), maps.Keys(j.offloaded)), maps.Keys(j.completed))
 	slices.Sort(keys)
 	return slices.Compact(keys)
 }

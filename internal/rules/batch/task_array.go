@@ -27,9 +27,9 @@ type array struct {
 	counts wire.TaskCounts
 	// satisfied counts the tasks that let dependents run, and tolerated the failed ones among them.
 	satisfied, tolerated int
-	// sample is the key of the task for anyActiveTask to try first. sampleOrder is the highest that a task has had.
-	sample      string
-	sampleOrder int64
+	// lastActive is the key of the task for anyActiveTask to try first. sampleOrder is the highest that a task has had.
+	lastActive   string
+	highestOrder int64
 	// template is nil until currentTemplate has made it.
 	template *template
 }
@@ -48,7 +48,7 @@ func (a *array) currentTemplate() *template {
 
 func (s *State) setArraySpec(a *array, spec wire.ArraySpec) {
 	a.Spec, a.template = spec, nil
-	a.job.forgetTroubles()
+	a.job.invalidateDiagnosis()
 	s.save(a)
 }
 
@@ -63,7 +63,7 @@ func (a *array) owns(name string) bool {
 	if t := a.job.tasks[key]; t != nil {
 		return t.Array == a.Serial
 	}
-	if parked := a.job.parked[key]; parked != nil {
+	if parked := a.job.offloaded[key]; parked != nil {
 		return parked.array == a.Serial
 	}
 	return a.job.completed[key].array == a
@@ -75,16 +75,16 @@ func (a *array) anyActiveTask() *task {
 	if a.counts.Active == 0 {
 		return nil
 	}
-	if t := a.job.waiter(a.sample); t != nil && t.Array == a.Serial && t.State == wire.TaskActive {
+	if t := a.job.peekTask(a.lastActive); t != nil && t.Array == a.Serial && t.State == wire.TaskActive {
 		return t
 	}
 	var last int64
 	for t := range a.job.unfinished() {
 		if t.array == a.Serial && t.active && t.order > last {
-			a.sample, last = wire.Fold(t.name), t.order
+			a.lastActive, last = wire.Fold(t.name), t.order
 		}
 	}
-	return a.job.waiter(a.sample)
+	return a.job.peekTask(a.lastActive)
 }
 
 func (s *State) array(id wire.ArrayID) (*array, error) {
@@ -113,17 +113,17 @@ func (s *State) PutArray(id wire.JobID, put wire.ArrayPut) (wire.ArrayChange, er
 	}
 	a := j.arrays[wire.Fold(put.Template.ID)]
 	if a == nil || put.Create && !a.Provisional && a.Spec.Template.Declared.CreationID != put.Template.Declared.CreationID {
-		err = j.refuseTakenName(put.Template.ID, "id")
+		err = j.checkNameFree(put.Template.ID, "id")
 	}
 	if !put.DryRun { // The plan that asks may be about to give the account what it lacks.
-		err = cmp.Or(err, j.account.refuseTask(&put.Template))
+		err = cmp.Or(err, j.account.checkTask(&put.Template))
 	}
-	if err = cmp.Or(err, j.refuseTask(&put.Template)); err != nil {
+	if err = cmp.Or(err, j.checkTask(&put.Template)); err != nil {
 		return wire.ArrayChange{}, err
 	}
 	plan, err := planArray(j, a, &put)
 	if err == nil && (len(plan.addKeys)+len(plan.reactivate) > 0 || j.State == wire.JobDeleting) {
-		err = j.refuseIfEnded()
+		err = j.checkNotEnded()
 	}
 	if err != nil {
 		return wire.ArrayChange{}, err
@@ -145,7 +145,7 @@ func planArray(j *job, a *array, put *wire.ArrayPut) (*arrayPlan, error) {
 			continue
 		}
 		if name := put.TaskName(key); a == nil || !a.owns(name) {
-			if err := j.refuseTakenName(name, "items"); err != nil {
+			if err := j.checkNameFree(name, "items"); err != nil {
 				return nil, err
 			}
 		}
@@ -196,7 +196,7 @@ func (s *State) applyArray(j *job, a *array, put *wire.ArrayPut, plan *arrayPlan
 	if err := cmp.Or(removedErr, keptErr); err != nil {
 		return err
 	}
-	s.orphan(j, wire.Fold(put.Template.ID), true, removed...)
+	s.recordOrphanedBlobs(j, wire.Fold(put.Template.ID), true, removed...)
 	for _, t := range removed {
 		s.deleteTask(t)
 	}
@@ -204,12 +204,12 @@ func (s *State) applyArray(j *job, a *array, put *wire.ArrayPut, plan *arrayPlan
 		a = s.addArray(j, put.ArraySpec)
 	}
 	s.setArraySpec(a, put.ArraySpec)
-	a.Provisional, a.Modified = put.Provisional, s.laterThan(a.Modified)
-	s.noteArray(a)
+	a.Provisional, a.Modified = put.Provisional, s.timestampAfter(a.Modified)
+	s.logArray(a)
 	for _, t := range kept {
 		s.keepInMemory(t)
 		if len(plan.constrain) > 0 {
-			s.constrain(t, put.Template.Constraints)
+			s.setConstraints(t, put.Template.Constraints)
 		}
 	}
 	for _, key := range plan.reactivate {
@@ -224,9 +224,9 @@ func (s *State) applyArray(j *job, a *array, put *wire.ArrayPut, plan *arrayPlan
 
 func (s *State) addArray(j *job, spec wire.ArraySpec) *array {
 	a := &array{entity: entity{Serial: s.nextSerial()}, Job: j.Serial, Spec: spec}
-	a.Origin = s.origin(j, a.key())
-	s.disinherit(j, a.key())
-	s.supersede(j, a.key())
+	a.Origin = s.creationTimeFor(j, a.key())
+	s.resetDependency(j, a.key())
+	s.makePurgesDue(j, a.key())
 	j.linkArray(a)
 	return a
 }
@@ -238,12 +238,12 @@ func (s *State) DeleteArray(id wire.ArrayID) error {
 		return err
 	}
 	j := a.job
-	tasks, err := s.tasksOf(j, a.taskKeysBut(nil))
+	tasks, err := s.tasksOf(j, a.taskKeysExcept(nil))
 	if err != nil {
 		return err
 	}
-	s.bequeath(j, a.key())
-	s.orphan(j, a.key(), false, tasks...)
+	s.keepDependencyMet(j, a.key())
+	s.recordOrphanedBlobs(j, a.key(), false, tasks...)
 	for _, t := range tasks {
 		s.deleteTask(t)
 	}
@@ -251,8 +251,8 @@ func (s *State) DeleteArray(id wire.ArrayID) error {
 	return nil
 }
 
-// taskKeysBut lists the folded names of an array's tasks, but for those of the items to keep.
-func (a *array) taskKeysBut(keep map[string]string) (keys []string) {
+// taskKeysExcept lists the folded names of an array's tasks, but for those of the items to keep.
+func (a *array) taskKeysExcept(keep map[string]string) (keys []string) {
 	for _, item := range slices.Sorted(maps.Keys(a.Spec.Items)) {
 		if _, kept := keep[item]; !kept && a.owns(a.Spec.TaskName(item)) {
 			keys = append(keys, wire.Fold(a.Spec.TaskName(item)))
@@ -263,11 +263,11 @@ func (a *array) taskKeysBut(keep map[string]string) (keys []string) {
 
 func (s *State) eraseArray(a *array) {
 	j := a.job
-	j.forgetTroubles()
+	j.invalidateDiagnosis()
 	delete(j.arrays, a.key())
 	delete(j.arraysBySerial, a.Serial)
 	s.refreshDependency(j, a.key())
-	s.noteDeletion(j, a.key(), a.Origin)
+	s.recordDeletion(j, a.key(), a.Origin)
 	s.erase(a)
 }
 
@@ -310,7 +310,7 @@ func (s *State) Array(id wire.ArrayID, withItems bool) (wire.Array, error) {
 	return view, nil
 }
 
-func (a *array) lists(name string) bool {
+func (a *array) hasItemFor(name string) bool {
 	_, listed := a.Spec.Items[a.keyOf(name)]
 	return listed
 }

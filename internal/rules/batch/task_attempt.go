@@ -33,7 +33,7 @@ type stop struct {
 
 // startAttempt takes the task's own node first.
 func (s *State) startAttempt(t *task, nodes []*node) {
-	s.noteWait(t)
+	s.recordWait(t)
 	s.changeTask(t, func() {
 		t.Attempt = &attempt{Run: s.nextSerial(), Retention: t.Spec.Constraints.RetentionTime, Slots: t.width(nodes[0].pool), Held: true}
 		t.Placed, t.Subtasks = placementOn(nodes[0]), nil
@@ -44,11 +44,11 @@ func (s *State) startAttempt(t *task, nodes []*node) {
 		}
 		t.Execution.StartTime = s.now
 		t.Enter(wire.TaskRunning, s.now)
-		s.noteDuplicate(t)
+		s.recordDuplicate(t)
 	})
 	for _, n := range nodes {
 		s.occupy(n, t)
-		s.noteFiles(n, t, s.now)
+		s.extendRetention(n, t, s.now)
 		s.setNodeState(n, wire.NodeRunning)
 	}
 	s.advanceAttempt(t)
@@ -62,12 +62,12 @@ func (s *State) advanceAttempt(t *task) {
 	}
 	nodes, prepared := s.nodesOf(t), true
 	for _, n := range nodes {
-		prepared = s.prepare(t.job, n) && prepared
+		prepared = s.ensurePrepared(t.job, n) && prepared
 	}
 	if prepared && t.ClockStart.IsZero() {
 		s.changeTask(t, func() { t.ClockStart = s.now })
 	}
-	if prepared && s.coordinate(t) {
+	if prepared && s.ensureCoordinated(t) {
 		t.Attempt.Held = false
 		s.saveTask(t)
 		s.sendAttempt(nodes[0], t)
@@ -92,14 +92,14 @@ func (s *State) stopAttempt(t *task, termination string) {
 	if t.Attempt.Held {
 		s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
 	} else {
-		s.send(s.nodes[t.Placed.Node], agentwire.Command{Stop: t.Attempt.Run})
+		s.sendToNode(s.nodes[t.Placed.Node], agentwire.Command{Stop: t.Attempt.Run})
 	}
 }
 
 // finishAttempt records how an attempt ended. It is reported unless the engine gave up on it.
 func (s *State) finishAttempt(t *task, result *agentwire.RunResult, reported bool) {
 	n, ended := s.nodes[t.Placed.Node], t.Attempt
-	s.noteAttempt(n, t, result)
+	s.recordAttempt(n, t, result)
 	s.endSubtasks(t)
 	for _, held := range s.nodesOf(t) {
 		s.vacate(held, t)
@@ -125,8 +125,8 @@ func (s *State) finishAttempt(t *task, result *agentwire.RunResult, reported boo
 		case result.Stopped && termination == "":
 			s.requeue(t)
 		case result.Stopped:
-			s.complete(t, &agentwire.RunResult{Failure: endedBecause(termination)})
-		case termination == "" && deservesRetry(result, t.Execution.RetryCount, t.retryLimit()):
+			s.complete(t, &agentwire.RunResult{Failure: terminationFailure(termination)})
+		case termination == "" && shouldRetry(result, t.Execution.RetryCount, t.retryLimit()):
 			s.retry(t)
 		default:
 			s.complete(t, result)
@@ -139,9 +139,9 @@ func (s *State) finishAttempt(t *task, result *agentwire.RunResult, reported boo
 	if t.Execution.Result == wire.Success {
 		n.TasksSucceeded++
 	}
-	s.noteFiles(n, t, t.retainedUntil())
+	s.extendRetention(n, t, t.retainedUntil())
 	if !reported || ended.Retention != t.Spec.Constraints.RetentionTime {
-		s.retain([]string{n.ID}, t.dir(), t.retainedUntil())
+		s.sendRetention([]string{n.ID}, t.dir(), t.retainedUntil())
 	}
 }
 
@@ -176,7 +176,7 @@ func (s *State) retry(t *task) {
 }
 
 func (s *State) complete(t *task, result *agentwire.RunResult) {
-	conclude(&t.Execution.Execution, result, s.now)
+	recordResult(&t.Execution.Execution, result, s.now)
 	t.Enter(wire.TaskComplete, s.now)
 	t.Satisfies = t.exitOptions().DependencyAction == wire.Satisfy
 	s.justCompleted.add(t)
@@ -189,6 +189,6 @@ func (s *State) Current(run int64) bool {
 }
 
 func (s *State) abandonAttempt(t *task) {
-	s.send(s.nodes[t.Placed.Node], agentwire.Command{Stop: t.Attempt.Run})
+	s.sendToNode(s.nodes[t.Placed.Node], agentwire.Command{Stop: t.Attempt.Run})
 	s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
 }

@@ -104,7 +104,7 @@ func TestTasksWithUploadedFilesWriteTheSameEach(t *testing.T) {
 
 func TestDeletionsThatAFailoverHasYetToCopyWriteTheSameEach(t *testing.T) {
 	wantLinear(t, 30, func(size int) int {
-		w := newCouple(jobWorld(t, 0), jobWorld(t, 0)).primary
+		w := newPairedWorlds(jobWorld(t, 0), jobWorld(t, 0)).primary
 		names := w.queue(size, plain)
 		w.store.written = 0
 		for _, name := range names {

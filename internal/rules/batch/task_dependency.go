@@ -19,9 +19,9 @@ type dependency struct {
 type prerequisites struct {
 	declared wire.DependsOn
 	keys     []string
-	// inherited holds the keys that succeeded and were then deleted. unmet counts the others that are not met.
-	inherited map[string]bool
-	unmet     int
+	// keptMet holds the keys that succeeded and were then deleted. unmet counts the others that are not met.
+	keptMet map[string]bool
+	unmet   int
 
 	tasks map[int64]*task
 	// first is nil until oldest has looked for it.
@@ -35,8 +35,8 @@ func (p *prerequisites) oldest() *task {
 	return p.first
 }
 
-func (p *prerequisites) inherits(keys []string) bool {
-	return len(keys) == len(p.inherited) && !slices.ContainsFunc(keys, func(key string) bool { return !p.inherited[key] })
+func (p *prerequisites) keepsMet(keys []string) bool {
+	return len(keys) == len(p.keptMet) && !slices.ContainsFunc(keys, func(key string) bool { return !p.keptMet[key] })
 }
 
 func (t *task) lacksDependency() bool { return t.prerequisites != nil && t.prerequisites.unmet > 0 }
@@ -45,8 +45,8 @@ func (j *job) satisfied(key string) bool {
 	if a := j.arrays[key]; a != nil {
 		return a.satisfied == len(a.Spec.Items)
 	}
-	if span, watched := j.numbers.watched[key]; watched {
-		return j.numbers.firstUnsatisfied(span.Start) > span.End
+	if span, watched := j.ranges.watched[key]; watched {
+		return j.ranges.firstUnsatisfied(span.Start) > span.End
 	}
 	return j.completed[key].satisfies
 }
@@ -58,7 +58,7 @@ func (j *job) followDependencies(t *task) {
 	}
 	if t.template != nil {
 		for _, shared := range t.template.prerequisites {
-			if shared.inherits(t.Inherited) {
+			if shared.keepsMet(t.KeptMet) {
 				t.prerequisites, shared.tasks[t.Serial] = shared, t
 				return
 			}
@@ -71,15 +71,15 @@ func (j *job) followDependencies(t *task) {
 }
 
 func (j *job) newPrerequisites(t *task) *prerequisites {
-	p := &prerequisites{declared: t.Spec.DependsOn, inherited: map[string]bool{}, tasks: map[int64]*task{t.Serial: t}, first: t}
+	p := &prerequisites{declared: t.Spec.DependsOn, keptMet: map[string]bool{}, tasks: map[int64]*task{t.Serial: t}, first: t}
 	names := slices.Clip(p.declared.TaskIDs)
 	for _, span := range p.declared.TaskIDRanges {
-		j.numbers.watch(span)
+		j.ranges.watch(span)
 		names = append(names, rangeKey(span))
 	}
-	for _, key := range t.Inherited {
-		p.inherited[key] = true
-		j.numbers.noteInherited(key)
+	for _, key := range t.KeptMet {
+		p.keptMet[key] = true
+		j.ranges.markKeptMet(key)
 	}
 	p.keys = wire.FoldedSet(names)
 	for _, key := range p.keys {
@@ -89,7 +89,7 @@ func (j *job) newPrerequisites(t *task) *prerequisites {
 			j.dependencies[key] = d
 		}
 		d.dependents[p] = true
-		if !d.met && !p.inherited[key] {
+		if !d.met && !p.keptMet[key] {
 			p.unmet++
 		}
 	}
@@ -102,8 +102,8 @@ func (s *State) unfollowDependencies(t *task) {
 	if p == nil {
 		return
 	}
-	if s.staleInheritances.listed[p] && !t.gone {
-		t.Inherited = slices.Sorted(maps.Keys(p.inherited))
+	if s.staleKeptMet.listed[p] && !t.gone {
+		t.KeptMet = slices.Sorted(maps.Keys(p.keptMet))
 	}
 	t.prerequisites = nil
 	delete(p.tasks, t.Serial)
@@ -122,13 +122,13 @@ func (s *State) unfollowDependencies(t *task) {
 		delete(d.dependents, p)
 		if len(d.dependents) == 0 {
 			delete(j.dependencies, key)
-			j.numbers.unwatch(key)
+			j.ranges.unwatch(key)
 		}
 	}
 }
 
 func (j *job) updateReadiness(t *task) {
-	if t.lacksDependency() || t.Twin.Runs {
+	if t.lacksDependency() || t.Peer.Runs {
 		j.ready.remove(t.asReady())
 	} else {
 		j.ready.add(t.asReady())
@@ -148,7 +148,7 @@ func (j *job) addUnmet(p *prerequisites, change int) {
 // refreshDependents passes a task's change on to whatever depends on it or on its array.
 func (s *State) refreshDependents(j *job, key string, a *array) {
 	s.refreshDependency(j, key)
-	for _, span := range j.numbers.rangesDecidedBy(key) {
+	for _, span := range j.ranges.rangesDecidedBy(key) {
 		s.refreshDependency(j, span)
 	}
 	if a != nil {
@@ -157,7 +157,7 @@ func (s *State) refreshDependents(j *job, key string, a *array) {
 }
 
 func (s *State) refreshDependency(j *job, key string) {
-	s.ageDiagnosis(j)
+	s.expireDiagnosis(j)
 	d := j.dependencies[key]
 	if d == nil || d.met == j.satisfied(key) {
 		return
@@ -165,7 +165,7 @@ func (s *State) refreshDependency(j *job, key string) {
 	d.met = !d.met
 	for p := range d.dependents {
 		switch {
-		case p.inherited[key]:
+		case p.keptMet[key]:
 		case d.met:
 			j.addUnmet(p, -1)
 		default:
@@ -184,41 +184,41 @@ func (j *job) byAge(a, b *prerequisites) int {
 	return cmp.Compare(j.prerequisites[a], j.prerequisites[b])
 }
 
-// bequeath keeps a dependency met for its dependents when it is deleted after it succeeded.
-func (s *State) bequeath(j *job, key string) {
+// keepDependencyMet keeps a dependency met for its dependents when it is deleted after it succeeded.
+func (s *State) keepDependencyMet(j *job, key string) {
 	if d := j.dependencies[key]; d != nil && d.met {
-		j.numbers.noteInherited(key)
+		j.ranges.markKeptMet(key)
 		for _, p := range j.dependentsOf(d) {
-			p.inherited[key] = true
-			s.staleInheritances.add(p)
+			p.keptMet[key] = true
+			s.staleKeptMet.add(p)
 		}
 	}
 }
 
-// disinherit has dependents wait for the new holder of a name.
-func (s *State) disinherit(j *job, key string) {
+// resetDependency has dependents wait for the new holder of a name.
+func (s *State) resetDependency(j *job, key string) {
 	d := j.dependencies[key]
 	if d == nil {
 		return
 	}
 	for _, p := range j.dependentsOf(d) {
-		if !p.inherited[key] {
+		if !p.keptMet[key] {
 			continue
 		}
-		delete(p.inherited, key)
-		s.staleInheritances.add(p)
+		delete(p.keptMet, key)
+		s.staleKeptMet.add(p)
 		if !d.met {
 			j.addUnmet(p, +1)
 		}
 	}
 }
 
-// saveInheritance writes each task once, however many of its dependencies one call has deleted.
-func (s *State) saveInheritance(p *prerequisites) {
-	keys := slices.Sorted(maps.Keys(p.inherited))
+// saveKeptMet writes each task once, however many of its dependencies one call has deleted.
+func (s *State) saveKeptMet(p *prerequisites) {
+	keys := slices.Sorted(maps.Keys(p.keptMet))
 	for _, t := range inOrder(p.tasks) {
-		if !slices.Equal(t.Inherited, keys) {
-			t.Inherited = keys
+		if !slices.Equal(t.KeptMet, keys) {
+			t.KeptMet = keys
 			s.saveTask(t)
 		}
 	}

@@ -11,17 +11,17 @@ import (
 )
 
 const (
-	// alwaysCurrent is how many dependencies are few enough to trace again after every change.
-	alwaysCurrent = 250
+	// maxEagerDiagnosisSize is how many dependencies are few enough to trace again after every change.
+	maxEagerDiagnosisSize = 250
 	// A larger diagnosis outlasts a change by this much for each dependency, many times what it took to make.
 	// It may then be late to show a new failure, but never shows one that has been mended.
-	lifePerDependency = 100 * time.Microsecond
+	diagnosisLifePerDependency = 100 * time.Microsecond
 )
 
 // diagnosis traces all of a job's unmet dependencies to their causes, so that reading the job need not.
 type diagnosis struct {
-	// troubles holds the prerequisites that will not be met by themselves.
-	troubles map[*prerequisites]trouble
+	// problems holds the prerequisites that will not be met by themselves.
+	problems map[*prerequisites]problem
 	// samples holds the gravest of them, and one waiting task's for each size of task.
 	samples []*prerequisites
 	// slotLimit is the width above which a task was taken never to start.
@@ -39,29 +39,29 @@ type cause struct {
 	cycle *prerequisites
 }
 
-type trouble struct {
+type problem struct {
 	cause
 	// tracing is true until all its dependencies have been looked at.
 	tracing, inCycle bool
 }
 
-// ageDiagnosis is for any change to a job's tasks.
-func (s *State) ageDiagnosis(j *job) {
+// expireDiagnosis is for any change to a job's tasks.
+func (s *State) expireDiagnosis(j *job) {
 	switch d := j.diagnosis; {
 	case d == nil:
-	case d.size <= alwaysCurrent:
+	case d.size <= maxEagerDiagnosisSize:
 		j.diagnosis = nil
 	case j.diagnosisExpiry.timer == nil:
 		j.diagnosisExpiry.Serial = -j.Serial // The job's own timer is for its time limit.
-		s.setTimer(&j.diagnosisExpiry, s.now.Add(time.Duration(d.size)*lifePerDependency), func() {
+		s.setTimer(&j.diagnosisExpiry, s.now.Add(time.Duration(d.size)*diagnosisLifePerDependency), func() {
 			j.diagnosis, j.diagnosisExpiry.timer = nil, nil
 		})
 	}
 }
 
-// forgetTroubles is for a change that may have mended one.
-func (j *job) forgetTroubles() {
-	if j.diagnosis != nil && len(j.diagnosis.troubles) > 0 {
+// invalidateDiagnosis is for a change that may have mended one.
+func (j *job) invalidateDiagnosis() {
+	if j.diagnosis != nil && len(j.diagnosis.problems) > 0 {
 		j.diagnosis = nil
 	}
 }
@@ -74,11 +74,11 @@ func (e *explainer) diagnose() *diagnosis {
 	if len(j.prerequisites) == 0 {
 		return &diagnosis{}
 	}
-	if e.room(math.MaxInt).Reason == wire.WaitTooWide {
+	if e.slotWait(math.MaxInt).Reason == wire.WaitTooWide {
 		slotLimit = e.pool.Spec.TaskSlotsPerNode
 	}
 	if j.diagnosis == nil || j.diagnosis.slotLimit != slotLimit {
-		j.diagnosis = &diagnosis{troubles: map[*prerequisites]trouble{}, slotLimit: slotLimit}
+		j.diagnosis = &diagnosis{problems: map[*prerequisites]problem{}, slotLimit: slotLimit}
 		j.diagnosis.traceAll(j)
 	}
 	e.diagnosis = j.diagnosis
@@ -94,7 +94,7 @@ func (d *diagnosis) traceAll(j *job) {
 			continue
 		}
 		d.trace(j, p)
-		if gravest == nil || gravity(d.troubles[p].outlook) > gravity(d.troubles[gravest].outlook) {
+		if gravest == nil || outlookRank(d.problems[p].outlook) > outlookRank(d.problems[gravest].outlook) {
 			gravest = p
 		}
 		if size := p.oldest().asReady().taskSize; !sampled[size] {
@@ -104,7 +104,7 @@ func (d *diagnosis) traceAll(j *job) {
 	if gravest != nil {
 		d.samples = slices.Insert(d.samples, 0, gravest)
 	}
-	maps.DeleteFunc(d.troubles, func(_ *prerequisites, t trouble) bool { return t.outlook == wire.Moving })
+	maps.DeleteFunc(d.problems, func(_ *prerequisites, t problem) bool { return t.outlook == wire.Moving })
 }
 
 // trace keeps its own stack, since a chain of dependencies can be longer than Go's may grow.
@@ -116,24 +116,24 @@ func (d *diagnosis) trace(j *job, from *prerequisites) {
 	}
 	var stack []frame
 	enter := func(p *prerequisites) bool {
-		if _, seen := d.troubles[p]; seen {
+		if _, seen := d.problems[p]; seen {
 			return false
 		}
-		d.troubles[p] = trouble{tracing: true}
+		d.problems[p] = problem{tracing: true}
 		stack = append(stack, frame{p, j.unmetNames(p), cause{outlook: wire.Moving}})
 		return true
 	}
 	for enter(from); len(stack) > 0; {
 		top := &stack[len(stack)-1]
 		if len(top.names) == 0 {
-			d.troubles[top.prerequisites] = trouble{cause: top.worst, inCycle: d.troubles[top.worst.cycle].tracing}
+			d.problems[top.prerequisites] = problem{cause: top.worst, inCycle: d.problems[top.worst.cycle].tracing}
 			stack = stack[:len(stack)-1]
 			continue
 		}
-		if _, holder := j.holderOf(top.names[0]); holder != nil && holder.lacksDependency() && enter(holder.prerequisites) {
+		if _, holder := j.directCause(top.names[0]); holder != nil && holder.lacksDependency() && enter(holder.prerequisites) {
 			continue
 		}
-		if c := d.causeOf(j, top.names[0]); gravity(c.outlook) > gravity(top.worst.outlook) {
+		if c := d.causeOf(j, top.names[0]); outlookRank(c.outlook) > outlookRank(top.worst.outlook) {
 			top.worst = c
 		}
 		top.names = top.names[1:]
@@ -142,7 +142,7 @@ func (d *diagnosis) trace(j *job, from *prerequisites) {
 
 // unmetNames gives for each unmet range the first task that it lacks.
 func (j *job) unmetNames(p *prerequisites) (names []string) {
-	unmet := func(key string) bool { return !j.dependencies[key].met && !p.inherited[key] }
+	unmet := func(key string) bool { return !j.dependencies[key].met && !p.keptMet[key] }
 	for _, name := range p.declared.TaskIDs {
 		if unmet(wire.Fold(name)) {
 			names = append(names, name)
@@ -156,13 +156,13 @@ func (j *job) unmetNames(p *prerequisites) (names []string) {
 	return names
 }
 
-// holderOf says how the task or array with a name stands by itself, and gives a task of it that is still queued.
-func (j *job) holderOf(name string) (cause, *task) {
+// directCause says how the task or array with a name stands by itself, and gives a task of it that is still queued.
+func (j *job) directCause(name string) (cause, *task) {
 	key := wire.Fold(name)
 	because := func(outlook wire.Outlook, clause string) cause {
 		return cause{outlook: outlook, name: name, clause: clause}
 	}
-	t := j.waiter(key)
+	t := j.peekTask(key)
 	if a := j.arrays[key]; a != nil {
 		switch {
 		case a.counts.Failed > a.tolerated:
@@ -187,17 +187,17 @@ func (j *job) holderOf(name string) (cause, *task) {
 }
 
 func (d *diagnosis) causeOf(j *job, name string) cause {
-	own, holder := j.holderOf(name)
+	own, holder := j.directCause(name)
 	if holder == nil {
 		return own
 	}
 	const cyclic = "is part of a cycle of dependencies"
-	switch behind := d.troubles[holder.prerequisites]; {
+	switch behind := d.problems[holder.prerequisites]; {
 	case behind.tracing:
 		return cause{wire.Blocked, name, cyclic, holder.prerequisites}
 	case behind.inCycle:
 		return cause{wire.Blocked, name, cyclic, behind.cycle}
-	case gravity(behind.outlook) > gravity(wire.Moving) && holder.lacksDependency():
+	case outlookRank(behind.outlook) > outlookRank(wire.Moving) && holder.lacksDependency():
 		return behind.cause
 	case holder.Spec.RequiredSlots > d.slotLimit:
 		return cause{wire.Blocked, name, fmt.Sprintf("needs %d slots where a node has %d", holder.Spec.RequiredSlots, d.slotLimit), nil}

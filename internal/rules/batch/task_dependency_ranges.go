@@ -12,66 +12,66 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// numbering serves the dependencies on ranges. It keeps the numbers that satisfy as unbroken
+// rangeIndex serves the dependencies on ranges. It keeps the numbers that satisfy as unbroken
 // runs, so that a range is met when one run holds it, however many numbers that is.
-type numbering struct {
+type rangeIndex struct {
 	// satisfied counts the tasks that satisfy, by number: 4 and 04 are the same.
 	satisfied map[int]int
-	runs      *btree.BTreeG[wire.Range]
+	intervals *btree.BTreeG[wire.Range]
 	// watched holds the ranges that queued tasks depend on, by rangeKey. byStart and byEnd hold the same.
 	watched        map[string]wire.Range
 	byStart, byEnd *btree.BTreeG[wire.Range]
-	// inherited holds those of them that a queued task may have inherited.
-	inherited map[string]wire.Range
+	// keptMet holds those of them that a queued task may have inherited.
+	keptMet map[string]wire.Range
 }
 
-func newNumbering() numbering {
+func newRangeIndex() rangeIndex {
 	startFirst := func(a, b wire.Range) bool {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End)) < 0
 	}
 	endFirst := func(a, b wire.Range) bool {
 		return cmp.Or(cmp.Compare(a.End, b.End), cmp.Compare(a.Start, b.Start)) < 0
 	}
-	return numbering{
-		satisfied: map[int]int{}, watched: map[string]wire.Range{}, inherited: map[string]wire.Range{},
-		runs: btree.NewG(btreeDegree, startFirst), byStart: btree.NewG(btreeDegree, startFirst), byEnd: btree.NewG(btreeDegree, endFirst),
+	return rangeIndex{
+		satisfied: map[int]int{}, watched: map[string]wire.Range{}, keptMet: map[string]wire.Range{},
+		intervals: btree.NewG(btreeDegree, startFirst), byStart: btree.NewG(btreeDegree, startFirst), byEnd: btree.NewG(btreeDegree, endFirst),
 	}
 }
 
 // rangeKey cannot be a name, as it holds dots.
 func rangeKey(r wire.Range) string { return fmt.Sprintf("%d..%d", r.Start, r.End) }
 
-func (n *numbering) watch(r wire.Range) {
+func (n *rangeIndex) watch(r wire.Range) {
 	n.watched[rangeKey(r)] = r
 	n.byStart.ReplaceOrInsert(r)
 	n.byEnd.ReplaceOrInsert(r)
 }
 
 // unwatch does nothing for the key of a task or an array.
-func (n *numbering) unwatch(key string) {
+func (n *rangeIndex) unwatch(key string) {
 	if r, watched := n.watched[key]; watched {
 		delete(n.watched, key)
-		delete(n.inherited, key)
+		delete(n.keptMet, key)
 		n.byStart.Delete(r)
 		n.byEnd.Delete(r)
 	}
 }
 
-func (n *numbering) noteInherited(key string) {
+func (n *rangeIndex) markKeptMet(key string) {
 	if r, watched := n.watched[key]; watched {
-		n.inherited[key] = r
+		n.keptMet[key] = r
 	}
 }
 
-// takeInherited lists and forgets the inherited ranges that a task is in.
-func (n *numbering) takeInherited(key string) (keys []string) {
+// takeKeptMet lists and forgets the inherited ranges that a task is in.
+func (n *rangeIndex) takeKeptMet(key string) (keys []string) {
 	number, ok := wire.TaskNumber(key)
 	if !ok {
 		return nil
 	}
-	for key, r := range n.inherited {
+	for key, r := range n.keptMet {
 		if r.Holds(number) {
-			delete(n.inherited, key)
+			delete(n.keptMet, key)
 			keys = append(keys, key)
 		}
 	}
@@ -79,65 +79,65 @@ func (n *numbering) takeInherited(key string) (keys []string) {
 	return keys
 }
 
-func (n *numbering) runAt(number int) (run wire.Range, found bool) {
-	n.runs.DescendLessOrEqual(wire.Range{Start: number, End: math.MaxInt}, func(last wire.Range) bool {
+func (n *rangeIndex) intervalAt(number int) (run wire.Range, found bool) {
+	n.intervals.DescendLessOrEqual(wire.Range{Start: number, End: math.MaxInt}, func(last wire.Range) bool {
 		run, found = last, last.Holds(number)
 		return false
 	})
 	return run, found
 }
 
-// runAround is the run that holds a number, or would if that satisfied.
-func (n *numbering) runAround(number int) wire.Range {
+// intervalAround is the run that holds a number, or would if that satisfied.
+func (n *rangeIndex) intervalAround(number int) wire.Range {
 	around := wire.Range{Start: number, End: number}
-	if below, found := n.runAt(number - 1); found {
+	if below, found := n.intervalAt(number - 1); found {
 		around.Start = below.Start
 	}
-	if above, found := n.runAt(number + 1); found {
+	if above, found := n.intervalAt(number + 1); found {
 		around.End = above.End
 	}
 	return around
 }
 
-func (n *numbering) firstUnsatisfied(from int) int {
-	if run, found := n.runAt(from); found {
+func (n *rangeIndex) firstUnsatisfied(from int) int {
+	if run, found := n.intervalAt(from); found {
 		return run.End + 1
 	}
 	return from
 }
 
 // count notes that a task has begun, or ceased, to satisfy.
-func (n *numbering) count(key string, sign int) {
+func (n *rangeIndex) count(key string, sign int) {
 	number, ok := wire.TaskNumber(key)
 	if !ok {
 		return
 	}
 	n.satisfied[number] += sign
-	whole := n.runAround(number)
+	whole := n.intervalAround(number)
 	parts := []wire.Range{{Start: whole.Start, End: number - 1}, {Start: number + 1, End: whole.End}}
 	if n.satisfied[number] > 0 {
-		n.runs.Delete(parts[0])
-		n.runs.Delete(parts[1])
-		n.runs.ReplaceOrInsert(whole)
+		n.intervals.Delete(parts[0])
+		n.intervals.Delete(parts[1])
+		n.intervals.ReplaceOrInsert(whole)
 		return
 	}
 	delete(n.satisfied, number)
-	n.runs.Delete(whole)
+	n.intervals.Delete(whole)
 	for _, part := range parts {
 		if part.Start <= part.End {
-			n.runs.ReplaceOrInsert(part)
+			n.intervals.ReplaceOrInsert(part)
 		}
 	}
 }
 
 // rangesDecidedBy lists the keys of the watched ranges that hold a task, and are met but for it.
 // It searches the shorter side of the task's run, so that no order of completion makes it slow.
-func (n *numbering) rangesDecidedBy(key string) (keys []string) {
+func (n *rangeIndex) rangesDecidedBy(key string) (keys []string) {
 	number, ok := wire.TaskNumber(key)
 	if !ok || len(n.watched) == 0 {
 		return nil
 	}
-	run := n.runAround(number)
+	run := n.intervalAround(number)
 	consider := func(r wire.Range) {
 		if r.Holds(number) && run.Holds(r.Start) && run.Holds(r.End) {
 			keys = append(keys, rangeKey(r))
@@ -159,7 +159,7 @@ func (n *numbering) rangesDecidedBy(key string) (keys []string) {
 
 // firstMissing names a task that an unmet range waits for.
 func (j *job) firstMissing(r wire.Range) string {
-	number := strconv.Itoa(j.numbers.firstUnsatisfied(r.Start))
+	number := strconv.Itoa(j.ranges.firstUnsatisfied(r.Start))
 	for name := number; len(name) <= wire.MaxIDLength; name = "0" + name {
 		if j.hasTask(name) {
 			return name

@@ -29,7 +29,7 @@ func TestALargeJobShowsAFailureSoonAndItsRepairAtOnce(t *testing.T) {
 	w.wantWait("999", wire.WaitDependency, wire.Moving, "998, which has not finished")
 }
 
-func TestAnArrayKeepsWhatItInheritedThroughARestartAndWaitsForANamesake(t *testing.T) {
+func TestAnArraysDeletedDependencyStaysMetThroughARestartButNotForNewItems(t *testing.T) {
 	w := busyWorld(t, 2, "a b")
 	w.put(arrayOf(2, after("a", "b")))
 	w.finish("a", 0)

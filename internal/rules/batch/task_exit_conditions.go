@@ -42,8 +42,8 @@ func (t *task) exitOptions() wire.ExitOptions {
 	}
 }
 
-// actOnJob carries out what a task's completion means for its job.
-func (s *State) actOnJob(t *task) {
+// applyJobAction carries out what a task's completion means for its job.
+func (s *State) applyJobAction(t *task) {
 	switch j, action := t.job, t.exitOptions().JobAction; {
 	case j.State.Ended() || t.gone || t.State != wire.TaskComplete:
 	case j.hub != nil:
@@ -57,7 +57,7 @@ func (s *State) actOnJob(t *task) {
 	}
 }
 
-func (j *job) refuseJobActions(spec *wire.TaskSpec) (err error) {
+func (j *job) checkJobActions(spec *wire.TaskSpec) (err error) {
 	wire.EachExitOption(spec.ExitConditions, func(options *wire.ExitOptions) {
 		if options.JobAction != "" && j.Spec.OnTaskFailure != wire.PerformJobActions && !spec.Declared.Managed {
 			err = wire.Errorf(wire.InvalidPropertyValue,

@@ -15,20 +15,20 @@ func (s *State) changeTask(t *task, change func()) {
 
 func (s *State) indexTask(t *task) {
 	j := t.job
-	j.tally(t.array(), wire.TallyOf(t.State, t.Execution.Result), t.Spec.RequiredSlots, +1)
+	j.addToCounts(t.array(), wire.TallyOf(t.State, t.Execution.Result), t.Spec.RequiredSlots, +1)
 	switch t.State {
 	case wire.TaskActive:
 		s.queued++
 		j.followDependencies(t)
 		j.updateReadiness(t)
-		if a := t.array(); a != nil && t.Order > a.sampleOrder {
-			a.sample, a.sampleOrder = t.key(), t.Order
+		if a := t.array(); a != nil && t.Order > a.highestOrder {
+			a.lastActive, a.highestOrder = t.key(), t.Order
 		}
 	case wire.TaskRunning:
 		j.running[t.Serial] = t
 	case wire.TaskComplete:
 		j.completed[t.key()] = outcome{succeeded: t.Execution.Result == wire.Success, satisfies: t.Satisfies, array: t.array()}
-		j.tallyOutcome(t.key(), +1)
+		j.countOutcome(t.key(), +1)
 	}
 	if limit := t.Spec.Constraints.MaxWallClockTime; limit != wire.Unlimited && t.State != wire.TaskComplete && !t.ClockStart.IsZero() {
 		s.setTimer(&t.entity, limit.After(t.ClockStart), func() { s.enforceTimeLimit(t) })
@@ -39,7 +39,7 @@ func (s *State) indexTask(t *task) {
 
 func (s *State) unindexTask(t *task) {
 	j := t.job
-	j.tally(t.array(), wire.TallyOf(t.State, t.Execution.Result), t.Spec.RequiredSlots, -1)
+	j.addToCounts(t.array(), wire.TallyOf(t.State, t.Execution.Result), t.Spec.RequiredSlots, -1)
 	switch t.State {
 	case wire.TaskActive:
 		s.queued--
@@ -48,14 +48,14 @@ func (s *State) unindexTask(t *task) {
 	case wire.TaskRunning:
 		delete(j.running, t.Serial)
 	case wire.TaskComplete:
-		j.tallyOutcome(t.key(), -1)
+		j.countOutcome(t.key(), -1)
 		delete(j.completed, t.key())
 	}
 	s.clearTimer(&t.entity)
 	s.staleJobs.add(j)
 }
 
-func (j *job) tally(a *array, one wire.TaskCounts, slots, sign int) {
+func (j *job) addToCounts(a *array, one wire.TaskCounts, slots, sign int) {
 	times := func(n int) wire.TaskCounts {
 		return wire.TaskCounts{Active: one.Active * n, Running: one.Running * n, Completed: one.Completed * n, Succeeded: one.Succeeded * n, Failed: one.Failed * n}
 	}
@@ -65,8 +65,8 @@ func (j *job) tally(a *array, one wire.TaskCounts, slots, sign int) {
 	}
 }
 
-// tallyOutcome counts a completed task for those that depend on it.
-func (j *job) tallyOutcome(key string, sign int) {
+// countOutcome counts a completed task for those that depend on it.
+func (j *job) countOutcome(key string, sign int) {
 	done, tolerated := j.completed[key], 0
 	if !done.satisfies {
 		return
@@ -74,7 +74,7 @@ func (j *job) tallyOutcome(key string, sign int) {
 	if !done.succeeded {
 		tolerated = sign
 	}
-	j.numbers.count(key, sign)
+	j.ranges.count(key, sign)
 	if j.tolerated += tolerated; done.array != nil {
 		done.array.satisfied += sign
 		done.array.tolerated += tolerated

@@ -37,8 +37,8 @@ func (s *State) nodesOf(t *task) []*node {
 	return nodes
 }
 
-// coordinate starts the coordination commands, and reports whether all have succeeded.
-func (s *State) coordinate(t *task) bool {
+// ensureCoordinated starts the coordination commands, and reports whether all have succeeded.
+func (s *State) ensureCoordinated(t *task) bool {
 	for i := range t.Subtasks {
 		if part := &t.Subtasks[i]; part.Run == 0 {
 			part.Run, part.StartTime = s.nextSerial(), s.now
@@ -57,7 +57,7 @@ func (s *State) finishSubtask(t *task, result *agentwire.RunResult) {
 		return // The agent repeats a result until it is told to forget it.
 	}
 	if !result.Stopped {
-		conclude(&part.Execution, result, s.now)
+		recordResult(&part.Execution, result, s.now)
 	}
 	if s.saveTask(t); part.Result == wire.Success {
 		s.advanceAttempt(t)
@@ -79,17 +79,17 @@ func (s *State) endSubtasks(t *task) {
 	for i := range t.Subtasks {
 		part := &t.Subtasks[i]
 		if part.Result == "" {
-			conclude(&part.Execution, &agentwire.RunResult{Failure: endedBecause("The rest of its task ended first.")}, s.now)
+			recordResult(&part.Execution, &agentwire.RunResult{Failure: terminationFailure("The rest of its task ended first.")}, s.now)
 		}
 		if part.Run == 0 {
 			continue
 		}
 		n := s.nodes[part.Node]
 		delete(s.subtasks, part.Run)
-		s.send(n, agentwire.Command{Stop: part.Run})
-		s.send(n, agentwire.Command{Forget: part.Run})
+		s.sendToNode(n, agentwire.Command{Stop: part.Run})
+		s.sendToNode(n, agentwire.Command{Forget: part.Run})
 		if !t.gone {
-			s.retain([]string{n.ID}, t.subtaskDir(i), t.Spec.Constraints.RetentionTime.After(s.now))
+			s.sendRetention([]string{n.ID}, t.subtaskDir(i), t.Spec.Constraints.RetentionTime.After(s.now))
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 const coordination = "coordinate"
 
-func joined(spec *wire.PoolSpec) { spec.EnableInterNodeCommunication = true }
+func interNodeCommunication(spec *wire.PoolSpec) { spec.EnableInterNodeCommunication = true }
 
 func instances(count int) func(*wire.TaskSpec) {
 	return func(spec *wire.TaskSpec) {
@@ -43,7 +43,7 @@ func (w *world) wantSubtasks(want string) {
 }
 
 func TestThePrimaryRunsAloneOnceEveryNodeHasCoordinated(t *testing.T) {
-	w := busyWorld(t, 3, "", joined)
+	w := busyWorld(t, 3, "", interNodeCommunication)
 	w.addTask("mpi", instances(3))
 	w.addTask("a")
 	w.finish("mpi", 0)
@@ -62,8 +62,8 @@ func TestThePrimaryRunsAloneOnceEveryNodeHasCoordinated(t *testing.T) {
 
 func TestCoordinationWaitsForEveryPreparationAndLostCommandsAreSentAgain(t *testing.T) {
 	w := newWorld(t)
-	w.addPool("pool", 3, joined)
-	w.addJob("job", "pool", prepared("work"))
+	w.addPool("pool", 3, interNodeCommunication)
+	w.addJob("job", "pool", withPreparation("work"))
 	w.addTask("mpi", instances(2))
 	w.finish(preparation, 1)
 	w.finish(preparation, 0)
@@ -78,8 +78,8 @@ func TestCoordinationWaitsForEveryPreparationAndLostCommandsAreSentAgain(t *test
 
 func TestSubtasksThatNeverStartedEndWithTheirTask(t *testing.T) {
 	w := newWorld(t)
-	w.addPool("pool", 2, joined)
-	w.addJob("job", "pool", prepared("work"))
+	w.addPool("pool", 2, interNodeCommunication)
+	w.addJob("job", "pool", withPreparation("work"))
 	w.addTask("mpi", instances(2))
 	w.must(w.TerminateTask(w.taskID("mpi")))
 	w.wantSubtasks("failure")
@@ -87,7 +87,7 @@ func TestSubtasksThatNeverStartedEndWithTheirTask(t *testing.T) {
 }
 
 func TestAFailingSubtaskRetriesAndThenFailsTheWhole(t *testing.T) {
-	w := busyWorld(t, 3, "", joined)
+	w := busyWorld(t, 3, "", interNodeCommunication)
 	w.addTask("mpi", instances(3), retries(2))
 	w.coordinate()
 	w.finish("mpi", 1)
@@ -108,7 +108,7 @@ func TestTroubleOnAnyOfItsNodesRequeuesTheWhole(t *testing.T) {
 	reboot := func(w *world, node string) { w.must(w.RebootNode(thePool, node, "")) }
 	each(t, map[string]func(*world, string){"lost": lose, "rebooted": reboot}, func(t *testing.T, trouble func(*world, string)) {
 		for i := range 4 {
-			w := busyWorld(t, 2, "", joined)
+			w := busyWorld(t, 2, "", interNodeCommunication)
 			w.addTask("mpi", instances(2))
 			if i >= 2 {
 				w.coordinate()
@@ -122,7 +122,7 @@ func TestTroubleOnAnyOfItsNodesRequeuesTheWhole(t *testing.T) {
 }
 
 func TestATimeLimitCoversCoordination(t *testing.T) {
-	w := busyWorld(t, 2, "", joined)
+	w := busyWorld(t, 2, "", interNodeCommunication)
 	w.addTask("mpi", instances(2), timeLimit(time.Second))
 	w.pass(time.Second)
 	w.wantTasks("mpi:failure")
@@ -130,7 +130,7 @@ func TestATimeLimitCoversCoordination(t *testing.T) {
 }
 
 func TestNodesDrainForAMultiInstanceTaskSoThatItDoesNotStarve(t *testing.T) {
-	w := busyWorld(t, 2, "a b", joined)
+	w := busyWorld(t, 2, "a b", interNodeCommunication)
 	w.addTask("mpi", instances(2))
 	w.addTask("c")
 	w.addJob("other", "pool")
@@ -153,9 +153,9 @@ func TestAMultiInstanceTaskThatCannotStartBlocksNoOtherAndSaysWhy(t *testing.T) 
 	}
 	each(t, map[string]row{
 		"no communication":   {slots(1), performActions, 3, wire.Blocked, "inter-node communication"},
-		"low target":         {joined, performActions, 2, wire.Stalled, "Raise its target"},
-		"short of quota":     {joined, performActions, 4, wire.Stalled, "can use 3"},
-		"behind its manager": {joined, led(), 3, wire.Stalled, "can use 2"},
+		"low target":         {interNodeCommunication, performActions, 2, wire.Stalled, "Raise its target"},
+		"short of quota":     {interNodeCommunication, performActions, 4, wire.Stalled, "can use 3"},
+		"behind its manager": {interNodeCommunication, withManager(), 3, wire.Stalled, "can use 2"},
 	}, func(t *testing.T, c row) {
 		w := newWorld(t, cores(6))
 		w.addPool("pool", c.nodes, c.pool)
@@ -168,7 +168,7 @@ func TestAMultiInstanceTaskThatCannotStartBlocksNoOtherAndSaysWhy(t *testing.T) 
 }
 
 func TestAFormulaSeesEachInstanceOfATaskThatItsPoolCanRun(t *testing.T) {
-	w := busyWorld(t, 0, "a", joined, formula(followDemand))
+	w := busyWorld(t, 0, "a", interNodeCommunication, formula(followDemand))
 	w.pass(interval)
 	w.addTask("mpi", instances(3))
 	w.finish("a", 0)
@@ -183,7 +183,7 @@ func TestAFormulaSeesEachInstanceOfATaskThatItsPoolCanRun(t *testing.T) {
 }
 
 func TestNodesThatWereDrainingForATaskAreFreedOnceItCannotStart(t *testing.T) {
-	w := busyWorld(t, 2, "", joined)
+	w := busyWorld(t, 2, "", interNodeCommunication)
 	w.addJob("other", "pool")
 	w.addTaskTo("other", "a")
 	w.addTask("mpi", instances(2))
@@ -199,7 +199,7 @@ func TestDeletingAMultiInstanceTaskClearsAllItsNodes(t *testing.T) {
 		"running":      (*world).coordinate,
 		"completed":    func(w *world) { w.coordinate(); w.finish("mpi", 0) },
 	}, func(t *testing.T, arrange func(*world)) {
-		w := busyWorld(t, 2, "", joined)
+		w := busyWorld(t, 2, "", interNodeCommunication)
 		w.addTask("mpi", instances(2))
 		arrange(w)
 		w.must(w.DeleteTask(w.taskID("mpi")))

@@ -6,9 +6,9 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// outline is all that stays in memory of a parked task: one that only waits for
+// taskSummary is all that stays in memory of a parked task: one that only waits for
 // its turn, in a queue too long to hold whole. The archive has the rest.
-type outline struct {
+type taskSummary struct {
 	name         string
 	order, array int64
 	slots        int
@@ -18,9 +18,9 @@ type outline struct {
 	active, manager, retriesForEver, uploads, checkpoints bool
 }
 
-func (t *task) outline() *outline {
+func (t *task) summary() *taskSummary {
 	spec, retries := &t.Spec, t.Spec.Constraints.MaxTaskRetryCount
-	return &outline{
+	return &taskSummary{
 		name: spec.ID, order: t.Order, array: t.Array, slots: spec.RequiredSlots,
 		timeLimit: spec.Constraints.MaxWallClockTime, packages: spec.ApplicationPackageReferences,
 		active: t.State == wire.TaskActive, manager: t.Manager, retriesForEver: retries != nil && *retries == wire.NoLimit,
@@ -29,14 +29,14 @@ func (t *task) outline() *outline {
 }
 
 // unfinished goes through the tasks that have not completed, parked or not, in no order.
-func (j *job) unfinished() iter.Seq[*outline] {
-	return func(yield func(*outline) bool) {
+func (j *job) unfinished() iter.Seq[*taskSummary] {
+	return func(yield func(*taskSummary) bool) {
 		for _, t := range j.tasks {
-			if t.State != wire.TaskComplete && !yield(t.outline()) {
+			if t.State != wire.TaskComplete && !yield(t.summary()) {
 				return
 			}
 		}
-		for _, parked := range j.parked {
+		for _, parked := range j.offloaded {
 			if !yield(parked) {
 				return
 			}
@@ -44,33 +44,33 @@ func (j *job) unfinished() iter.Seq[*outline] {
 	}
 }
 
-// park takes a committed task out of memory if there are too many, and if nothing but its job's queue leads to it.
-func (s *State) park(t *task) {
+// offload takes a committed task out of memory if there are too many, and if nothing but its job's queue leads to it.
+func (s *State) offload(t *task) {
 	j := t.job
-	if s.queued-s.parked > s.config.ResidentTasks && t.State == wire.TaskActive && t.timer == nil && t.instances() == 1 &&
-		!t.Manager && !t.Twin.Runs && j.hub == nil && t.prerequisites == nil {
+	if s.queued-s.offloaded > s.config.ResidentTasks && t.State == wire.TaskActive && t.timer == nil && t.instances() == 1 &&
+		!t.Manager && !t.Peer.Runs && j.hub == nil && t.prerequisites == nil {
 		delete(j.tasks, t.key())
-		j.parked[t.key()] = t.outline()
-		s.parked++
+		j.offloaded[t.key()] = t.summary()
+		s.offloaded++
 	}
 }
 
 // keepInMemory makes a task that may have come from the archive the one that counts.
 func (s *State) keepInMemory(t *task) {
-	s.unpark(t)
+	s.dropSummary(t)
 	t.job.tasks[t.key()] = t
 }
 
-func (s *State) unpark(t *task) {
-	if t.job.parked[t.key()] != nil {
-		delete(t.job.parked, t.key())
-		s.parked--
+func (s *State) dropSummary(t *task) {
+	if t.job.offloaded[t.key()] != nil {
+		delete(t.job.offloaded, t.key())
+		s.offloaded--
 	}
 }
 
-// callUp gives the task whose turn has come. If it cannot be read, the engine must
+// mustLoadTask gives the task whose turn has come. If it cannot be read, the engine must
 // stop: the rules are half way through a change, and a restart loses nothing.
-func (s *State) callUp(j *job, key string) *task {
+func (s *State) mustLoadTask(j *job, key string) *task {
 	t, err := s.taskOf(j, key)
 	if err != nil {
 		panic("reading a queued task: " + err.Error())
@@ -79,9 +79,9 @@ func (s *State) callUp(j *job, key string) *task {
 	return t
 }
 
-// waiter is an unfinished task, or for a parked one a stand-in that waits for the same reasons. It is only to be read.
-func (j *job) waiter(key string) *task {
-	parked := j.parked[key]
+// peekTask is an unfinished task, or for a parked one a stand-in that waits for the same reasons. It is only to be read.
+func (j *job) peekTask(key string) *task {
+	parked := j.offloaded[key]
 	if parked == nil {
 		return j.tasks[key]
 	}

@@ -8,7 +8,7 @@ import (
 
 // The world keeps one queued task in memory, so every other test, and the simulation, meets parked tasks too.
 
-func TestParkedTasksAreReadOnceWhenTheirTurnComes(t *testing.T) {
+func TestOffloadedTasksAreReadOnceWhenTheirTurnComes(t *testing.T) {
 	w := busyWorld(t, 1, "a b c d")
 	w.store.reads = 0
 	w.finish("a", 0)
@@ -19,7 +19,7 @@ func TestParkedTasksAreReadOnceWhenTheirTurnComes(t *testing.T) {
 	w.wantTasks("a:success b:success c:success d:running")
 }
 
-func TestAParkedTaskCanBeExplainedChangedAndDependedOn(t *testing.T) {
+func TestAnOffloadedTaskCanBeExplainedChangedAndDependedOn(t *testing.T) {
 	w := busyWorld(t, 1, "a b Far deleted ended")
 	w.addTask("last", after("far"))
 	w.restartEngine()

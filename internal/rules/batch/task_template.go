@@ -74,8 +74,8 @@ func (s *State) releaseTemplate(t *task) {
 	}
 }
 
-// attach completes a decoded task with what it shares.
-func (t *task) attach(j *job) error {
+// linkToJob completes a decoded task with what it shares.
+func (t *task) linkToJob(j *job) error {
 	t.job = j
 	if t.Template == 0 {
 		return nil
@@ -98,7 +98,7 @@ func (shared *template) declare(name string, constraints wire.TaskConstraints, i
 	return declaration{shared.taskSpec(name, constraints), shared, item}
 }
 
-func (d declaration) whole() *wire.TaskSpec {
+func (d declaration) definition() *wire.TaskSpec {
 	return (&task{Spec: d.spec, template: d.template, Item: d.item}).definition()
 }
 
@@ -106,13 +106,13 @@ func (d declaration) sameWork(t *task) bool {
 	if d.template != nil && t.template != nil && d.template.sum == t.template.sum {
 		return d.item == t.Item && d.spec.ID == t.Spec.ID
 	}
-	return d.whole().Digest() == t.definition().Digest()
+	return d.definition().Digest() == t.definition().Digest()
 }
 
 // asItemOf finds the template again in a whole spec, which is how an engine of version 0.1.0 sends an array's task.
 func (d declaration) asItemOf(a *array) declaration {
 	compact := a.currentTemplate().declare(d.spec.ID, d.spec.Constraints, a.Spec.Item(a.keyOf(d.spec.ID)))
-	if reflect.DeepEqual(compact.whole(), &d.spec) {
+	if reflect.DeepEqual(compact.definition(), &d.spec) {
 		return compact
 	}
 	return d

@@ -23,7 +23,7 @@ func arrayOf(items int, options ...func(*wire.TaskSpec)) wire.ArrayPut {
 	return put
 }
 
-func holding(letter string) func(*wire.TaskSpec) {
+func withLargeFile(letter string) func(*wire.TaskSpec) {
 	return func(spec *wire.TaskSpec) { spec.ResourceFiles = largeFile(letter) }
 }
 
@@ -53,17 +53,17 @@ func (w *world) wantItem(task, letter, value string) {
 
 func TestAnArraysTasksShareOneStoredTemplate(t *testing.T) {
 	w := busyWorld(t, 1, "")
-	w.put(arrayOf(20, holding("a")))
+	w.put(arrayOf(20, withLargeFile("a")))
 	w.finish("part-0", 0)
 	w.restartEngine()
-	w.put(arrayOf(40, holding("a")))
+	w.put(arrayOf(40, withLargeFile("a")))
 	w.equal("copies, with the array's own", w.storedCopies(), 2)
 	w.wantItem("part-0", "a", "0")
 	w.wantItem("part-39", "a", "39")
 	run := w.processes("part-1")[0]
 	w.equal("what a run is given", []any{run.Staging.Inputs, run.variable(wire.ItemVariable)}, []any{largeFile("a"), "1"})
 
-	w.put(arrayOf(40, holding("b")))
+	w.put(arrayOf(40, withLargeFile("b")))
 	w.restartEngine()
 	w.equal("copies after a change", w.storedCopies(), 2)
 	w.wantItem("part-0", "b", "0")
@@ -74,9 +74,9 @@ func TestAnArraysTasksShareOneStoredTemplate(t *testing.T) {
 func TestTheOtherSideOfAFailoverStoresATemplateOnceToo(t *testing.T) {
 	for name, isOld := range map[string]bool{"from this version": false, "from version 0.1.0": true} {
 		t.Run(name, func(t *testing.T) {
-			c := busyCouple(t)
+			c := pairedJobWorlds(t)
 			c.primary.sendsWholeSpecs = isOld
-			c.primary.put(arrayOf(20, holding("a")))
+			c.primary.put(arrayOf(20, withLargeFile("a")))
 			c.primary.finish("part-0", 0)
 			c.rounds(1)
 			c.restart(c.standby)

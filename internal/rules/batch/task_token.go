@@ -30,7 +30,7 @@ func (a *account) allowsTokens() bool {
 	return slices.Contains(a.Spec.AllowedAuthenticationModes, wire.TaskAuthenticationToken)
 }
 
-func (a *account) refuseTokens(settings wire.TokenSettings) error {
+func (a *account) checkTokensAllowed(settings wire.TokenSettings) error {
 	if len(settings.Access) == 0 || a.allowsTokens() {
 		return nil
 	}

@@ -20,7 +20,7 @@ func (w *world) tokenOf(task string) string {
 func TestATokenOpensOneJobForAsLongAsItsTry(t *testing.T) {
 	w := busyWorld(t, 3, "plain")
 	w.addTask("a", withToken, retries(1))
-	w.addJob("led", "pool", led(func(task *wire.JobManagerTask) { task.AuthenticationTokenSettings.Access = []string{"job"} }))
+	w.addJob("led", "pool", withManager(func(task *wire.JobManagerTask) { task.AuthenticationTokenSettings.Access = []string{"job"} }))
 	first := w.tokenOf("a")
 	w.must(w.RenewKey(accountID, wire.PrimaryKey, "renewed"))
 	w.restartEngine()

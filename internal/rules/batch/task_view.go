@@ -15,7 +15,7 @@ func (s *State) Task(id wire.TaskID) (wire.Task, int64, error) {
 	if err != nil {
 		return wire.Task{}, 0, err
 	}
-	return s.presentTask(t, explain(t.job)), t.Serial, nil
+	return s.taskView(t, explain(t.job)), t.Serial, nil
 }
 
 // StoredTasks is a page of a job's tasks, decoded without holding the State.
@@ -46,15 +46,15 @@ func (s *State) PresentTasks(id wire.JobID, tasks StoredTasks) ([]wire.Task, err
 	for i, t := range tasks {
 		if live := j.tasks[t.key()]; live != nil {
 			t = live
-		} else if t.attach(j) != nil {
+		} else if t.linkToJob(j) != nil {
 			return nil, ErrPageOutdated
 		}
-		views[i] = s.presentTask(t, why)
+		views[i] = s.taskView(t, why)
 	}
 	return views, nil
 }
 
-func (s *State) presentTask(t *task, why *explainer) wire.Task {
+func (s *State) taskView(t *task, why *explainer) wire.Task {
 	view := wire.Task{
 		TaskSpec: *t.definition(), Stamp: t.Stamp, Lifecycle: t.Lifecycle, URL: s.taskURL(t), ExecutionInfo: t.Execution,
 		Extra: wire.TaskExtra{

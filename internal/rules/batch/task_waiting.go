@@ -12,11 +12,11 @@ import (
 // explainer says why a job's tasks wait. It remembers what it has worked out,
 // so it serves one reading of the state only.
 type explainer struct {
-	job       *job
-	pool      *pool
-	health    *wire.PoolExtra
-	barred    *visit
-	diagnosis *diagnosis
+	job               *job
+	pool              *pool
+	health            *wire.PoolExtra
+	failedPreparation *preparation
+	diagnosis         *diagnosis
 	// dependencyWaits holds what has been said of each.
 	dependencyWaits map[*prerequisites]*wire.Waiting
 }
@@ -25,13 +25,13 @@ func explain(j *job) *explainer {
 	return &explainer{job: j, pool: j.account.pools[j.poolKey()]}
 }
 
-func gravity(outlook wire.Outlook) int {
+func outlookRank(outlook wire.Outlook) int {
 	return slices.Index([]wire.Outlook{wire.Moving, wire.Stalled, wire.Blocked}, outlook)
 }
 
-// graver picks the wait with the worse outlook, and a on a tie.
-func graver(a, b *wire.Waiting) *wire.Waiting {
-	if a == nil || b != nil && gravity(b.Outlook) > gravity(a.Outlook) {
+// worseWait picks the wait with the worse outlook, and a on a tie.
+func worseWait(a, b *wire.Waiting) *wire.Waiting {
+	if a == nil || b != nil && outlookRank(b.Outlook) > outlookRank(a.Outlook) {
 		return b
 	}
 	return a
@@ -48,67 +48,67 @@ func (e *explainer) task(t *task) *wire.Waiting {
 // withDependency weighs a task's wait for its dependencies, if any, against the rest.
 func (e *explainer) withDependency(t *task, dependency *wire.Waiting) *wire.Waiting {
 	if e.job.State.Ended() {
-		return e.room(1)
+		return e.slotWait(1)
 	}
-	if t.Twin.Runs {
+	if t.Peer.Runs {
 		return waiting(wire.WaitFailover, wire.Moving, "It is running on the other side of its job's failover.")
 	}
-	wait := graver(dependency, e.place(t))
+	wait := worseWait(dependency, e.placementWait(t))
 	if manager := e.job.managerIn(wire.TaskActive); manager != nil && !t.Manager {
 		ahead := e.task(manager)
-		wait = graver(wait, waiting(ahead.Reason, ahead.Outlook, "It starts after the job's manager, %s. %s", manager.Spec.ID, ahead.Message))
+		wait = worseWait(wait, waiting(ahead.Reason, ahead.Outlook, "It starts after the job's manager, %s. %s", manager.Spec.ID, ahead.Message))
 	}
 	return wait
 }
 
-// place says why a task with its dependencies met has not started. A misfit tells more than the queue does.
-func (e *explainer) place(t *task) *wire.Waiting {
-	room := e.room(t.Spec.RequiredSlots)
-	misfit := e.misfit(t)
+// placementWait says why a task with its dependencies met has not started. A misfit tells more than the queue does.
+func (e *explainer) placementWait(t *task) *wire.Waiting {
+	room := e.slotWait(t.Spec.RequiredSlots)
+	misfit := e.mismatchWait(t)
 	if misfit != nil && room.Reason == wire.WaitFreeSlot {
 		return misfit
 	}
-	return graver(room, misfit)
+	return worseWait(room, misfit)
 }
 
-// misfit says why no node of the pool is open to a task, whatever room they have.
-func (e *explainer) misfit(t *task) *wire.Waiting {
+// mismatchWait says why no node of the pool is open to a task, whatever room they have.
+func (e *explainer) mismatchWait(t *task) *wire.Waiting {
 	p := e.pool
 	switch {
 	case p == nil:
 		return nil
-	case t.instances() > 1 && !p.joinsNodes():
+	case t.instances() > 1 && !p.supportsMultiInstance():
 		return waiting(wire.WaitTooWide, wire.Blocked,
 			"It runs on several nodes, which needs a pool with inter-node communication and one slot a node. Move the job to one.")
 	case t.instances() > 1 && t.instances() > p.Spec.TargetNodes() && !p.Spec.EnableAutoScale:
 		return waiting(wire.WaitTooWide, wire.Stalled, "It needs %d nodes, and pool %s has %d. Raise its target.", t.instances(), p.Spec.ID, len(p.nodes))
-	case t.instances() > 1 && p.Spec.EnableAutoScale && t.instances() > p.nodesOpenTo(t):
+	case t.instances() > 1 && p.Spec.EnableAutoScale && t.instances() > p.countEligibleNodes(t):
 		return waiting(wire.WaitTooWide, wire.Moving, "It needs %d nodes, and can use %d of pool %s. Its formula runs next at %s.",
-			t.instances(), p.nodesOpenTo(t), p.Spec.ID, p.NextEvaluation.Format(time.RFC3339))
-	case t.instances() > 1 && e.settled() && t.instances() > p.nodesOpenTo(t):
+			t.instances(), p.countEligibleNodes(t), p.Spec.ID, p.NextEvaluation.Format(time.RFC3339))
+	case t.instances() > 1 && e.noNodeIsComing() && t.instances() > p.countEligibleNodes(t):
 		return waiting(wire.WaitTooWide, wire.Stalled, "It needs %d nodes, and can use %d of pool %s. Add nodes, or mend those that it cannot use.",
-			t.instances(), p.nodesOpenTo(t), p.Spec.ID)
+			t.instances(), p.countEligibleNodes(t), p.Spec.ID)
 	case t.Manager && !wire.UnlessFalse(t.manager().AllowLowPriorityNode) && p.Spec.TargetDedicatedNodes == 0 && !p.Spec.EnableAutoScale:
 		return waiting(wire.WaitNoUsableNode, wire.Stalled, "It may not use a spot node, and pool %s has no other. Raise its dedicated target.", p.Spec.ID)
 	}
 	return nil
 }
 
-// settled reports whether room found the pool with no node on its way to being usable.
-func (e *explainer) settled() bool {
+// noNodeIsComing reports whether room found the pool with no node on its way to being usable.
+func (e *explainer) noNodeIsComing() bool {
 	return e.health != nil && e.health.StartingNodes+e.health.LostNodes+e.health.NodeCounts[wire.NodePreempted] == 0
 }
 
-// room says why a task of that width, with its dependencies met, has not started.
-func (e *explainer) room(slots int) *wire.Waiting {
+// slotWait says why a task of that width, with its dependencies met, has not started.
+func (e *explainer) slotWait(slots int) *wire.Waiting {
 	if j := e.job; j.held() && !j.State.Ended() {
 		return waiting(wire.WaitFailover, wire.Moving, "Job %s is held by its failover, which lets only the active side start tasks.", j.Spec.ID)
 	}
-	return e.capacity(slots)
+	return e.capacityWait(slots)
 }
 
-// capacity is room for a job that no failover holds.
-func (e *explainer) capacity(slots int) *wire.Waiting {
+// capacityWait is room for a job that no failover holds.
+func (e *explainer) capacityWait(slots int) *wire.Waiting {
 	j, p := e.job, e.pool
 	switch {
 	case j.State.Ended():
@@ -124,12 +124,12 @@ func (e *explainer) capacity(slots int) *wire.Waiting {
 			slots, p.Spec.ID, p.Spec.TaskSlotsPerNode)
 	}
 	if e.health == nil {
-		e.health, e.barred = new(p.health()), j.barredEverywhere(p)
+		e.health, e.failedPreparation = new(p.health()), j.preparationFailedEverywhere(p)
 	}
 	switch health := e.health; {
-	case e.barred != nil:
+	case e.failedPreparation != nil:
 		return waiting(wire.WaitPreparation, wire.Blocked, "%s", withStderr(fmt.Sprintf("The preparation task of job %s failed on every node. On %s: %s",
-			j.Spec.ID, e.barred.Node, e.barred.Preparation.FailureInfo.Message), e.barred.Preparation.Stderr))
+			j.Spec.ID, e.failedPreparation.Node, e.failedPreparation.Preparation.FailureInfo.Message), e.failedPreparation.Preparation.Stderr))
 	case *j.account.startsHeld:
 		return waiting(wire.WaitDiskFull, wire.Stalled, "No task starts while the engine's disk is full, or its database cannot be written. %s", wire.DiskFullRemedy)
 	case j.purging > 0:
@@ -168,7 +168,7 @@ func (e *explainer) dependencyWait(t *task) *wire.Waiting {
 	var via string
 	var worst cause
 	for _, name := range e.job.unmetNames(t.prerequisites) {
-		if c := e.diagnose().causeOf(e.job, name); gravity(c.outlook) > gravity(worst.outlook) {
+		if c := e.diagnose().causeOf(e.job, name); outlookRank(c.outlook) > outlookRank(worst.outlook) {
 			via, worst = name+" and so on ", c
 			if wire.Fold(name) == wire.Fold(c.name) {
 				via = ""
@@ -187,10 +187,10 @@ func (e *explainer) dependencyWait(t *task) *wire.Waiting {
 func (e *explainer) jobObstacle() *wire.Waiting {
 	var worst *wire.Waiting
 	if widest, ok := e.job.ready.tasks.Max(); ok {
-		worst = e.obstacle(e.job.waiter(widest.key))
+		worst = e.obstacle(e.job.peekTask(widest.key))
 	}
 	for _, p := range e.diagnose().samples {
-		worst = graver(worst, e.obstacle(p.oldest()))
+		worst = worseWait(worst, e.obstacle(p.oldest()))
 	}
 	return worst
 }
@@ -201,7 +201,7 @@ func (e *explainer) obstacle(t *task) *wire.Waiting {
 		return nil
 	}
 	var dependency *wire.Waiting
-	if _, troubled := e.diagnose().troubles[t.prerequisites]; troubled {
+	if _, troubled := e.diagnose().problems[t.prerequisites]; troubled {
 		dependency = e.dependencyWait(t)
 	}
 	return e.withDependency(t, dependency).AsObstacle(t.Spec.ID)
