@@ -17,7 +17,7 @@ type account struct {
 	entity
 	Spec wire.AccountSpec `json:"spec"`
 	Keys wire.Keys        `json:"keys"`
-	// TokenSecret signs the tokens of tasks, which outlast the renewal of a key.
+	// TokenSecret signs tasks' tokens. It is apart from the keys, so that renewing a key leaves the tokens valid.
 	TokenSecret string `json:"tokenSecret"`
 	Deleting    bool   `json:"deleting,omitempty"`
 
@@ -27,13 +27,13 @@ type account struct {
 	hubs      map[string]*taskHub
 	packages  map[string]*applicationPackage
 	tally     timeline.Tally
-	// startsHeld is the State's, for saying why a task waits.
+	// startsHeld points at State.startsHeld, so that a waiting task can be explained without the State.
 	startsHeld *bool
-	// jobsByPool is by the folded name of their pool, which need not exist.
+	// jobsByPool groups the jobs by the folded name of their pool, which need not exist.
 	jobsByPool map[string]map[*job]bool
-	// autoPools is by the serial of the job or the schedule that they end with.
+	// autoPools groups the auto pools by the serial of the job or schedule that they end with.
 	autoPools map[int64][]*pool
-	// maybeActive has the folded name of each job and schedule that counts towards the quota, and of some that no longer do.
+	// maybeActive has the folded name of each job and schedule that counts towards the quota. Ended ones stay until they are pruned.
 	maybeActive map[string]bool
 	// queues holds the jobs that have a task ready, by the folded name of their pool.
 	queues map[string]*btree.BTreeG[queueEntry]
@@ -44,7 +44,8 @@ func (s *State) linkAccount(a *account) {
 	a.schedules, a.hubs, a.packages = map[string]*schedule{}, map[string]*taskHub{}, map[string]*applicationPackage{}
 	a.startsHeld = &s.startsHeld
 	a.jobsByPool, a.autoPools, a.maybeActive = map[string]map[*job]bool{}, map[int64][]*pool{}, map[string]bool{}
-	s.accounts[a.Spec.ID()], s.everUsed = a, true
+	s.accounts[a.Spec.ID()] = a
+	s.everUsed = true
 	s.staleAccounts.add(a)
 }
 
@@ -204,7 +205,8 @@ func (s *State) accountView(a *account) wire.Account {
 	if outage := s.outage(a.Spec.Location); outage != nil {
 		view.Outage = outage.Message.Value
 	}
-	view.QuotaUse.Pools, view.QuotaUse.ActiveJobs = len(a.pools), a.pruneAndCountActiveJobs()
+	view.QuotaUse.Pools = len(a.pools)
+	view.QuotaUse.ActiveJobs = a.pruneAndCountActiveJobs()
 	for _, j := range a.jobs {
 		if j.hub == nil {
 			view.TaskCounts = view.TaskCounts.Plus(j.counts)

@@ -42,7 +42,7 @@ func (s *State) applicationPackage(id wire.PackageID) (*account, *applicationPac
 	return a, nil, wire.Errorf(wire.ApplicationNotFound, "Application %s has no version %s in account %s.", id.Name, id.Version, id.Account)
 }
 
-// PackageStorage is where an account keeps its packages.
+// PackageStorage gives the storage account in which an account keeps its packages.
 func (s *State) PackageStorage(id wire.AccountID) (wire.StorageID, error) {
 	a, err := s.writableAccount(id)
 	if err != nil {
@@ -55,8 +55,8 @@ func (s *State) PackageStorage(id wire.AccountID) (wire.StorageID, error) {
 	return a.storageID(), err
 }
 
-// PutPackage records a package whose zip is in storage. With a creation id it refuses to replace another's.
-// Tasks that start afterwards get the new content.
+// PutPackage records a package whose zip is in storage. Tasks that start afterwards get the new content.
+// A call with a creation id cannot replace a package that was made with another.
 func (s *State) PutPackage(id wire.AccountID, spec wire.Package) error {
 	problems := validate.UploadedPackage(&spec)
 	storage, err := s.PackageStorage(id)
@@ -90,7 +90,8 @@ func (s *State) PutPackage(id wire.AccountID, spec wire.Package) error {
 	return nil
 }
 
-// NamesZip reports whether a package has a blob as its zip. Its name does not say whose, once a restore has moved the account.
+// NamesZip reports whether a blob is the zip of a package.
+// It searches every account, since the blob's name does not identify the account once a restore has moved that.
 func (s *State) NamesZip(zip wire.BlobID, name, version string) bool {
 	for _, a := range s.accounts {
 		if p := a.packages[packageKey(name, version)]; p != nil && p.Spec.Blob == zip {
@@ -106,7 +107,7 @@ func (s *State) retryAllPackages(a *account) {
 	}
 }
 
-// retryPackages boots the nodes again on which a package failed, after a change that may have mended it.
+// retryPackages reboots the nodes on which a package failed to install. Call it after a change that may have fixed the cause.
 func (s *State) retryPackages(p *pool) {
 	for _, n := range inOrder(p.nodes) {
 		if n.Error != nil && n.Error.Code == wire.ApplicationPackageError {
@@ -134,7 +135,7 @@ func (s *State) Package(id wire.PackageID) (wire.Package, error) {
 	return p.Spec, nil
 }
 
-// Application lists the versions of one name.
+// Application lists the versions of one application.
 func (s *State) Application(id wire.AccountID, name string) (wire.Application, error) {
 	a, err := s.account(id)
 	if err != nil {
@@ -167,7 +168,7 @@ func applicationView(versions []*applicationPackage) wire.Application {
 	return view
 }
 
-// resolvePackages finds what references stand for. One that has gone is taken from those installed, if it is there.
+// resolvePackages finds the package for each reference. For a package that has been deleted, it falls back on the installed copy.
 func (a *account) resolvePackages(references []wire.PackageReference, installed []agentwire.Install) ([]agentwire.Install, *wire.Error) {
 	var installs []agentwire.Install
 	for _, reference := range references {

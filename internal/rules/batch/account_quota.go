@@ -7,7 +7,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
-// nodesWithinQuota is how many of the wanted nodes fit, and what keeps out the rest.
+// nodesWithinQuota gives how many of the wanted nodes fit in the core quotas, and a resize error if that is not all.
 func (s *State) nodesWithinQuota(p *pool, dedicated bool, wanted int) (int, *wire.ResizeError) {
 	a, size := p.account, s.sizeOf(p)
 	use := wire.Account{AccountSpec: a.Spec, QuotaUse: s.coreUse(a), SubscriptionCoresUsed: s.subscriptionCoresUsed(a.Spec.Location)}
@@ -46,8 +46,8 @@ func (s *State) subscriptionCoresUsed(location string) int {
 	return cores
 }
 
-// pruneAndCountActiveJobs counts a schedule in place of its job, so that a full quota never makes it miss one.
-// It forgets those that have ended, so that each is looked at only once more.
+// pruneAndCountActiveJobs counts what the active job quota applies to, and drops ended entries so that they are not walked again.
+// A schedule counts in place of its job, so that a full quota never makes it miss a job.
 func (a *account) pruneAndCountActiveJobs() int {
 	for name := range a.maybeActive {
 		j, c := a.jobs[name], a.schedules[name]
@@ -66,7 +66,7 @@ func (a *account) checkJobQuota() error {
 	return nil
 }
 
-// retryPoolsUnderTarget reports whether room had come free.
+// retryPoolsUnderTarget marks the pools that are under target as stale if quota or capacity has come free, and reports whether it had.
 func (s *State) retryPoolsUnderTarget() bool {
 	if !s.capacityFreed {
 		return false

@@ -9,23 +9,23 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// LocalHost is the agent that hosts every node without one of its own. Any other host is named after its node.
+// LocalHost names the agent that hosts all local nodes. A remote node has an agent of its own, whose host name is the node's id.
 const LocalHost = ""
 
 // agentLink is the engine's side of one agent.
 type agentLink struct {
-	// session is empty while it is not connected.
+	// session is empty while the agent is not connected.
 	session string
 	nodes   map[string]*node
-	// unsent holds the commands that a Hello gives no way to work out again.
+	// unsent holds the commands to send once the agent connects, because they cannot be worked out again from its Hello.
 	unsent []agentwire.Command
-	// pace and impaired are what this connection was last told.
+	// pace and impaired are the values last sent on this connection.
 	pace                agentwire.Pace
 	impaired            map[string]wire.Impairment
 	missingCapabilities []agentwire.Capability
-	// draining is set on an older agent that gets no more tasks.
+	// draining is set on an outdated agent that gets no more tasks.
 	draining bool
-	// silence is how long it has not been heard while it had nodes.
+	// silence is how long the agent has had nodes and sent nothing.
 	silence time.Duration
 }
 
@@ -48,7 +48,7 @@ func (s *State) reachable(n *node) bool {
 	return n.Session != "" && n.Session == n.agent.session
 }
 
-// sendToNode drops a command for a node that is out of reach: Attach makes up for it.
+// sendToNode sends a command to a node's agent. It drops the command if the node is unreachable: Attach sends what is missing.
 func (s *State) sendToNode(n *node, command agentwire.Command) {
 	if s.reachable(n) {
 		s.sendToAgent(n.agent, command)
@@ -59,7 +59,7 @@ func (s *State) sendToAgent(agent *agentLink, command agentwire.Command) {
 	s.journal.Commands = append(s.journal.Commands, AgentCommand{Session: agent.session, Command: command})
 }
 
-// sendPace tells the agents of the hosts, or all, unless they know.
+// sendPace sends the heartbeat settings to the agents of the given hosts, or to all agents, unless they have them already.
 func (s *State) sendPace(hosts ...string) {
 	pace := agentwire.Pace{Interval: wire.Duration(s.heartbeatInterval()), Meter: s.metering()}
 	for _, host := range s.hostsOrAll(hosts) {
@@ -77,11 +77,11 @@ func (s *State) hostsOrAll(given []string) []string {
 	return slices.Sorted(maps.Keys(s.agents))
 }
 
-// sendImpairments is sendPace for staged faults.
+// sendImpairments tells the agents of the given hosts, or all agents, what staged faults do to their nodes, unless they know already.
 func (s *State) sendImpairments(hosts ...string) {
 	byHost := map[string]map[string]wire.Impairment{}
 	for id, impairment := range s.impairments() {
-		// A shutdown has to reach every local task. The next engine stages the faults again.
+		// A shutdown has to reach every local task, so it lifts local impairments. The next engine sends them again.
 		if host := s.HostOf(id); !s.suspended || host != LocalHost {
 			if byHost[host] == nil {
 				byHost[host] = map[string]wire.Impairment{}
@@ -98,7 +98,7 @@ func (s *State) sendImpairments(hosts ...string) {
 	}
 }
 
-// Attach squares the records with what a newly connected agent holds.
+// Attach reconciles the records with the nodes and runs that a newly connected agent reports.
 func (s *State) Attach(hello *agentwire.Hello) {
 	agent := s.agents[hello.Host]
 	if agent == nil {
@@ -114,40 +114,41 @@ func (s *State) Attach(hello *agentwire.Hello) {
 		s.sendToAgent(agent, command)
 	}
 	if n := agent.nodes[hello.Host]; n != nil {
-		n.Address, n.hosting = hello.Address, Hosting{}
+		n.Address = hello.Address
+		n.hosting = Hosting{}
 		n.reindex()
 		s.save(n)
 		s.staleSizes.add(n.pool)
 	}
 
-	greeted := make(map[string]bool, len(hello.Nodes))
-	for _, greeting := range hello.Nodes {
-		greeted[greeting.Node] = true
-		s.reconcileNode(agent, &greeting)
+	reported := make(map[string]bool, len(hello.Nodes))
+	for _, nodeHello := range hello.Nodes {
+		reported[nodeHello.Node] = true
+		s.reconcileNode(agent, &nodeHello)
 	}
 	for _, n := range inOrder(agent.nodes) {
 		switch {
-		case greeted[n.ID]:
+		case reported[n.ID]:
 		case !s.reachable(n):
 			s.repairNode(n)
 		case n.booting():
 			s.sendBoot(n)
 		default:
-			s.updateVacancy(n) // It is silent, which is for the watchdog to judge.
+			s.updateVacancy(n) // The agent did not list it. The watchdog decides whether it is lost.
 		}
 	}
 }
 
-// reconcileNode squares one node's record with what it holds.
+// reconcileNode reconciles one node's record with the boot and the runs that its agent reports.
 func (s *State) reconcileNode(agent *agentLink, hello *agentwire.NodeHello) {
 	n := agent.nodes[hello.Node]
 	if n == nil {
 		s.sendToAgent(agent, agentwire.Command{RemoveNode: hello.Node})
 		return
 	}
-	held := make(map[int64]bool, len(hello.Runs))
+	agentRuns := make(map[int64]bool, len(hello.Runs))
 	for _, run := range hello.Runs {
-		held[run] = true
+		agentRuns[run] = true
 		if s.nodeOfRun(run) == nil {
 			s.sendToAgent(agent, agentwire.Command{Stop: run})
 		}
@@ -161,11 +162,11 @@ func (s *State) reconcileNode(agent *agentLink, hello *agentwire.NodeHello) {
 		s.repairNode(n)
 	default:
 		s.markHeard(n)
-		s.resumeNode(n, held)
+		s.resumeNode(n, agentRuns)
 	}
 }
 
-// nodeOfRun is nil for a run that is not current.
+// nodeOfRun gives the node that a run is on, or nil if the run has ended or been superseded.
 func (s *State) nodeOfRun(run int64) *node {
 	switch {
 	case s.attempts[run] != nil:
@@ -173,31 +174,31 @@ func (s *State) nodeOfRun(run int64) *node {
 	case s.prepOrReleaseRuns[run] != nil:
 		return s.prepOrReleaseRuns[run].node
 	case s.subtasks[run] != nil:
-		parts := s.subtasks[run].Subtasks
-		return s.nodes[parts[slices.IndexFunc(parts, func(part subtask) bool { return part.Run == run })].Node]
+		subtasks := s.subtasks[run].Subtasks
+		return s.nodes[subtasks[slices.IndexFunc(subtasks, func(sub subtask) bool { return sub.Run == run })].Node]
 	default:
 		return s.startRuns[run]
 	}
 }
 
-// resumeNode sends again what may have been lost. An agent keeps a run until
-// it is told to forget it, so one that it lacks never started.
-func (s *State) resumeNode(n *node, held map[int64]bool) {
-	if n.StartRun != 0 && !held[n.StartRun] {
+// resumeNode repeats the commands that a lost connection may have dropped.
+// An agent keeps a run until it is told to forget it, so a run that is missing from agentRuns never started.
+func (s *State) resumeNode(n *node, agentRuns map[int64]bool) {
+	if n.StartRun != 0 && !agentRuns[n.StartRun] {
 		s.sendStartTask(n)
 	}
-	for _, v := range inOrder(n.preparations) {
-		s.resumePrepOrRelease(v, held)
+	for _, prep := range inOrder(n.preparations) {
+		s.resumePrepOrRelease(prep, agentRuns)
 	}
 	for _, t := range inOrder(n.running) {
 		switch run := t.Attempt.Run; {
 		case t.Attempt.Held || t.Placed.Node != n.ID:
-			s.resumeSubtasks(n, t, held)
-		case t.Attempt.Stop == nil && !held[run] && t.job.held(): // The other job of its pair may have run it since.
+			s.resumeSubtasks(n, t, agentRuns)
+		case t.Attempt.Stop == nil && !agentRuns[run] && t.job.held(): // The other job of its pair may have run it since.
 			s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
-		case t.Attempt.Stop == nil && !held[run]:
+		case t.Attempt.Stop == nil && !agentRuns[run]:
 			s.sendAttempt(n, t)
-		case t.Attempt.Stop != nil && held[run]:
+		case t.Attempt.Stop != nil && agentRuns[run]:
 			s.sendToNode(n, agentwire.Command{Stop: run})
 		case t.Attempt.Stop != nil:
 			s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
@@ -206,7 +207,7 @@ func (s *State) resumeNode(n *node, held map[int64]bool) {
 	s.updateVacancy(n)
 }
 
-// Detach notes that an agent's connection has closed. Its tasks may well run on.
+// Detach records that an agent's connection has closed. Its tasks may still be running.
 func (s *State) Detach(host string) {
 	if agent := s.agents[host]; agent != nil {
 		agent.session = ""
@@ -217,7 +218,7 @@ func (s *State) Detach(host string) {
 	}
 }
 
-// Report takes in what a connected agent says. It speaks for its own nodes alone.
+// Report handles a message from a connected agent. What it says of another agent's nodes is ignored.
 func (s *State) Report(host string, report agentwire.Report) {
 	agent := s.agents[host]
 	if agent == nil {
@@ -236,7 +237,7 @@ func (s *State) Report(host string, report agentwire.Report) {
 	}
 }
 
-// takeResult ignores one that matches no current run: it is a repeat, or from a superseded attempt.
+// takeResult finishes the run that a result belongs to. A repeated result, or one from a superseded attempt, is only acknowledged.
 func (s *State) takeResult(agent *agentLink, result *agentwire.RunResult) {
 	switch run, n := result.Run, s.nodeOfRun(result.Run); {
 	case n == nil || n.agent != agent:
@@ -248,7 +249,7 @@ func (s *State) takeResult(agent *agentLink, result *agentwire.RunResult) {
 		s.finishPrepOrRelease(s.prepOrReleaseRuns[run], result)
 	case s.subtasks[run] != nil:
 		s.finishSubtask(s.subtasks[run], result)
-		return // It is forgotten with its attempt.
+		return // The agent is told to forget it when the attempt ends.
 	}
 	s.sendToAgent(agent, agentwire.Command{Forget: result.Run})
 }

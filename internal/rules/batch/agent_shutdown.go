@@ -6,7 +6,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 )
 
-// Suspend starts nothing more and stops every local task, to be queued again. Those of remote nodes run on.
+// Suspend prepares for a shutdown: nothing more starts, and every local task is stopped and requeued. Tasks on remote nodes keep running.
 func (s *State) Suspend() {
 	s.suspended = true
 	s.sendImpairments(LocalHost)

@@ -8,10 +8,10 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// minAgentHangTimeout leaves a new agent the time to start, however short a region's failure timers are.
+// minAgentHangTimeout gives a new agent time to start before it is taken to hang, however short a region's failure timers are.
 const minAgentHangTimeout = 10 * time.Second
 
-// needs reports whether a task calls for a capability of its agent, on a node of the pool.
+// needs reports whether running the task on the pool requires a capability of the agent.
 func (t *task) needs(capability agentwire.Capability, p *pool) bool {
 	switch spec := t.definition(); capability {
 	case agentwire.StagingCapability:
@@ -35,8 +35,8 @@ func (s *State) AgentCan(node string, capability agentwire.Capability) bool {
 	return !slices.Contains(s.agents[s.HostOf(node)].missingCapabilities, capability)
 }
 
-// recordProtocol marks an older agent for replacement. If the local agent's successor is no newer, the
-// program on disk is old, and that one stays: replacing it again and again would let nothing run.
+// recordProtocol records what an agent cannot do, and marks it for replacement if its protocol is older.
+// The local agent is replaced only once: if its successor is old too, so is the program on disk, and retrying would let nothing run.
 func (s *State) recordProtocol(agent *agentLink, hello *agentwire.Hello) {
 	agent.missingCapabilities = hello.Lacks()
 	delete(s.outdatedAgents, hello.Host)
@@ -46,8 +46,8 @@ func (s *State) recordProtocol(agent *agentLink, hello *agentwire.Hello) {
 	}
 }
 
-// drainAgentsFor gives no more work to the older agents that a task is waiting to have replaced.
-// Other tasks could keep them busy for ever.
+// drainAgentsFor stops placing work on the outdated agents that cannot run a waiting task.
+// They are replaced only when idle, and other tasks could keep them busy for ever.
 func (s *State) drainAgentsFor(t *task, p *pool) {
 	if len(s.outdatedAgents) == 0 {
 		return
@@ -59,7 +59,7 @@ func (s *State) drainAgentsFor(t *task, p *pool) {
 	}
 }
 
-// replaceIdleAgents reports whether it has changed anything.
+// replaceIdleAgents replaces the outdated agents that run nothing, and reports whether it changed anything.
 func (s *State) replaceIdleAgents() (changed bool) {
 	for host, agent := range s.outdatedAgents {
 		if agent.busy() {
@@ -97,8 +97,8 @@ func (a *agentLink) busy() bool {
 				return true
 			}
 		}
-		for _, v := range n.preparations {
-			if v.current().Run != 0 {
+		for _, prep := range n.preparations {
+			if prep.current().Run != 0 {
 				return true
 			}
 		}
@@ -106,7 +106,7 @@ func (a *agentLink) busy() bool {
 	return false
 }
 
-// workers lists the tasks of an agent that is not busy.
+// workers lists the tasks on the agent's nodes. On an agent that is not busy, they are all hub workers.
 func (a *agentLink) workers() (tasks []*task) {
 	for _, n := range inOrder(a.nodes) {
 		tasks = append(tasks, inOrder(n.running)...)

@@ -6,13 +6,13 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// Holdings lists what has bytes outside the records.
+// Holdings lists the accounts and storage accounts of a backup, whose files and blobs are kept outside the records.
 type Holdings struct {
 	Accounts []wire.AccountID
 	Storages []wire.StorageSpec
 }
 
-// Note adds a record, if it is of such a thing.
+// Note adds a record if it is an account or a storage account.
 func (h *Holdings) Note(kind string, data []byte) (err error) {
 	switch kind {
 	case accountKind:
@@ -27,36 +27,39 @@ func (h *Holdings) Note(kind string, data []byte) (err error) {
 	return err
 }
 
-// ReachesOutside describes what a record has its engine change beyond the data directory, if anything.
+// ReachesOutside describes what an engine with this record would change outside its data directory, or gives "" if nothing.
 func (r Record) ReachesOutside() (what string, err error) {
 	switch r.Kind {
 	case storageKind:
 		var st storage
-		if err = json.Unmarshal(r.Data, &st); st.Spec.URL != "" {
+		err = json.Unmarshal(r.Data, &st)
+		if st.Spec.URL != "" {
 			what = "the blobs of storage account " + st.Spec.ID().String() + " at " + st.Spec.URL
 		}
 	case regionKind:
 		var declared region
-		if err = json.Unmarshal(r.Data, &declared); declared.Spec.Kind().Remote() {
+		err = json.Unmarshal(r.Data, &declared)
+		if declared.Spec.Kind().Remote() {
 			what = "the " + declared.Spec.RemoteObjects() + " of region " + declared.Spec.Name
 		}
 	case failoverKind:
 		var f failover
-		if err = json.Unmarshal(r.Data, &f); f.Spec.PrimaryEndpoint != "" {
+		err = json.Unmarshal(r.Data, &f)
+		if f.Spec.PrimaryEndpoint != "" {
 			what = "the primary of failover " + f.Spec.Name + " at " + f.Spec.PrimaryEndpoint
 		}
 	}
 	return what, err
 }
 
-// Disposable reports whether a restore may replace a record. A fault lingers after all else has been destroyed.
+// Disposable reports whether a restore may overwrite the record. Only a fault is, since it lingers after all else has been destroyed.
 func (r Record) Disposable() bool { return r.Kind == faultKind }
 
-// Blank reports whether a restore would replace nothing.
+// Blank reports whether the State holds nothing that a restore would overwrite.
 func (s *State) Blank() bool { return s.Empty() && len(s.regions)+len(s.failovers) == 0 }
 
-// Revive readies the records of a backup for an engine that has none of their nodes, and hands the changes to commit.
-// The State is of no use afterwards.
+// Revive adapts a backup's records to a new engine, which has none of their nodes, and passes the changes to commit.
+// The State must not be used afterwards.
 func (s *State) Revive(moves wire.Moves, commit func(*Changes) error) (revival wire.Revival, err error) {
 	if err := s.checkMoves(moves); err != nil {
 		return revival, err
@@ -65,7 +68,7 @@ func (s *State) Revive(moves wire.Moves, commit func(*Changes) error) (revival w
 		if !f.Expired {
 			revival.EndedFaults++
 		}
-		if f.Spec.Keep { // Terraform would stage one again that it found missing.
+		if f.Spec.Keep { // Terraform would stage the fault again if it found it missing.
 			f.Expired = true
 			s.save(f)
 		} else {
@@ -81,7 +84,7 @@ func (s *State) Revive(moves wire.Moves, commit func(*Changes) error) (revival w
 		s.abandonAttempts(n)
 		s.removeNode(n)
 	}
-	// Only this step of Settle leaves no trace from which the next engine could work it out.
+	// Job actions must be applied here. The next engine works out every other step of Settle from the records.
 	for s.justCompleted.drain(s.applyJobAction) {
 		continue
 	}

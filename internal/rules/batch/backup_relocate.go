@@ -14,7 +14,7 @@ import (
 // tasksPerFlush bounds the completed tasks that a relocation holds in memory.
 const tasksPerFlush = 5000
 
-// checkMoves names all that cannot be moved, so that one try shows all that must change.
+// checkMoves checks that the new regions can host what is moved. It reports every obstacle, so that one try shows all that must change.
 func (s *State) checkMoves(moves wire.Moves) error {
 	used := map[string]bool{}
 	for id := range s.accounts {
@@ -52,7 +52,8 @@ func (s *State) checkMoves(moves wire.Moves) error {
 		}
 	}
 	for _, a := range s.accountsInOrder() {
-		if claim("Account", a.Spec.ID().String()); moves[a.Spec.Location] != "" && !a.Deleting {
+		claim("Account", a.Spec.ID().String())
+		if moves[a.Spec.Location] != "" && !a.Deleting {
 			s.checkAccountMove(a, moves.Account(a.Spec), note)
 		}
 	}
@@ -82,8 +83,8 @@ func (s *State) checkAccountMove(a *account, moved wire.AccountSpec, note func(w
 	}
 }
 
-// relocate rewrites every record that names a location, and leaves the State's own indexes behind.
-// A region's declaration stays, as do the names of blobs.
+// relocate rewrites every record that names a moved location, but for regions' declarations and the names of blobs.
+// It does not update the State's indexes.
 func (s *State) relocate(moves wire.Moves, flush func() error) error {
 	if len(moves) == 0 {
 		return nil
@@ -93,7 +94,9 @@ func (s *State) relocate(moves wire.Moves, flush func() error) error {
 		s.save(st)
 	}
 	for _, f := range inOrder(s.faults) {
-		f.Spec.Location, f.Spec.AccountID, f.Spec.PoolID = moves.Of(f.Spec.Location), moves.ID(f.Spec.AccountID), moves.ID(f.Spec.PoolID)
+		f.Spec.Location = moves.Of(f.Spec.Location)
+		f.Spec.AccountID = moves.ID(f.Spec.AccountID)
+		f.Spec.PoolID = moves.ID(f.Spec.PoolID)
 		s.save(f)
 	}
 	for _, f := range inOrder(s.failovers) {

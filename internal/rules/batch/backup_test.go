@@ -70,7 +70,8 @@ func TestARestoreIntoAnotherRegionLeavesNoReferenceToTheOld(t *testing.T) {
 	for _, task := range w.store.tasks {
 		stored = append(stored, task.Data...)
 	}
-	if stored = bytes.ReplaceAll(stored, []byte(zip.Name), nil); bytes.Contains(stored, []byte(location)) {
+	stored = bytes.ReplaceAll(stored, []byte(zip.Name), nil)
+	if bytes.Contains(stored, []byte(location)) {
 		t.Fatalf("the old region is still in %s", stored)
 	}
 	w.wantSize(wire.PoolID{Account: moved, Name: "pool"}, 3)

@@ -10,7 +10,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// queueEntry orders the jobs that wait for one pool.
+// queueEntry is a job's place among those that wait for one pool: by priority, and then by who has waited longest for a start.
 type queueEntry struct {
 	priority  int
 	lastStart int64
@@ -22,7 +22,7 @@ func (a queueEntry) before(b queueEntry) bool {
 	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.lastStart, b.lastStart), cmp.Compare(a.job.Serial, b.job.Serial)) < 0
 }
 
-// vacancy orders a pool's nodes by their free slots.
+// vacancy is a node with free slots. A pool keeps its vacancies ordered by how many.
 type vacancy struct {
 	free   int
 	serial int64
@@ -42,12 +42,14 @@ func (s *State) updateQueueEntry(j *job) {
 	}
 	queues := j.account.queues
 	if old := j.queued; old.job != nil {
-		if queues[old.poolKey].Delete(old); queues[old.poolKey].Len() == 0 {
+		queues[old.poolKey].Delete(old)
+		if queues[old.poolKey].Len() == 0 {
 			delete(queues, old.poolKey)
 		}
 		s.queueChanged(j.account, old.poolKey) // Lower priorities may have been waiting behind it.
 	}
-	if j.queued = entry; entry.job != nil {
+	j.queued = entry
+	if entry.job != nil {
 		if queues[entry.poolKey] == nil {
 			queues[entry.poolKey] = btree.NewG(btreeDegree, queueEntry.before)
 		}
@@ -73,14 +75,14 @@ func (s *State) updateVacancy(n *node) {
 		n.vacancy = vacancy{free, n.Serial, n}
 		p.vacancies.ReplaceOrInsert(n.vacancy)
 	}
-	s.staleQueues.add(p) // Without this node, a task may have no more cause to hold others back.
+	s.staleQueues.add(p) // Even a lost vacancy matters: a task that can no longer start stops holding others back.
 }
 
 // dispatch starts tasks on a pool until it runs out of room or of tasks.
 //
 // A task that fits the pool but no node just now must not starve. Lower
 // priorities wait behind it, and narrower tasks of its own priority may use
-// any node but the roomiest, which is left to drain.
+// any node but the emptiest, which is left to drain.
 func (s *State) dispatch(p *pool) {
 	if s.suspended || s.startsHeld || p.gone {
 		return
@@ -109,7 +111,7 @@ func (s *State) dispatch(p *pool) {
 	}
 }
 
-// dispatchRound is what one dispatch has set aside.
+// dispatchRound holds the nodes, tasks and jobs that one dispatch has set aside.
 type dispatchRound struct {
 	*pool
 	widest, lowestPriority int
@@ -124,18 +126,19 @@ func (r *dispatchRound) skip(t *task) {
 		r.deferred = append(r.deferred, t)
 		return
 	}
-	var roomiest []vacancy
+	var emptiest []vacancy
 	r.vacancies.Descend(func(v vacancy) bool {
 		if t.mayUse(v.node) {
-			roomiest = append(roomiest, v)
+			emptiest = append(emptiest, v)
 		}
-		return len(roomiest) < t.instances()
+		return len(emptiest) < t.instances()
 	})
-	for _, v := range roomiest {
+	for _, v := range emptiest {
 		r.vacancies.Delete(v)
-		r.reserved, r.lowestPriority = append(r.reserved, v), t.job.Spec.Priority
+		r.reserved = append(r.reserved, v)
+		r.lowestPriority = t.job.Spec.Priority
 	}
-	if len(roomiest) == 0 || t.Manager || t.instances() > 1 {
+	if len(emptiest) == 0 || t.Manager || t.instances() > 1 {
 		r.skipped = append(r.skipped, t.job)
 	} else {
 		r.widest = t.Spec.RequiredSlots - 1
@@ -157,7 +160,7 @@ func (r *dispatchRound) nextTask() (j *job, key string) {
 	return j, key
 }
 
-// oldestReady compares the first task of each width up to widest. None overtakes the manager.
+// oldestReady gives the key of the oldest ready task that needs at most widest slots, or "". No task overtakes a queued job manager.
 func (j *job) oldestReady(widest int) (key string) {
 	if t := j.managerIn(wire.TaskActive); t != nil && t.Spec.RequiredSlots > widest {
 		return ""

@@ -21,8 +21,8 @@ func (t *task) mayUse(n *node) bool {
 	if n.agent.draining || !n.supportsTask(t) {
 		return false
 	}
-	v := n.preparations[t.job.Serial]
-	return (v == nil || !v.blocksTasks()) && (t.instances() == 1 || n.pool.supportsMultiInstance())
+	prep := n.preparations[t.job.Serial]
+	return (prep == nil || !prep.blocksTasks()) && (t.instances() == 1 || n.pool.supportsMultiInstance())
 }
 
 // supportsMultiInstance reports whether a task may run on several of the pool's nodes at once.
@@ -30,7 +30,8 @@ func (p *pool) supportsMultiInstance() bool {
 	return p.Spec.EnableInterNodeCommunication && p.Spec.TaskSlotsPerNode == 1
 }
 
-// countEligibleNodes counts those that could take the task once they are free. The job's manager may be waiting for the task, so its node is not one.
+// countEligibleNodes counts the nodes that could take the task once they are free.
+// The node of the job's manager is left out, since the manager may be waiting for the task.
 func (p *pool) countEligibleNodes(t *task) int {
 	open, manager := 0, t.job.managerIn(wire.TaskRunning)
 	for _, n := range p.nodes {

@@ -9,7 +9,7 @@ import (
 // taskSize is how many slots a task takes, on how many nodes.
 type taskSize struct{ slots, nodes int }
 
-// readyTask orders a job's ready tasks by width, so that one too wide holds up no other.
+// readyTask is an entry of a readyQueue. Entries are ordered by width first, so that a task that is too wide holds up no other.
 type readyTask struct {
 	taskSize
 	order int64
@@ -31,7 +31,7 @@ func (t *task) asReady() readyTask {
 // readyQueue holds a job's active tasks whose dependencies are met.
 type readyQueue struct {
 	tasks *btree.BTreeG[readyTask]
-	// bySize counts them, so that an autoscale sample need not walk the queue.
+	// bySize counts the tasks by size, so that an autoscale sample need not walk the queue.
 	bySize map[taskSize]int
 }
 
@@ -51,7 +51,7 @@ func (q readyQueue) remove(t readyTask) {
 	}
 }
 
-// firstOfWidth gives the first of the narrowest tasks that take at least so many slots.
+// firstOfWidth gives the oldest of the narrowest tasks that take at least the given number of slots.
 func (q readyQueue) firstOfWidth(slots int) (first readyTask, found bool) {
 	q.tasks.AscendGreaterOrEqual(readyTask{taskSize: taskSize{slots: slots}}, func(t readyTask) bool {
 		first, found = t, true

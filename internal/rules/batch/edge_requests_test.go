@@ -23,7 +23,7 @@ type apiCall struct {
 	send            func(w *world, body string) error
 }
 
-// decoded reads the body over its defaults, as the routes do.
+// decoded makes the apiCall of a route. It reads the body over its defaults, as the routes do.
 func decoded[T any](name string, defaults func() T, valid string, operate func(*world, T) error) apiCall {
 	body := reflect.TypeFor[T]()
 	return apiCall{name, valid, testbed.Edges(body), testbed.Oddities(body), func(w *world, body string) error {
@@ -35,7 +35,7 @@ func decoded[T any](name string, defaults func() T, valid string, operate func(*
 	}}
 }
 
-// reported is for what an agent sends. What does not decode only ends its connection.
+// reported makes the apiCall of a message from an agent. A message that does not decode only ends the connection, so it is no error.
 func reported[T any](name, valid string, deliver func(*world, T)) apiCall {
 	body := reflect.TypeFor[T]()
 	return apiCall{name, valid, testbed.Edges(body), testbed.Oddities(body), func(w *world, body string) error {

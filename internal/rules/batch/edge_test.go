@@ -63,7 +63,7 @@ type sweep struct {
 	call apiCall
 	// unchanged is a world that has only refused requests.
 	unchanged *world
-	// histories holds what came of each request that was accepted.
+	// histories holds, by body, the states that followed each request that was accepted.
 	histories map[string]string
 	trying    []testbed.Edge
 }
@@ -78,17 +78,17 @@ func (s *sweep) Fatalf(format string, args ...any) {
 // wrapped matches a number that is far below zero, in JSON or in a message.
 var wrapped = regexp.MustCompile(`-\d{9}`)
 
-func (s *sweep) try(edges ...testbed.Edge) (course string, err error) {
+func (s *sweep) try(edges ...testbed.Edge) (history string, err error) {
 	s.trying = edges
 	defer func() {
-		if fault := recover(); fault != nil {
+		if value := recover(); value != nil {
 			s.t.Errorf("with %v the engine ends", edges)
-			panic(fault)
+			panic(value)
 		}
 	}()
 	body := testbed.WithEdges(s.call.valid, edges...)
-	if course, known := s.histories[body]; known {
-		return course, nil
+	if history, known := s.histories[body]; known {
+		return history, nil
 	}
 	if s.unchanged == nil {
 		s.unchanged = edgeWorld(s)
@@ -97,17 +97,18 @@ func (s *sweep) try(edges ...testbed.Edge) (course string, err error) {
 	if err := w.request(s.call, edges...); err != nil {
 		return "", err
 	}
-	course, reads := w.exercise()
+	history, reads := w.exercise()
 	if at := wrapped.FindStringIndex(reads); at != nil && !wrapped.MatchString(body) {
 		s.Fatalf("a number has wrapped: %s", reads[max(0, at[0]-100):at[1]])
 	}
-	s.unchanged, s.histories[body] = nil, course
-	return course, nil
+	s.unchanged = nil
+	s.histories[body] = history
+	return history, nil
 }
 
 // check reports whether the edge was accepted, or refused by a rule about its own property.
 func (s *sweep) check(edge testbed.Edge) (reached bool) {
-	course, err := s.try(edge)
+	history, err := s.try(edge)
 	if refusal, refused := errors.AsType[*wire.Error](err); refused {
 		if refusal.Property() == "" {
 			s.Fatalf("the refusal names no property: %v", err)
@@ -119,13 +120,13 @@ func (s *sweep) check(edge testbed.Edge) (reached bool) {
 	}
 	moderate := edge
 	moderate.Value = edge.Like
-	if want, err := s.try(moderate); err == nil && course != want {
-		s.t.Errorf("with %v things go\n%s\nand with %s\n%s", edge, course, edge.Like, want)
+	if want, err := s.try(moderate); err == nil && history != want {
+		s.t.Errorf("with %v things go\n%s\nand with %s\n%s", edge, history, edge.Like, want)
 	}
 	return true
 }
 
-// request checks that a refusal is one for the caller, and has changed nothing.
+// request sends a call with the given edges. It checks that any error is an API error, and has changed nothing.
 func (w *world) request(call apiCall, edges ...testbed.Edge) error {
 	w.t.Helper()
 	err := call.send(w, testbed.WithEdges(call.valid, edges...))
@@ -138,12 +139,12 @@ func (w *world) request(call apiCall, edges ...testbed.Edge) error {
 }
 
 // exercise lets time pass and tasks run, changes each task, and restarts. It gives the states on the way, and all that was read.
-func (w *world) exercise() (course, reads string) {
+func (w *world) exercise() (history, reads string) {
 	w.t.Helper()
 	note := func() {
 		w.sync()
 		states, text := w.readEverything()
-		course, reads = course+states+"\n", reads+text
+		history, reads = history+states+"\n", reads+text
 	}
 	w.pass(2 * time.Second)
 	note()
@@ -168,7 +169,7 @@ func (w *world) exercise() (course, reads string) {
 	}
 	w.sync()
 	w.killEngine()
-	return course, reads
+	return history, reads
 }
 
 // mergeIntoItself shows that the other job of the pair would take the changes.

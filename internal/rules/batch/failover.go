@@ -9,7 +9,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// failover is only a record. Package failover acts on it, as a client of both jobs.
+// failover is the record of a failover. Package failover acts on it, as a client of both jobs.
 type failover struct {
 	entity
 	Spec   wire.FailoverSpec   `json:"spec"`
@@ -43,7 +43,7 @@ func (s *State) AddFailover(spec wire.FailoverSpec, key string) error {
 	return nil
 }
 
-// UpdateFailover replaces a failover's settings. It changes no sides.
+// UpdateFailover replaces a failover's settings. It does not switch the active side.
 func (s *State) UpdateFailover(spec wire.FailoverSpec) error {
 	f, err := s.failover(spec.Name)
 	if err = cmp.Or(err, validate.NormalizeFailover(&spec).First()); err != nil {
@@ -58,14 +58,15 @@ func (s *State) UpdateFailover(spec wire.FailoverSpec) error {
 	return nil
 }
 
-// ChangeFailoverStatus alters what a failover has done, or is to do.
+// ChangeFailoverStatus applies a change to a failover's status, and saves it if that made a difference.
 func (s *State) ChangeFailoverStatus(name string, change func(*wire.FailoverStatus)) error {
 	f, err := s.failover(name)
 	if err != nil {
 		return err
 	}
 	status := f.Status
-	if change(&status); !reflect.DeepEqual(status, f.Status) {
+	change(&status)
+	if !reflect.DeepEqual(status, f.Status) {
 		f.Status = status
 		s.save(f)
 	}

@@ -11,12 +11,11 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// peerNodePrefix marks a node of the other side, so that its name matches none of this engine's.
+// peerNodePrefix goes before the id of a node of the other side, so that it matches no node of this engine.
 const peerNodePrefix = "other-side-"
 
-// Merge takes in a page of the other job's changes. Both jobs reach the same
-// state whatever the order: of two definitions the later stays, and of one
-// task a success, then the later generation, then the better result.
+// Merge applies a page of the other job's changes. Both jobs reach the same state in whatever order they merge.
+// Of two definitions, the later wins. Of two results, a success wins, then the later generation, then the higher resultRank.
 func (s *State) Merge(id wire.JobID, mirror *wire.Mirror) error {
 	j, err := s.pairedJob(id)
 	if err != nil {
@@ -30,7 +29,7 @@ func (s *State) Merge(id wire.JobID, mirror *wire.Mirror) error {
 	if err = cmp.Or(err, tasksErr); err != nil || j.State == wire.JobDeleting {
 		return err
 	}
-	// A fault in reading the archive leaves a part merged, which does no harm: the page is sent again.
+	// An error in reading the archive leaves the page partly merged, which does no harm: it is sent again.
 	j.invalidateDiagnosis()
 	s.merging = true
 	defer func() { s.merging = false }()
@@ -49,14 +48,14 @@ func (s *State) Merge(id wire.JobID, mirror *wire.Mirror) error {
 	return err
 }
 
-// normalizeMirroredTasks checks the tasks of a page, and each template once.
+// normalizeMirroredTasks validates and normalizes a page's tasks and templates, and gives each task's declaration.
 func (j *job) normalizeMirroredTasks(mirror *wire.Mirror) ([]declaration, error) {
-	check := func(spec *wire.TaskSpec) error {
+	normalize := func(spec *wire.TaskSpec) error {
 		return cmp.Or(validate.NormalizeTask(spec).First(), j.account.checkTask(spec))
 	}
 	templates := make([]*template, len(mirror.Templates))
 	for i := range mirror.Templates {
-		if err := check(&mirror.Templates[i]); err != nil {
+		if err := normalize(&mirror.Templates[i]); err != nil {
 			return nil, err
 		}
 		templates[i] = newTemplate(mirror.Templates[i])
@@ -65,7 +64,7 @@ func (j *job) normalizeMirroredTasks(mirror *wire.Mirror) ([]declaration, error)
 	for i := range mirror.Tasks {
 		t := &mirror.Tasks[i]
 		if t.Item == nil {
-			if err := check(&t.Spec); err != nil {
+			if err := normalize(&t.Spec); err != nil {
 				return nil, err
 			}
 			tasks[i] = declaration{spec: t.Spec}
@@ -77,7 +76,7 @@ func (j *job) normalizeMirroredTasks(mirror *wire.Mirror) ([]declaration, error)
 		}
 		own := wire.NewTaskSpec()
 		own.ID, own.CommandLine, own.Constraints = t.Spec.ID, "true", t.Spec.Constraints
-		if err := check(new(t.Item.Apply(own))); err != nil {
+		if err := normalize(new(t.Item.Apply(own))); err != nil {
 			return nil, err
 		}
 		tasks[i] = templates[t.Template].declare(t.Spec.ID, t.Spec.Constraints, *t.Item)
@@ -90,7 +89,7 @@ func (j *job) hasDeleted(key string, origin time.Time) bool {
 	return deleted != nil && !origin.After(deleted.Origin)
 }
 
-// deleteCopy leaves the outputs to whichever side runs a namesake.
+// deleteCopy deletes a task that the other job has deleted or replaced. Its outputs are purged by whichever side runs its replacement.
 func (s *State) deleteCopy(t *task) {
 	s.recordOrphanedBlobs(t.job, t.key(), false, t)
 	s.deleteTask(t)
@@ -115,7 +114,7 @@ func (s *State) mergeDeletion(j *job, key string, origin time.Time) error {
 	return err
 }
 
-// dropItems deletes an array's tasks, but for those of the items to keep.
+// dropItems deletes an array's tasks, except those of the items to keep.
 func (s *State) dropItems(a *array, keep map[string]string) error {
 	tasks, err := s.tasksOf(a.job, a.taskKeysExcept(keep))
 	for _, t := range tasks {
@@ -131,7 +130,7 @@ func (s *State) mergeArray(j *job, other *wire.MirroredArray) error {
 	case j.hasDeleted(key, other.Origin) || j.hasTask(key) || a != nil && !other.Modified.After(a.Modified):
 		return nil
 	case a == nil:
-		s.cancelPurges(j, key) // Its tasks may have run there already.
+		s.cancelPurges(j, key) // Its tasks may have run on the other side already.
 		a = s.addArray(j, other.ArraySpec)
 	default:
 		if err := s.dropItems(a, other.Items); err != nil {
@@ -166,7 +165,7 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration
 			return err
 		}
 	}
-	// The same work under the same name is one task, as when a client has sent it to both sides.
+	// Tasks with the same name and the same work are one task, as when a client has sent it to both sides. Otherwise the later wins.
 	if t != nil && (t.Array != owner || !declared.sameWork(t)) {
 		if !other.Origin.After(t.CreationTime) {
 			return nil
@@ -180,7 +179,10 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration
 		}
 		t = s.addTask(j, declared, owner)
 		s.changeTask(t, func() {
-			t.CreationTime, t.LastModified, t.Peer.Home, t.KeptMet = other.Origin, other.Modified, other.Home, other.Inherited
+			t.CreationTime = other.Origin
+			t.LastModified = other.Modified
+			t.Peer.Home = other.Home
+			t.KeptMet = other.Inherited
 		})
 	}
 	s.mergeProgress(t, other)
@@ -188,7 +190,7 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration
 	return nil
 }
 
-// resultRank orders the results of one task. Of two that are as good, each side keeps its own.
+// resultRank orders two results of one task, the better one higher. On a tie, each side keeps its own.
 func resultRank(result wire.Result, satisfies bool) int {
 	switch {
 	case result == wire.Success:
@@ -199,7 +201,7 @@ func resultRank(result wire.Result, satisfies bool) int {
 	return 0
 }
 
-// mergeDefinition takes in what changes in a task without making it other work.
+// mergeDefinition merges what can change without replacing the task: its constraints, its creation time and the dependencies kept met.
 func (s *State) mergeDefinition(t *task, other *wire.MirroredTask) {
 	met := other.Inherited
 	if other.Started && t.State == wire.TaskActive { // What it depends on may have been deleted before its result came here.
@@ -214,7 +216,7 @@ func (s *State) mergeDefinition(t *task, other *wire.MirroredTask) {
 	s.changeTask(t, func() {
 		t.KeptMet = wire.FoldedSet(slices.Concat(t.KeptMet, met))
 		if other.Origin.After(t.CreationTime) {
-			t.CreationTime = other.Origin // So that a deletion on either side names both.
+			t.CreationTime = other.Origin // A deletion on either side then applies to both copies.
 		}
 		if other.Modified.After(t.LastModified) {
 			t.Spec.Constraints, t.LastModified = other.Spec.Constraints, other.Modified
@@ -243,7 +245,8 @@ func (s *State) mergeProgress(t *task, other *wire.MirroredTask) {
 	}
 	s.changeTask(t, func() {
 		t.Peer.Generation = max(t.Peer.Generation, other.Generation)
-		t.Peer.Started, t.Peer.Runs = t.Peer.Started || other.Started, other.State == wire.TaskRunning
+		t.Peer.Started = t.Peer.Started || other.Started
+		t.Peer.Runs = other.State == wire.TaskRunning
 		if adopts {
 			t.adopt(outcome, s.now)
 			t.Peer.Adopted, t.Peer.RanHere = true, ranHere
@@ -257,11 +260,16 @@ func (s *State) mergeProgress(t *task, other *wire.MirroredTask) {
 }
 
 func (t *task) adopt(outcome *wire.Outcome, now time.Time) {
-	t.Execution, t.Satisfies, t.Effort, t.Uploaded, t.Subtasks = outcome.Execution, outcome.Satisfies, outcome.Effort, outcome.Uploaded, nil
+	t.Execution = outcome.Execution
+	t.Satisfies = outcome.Satisfies
+	t.Effort = outcome.Effort
+	t.Uploaded = outcome.Uploaded
+	t.Subtasks = nil
 	if t.Execution.Result != wire.Success {
 		t.Execution.Result = wire.Failure
 	}
-	if t.Placed = (placement{}); outcome.Node != "" {
+	t.Placed = (placement{})
+	if outcome.Node != "" {
 		t.Placed = placement{Pool: outcome.Pool, Node: peerNodePrefix + strings.TrimPrefix(outcome.Node, peerNodePrefix), Zone: outcome.Zone}
 	}
 	t.keepOutput(*cmp.Or(outcome.Output, &wire.Output{}))

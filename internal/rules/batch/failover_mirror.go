@@ -9,17 +9,17 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// A page ends at either. The bytes are those of declarations, which a request may make far larger than a result.
+// A page of changes ends at whichever limit it reaches first. The bytes count only declarations, which can be far larger than results.
 const (
 	mirrorPageSize  = 200
 	mirrorPageBytes = 8 << 20
 )
 
-// changeLog lists what the other job has yet to merge. It is never stored: without it, everything is sent again.
+// changeLog lists the changes that the other job has yet to merge. It is not stored: if it is lost, everything is sent again.
 type changeLog struct {
 	epoch   int64
 	entries []change
-	// latest gives each task's last entry, as earlier ones need not be sent.
+	// latest gives the serial of each key's last entry, as earlier ones need not be sent.
 	latest map[string]int64
 	// withheld gives the end time of each task whose result waits for its uploads to be copied.
 	withheld map[string]time.Time
@@ -35,13 +35,14 @@ func (s *State) logChange(j *job, key string) {
 		return
 	}
 	log, serial := j.Pair.log, s.nextSerial()
-	log.entries, log.latest[key] = append(log.entries, change{serial, key}), serial
+	log.entries = append(log.entries, change{serial, key})
+	log.latest[key] = serial
 	if len(log.entries) > 8*j.counts.Total()+10_000 {
 		j.Pair.log = nil // Nobody has read it for long.
 	}
 }
 
-// logArray has the tasks sent too: the other job may have passed over those that its own array did not list.
+// logArray logs an array with all its tasks, since the other job skips any task that its own copy of the array does not list.
 func (s *State) logArray(a *array) {
 	if a.job.Pair == nil {
 		return
@@ -62,9 +63,9 @@ func (s *State) pairedJob(id wire.JobID) (*job, error) {
 	return j, err
 }
 
-// Changes gives a page of what has changed in a paired job, and by task the serials of the outputs to add.
-// A task that uploaded files after copied is sent as still running, so that no
-// result ever reaches the other side ahead of its data. The zero time holds none back.
+// Changes gives a page of a paired job's changes, and for each outcome that has output, the serial under which that is stored.
+// A task whose uploads ended after the time copied is sent as still running, so that no result reaches
+// the other side ahead of its data. If copied is zero, no result is withheld.
 func (s *State) Changes(id wire.JobID, cursor wire.Cursor, copied time.Time) (*wire.Mirror, map[*wire.Outcome]int64, error) {
 	j, err := s.pairedJob(id)
 	if err != nil {
@@ -79,7 +80,8 @@ func (s *State) Changes(id wire.JobID, cursor wire.Cursor, copied time.Time) (*w
 	}
 	page := &mirrorPage{outputs: map[*wire.Outcome]int64{}, templates: map[*template]int{}}
 	mirror := &page.Mirror
-	mirror.Cursor, mirror.Deleted = wire.Cursor{Epoch: log.epoch, Serial: s.serial}, map[string]time.Time{}
+	mirror.Cursor = wire.Cursor{Epoch: log.epoch, Serial: s.serial}
+	mirror.Deleted = map[string]time.Time{}
 	for key, deleted := range j.deletions {
 		mirror.Deleted[key] = deleted.Origin
 	}
@@ -114,7 +116,7 @@ func (s *State) Changes(id wire.JobID, cursor wire.Cursor, copied time.Time) (*w
 type mirrorPage struct {
 	wire.Mirror
 	outputs map[*wire.Outcome]int64
-	// templates gives the index of each in the page.
+	// templates gives each template's index in Mirror.Templates.
 	templates map[*template]int
 	bytes     int
 }
@@ -134,13 +136,14 @@ func (p *mirrorPage) addTask(t *task, mirrored wire.MirroredTask) {
 			p.Templates = append(p.Templates, t.template.Spec)
 		}
 		mirrored.Spec = wire.TaskSpec{ID: t.Spec.ID, Constraints: t.Spec.Constraints}
-		mirrored.Template, mirrored.Item = p.templates[t.template], new(t.Item)
+		mirrored.Template = p.templates[t.template]
+		mirrored.Item = new(t.Item)
 	}
 	p.Tasks = append(p.Tasks, mirrored)
 	p.bytes += len(encode(&mirrored.Spec)) + len(t.Item.Value)
 }
 
-// advanceLog forgets what the cursor says has been merged, or begins again with everything.
+// advanceLog drops the entries that the cursor shows to be merged. For a cursor of another epoch, it starts a new log of everything.
 func (s *State) advanceLog(j *job, cursor wire.Cursor) *changeLog {
 	log := j.Pair.log
 	if log == nil || log.epoch != cursor.Epoch {
@@ -151,10 +154,11 @@ func (s *State) advanceLog(j *job, cursor wire.Cursor) *changeLog {
 		}
 		return log
 	}
-	for ; len(log.entries) > 0 && log.entries[0].serial <= cursor.Serial; log.entries = log.entries[1:] {
+	for len(log.entries) > 0 && log.entries[0].serial <= cursor.Serial {
 		if merged := log.entries[0]; log.latest[merged.key] == merged.serial {
 			delete(log.latest, merged.key)
 		}
+		log.entries = log.entries[1:]
 	}
 	for _, deleted := range inOrder(j.deletions) {
 		if deleted.Serial <= cursor.Serial {

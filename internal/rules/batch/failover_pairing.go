@@ -18,14 +18,14 @@ type pairing struct {
 	// EndedActive is set if the job ended as the active side, so that the other ends too, even after a switch.
 	EndedActive bool `json:"endedActive,omitempty"`
 
-	// released is never stored: after a restart, the other job may have taken over.
+	// released lets the job start tasks. It is not stored, since after a restart the other job may have taken over.
 	released bool
-	// tookOver is set once no task is taken to be running in the other job.
+	// tookOver is set once no task is assumed to be running in the other job.
 	tookOver bool
 	log      *changeLog
 }
 
-// deletion is of a task or an array of a paired job. It is kept until the other job has merged it.
+// deletion records that a task or an array of a paired job was deleted. It is kept until the other job has merged it.
 type deletion struct {
 	entity
 	Job    int64     `json:"job"`
@@ -39,7 +39,7 @@ func (j *job) linkDeletion(d *deletion) { j.deletions[d.Key] = d }
 type peerState struct {
 	Generation int    `json:"generation,omitempty"`
 	Home       string `json:"home,omitempty"`
-	// Runs keeps the task from starting here.
+	// Runs is set while the copy is running, and keeps the task from starting here.
 	Runs    bool `json:"runs,omitempty"`
 	Started bool `json:"started,omitempty"`
 	// Adopted is set if the task's result is the copy's. RanHere then says whether it had started here too.
@@ -61,7 +61,8 @@ func (t *task) startedHere() bool {
 func (s *State) recordDuplicate(t *task) {
 	if pair := t.job.Pair; pair != nil && t.Peer.Started && t.startedHere() && !t.Peer.Duplicate {
 		t.Peer.Duplicate = true
-		if pair.Duplicates.Count++; len(pair.Duplicates.Names) < duplicatesListed {
+		pair.Duplicates.Count++
+		if len(pair.Duplicates.Names) < duplicatesListed {
 			pair.Duplicates.Names = append(slices.Clip(pair.Duplicates.Names), t.Spec.ID)
 		}
 		s.save(t.job)
@@ -80,7 +81,7 @@ func (s *State) recordDeletion(j *job, key string, origin time.Time) {
 	s.save(deleted)
 }
 
-// creationTimeFor dates a new holder of a name after the last, whatever the other side's clock said.
+// creationTimeFor dates a new task or array later than a deleted one of the same name, even if the other side's clock is ahead.
 func (s *State) creationTimeFor(j *job, key string) time.Time {
 	if last := j.deletions[key]; last != nil {
 		return s.timestampAfter(last.Origin)
@@ -88,7 +89,7 @@ func (s *State) creationTimeFor(j *job, key string) time.Time {
 	return s.now
 }
 
-// timestampAfter is now, unless that is not.
+// timestampAfter gives the current time, or a microsecond after last if the clock has not passed that.
 func (s *State) timestampAfter(last time.Time) time.Time {
 	if s.now.After(last) {
 		return s.now
@@ -116,7 +117,8 @@ func (s *State) Pair(id wire.JobID, request wire.Pairing) (wire.PairedJob, error
 		s.save(j)
 	}
 	if request.Action != wire.Look {
-		j.Pair.released = request.Action == wire.Release && !s.regionDown(j.account.Spec.Location) // The call may have been on its way.
+		// A release that was on its way when the region went down must not take effect.
+		j.Pair.released = request.Action == wire.Release && !s.regionDown(j.account.Spec.Location)
 	}
 	if request.Alone && !j.Pair.tookOver {
 		s.takeOver(j)
@@ -175,7 +177,7 @@ func (s *State) dropCopies(j *job) error {
 	return nil
 }
 
-// holdPairedJobs is for a region that goes down: its failovers may move on without it.
+// holdPairedJobs stops the paired jobs of a region that goes down from starting tasks, since their failovers may switch without them.
 func (s *State) holdPairedJobs(location string) {
 	for _, a := range s.accountsInOrder() {
 		for _, j := range inOrder(a.jobs) {

@@ -63,7 +63,8 @@ func TestAnAttemptWhoseProgramHadNotBegunDoesNotBeginOnAHeldJob(t *testing.T) {
 		c.rounds(1)
 		c.losePrimary()
 		c.standby.finish("a", 0)
-		if c.restart(c.primary); preparing {
+		c.restart(c.primary)
+		if preparing {
 			primary.finish(preparation, 0)
 		}
 		c.regainPrimary()

@@ -10,18 +10,17 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// expiredFaultRetention is how long an expired fault is remembered, so that a late retry of its call strikes nothing.
+// expiredFaultRetention is how long an expired fault is remembered, so that a late retry of its call does not stage it again.
 const expiredFaultRetention = time.Hour
 
-// fault plays the platform: it tells the agent which nodes to kill or cut off,
-// closes a zone to new nodes, or refuses calls. It never touches the record of
-// a node that it strikes, so that recovery has to notice by itself.
+// fault is a staged failure: it tells the agent which nodes to kill or cut off, closes a zone to new nodes, or refuses calls.
+// It never changes the record of an affected node, so that recovery has to notice the failure as it would a real one.
 type fault struct {
 	entity
 	Spec    wire.FaultSpec `json:"spec"`
 	Staged  time.Time      `json:"staged"`
 	Expired bool           `json:"expired,omitempty"`
-	// Nodes gives each node's pool. It outlasts the node, whose processes may run on unheard.
+	// Nodes maps each affected node to its pool's serial. An entry outlasts its node, whose processes may still be running.
 	Nodes map[string]int64 `json:"struck,omitempty"`
 
 	// A throttle counts the calls of the current second.
@@ -76,14 +75,14 @@ func (s *State) StageFault(spec wire.FaultSpec) (wire.Fault, error) {
 	if f := s.faults[wire.Fold(spec.ID)]; f != nil {
 		return f.view(), nil
 	}
-	victims, err := s.chooseFaultNodes(&spec)
+	nodes, err := s.chooseFaultNodes(&spec)
 	if err != nil {
 		return wire.Fault{}, err
 	}
 	f := &fault{entity: entity{Serial: s.nextSerial()}, Spec: spec, Staged: s.now, Nodes: map[string]int64{}}
 	s.linkFault(f)
 	s.save(f)
-	for _, n := range victims {
+	for _, n := range nodes {
 		f.Nodes[n.ID] = n.pool.Serial
 		if spec.Kind == wire.MaintenanceFault {
 			s.restartNode(n, wire.NodeRebooting, wire.DeallocateRequeue)
@@ -101,7 +100,7 @@ func (s *State) StageFault(spec wire.FaultSpec) (wire.Fault, error) {
 	return f.view(), nil
 }
 
-// chooseFaultNodes takes the busiest nodes first, so that a rehearsal meets running work.
+// chooseFaultNodes picks the nodes that a fault affects. It takes the busiest first, so that the fault meets running work.
 func (s *State) chooseFaultNodes(spec *wire.FaultSpec) ([]*node, error) {
 	inScope, err := s.faultScope(spec)
 	if err != nil || spec.Kind == wire.ThrottleFault {
@@ -177,11 +176,13 @@ func (s *State) eraseFault(f *fault) {
 	s.erase(f)
 }
 
-// releaseFromFaults lets the deletion of a pool reach its nodes that are cut off.
+// releaseFromFaults lifts the faults from a pool's nodes, so that deleting the pool reaches those that are cut off.
 func (s *State) releaseFromFaults(p *pool) {
 	for _, f := range inOrder(s.faults) {
-		if before := len(f.Nodes); !f.Expired {
-			if maps.DeleteFunc(f.Nodes, func(_ string, pool int64) bool { return pool == p.Serial }); len(f.Nodes) < before {
+		if !f.Expired {
+			before := len(f.Nodes)
+			maps.DeleteFunc(f.Nodes, func(_ string, pool int64) bool { return pool == p.Serial })
+			if len(f.Nodes) < before {
 				s.save(f)
 			}
 		}
@@ -189,7 +190,7 @@ func (s *State) releaseFromFaults(p *pool) {
 	s.sendImpairments()
 }
 
-// impairments gives the worst that any fault does to each node.
+// impairments gives, for each affected node, the most severe impairment of any fault.
 func (s *State) impairments() map[string]wire.Impairment {
 	severity := func(i wire.Impairment) int {
 		return slices.Index([]wire.Impairment{wire.Partition, wire.Crash, wire.Eviction}, i)
@@ -214,7 +215,7 @@ func (s *State) Fault(id string) (wire.Fault, error) {
 	return f.view(), nil
 }
 
-// Faults lists the faults, also those that have expired and are kept.
+// Faults lists the faults in force, and the expired ones that were staged with Keep.
 func (s *State) Faults() []wire.Fault {
 	shown := maps.Clone(s.faults)
 	maps.DeleteFunc(shown, func(_ string, f *fault) bool { return f.hidden() })

@@ -16,10 +16,10 @@ func (s *State) zoneDown(location, zone string) bool {
 	return false
 }
 
-// regionDown asks for a zone that no zone fault can name.
+// regionDown reports whether a region fault is in force. No zone fault names the empty zone.
 func (s *State) regionDown(location string) bool { return s.zoneDown(location, "") }
 
-// downSince is zero for a region that is up.
+// downSince gives when a region went down, or zero if it is up.
 func (s *State) downSince(location string) (since time.Time) {
 	for _, f := range s.faults {
 		if !f.Expired && f.Spec.Kind == wire.RegionFault && f.Spec.Location == location && (since.IsZero() || f.Staged.Before(since)) {
@@ -44,7 +44,7 @@ func (s *State) regionChanged(location string) {
 	}
 }
 
-// outage is set while a region's control plane is down.
+// outage gives the error for calls to a region whose control plane is down, or nil.
 func (s *State) outage(location string) *wire.Error {
 	if len(s.faults) == 0 {
 		return nil
@@ -52,7 +52,7 @@ func (s *State) outage(location string) *wire.Error {
 	if s.regionDown(location) {
 		return wire.Errorf(wire.RegionUnavailable, "Region %s is down.", location).With(wire.DownLocation, location).RetryAfter(1)
 	}
-	region, _ := s.catalog.Region(location) // One that is unknown has no outage.
+	region, _ := s.catalog.Region(location) // An unknown region has no outage.
 	if region == nil || region.ZoneResilientControlPlane || len(region.Zones) == 0 || !s.zoneDown(location, region.Zones[0]) {
 		return nil
 	}
@@ -75,13 +75,14 @@ func (s *State) Admit(id wire.AccountID) error {
 	return nil
 }
 
-// throttle refuses in both of the ways that a client has to cope with, by turns.
+// throttle counts a call, and refuses it if it is over the limit. It alternates between the two errors that a client must handle.
 func (f *fault) throttle(now time.Time) error {
 	if now.Sub(f.second).Abs() >= time.Second {
 		f.second, f.calls = now, 0
 	}
 	limit := *cmp.Or(f.Spec.CallsPerSecond, new(wire.DefaultCallsPerSecond))
-	if f.calls++; f.calls <= limit {
+	f.calls++
+	if f.calls <= limit {
 		return nil
 	}
 	f.refused++

@@ -8,15 +8,14 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// review gathers the findings about one account. Pools are judged by their targets, so that a check
-// says the same while nodes come and go.
+// review gathers the findings about one account. Pools are judged by their targets, so that findings hold while nodes come and go.
 type review struct {
 	*State
 	account  *account
 	findings []wire.Finding
 }
 
-// Findings lists what would keep an account's work from riding out a failure, the gravest first. It changes nothing.
+// Findings lists what would keep an account's work from surviving a failure, the most severe first. It changes nothing.
 func (s *State) Findings(id wire.AccountID) ([]wire.Finding, error) {
 	a, err := s.account(id)
 	if err != nil {
@@ -39,12 +38,12 @@ func (r *review) addFinding(rule string, severity wire.Severity, resource fmt.St
 
 // demand is what the pools of a region take when all are at their targets.
 type demand struct {
-	// account is one of the region's, with its quota use at that.
+	// account is the one under review, with the quota use that it would have.
 	account     wire.Account
 	nodesBySize map[string]int
 }
 
-// regionDemand leaves out one pool, unless that is nil.
+// regionDemand adds up the targets of the pools in an account's region, leaving out the pool without, if that is not nil.
 func (s *State) regionDemand(a *account, without *pool) demand {
 	d := demand{wire.Account{AccountSpec: a.Spec, QuotaUse: wire.Quotas{DedicatedCoresPerFamily: map[string]int{}}}, map[string]int{}}
 	for id, other := range s.accounts {

@@ -7,7 +7,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// shortTaskLimit is the time limit up to which starting again costs too little to call for a checkpoint.
+// shortTaskLimit is the longest time limit for which a task needs no checkpoint, since starting again costs little.
 const shortTaskLimit = wire.Duration(15 * time.Minute)
 
 // violations sums up the tasks of a job that break one rule.
@@ -20,7 +20,8 @@ func (c *violations) addIf(breaks bool, name string) {
 	if !breaks {
 		return
 	}
-	if c.count++; c.first == "" || name < c.first {
+	c.count++
+	if c.first == "" || name < c.first {
 		c.first = name
 	}
 }
@@ -35,7 +36,7 @@ func (c violations) String() string {
 func (r *review) reviewJobs() {
 	id := r.account.Spec.ID()
 	for _, j := range inOrder(r.account.jobs) {
-		// A hub's workers are meant to run on, and a schedule answers for its jobs' settings.
+		// A hub's workers are meant to run for ever, and a scheduled job's settings are reviewed with its schedule.
 		if jobID := (wire.JobID{Account: id, Name: j.Spec.ID}); j.hub == nil && !j.State.Ended() {
 			if j.schedule == nil {
 				r.reviewSettings(jobID, "job "+j.Spec.ID, &j.Spec, j.counts.Total() == 0)
@@ -52,7 +53,7 @@ func (r *review) reviewJobs() {
 
 func unlimited(limit *wire.Duration) bool { return limit == nil || *limit == wire.Unlimited }
 
-// reviewSettings judges the time limit only where there are no tasks to say whether they have their own.
+// reviewSettings reviews a job's own settings. Its time limit is reviewed here only if it has no tasks, which may have their own.
 func (r *review) reviewSettings(id fmt.Stringer, what string, spec *wire.JobSpec, noTasks bool) {
 	if spec.Constraints.MaxTaskRetryCount == wire.NoLimit {
 		r.addFinding("unlimited_retries", wire.Medium, id, "The tasks of %s are retried without limit, so one that always fails never ends. Set the job's task_retry_maximum to 0 or more.", what)
@@ -65,24 +66,24 @@ func (r *review) reviewSettings(id fmt.Stringer, what string, spec *wire.JobSpec
 	}
 }
 
-// reviewTasks looks at the unfinished ones alone: nothing more can happen to the others.
+// reviewTasks reviews a job's unfinished tasks. A failure cannot affect the completed ones.
 func (r *review) reviewTasks(id wire.JobID, j *job) {
-	var retried, endless, unsaved, unchecked violations
+	var noRetryLimit, noTimeLimit, noOutputs, noCheckpoint violations
 	jobLimit := *j.Spec.Constraints.MaxWallClockTime
 	for t := range j.unfinished() {
 		limit := min(jobLimit, t.timeLimit)
-		retried.addIf(t.retriesForEver, t.name)
-		endless.addIf(limit == wire.Unlimited, t.name)
-		unsaved.addIf(!t.manager && !t.uploads, t.name)
-		unchecked.addIf(!t.manager && !t.checkpoints && limit > shortTaskLimit, t.name)
+		noRetryLimit.addIf(t.retriesForEver, t.name)
+		noTimeLimit.addIf(limit == wire.Unlimited, t.name)
+		noOutputs.addIf(!t.manager && !t.uploads, t.name)
+		noCheckpoint.addIf(!t.manager && !t.checkpoints && limit > shortTaskLimit, t.name)
 	}
 	report := func(tasks violations, rule string, severity wire.Severity, text string) {
 		if tasks.count > 0 {
 			r.addFinding(rule, severity, id, "Job %s has %s %s", j.Spec.ID, tasks, text)
 		}
 	}
-	report(retried, "unlimited_retries", wire.Medium, "with no limit on retries, so one that always fails never ends. Set task_retry_maximum to 0 or more.")
-	report(endless, "no_time_limit", wire.Medium, "with no time limit, so one that hangs keeps its slot for good. Set max_wall_clock_time on the tasks or on the job.")
-	report(unsaved, "outputs_on_nodes", wire.Low, "with no output_files. Files that stay on a node go with it, and a completed task is not run again. Upload those that matter with output_files.")
-	report(unchecked, "no_checkpoint", wire.Low, "with no checkpoint, so a lost node takes all progress with it. Set checkpoint, or a max_wall_clock_time of 15 minutes or less.")
+	report(noRetryLimit, "unlimited_retries", wire.Medium, "with no limit on retries, so one that always fails never ends. Set task_retry_maximum to 0 or more.")
+	report(noTimeLimit, "no_time_limit", wire.Medium, "with no time limit, so one that hangs keeps its slot for good. Set max_wall_clock_time on the tasks or on the job.")
+	report(noOutputs, "outputs_on_nodes", wire.Low, "with no output_files. Files that stay on a node go with it, and a completed task is not run again. Upload those that matter with output_files.")
+	report(noCheckpoint, "no_checkpoint", wire.Low, "with no checkpoint, so a lost node takes all progress with it. Set checkpoint, or a max_wall_clock_time of 15 minutes or less.")
 }

@@ -51,7 +51,7 @@ func (r *review) reviewPlacement(p *pool) {
 		spec.ID, len(region.Zones), region.Name, remedy)
 }
 
-// reviewZoneLoss asks whether the pool could be made whole with one zone gone.
+// reviewZoneLoss checks that capacity and quota would let the pool reach its target with one zone down.
 func (r *review) reviewZoneLoss(p *pool, wanted demand) {
 	region, size, spec := r.regionOf(r.account), r.sizeOf(p), &p.Spec
 	if len(region.Zones) < 2 || spec.TargetNodes() == 0 {

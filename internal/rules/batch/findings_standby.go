@@ -10,7 +10,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
-// pair is a failover's two sides. What is missing, or on another engine, is nil.
+// pair is a failover's two sides. A job or a pool that is missing, or on another engine, is nil.
 type pair struct {
 	name                     string
 	primary, standby         *job
@@ -27,7 +27,8 @@ func (r *review) reviewStandbys() {
 		if standbyID.Account != r.account.Spec.ID() && (p.primary == nil || p.primary.account != r.account) {
 			continue
 		}
-		switch p.standby, p.standbyPool = r.jobAndPool(standbyID); {
+		p.standby, p.standbyPool = r.jobAndPool(standbyID)
+		switch {
 		case p.standby == nil:
 			r.addFinding("standby_size", wire.High, standbyID, "The standby job of failover %s does not exist. Make it again, with a pool.", p.name)
 		case p.standbyPool == nil:
@@ -60,7 +61,7 @@ func (p pair) eachTask(visit func(*taskSummary)) {
 	}
 }
 
-// nodesWanted is how many the standby needs for as many slots as the primary has, and no fewer than its own targets.
+// nodesWanted gives the nodes that the standby needs to match the primary's slots, and no fewer than its own targets.
 func (p pair) nodesWanted() (dedicated, lowPriority int) {
 	own := &p.standbyPool.Spec
 	if p.primaryPool == nil {
@@ -68,7 +69,8 @@ func (p pair) nodesWanted() (dedicated, lowPriority int) {
 	}
 	other := &p.primaryPool.Spec
 	matching := func(nodes int) int { return ceilDiv(nodes*other.TaskSlotsPerNode, own.TaskSlotsPerNode) }
-	dedicated, lowPriority = max(own.TargetDedicatedNodes, matching(other.TargetDedicatedNodes)), max(own.TargetLowPriorityNodes, matching(other.TargetLowPriorityNodes))
+	dedicated = max(own.TargetDedicatedNodes, matching(other.TargetDedicatedNodes))
+	lowPriority = max(own.TargetLowPriorityNodes, matching(other.TargetLowPriorityNodes))
 	return max(dedicated, 1-lowPriority), lowPriority
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
-// wantFindings takes one rule's, each as "severity resource" and then a phrase of its message.
+// wantFindings checks the findings of one rule. Each is given as "severity resource" and then a phrase of its message.
 func (w *world) wantFindings(rule string, want ...string) {
 	w.t.Helper()
 	var got []wire.Finding
@@ -34,7 +34,7 @@ func withOutputFile(spec *wire.TaskSpec) {
 	}}
 }
 
-// setStorage gives an account a storage account of its own name, or changes that.
+// setStorage links an account to a storage account of the same name, which it makes or updates.
 func (w *world) setStorage(id wire.AccountID, replication wire.Replication, secondary string) {
 	w.t.Helper()
 	spec := wire.StorageSpec{Name: id.Name, Location: id.Location, Replication: replication, SecondaryLocation: secondary}

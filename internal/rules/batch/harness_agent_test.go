@@ -32,7 +32,7 @@ type modelAgent struct {
 	slow bool
 	// bootError makes boots fail.
 	bootError string
-	// badPackage is the SHA-256 of one that cannot be installed at boot.
+	// badPackage is the SHA-256 of a package that cannot be installed at boot.
 	badPackage string
 	// usage is what each node reports when it is metered.
 	usage agentwire.Usage
@@ -78,7 +78,7 @@ func newModelAgent(session string) *modelAgent {
 	}
 }
 
-// successor finds the nodes that a killed agent left on disk.
+// successor gives the agent that replaces a killed one. It finds the nodes' directories that were left on disk.
 func (a *modelAgent) successor() *modelAgent {
 	next := newModelAgent(a.session + "+")
 	next.started = a.started
@@ -169,7 +169,8 @@ func (a *modelAgent) startRun(spec *agentwire.Run) {
 	if dir := wire.ValuesByName(spec.Dirs)["AZ_BATCH_JOB_PREP_DIR"]; dir != "" {
 		r.unprepared = !n.dirs[dir]
 	}
-	a.started, n.dirs[spec.Dir] = append(a.started, r), true
+	a.started = append(a.started, r)
+	n.dirs[spec.Dir] = true
 	switch spec.Args[0] {
 	case "true":
 		a.end(r, agentwire.RunResult{})

@@ -12,24 +12,24 @@ import (
 
 const theFailover = "pair"
 
-// pairedWorlds is two worlds, as two engines, whose theJob a failover pairs.
+// pairedWorlds is two worlds, standing for two engines, whose jobs named theJob are paired by a failover.
 type pairedWorlds struct {
 	t                tester
 	primary, standby *peer
 	pair             *failover.Pair
 }
 
-// peer plays the peer routes of one world.
+// peer stands in for the routes through which a failover reaches one world.
 type peer struct {
 	*world
 	cutOff bool
-	// copied is up to when its storage has all in the copy.
+	// copied is the time up to which all uploads have reached the storage account's secondary region.
 	copied time.Time
 	// lose, unless nil, decides whether a request or its reply goes missing.
 	lose func() bool
 	// released is what the failover last said, unless a restart or an outage has come since.
 	released bool
-	// sendsWholeSpecs plays an engine of version 0.1.0.
+	// sendsWholeSpecs makes the peer behave like an engine of version 0.1.0.
 	sendsWholeSpecs bool
 }
 
@@ -75,7 +75,7 @@ func (c *pairedWorlds) status() wire.FailoverStatus {
 	return get(c.standby.Failover(theFailover)).FailoverStatus
 }
 
-// rounds makes one a second.
+// rounds runs the failover's rounds, a second apart.
 func (c *pairedWorlds) rounds(count int) {
 	for range count {
 		c.primary.pass(time.Second)
@@ -91,7 +91,8 @@ func (c *pairedWorlds) switchTo(side wire.Side) {
 
 func (c *pairedWorlds) restart(p *peer) {
 	p.released = false
-	if p.restartEngine(); p == c.standby {
+	p.restartEngine()
+	if p == c.standby {
 		c.startRounds()
 	}
 }
@@ -101,7 +102,7 @@ func (c *pairedWorlds) wantActive(side wire.Side) {
 	c.standby.equal("the active side", c.status().Active, side)
 }
 
-// wantTasks is of both sides.
+// wantTasks checks the tasks on both sides.
 func (c *pairedWorlds) wantTasks(want string) {
 	c.t.Helper()
 	c.primary.wantTasks(want)
@@ -121,7 +122,8 @@ func serve[T any](p *peer, call func() (T, error)) (*T, error) {
 		return nil, err
 	}
 	reply, err := call()
-	if p.sync(); p.lose != nil && p.lose() {
+	p.sync()
+	if p.lose != nil && p.lose() {
 		return nil, errNoAnswer
 	}
 	return recoded(&reply), err

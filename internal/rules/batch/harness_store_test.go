@@ -43,7 +43,7 @@ func (m *memoryStore) commit(changes *batch.Changes) error {
 	}
 	for _, task := range changes.Tasks {
 		key := taskKey{task.Job, task.Key}
-		if twin, taken := m.tasks[key]; taken && twin.Serial != task.Serial {
+		if existing, taken := m.tasks[key]; taken && existing.Serial != task.Serial {
 			return fmt.Errorf("two tasks are named %s", task.Key)
 		}
 		m.tasks[key] = task

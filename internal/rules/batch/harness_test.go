@@ -22,7 +22,7 @@ type tester interface {
 	Fatalf(format string, args ...any)
 }
 
-// world plays package engine: it runs a State against a clock, a store and an agent.
+// world stands in for package engine: it runs a State against a clock, a store and an agent.
 // A test calls the State's operations, and hands the error to must or refused.
 type world struct {
 	*batch.State
@@ -66,7 +66,8 @@ func (w *world) refused(err error, code wire.Code) {
 	if !wire.HasCode(err, code) {
 		w.t.Fatalf("got the error %v, want %s", err, code)
 	}
-	if w.Settle(); w.HasChanges() {
+	w.Settle()
+	if w.HasChanges() {
 		w.t.Fatalf("an operation that was refused with %s left changes", code)
 	}
 }
@@ -79,7 +80,8 @@ func (w *world) settle() {
 
 // beginCommit takes the changes so far. Until commit, they are lost if the engine is killed.
 func (w *world) beginCommit() {
-	if w.settle(); w.writing == nil && w.HasChanges() {
+	w.settle()
+	if w.writing == nil && w.HasChanges() {
 		w.writing = w.TakeChanges()
 	}
 }
@@ -124,7 +126,8 @@ func (w *world) sync() {
 	for range 1000 {
 		w.commit()
 		w.deliverCommands(len(w.inbox))
-		if w.agent.work(w.now); len(w.agent.outbox) == 0 {
+		w.agent.work(w.now)
+		if len(w.agent.outbox) == 0 {
 			return
 		}
 		w.deliverReports(len(w.agent.outbox))

@@ -11,7 +11,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// taskHub is a hub's declaration and its managed workers. Its instances are package hub's.
+// taskHub is a task hub's declaration and its managed workers. Package hub keeps its instances.
 type taskHub struct {
 	entity
 	Account  int64        `json:"account"`
@@ -25,27 +25,28 @@ type taskHub struct {
 
 func (s *State) linkHub(a *account, h *taskHub) {
 	h.account = a
-	a.hubs[wire.Fold(h.Spec.Name)], s.hubs[h.Serial] = h, h
+	a.hubs[wire.Fold(h.Spec.Name)] = h
+	s.hubs[h.Serial] = h
 	s.publishHub(h)
 }
 
 func (s *State) publishHub(h *taskHub) {
-	news := wire.HubNews{Account: h.account.Spec.ID(), Serial: h.Serial, Key: h.Key}
+	update := wire.HubNews{Account: h.account.Spec.ID(), Serial: h.Serial, Key: h.Key}
 	if !h.Deleting {
-		news.Spec = new(h.Spec)
+		update.Spec = new(h.Spec)
 	}
 	if location := h.account.Spec.Location; s.regionDown(location) {
-		news.Outage = s.outage(location)
+		update.Outage = s.outage(location)
 	}
-	s.hubUpdates = append(s.hubUpdates, news)
+	s.hubUpdates = append(s.hubUpdates, update)
 	s.staleHubs.add(h)
 }
 
-// TakeHubNews hands over what has become of hubs since the last call.
+// TakeHubNews hands over the changes to hubs since the last call: new settings, outages and deletions.
 func (s *State) TakeHubNews() []wire.HubNews {
-	news := s.hubUpdates
+	updates := s.hubUpdates
 	s.hubUpdates = nil
-	return news
+	return updates
 }
 
 func (s *State) hub(id wire.HubID) (*taskHub, error) {
@@ -86,8 +87,8 @@ func (s *State) AddHub(id wire.AccountID, spec wire.HubSpec, key string) error {
 	if err := a.normalizeHub(&spec); err != nil {
 		return err
 	}
-	if twin := a.hubs[wire.Fold(spec.Name)]; twin != nil {
-		return cmp.Or(twin.checkNotDeleting(), error(wire.Errorf(wire.HubExists, "Task hub %s exists already.", spec.Name).About("name")))
+	if existing := a.hubs[wire.Fold(spec.Name)]; existing != nil {
+		return cmp.Or(existing.checkNotDeleting(), error(wire.Errorf(wire.HubExists, "Task hub %s exists already.", spec.Name).About("name")))
 	}
 	h := &taskHub{entity: entity{Serial: s.nextSerial()}, Account: a.Serial, Spec: spec, Key: key}
 	s.linkHub(a, h)
@@ -95,7 +96,7 @@ func (s *State) AddHub(id wire.AccountID, spec wire.HubSpec, key string) error {
 	return nil
 }
 
-// UpdateHub replaces a hub's settings. Workers whose program or pool has changed make way for new ones.
+// UpdateHub replaces a hub's settings. Workers whose program or pool has changed are replaced.
 func (s *State) UpdateHub(id wire.AccountID, spec wire.HubSpec) error {
 	h, err := s.hub(wire.HubID{Account: id, Name: spec.Name})
 	if err != nil {
@@ -157,7 +158,7 @@ func (s *State) HubIDs(id wire.AccountID) ([]wire.HubID, error) {
 	return pageOf(a.hubs, Page{Size: len(a.hubs)}, func(h *taskHub) wire.HubID { return wire.HubID{Account: id, Name: h.Spec.Name} }), nil
 }
 
-// hubEndpoint is the engine's own address: it tells gRPC from HTTP by the first bytes.
+// hubEndpoint is the engine's own address, since the engine serves gRPC and HTTP on one port.
 func (s *State) hubEndpoint() string {
 	_, address, _ := strings.Cut(s.config.Endpoint, "://")
 	return address
@@ -165,8 +166,8 @@ func (s *State) hubEndpoint() string {
 
 func (s *State) speaksTLS() bool { return strings.HasPrefix(s.config.Endpoint, "https://") }
 
-// workerEnvironment holds the key, so it is added at each start and never stored with the task.
-// The run's number after the key tells the hub which worker a stream is.
+// workerEnvironment gives a worker's variables. They hold the hub's key, so they are added at each start and never stored with the task.
+// The run's number follows the key, and tells the hub which worker a stream belongs to.
 func (s *State) workerEnvironment(h *taskHub, run int64) []wire.NameValue {
 	return []wire.NameValue{
 		{Name: wire.HubEndpointVariable, Value: s.hubEndpoint()},

@@ -13,7 +13,7 @@ import (
 const (
 	// workerGrace is how long a worker has between SIGTERM and SIGKILL.
 	workerGrace = wire.Duration(20 * time.Second)
-	// A worker that ends unasked is started again after a pause that doubles, until one has lasted for steadyUptime.
+	// A worker that crashes is restarted after a backoff that doubles, until a worker has lasted for steadyUptime.
 	minRestartBackoff = 500 * time.Millisecond
 	maxRestartBackoff = time.Minute
 	steadyUptime      = time.Minute
@@ -23,7 +23,7 @@ const (
 	workerRetired    = "Its hub no longer needed it."
 )
 
-// workerScale is a hub's managed workers. They are tasks of a job that the hub keeps.
+// workerScale is the state of a hub's managed workers, which are the tasks of a job that the hub owns.
 type workerScale struct {
 	Target       int                  `json:"target"`
 	Decisions    []wire.ScaleDecision `json:"decisions,omitempty"`
@@ -35,13 +35,14 @@ type workerScale struct {
 	RetryAt time.Time `json:"retryAt,omitzero"`
 }
 
-// jobName holds a colon, so that it is no user's.
+// jobName names the workers' job. It holds a colon, which no user's job name can.
 func (h *taskHub) jobName() string { return h.Spec.Name + ":workers" }
 func (h *taskHub) job() *job       { return h.account.jobs[wire.Fold(h.jobName())] }
 
 func workerSpec(workers *wire.HubWorkers) wire.TaskSpec {
 	spec := wire.NewTaskSpec()
-	spec.Program, spec.Constraints.MaxTaskRetryCount = workers.Program, new(0)
+	spec.Program = workers.Program
+	spec.Constraints.MaxTaskRetryCount = new(0)
 	return spec
 }
 
@@ -89,9 +90,12 @@ func (s *State) ensureWorkerJob(h *taskHub) *job {
 	j, pool := h.job(), h.Spec.Workers.PoolID
 	if j == nil {
 		spec := wire.NewJobSpec()
-		spec.ID, spec.PoolInfo.PoolID, spec.Constraints.MaxWallClockTime = h.jobName(), pool, new(wire.Unlimited)
+		spec.ID = h.jobName()
+		spec.PoolInfo.PoolID = pool
+		spec.Constraints.MaxWallClockTime = new(wire.Unlimited)
 		s.addJob(h.account, spec, nil)
-		j, h.Ended = h.job(), nil
+		j = h.job()
+		h.Ended = nil
 		j.Hub, j.hub = h.Serial, h
 		s.save(h)
 	} else if j.Spec.PoolInfo.PoolID != pool {
@@ -122,7 +126,8 @@ func (s *State) reconcileWorkers(h *taskHub, j *job) {
 	for missing := h.Target - len(staying); missing > 0; {
 		h.WorkersAdded++
 		spec := workerSpec(h.Spec.Workers)
-		if spec.ID = fmt.Sprint("worker-", h.WorkersAdded); !j.hasTask(spec.ID) {
+		spec.ID = fmt.Sprint("worker-", h.WorkersAdded)
+		if !j.hasTask(spec.ID) {
 			s.addTask(j, declaration{spec: spec}, 0)
 			missing--
 		}
@@ -130,7 +135,7 @@ func (s *State) reconcileWorkers(h *taskHub, j *job) {
 	}
 }
 
-// retireWorker has a running worker take no more work. The hub dismisses it once it holds none.
+// retireWorker deletes a queued worker, and has a running one take no more work. The hub dismisses that once it is idle.
 func (s *State) retireWorker(t *task) {
 	if t.State == wire.TaskActive {
 		s.deleteTask(t)
@@ -141,7 +146,7 @@ func (s *State) retireWorker(t *task) {
 	}
 }
 
-// workerEnded runs before the task's output is handed over to be saved.
+// workerEnded records a worker's end, as a crash unless it was retiring. It reads the task's output, so it must run before TakeChanges.
 func (s *State) workerEnded(h *taskHub, t *task) {
 	if !t.Retiring {
 		if t.Execution.EndTime.Sub(t.Execution.StartTime) >= steadyUptime {
@@ -158,7 +163,8 @@ func (s *State) workerEnded(h *taskHub, t *task) {
 		h.RetryAt = s.now.Add(min(minRestartBackoff<<min(h.Crashes, 10), maxRestartBackoff))
 		h.Crashes++
 	}
-	if h.Ended = append(h.Ended, t.Spec.ID); len(h.Ended) > endedWorkersKept {
+	h.Ended = append(h.Ended, t.Spec.ID)
+	if len(h.Ended) > endedWorkersKept {
 		if oldest, err := s.taskOf(t.job, h.Ended[0]); err == nil {
 			s.deleteTask(oldest)
 		}
@@ -171,7 +177,8 @@ func (s *State) workerEnded(h *taskHub, t *task) {
 func (s *State) ScaleWorkers(hub int64, target int, reason string) {
 	if h := s.hubs[hub]; h != nil && h.Target != target {
 		decision := wire.ScaleDecision{At: s.now, From: h.Target, To: target, Reason: reason}
-		h.Target, h.Decisions = target, slices.Concat(h.Decisions[max(0, len(h.Decisions)-decisionsKept+1):], []wire.ScaleDecision{decision})
+		h.Target = target
+		h.Decisions = slices.Concat(h.Decisions[max(0, len(h.Decisions)-decisionsKept+1):], []wire.ScaleDecision{decision})
 		s.save(h)
 		s.staleHubs.add(h)
 	}
@@ -191,14 +198,14 @@ func (s *State) Workers(hub int64) (target int, running []wire.ManagedWorker) {
 	return h.Target, running
 }
 
-// DismissWorker stops a worker. With a complaint, that counts as a crash.
+// DismissWorker stops a worker. A complaint, if given, is recorded as the reason of the crash.
 func (s *State) DismissWorker(run int64, complaint string) {
 	if s.Current(run) {
 		s.terminateRunning(s.attempts[run], cmp.Or(complaint, workerRetired))
 	}
 }
 
-// WorkerServed notes that a worker has done work, so that earlier crashes are no longer in a row.
+// WorkerServed records that a worker has done work, which resets the count of consecutive crashes.
 func (s *State) WorkerServed(hub int64) {
 	if h := s.hubs[hub]; h != nil && h.Crashes > 0 {
 		h.Crashes = 0
@@ -209,7 +216,9 @@ func (s *State) WorkerServed(hub int64) {
 func (h *taskHub) workerScaleView() wire.WorkerScale {
 	view := wire.WorkerScale{Target: h.Target, Crashes: h.Crashes, Failure: h.Failure, Decisions: append([]wire.ScaleDecision{}, h.Decisions...)}
 	if j := h.job(); j != nil {
-		view.Job, view.Running, view.Obstacle = j.Spec.ID, j.counts.Running, explain(j).jobObstacle()
+		view.Job = j.Spec.ID
+		view.Running = j.counts.Running
+		view.Obstacle = explain(j).jobObstacle()
 	}
 	return view
 }

@@ -19,7 +19,7 @@ func serving(line string) hubOption {
 func onPool(name string) hubOption { return func(spec *wire.HubSpec) { spec.Workers.PoolID = name } }
 func noWorkers(spec *wire.HubSpec) { spec.Workers = nil }
 
-// hubWorld has theHub with so many workers, and thePool with one node of four slots.
+// hubWorld has theHub with the given number of workers, and thePool with one node of four slots.
 func hubWorld(t tester, workers int, options ...hubOption) *world {
 	t.Helper()
 	w := newWorld(t)
@@ -29,7 +29,7 @@ func hubWorld(t tester, workers int, options ...hubOption) *world {
 	return w
 }
 
-// hub gives the serial 0 while there is none.
+// hub gives theHub and its serial, which is 0 while it does not exist.
 func (w *world) hub() (wire.Hub, int64) {
 	view, serial, _ := w.Hub(theHub)
 	return view, serial
@@ -57,7 +57,7 @@ func (w *world) scaleWorkers(target int) {
 	w.sync()
 }
 
-// dismissRetiring does what a hub does once such workers hold nothing.
+// dismissRetiring stops the retiring workers, as a hub does once they are idle.
 func (w *world) dismissRetiring() {
 	for _, worker := range w.managedWorkers() {
 		if worker.Retiring {

@@ -8,7 +8,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// Why a job ended, unless the caller says.
+// The terminate reasons of a job whose caller gives none.
 const (
 	userTerminate      = "UserTerminate"
 	allTasksComplete   = "AllTasksComplete"
@@ -30,9 +30,9 @@ type job struct {
 	Spec            wire.JobSpec `json:"spec"`
 	Ended           time.Time    `json:"ended,omitzero"`
 	TerminateReason string       `json:"terminateReason,omitempty"`
-	// Schedule is the serial of the one that made it, or 0.
+	// Schedule is the serial of the schedule that made the job, or 0.
 	Schedule int64 `json:"schedule,omitempty"`
-	// Hub is the serial of the one whose workers it holds, or 0.
+	// Hub is the serial of the hub whose workers the job holds, or 0.
 	Hub             int64             `json:"hub,omitempty"`
 	AutoPool        string            `json:"autoPool,omitempty"`
 	SchedulingError *wire.FailureInfo `json:"schedulingError,omitempty"`
@@ -42,15 +42,15 @@ type job struct {
 	account  *account
 	schedule *schedule
 	hub      *taskHub
-	// preparations is by node, and runningChores counts their preparations and releases that run.
+	// preparations is keyed by node id. runningPrepsOrReleases counts their preparation and release tasks that are running.
 	preparations           map[string]*preparation
 	runningPrepsOrReleases int
-	// indexedPoolKey is its key in its account's jobsByPool.
+	// indexedPoolKey is the key under which the account's jobsByPool lists the job.
 	indexedPoolKey string
-	// deferredPurges holds the purges that are not due, by name, and purging counts those that are.
+	// deferredPurges holds, by task or array name, the purges that are not due. purging counts those that are.
 	deferredPurges map[string][]*purge
 	purging        int
-	// tasks holds the unfinished ones that are not parked, and completed ones until they are committed.
+	// tasks holds the unfinished tasks that are not offloaded, and completed ones until they are committed.
 	tasks     map[string]*task
 	offloaded map[string]*taskSummary
 	completed map[string]outcome
@@ -58,7 +58,7 @@ type job struct {
 	ready     readyQueue
 
 	dependencies map[string]*dependency
-	// prerequisites gives the serial of the task that each was made for.
+	// prerequisites maps each set of prerequisites to the serial of the task that it was made for.
 	prerequisites   map[*prerequisites]int64
 	diagnosis       *diagnosis
 	diagnosisExpiry entity
@@ -69,14 +69,14 @@ type job struct {
 	templates      map[int64]*template
 	templatesBySum map[templateSum]*template
 	contents       map[string]*contentUse
-	// deletions holds, by name, those that the other job of a pair has yet to merge.
+	// deletions holds, by name, the deletions that the other job of a pair has yet to merge.
 	deletions map[string]*deletion
 
 	counts, slotCounts wire.TaskCounts
 	tolerated          int
 	// queued is the job's entry in its pool's queue, or zero.
 	queued queueEntry
-	// lastStart is when the job last started a task, so that equals take turns.
+	// lastStart is the run that the job last started, so that jobs of equal priority take turns.
 	lastStart int64
 }
 
@@ -142,9 +142,9 @@ func (s *State) AddJob(id wire.AccountID, spec wire.JobSpec) error {
 	if err = cmp.Or(err, validate.NormalizeJob(&spec).First()); err != nil {
 		return err
 	}
-	if twin := a.jobs[wire.Fold(spec.ID)]; twin != nil {
-		if twin.State == wire.JobDeleting {
-			return twin.checkNotEnded()
+	if existing := a.jobs[wire.Fold(spec.ID)]; existing != nil {
+		if existing.State == wire.JobDeleting {
+			return existing.checkNotEnded()
 		}
 		return wire.Errorf(wire.JobExists, "Job %s exists already.", spec.ID).About("id")
 	}
@@ -158,13 +158,14 @@ func (s *State) AddJob(id wire.AccountID, spec wire.JobSpec) error {
 	return nil
 }
 
-func (s *State) addJob(a *account, spec wire.JobSpec, maker *schedule) {
-	j := &job{entity: entity{Serial: s.nextSerial()}, Stamp: s.newStamp(), Account: a.Serial, Spec: spec, schedule: maker}
-	if maker != nil {
-		j.Schedule = maker.Serial
+func (s *State) addJob(a *account, spec wire.JobSpec, from *schedule) {
+	j := &job{entity: entity{Serial: s.nextSerial()}, Stamp: s.newStamp(), Account: a.Serial, Spec: spec, schedule: from}
+	if from != nil {
+		j.Schedule = from.Serial
 	}
 	s.linkJob(a, j)
-	if j.Spec.Declared.Disabled = false; spec.Declared.Disabled {
+	j.Spec.Declared.Disabled = false // It only picks the first state.
+	if spec.Declared.Disabled {
 		s.setJobState(j, wire.JobDisabled)
 	} else {
 		s.setJobState(j, wire.JobActive)
@@ -176,7 +177,7 @@ func (s *State) addJob(a *account, spec wire.JobSpec, maker *schedule) {
 	s.makeAutoPool(j)
 }
 
-// DisableJob starts no more of a job's tasks, and deals with the running ones.
+// DisableJob stops a job from starting tasks. Its running tasks are requeued, terminated or left to finish, as handling says.
 func (s *State) DisableJob(id wire.JobID, handling wire.TaskHandling) error {
 	p := validate.NormalizeDisableTasks(&handling)
 	j, err := s.writableJob(id)
@@ -204,7 +205,7 @@ func (s *State) disableJob(j *job, handling wire.TaskHandling) {
 	}
 }
 
-// EnableJob lets a job start tasks again. It also calls off a disabling that is under way.
+// EnableJob lets a job start tasks again, even if it is still being disabled.
 func (s *State) EnableJob(id wire.JobID) error {
 	j, err := s.writableJob(id)
 	if err == nil && j.State.Disabled() {
@@ -223,7 +224,8 @@ func (s *State) TerminateJob(id wire.JobID, reason string) error {
 }
 
 func (s *State) terminateJob(j *job, reason string) {
-	if j.TerminateReason = reason; j.Pair != nil {
+	j.TerminateReason = reason
+	if j.Pair != nil {
 		j.Pair.EndedActive = j.Pair.released
 	}
 	s.setJobState(j, wire.JobTerminating)
@@ -271,7 +273,7 @@ func (s *State) watchJobLimit(j *job) {
 	}
 }
 
-// settleJob ends a job's passing states, and keeps its place in its pool's queue current.
+// settleJob moves a job out of its transitional states, and updates its place in its pool's queue.
 func (s *State) settleJob(j *job) {
 	if j.gone {
 		return
@@ -281,7 +283,8 @@ func (s *State) settleJob(j *job) {
 	}
 	s.updateQueueEntry(j)
 	idle := len(j.running) == 0
-	if delete(s.releasing, j.Serial); idle && j.State.Ended() && !s.runJobRelease(j) {
+	delete(s.releasing, j.Serial)
+	if idle && j.State.Ended() && !s.runJobRelease(j) {
 		s.releasing[j.Serial] = j
 		return
 	}
@@ -303,7 +306,7 @@ func (s *State) settleJob(j *job) {
 	}
 }
 
-// endLifetime lets go of what waits for a job to be over.
+// endLifetime deletes an ended job's auto pool, and lets its schedule make the next job.
 func (s *State) endLifetime(j *job) {
 	if j.AutoPool != "" {
 		s.dropAutoPools(j.account, j.Serial)
@@ -316,8 +319,8 @@ func (s *State) endLifetime(j *job) {
 func (s *State) eraseJob(j *job) {
 	s.endLifetime(j)
 	s.dropPurges(j)
-	for _, v := range inOrder(j.preparations) {
-		s.dropPreparation(v)
+	for _, prep := range inOrder(j.preparations) {
+		s.dropPreparation(prep)
 	}
 	if j.schedule != nil {
 		delete(j.schedule.jobs, wire.Fold(j.Spec.ID))
@@ -325,7 +328,8 @@ func (s *State) eraseJob(j *job) {
 	for _, t := range j.tasks {
 		s.clearTimer(&t.entity)
 	}
-	s.queued, s.offloaded = s.queued-j.counts.Active, s.offloaded-len(j.offloaded)
+	s.queued = s.queued - j.counts.Active
+	s.offloaded = s.offloaded - len(j.offloaded)
 	eraseAll(s, j.arrays)
 	eraseAll(s, j.templates)
 	eraseAll(s, j.contents)
@@ -338,7 +342,7 @@ func (s *State) eraseJob(j *job) {
 	s.staleAccounts.add(j.account)
 }
 
-// checkJob says what the account lacks for a job.
+// checkJob checks that the account has the storage and the authentication mode that a job needs.
 func (a *account) checkJob(spec *wire.JobSpec) error {
 	if manager := spec.JobManagerTask; manager != nil {
 		if err := a.checkTask(new(manager.Task())); err != nil {
@@ -348,10 +352,10 @@ func (a *account) checkJob(spec *wire.JobSpec) error {
 	return a.checkStorageLinked(wire.ReadsStorage(wire.JobInputs(spec)))
 }
 
-// poolName is the job's pool, given or made for it.
+// poolName is the id of the job's pool, or of its auto pool.
 func (j *job) poolName() string { return cmp.Or(j.Spec.PoolInfo.PoolID, j.AutoPool) }
 
-// indexByPool moves the job among its account's jobsByPool. With no key, it takes it out.
+// indexByPool lists the job under a key of its account's jobsByPool. The empty key removes it.
 func (j *job) indexByPool(poolKey string) {
 	byPool := j.account.jobsByPool
 	if j.indexedPoolKey == poolKey || j.gone {
@@ -371,7 +375,7 @@ func (j *job) indexByPool(poolKey string) {
 	byPool[poolKey][j] = true
 }
 
-// managerIn is the job's manager task while that is in the given state.
+// managerIn gives the job manager task if it is in the given state, or nil.
 func (j *job) managerIn(state wire.TaskState) *task {
 	if manager := j.Spec.JobManagerTask; manager != nil {
 		if t := j.tasks[wire.Fold(manager.ID)]; t != nil && t.Manager && t.State == state {

@@ -9,7 +9,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// makeAutoPool ends the job if its pool cannot be made.
+// makeAutoPool makes the job's auto pool, if it asks for one, and terminates the job if that fails.
 func (s *State) makeAutoPool(j *job) {
 	auto, owner := j.Spec.PoolInfo.AutoPool, j.Serial
 	if auto == nil {
@@ -48,7 +48,7 @@ func (a *account) unindexAutoPool(p *pool) {
 	}
 }
 
-// dropAutoPools deletes the pools whose lifetime is that of a job or a schedule.
+// dropAutoPools deletes the auto pools that end with the job or the schedule of the given serial.
 func (s *State) dropAutoPools(a *account, owner int64) {
 	for _, p := range a.autoPools[owner] {
 		if p.State != wire.PoolDeleting {

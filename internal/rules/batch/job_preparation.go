@@ -10,175 +10,178 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// preparation is a job's preparation and release on one node. Neither takes a slot.
+// preparation is the record of a job's preparation task and release task on one node. Neither takes a slot.
 type preparation struct {
 	entity
 	Job         int64          `json:"job"`
 	Node        string         `json:"node"`
 	Preparation prepOrRelease  `json:"preparation"`
 	Release     *prepOrRelease `json:"release,omitempty"`
-	// Stale has the preparation run again before the job's next task.
+	// Stale means that the preparation task must run again before the job's next task.
 	Stale bool `json:"stale,omitempty"`
 
 	job  *job
 	node *node
 }
 
-// prepOrRelease is how a preparation or a release is going.
+// prepOrRelease is the execution of a job preparation task or a job release task.
 type prepOrRelease struct {
 	wire.Execution
-	// Run is 0 once it has completed.
+	// Run is 0 once the task has completed.
 	Run int64 `json:"run,omitempty"`
-	// Began is when its time limit began to run.
+	// Began is when the time limit began to run. Retries do not reset it.
 	Began  time.Time `json:"began"`
 	Stderr string    `json:"stderr,omitempty"`
-	// Termination says why it has been told to stop.
+	// Termination says why the task has been told to stop.
 	Termination string `json:"termination,omitempty"`
 }
 
-// prepOrReleaseSpec is what a chore runs.
+// prepOrReleaseSpec is what a job preparation task and a job release task have in common.
 type prepOrReleaseSpec struct {
 	id      string
 	program *wire.Program
 	limits  wire.TaskConstraints
 }
 
-func (v *preparation) current() *prepOrRelease { return cmp.Or(v.Release, &v.Preparation) }
+func (prep *preparation) current() *prepOrRelease { return cmp.Or(prep.Release, &prep.Preparation) }
 
-func (v *preparation) spec() prepOrReleaseSpec {
-	if v.Release == nil {
-		task := v.job.Spec.JobPreparationTask
+func (prep *preparation) spec() prepOrReleaseSpec {
+	if prep.Release == nil {
+		task := prep.job.Spec.JobPreparationTask
 		limits := task.Constraints.Constraints()
-		limits.MaxTaskRetryCount = cmp.Or(limits.MaxTaskRetryCount, &v.job.Spec.Constraints.MaxTaskRetryCount)
+		limits.MaxTaskRetryCount = cmp.Or(limits.MaxTaskRetryCount, &prep.job.Spec.Constraints.MaxTaskRetryCount)
 		return prepOrReleaseSpec{task.ID, &task.Program, limits}
 	}
-	task := v.job.Spec.JobReleaseTask
+	task := prep.job.Spec.JobReleaseTask
 	limits := wire.Limits{MaxWallClockTime: cmp.Or(task.MaxWallClockTime, new(wire.LongestRelease)), RetentionTime: task.RetentionTime, MaxTaskRetryCount: new(0)}
 	return prepOrReleaseSpec{task.ID, &task.Program, limits.Constraints()}
 }
 
-// blocksTasks reports whether the job's tasks must keep off the node.
-func (v *preparation) blocksTasks() bool {
-	return !v.Stale && v.Preparation.Result == wire.Failure && wire.UnlessFalse(v.job.Spec.JobPreparationTask.WaitForSuccess)
+// blocksTasks reports whether a failed preparation task keeps the job's tasks off the node.
+func (prep *preparation) blocksTasks() bool {
+	return !prep.Stale && prep.Preparation.Result == wire.Failure && wire.UnlessFalse(prep.job.Spec.JobPreparationTask.WaitForSuccess)
 }
 
-func (s *State) linkPreparation(j *job, v *preparation) {
-	v.job, v.node = j, s.nodes[v.Node]
-	j.preparations[v.Node], v.node.preparations[j.Serial] = v, v
-	if v.current().Run != 0 {
-		s.watchPrepOrRelease(v)
+func (s *State) linkPreparation(j *job, prep *preparation) {
+	prep.job, prep.node = j, s.nodes[prep.Node]
+	j.preparations[prep.Node] = prep
+	prep.node.preparations[j.Serial] = prep
+	if prep.current().Run != 0 {
+		s.watchPrepOrRelease(prep)
 	}
 }
 
-func (s *State) dropPreparation(v *preparation) {
-	s.unwatchPrepOrRelease(v)
-	delete(v.job.preparations, v.Node)
-	delete(v.node.preparations, v.Job)
-	s.erase(v)
-	s.staleJobs.add(v.job)
+func (s *State) dropPreparation(prep *preparation) {
+	s.unwatchPrepOrRelease(prep)
+	delete(prep.job.preparations, prep.Node)
+	delete(prep.node.preparations, prep.Job)
+	s.erase(prep)
+	s.staleJobs.add(prep.job)
 }
 
 // ensurePrepared starts the job's preparation on a node unless it has run there, and reports whether tasks may start.
 func (s *State) ensurePrepared(j *job, n *node) bool {
-	task, v := j.Spec.JobPreparationTask, n.preparations[j.Serial]
+	task, prep := j.Spec.JobPreparationTask, n.preparations[j.Serial]
 	if task == nil {
 		return true
 	}
-	if v == nil {
-		v = &preparation{entity: entity{Serial: s.nextSerial()}, Job: j.Serial, Node: n.ID, Stale: true}
-		s.linkPreparation(j, v)
+	if prep == nil {
+		prep = &preparation{entity: entity{Serial: s.nextSerial()}, Job: j.Serial, Node: n.ID, Stale: true}
+		s.linkPreparation(j, prep)
 	}
-	if v.Stale {
-		v.Stale, v.Preparation = false, prepOrRelease{Began: s.now}
-		s.beginPrepOrRelease(v)
+	if prep.Stale {
+		prep.Stale = false
+		prep.Preparation = prepOrRelease{Began: s.now}
+		s.beginPrepOrRelease(prep)
 	}
-	return v.Preparation.Result == wire.Success || !wire.UnlessFalse(task.WaitForSuccess)
+	return prep.Preparation.Result == wire.Success || !wire.UnlessFalse(task.WaitForSuccess)
 }
 
-func (s *State) beginPrepOrRelease(v *preparation) {
-	v.current().Run, v.current().StartTime = s.nextSerial(), s.now
-	s.save(v)
-	s.watchPrepOrRelease(v)
-	s.sendPrepOrRelease(v)
+func (s *State) beginPrepOrRelease(prep *preparation) {
+	prep.current().Run = s.nextSerial()
+	prep.current().StartTime = s.now
+	s.save(prep)
+	s.watchPrepOrRelease(prep)
+	s.sendPrepOrRelease(prep)
 }
 
-func (s *State) watchPrepOrRelease(v *preparation) {
-	s.prepOrReleaseRuns[v.current().Run] = v
-	v.job.runningPrepsOrReleases++
-	if limit := v.spec().limits.MaxWallClockTime; limit != wire.Unlimited {
-		s.setTimer(&v.entity, limit.After(v.current().Began), func() { s.stopPrepOrRelease(v, timeLimitReached(limit)) })
+func (s *State) watchPrepOrRelease(prep *preparation) {
+	s.prepOrReleaseRuns[prep.current().Run] = prep
+	prep.job.runningPrepsOrReleases++
+	if limit := prep.spec().limits.MaxWallClockTime; limit != wire.Unlimited {
+		s.setTimer(&prep.entity, limit.After(prep.current().Began), func() { s.stopPrepOrRelease(prep, timeLimitReached(limit)) })
 	}
 }
 
-func (s *State) unwatchPrepOrRelease(v *preparation) {
-	if run := v.current().Run; s.prepOrReleaseRuns[run] != nil {
+func (s *State) unwatchPrepOrRelease(prep *preparation) {
+	if run := prep.current().Run; s.prepOrReleaseRuns[run] != nil {
 		delete(s.prepOrReleaseRuns, run)
-		v.job.runningPrepsOrReleases--
+		prep.job.runningPrepsOrReleases--
 	}
 }
 
-func (s *State) stopPrepOrRelease(v *preparation, why string) {
-	if running := v.current(); running.Run != 0 && running.Termination == "" {
+func (s *State) stopPrepOrRelease(prep *preparation, why string) {
+	if running := prep.current(); running.Run != 0 && running.Termination == "" {
 		running.Termination = why
-		s.save(v)
-		s.sendToNode(v.node, agentwire.Command{Stop: running.Run})
+		s.save(prep)
+		s.sendToNode(prep.node, agentwire.Command{Stop: running.Run})
 	}
 }
 
-func (s *State) resumePrepOrRelease(v *preparation, held map[int64]bool) {
-	switch running := v.current(); {
+func (s *State) resumePrepOrRelease(prep *preparation, agentRuns map[int64]bool) {
+	switch running := prep.current(); {
 	case running.Run == 0:
-	case running.Termination == "" && !held[running.Run]:
-		s.sendPrepOrRelease(v)
-	case running.Termination != "" && held[running.Run]:
-		s.sendToNode(v.node, agentwire.Command{Stop: running.Run})
+	case running.Termination == "" && !agentRuns[running.Run]:
+		s.sendPrepOrRelease(prep)
+	case running.Termination != "" && agentRuns[running.Run]:
+		s.sendToNode(prep.node, agentwire.Command{Stop: running.Run})
 	case running.Termination != "":
-		s.finishPrepOrRelease(v, &agentwire.RunResult{Stopped: true})
+		s.finishPrepOrRelease(prep, &agentwire.RunResult{Stopped: true})
 	}
 }
 
-func (s *State) finishPrepOrRelease(v *preparation, result *agentwire.RunResult) {
-	ended := v.current()
-	s.unwatchPrepOrRelease(v)
-	s.clearTimer(&v.entity)
+func (s *State) finishPrepOrRelease(prep *preparation, result *agentwire.RunResult) {
+	ended := prep.current()
+	s.unwatchPrepOrRelease(prep)
+	s.clearTimer(&prep.entity)
 	ended.Run = 0
-	s.save(v)
-	// Settling an ending job looks at all its visits, and it cannot end before the last release has.
-	if v.Release == nil || result.Stopped || v.job.runningPrepsOrReleases == 0 {
-		s.staleJobs.add(v.job)
+	s.save(prep)
+	// Settling an ending job walks all its preparations, and it cannot end before its last release task has. So only that one marks it stale.
+	if prep.Release == nil || result.Stopped || prep.job.runningPrepsOrReleases == 0 {
+		s.staleJobs.add(prep.job)
 	}
 	switch {
 	case result.Stopped && ended.Termination == "":
-		s.interruptPrepOrRelease(v)
+		s.interruptPrepOrRelease(prep)
 		return
 	case result.Stopped:
 		result = &agentwire.RunResult{Failure: terminationFailure(ended.Termination)}
-	case ended.Termination == "" && shouldRetry(result, ended.RetryCount, *v.spec().limits.MaxTaskRetryCount):
+	case ended.Termination == "" && shouldRetry(result, ended.RetryCount, *prep.spec().limits.MaxTaskRetryCount):
 		ended.RetryCount++
 		ended.LastRetryTime = s.now
-		s.beginPrepOrRelease(v)
+		s.beginPrepOrRelease(prep)
 		return
 	}
 	recordResult(&ended.Execution, result, s.now)
 	ended.Stderr = stderrOfFailure(&ended.Execution, result)
-	s.resumeHeldAttempts(v)
+	s.resumeHeldAttempts(prep)
 }
 
-// interruptPrepOrRelease has a chore that its node did not let finish run again when it is next needed.
-func (s *State) interruptPrepOrRelease(v *preparation) {
-	if v.Release != nil {
-		v.Release = nil
+// interruptPrepOrRelease handles a task that its node did not let finish: it runs again when it is next needed.
+func (s *State) interruptPrepOrRelease(prep *preparation) {
+	if prep.Release != nil {
+		prep.Release = nil
 		return
 	}
-	v.Stale = true
-	s.resumeHeldAttempts(v)
+	prep.Stale = true
+	s.resumeHeldAttempts(prep)
 }
 
-func (s *State) resumeHeldAttempts(v *preparation) {
-	for _, t := range inOrder(v.node.running) {
+func (s *State) resumeHeldAttempts(prep *preparation) {
+	for _, t := range inOrder(prep.node.running) {
 		switch {
-		case t.job != v.job || t.Attempt == nil || !t.Attempt.Held:
-		case v.Stale || v.blocksTasks():
+		case t.job != prep.job || t.Attempt == nil || !t.Attempt.Held:
+		case prep.Stale || prep.blocksTasks():
 			s.requeueRunning(t)
 		default:
 			s.advanceAttempt(t)
@@ -186,49 +189,49 @@ func (s *State) resumeHeldAttempts(v *preparation) {
 	}
 }
 
-// resetPreparations notes what a new boot does to the preparations of a node.
+// resetPreparations updates a node's preparations for a new boot: they are dropped if it is wiped, and otherwise rerun where needed.
 func (s *State) resetPreparations(n *node) {
-	for _, v := range inOrder(n.preparations) {
-		if v.current().Run != 0 {
-			s.finishPrepOrRelease(v, &agentwire.RunResult{Stopped: true})
+	for _, prep := range inOrder(n.preparations) {
+		if prep.current().Run != 0 {
+			s.finishPrepOrRelease(prep, &agentwire.RunResult{Stopped: true})
 		}
-		rerun := v.Preparation.Result != wire.Success || wire.UnlessFalse(v.job.Spec.JobPreparationTask.RerunOnNodeRebootAfterSuccess)
+		rerun := prep.Preparation.Result != wire.Success || wire.UnlessFalse(prep.job.Spec.JobPreparationTask.RerunOnNodeRebootAfterSuccess)
 		if n.Wipe {
-			s.dropPreparation(v)
+			s.dropPreparation(prep)
 		} else if rerun {
-			v.Stale = true
-			s.save(v)
-			s.staleJobs.add(v.job)
+			prep.Stale = true
+			s.save(prep)
+			s.staleJobs.add(prep.job)
 		}
 	}
 }
 
-// runJobRelease runs an ending job's release task wherever it was prepared, and
-// reports whether that is over. It waits for a node that boots, and for none that is out of service.
+// runJobRelease runs an ending job's release task on each prepared node, and reports whether all have finished.
+// It waits for a node that is booting, but not for one that is lost, preempted or unusable.
 func (s *State) runJobRelease(j *job) bool {
-	over := true
-	for _, v := range inOrder(j.preparations) {
-		n := v.node
-		if v.Release == nil {
-			s.stopPrepOrRelease(v, "Its job ended.")
+	finished := true
+	for _, prep := range inOrder(j.preparations) {
+		n := prep.node
+		if prep.Release == nil {
+			s.stopPrepOrRelease(prep, "Its job ended.")
 		}
 		switch {
 		case n.Lost || n.Preempted || n.State == wire.NodeUnusable:
-			if v.current().Run != 0 {
-				s.stopPrepOrRelease(v, "Its node was lost.")
-				s.finishPrepOrRelease(v, &agentwire.RunResult{Stopped: true})
+			if prep.current().Run != 0 {
+				s.stopPrepOrRelease(prep, "Its node was lost.")
+				s.finishPrepOrRelease(prep, &agentwire.RunResult{Stopped: true})
 			}
 			continue
-		case v.current().Run != 0:
-		case v.Release != nil || j.Spec.JobReleaseTask == nil || !j.Ended.IsZero():
+		case prep.current().Run != 0:
+		case prep.Release != nil || j.Spec.JobReleaseTask == nil || !j.Ended.IsZero():
 			continue
 		case !n.booting() && !s.suspended:
-			v.Release = &prepOrRelease{Began: s.now}
-			s.beginPrepOrRelease(v)
+			prep.Release = &prepOrRelease{Began: s.now}
+			s.beginPrepOrRelease(prep)
 		}
-		over = false
+		finished = false
 	}
-	return over
+	return finished
 }
 
 // retainPreparations starts the retention time of the preparation's directories.
@@ -248,8 +251,8 @@ func (s *State) Preparations(id wire.JobID, page Page) ([]wire.Preparation, erro
 	if j.Spec.JobPreparationTask == nil {
 		return nil, wire.Errorf(wire.JobPreparationTaskNotSpecified, "Job %s has no preparation task.", j.Spec.ID)
 	}
-	return pageOf(j.preparations, page, func(v *preparation) wire.Preparation {
-		view := wire.Preparation{PoolID: v.node.pool.Spec.ID, NodeID: v.Node, NodeURL: s.nodeURL(v.node.pool.Spec.ID, v.Node)}
+	return pageOf(j.preparations, page, func(prep *preparation) wire.Preparation {
+		view := wire.Preparation{PoolID: prep.node.pool.Spec.ID, NodeID: prep.Node, NodeURL: s.nodeURL(prep.node.pool.Spec.ID, prep.Node)}
 		info := func(c *prepOrRelease, name string) *wire.ChoreInfo {
 			state := wire.TaskComplete
 			if c.Run != 0 {
@@ -257,26 +260,27 @@ func (s *State) Preparations(id wire.JobID, page Page) ([]wire.Preparation, erro
 			}
 			return &wire.ChoreInfo{State: state, Execution: c.Execution, TaskRootDirectory: j.taskDir(name), TaskRootDirectoryURL: view.NodeURL + "/files/" + j.taskDir(name)}
 		}
-		if view.Preparation = info(&v.Preparation, j.Spec.JobPreparationTask.ID); v.Release != nil {
-			view.Release = info(v.Release, j.Spec.JobReleaseTask.ID)
+		view.Preparation = info(&prep.Preparation, j.Spec.JobPreparationTask.ID)
+		if prep.Release != nil {
+			view.Release = info(prep.Release, j.Spec.JobReleaseTask.ID)
 		}
 		return view
 	}), nil
 }
 
-// preparationFailedEverywhere gives a failed preparation if each node that is usable, or may become so, has had one.
-func (j *job) preparationFailedEverywhere(p *pool) (barred *preparation) {
+// preparationFailedEverywhere gives one failed preparation if every node that is usable, or may become so, has one. Otherwise it is nil.
+func (j *job) preparationFailedEverywhere(p *pool) (failed *preparation) {
 	if len(j.preparations) == 0 {
 		return nil
 	}
 	for _, n := range p.nodes {
-		v := j.preparations[n.ID]
-		switch bars := v != nil && v.blocksTasks(); {
-		case bars && (barred == nil || v.Node < barred.Node):
-			barred = v
-		case !bars && (n.usable() || n.visibleState().Starting() || n.Lost || n.Preempted):
+		prep := j.preparations[n.ID]
+		switch blocks := prep != nil && prep.blocksTasks(); {
+		case blocks && (failed == nil || prep.Node < failed.Node):
+			failed = prep
+		case !blocks && (n.usable() || n.visibleState().Starting() || n.Lost || n.Preempted):
 			return nil
 		}
 	}
-	return barred
+	return failed
 }

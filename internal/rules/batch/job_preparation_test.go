@@ -25,10 +25,10 @@ func withRelease(spec *wire.JobSpec) {
 func (w *world) wantPreparations(want string) {
 	w.t.Helper()
 	var got []string
-	for _, visit := range get(w.Preparations(theJob, everything)) {
-		word := cmp.Or(string(visit.Preparation.Result), string(visit.Preparation.State))
-		if visit.Release != nil {
-			word += "/" + cmp.Or(string(visit.Release.Result), string(visit.Release.State))
+	for _, onNode := range get(w.Preparations(theJob, everything)) {
+		word := cmp.Or(string(onNode.Preparation.Result), string(onNode.Preparation.State))
+		if onNode.Release != nil {
+			word += "/" + cmp.Or(string(onNode.Release.Result), string(onNode.Release.State))
 		}
 		got = append(got, word)
 	}
@@ -65,7 +65,7 @@ func TestAPreparationRunsOnceOnANodeBeforeTheJobsTasks(t *testing.T) {
 func TestAFailedPreparationBlocksOneNodeForOneJob(t *testing.T) {
 	w := jobWorld(t, 2, withPreparation("work", func(task *wire.JobPreparationTask) { task.Constraints.MaxTaskRetryCount = new(1) }))
 	w.addTask("a")
-	barred := w.nodeOf("a")
+	blocked := w.nodeOf("a")
 	w.finish(preparation, 1)
 	w.wantPreparations("running")
 	w.finish(preparation, 1)
@@ -77,7 +77,7 @@ func TestAFailedPreparationBlocksOneNodeForOneJob(t *testing.T) {
 	w.wantWait("b", wire.WaitFreeSlot, wire.Moving, "")
 	w.addJob("other", "pool", func(spec *wire.JobSpec) { spec.Priority = -1 })
 	w.addTaskTo("other", "c")
-	w.equal("the other job's node", w.nodeOf("c"), barred)
+	w.equal("the other job's node", w.nodeOf("c"), blocked)
 }
 
 func TestAPreparationThatFailsEverywhereIsShownUntilARebootTriesAgain(t *testing.T) {
@@ -186,8 +186,8 @@ func TestAReleaseRunsWhereTheJobWasPreparedAndTakesNoSlot(t *testing.T) {
 
 func TestAReleaseHoldsItsJobOnlyWhileItCanFinish(t *testing.T) {
 	type row struct {
-		event  func(*world)
-		visits string
+		event        func(*world)
+		preparations string
 	}
 	each(t, map[string]row{
 		"time limit": {func(w *world) { w.restartEngine(); w.pass(time.Duration(wire.LongestRelease)) }, "success/failure"},
@@ -199,7 +199,7 @@ func TestAReleaseHoldsItsJobOnlyWhileItCanFinish(t *testing.T) {
 		w := releasingWorld(t)
 		c.event(w)
 		w.wantJob(wire.JobComplete)
-		w.wantPreparations(c.visits)
+		w.wantPreparations(c.preparations)
 		w.equal("runs", len(w.agent.runs), 0)
 	})
 }
@@ -221,8 +221,8 @@ func TestAJobsOwnTasksNeedNamesOfTheirOwnAndAReleaseAPreparation(t *testing.T) {
 	w.refused(w.tryTask("JobPreparation"), wire.TaskIDSameAsJobPreparationTask)
 	w.refused(w.tryTask(release), wire.TaskIDSameAsJobReleaseTask)
 	w.invalid(w.AddJob(accountID, jobSpec("other", "pool", withRelease)), "jobReleaseTask", "needs a preparation")
-	twin := withPreparation("true", func(task *wire.JobPreparationTask) { task.ID = "Manager" })
-	w.invalid(w.AddJob(accountID, jobSpec("other", "pool", twin, withManager())), "jobPreparationTask.id", "names of their own")
+	sameName := withPreparation("true", func(task *wire.JobPreparationTask) { task.ID = "Manager" })
+	w.invalid(w.AddJob(accountID, jobSpec("other", "pool", sameName, withManager())), "jobPreparationTask.id", "names of their own")
 	w.addJob("plain", "pool")
 	w.refused(errorOf(w.Preparations(jobID("plain"), everything)), wire.JobPreparationTaskNotSpecified)
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// schedule makes one job at a time. A job that is due waits for the last, and missed ones never pile up.
+// schedule is a job schedule. It makes one job at a time: a job that is due waits for the previous one, and missed jobs never pile up.
 type schedule struct {
 	entity
 	wire.Stamp
 	wire.Lifecycle[wire.ScheduleState]
 	Account int64             `json:"account"`
 	Spec    wire.ScheduleSpec `json:"spec"`
-	// Due is when the next job is, or zero if none is left. LastDue is when the last one was.
+	// Due is when the next job is due, or zero if none is left. LastDue is when the previous one was.
 	Due      time.Time `json:"due,omitzero"`
 	LastDue  time.Time `json:"lastDue,omitzero"`
 	JobsMade int       `json:"jobsMade"`
@@ -37,7 +37,8 @@ func (c *schedule) currentJob() *job {
 }
 
 func (s *State) linkSchedule(a *account, c *schedule) {
-	c.account, c.jobs = a, map[string]*job{}
+	c.account = a
+	c.jobs = map[string]*job{}
 	a.schedules[wire.Fold(c.Spec.ID)] = c
 	a.maybeActive[wire.Fold(c.Spec.ID)] = true
 	s.staleSchedules.add(c)
@@ -81,9 +82,9 @@ func (s *State) AddSchedule(id wire.AccountID, spec wire.ScheduleSpec) error {
 	if err = cmp.Or(err, validate.NormalizeSchedule(&spec).First()); err != nil {
 		return err
 	}
-	if twin := a.schedules[wire.Fold(spec.ID)]; twin != nil && twin.State == wire.ScheduleDeleting {
-		return twin.checkNotEnded()
-	} else if twin != nil {
+	if existing := a.schedules[wire.Fold(spec.ID)]; existing != nil && existing.State == wire.ScheduleDeleting {
+		return existing.checkNotEnded()
+	} else if existing != nil {
 		return wire.Errorf(wire.JobScheduleExists, "Job schedule %s exists already.", spec.ID).About("id")
 	}
 	if a.jobs[wire.Fold(spec.ID)] != nil {
@@ -95,7 +96,8 @@ func (s *State) AddSchedule(id wire.AccountID, spec wire.ScheduleSpec) error {
 	c := &schedule{entity: entity{Serial: s.nextSerial()}, Stamp: s.newStamp(), Account: a.Serial, Spec: spec}
 	s.linkSchedule(a, c)
 	s.reschedule(c)
-	if c.Spec.Declared.Disabled = false; spec.Declared.Disabled {
+	c.Spec.Declared.Disabled = false // It only picks the first state.
+	if spec.Declared.Disabled {
 		s.setScheduleState(c, wire.ScheduleDisabled)
 	} else {
 		s.setScheduleState(c, wire.ScheduleActive)
@@ -109,8 +111,9 @@ func (s *State) PatchSchedule(id wire.ScheduleID, settings wire.ScheduleSettings
 	if err != nil {
 		return err
 	}
-	spec := clone(c.Spec) // The check writes to it, and a reply that is being encoded may share the original.
-	spec.Schedule, spec.JobSpecification = cmp.Or(settings.Schedule, spec.Schedule), cmp.Or(settings.JobSpecification, spec.JobSpecification)
+	spec := clone(c.Spec) // Validation writes to it, and a reply that is being encoded may share the original.
+	spec.Schedule = cmp.Or(settings.Schedule, spec.Schedule)
+	spec.JobSpecification = cmp.Or(settings.JobSpecification, spec.JobSpecification)
 	spec.Metadata = cmp.Or(settings.Metadata, spec.Metadata)
 	if err := cmp.Or(validate.NormalizeSchedule(&spec).First(), c.account.checkJob(spec.JobSpecification)); err != nil {
 		return err
@@ -122,7 +125,7 @@ func (s *State) PatchSchedule(id wire.ScheduleID, settings wire.ScheduleSettings
 	return nil
 }
 
-// reschedule counts the interval from the last job, so that a change never makes one early.
+// reschedule sets when the next job is due. It counts the interval from the last job, so that a change never makes a job early.
 func (s *State) reschedule(c *schedule) {
 	switch table := c.Spec.Schedule; {
 	case table.DoNotRunUntil.After(c.LastDue):
@@ -136,7 +139,7 @@ func (s *State) reschedule(c *schedule) {
 	}
 }
 
-// SetScheduleEnabled says whether a schedule makes jobs. One that it has made goes on.
+// SetScheduleEnabled enables or disables a schedule. A job that it has already made keeps running.
 func (s *State) SetScheduleEnabled(id wire.ScheduleID, enabled bool) error {
 	c, err := s.writableSchedule(id)
 	if err == nil && enabled {
@@ -199,7 +202,8 @@ func (s *State) settleSchedule(c *schedule) {
 		s.erase(c)
 		s.staleAccounts.add(c.account)
 	case c.currentJob() == nil && (c.State == wire.ScheduleTerminating || c.State == wire.ScheduleActive && c.Due.IsZero()):
-		c.Due, c.Ended = time.Time{}, s.now
+		c.Due = time.Time{}
+		c.Ended = s.now
 		s.dropAutoPools(c.account, c.Serial)
 		s.setScheduleState(c, wire.ScheduleComplete)
 	}
@@ -234,7 +238,7 @@ func (s *State) runSchedule(c *schedule) {
 	s.setScheduleState(c, c.State)
 }
 
-// latestRecurrence may take several steps, since Sub gives at most 292 years.
+// latestRecurrence gives the last recurrence that is not after now. It loops because Sub gives at most 292 years.
 func latestRecurrence(due time.Time, interval time.Duration, now time.Time) time.Time {
 	for now.Sub(due) >= interval {
 		due = due.Add(now.Sub(due).Truncate(interval))

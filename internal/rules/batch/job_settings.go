@@ -39,7 +39,9 @@ func (s *State) PatchJob(id wire.JobID, patch wire.JobPatch) error {
 	setIfGiven(&spec.OnAllTasksComplete, patch.OnAllTasksComplete)
 	setIfGiven(&spec.Metadata, patch.Metadata)
 	if update := patch.Extra; update != nil {
-		spec.DisplayName, spec.CommonEnvironmentSettings, spec.Declared = update.DisplayName, update.CommonEnvironmentSettings, update.JobDeclaration
+		spec.DisplayName = update.DisplayName
+		spec.CommonEnvironmentSettings = update.CommonEnvironmentSettings
+		spec.Declared = update.JobDeclaration
 		spec.Declared.CreationID = j.Spec.Declared.CreationID
 	}
 	return s.changeJob(j, spec, declared)

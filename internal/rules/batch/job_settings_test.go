@@ -36,7 +36,8 @@ func TestDisablingAJobDealsWithRunningTasksAsAskedAndLeavesQueuedOnes(t *testing
 		w.must(w.DisableJob(theJob, handling))
 		w.wantJob(wire.JobDisabling)
 		w.agent.slow = false
-		if w.sync(); handling == wire.Wait {
+		w.sync()
+		if handling == wire.Wait {
 			w.wantJob(wire.JobDisabling)
 			w.finish("a", 0)
 		}

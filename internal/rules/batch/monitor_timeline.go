@@ -9,7 +9,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/timeline"
 )
 
-// The rules write to the activity log and never read it, so that it can be lost with the engine.
+// No rule depends on the timeline, so it is not stored, and is lost when the engine stops.
 
 func (s *State) openLane(n *node) {
 	p := n.pool
@@ -20,14 +20,14 @@ func (s *State) openLane(n *node) {
 	}
 }
 
-// recordWait is for a queued task that is about to start.
+// recordWait counts the time in the queue of a task that is about to start.
 func (s *State) recordWait(t *task) {
 	if t.job.hub == nil {
 		t.job.account.tally.Waits.Observe(s.now.Sub(t.StateTransitionTime))
 	}
 }
 
-// recordAttempt is for an attempt that is about to be finished on the node n, and on any others that it holds.
+// recordAttempt adds an ending attempt to the timeline of the node n and of any other node that it holds, and counts its outcome.
 func (s *State) recordAttempt(n *node, t *task, result *agentwire.RunResult) {
 	outcome := timeline.Failed
 	switch {
@@ -40,12 +40,13 @@ func (s *State) recordAttempt(n *node, t *task, result *agentwire.RunResult) {
 	}
 	span, cause := s.spanOf(t, outcome), n.requeueCause()
 	s.timeline.Record(n.lane, span)
-	for _, part := range t.Subtasks[min(1, len(t.Subtasks)):] {
-		s.timeline.Record(s.nodes[part.Node].lane, span)
-		cause = min(cause, s.nodes[part.Node].requeueCause())
+	for _, sub := range t.Subtasks[min(1, len(t.Subtasks)):] {
+		s.timeline.Record(s.nodes[sub.Node].lane, span)
+		cause = min(cause, s.nodes[sub.Node].requeueCause())
 	}
 	if tally := &t.job.account.tally; t.job.hub == nil {
-		if tally.Ended[outcome]++; outcome == timeline.Requeued {
+		tally.Ended[outcome]++
+		if outcome == timeline.Requeued {
 			tally.Requeues[cause]++
 		}
 	}
@@ -66,7 +67,7 @@ func (s *State) spanOf(t *task, outcome timeline.Outcome) timeline.Span {
 	return timeline.Attempt(t.job.Spec.ID, t.Spec.ID, t.Execution.StartTime.UnixMilli(), s.now.UnixMilli(), outcome)
 }
 
-// Lanes copies what each node has done from a time on, in Unix milliseconds. The attempts that still run come last.
+// Lanes copies each node's timeline since from, in Unix milliseconds. The attempts that are still running come last.
 func (s *State) Lanes(from int64) []timeline.Lane {
 	lanes := s.timeline.Lanes(from)
 	for i := range lanes {

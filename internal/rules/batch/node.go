@@ -17,26 +17,26 @@ type node struct {
 	ID        string `json:"id"`
 	Zone      string `json:"zone,omitempty"`
 	Dedicated bool   `json:"dedicated"`
-	// Remote is true of one that has an agent of its own. Address is from where that last connected.
+	// Remote is true of a node that has an agent of its own. Address is where that agent last connected from.
 	Remote  bool   `json:"remote,omitempty"`
 	Address string `json:"address,omitempty"`
 	// Session is the agent process that the node was last started in.
 	Session string `json:"session,omitempty"`
-	// Boot numbers the node's present life. Wipe is set until it has begun with empty directories.
+	// Boot identifies the node's current boot. Wipe stays set until the node has booted with empty directories.
 	Boot int64 `json:"boot"`
 	Wipe bool  `json:"wipe,omitempty"`
 
-	// State is where the node is in its boot. The fields after it overrule it in what is shown.
+	// State is where the node is in its boot. The fields after it override it in what callers see: see visibleState.
 	State               wire.NodeState  `json:"state"`
 	StateTransitionTime time.Time       `json:"stateTransitionTime"`
 	Error               *wire.NodeError `json:"error,omitempty"`
-	// Leaving is set once the node has been dismissed. It goes when it has drained.
+	// Leaving is the deallocation option of a node that is leaving its pool. The node is removed once it has drained.
 	Leaving     wire.Deallocation `json:"leaving,omitempty"`
 	Restart     *restart          `json:"restart,omitempty"`
 	Lost        bool              `json:"lost,omitempty"`
 	Preempted   bool              `json:"preempted,omitempty"`
 	Unscheduled bool              `json:"unscheduled,omitempty"`
-	// RetainedUntil is when the last task directory of each of its latest jobs expires. retentions has the earlier ones.
+	// RetainedUntil gives, for each recent job, when its last task directory on the node expires. retentions has the earlier jobs.
 	RetainedUntil map[int64]time.Time `json:"retainedUntil,omitempty"`
 
 	Allocated      time.Time `json:"allocated"`
@@ -46,7 +46,7 @@ type node struct {
 	TasksRun       int       `json:"tasksRun"`
 	TasksSucceeded int       `json:"tasksSucceeded"`
 
-	// Packages are those that it installed at boot.
+	// Packages are the application packages that the node installed at boot.
 	Packages []agentwire.Install `json:"packages,omitempty"`
 	// SharedStartTask is the serial of the record that holds StartTask.
 	SharedStartTask int64               `json:"sharedStartTask,omitempty"`
@@ -66,7 +66,7 @@ type node struct {
 	vacancy vacancy
 	shown   wire.NodeState
 	indexed indexEntry
-	// silence is how long the node has not been heard, or, once it is lost, how long it has been that.
+	// silence is how long the node has sent no heartbeat or, once it is lost, how long it has been lost.
 	silence wire.Duration
 	// overdue is set once a lost node may be replaced.
 	overdue bool
@@ -75,16 +75,22 @@ type node struct {
 }
 
 func (s *State) linkNode(p *pool, n *node) {
-	if n.agent = s.agents[LocalHost]; n.Remote {
+	n.agent = s.agents[LocalHost]
+	if n.Remote {
 		n.agent = newAgentLink()
 		s.agents[n.ID] = n.agent
 	}
 	n.agent.nodes[n.ID] = n
-	n.pool, n.running, n.preparations, n.shown = p, map[int64]*task{}, map[int64]*preparation{}, n.visibleState()
+	n.pool = p
+	n.running = map[int64]*task{}
+	n.preparations = map[int64]*preparation{}
+	n.shown = n.visibleState()
 	n.retentions = map[int64]*retention{}
 	s.openLane(n)
 	n.reindex()
-	if p.nodes[n.ID], s.nodes[n.ID] = n, n; len(s.nodes) == 1 {
+	p.nodes[n.ID] = n
+	s.nodes[n.ID] = n
+	if len(s.nodes) == 1 {
 		s.armWatchdog()
 	}
 	if n.Dedicated {
@@ -162,7 +168,7 @@ func (s *State) nodeChanged(n *node) {
 	}
 }
 
-// deallocateNode has a node leave its pool once its tasks have been dealt with.
+// deallocateNode has a node leave its pool. The option says what becomes of its running tasks.
 func (s *State) deallocateNode(n *node, option wire.Deallocation) {
 	n.Leaving = option
 	for _, t := range inOrder(n.running) {
@@ -187,7 +193,7 @@ func (s *State) evict(t *task, option wire.Deallocation, whyTerminated string) {
 	}
 }
 
-// drained reports whether a node holds nothing more that the option waits for.
+// drained reports whether a node holds nothing more that the option waits for. For retained data, it sets a timer to look again.
 func (s *State) drained(n *node, option wire.Deallocation) bool {
 	if option == wire.DeallocateRetainedData && !n.Preempted {
 		if until := n.dataRetainedUntil(); until.After(s.now) {
@@ -208,15 +214,16 @@ func (s *State) removeDrainedNodes(p *pool) {
 
 func (s *State) removeNode(n *node) {
 	s.sendToNode(n, agentwire.Command{RemoveNode: n.ID})
-	for _, v := range inOrder(n.preparations) {
-		s.dropPreparation(v)
+	for _, prep := range inOrder(n.preparations) {
+		s.dropPreparation(prep)
 	}
 	s.forgetAllFiles(n)
 	s.setStartTask(n, nil)
 	delete(n.pool.nodes, n.ID)
 	n.pool.index.remove(n)
 	delete(s.nodes, n.ID)
-	if delete(n.agent.nodes, n.ID); n.Remote {
+	delete(n.agent.nodes, n.ID)
+	if n.Remote {
 		s.sendToNode(n, agentwire.Command{Exit: true})
 		delete(s.agents, n.ID)
 		delete(s.outdatedAgents, n.ID)
@@ -234,7 +241,8 @@ func (s *State) removeNode(n *node) {
 
 // occupy gives a task's attempt its slots on a node.
 func (s *State) occupy(n *node, t *task) {
-	n.running[t.Attempt.Run], s.attempts[t.Attempt.Run] = t, t
+	n.running[t.Attempt.Run] = t
+	s.attempts[t.Attempt.Run] = t
 	n.usedSlots += t.Attempt.Slots
 }
 
@@ -250,6 +258,6 @@ func (s *State) vacate(n *node, t *task) {
 }
 
 const (
-	// localAddress is every local node's.
+	// localAddress is the IP address of every local node.
 	localAddress = "127.0.0.1"
 )

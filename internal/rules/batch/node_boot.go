@@ -7,15 +7,22 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// beginBoot ends a node's present life. The agent kills whatever is left of it.
+// beginBoot starts a new boot of a node. The agent kills whatever is left of the previous one.
 func (s *State) beginBoot(n *node, state wire.NodeState) {
 	delete(s.startRuns, n.StartRun)
 	if state == wire.NodeCreating || state == wire.NodeReimaging || n.Preempted {
-		n.Wipe, n.Imaged, n.ImageVersion = true, s.now, s.imageVersion(n.pool)
+		n.Wipe = true
+		n.Imaged = s.now
+		n.ImageVersion = s.imageVersion(n.pool)
 		s.forgetAllFiles(n)
 	}
-	n.Boot, n.Session, n.StartRun, n.Error, n.Preempted, n.meter = s.nextSerial(), "", 0, nil, false, meter{}
-	n.Packages, _ = n.pool.account.resolvePackages(n.pool.Spec.ApplicationPackageReferences, nil) // Its staging says what is missing.
+	n.Boot = s.nextSerial()
+	n.Session = ""
+	n.StartRun = 0
+	n.Error = nil
+	n.Preempted = false
+	n.meter = meter{}
+	n.Packages, _ = n.pool.account.resolvePackages(n.pool.Spec.ApplicationPackageReferences, nil) // stagingFor reports a missing package.
 	s.resetPreparations(n)
 	s.setNodeState(n, state)
 	s.sendBoot(n)
@@ -39,7 +46,7 @@ func (s *State) nodeStarted(n *node, report *agentwire.NodeStarted) {
 	if n == nil || n.Boot != report.Boot || !n.booting() {
 		return
 	}
-	n.Preempted = false // One that was taken before it ever booted is in no Hello.
+	n.Preempted = false // A node that was preempted before its first boot is in no Hello, so only this clears it.
 	s.markHeard(n)
 	s.staleSizes.add(n.pool)
 	if report.Error != "" {
@@ -47,11 +54,12 @@ func (s *State) nodeStarted(n *node, report *agentwire.NodeStarted) {
 		s.setNodeState(n, wire.NodeUnusable)
 		return
 	}
-	n.Booted, n.Wipe = s.now, false
+	n.Booted = s.now
+	n.Wipe = false
 	s.nodeBooted(n)
 }
 
-// repairNode boots a node again that has lost its processes.
+// repairNode reboots a node that has lost its processes.
 func (s *State) repairNode(n *node) {
 	s.countNodeLoss(n)
 	s.abandonAttempts(n)
@@ -68,7 +76,7 @@ type restart struct {
 	Option wire.Deallocation `json:"option"`
 }
 
-// restartNode lets a reimage overrule a reboot that has not begun.
+// restartNode has a node reboot or reimage once it has drained. A pending reimage overrides a reboot.
 func (s *State) restartNode(n *node, state wire.NodeState, option wire.Deallocation) {
 	if n.Restart != nil && n.Restart.State == wire.NodeReimaging {
 		state = wire.NodeReimaging

@@ -59,7 +59,7 @@ func (s *State) LogRequest(id wire.PoolID, name string, upload wire.LogUpload) (
 	return &agentwire.LogRequest{LogUpload: upload, Storage: n.pool.account.storageID(), Directory: directory}, nil
 }
 
-// Cleaning is what to ask of an account's nodes, to remove the directories of tasks that are not running.
+// Cleaning says which nodes to ask to remove the directories under Dir of tasks that are not running.
 type Cleaning struct {
 	Dir   string
 	Nodes []string
@@ -83,7 +83,8 @@ func (s *State) Cleaning(id wire.AccountID, request wire.Clean) (Cleaning, error
 		if err != nil {
 			return Cleaning{}, err
 		}
-		cleaning.Dir, nodes = j.dir(), s.nodesWithFiles[j.Serial]
+		cleaning.Dir = j.dir()
+		nodes = s.nodesWithFiles[j.Serial]
 		if request.Task != "" {
 			t, err := s.taskOf(j, request.Task)
 			if err != nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
-// imageVersion is what a node of the pool gets when it is imaged now.
+// imageVersion is the version that a node of the pool gets if it is imaged at this moment.
 func (s *State) imageVersion(p *pool) string {
 	reference := p.Spec.VirtualMachineConfiguration.ImageReference
 	if image, err := s.regionOf(p.account).Image(reference); err == nil && reference.FollowsLatest() {
@@ -35,7 +35,8 @@ func (s *State) upgradeImages(p *pool) {
 			continue
 		}
 		if state := n.visibleState(); ready && state == wire.NodeIdle || n == last && state == wire.NodeStartTaskFailed {
-			ready, p.Upgrading = false, n.ID
+			ready = false
+			p.Upgrading = n.ID
 			s.save(p)
 			s.beginBoot(n, wire.NodeReimaging)
 		}
@@ -53,7 +54,7 @@ func (s *State) SupportedImages(id wire.AccountID, page Page) ([]wire.SupportedI
 		byName[wire.Fold(image.Reference().Name())] = image
 	}
 	return pageOf(byName, page, func(image catalog.Image) wire.SupportedImage {
-		end, _ := time.Parse(time.DateOnly, image.EndOfLife) // Most have none.
+		end, _ := time.Parse(time.DateOnly, image.EndOfLife) // Most images have no end of life.
 		return wire.SupportedImage{NodeAgentSKUID: image.NodeAgentSKU, ImageReference: image.Reference(), OSType: "linux", VerificationType: "verified", EndOfLife: end}
 	}), nil
 }

@@ -6,20 +6,20 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// nodeIndex counts and sorts a pool's nodes as they change, so that one node's change costs no walk over the others.
+// nodeIndex counts and sorts a pool's nodes as they change, so that a change to one node needs no walk over the others.
 type nodeIndex struct {
 	byState                map[wire.NodeState]int
 	byZone, byImage        map[string]int
 	usable, starting, lost int
-	// staying counts those that are not leaving, by whether they are dedicated.
+	// staying counts the nodes that are not leaving, by whether they are dedicated.
 	staying map[bool]int
-	// failed has the oldest first.
+	// failed holds the nodes that are unusable or whose start task failed, oldest first.
 	failed *btree.BTreeG[*node]
-	// drained holds the idle ones that wait to leave or to restart, and troubled those that a cluster has not started.
+	// drained holds the idle nodes that wait to leave or to restart, and hostingFailed those that a cluster has failed to start.
 	drained, hostingFailed, replaceable map[string]*node
 }
 
-// indexEntry is what the index has counted a node as. The zero one is not counted.
+// indexEntry records how the index has counted a node. The zero value means that it has not.
 type indexEntry struct {
 	state                  wire.NodeState
 	image                  string
@@ -34,7 +34,7 @@ func newNodeIndex() nodeIndex {
 	}
 }
 
-// reindex must follow each change to a node that its pool's index depends on.
+// reindex updates the node's entries in its pool's index. Call it after each change to a field that the index depends on.
 func (n *node) reindex() {
 	index := &n.pool.index
 	index.remove(n)

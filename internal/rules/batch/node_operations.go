@@ -8,12 +8,12 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// RebootNode restarts a node once its tasks have been dealt with. It keeps its files.
+// RebootNode restarts a node, which keeps its files. The option says what becomes of its running tasks.
 func (s *State) RebootNode(id wire.PoolID, name string, option wire.Deallocation) error {
 	return s.restartOnRequest(id, name, wire.NodeRebooting, "nodeRebootOption", option)
 }
 
-// ReimageNode is RebootNode, and the node loses its files.
+// ReimageNode is like RebootNode, but the node loses its files.
 func (s *State) ReimageNode(id wire.PoolID, name string, option wire.Deallocation) error {
 	return s.restartOnRequest(id, name, wire.NodeReimaging, "nodeReimageOption", option)
 }
@@ -39,7 +39,7 @@ func (s *State) restartOnRequest(id wire.PoolID, name string, state wire.NodeSta
 	return nil
 }
 
-// DisableScheduling starts no more tasks on a node, and deals with the running ones.
+// DisableScheduling stops a node from starting tasks. The option says what becomes of the running ones.
 func (s *State) DisableScheduling(id wire.PoolID, name string, option wire.Deallocation) error {
 	option = cmp.Or(option, wire.DeallocateRequeue)
 	p := validate.NormalizeDisableScheduling(&option)
@@ -81,7 +81,7 @@ func (n *node) schedulingState() string {
 	return "enabled"
 }
 
-// RemoveNodes dismisses chosen nodes of a steady pool, and lowers its targets by as many.
+// RemoveNodes deallocates the chosen nodes of a steady pool, and lowers its targets by as many.
 func (s *State) RemoveNodes(id wire.PoolID, removal wire.NodeRemoval) error {
 	problems := validate.NormalizeNodeRemoval(&removal)
 	p, err := s.writablePool(id)
@@ -104,7 +104,7 @@ func (s *State) RemoveNodes(id wire.PoolID, removal wire.NodeRemoval) error {
 	dedicated, lowPriority := p.Spec.TargetDedicatedNodes, p.Spec.TargetLowPriorityNodes
 	for _, n := range nodes {
 		switch {
-		case n.Leaving != "": // It outlasted a resize that timed out, and the targets are without it.
+		case n.Leaving != "": // It is left over from a resize that timed out, which lowered the target already.
 		case n.Dedicated:
 			dedicated--
 		default:

@@ -10,7 +10,7 @@ import (
 func TestANodeOperationDealsWithRunningTasksAsAsked(t *testing.T) {
 	type row struct {
 		operate func(w *world, node string, option wire.Deallocation) error
-		// draining is the node's state while its task runs on, and after the pool's nodes in the end.
+		// draining is the node's state while its task is still running. after is the states of the pool's nodes in the end.
 		draining, after string
 	}
 	each(t, map[string]row{
@@ -33,7 +33,8 @@ func TestANodeOperationDealsWithRunningTasksAsAsked(t *testing.T) {
 
 			w.must(w.DisableJob(theJob, wire.Wait))
 			w.agent.slow = false
-			if w.sync(); option == wire.DeallocateTaskCompletion {
+			w.sync()
+			if option == wire.DeallocateTaskCompletion {
 				w.finish("a", 0)
 			}
 			w.wantTasks(status)

@@ -10,18 +10,18 @@ import (
 
 const (
 	beatsPerTimeout = 4
-	// maxLossesPerNode is how often one node may go down under one task before it is replaced, though it answers again.
+	// maxLossesPerNode is how often a node may go down while running the same task before it is replaced, even if it comes back.
 	maxLossesPerNode = 3
 )
 
-// watchdog notices the nodes whose heartbeats have stopped. It counts silence
-// in its own rounds, so that time in which the engine did not run is held against no node.
+// watchdog notices the nodes whose heartbeats have stopped. It measures silence by counting its own
+// rounds, so that time in which the engine did not run counts against no node.
 type watchdog struct {
 	entity
 	lastRound time.Time
 }
 
-// heartbeatInterval is the time between two heartbeats, and between two rounds.
+// heartbeatInterval is the time between two heartbeats, and between two rounds of the watchdog.
 func (s *State) heartbeatInterval() time.Duration {
 	shortest := wire.Unlimited
 	for _, region := range s.catalog.Regions {
@@ -39,7 +39,7 @@ func (s *State) armWatchdog() {
 	}
 }
 
-// RestartFailureTimers is for when the engine itself has been out of action.
+// RestartFailureTimers forgets every node's silence. Call it when the engine itself has been unable to hear them.
 func (s *State) RestartFailureTimers() {
 	for _, n := range s.nodes {
 		n.silence, n.overdue = 0, false
@@ -94,7 +94,7 @@ func (s *State) takeHeartbeat(agent *agentLink, beat *agentwire.Heartbeat) {
 	}
 }
 
-// markHeard takes a lost node back into service. One that has been replaced is no longer known.
+// markHeard resets a node's silence, and takes it back into service if it was lost.
 func (s *State) markHeard(n *node) {
 	n.silence, n.overdue = 0, false
 	if n.Lost {
@@ -105,35 +105,37 @@ func (s *State) markHeard(n *node) {
 }
 
 func (s *State) markLost(n *node) {
-	n.Lost, n.silence = true, 0
+	n.Lost = true
+	n.silence = 0
 	s.countNodeLoss(n)
 	s.abandonAttempts(n)
 	s.nodeChanged(n)
 	s.staleSizes.add(n.pool)
 }
 
-// countNodeLoss notes that a node has gone down under its tasks. Replacing a node that
-// keeps doing so to one task is what makes that task go elsewhere.
+// countNodeLoss counts a node's failure against each task that it runs.
+// A node that keeps failing under the same task is replaced, which is what moves that task elsewhere.
 func (s *State) countNodeLoss(n *node) {
 	for _, t := range inOrder(n.running) {
 		if t.Losses == nil {
 			t.Losses = map[string]int{}
 		}
-		if t.Losses[n.ID]++; t.Losses[n.ID] >= maxLossesPerNode {
+		t.Losses[n.ID]++
+		if t.Losses[n.ID] >= maxLossesPerNode {
 			n.Leaving = wire.DeallocateRequeue
 		}
 	}
 }
 
-// abandonAttempts supersedes all that a node runs, without waiting for word from it.
+// abandonAttempts ends all of a node's attempts, without waiting for its agent to confirm.
 func (s *State) abandonAttempts(n *node) {
 	for _, t := range inOrder(n.running) {
 		s.abandonAttempt(t)
 	}
 }
 
-// removeOverdueNodes makes room for the replacements of lost nodes. A node for
-// which no zone has a replacement stays, since it may yet be heard again.
+// removeOverdueNodes removes lost nodes to make room for their replacements.
+// A node stays if no zone has room for a replacement, since it may yet come back.
 func (s *State) removeOverdueNodes(p *pool) {
 	if len(p.index.replaceable) == 0 {
 		return

@@ -17,11 +17,11 @@ const (
 	nodeIDPrefix    = "node-"
 	// unplaceableTimeout is how long new nodes avoid a zone in which one could not be placed.
 	unplaceableTimeout = time.Minute
-	// neverConnected is the session of a node whose agent ended first. It has the watchdog replace the node.
+	// neverConnected is the session of a node whose agent ended before it connected. It makes the watchdog replace the node.
 	neverConnected = "none"
 )
 
-// sizeInZone is where a cluster may refuse to place a node.
+// sizeInZone is a VM size in one zone of a region: the unit for which a cluster may have no room.
 type sizeInZone struct{ location, zone, size string }
 
 func (p *pool) sizeIn(zone string) sizeInZone {
@@ -39,16 +39,16 @@ type RemoteNode struct {
 	ID, Zone string
 	Pool     wire.PoolID
 	Size     catalog.VMSize
-	// Token opens what the node needs. DownloadToken opens the program alone.
+	// Token authenticates the node's agent. DownloadToken only lets it download the program.
 	Token, DownloadToken string
-	// Awaited is true until its agent has connected, or ended.
+	// Awaited is true until the node's agent has connected, or ended.
 	Awaited bool
 }
 
-// Hosting is what a cluster says of a node whose agent has yet to connect.
+// Hosting is a cluster's status for a node whose agent has yet to connect.
 type Hosting struct {
 	Trouble string
-	// Unplaced is true while there is no room for it, and Ended once its agent is not coming.
+	// Unplaced is true while the cluster has no room for the node, and Ended once its agent has ended without connecting.
 	Unplaced, Ended bool
 }
 
@@ -79,14 +79,14 @@ func (s *State) Sites() []Site {
 
 func (n *node) awaitsAgent() bool { return n.Remote && n.Session == "" && n.Address == "" }
 
-// Removed reports whether a node has left its pool. It is false of one that is newer than
-// the last commit, so that an engine which has been deposed takes none of its successor's for a stray.
+// Removed reports whether a node has left its pool. It is false of a node that is newer than the last commit, so
+// that an engine which has been replaced never takes its successor's nodes for leftovers.
 func (s *State) Removed(node string) bool {
 	serial, err := strconv.ParseInt(strings.TrimPrefix(node, nodeIDPrefix), 36, 64)
 	return err == nil && s.nodes[node] == nil && serial <= s.durableSerial
 }
 
-// NoteHosting takes in a cluster's word. A node that cannot be placed moves to another zone if there is one to try.
+// NoteHosting records a cluster's status for a node. A node that cannot be placed moves to another zone if there is one to try.
 func (s *State) NoteHosting(id string, hosting Hosting) {
 	n := s.nodes[id]
 	if n == nil || !n.awaitsAgent() || n.hosting == hosting && !hosting.Unplaced {
@@ -104,7 +104,7 @@ func (s *State) NoteHosting(id string, hosting Hosting) {
 	s.staleSizes.add(n.pool)
 }
 
-// avoidZoneIfAllLost keeps replacements out of a zone in which every node of the pool is lost. A cluster may take long to notice.
+// avoidZoneIfAllLost keeps replacements out of a zone in which all the pool's nodes are lost, since a cluster may be slow to notice.
 func (s *State) avoidZoneIfAllLost(lost *node) {
 	if !lost.Remote {
 		return
@@ -117,29 +117,29 @@ func (s *State) avoidZoneIfAllLost(lost *node) {
 	s.unplaceableUntil[lost.pool.sizeIn(lost.Zone)] = s.now.Add(unplaceableTimeout)
 }
 
-// hostingErrors gives each cause once, and counts the nodes that one holds up.
-func (p *pool) hostingErrors() (troubles []wire.ResizeError, held int) {
+// hostingErrors lists each distinct error that a cluster gives for the pool's nodes, and counts the new nodes that they hold up.
+func (p *pool) hostingErrors() (errs []wire.ResizeError, heldUp int) {
 	for _, n := range inOrder(p.index.hostingFailed) {
 		if n.visibleState() == wire.NodeCreating {
-			held++
+			heldUp++
 		}
-		if trouble := (wire.ResizeError{Code: wire.AllocationFailed, Message: n.hosting.Trouble}); !slices.Contains(troubles, trouble) {
-			troubles = append(troubles, trouble)
+		if err := (wire.ResizeError{Code: wire.AllocationFailed, Message: n.hosting.Trouble}); !slices.Contains(errs, err) {
+			errs = append(errs, err)
 		}
 	}
-	return troubles, held
+	return errs, heldUp
 }
 
-// NodeGrant is what a node's credential opens.
+// NodeGrant is what a node's credential gives access to.
 type NodeGrant struct {
 	Node    string
 	Account wire.AccountID
 	Storage wire.StorageID
-	// DownloadOnly is true of the one that fetches the program.
+	// DownloadOnly is true of the credential that only downloads the program.
 	DownloadOnly bool
 }
 
-// NodeScope checks a node's credential, which ends when the node leaves its pool.
+// NodeScope checks a node's credential, which is valid until the node leaves its pool.
 func (s *State) NodeScope(token string) (NodeGrant, error) {
 	id, _, _ := strings.Cut(strings.TrimPrefix(token, NodeTokenPrefix), ".")
 	if n := s.nodes[id]; n != nil && n.Remote {

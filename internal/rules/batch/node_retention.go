@@ -86,7 +86,7 @@ func (s *State) forgetFiles(n *node, job int64) {
 	delete(s.nodesWithFiles[job], n.ID)
 }
 
-// forgetAllFiles is for a node that is wiped or removed.
+// forgetAllFiles drops all the retention times of a node that is wiped or removed.
 func (s *State) forgetAllFiles(n *node) {
 	for _, job := range slices.Concat(slices.Sorted(maps.Keys(n.retentions)), slices.Collect(maps.Keys(n.RetainedUntil))) {
 		s.forgetFiles(n, job)

@@ -11,7 +11,7 @@ const (
 	startTaskDir = "startup"
 )
 
-// sharedStartTask is a start task, stored once for all the nodes that started with it. It goes with the last.
+// sharedStartTask is a start task, stored once for all the nodes that started with it. It is deleted with the last of them.
 type sharedStartTask struct {
 	entity
 	Pool int64           `json:"pool"`
@@ -69,7 +69,9 @@ func (s *State) nodeBooted(n *node) {
 }
 
 func (s *State) beginStartTask(n *node) {
-	n.StartRun, n.StartInfo.State, n.StartInfo.StartTime = s.nextSerial(), wire.TaskRunning, s.now
+	n.StartRun = s.nextSerial()
+	n.StartInfo.State = wire.TaskRunning
+	n.StartInfo.StartTime = s.now
 	s.startRuns[n.StartRun] = n
 	s.save(n)
 	s.sendStartTask(n)

@@ -23,24 +23,24 @@ type pool struct {
 	// Deallocation is what the current resize or deletion does to running tasks.
 	Deallocation wire.Deallocation  `json:"deallocation"`
 	ResizeErrors []wire.ResizeError `json:"resizeErrors,omitempty"`
-	// RemovalTimeout stands in for the pool's own while chosen nodes are removed, so that its settings do not drift.
+	// RemovalTimeout replaces the pool's resize timeout during RemoveNodes, so that the declared settings do not drift.
 	RemovalTimeout wire.Duration `json:"removalTimeout,omitempty"`
-	// Size is as the catalog had it when the pool was made, for the day that it is withdrawn.
+	// Size is the catalog's entry when the pool was made. It is used if the size is withdrawn from the catalog.
 	Size      catalog.VMSize     `json:"size"`
 	NodeAgent wire.NodeAgentInfo `json:"nodeAgent,omitzero"`
-	// Owner is the job or the schedule that an auto pool ends with.
+	// Owner is the serial of the job or the schedule that an auto pool ends with.
 	Owner int64 `json:"owner,omitempty"`
-	// PastCoreTime is that of the dedicated nodes that have left.
+	// PastCoreTime is the core seconds used by the dedicated nodes that have left.
 	PastCoreTime float64 `json:"pastCoreTime,omitempty"`
-	// Upgrading is the node that an automatic OS upgrade took last.
+	// Upgrading is the node that an automatic OS upgrade reimaged last.
 	Upgrading      string             `json:"upgrading,omitempty"`
 	AutoScaleRun   *wire.AutoScaleRun `json:"autoScaleRun,omitempty"`
 	NextEvaluation time.Time          `json:"nextEvaluation,omitzero"`
 
 	autoscaler *autoscaler
-	// startTasks holds those that its nodes started with.
+	// startTasks holds the start tasks that the pool's nodes started with.
 	startTasks map[int64]*sharedStartTask
-	// outdated is set while an automatic OS upgrade has nodes left to take.
+	// outdated is set while an automatic OS upgrade has nodes left to reimage.
 	outdated  bool
 	account   *account
 	nodes     map[string]*node
@@ -53,7 +53,9 @@ type pool struct {
 func (p *pool) key() string { return wire.Fold(p.Spec.ID) }
 
 func (s *State) linkPool(a *account, p *pool) {
-	p.account, p.nodes, p.vacancies = a, map[string]*node{}, btree.NewG(btreeDegree, vacancy.before)
+	p.account = a
+	p.nodes = map[string]*node{}
+	p.vacancies = btree.NewG(btreeDegree, vacancy.before)
 	p.index = newNodeIndex()
 	p.startTasks = map[int64]*sharedStartTask{}
 	a.pools[p.key()] = p
@@ -132,7 +134,8 @@ func (s *State) AddPool(id wire.AccountID, spec wire.PoolSpec) error {
 	return nil
 }
 
-// checkPool says what the account lacks for a pool. The packages that it names already may have gone since.
+// checkPool checks that the account has the packages and the storage that a pool needs.
+// The packages that the pool has named before are not checked, since they may have been deleted.
 func (a *account) checkPool(spec *wire.PoolSpec, named []wire.PackageReference) error {
 	added := slices.DeleteFunc(slices.Clone(spec.ApplicationPackageReferences), func(r wire.PackageReference) bool { return slices.Contains(named, r) })
 	if _, missing := a.resolvePackages(added, nil); missing != nil {
@@ -146,7 +149,7 @@ func (s *State) PatchPool(id wire.PoolID, patch wire.PoolPatch) error {
 	return s.changePool(id, patch, false)
 }
 
-// ReplacePoolProperties is PatchPool where what is absent is removed.
+// ReplacePoolProperties is like PatchPool, but removes the properties that are absent.
 func (s *State) ReplacePoolProperties(id wire.PoolID, properties wire.PoolPatch) error {
 	return s.changePool(id, properties, true)
 }
@@ -167,7 +170,9 @@ func (s *State) changePool(id wire.PoolID, patch wire.PoolPatch, whole bool) err
 	setIfGiven(&spec.TargetNodeCommunicationMode, patch.TargetNodeCommunicationMode)
 	setIfGiven(&spec.ApplicationPackageReferences, patch.ApplicationPackageReferences)
 	if update := patch.Extra; update != nil {
-		spec.DisplayName, spec.ResizeTimeout, spec.Declared = update.DisplayName, update.ResizeTimeout, update.PoolDeclaration
+		spec.DisplayName = update.DisplayName
+		spec.ResizeTimeout = update.ResizeTimeout
+		spec.Declared = update.PoolDeclaration
 		spec.Declared.CreationID = p.Spec.Declared.CreationID
 	}
 	if err := cmp.Or(validate.NormalizePool(&spec).First(), p.account.checkPool(&spec, p.Spec.ApplicationPackageReferences)); err != nil {
@@ -210,7 +215,7 @@ func (s *State) DeletePool(id wire.PoolID, option wire.Deallocation) error {
 	return err
 }
 
-// cancelOverlap ends the promise that moved jobs' tasks may finish on the pool.
+// cancelOverlap makes the tasks that MoveJob left to finish on the pool subject to its deallocation option again.
 func (s *State) cancelOverlap(p *pool) {
 	for _, n := range inOrder(p.nodes) {
 		for _, t := range inOrder(n.running) {

@@ -10,7 +10,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// autoscaler is the live side of a pool's formula. Its history begins again when the engine does.
+// autoscaler holds a pool's parsed formula and its samples. It is not stored, so the history begins again when the engine restarts.
 type autoscaler struct {
 	entity
 	formula    *autoscale.Formula
@@ -22,14 +22,15 @@ func (p *pool) samplePeriod() time.Duration {
 	return min(autoscale.DefaultSamplePeriod, time.Duration(*p.Spec.AutoScaleEvaluationInterval))
 }
 
-// EnableAutoScale has a formula set a pool's targets, from now and at each interval.
+// EnableAutoScale has a formula set a pool's targets, at once and then at each interval.
 func (s *State) EnableAutoScale(id wire.PoolID, settings wire.AutoScale) error {
 	p, err := s.writablePool(id)
 	if err != nil {
 		return err
 	}
 	spec := p.Spec
-	spec.EnableAutoScale, spec.AutoScaleFormula = true, cmp.Or(settings.AutoScaleFormula, spec.AutoScaleFormula)
+	spec.EnableAutoScale = true
+	spec.AutoScaleFormula = cmp.Or(settings.AutoScaleFormula, spec.AutoScaleFormula)
 	spec.AutoScaleEvaluationInterval = cmp.Or(settings.AutoScaleEvaluationInterval, spec.AutoScaleEvaluationInterval)
 	if err := validate.NormalizePool(&spec).First(); err != nil {
 		return err
@@ -37,7 +38,8 @@ func (s *State) EnableAutoScale(id wire.PoolID, settings wire.AutoScale) error {
 	if err := p.checkSteady(); err != nil && !p.Spec.EnableAutoScale {
 		return err
 	}
-	p.Spec, p.NextEvaluation = spec, s.now
+	p.Spec = spec
+	p.NextEvaluation = s.now
 	s.updateStamp(&p.Stamp)
 	s.startAutoscaler(p)
 	s.runAutoscaler(p)
@@ -48,7 +50,9 @@ func (s *State) EnableAutoScale(id wire.PoolID, settings wire.AutoScale) error {
 func (s *State) DisableAutoScale(id wire.PoolID) error {
 	p, err := s.writablePool(id)
 	if err == nil && p.Spec.EnableAutoScale {
-		p.Spec.EnableAutoScale, p.Spec.AutoScale, p.AutoScaleRun = false, wire.AutoScale{}, nil
+		p.Spec.EnableAutoScale = false
+		p.Spec.AutoScale = wire.AutoScale{}
+		p.AutoScaleRun = nil
 		s.stopAutoscaler(p)
 		s.updateStamp(&p.Stamp)
 		s.save(p)
@@ -88,7 +92,7 @@ func (s *State) stopAutoscaler(p *pool) {
 	}
 }
 
-// runAutoscaler takes the sample and makes the run that are due.
+// runAutoscaler takes a sample and evaluates the formula, each if it is due, and sets the timer for the next.
 func (s *State) runAutoscaler(p *pool) {
 	if !s.now.Before(p.autoscaler.nextSample) {
 		p.autoscaler.record(s.sampleOf(p))
@@ -96,7 +100,8 @@ func (s *State) runAutoscaler(p *pool) {
 	}
 	if !s.now.Before(p.NextEvaluation) {
 		result, run := s.evaluate(p, p.autoscaler.formula)
-		p.AutoScaleRun, p.NextEvaluation = &run, p.Spec.AutoScaleEvaluationInterval.After(s.now)
+		p.AutoScaleRun = &run
+		p.NextEvaluation = p.Spec.AutoScaleEvaluationInterval.After(s.now)
 		// The formula has taken over from a stopped resize, even if it leaves the targets as they are.
 		p.ResizeErrors = slices.DeleteFunc(slices.Clone(p.ResizeErrors), func(e wire.ResizeError) bool { return e.Code == wire.ResizeStopped })
 		s.save(p)
@@ -108,20 +113,20 @@ func (s *State) runAutoscaler(p *pool) {
 }
 
 func (s *State) evaluate(p *pool, formula *autoscale.Formula) (autoscale.Result, wire.AutoScaleRun) {
-	result, fault := formula.Evaluate(autoscale.Inputs{
+	result, failure := formula.Evaluate(autoscale.Inputs{
 		Now: s.now, SamplePeriod: p.samplePeriod(), Samples: p.autoscaler.samples, Random: s.config.Random,
 		TargetDedicated: p.Spec.TargetDedicatedNodes, TargetLowPriority: p.Spec.TargetLowPriorityNodes,
 		CurrentDedicated: p.dedicated, CurrentLowPriority: len(p.nodes) - p.dedicated,
 		TaskSlotsPerNode: p.Spec.TaskSlotsPerNode, Deallocation: p.Spec.Declared.NodeDeallocation,
 	})
 	run := wire.AutoScaleRun{Timestamp: s.now, Results: result.Text}
-	if fault != nil {
-		run.Error = &wire.AutoScaleError{Code: fault.Code, Message: fault.Message, Values: fault.Values}
+	if failure != nil {
+		run.Error = &wire.AutoScaleError{Code: failure.Code, Message: failure.Message, Values: failure.Values}
 	}
 	return result, run
 }
 
-// applyFormulaTargets holds a formula's targets to the limits that declared ones have.
+// applyFormulaTargets sets a formula's targets on the pool, capped at the limits that apply to declared targets.
 func (s *State) applyFormulaTargets(p *pool, result autoscale.Result) {
 	dedicated, lowPriority := min(result.TargetDedicated, validate.MaxNodesPerTarget), min(result.TargetLowPriority, validate.MaxNodesPerTarget)
 	if p.Spec.EnableInterNodeCommunication {
@@ -129,7 +134,7 @@ func (s *State) applyFormulaTargets(p *pool, result autoscale.Result) {
 		lowPriority = min(lowPriority, validate.MaxCommunicatingNodes-dedicated)
 	}
 	if dedicated > p.Spec.TargetDedicatedNodes || lowPriority > p.Spec.TargetLowPriorityNodes {
-		s.cancelDeallocation(p) // They count towards the target while they drain, so no new node could take their place.
+		s.cancelDeallocation(p) // Draining nodes count towards the target, so no new node could take their place.
 	}
 	if dedicated != p.Spec.TargetDedicatedNodes || lowPriority != p.Spec.TargetLowPriorityNodes {
 		s.setTargets(p, dedicated, lowPriority, result.Deallocation)

@@ -67,7 +67,7 @@ func (s *State) sampleOf(p *pool) sample {
 	return taken
 }
 
-// countStartable counts the tasks that more nodes would help, so that no other keeps one alive.
+// countStartable counts the ready tasks that a node of the pool could run, so that a task that can never start keeps no node alive.
 // A multi-instance task counts once for each node, as it does while it runs.
 func (j *job) countStartable(p *pool) (count int) {
 	if j.State != wire.JobActive {

@@ -47,7 +47,10 @@ func (p *pool) checkSteady() error {
 }
 
 func (s *State) setTargets(p *pool, dedicated, lowPriority int, option wire.Deallocation) {
-	p.Spec.TargetDedicatedNodes, p.Spec.TargetLowPriorityNodes, p.Deallocation, p.ResizeErrors = dedicated, lowPriority, option, nil
+	p.Spec.TargetDedicatedNodes = dedicated
+	p.Spec.TargetLowPriorityNodes = lowPriority
+	p.Deallocation = option
+	p.ResizeErrors = nil
 	p.RemovalTimeout = 0
 	p.Allocation.Enter(wire.Resizing, s.now)
 	s.updateStamp(&p.Stamp)
@@ -55,7 +58,7 @@ func (s *State) setTargets(p *pool, dedicated, lowPriority int, option wire.Deal
 	s.staleSizes.add(p)
 }
 
-// cancelDeallocation takes the nodes that are waiting for their tasks to end back into service.
+// cancelDeallocation takes the nodes that are draining back into service.
 func (s *State) cancelDeallocation(p *pool) {
 	for _, n := range inOrder(p.nodes) {
 		if n.Leaving != "" {
@@ -114,8 +117,8 @@ func (s *State) settleSize(p *pool) {
 	s.bootDrainedNodes(p)
 	s.upgradeImages(p)
 	shortfalls := slices.Concat(s.grow(p, true, p.Spec.TargetDedicatedNodes), s.grow(p, false, p.Spec.TargetLowPriorityNodes))
-	troubles, heldUp := p.hostingErrors()
-	shortfalls = append(shortfalls, troubles...)
+	hostingErrors, heldUp := p.hostingErrors()
+	shortfalls = append(shortfalls, hostingErrors...)
 	s.recordShortfalls(p, shortfalls)
 	if p.Allocation.State != wire.Resizing {
 		return
@@ -133,7 +136,7 @@ func (s *State) settleSize(p *pool) {
 	}
 }
 
-// recordShortfalls keeps the resize errors true: one goes once the pool has its nodes after all.
+// recordShortfalls updates a pool's resize errors. An error is dropped once the pool has got its nodes after all.
 func (s *State) recordShortfalls(p *pool, shortfalls []wire.ResizeError) {
 	delete(s.poolsUnderTarget, p.Serial)
 	if len(shortfalls) > 0 {
@@ -178,8 +181,8 @@ func (s *State) grow(p *pool, dedicated bool, target int) []wire.ResizeError {
 	return nil
 }
 
-// shrink dismisses the nodes of one kind that are over the target: broken ones
-// first and a job manager's last, then from the fullest zone, and within that the least busy.
+// shrink deallocates the nodes of one kind that are over the target. Broken nodes go first and a job manager's last.
+// Among equals, it takes from the fullest zone, and within that the least busy node.
 func (s *State) shrink(p *pool, dedicated bool, target int) {
 	surplus := p.index.staying[dedicated] - target
 	if surplus <= 0 {
@@ -213,22 +216,23 @@ func (n *node) keepPriority() int {
 	return 0
 }
 
-// chooseSurplus sorts each zone's nodes once, and then compares only the zones' next ones. It takes them off inZone.
-func chooseSurplus(nodes []*node, count int, inZone map[string]int, worth func(*node) int) (chosen []*node) {
-	sooner := func(a, b *node) int {
-		return cmp.Or(worth(a)-worth(b), inZone[b.Zone]-inZone[a.Zone], a.usedSlots-b.usedSlots, cmp.Compare(b.Serial, a.Serial))
+// chooseSurplus picks count nodes to remove, and subtracts them from inZone.
+// It sorts each zone's nodes once, and then compares only the first of each zone.
+func chooseSurplus(nodes []*node, count int, inZone map[string]int, keepPriority func(*node) int) (chosen []*node) {
+	removalOrder := func(a, b *node) int {
+		return cmp.Or(keepPriority(a)-keepPriority(b), inZone[b.Zone]-inZone[a.Zone], a.usedSlots-b.usedSlots, cmp.Compare(b.Serial, a.Serial))
 	}
 	queues := map[string][]*node{}
 	for _, n := range nodes {
 		queues[n.Zone] = append(queues[n.Zone], n)
 	}
 	for _, queue := range queues {
-		slices.SortFunc(queue, sooner)
+		slices.SortFunc(queue, removalOrder)
 	}
 	for len(chosen) < count {
 		var next *node
 		for _, queue := range queues {
-			if len(queue) > 0 && (next == nil || sooner(queue[0], next) < 0) {
+			if len(queue) > 0 && (next == nil || removalOrder(queue[0], next) < 0) {
 				next = queue[0]
 			}
 		}

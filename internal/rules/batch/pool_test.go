@@ -100,7 +100,7 @@ func TestNodesAreCountedByStateAndKind(t *testing.T) {
 	w.pass(untilLost)
 
 	counts := get(w.NodeCounts(accountID, everything))[0]
-	present := func(all wire.NodeCounts) map[string]int {
+	nonZero := func(all wire.NodeCounts) map[string]int {
 		some := map[string]int{}
 		for state, count := range all {
 			if count > 0 {
@@ -109,7 +109,7 @@ func TestNodesAreCountedByStateAndKind(t *testing.T) {
 		}
 		return some
 	}
-	w.equal("dedicated", present(counts.Dedicated), map[string]int{"total": 5, "running": 1, "idle": 1, "offline": 1, "unusable": 1, "startTaskFailed": 1})
-	w.equal("spot", present(counts.LowPriority), map[string]int{"total": 2, "preempted": 1, "idle": 1})
+	w.equal("dedicated", nonZero(counts.Dedicated), map[string]int{"total": 5, "running": 1, "idle": 1, "offline": 1, "unusable": 1, "startTaskFailed": 1})
+	w.equal("spot", nonZero(counts.LowPriority), map[string]int{"total": 2, "preempted": 1, "idle": 1})
 	w.equal("usable and lost", []int{w.pool().Extra.UsableNodes, w.pool().Extra.LostNodes}, []int{3, 1})
 }

@@ -51,7 +51,7 @@ func (s *State) PoolStats(id wire.PoolID) (*wire.PoolStats, error) {
 	return &wire.PoolStats{URL: s.poolURL(p.Spec.ID) + "/stats", StartTime: p.CreationTime, LastUpdateTime: s.now, UsageStats: usage}, nil
 }
 
-// coreSeconds is in whole seconds, so that a sum is the same in any order.
+// coreSeconds is the core time that a node has used. It is in whole seconds, so that a sum is the same in any order.
 func (s *State) coreSeconds(n *node) float64 {
 	return float64(n.pool.Size.Cores) * s.now.Sub(n.Allocated).Round(time.Second).Seconds()
 }

@@ -12,7 +12,7 @@ import (
 type zonePicker struct {
 	zonal bool
 	open  []string
-	// allUnplaceable is true if a cluster has lately had no room in any of them. Otherwise those that it refused are left out.
+	// allUnplaceable is true if a cluster has lately had no room in any open zone. Otherwise open leaves out the zones that had none.
 	allUnplaceable bool
 	// capacity is each zone's limit on nodes of the pool's size, if there is one.
 	capacity *int
@@ -22,24 +22,25 @@ type zonePicker struct {
 
 func (s *State) newZonePicker(p *pool) *zonePicker {
 	size := s.sizeOf(p)
-	survey := &zonePicker{
+	picker := &zonePicker{
 		zonal:    p.Spec.VirtualMachineConfiguration.NodePlacement.Policy == wire.Zonal,
 		open:     s.regionOf(p.account).OpenZones(size, p.account.Spec.PoolAllocationMode),
 		capacity: size.CapacityPerZone,
 		inPool:   maps.Clone(p.index.byZone), ofSize: map[string]int{},
 	}
-	survey.open = slices.DeleteFunc(survey.open, func(zone string) bool { return s.zoneDown(p.account.Spec.Location, zone) })
-	hopeful := slices.DeleteFunc(slices.Clone(survey.open), func(zone string) bool { return s.unplaceableUntil[p.sizeIn(zone)].After(s.now) })
-	if survey.allUnplaceable = len(hopeful) == 0; !survey.allUnplaceable {
-		survey.open = hopeful
+	picker.open = slices.DeleteFunc(picker.open, func(zone string) bool { return s.zoneDown(p.account.Spec.Location, zone) })
+	placeable := slices.DeleteFunc(slices.Clone(picker.open), func(zone string) bool { return s.unplaceableUntil[p.sizeIn(zone)].After(s.now) })
+	picker.allUnplaceable = len(placeable) == 0
+	if !picker.allUnplaceable {
+		picker.open = placeable
 	}
-	if survey.capacity != nil {
-		survey.ofSize = s.nodesOfSize(p.account.Spec.Location, p.Spec.VMSize)
+	if picker.capacity != nil {
+		picker.ofSize = s.nodesOfSize(p.account.Spec.Location, p.Spec.VMSize)
 	}
-	return survey
+	return picker
 }
 
-// nodesOfSize counts a region's by zone.
+// nodesOfSize counts a region's nodes of one VM size, by zone.
 func (s *State) nodesOfSize(location, size string) map[string]int {
 	inZone := map[string]int{}
 	for _, a := range s.accounts {
@@ -59,8 +60,8 @@ func (z *zonePicker) addNodes(zone string, nodes int) {
 	z.ofSize[zone] += nodes
 }
 
-// allocate picks the emptiest zone for a zonal pool. A regional pool stays in the
-// zone that it is in, and starts in the one with the most room.
+// allocate picks the zone for one more node, and counts the node in it. A zonal pool gets its emptiest zone.
+// A regional pool stays in the zone that it is in, and starts in the one with the most room.
 func (z *zonePicker) allocate() (string, bool) {
 	candidates := slices.Clone(z.open)
 	if home := slices.IndexFunc(candidates, func(zone string) bool { return z.inPool[zone] > 0 }); !z.zonal && home >= 0 {

@@ -9,9 +9,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// entity is embedded in everything that is stored. The JSON of those types is
-// the stored format: their exported fields may be added to, and any other
-// change to them takes a migration.
+// entity is embedded in everything that is stored. The JSON of those types is the stored
+// format: fields may be added, and any other change to it takes a migration.
 type entity struct {
 	Serial int64 `json:"serial"`
 
@@ -44,10 +43,10 @@ type TaskRecord struct {
 	// Satisfies is true of a completed task that lets its dependents run.
 	Satisfies bool
 	Slots     int
-	// Array and Template are the serials of the task's, or 0.
+	// Array and Template are the serials of the task's array and template, or 0.
 	Array, Template int64
 	Data            []byte
-	// Output replaces the stored one, where it is set.
+	// Output, unless nil, replaces the stored output.
 	Output *wire.Output
 }
 
@@ -70,7 +69,7 @@ type AgentCommand struct {
 	agentwire.Command
 }
 
-// NeedsWrite reports whether there is more than commands.
+// NeedsWrite reports whether there is anything to store, and not only commands to send.
 func (c *Changes) NeedsWrite() bool {
 	return len(c.Deleted)+len(c.DeletedTasks)+len(c.Records)+len(c.Tasks) > 0
 }
@@ -104,7 +103,7 @@ func eraseAll[K cmp.Ordered, T stored](s *State, records map[K]T) {
 	clear(records)
 }
 
-// saveTask passes over a deleted task, whose last attempt lives on until its process is dead.
+// saveTask adds a task to the next commit. It ignores a deleted task, whose last attempt lasts until its process is dead.
 func (s *State) saveTask(t *task) {
 	if t.gone {
 		return
@@ -177,7 +176,7 @@ func encode(record any) []byte {
 	return data
 }
 
-// clone makes a copy that a check may write to while a reply is being made from the original.
+// clone makes a deep copy, so that validation can normalize it while a reply is being encoded from the original.
 func clone[T any](value T) (copied T) {
 	_ = json.Unmarshal(encode(value), &copied) // It reads what it has just written.
 	return copied

@@ -80,7 +80,7 @@ func (s *State) Restore(source Source) error {
 		return err
 	}
 	for _, h := range inOrder(s.hubs) {
-		s.publishHub(h) // Only now are the faults known.
+		s.publishHub(h) // Its outage is known only once the faults have been read.
 	}
 	for _, n := range inOrder(s.nodes) {
 		if n.State == wire.NodeRunning && len(n.running) == 0 {
@@ -140,8 +140,8 @@ func (r restorer) link(record Record) error {
 		a := &array{}
 		return restoreOwned(r, record, a, &a.Job, (*job).linkArray)
 	case preparationKind:
-		v := &preparation{}
-		return restoreOwned(r, record, v, &v.Job, r.linkPreparation)
+		prep := &preparation{}
+		return restoreOwned(r, record, prep, &prep.Job, r.linkPreparation)
 	case purgeKind:
 		p := &purge{}
 		return restoreOwned(r, record, p, &p.Job, r.linkPurge)
@@ -165,7 +165,7 @@ func (r restorer) link(record Record) error {
 	}
 }
 
-// completeRecords does what needs all of them to have been read.
+// completeRecords makes the links and conversions that need every record to have been read.
 func (r restorer) completeRecords() error {
 	for _, n := range inOrder(r.nodes) {
 		if n.SharedStartTask != 0 {
@@ -202,7 +202,7 @@ func restoreRoot[T stored](r restorer, record Record, into T, link func(T)) erro
 	return err
 }
 
-// restoreOwned takes a pointer to the field that names the owner, which is read with the rest.
+// restoreOwned decodes a record and links it to its owner. serial points at the field of into that names the owner.
 func restoreOwned[Owner, T stored](r restorer, record Record, into T, serial *int64, link func(Owner, T)) error {
 	if err := restoreRoot(r, record, into, func(T) {}); err != nil {
 		return err
@@ -243,9 +243,9 @@ func (r restorer) task(record TaskRecord) error {
 			}
 			r.occupy(n, t)
 		}
-		for _, part := range t.Subtasks {
-			if part.Run != 0 {
-				r.subtasks[part.Run] = t
+		for _, sub := range t.Subtasks {
+			if sub.Run != 0 {
+				r.subtasks[sub.Run] = t
 			}
 		}
 	}

@@ -12,7 +12,7 @@ import (
 func TestATaskInEachStateGoesOnAfterARestart(t *testing.T) {
 	type row struct {
 		arrange func(*world) error
-		// then is how things stand a minute later, with so many starts of a.
+		// then is the tasks' states a minute later, and starts how often task a has started by then.
 		then   string
 		starts int
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// region is one that a user declared.
+// region is a region that a user declared.
 type region struct {
 	entity
 	Spec catalog.Declaration `json:"spec"`
@@ -62,7 +62,7 @@ func (s *State) AddRegion(spec catalog.Declaration) error {
 	return nil
 }
 
-// UpdateRegion replaces a declaration. No node goes: a pool whose size or zones are withdrawn only stops growing there.
+// UpdateRegion replaces a declaration. It removes no node: a pool whose size or zones are withdrawn only stops growing there.
 func (s *State) UpdateRegion(spec catalog.Declaration) error {
 	if err := validate.NormalizeRegion(&spec).First(); err != nil {
 		return err

@@ -10,17 +10,19 @@ import (
 )
 
 const (
-	// stderrTailSize is how much of a failed start task's stderr is kept to explain it.
+	// stderrTailSize is how much of a failed run's stderr is kept to explain the failure.
 	stderrTailSize = 2 << 10
 )
 
-// shouldRetry is true only of a non-zero exit.
+// shouldRetry reports whether a result calls for a retry: only a non-zero exit does, and only while retries are left.
 func shouldRetry(result *agentwire.RunResult, used, limit int) bool {
 	return result.Failure == nil && result.ExitCode != 0 && (limit == wire.NoLimit || used < limit)
 }
 
 func recordResult(execution *wire.Execution, result *agentwire.RunResult, now time.Time) {
-	execution.EndTime, execution.Result, execution.FailureInfo = now, wire.Failure, result.Failure
+	execution.EndTime = now
+	execution.Result = wire.Failure
+	execution.FailureInfo = result.Failure
 	if result.Failure != nil {
 		return
 	}

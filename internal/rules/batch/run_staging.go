@@ -33,7 +33,7 @@ func (s *State) stagingOf(n *node, t *task) *agentwire.Staging {
 	return staging
 }
 
-// checkpoint is named after the work, so that a task with other inputs never resumes from it.
+// checkpoint names the task's checkpoint blob. The name holds the task's digest, so that a task with other inputs never resumes from it.
 func (t *task) checkpoint() wire.BlobID {
 	if t.Spec.Declared.Checkpoint == nil {
 		return wire.BlobID{}
@@ -45,7 +45,7 @@ func (t *task) checkpoint() wire.BlobID {
 // IsCheckpoint reports whether a blob is the checkpoint of a task that is running.
 func (s *State) IsCheckpoint(id wire.BlobID) bool {
 	for _, t := range s.attempts {
-		if strings.Contains(id.Name, "/"+t.Spec.ID+"-") && t.checkpoint() == id { // The name comes first, as it takes no digest.
+		if strings.Contains(id.Name, "/"+t.Spec.ID+"-") && t.checkpoint() == id { // Comparing the name first saves computing a digest.
 			return true
 		}
 	}

@@ -31,11 +31,11 @@ var (
 
 const contestedArray = "all"
 
-// failoverSimulation does random things to both sides of a couple.
+// failoverSimulation does random things to both sides of a failover.
 type failoverSimulation struct {
 	*pairedWorlds
 	random *rapid.T
-	// sidesMayBeLost allows for a side to be lost. Otherwise every switch is planned.
+	// sidesMayBeLost lets a side go down or be cut off. Otherwise every switch is planned.
 	sidesMayBeLost bool
 	serial         int
 	uncontested    []string
@@ -43,7 +43,8 @@ type failoverSimulation struct {
 	observed       map[*peer]*observations
 }
 
-// observations are of one side. Work is a task's name with its command line and its item, which no two definitions share.
+// observations are what one side has done. The maps of strings are keyed by work: a
+// task's name, command line and item, which no two definitions share.
 type observations struct {
 	runs      map[int64]bool
 	started   map[string]bool
@@ -58,7 +59,8 @@ func newFailoverSimulation(t *rapid.T) *failoverSimulation {
 	s := &failoverSimulation{random: t, rerun: map[string]bool{}, observed: map[*peer]*observations{}}
 	primary, standby := jobWorld(t, 3), jobWorld(t, 3)
 	draw(s, "whose clock is ahead", primary, standby).pause(draw(s, "by", 0, time.Minute) + time.Millisecond/3) // No two clocks tick together.
-	s.pairedWorlds, s.sidesMayBeLost = newPairedWorlds(primary, standby), draw(s, "stormy", true, true, false)
+	s.pairedWorlds = newPairedWorlds(primary, standby)
+	s.sidesMayBeLost = draw(s, "sides may be lost", true, true, false)
 	for _, p := range s.peers() {
 		s.observed[p] = &observations{map[int64]bool{}, map[string]bool{}, map[string]bool{}}
 		p.beforeWrite = func(changes *batch.Changes) { s.checkCommit(p, changes) }
@@ -135,7 +137,7 @@ func contested() []string {
 
 func (s *failoverSimulation) names() []string { return append(contested(), s.uncontested...) }
 
-// call is a user's. It may find a task missing, or in the wrong state.
+// call makes a user's call, which may find a task missing or in the wrong state.
 func (s *failoverSimulation) call(p *peer, action string) {
 	var err error
 	switch action {
@@ -144,10 +146,12 @@ func (s *failoverSimulation) call(p *peer, action string) {
 		if len(s.uncontested) > 0 && draw(s, "depends", false, true) {
 			options = append(options, after(draw(s, "on", s.uncontested...)))
 		}
-		err, s.uncontested = p.tryTask(name, options...), append(s.uncontested, name)
+		err = p.tryTask(name, options...)
+		s.uncontested = append(s.uncontested, name)
 	case "define":
 		name := draw(s, "name", contestedTasks...)
-		if err = p.DeleteTask(p.taskID(name)); draw(s, "anew", true, false) {
+		err = p.DeleteTask(p.taskID(name))
+		if draw(s, "anew", true, false) {
 			err = p.tryTask(name, command(s.unique("work ")))
 		}
 	case "array":
@@ -167,7 +171,8 @@ func (s *failoverSimulation) call(p *peer, action string) {
 	if err != nil && !wire.IsNotFound(err) && !wire.HasCode(err, wire.TaskCompleted, wire.TaskNotCompleted, wire.TaskSucceeded) {
 		s.t.Fatalf("refused: %v", err)
 	}
-	if p.sync(); p == s.side(s.status().Active) && draw(s, "through the endpoint", false, true) {
+	p.sync()
+	if p == s.side(s.status().Active) && draw(s, "through the endpoint", false, true) {
 		_ = s.pair.Flush(context.Background(), s.status().Active) // The caller is then told to try again.
 	}
 }
@@ -201,7 +206,8 @@ func (s *failoverSimulation) checkCommit(p *peer, changes *batch.Changes) {
 		}
 		r := &modelRun{Run: command.Run}
 		work := strings.TrimSpace(r.task() + " " + strings.Join(r.Args, " ") + " " + r.variable(wire.ItemVariable))
-		switch seen.runs[r.ID], seen.started[work] = true, true; {
+		seen.runs[r.ID], seen.started[work] = true, true
+		switch {
 		case !p.released:
 			s.t.Fatalf("%q is started on a job that is held", work)
 		case seen.succeeded[work] && slices.Contains(s.uncontested, r.task()):
@@ -259,7 +265,7 @@ func (s *failoverSimulation) finish() {
 	}
 }
 
-// describe also checks that a task is done, unless it comes after a failure.
+// describe sums up a task for comparing the sides. It also checks that the task is done, unless it depends on one that failed.
 func (s *failoverSimulation) describe(p *peer, name string) string {
 	task, _, err := p.Task(p.taskID(name))
 	if err != nil {

@@ -7,11 +7,12 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// The simulation's part for a hub's managed workers. It plays the scale controller, which package hub simulates.
+// The simulation's part for a hub's managed workers. It stands in for the scale controller, which package hub simulates.
 
 func (s *simulation) randomHub() wire.HubSpec {
 	spec := hubSpec(onPool(s.poolFor("")), serving(pick(s, "program", "serve", "serve", "serve 2", "false")))
-	if spec.Workers.Min = s.number("least", 0, 2); pick(s, "has workers", true, true, true, false) {
+	spec.Workers.Min = s.number("least", 0, 2)
+	if pick(s, "has workers", true, true, true, false) {
 		return spec
 	}
 	return hubSpec(noWorkers)
@@ -42,7 +43,8 @@ func (s *simulation) checkHub() {
 	hub, _ := s.hub()
 	known, staying := map[int64]wire.ManagedWorker{}, 0
 	for _, worker := range s.managedWorkers() {
-		if known[worker.Run] = worker; !worker.Retiring {
+		known[worker.Run] = worker
+		if !worker.Retiring {
 			staying++
 		}
 	}
@@ -71,7 +73,7 @@ func (s *simulation) scaleHubToZero() {
 	}
 }
 
-// checkHubCanWork needs a pool that is well, and has room.
+// checkHubCanWork checks that a hub gets its workers. It needs a healthy pool with free slots.
 func (s *simulation) checkHubCanWork() {
 	if _, serial := s.hub(); serial == 0 {
 		return

@@ -14,7 +14,7 @@ import (
 
 // ledger is the simulation's own account of what was asked for and what happened.
 type ledger struct {
-	// tasks are in the order of submission. The first of them, so many as acknowledged, have been committed.
+	// tasks are in the order of submission. acknowledged counts those at the start that are known to be committed.
 	tasks        []*entry
 	byName       map[string]*entry
 	acknowledged int
@@ -48,7 +48,8 @@ func newLedger() ledger {
 }
 
 func (l *ledger) enter(t *entry) {
-	l.tasks, l.byName[t.ID] = append(l.tasks, t), t
+	l.tasks = append(l.tasks, t)
+	l.byName[t.ID] = t
 }
 
 // exit gives each failure a code of its own, so that a result shows which run it came from.
@@ -70,7 +71,7 @@ func (s *simulation) allowTermination() {
 	}
 }
 
-// acknowledge is for when all calls so far have been answered.
+// acknowledge marks every task as acknowledged if all changes so far have been committed.
 func (s *simulation) acknowledge() {
 	if s.writing == nil && !s.HasChanges() {
 		s.acknowledged = len(s.tasks)
@@ -107,7 +108,8 @@ func (s *simulation) checkCommit(changes *batch.Changes) {
 		if t.result != "" {
 			s.t.Fatalf("task %s is recorded again after it completed", t.ID)
 		}
-		if t.result = record.Result; t.result != "" {
+		t.result = record.Result
+		if t.result != "" {
 			info := s.task(t.ID).ExecutionInfo
 			s.checkResult(t, info)
 			t.satisfies = t.result == wire.Success || info.ExitCode != nil && *info.ExitCode == 1 && t.ExitConditions.ExitCodes[0].ExitOptions.DependencyAction == wire.Satisfy
@@ -246,7 +248,8 @@ func (s *simulation) checkPool(pool *wire.Pool, nodes []wire.Node, preparing map
 	taken, held := map[string]int{}, map[string]int{}
 	for _, r := range s.agent.runs {
 		if width := s.widthOf(r, pool); width > 0 {
-			if held[r.Node]++; r.alive() && s.upToDate(r.Node) {
+			held[r.Node]++
+			if r.alive() && s.upToDate(r.Node) {
 				taken[r.Node] += width
 			}
 		}
@@ -320,7 +323,7 @@ func (s *simulation) checkPoolsAreHealthy() {
 	s.equal("runs that the agent keeps", len(s.agent.runs), 0)
 }
 
-// checkWorkIsDone excuses only the tasks that come after a failure.
+// checkWorkIsDone checks that every task has completed, except those that depend on one that failed.
 func (s *simulation) checkWorkIsDone() {
 	for _, t := range s.tasks {
 		task := s.task(t.ID)

@@ -29,7 +29,8 @@ func (s *simulation) randomSchedule() wire.ScheduleSpec {
 		}
 		task := spec.JobManagerTask
 		task.Constraints.RetentionTime = new(wire.Duration(recurrence))
-		task.KillJobOnCompletion, task.Constraints.MaxTaskRetryCount = new(pick(s, "kills its job", true, false)), new(s.number("retries", 0, 1))
+		task.KillJobOnCompletion = new(pick(s, "kills its job", true, false))
+		task.Constraints.MaxTaskRetryCount = new(s.number("retries", 0, 1))
 		if pick(s, "shares", false, true) {
 			task.CommandLine, task.RunExclusive = sharedLine, new(false)
 		}
@@ -114,7 +115,7 @@ func (s *simulation) checkPrepared(r *modelRun) {
 	}
 }
 
-// checkFitsItsJob allows an ending job only its release, once its tasks are over, and no other job that.
+// checkFitsItsJob checks that a release task runs only for an ending job whose tasks are over, and that no task of such a job runs.
 func (s *simulation) checkFitsItsJob(r *modelRun) {
 	job, err := s.Job(jobID(r.job()))
 	releasing := job.State.Ended() && job.Extra.TaskCounts.Running == 0

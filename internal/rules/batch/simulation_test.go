@@ -73,13 +73,14 @@ func (s *simulation) randomJob(spec *wire.JobSpec) {
 	spec.Priority = s.number("priority", 0, 1)
 	if program := pick(s, "preparation", "", "true", "work"); program != "" {
 		withPreparation(program, func(task *wire.JobPreparationTask) {
-			task.Constraints.MaxTaskRetryCount, task.RerunOnNodeRebootAfterSuccess = new(s.number("retries", 0, 1)), new(pick(s, "rerun", true, false))
+			task.Constraints.MaxTaskRetryCount = new(s.number("retries", 0, 1))
+			task.RerunOnNodeRebootAfterSuccess = new(pick(s, "rerun", true, false))
 		})(spec)
 		withRelease(spec)
 	}
 }
 
-// poolFor picks one that has room for any task of the job.
+// poolFor picks a pool that has room for any task of the job.
 func (s *simulation) poolFor(job string) string {
 	if job == multiInstanceJob {
 		return multiInstancePool
@@ -112,14 +113,14 @@ func (s *simulation) try(err error) {
 
 var actions = map[string]func(*simulation){
 	"submit": (*simulation).submit, "exit": (*simulation).endProcess, "wait": (*simulation).wait,
-	"fault": (*simulation).stageFault, "heal": (*simulation).endFault, "interrupt": (*simulation).interrupt, "mend": (*simulation).repair,
+	"fault": (*simulation).stageFault, "heal": (*simulation).endFault, "interrupt": (*simulation).interrupt, "repair": (*simulation).repair,
 	"node": (*simulation).operateOnNode, "resize": (*simulation).resizePool, "move": (*simulation).moveJob,
 	"delete": (*simulation).deletePool, "image": (*simulation).releaseImage, "schedule": (*simulation).operateOnSchedule,
 	"hub": (*simulation).operateOnHub,
 }
 
 // mix lists an action twice to make it twice as likely. Rapid also favours the first few.
-var mix = strings.Fields("submit exit wait fault schedule hub interrupt mend heal node resize move hub exit interrupt mend schedule delete image wait")
+var mix = strings.Fields("submit exit wait fault schedule hub interrupt repair heal node resize move hub exit interrupt repair schedule delete image wait")
 
 func (s *simulation) step(*rapid.T) {
 	actions[pick(s, "do", mix...)](s)
@@ -183,14 +184,16 @@ func (s *simulation) addDependencies(t *entry) {
 	for range min(len(earlier), pick(s, "dependencies", 0, 0, 1, 2)) {
 		rest := earlier[len(earlier)-s.number("how far back", 1, len(earlier)):]
 		if pick(s, "by name", true, false) {
-			t.DependsOn.TaskIDs, t.parents = append(t.DependsOn.TaskIDs, rest[0].ID), append(t.parents, rest[0])
+			t.DependsOn.TaskIDs = append(t.DependsOn.TaskIDs, rest[0].ID)
+			t.parents = append(t.parents, rest[0])
 			continue
 		}
 		start, length := get(strconv.Atoi(rest[0].ID)), 1
 		for length < len(rest) && rest[length].ID == strconv.Itoa(start+length) {
 			length++
 		}
-		t.DependsOn.TaskIDRanges, t.parents = append(t.DependsOn.TaskIDRanges, wire.Range{Start: start, End: start + length - 1}), append(t.parents, rest[:length]...)
+		t.DependsOn.TaskIDRanges = append(t.DependsOn.TaskIDRanges, wire.Range{Start: start, End: start + length - 1})
+		t.parents = append(t.parents, rest[:length]...)
 	}
 }
 
@@ -256,7 +259,8 @@ func (s *simulation) interrupt() {
 
 // repair undoes what would keep the rest of a run idle.
 func (s *simulation) repair() {
-	if s.agent.slow = false; !s.agent.connected {
+	s.agent.slow = false
+	if !s.agent.connected {
 		s.connect()
 	}
 	for _, name := range simulatedPools {
@@ -319,7 +323,7 @@ func (s *simulation) resizePool() {
 	}
 }
 
-// moveJob only begins a move that needs the job disabled. Mend finishes it.
+// moveJob moves a job with overlap, or only disables it. In that case, repair finishes the move.
 func (s *simulation) moveJob() {
 	job, handling := jobID(pick(s, "job", simulatedJobs...)), pick(s, "handling", wire.Overlap, wire.Requeue, wire.Wait, wire.Terminate)
 	if handling == wire.Terminate {
@@ -341,9 +345,10 @@ func (s *simulation) releaseImage() {
 	s.try(s.UpdateRegion(s.region))
 }
 
-// endAllFaults ends every fault. With no other help, the pools have to get well and as large as they can be.
+// endAllFaults ends every fault. With no other help, the pools have to become healthy and as large as they can be.
 func (s *simulation) endAllFaults() {
-	if s.agent.slow = false; !s.agent.connected {
+	s.agent.slow = false
+	if !s.agent.connected {
 		s.connect()
 	}
 	if _, err := s.Schedule(theSchedule); err == nil {
@@ -382,10 +387,10 @@ func (s *simulation) finishAllWork() {
 
 func (s *simulation) rebootUnpreparedNodes() {
 	for _, job := range get(s.Jobs(accountID, everything)) {
-		visits, _ := s.Preparations(jobID(job.ID), everything) // A job without a preparation has none.
-		for _, visit := range visits {
-			if visit.Preparation.Result == wire.Failure {
-				s.try(s.RebootNode(poolID(visit.PoolID), visit.NodeID, ""))
+		preparations, _ := s.Preparations(jobID(job.ID), everything) // A job without a preparation has none.
+		for _, onNode := range preparations {
+			if onNode.Preparation.Result == wire.Failure {
+				s.try(s.RebootNode(poolID(onNode.PoolID), onNode.NodeID, ""))
 			}
 		}
 	}
@@ -402,8 +407,8 @@ func (s *simulation) endEverything() {
 	s.drainWork()
 	for _, job := range get(s.Jobs(accountID, everything)) {
 		s.equal("the state of job "+job.ID, job.State, wire.JobComplete)
-		visits, _ := s.Preparations(jobID(job.ID), everything)
-		if job.Extra.Schedule == "" && slices.ContainsFunc(visits, func(visit wire.Preparation) bool { return visit.Release == nil }) {
+		preparations, _ := s.Preparations(jobID(job.ID), everything)
+		if job.Extra.Schedule == "" && slices.ContainsFunc(preparations, func(onNode wire.Preparation) bool { return onNode.Release == nil }) {
 			s.t.Fatalf("job %s has ended, and a node was not released", job.ID)
 		}
 	}
@@ -417,7 +422,8 @@ func (s *simulation) endEverything() {
 // drainWork lets every process succeed, until there has been none for as long as any timer takes.
 func (s *simulation) drainWork() {
 	for range 1000 {
-		if s.sync(); len(s.agent.alive()) == 0 {
+		s.sync()
+		if len(s.agent.alive()) == 0 {
 			s.pass(untilLost + untilReplaced)
 		}
 		s.quiet = true

@@ -11,10 +11,10 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/timeline"
 )
 
-// Archive reads back what has been committed. Completed and parked tasks live only there.
+// Archive reads back the tasks that have been committed. Completed and offloaded tasks live only there.
 type Archive interface {
 	Task(job int64, key string) ([]byte, error)
-	// TasksNamed reads many at once, in any order.
+	// TasksNamed reads many tasks at once, in any order.
 	TasksNamed(job int64, keys []string) ([][]byte, error)
 }
 
@@ -45,7 +45,7 @@ type State struct {
 	attempts  map[int64]*task
 	// startRuns holds the nodes whose start task is running, by run.
 	startRuns map[int64]*node
-	// prepOrReleaseRuns and subtasks are by run, too.
+	// prepOrReleaseRuns and subtasks are keyed by run, too.
 	prepOrReleaseRuns map[int64]*preparation
 	subtasks          map[int64]*task
 	hubs              map[int64]*taskHub
@@ -55,14 +55,14 @@ type State struct {
 
 	// nodesWithFiles gives, by the serial of a job, the nodes that have files of it.
 	nodesWithFiles map[int64]map[string]*node
-	// queued counts the active tasks of all jobs, and parked those of them that have left memory.
+	// queued counts the active tasks of all jobs, and offloaded those of them that have left memory.
 	queued, offloaded int
 
-	// agents is by host, and so are those of them that are connected and wait to be replaced.
+	// agents is keyed by host. outdatedAgents holds those that are connected and wait to be replaced.
 	agents, outdatedAgents map[string]*agentLink
-	// replacedSession is that of the local agent that was last told to make way for a newer one.
+	// replacedSession is the session of the local agent that was last told to exit because it was outdated.
 	replacedSession string
-	// unplaceableUntil says until when a cluster is taken to have no room in a spot.
+	// unplaceableUntil says until when a cluster is assumed to have no room for a size in a zone.
 	unplaceableUntil map[sizeInZone]time.Time
 	watchdog         watchdog
 	journal          journal
@@ -71,11 +71,11 @@ type State struct {
 	suspended bool
 	// startsHeld keeps tasks from starting while the disk is full.
 	startsHeld bool
-	// merging is set while changes come from the other job of a pair, which need not be sent back.
+	// merging is set while Merge applies the other job's changes, so that they are not logged to be sent back.
 	merging  bool
 	everUsed bool
 
-	// What Settle has yet to look at.
+	// The stale sets: what Settle has yet to look at.
 	justCompleted  worklist[*task]
 	staleKeptMet   worklist[*prerequisites]
 	staleSchedules worklist[*schedule]
@@ -84,9 +84,9 @@ type State struct {
 	staleJobs      worklist[*job]
 	staleSizes     worklist[*pool]
 	staleQueues    worklist[*pool]
-	// poolsUnderTarget are under target, and try again when cores come free.
+	// poolsUnderTarget try to grow again when quota or capacity comes free.
 	poolsUnderTarget map[int64]*pool
-	// releasing are the ending jobs that wait for their nodes.
+	// releasing holds the ending jobs that wait for their release tasks.
 	releasing     map[int64]*job
 	capacityFreed bool
 }
@@ -125,7 +125,7 @@ func (s *State) Catalog() *catalog.Catalog {
 	return s.catalog
 }
 
-// Empty reports whether there is no account of either kind.
+// Empty reports whether there is neither a Batch account nor a storage account.
 func (s *State) Empty() bool {
 	return len(s.accounts)+len(s.storages) == 0
 }
@@ -153,8 +153,8 @@ func (s *State) Settle() {
 	}
 }
 
-// nextSerial numbers records, runs and versions. Following the clock keeps an
-// engine that was given older data from reusing a number that an agent holds.
+// nextSerial numbers records, runs and ETags.
+// It follows the clock, so that an engine that was given older data never reuses a number that an agent still holds.
 func (s *State) nextSerial() int64 {
 	s.serial = max(s.serial+1, s.now.UnixMicro())
 	return s.serial

@@ -35,7 +35,7 @@ func (w *worklist[T]) drain(visit func(T)) bool {
 	return len(items) > 0
 }
 
-// inOrder lists a map's values by key. The list stays whole while the map changes.
+// inOrder lists a map's values in the order of their keys. The list is a copy, so the map may change while it is walked.
 func inOrder[K cmp.Ordered, V any](items map[K]V) []V {
 	values := make([]V, 0, len(items))
 	for _, key := range slices.Sorted(maps.Keys(items)) {
@@ -44,7 +44,7 @@ func inOrder[K cmp.Ordered, V any](items map[K]V) []V {
 	return values
 }
 
-// addCount keeps no key whose count is 0.
+// addCount adds change to a count, and deletes the key if that makes it 0.
 func addCount[K comparable](counts map[K]int, key K, change int) {
 	counts[key] += change
 	if counts[key] == 0 {

@@ -1,6 +1,6 @@
 package batch
 
-// HoldStarts says whether no task may start, because the disk is full or commits fail.
+// HoldStarts stops tasks from starting, or lets them start again. The engine holds them while the disk is full or commits fail.
 func (s *State) HoldStarts(hold bool) {
 	if hold == s.startsHeld {
 		return
@@ -13,7 +13,8 @@ func (s *State) HoldStarts(hold bool) {
 	}
 }
 
-// enforceTimeLimit spares a task whose start still waits for a commit that fails: it has had none of its time.
+// enforceTimeLimit terminates a task that has reached its time limit.
+// If its start is still waiting for a commit that fails, it has had none of its time, and is requeued instead.
 func (s *State) enforceTimeLimit(t *task) {
 	if s.startsHeld && t.Attempt != nil && t.Attempt.Run > s.durableSerial {
 		s.requeueRunning(t)
@@ -25,7 +26,7 @@ func (s *State) enforceTimeLimit(t *task) {
 // commandList holds the commands of one commit.
 type commandList struct {
 	Commands []AgentCommand
-	// examined counts those that TakeEarlyCommands has seen.
+	// examined counts the commands that TakeEarlyCommands has seen.
 	examined int
 }
 
@@ -42,7 +43,7 @@ func (l *commandList) TakeEarlyCommands() (early []AgentCommand) {
 	return early
 }
 
-// TakeEarlyCommands is that of the changes which have yet to be taken.
+// TakeEarlyCommands gives the early commands among the changes that TakeChanges has yet to hand over.
 func (s *State) TakeEarlyCommands() []AgentCommand {
 	return s.journal.TakeEarlyCommands()
 }

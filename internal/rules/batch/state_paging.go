@@ -16,12 +16,12 @@ type Page struct {
 type Search struct {
 	Page
 	Prefix string
-	// Result, unless nil, is theirs. That of an unfinished task is empty.
+	// Result, unless nil, selects the tasks with that result. An unfinished task has the empty one.
 	Result *wire.Result
 }
 
-// pageOf sorts no more than twice a page at a time, so that a page of a long list costs one pass over it.
-func pageOf[V, W any](items map[string]V, page Page, present func(V) W) []W {
+// pageOf gives the views of one page of a map. It sorts at most two pages' keys at a time, so that it costs one pass over a long list.
+func pageOf[V, W any](items map[string]V, page Page, view func(V) W) []W {
 	var keys []string
 	full, last := false, ""
 	trim := func() {
@@ -41,7 +41,7 @@ func pageOf[V, W any](items map[string]V, page Page, present func(V) W) []W {
 	trim()
 	views := make([]W, len(keys))
 	for i, key := range keys {
-		views[i] = present(items[key])
+		views[i] = view(items[key])
 	}
 	return views
 }

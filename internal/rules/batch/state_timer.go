@@ -21,7 +21,8 @@ func (t *timer) before(other *timer) bool {
 // Advance sets the time and carries out what has come due.
 func (s *State) Advance(now time.Time) {
 	setBack := now.Before(s.watchdog.lastRound)
-	if s.now = now; setBack {
+	s.now = now
+	if setBack {
 		s.RestartFailureTimers()
 	}
 	for {

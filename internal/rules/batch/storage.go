@@ -82,7 +82,8 @@ func (s *State) Storages() []wire.Storage {
 	return pageOf(s.storages, Page{Size: len(s.storages)}, s.storageView)
 }
 
-// storageView puts what is in one zone in the region's first, so that a rehearsal knows which to take down.
+// storageView describes a storage account, with its outages.
+// One that is in a single zone is always in the region's first, so that a user knows which zone to take down.
 func (s *State) storageView(st *storage) wire.Storage {
 	view := wire.Storage{StorageSpec: st.Spec}
 	if s.regionDown(st.Spec.Location) {
@@ -99,7 +100,8 @@ func (s *State) storageView(st *storage) wire.Storage {
 	}
 	zones := region.Zones
 	if st.Spec.Replication != wire.ZRS {
-		view.Zone, zones = zones[0], zones[:1]
+		view.Zone = zones[0]
+		zones = zones[:1]
 	}
 	if view.Outage == "" && !slices.ContainsFunc(zones, func(zone string) bool { return !s.zoneDown(region.Name, zone) }) {
 		view.Outage = "Storage account " + st.Spec.ID().String() + " is " + string(st.Spec.Replication) + ", and every zone that holds its data is down."

@@ -7,7 +7,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// contentUse counts the tasks of a job, outside its arrays, that name an uploaded file. Completed ones leave memory.
+// contentUse counts the tasks of a job, outside its arrays, that name one uploaded file.
+// It is a record of its own because completed tasks leave memory.
 type contentUse struct {
 	entity
 	Job    int64  `json:"job"`

@@ -6,9 +6,9 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// purge lists what managed tasks had uploaded when they were deleted. Until it
-// is due it only waits for a namesake, so destroying work never destroys its
-// results. Once it is, the job starts nothing until the blobs are gone.
+// purge lists the blobs that managed tasks had uploaded when they were deleted.
+// It becomes due only when a task of the same name is added, so that destroying work never destroys its results.
+// While it is due, the job starts no task.
 type purge struct {
 	entity
 	Job int64 `json:"job"`
@@ -31,8 +31,8 @@ func (s *State) linkPurge(j *job, p *purge) {
 	}
 }
 
-// recordOrphanedBlobs notes the blobs of tasks that are being deleted. Only those in the account's own storage account
-// count: a result can come from a merge or from a remote node, and neither may reach another's blobs.
+// recordOrphanedBlobs makes a purge of the blobs of tasks that are being deleted. It takes only those in the linked storage
+// account: a result can come from a merge or a remote node, and neither may have another account's blobs deleted.
 func (s *State) recordOrphanedBlobs(j *job, name string, due bool, tasks ...*task) {
 	p := &purge{Job: j.Serial, Name: name, Due: due}
 	for _, t := range tasks {
@@ -52,7 +52,7 @@ func (s *State) recordOrphanedBlobs(j *job, name string, due bool, tasks ...*tas
 	}
 }
 
-// makePurgesDue has the leftovers of a name deleted before its new holder runs.
+// makePurgesDue has the blobs left by a deleted task or array deleted before a new one of that name runs.
 func (s *State) makePurgesDue(j *job, name string) {
 	for _, p := range j.deferredPurges[name] {
 		p.Due = true
@@ -62,7 +62,7 @@ func (s *State) makePurgesDue(j *job, name string) {
 	delete(j.deferredPurges, name)
 }
 
-// cancelPurges forgets the leftovers of a name whose new holder runs in the other job of a pair, as the blobs may be its by now.
+// cancelPurges drops the purges of a name whose new task runs in the other job of a pair, since that may have rewritten the blobs.
 func (s *State) cancelPurges(j *job, name string) {
 	for _, p := range j.deferredPurges[name] {
 		s.erase(p)
@@ -95,7 +95,7 @@ func (s *State) PurgeDue(serial int64) bool {
 	return s.duePurges[serial] != nil
 }
 
-// Purged notes that a purge's blobs are gone.
+// Purged records that a purge's blobs have been deleted.
 func (s *State) Purged(serial int64) {
 	if p := s.duePurges[serial]; p != nil {
 		delete(s.duePurges, serial)

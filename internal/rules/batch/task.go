@@ -40,13 +40,13 @@ type task struct {
 	Peer       peerState `json:"twin,omitzero"`
 	// KeptMet names the dependencies that succeeded and were then deleted.
 	KeptMet []string `json:"inherited,omitempty"`
-	// Losses counts, by node, how often that went down under the task.
+	// Losses counts, for each node, how often it went down while running the task.
 	Losses    map[string]int `json:"losses,omitempty"`
 	HasOutput bool           `json:"hasOutput,omitempty"`
 
 	job      *job
 	template *template
-	// prerequisites is nil unless it is queued for the first time, and has dependencies.
+	// prerequisites is nil unless the task has dependencies and is queued for its first start.
 	prerequisites *prerequisites
 	unsavedOutput *wire.Output
 }
@@ -71,7 +71,7 @@ func (t *task) key() string   { return wire.Fold(t.Spec.ID) }
 func (t *task) dir() string   { return t.job.taskDir(t.Spec.ID) }
 func (t *task) array() *array { return t.job.arraysBySerial[t.Array] }
 
-// manager is nil for any other task.
+// manager gives the job manager's settings if the task is its job's manager, or nil.
 func (t *task) manager() *wire.JobManagerTask {
 	if t.Manager {
 		return t.job.Spec.JobManagerTask
@@ -116,7 +116,7 @@ func (s *State) taskOf(j *job, name string) (*task, error) {
 	return decodeTask(j, data)
 }
 
-// tasksOf is taskOf for many that exist. It reads the archive once, and keeps the order.
+// tasksOf finds many tasks, all of which must exist, in the order of their keys. It reads the archive once.
 func (s *State) tasksOf(j *job, keys []string) ([]*task, error) {
 	stored, err := s.config.Archive.TasksNamed(j.Serial, slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return j.tasks[key] != nil }))
 	if err != nil {
@@ -132,7 +132,8 @@ func (s *State) tasksOf(j *job, keys []string) ([]*task, error) {
 	}
 	tasks := make([]*task, len(keys))
 	for i, key := range keys {
-		if tasks[i] = cmp.Or(j.tasks[key], archived[key]); tasks[i] == nil {
+		tasks[i] = cmp.Or(j.tasks[key], archived[key])
+		if tasks[i] == nil {
 			return nil, fmt.Errorf("task %s of job %s is not in the database", key, j.Spec.ID)
 		}
 	}
@@ -145,7 +146,7 @@ func (s *State) AddTask(id wire.JobID, spec wire.TaskSpec) (wire.Stamp, string, 
 	if err = cmp.Or(err, validate.NormalizeTask(&spec).First()); err != nil {
 		return wire.Stamp{}, "", err
 	}
-	// The name comes first: a retried add must learn that it worked, even if the job has ended since.
+	// The name is checked first: a retried add must learn that it worked, even if the job has ended since.
 	if err := cmp.Or(j.checkNameFree(spec.ID, "id"), j.checkNotEnded(), j.checkTask(&spec), j.account.checkTask(&spec)); err != nil {
 		return wire.Stamp{}, "", err
 	}
@@ -173,7 +174,7 @@ func (j *job) checkNameFree(name, property string) error {
 	return nil
 }
 
-// checkTask says what the job lacks for a task.
+// checkTask checks that the job accepts a task, with its dependencies and its job actions.
 func (j *job) checkTask(spec *wire.TaskSpec) error {
 	if j.hub != nil {
 		return wire.Errorf(wire.OperationInvalidForCurrentState, "Job %s holds the workers of a task hub, and takes no other task.", j.Spec.ID)
@@ -220,7 +221,8 @@ func (s *State) setConstraints(t *task, constraints wire.TaskConstraints) {
 	s.changeTask(t, func() {
 		t.Spec.Constraints = constraints
 		last := t.LastModified
-		if s.updateStamp(&t.Stamp); t.job.Pair != nil {
+		s.updateStamp(&t.Stamp)
+		if t.job.Pair != nil {
 			t.LastModified = s.timestampAfter(last)
 		}
 	})
@@ -273,8 +275,11 @@ func (s *State) ReactivateTask(id wire.TaskID) error {
 func (s *State) reactivate(t *task) {
 	t.job.invalidateDiagnosis()
 	s.changeTask(t, func() {
-		t.Execution.Execution, t.ClockStart, t.Order = wire.Execution{}, time.Time{}, s.nextSerial()
-		t.Satisfies, t.Peer = false, peerState{Generation: t.Peer.Generation + 1, Home: t.Peer.Home}
+		t.Execution.Execution = wire.Execution{}
+		t.ClockStart = time.Time{}
+		t.Order = s.nextSerial()
+		t.Satisfies = false
+		t.Peer = peerState{Generation: t.Peer.Generation + 1, Home: t.Peer.Home}
 		t.Enter(wire.TaskActive, s.now)
 	})
 }
@@ -289,16 +294,17 @@ func (s *State) DeleteTask(id wire.TaskID) error {
 	return err
 }
 
-// deleteTask leaves a running attempt on its node, holding its slots, until the agent reports it dead.
+// deleteTask removes a task. A running attempt stays on its node, holding its slots, until the agent reports it dead.
 func (s *State) deleteTask(t *task) {
-	if t.gone = true; t.State == wire.TaskRunning {
+	t.gone = true
+	if t.State == wire.TaskRunning {
 		s.terminateRunning(t, "It was deleted.")
 	}
 	if s.nodes[t.Placed.Node] != nil {
 		s.sendRetention([]string{t.Placed.Node}, t.dir(), time.Time{})
 	}
-	for i, part := range t.Subtasks {
-		s.sendRetention([]string{part.Node}, t.subtaskDir(i), time.Time{})
+	for i, sub := range t.Subtasks {
+		s.sendRetention([]string{sub.Node}, t.subtaskDir(i), time.Time{})
 	}
 	for _, key := range append(t.job.ranges.rangesDecidedBy(t.key()), t.key()) {
 		s.keepDependencyMet(t.job, key)
@@ -314,7 +320,7 @@ func (s *State) deleteTask(t *task) {
 	s.journal.deletedTasks = append(s.journal.deletedTasks, t.Serial)
 }
 
-// checkTask says what the account lacks for a task.
+// checkTask checks that the account has the storage and the authentication mode that a task needs.
 func (a *account) checkTask(spec *wire.TaskSpec) error {
 	return cmp.Or(a.checkStorageLinked(wire.UsesStorage(spec)), a.checkTokensAllowed(spec.AuthenticationTokenSettings))
 }

@@ -19,15 +19,15 @@ type array struct {
 	Job         int64          `json:"job"`
 	Spec        wire.ArraySpec `json:"spec"`
 	Provisional bool           `json:"provisional,omitempty"`
-	// Origin is when it was first made, on either side of a failover.
+	// Origin is when the array was first made, on either side of a failover.
 	Origin   time.Time `json:"origin"`
 	Modified time.Time `json:"modified"`
 
 	job    *job
 	counts wire.TaskCounts
-	// satisfied counts the tasks that let dependents run, and tolerated the failed ones among them.
+	// satisfied counts the tasks that let dependents run. tolerated counts the failed ones among them.
 	satisfied, tolerated int
-	// lastActive is the key of the task for anyActiveTask to try first. sampleOrder is the highest that a task has had.
+	// lastActive is the key of the task for anyActiveTask to try first. highestOrder is the highest Order that a task has had.
 	lastActive   string
 	highestOrder int64
 	// template is nil until currentTemplate has made it.
@@ -36,7 +36,7 @@ type array struct {
 
 func (a *array) key() string { return wire.Fold(a.Spec.Template.ID) }
 
-// keyOf is the key of the item whose task has the name.
+// keyOf gives the key of the item that a task's name stands for.
 func (a *array) keyOf(name string) string { return name[min(len(name), len(a.Spec.Template.ID)+1):] }
 
 func (a *array) currentTemplate() *template {
@@ -47,7 +47,8 @@ func (a *array) currentTemplate() *template {
 }
 
 func (s *State) setArraySpec(a *array, spec wire.ArraySpec) {
-	a.Spec, a.template = spec, nil
+	a.Spec = spec
+	a.template = nil
 	a.job.invalidateDiagnosis()
 	s.save(a)
 }
@@ -63,14 +64,14 @@ func (a *array) owns(name string) bool {
 	if t := a.job.tasks[key]; t != nil {
 		return t.Array == a.Serial
 	}
-	if parked := a.job.offloaded[key]; parked != nil {
-		return parked.array == a.Serial
+	if summary := a.job.offloaded[key]; summary != nil {
+		return summary.array == a.Serial
 	}
 	return a.job.completed[key].array == a
 }
 
-// anyActiveTask stands for all the queued ones, which wait for the same things.
-// It picks the last in the queue, which stays active longest.
+// anyActiveTask gives one queued task to stand for all, since they wait for the same things.
+// It picks, and remembers, the last in the queue, which stays active longest.
 func (a *array) anyActiveTask() *task {
 	if a.counts.Active == 0 {
 		return nil
@@ -98,7 +99,7 @@ func (s *State) array(id wire.ArrayID) (*array, error) {
 	return nil, wire.Errorf(wire.TaskArrayNotFound, "Task array %s does not exist in job %s.", id.Name, j.Spec.ID)
 }
 
-// arrayPlan is what a put has to do. It names tasks by their folded names, so making it reads none.
+// arrayPlan is what PutArray has to do. It holds only the folded names of tasks, so making it reads none from the archive.
 type arrayPlan struct {
 	change                        wire.ArrayChange
 	remove, reactivate, constrain []string
@@ -115,7 +116,7 @@ func (s *State) PutArray(id wire.JobID, put wire.ArrayPut) (wire.ArrayChange, er
 	if a == nil || put.Create && !a.Provisional && a.Spec.Template.Declared.CreationID != put.Template.Declared.CreationID {
 		err = j.checkNameFree(put.Template.ID, "id")
 	}
-	if !put.DryRun { // The plan that asks may be about to give the account what it lacks.
+	if !put.DryRun { // A dry run serves a Terraform plan, which may be about to give the account what it lacks.
 		err = cmp.Or(err, j.account.checkTask(&put.Template))
 	}
 	if err = cmp.Or(err, j.checkTask(&put.Template)); err != nil {
@@ -189,7 +190,7 @@ func (plan *arrayPlan) compareTasks(a *array, put *wire.ArrayPut, kept map[strin
 	}
 }
 
-// applyArray first reads all that it needs from the archive, so that it cannot fail half way.
+// applyArray carries out a plan. It first reads all that it needs from the archive, so that it cannot fail half way.
 func (s *State) applyArray(j *job, a *array, put *wire.ArrayPut, plan *arrayPlan) error {
 	removed, removedErr := s.tasksOf(j, plan.remove)
 	kept, keptErr := s.tasksOf(j, wire.FoldedSet(slices.Concat(plan.constrain, plan.reactivate)))
@@ -204,7 +205,8 @@ func (s *State) applyArray(j *job, a *array, put *wire.ArrayPut, plan *arrayPlan
 		a = s.addArray(j, put.ArraySpec)
 	}
 	s.setArraySpec(a, put.ArraySpec)
-	a.Provisional, a.Modified = put.Provisional, s.timestampAfter(a.Modified)
+	a.Provisional = put.Provisional
+	a.Modified = s.timestampAfter(a.Modified)
 	s.logArray(a)
 	for _, t := range kept {
 		s.keepInMemory(t)
@@ -251,7 +253,7 @@ func (s *State) DeleteArray(id wire.ArrayID) error {
 	return nil
 }
 
-// taskKeysExcept lists the folded names of an array's tasks, but for those of the items to keep.
+// taskKeysExcept lists the folded names of an array's tasks, except those of the items to keep.
 func (a *array) taskKeysExcept(keep map[string]string) (keys []string) {
 	for _, item := range slices.Sorted(maps.Keys(a.Spec.Items)) {
 		if _, kept := keep[item]; !kept && a.owns(a.Spec.TaskName(item)) {

@@ -14,14 +14,14 @@ import (
 // itself before the stop arrives keeps its result.
 type attempt struct {
 	Run int64 `json:"run"`
-	// Retention is what the agent was told.
+	// Retention is the retention time that the agent was sent.
 	Retention wire.Duration `json:"retention"`
-	// Slots is what it holds on each of its nodes.
+	// Slots is how many slots the attempt holds on each of its nodes.
 	Slots int `json:"slots"`
-	// Held is true until its program has been sent to the agent.
+	// Held is true while the attempt waits for job preparation or coordination, before its program is sent to the agent.
 	Held bool  `json:"held,omitempty"`
 	Stop *stop `json:"stop,omitempty"`
-	// Overlaps is set when the job has moved on and left this attempt to finish.
+	// Overlaps is set when MoveJob has moved the job to another pool and left this attempt to finish.
 	Overlaps bool `json:"overlaps,omitempty"`
 }
 
@@ -31,12 +31,13 @@ type stop struct {
 	Termination string `json:"termination,omitempty"`
 }
 
-// startAttempt takes the task's own node first.
+// startAttempt starts a task on the given nodes. The first is the primary, which runs the task's own program.
 func (s *State) startAttempt(t *task, nodes []*node) {
 	s.recordWait(t)
 	s.changeTask(t, func() {
 		t.Attempt = &attempt{Run: s.nextSerial(), Retention: t.Spec.Constraints.RetentionTime, Slots: t.width(nodes[0].pool), Held: true}
-		t.Placed, t.Subtasks = placementOn(nodes[0]), nil
+		t.Placed = placementOn(nodes[0])
+		t.Subtasks = nil
 		if t.Spec.MultiInstanceSettings != nil {
 			for _, n := range nodes {
 				t.Subtasks = append(t.Subtasks, subtask{placement: placementOn(n)})
@@ -62,7 +63,9 @@ func (s *State) advanceAttempt(t *task) {
 	}
 	nodes, prepared := s.nodesOf(t), true
 	for _, n := range nodes {
-		prepared = s.ensurePrepared(t.job, n) && prepared
+		if !s.ensurePrepared(t.job, n) {
+			prepared = false
+		}
 	}
 	if prepared && t.ClockStart.IsZero() {
 		s.changeTask(t, func() { t.ClockStart = s.now })
@@ -82,7 +85,8 @@ func (s *State) terminateRunning(t *task, why string) {
 	s.stopAttempt(t, why)
 }
 
-// stopAttempt lets a termination overrule a requeue, and nothing overrule a termination.
+// stopAttempt kills a task's attempt, and requeues the task if termination is empty.
+// A termination overrides an earlier requeue, and nothing overrides a termination.
 func (s *State) stopAttempt(t *task, termination string) {
 	if earlier := t.Attempt.Stop; earlier != nil && (earlier.Termination != "" || termination == "") {
 		return
@@ -96,13 +100,13 @@ func (s *State) stopAttempt(t *task, termination string) {
 	}
 }
 
-// finishAttempt records how an attempt ended. It is reported unless the engine gave up on it.
+// finishAttempt records how an attempt ended. reported is false if the result is the engine's own, and not the agent's.
 func (s *State) finishAttempt(t *task, result *agentwire.RunResult, reported bool) {
 	n, ended := s.nodes[t.Placed.Node], t.Attempt
 	s.recordAttempt(n, t, result)
 	s.endSubtasks(t)
-	for _, held := range s.nodesOf(t) {
-		s.vacate(held, t)
+	for _, occupied := range s.nodesOf(t) {
+		s.vacate(occupied, t)
 	}
 	if t.gone {
 		return
@@ -161,17 +165,19 @@ func (t *task) keepUploads(blobs []wire.BlobID) {
 	}
 }
 
-// requeue keeps the task's place in the queue, and gives it its whole time limit again.
+// requeue queues an interrupted task again. It keeps its place in the queue, and gets its whole time limit again.
 func (s *State) requeue(t *task) {
 	t.Execution.RequeueCount++
-	t.Execution.LastRequeueTime, t.ClockStart = s.now, time.Time{}
+	t.Execution.LastRequeueTime = s.now
+	t.ClockStart = time.Time{}
 	t.Enter(wire.TaskActive, s.now)
 }
 
-// retry sends the task to the back, so that one that always fails starves no other.
+// retry queues a failed task again, at the back, so that a task that always fails starves no other.
 func (s *State) retry(t *task) {
 	t.Execution.RetryCount++
-	t.Execution.LastRetryTime, t.Order = s.now, s.nextSerial()
+	t.Execution.LastRetryTime = s.now
+	t.Order = s.nextSerial()
 	t.Enter(wire.TaskActive, s.now)
 }
 

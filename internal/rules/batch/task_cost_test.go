@@ -18,7 +18,7 @@ func wantLinear(t *testing.T, size int, cost func(size int) int) {
 	}
 }
 
-// allocated counts bytes, which unlike time do not depend on the machine's load. No test of this package runs in parallel.
+// allocated counts bytes, which unlike time do not depend on the machine's load. Its callers must not run in parallel.
 func allocated(work func()) int {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
@@ -114,7 +114,7 @@ func TestDeletionsThatAFailoverHasYetToCopyWriteTheSameEach(t *testing.T) {
 	})
 }
 
-// runJobs has one task of each of so many jobs succeed, a second apart.
+// runJobs adds jobs a second apart, each with one task that succeeds.
 func (w *world) runJobs(count int) {
 	for i := range count {
 		name := fmt.Sprint("job-", i)
@@ -137,7 +137,8 @@ func TestAPlanOfAnArrayReadsNoTaskAndAChangeReadsThemAtOnce(t *testing.T) {
 	w := busyWorld(t, 1, "")
 	w.put(arrayOf(20, command("true"), retries(2)))
 	changed := arrayOf(20, command("true"))
-	w.store.reads, changed.DryRun = 0, true
+	w.store.reads = 0
+	changed.DryRun = true
 	w.equal("the plan", get(w.PutArray(theJob, changed)), wire.ArrayChange{Kept: 20})
 	w.equal("queries of a plan", w.store.reads, 0)
 	changed.DryRun = false

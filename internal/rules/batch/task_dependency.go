@@ -14,8 +14,8 @@ type dependency struct {
 	dependents map[*prerequisites]bool
 }
 
-// prerequisites is what a queued task waits for. The tasks of an array share theirs, so that
-// many items with many dependencies cost the sum of the two and not their product.
+// prerequisites is the set of dependencies that a queued task waits for.
+// The tasks of an array share one, so that many items with many dependencies cost the sum of the two and not their product.
 type prerequisites struct {
 	declared wire.DependsOn
 	keys     []string
@@ -24,7 +24,7 @@ type prerequisites struct {
 	unmet   int
 
 	tasks map[int64]*task
-	// first is nil until oldest has looked for it.
+	// first caches the result of oldest.
 	first *task
 }
 
@@ -51,7 +51,7 @@ func (j *job) satisfied(key string) bool {
 	return j.completed[key].satisfies
 }
 
-// followDependencies does nothing for a task that has started before: it heeds them no longer.
+// followDependencies has a queued task wait for its dependencies. A task that has started before does not wait for them again.
 func (j *job) followDependencies(t *task) {
 	if on := t.Spec.DependsOn; t.Placed.Node != "" || len(on.TaskIDs)+len(on.TaskIDRanges) == 0 {
 		return
@@ -59,7 +59,8 @@ func (j *job) followDependencies(t *task) {
 	if t.template != nil {
 		for _, shared := range t.template.prerequisites {
 			if shared.keepsMet(t.KeptMet) {
-				t.prerequisites, shared.tasks[t.Serial] = shared, t
+				t.prerequisites = shared
+				shared.tasks[t.Serial] = t
 				return
 			}
 		}
@@ -175,7 +176,7 @@ func (s *State) refreshDependency(j *job, key string) {
 	s.staleJobs.add(j)
 }
 
-// dependentsOf lists them in the order in which they were added.
+// dependentsOf lists the prerequisites that hold a dependency, oldest first.
 func (j *job) dependentsOf(d *dependency) []*prerequisites {
 	return slices.SortedFunc(maps.Keys(d.dependents), j.byAge)
 }
@@ -184,7 +185,7 @@ func (j *job) byAge(a, b *prerequisites) int {
 	return cmp.Compare(j.prerequisites[a], j.prerequisites[b])
 }
 
-// keepDependencyMet keeps a dependency met for its dependents when it is deleted after it succeeded.
+// keepDependencyMet is for a task or an array that is being deleted: if it had succeeded, its current dependents need not wait for it.
 func (s *State) keepDependencyMet(j *job, key string) {
 	if d := j.dependencies[key]; d != nil && d.met {
 		j.ranges.markKeptMet(key)
@@ -195,7 +196,7 @@ func (s *State) keepDependencyMet(j *job, key string) {
 	}
 }
 
-// resetDependency has dependents wait for the new holder of a name.
+// resetDependency undoes keepDependencyMet when a new task or array takes the name: the dependents wait for that.
 func (s *State) resetDependency(j *job, key string) {
 	d := j.dependencies[key]
 	if d == nil {
@@ -213,7 +214,7 @@ func (s *State) resetDependency(j *job, key string) {
 	}
 }
 
-// saveKeptMet writes each task once, however many of its dependencies one call has deleted.
+// saveKeptMet stores keptMet in the tasks' records. Settle calls it, so that deleting many dependencies writes each task only once.
 func (s *State) saveKeptMet(p *prerequisites) {
 	keys := slices.Sorted(maps.Keys(p.keptMet))
 	for _, t := range inOrder(p.tasks) {

@@ -11,20 +11,20 @@ import (
 )
 
 const (
-	// maxEagerDiagnosisSize is how many dependencies are few enough to trace again after every change.
+	// maxEagerDiagnosisSize is the most dependencies for which a diagnosis is made again after every change.
 	maxEagerDiagnosisSize = 250
-	// A larger diagnosis outlasts a change by this much for each dependency, many times what it took to make.
-	// It may then be late to show a new failure, but never shows one that has been mended.
+	// A larger diagnosis is kept after a change for this long per dependency, which is many times what it took to make.
+	// It may then be late to show a new failure, but never shows one that has been fixed.
 	diagnosisLifePerDependency = 100 * time.Microsecond
 )
 
-// diagnosis traces all of a job's unmet dependencies to their causes, so that reading the job need not.
+// diagnosis traces all of a job's unmet dependencies to their causes. It is cached, so that reading the job stays cheap.
 type diagnosis struct {
-	// problems holds the prerequisites that will not be met by themselves.
+	// problems holds the prerequisites that will not be met unless a user acts.
 	problems map[*prerequisites]problem
-	// samples holds the gravest of them, and one waiting task's for each size of task.
+	// samples holds the prerequisites with the worst outlook, and then those of one waiting task of each size.
 	samples []*prerequisites
-	// slotLimit is the width above which a task was taken never to start.
+	// slotLimit is the width above which a task was assumed never to start.
 	slotLimit int
 	size      int
 }
@@ -33,7 +33,7 @@ type diagnosis struct {
 type cause struct {
 	outlook wire.Outlook
 	name    string
-	// clause continues "NAME, which".
+	// clause completes the sentence "It depends on NAME, which".
 	clause string
 	// cycle is where a cycle of dependencies closes.
 	cycle *prerequisites
@@ -41,11 +41,11 @@ type cause struct {
 
 type problem struct {
 	cause
-	// tracing is true until all its dependencies have been looked at.
+	// tracing is true while the prerequisites are on the stack of trace.
 	tracing, inCycle bool
 }
 
-// expireDiagnosis is for any change to a job's tasks.
+// expireDiagnosis drops a job's diagnosis after a change to its tasks: at once if it is small, and otherwise after a delay.
 func (s *State) expireDiagnosis(j *job) {
 	switch d := j.diagnosis; {
 	case d == nil:
@@ -59,7 +59,7 @@ func (s *State) expireDiagnosis(j *job) {
 	}
 }
 
-// invalidateDiagnosis is for a change that may have mended one.
+// invalidateDiagnosis drops a diagnosis that shows problems. Call it after a change that may have fixed one.
 func (j *job) invalidateDiagnosis() {
 	if j.diagnosis != nil && len(j.diagnosis.problems) > 0 {
 		j.diagnosis = nil
@@ -86,7 +86,7 @@ func (e *explainer) diagnose() *diagnosis {
 }
 
 func (d *diagnosis) traceAll(j *job) {
-	var gravest *prerequisites
+	var worst *prerequisites
 	sampled := map[taskSize]bool{}
 	for _, p := range slices.SortedFunc(maps.Keys(j.prerequisites), j.byAge) {
 		d.size += len(p.keys)
@@ -94,20 +94,22 @@ func (d *diagnosis) traceAll(j *job) {
 			continue
 		}
 		d.trace(j, p)
-		if gravest == nil || outlookRank(d.problems[p].outlook) > outlookRank(d.problems[gravest].outlook) {
-			gravest = p
+		if worst == nil || outlookRank(d.problems[p].outlook) > outlookRank(d.problems[worst].outlook) {
+			worst = p
 		}
 		if size := p.oldest().asReady().taskSize; !sampled[size] {
-			sampled[size], d.samples = true, append(d.samples, p)
+			sampled[size] = true
+			d.samples = append(d.samples, p)
 		}
 	}
-	if gravest != nil {
-		d.samples = slices.Insert(d.samples, 0, gravest)
+	if worst != nil {
+		d.samples = slices.Insert(d.samples, 0, worst)
 	}
 	maps.DeleteFunc(d.problems, func(_ *prerequisites, t problem) bool { return t.outlook == wire.Moving })
 }
 
-// trace keeps its own stack, since a chain of dependencies can be longer than Go's may grow.
+// trace finds the worst cause behind a set of prerequisites, depth first.
+// It keeps its own stack, since a chain of dependencies can be longer than Go's stack may grow.
 func (d *diagnosis) trace(j *job, from *prerequisites) {
 	type frame struct {
 		*prerequisites
@@ -123,14 +125,15 @@ func (d *diagnosis) trace(j *job, from *prerequisites) {
 		stack = append(stack, frame{p, j.unmetNames(p), cause{outlook: wire.Moving}})
 		return true
 	}
-	for enter(from); len(stack) > 0; {
+	enter(from)
+	for len(stack) > 0 {
 		top := &stack[len(stack)-1]
 		if len(top.names) == 0 {
 			d.problems[top.prerequisites] = problem{cause: top.worst, inCycle: d.problems[top.worst.cycle].tracing}
 			stack = stack[:len(stack)-1]
 			continue
 		}
-		if _, holder := j.directCause(top.names[0]); holder != nil && holder.lacksDependency() && enter(holder.prerequisites) {
+		if _, queued := j.directCause(top.names[0]); queued != nil && queued.lacksDependency() && enter(queued.prerequisites) {
 			continue
 		}
 		if c := d.causeOf(j, top.names[0]); outlookRank(c.outlook) > outlookRank(top.worst.outlook) {
@@ -140,7 +143,7 @@ func (d *diagnosis) trace(j *job, from *prerequisites) {
 	}
 }
 
-// unmetNames gives for each unmet range the first task that it lacks.
+// unmetNames lists the names of the unmet dependencies. For a range, it gives the first task that is missing.
 func (j *job) unmetNames(p *prerequisites) (names []string) {
 	unmet := func(key string) bool { return !j.dependencies[key].met && !p.keptMet[key] }
 	for _, name := range p.declared.TaskIDs {
@@ -156,7 +159,7 @@ func (j *job) unmetNames(p *prerequisites) (names []string) {
 	return names
 }
 
-// directCause says how the task or array with a name stands by itself, and gives a task of it that is still queued.
+// directCause gives the state of the task or array with a name, ignoring its own dependencies, and one of its tasks that is queued.
 func (j *job) directCause(name string) (cause, *task) {
 	key := wire.Fold(name)
 	because := func(outlook wire.Outlook, clause string) cause {
@@ -187,20 +190,20 @@ func (j *job) directCause(name string) (cause, *task) {
 }
 
 func (d *diagnosis) causeOf(j *job, name string) cause {
-	own, holder := j.directCause(name)
-	if holder == nil {
+	own, queued := j.directCause(name)
+	if queued == nil {
 		return own
 	}
 	const cyclic = "is part of a cycle of dependencies"
-	switch behind := d.problems[holder.prerequisites]; {
+	switch behind := d.problems[queued.prerequisites]; {
 	case behind.tracing:
-		return cause{wire.Blocked, name, cyclic, holder.prerequisites}
+		return cause{wire.Blocked, name, cyclic, queued.prerequisites}
 	case behind.inCycle:
 		return cause{wire.Blocked, name, cyclic, behind.cycle}
-	case outlookRank(behind.outlook) > outlookRank(wire.Moving) && holder.lacksDependency():
+	case outlookRank(behind.outlook) > outlookRank(wire.Moving) && queued.lacksDependency():
 		return behind.cause
-	case holder.Spec.RequiredSlots > d.slotLimit:
-		return cause{wire.Blocked, name, fmt.Sprintf("needs %d slots where a node has %d", holder.Spec.RequiredSlots, d.slotLimit), nil}
+	case queued.Spec.RequiredSlots > d.slotLimit:
+		return cause{wire.Blocked, name, fmt.Sprintf("needs %d slots where a node has %d", queued.Spec.RequiredSlots, d.slotLimit), nil}
 	}
 	return own
 }

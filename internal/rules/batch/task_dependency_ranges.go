@@ -12,16 +12,16 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// rangeIndex serves the dependencies on ranges. It keeps the numbers that satisfy as unbroken
-// runs, so that a range is met when one run holds it, however many numbers that is.
+// rangeIndex tracks the dependencies on ranges of task ids. It keeps the satisfied numbers as unbroken
+// intervals, so that a range is met when one interval holds it, however many numbers that is.
 type rangeIndex struct {
-	// satisfied counts the tasks that satisfy, by number: 4 and 04 are the same.
+	// satisfied counts, by number, the tasks that let dependents run: 4 and 04 are the same number.
 	satisfied map[int]int
 	intervals *btree.BTreeG[wire.Range]
-	// watched holds the ranges that queued tasks depend on, by rangeKey. byStart and byEnd hold the same.
+	// watched holds the ranges that queued tasks depend on, by rangeKey. byStart and byEnd hold the same ranges, sorted.
 	watched        map[string]wire.Range
 	byStart, byEnd *btree.BTreeG[wire.Range]
-	// keptMet holds those of them that a queued task may have inherited.
+	// keptMet holds the watched ranges that may be kept met for a queued task: see keepDependencyMet.
 	keptMet map[string]wire.Range
 }
 
@@ -38,7 +38,7 @@ func newRangeIndex() rangeIndex {
 	}
 }
 
-// rangeKey cannot be a name, as it holds dots.
+// rangeKey is a range's key among a job's dependencies. It holds dots, which no task's name can.
 func rangeKey(r wire.Range) string { return fmt.Sprintf("%d..%d", r.Start, r.End) }
 
 func (n *rangeIndex) watch(r wire.Range) {
@@ -47,7 +47,7 @@ func (n *rangeIndex) watch(r wire.Range) {
 	n.byEnd.ReplaceOrInsert(r)
 }
 
-// unwatch does nothing for the key of a task or an array.
+// unwatch stops tracking a range. It does nothing for the key of a task or an array.
 func (n *rangeIndex) unwatch(key string) {
 	if r, watched := n.watched[key]; watched {
 		delete(n.watched, key)
@@ -63,7 +63,7 @@ func (n *rangeIndex) markKeptMet(key string) {
 	}
 }
 
-// takeKeptMet lists and forgets the inherited ranges that a task is in.
+// takeKeptMet removes from keptMet the ranges that hold a task's number, and gives their keys.
 func (n *rangeIndex) takeKeptMet(key string) (keys []string) {
 	number, ok := wire.TaskNumber(key)
 	if !ok {
@@ -79,15 +79,15 @@ func (n *rangeIndex) takeKeptMet(key string) (keys []string) {
 	return keys
 }
 
-func (n *rangeIndex) intervalAt(number int) (run wire.Range, found bool) {
+func (n *rangeIndex) intervalAt(number int) (interval wire.Range, found bool) {
 	n.intervals.DescendLessOrEqual(wire.Range{Start: number, End: math.MaxInt}, func(last wire.Range) bool {
-		run, found = last, last.Holds(number)
+		interval, found = last, last.Holds(number)
 		return false
 	})
-	return run, found
+	return interval, found
 }
 
-// intervalAround is the run that holds a number, or would if that satisfied.
+// intervalAround gives the interval that holds a number, or that would if the number were satisfied.
 func (n *rangeIndex) intervalAround(number int) wire.Range {
 	around := wire.Range{Start: number, End: number}
 	if below, found := n.intervalAt(number - 1); found {
@@ -100,13 +100,13 @@ func (n *rangeIndex) intervalAround(number int) wire.Range {
 }
 
 func (n *rangeIndex) firstUnsatisfied(from int) int {
-	if run, found := n.intervalAt(from); found {
-		return run.End + 1
+	if interval, found := n.intervalAt(from); found {
+		return interval.End + 1
 	}
 	return from
 }
 
-// count notes that a task has begun, or ceased, to satisfy.
+// count records that a task has begun (+1) or ceased (-1) to let its dependents run.
 func (n *rangeIndex) count(key string, sign int) {
 	number, ok := wire.TaskNumber(key)
 	if !ok {
@@ -130,28 +130,28 @@ func (n *rangeIndex) count(key string, sign int) {
 	}
 }
 
-// rangesDecidedBy lists the keys of the watched ranges that hold a task, and are met but for it.
-// It searches the shorter side of the task's run, so that no order of completion makes it slow.
+// rangesDecidedBy lists the keys of the watched ranges that hold a task, and whose other numbers are all satisfied.
+// It searches the shorter side of the task's interval, so that no order of completion makes it slow.
 func (n *rangeIndex) rangesDecidedBy(key string) (keys []string) {
 	number, ok := wire.TaskNumber(key)
 	if !ok || len(n.watched) == 0 {
 		return nil
 	}
-	run := n.intervalAround(number)
+	interval := n.intervalAround(number)
 	consider := func(r wire.Range) {
-		if r.Holds(number) && run.Holds(r.Start) && run.Holds(r.End) {
+		if r.Holds(number) && interval.Holds(r.Start) && interval.Holds(r.End) {
 			keys = append(keys, rangeKey(r))
 		}
 	}
-	if number-run.Start < run.End-number {
-		n.byStart.AscendGreaterOrEqual(wire.Range{Start: run.Start}, func(r wire.Range) bool {
+	if number-interval.Start < interval.End-number {
+		n.byStart.AscendGreaterOrEqual(wire.Range{Start: interval.Start}, func(r wire.Range) bool {
 			consider(r)
 			return r.Start <= number
 		})
 	} else {
 		n.byEnd.AscendGreaterOrEqual(wire.Range{End: number}, func(r wire.Range) bool {
 			consider(r)
-			return r.End <= run.End
+			return r.End <= interval.End
 		})
 	}
 	return keys

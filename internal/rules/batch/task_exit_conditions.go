@@ -6,8 +6,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// exitOptions says what follows from how a task has completed. A code that is
-// listed wins over a failed upload, and the default covers every other failure.
+// exitOptions gives the job action and the dependency action for how a task has completed.
+// A listed exit code wins over a failed upload, and the default covers every other failure.
 func (t *task) exitOptions() wire.ExitOptions {
 	conditions, execution := cmp.Or(t.Spec.ExitConditions, &wire.ExitConditions{}), &t.Execution
 	var chosen *wire.ExitOptions
@@ -31,7 +31,8 @@ func (t *task) exitOptions() wire.ExitOptions {
 		case wire.BlobNotFound, wire.BlobAccessDenied, wire.BlobDownloadMiscError, wire.ResourceContainerNotFound, wire.ApplicationPackageError:
 			chosen = conditions.PreProcessingError
 		}
-		chosen, fallback.DependencyAction = cmp.Or(chosen, conditions.Default), wire.Block
+		chosen = cmp.Or(chosen, conditions.Default)
+		fallback.DependencyAction = wire.Block
 		if t.job.Spec.OnTaskFailure == wire.PerformJobActions {
 			fallback.JobAction = wire.EndJob
 		}

@@ -59,13 +59,14 @@ func (j *job) addToCounts(a *array, one wire.TaskCounts, slots, sign int) {
 	times := func(n int) wire.TaskCounts {
 		return wire.TaskCounts{Active: one.Active * n, Running: one.Running * n, Completed: one.Completed * n, Succeeded: one.Succeeded * n, Failed: one.Failed * n}
 	}
-	j.counts, j.slotCounts = j.counts.Plus(times(sign)), j.slotCounts.Plus(times(sign*slots))
+	j.counts = j.counts.Plus(times(sign))
+	j.slotCounts = j.slotCounts.Plus(times(sign * slots))
 	if a != nil {
 		a.counts = a.counts.Plus(times(sign))
 	}
 }
 
-// countOutcome counts a completed task for those that depend on it.
+// countOutcome adds (+1) or removes (-1) a completed task in the counts that decide dependencies on ranges and arrays.
 func (j *job) countOutcome(key string, sign int) {
 	done, tolerated := j.completed[key], 0
 	if !done.satisfies {
@@ -75,7 +76,8 @@ func (j *job) countOutcome(key string, sign int) {
 		tolerated = sign
 	}
 	j.ranges.count(key, sign)
-	if j.tolerated += tolerated; done.array != nil {
+	j.tolerated += tolerated
+	if done.array != nil {
 		done.array.satisfied += sign
 		done.array.tolerated += tolerated
 	}

@@ -9,23 +9,23 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// subtask is the coordination command of a multi-instance task on one of its nodes. The first is the task's own node.
+// subtask is the coordination command of a multi-instance task on one of its nodes. The first subtask is on the primary's node.
 type subtask struct {
 	placement
 	wire.Execution
-	// Run is 0 until it has been sent. The agent keeps it, with its background processes, until the attempt is over.
+	// Run is 0 until the command has been sent. The agent keeps the run, with its background processes, until the attempt is over.
 	Run int64 `json:"run,omitempty"`
 }
 
 // instances is how many nodes the task takes.
 func (t *task) instances() int {
-	if several := t.Spec.MultiInstanceSettings; several != nil {
-		return *cmp.Or(several.NumberOfInstances, new(1))
+	if settings := t.Spec.MultiInstanceSettings; settings != nil {
+		return *cmp.Or(settings.NumberOfInstances, new(1))
 	}
 	return 1
 }
 
-// subtaskDir holds a dot, which no task's name does.
+// subtaskDir is the directory of a subtask. Its name holds a dot, which no task's name can.
 func (t *task) subtaskDir(i int) string { return t.dir() + "." + strconv.Itoa(i) }
 
 // nodesOf lists the nodes that a running task holds.
@@ -40,35 +40,37 @@ func (s *State) nodesOf(t *task) []*node {
 // ensureCoordinated starts the coordination commands, and reports whether all have succeeded.
 func (s *State) ensureCoordinated(t *task) bool {
 	for i := range t.Subtasks {
-		if part := &t.Subtasks[i]; part.Run == 0 {
-			part.Run, part.StartTime = s.nextSerial(), s.now
-			s.subtasks[part.Run] = t
+		if sub := &t.Subtasks[i]; sub.Run == 0 {
+			sub.Run = s.nextSerial()
+			sub.StartTime = s.now
+			s.subtasks[sub.Run] = t
 			s.saveTask(t)
 			s.sendSubtask(t, i)
 		}
 	}
-	return !slices.ContainsFunc(t.Subtasks, func(part subtask) bool { return part.Result != wire.Success })
+	return !slices.ContainsFunc(t.Subtasks, func(sub subtask) bool { return sub.Result != wire.Success })
 }
 
-// finishSubtask fails, or retries, the whole task if one part fails.
+// finishSubtask records a coordination command's result. If that failed, the whole task fails or is retried.
 func (s *State) finishSubtask(t *task, result *agentwire.RunResult) {
-	part := &t.Subtasks[slices.IndexFunc(t.Subtasks, func(part subtask) bool { return part.Run == result.Run })]
-	if part.Result != "" {
+	sub := &t.Subtasks[slices.IndexFunc(t.Subtasks, func(sub subtask) bool { return sub.Run == result.Run })]
+	if sub.Result != "" {
 		return // The agent repeats a result until it is told to forget it.
 	}
 	if !result.Stopped {
-		recordResult(&part.Execution, result, s.now)
+		recordResult(&sub.Execution, result, s.now)
 	}
-	if s.saveTask(t); part.Result == wire.Success {
+	s.saveTask(t)
+	if sub.Result == wire.Success {
 		s.advanceAttempt(t)
 	} else {
 		s.finishAttempt(t, result, true)
 	}
 }
 
-func (s *State) resumeSubtasks(n *node, t *task, held map[int64]bool) {
-	for i, part := range t.Subtasks {
-		if part.Node == n.ID && part.Run != 0 && part.Result == "" && !held[part.Run] {
+func (s *State) resumeSubtasks(n *node, t *task, agentRuns map[int64]bool) {
+	for i, sub := range t.Subtasks {
+		if sub.Node == n.ID && sub.Run != 0 && sub.Result == "" && !agentRuns[sub.Run] {
 			s.sendSubtask(t, i)
 		}
 	}
@@ -77,24 +79,24 @@ func (s *State) resumeSubtasks(n *node, t *task, held map[int64]bool) {
 // endSubtasks kills what the coordination commands left running.
 func (s *State) endSubtasks(t *task) {
 	for i := range t.Subtasks {
-		part := &t.Subtasks[i]
-		if part.Result == "" {
-			recordResult(&part.Execution, &agentwire.RunResult{Failure: terminationFailure("The rest of its task ended first.")}, s.now)
+		sub := &t.Subtasks[i]
+		if sub.Result == "" {
+			recordResult(&sub.Execution, &agentwire.RunResult{Failure: terminationFailure("The rest of its task ended first.")}, s.now)
 		}
-		if part.Run == 0 {
+		if sub.Run == 0 {
 			continue
 		}
-		n := s.nodes[part.Node]
-		delete(s.subtasks, part.Run)
-		s.sendToNode(n, agentwire.Command{Stop: part.Run})
-		s.sendToNode(n, agentwire.Command{Forget: part.Run})
+		n := s.nodes[sub.Node]
+		delete(s.subtasks, sub.Run)
+		s.sendToNode(n, agentwire.Command{Stop: sub.Run})
+		s.sendToNode(n, agentwire.Command{Forget: sub.Run})
 		if !t.gone {
 			s.sendRetention([]string{n.ID}, t.subtaskDir(i), t.Spec.Constraints.RetentionTime.After(s.now))
 		}
 	}
 }
 
-// Subtasks lists the parts of a multi-instance task, but for the one on its own node.
+// Subtasks lists the subtasks of a multi-instance task, without the primary.
 func (s *State) Subtasks(id wire.TaskID) ([]wire.Subtask, error) {
 	t, err := s.task(id)
 	if err != nil {
@@ -102,13 +104,14 @@ func (s *State) Subtasks(id wire.TaskID) ([]wire.Subtask, error) {
 	}
 	views := []wire.Subtask{}
 	for i := 1; i < len(t.Subtasks); i++ {
-		part := t.Subtasks[i]
-		view := wire.Subtask{ID: i, Execution: part.Execution, NodeInfo: s.nodeInfo(part.placement, t.subtaskDir(i))}
-		if view.Enter(wire.TaskPreparing, t.Execution.StartTime); part.Run != 0 {
-			view.Enter(wire.TaskRunning, part.StartTime)
+		sub := t.Subtasks[i]
+		view := wire.Subtask{ID: i, Execution: sub.Execution, NodeInfo: s.nodeInfo(sub.placement, t.subtaskDir(i))}
+		view.Enter(wire.TaskPreparing, t.Execution.StartTime)
+		if sub.Run != 0 {
+			view.Enter(wire.TaskRunning, sub.StartTime)
 		}
-		if part.Result != "" {
-			view.Enter(wire.TaskComplete, part.EndTime)
+		if sub.Result != "" {
+			view.Enter(wire.TaskComplete, sub.EndTime)
 		}
 		views = append(views, view)
 	}

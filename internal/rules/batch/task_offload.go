@@ -6,8 +6,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// taskSummary is all that stays in memory of a parked task: one that only waits for
-// its turn, in a queue too long to hold whole. The archive has the rest.
+// taskSummary is all that stays in memory of an offloaded task. The archive has the rest.
+// A task is offloaded when it only waits for its turn, and more tasks are queued than Config.ResidentTasks.
 type taskSummary struct {
 	name         string
 	order, array int64
@@ -28,7 +28,7 @@ func (t *task) summary() *taskSummary {
 	}
 }
 
-// unfinished goes through the tasks that have not completed, parked or not, in no order.
+// unfinished yields the tasks that have not completed, offloaded or not, in no order.
 func (j *job) unfinished() iter.Seq[*taskSummary] {
 	return func(yield func(*taskSummary) bool) {
 		for _, t := range j.tasks {
@@ -36,15 +36,15 @@ func (j *job) unfinished() iter.Seq[*taskSummary] {
 				return
 			}
 		}
-		for _, parked := range j.offloaded {
-			if !yield(parked) {
+		for _, summary := range j.offloaded {
+			if !yield(summary) {
 				return
 			}
 		}
 	}
 }
 
-// offload takes a committed task out of memory if there are too many, and if nothing but its job's queue leads to it.
+// offload takes a committed task out of memory if too many are queued, and if only its job's ready queue refers to it.
 func (s *State) offload(t *task) {
 	j := t.job
 	if s.queued-s.offloaded > s.config.ResidentTasks && t.State == wire.TaskActive && t.timer == nil && t.instances() == 1 &&
@@ -55,7 +55,7 @@ func (s *State) offload(t *task) {
 	}
 }
 
-// keepInMemory makes a task that may have come from the archive the one that counts.
+// keepInMemory makes t, which may have been read from the archive, its job's live copy of the task.
 func (s *State) keepInMemory(t *task) {
 	s.dropSummary(t)
 	t.job.tasks[t.key()] = t
@@ -68,8 +68,8 @@ func (s *State) dropSummary(t *task) {
 	}
 }
 
-// mustLoadTask gives the task whose turn has come. If it cannot be read, the engine must
-// stop: the rules are half way through a change, and a restart loses nothing.
+// mustLoadTask brings the task whose turn has come into memory. It panics if the archive cannot be
+// read: the rules are half way through a change, and a restart loses nothing.
 func (s *State) mustLoadTask(j *job, key string) *task {
 	t, err := s.taskOf(j, key)
 	if err != nil {
@@ -79,13 +79,13 @@ func (s *State) mustLoadTask(j *job, key string) *task {
 	return t
 }
 
-// peekTask is an unfinished task, or for a parked one a stand-in that waits for the same reasons. It is only to be read.
+// peekTask gives an unfinished task, for reading only. For an offloaded task it gives a stand-in that waits for the same reasons.
 func (j *job) peekTask(key string) *task {
-	parked := j.offloaded[key]
-	if parked == nil {
+	summary := j.offloaded[key]
+	if summary == nil {
 		return j.tasks[key]
 	}
-	t := &task{job: j, Spec: wire.TaskSpec{ID: parked.name, RequiredSlots: parked.slots}, Array: parked.array}
+	t := &task{job: j, Spec: wire.TaskSpec{ID: summary.name, RequiredSlots: summary.slots}, Array: summary.array}
 	t.State = wire.TaskActive
 	return t
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// The world keeps one queued task in memory, so every other test, and the simulation, meets parked tasks too.
+// The world keeps one queued task in memory, so every other test, and the simulation, meets offloaded tasks too.
 
 func TestOffloadedTasksAreReadOnceWhenTheirTurnComes(t *testing.T) {
 	w := busyWorld(t, 1, "a b c d")

@@ -8,8 +8,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// template is what the tasks of an array share, stored once. It never changes, and goes with its last task.
-// An array can have several: a task that a put leaves alone keeps the one that it was made from.
+// template is what the tasks of an array share, stored once. It never changes, and is deleted with its last task.
+// An array can have several, since a task that PutArray leaves alone keeps the template that it was made from.
 type template struct {
 	entity
 	Job  int64         `json:"job"`
@@ -22,15 +22,17 @@ type template struct {
 
 type templateSum [sha256.Size]byte
 
-// newTemplate leaves out what each task has of its own. It is stored once a task uses it.
+// newTemplate makes a template of a spec, without the fields that each task has of its own. It is stored only once a task uses it.
 func newTemplate(spec wire.TaskSpec) *template {
-	spec.Constraints, spec.Declared.CreationID = wire.NewTaskConstraints(), ""
+	spec.Constraints = wire.NewTaskConstraints()
+	spec.Declared.CreationID = ""
 	return &template{Spec: spec, sum: sha256.Sum256(encode(spec))}
 }
 
 func (j *job) linkTemplate(shared *template) {
 	shared.sum = newTemplate(shared.Spec).sum
-	j.templates[shared.Serial], j.templatesBySum[shared.sum] = shared, shared
+	j.templates[shared.Serial] = shared
+	j.templatesBySum[shared.sum] = shared
 }
 
 // taskSpec is the Spec of a task with that name. It lacks the item's part, which definition adds.
@@ -40,7 +42,7 @@ func (shared *template) taskSpec(name string, constraints wire.TaskConstraints) 
 	return spec
 }
 
-// definition is the whole of a task's declaration.
+// definition is the task's whole spec, with its item applied.
 func (t *task) definition() *wire.TaskSpec {
 	if t.template == nil {
 		return &t.Spec
@@ -48,7 +50,7 @@ func (t *task) definition() *wire.TaskSpec {
 	return new(t.Item.Apply(t.Spec))
 }
 
-// useTemplate makes a new task an item of a template, or of the job's own copy of that.
+// useTemplate makes a new task an item of the job's template that equals like, and stores that template if the job has none.
 func (s *State) useTemplate(t *task, like *template, item wire.Item) {
 	shared := t.job.templatesBySum[like.sum]
 	if shared == nil {
@@ -74,13 +76,14 @@ func (s *State) releaseTemplate(t *task) {
 	}
 }
 
-// linkToJob completes a decoded task with what it shares.
+// linkToJob links a decoded task to its job, and fills in its spec from its template.
 func (t *task) linkToJob(j *job) error {
 	t.job = j
 	if t.Template == 0 {
 		return nil
 	}
-	if t.template = j.templates[t.Template]; t.template == nil {
+	t.template = j.templates[t.Template]
+	if t.template == nil {
 		return fmt.Errorf("reading task %s of job %s: its template, record %d, is missing", t.Spec.ID, j.Spec.ID, t.Template)
 	}
 	t.Spec = t.template.taskSpec(t.Spec.ID, t.Spec.Constraints)
@@ -109,7 +112,7 @@ func (d declaration) sameWork(t *task) bool {
 	return d.definition().Digest() == t.definition().Digest()
 }
 
-// asItemOf finds the template again in a whole spec, which is how an engine of version 0.1.0 sends an array's task.
+// asItemOf turns a whole spec back into an item of the array's template, if it matches. Version 0.1.0 sends an array's tasks whole.
 func (d declaration) asItemOf(a *array) declaration {
 	compact := a.currentTemplate().declare(d.spec.ID, d.spec.Constraints, a.Spec.Item(a.keyOf(d.spec.ID)))
 	if reflect.DeepEqual(compact.definition(), &d.spec) {

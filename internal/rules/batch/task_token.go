@@ -20,7 +20,7 @@ func sign(secret, text string) string {
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
-// token names an attempt, so it needs no record and ends with that.
+// token gives the authentication token of the task's attempt. It signs the run's number, so it needs no record and ends with the attempt.
 func (t *task) token() string {
 	run := strconv.FormatInt(t.Attempt.Run, 10)
 	return JobTokenPrefix + run + "." + sign(t.job.account.TokenSecret, run)
@@ -38,7 +38,7 @@ func (a *account) checkTokensAllowed(settings wire.TokenSettings) error {
 		a.Spec.ID()).About("authenticationTokenSettings")
 }
 
-// TokenScope is the one job that a task's token opens.
+// TokenScope checks a task's token, and gives the one job that it may access.
 func (s *State) TokenScope(token string) (wire.JobID, error) {
 	number, _, _ := strings.Cut(strings.TrimPrefix(token, JobTokenPrefix), ".")
 	run, _ := strconv.ParseInt(number, 10, 64) // No attempt has the number 0.

@@ -9,15 +9,14 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/autoscale"
 )
 
-// explainer says why a job's tasks wait. It remembers what it has worked out,
-// so it serves one reading of the state only.
+// explainer says why a job's tasks wait. It caches what it has worked out, so it must not be used after the state has changed.
 type explainer struct {
 	job               *job
 	pool              *pool
 	health            *wire.PoolExtra
 	failedPreparation *preparation
 	diagnosis         *diagnosis
-	// dependencyWaits holds what has been said of each.
+	// dependencyWaits caches the results of dependencyWait.
 	dependencyWaits map[*prerequisites]*wire.Waiting
 }
 
@@ -29,7 +28,7 @@ func outlookRank(outlook wire.Outlook) int {
 	return slices.Index([]wire.Outlook{wire.Moving, wire.Stalled, wire.Blocked}, outlook)
 }
 
-// worseWait picks the wait with the worse outlook, and a on a tie.
+// worseWait picks the wait with the worse outlook, or the first on a tie.
 func worseWait(a, b *wire.Waiting) *wire.Waiting {
 	if a == nil || b != nil && outlookRank(b.Outlook) > outlookRank(a.Outlook) {
 		return b
@@ -45,7 +44,7 @@ func (e *explainer) task(t *task) *wire.Waiting {
 	return e.withDependency(t, e.dependencyWait(t))
 }
 
-// withDependency weighs a task's wait for its dependencies, if any, against the rest.
+// withDependency gives the worst of a task's wait for its dependencies, if any, and its other reasons to wait.
 func (e *explainer) withDependency(t *task, dependency *wire.Waiting) *wire.Waiting {
 	if e.job.State.Ended() {
 		return e.slotWait(1)
@@ -61,17 +60,17 @@ func (e *explainer) withDependency(t *task, dependency *wire.Waiting) *wire.Wait
 	return wait
 }
 
-// placementWait says why a task with its dependencies met has not started. A misfit tells more than the queue does.
+// placementWait says why a task with its dependencies met has not started. A mismatch with the pool says more than a wait for a slot.
 func (e *explainer) placementWait(t *task) *wire.Waiting {
-	room := e.slotWait(t.Spec.RequiredSlots)
-	misfit := e.mismatchWait(t)
-	if misfit != nil && room.Reason == wire.WaitFreeSlot {
-		return misfit
+	slot := e.slotWait(t.Spec.RequiredSlots)
+	mismatch := e.mismatchWait(t)
+	if mismatch != nil && slot.Reason == wire.WaitFreeSlot {
+		return mismatch
 	}
-	return worseWait(room, misfit)
+	return worseWait(slot, mismatch)
 }
 
-// mismatchWait says why no node of the pool is open to a task, whatever room they have.
+// mismatchWait says why the pool's nodes cannot take a task even when they are free, or gives nil.
 func (e *explainer) mismatchWait(t *task) *wire.Waiting {
 	p := e.pool
 	switch {
@@ -94,7 +93,7 @@ func (e *explainer) mismatchWait(t *task) *wire.Waiting {
 	return nil
 }
 
-// noNodeIsComing reports whether room found the pool with no node on its way to being usable.
+// noNodeIsComing reports whether capacityWait found no node that is starting, lost or preempted, and so may become usable.
 func (e *explainer) noNodeIsComing() bool {
 	return e.health != nil && e.health.StartingNodes+e.health.LostNodes+e.health.NodeCounts[wire.NodePreempted] == 0
 }
@@ -107,7 +106,7 @@ func (e *explainer) slotWait(slots int) *wire.Waiting {
 	return e.capacityWait(slots)
 }
 
-// capacityWait is room for a job that no failover holds.
+// capacityWait is slotWait, ignoring any hold by a failover.
 func (e *explainer) capacityWait(slots int) *wire.Waiting {
 	j, p := e.job, e.pool
 	switch {
@@ -124,7 +123,8 @@ func (e *explainer) capacityWait(slots int) *wire.Waiting {
 			slots, p.Spec.ID, p.Spec.TaskSlotsPerNode)
 	}
 	if e.health == nil {
-		e.health, e.failedPreparation = new(p.health()), j.preparationFailedEverywhere(p)
+		e.health = new(p.health())
+		e.failedPreparation = j.preparationFailedEverywhere(p)
 	}
 	switch health := e.health; {
 	case e.failedPreparation != nil:
@@ -183,7 +183,7 @@ func (e *explainer) dependencyWait(t *task) *wire.Waiting {
 	return wait
 }
 
-// jobObstacle looks at one task for each way of waiting, not at every task.
+// jobObstacle gives the worst obstacle of a job's tasks. It looks at one task for each way of waiting, not at every task.
 func (e *explainer) jobObstacle() *wire.Waiting {
 	var worst *wire.Waiting
 	if widest, ok := e.job.ready.tasks.Max(); ok {
@@ -195,13 +195,13 @@ func (e *explainer) jobObstacle() *wire.Waiting {
 	return worst
 }
 
-// obstacle is a task's wait with its name, unless the wait will end by itself.
+// obstacle gives a task's wait with the task's name, or nil if the wait will end by itself.
 func (e *explainer) obstacle(t *task) *wire.Waiting {
 	if t == nil {
 		return nil
 	}
 	var dependency *wire.Waiting
-	if _, troubled := e.diagnose().problems[t.prerequisites]; troubled {
+	if _, hasProblem := e.diagnose().problems[t.prerequisites]; hasProblem {
 		dependency = e.dependencyWait(t)
 	}
 	return e.withDependency(t, dependency).AsObstacle(t.Spec.ID)
