@@ -36,25 +36,21 @@ type prepOrRelease struct {
 	Termination string `json:"termination,omitempty"`
 }
 
-// prepOrReleaseSpec is what a job preparation task and a job release task have in common.
-type prepOrReleaseSpec struct {
-	id      string
-	program *wire.Program
-	limits  wire.TaskConstraints
-}
-
 func (prep *preparation) current() *prepOrRelease { return cmp.Or(prep.Release, &prep.Preparation) }
 
-func (prep *preparation) spec() prepOrReleaseSpec {
+// spec gives the release task once that has begun, and the preparation task until then, with all its constraints filled in.
+func (prep *preparation) spec() *wire.TaskSpec {
 	if prep.Release == nil {
 		task := prep.job.Spec.JobPreparationTask
 		limits := task.Constraints.Constraints()
 		limits.MaxTaskRetryCount = cmp.Or(limits.MaxTaskRetryCount, &prep.job.Spec.Constraints.MaxTaskRetryCount)
-		return prepOrReleaseSpec{task.ID, &task.Program, limits}
+		return &wire.TaskSpec{ID: task.ID, Program: task.Program, Constraints: limits}
 	}
 	task := prep.job.Spec.JobReleaseTask
-	limits := wire.Limits{MaxWallClockTime: cmp.Or(task.MaxWallClockTime, new(wire.LongestRelease)), RetentionTime: task.RetentionTime, MaxTaskRetryCount: new(0)}
-	return prepOrReleaseSpec{task.ID, &task.Program, limits.Constraints()}
+	limits := wire.Limits{
+		MaxWallClockTime: cmp.Or(task.MaxWallClockTime, new(wire.LongestRelease)), RetentionTime: task.RetentionTime, MaxTaskRetryCount: new(0),
+	}
+	return &wire.TaskSpec{ID: task.ID, Program: task.Program, Constraints: limits.Constraints()}
 }
 
 // blocksTasks reports whether a failed preparation task keeps the job's tasks off the node.
@@ -108,7 +104,7 @@ func (s *State) beginPrepOrRelease(prep *preparation) {
 func (s *State) watchPrepOrRelease(prep *preparation) {
 	s.prepOrReleaseRuns[prep.current().Run] = prep
 	prep.job.runningPrepsOrReleases++
-	if limit := prep.spec().limits.MaxWallClockTime; limit != wire.Unlimited {
+	if limit := prep.spec().Constraints.MaxWallClockTime; limit != wire.Unlimited {
 		s.setTimer(&prep.entity, limit.After(prep.current().Began), func() { s.stopPrepOrRelease(prep, timeLimitReached(limit)) })
 	}
 }
@@ -156,7 +152,7 @@ func (s *State) finishPrepOrRelease(prep *preparation, result *agentwire.RunResu
 		return
 	case result.Stopped:
 		result = &agentwire.RunResult{Failure: terminationFailure(ended.Termination)}
-	case ended.Termination == "" && shouldRetry(result, ended.RetryCount, *prep.spec().limits.MaxTaskRetryCount):
+	case ended.Termination == "" && shouldRetry(result, ended.RetryCount, *prep.spec().Constraints.MaxTaskRetryCount):
 		ended.RetryCount++
 		ended.LastRetryTime = s.now
 		s.beginPrepOrRelease(prep)
@@ -258,7 +254,9 @@ func (s *State) Preparations(id wire.JobID, page Page) ([]wire.Preparation, erro
 			if c.Run != 0 {
 				state = wire.TaskRunning
 			}
-			return &wire.ChoreInfo{State: state, Execution: c.Execution, TaskRootDirectory: j.taskDir(name), TaskRootDirectoryURL: view.NodeURL + "/files/" + j.taskDir(name)}
+			return &wire.ChoreInfo{
+				State: state, Execution: c.Execution, TaskRootDirectory: j.taskDir(name), TaskRootDirectoryURL: view.NodeURL + "/files/" + j.taskDir(name),
+			}
 		}
 		view.Preparation = info(&prep.Preparation, j.Spec.JobPreparationTask.ID)
 		if prep.Release != nil {

@@ -11,98 +11,146 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// runOf is what all the runs of a job have in common.
-func (s *State) runOf(n *node, j *job, name string, program *wire.Program) *agentwire.Run {
-	args, _ := validate.SplitCommand(program.CommandLine) // It was checked when it was added.
-	run := &agentwire.Run{
-		Node: n.ID, Dir: j.taskDir(name), Args: args,
-		Environment: s.environment(n, j.Spec.CommonEnvironmentSettings, program.EnvironmentSettings, []wire.NameValue{
-			{Name: "AZ_BATCH_JOB_ID", Value: j.Spec.ID},
-			{Name: "AZ_BATCH_TASK_ID", Value: name},
-		}),
-	}
-	if preparation := j.Spec.JobPreparationTask; preparation != nil {
-		dir := j.taskDir(preparation.ID)
-		run.Dirs = []wire.NameValue{{Name: "AZ_BATCH_JOB_PREP_DIR", Value: dir}, {Name: "AZ_BATCH_JOB_PREP_WORKING_DIR", Value: dir + "/wd"}}
-	}
-	return run
+// mpiPort is the port that Batch gives with the primary's address in AZ_BATCH_MASTER_NODE.
+const mpiPort = "6000"
+
+// runRequest describes a run of any kind.
+type runRequest struct {
+	id   int64
+	node *node
+	// job is nil for a start task.
+	job *job
+	// spec is what to run. Every kind of run is given as a task, so that sendRun is the one place that reads a task's fields.
+	spec *wire.TaskSpec
+	// checkpoint is the blob for spec's checkpoint, if it has one.
+	checkpoint wire.BlobID
+	dir        string
+	retention  wire.Duration
+	// variables and dirs are added to those that every run has. The values of dirs are relative to the node's root.
+	variables, dirs []wire.NameValue
+
+	grace                                    wire.Duration
+	keepChildren, keepChildrenUntilForgotten bool
 }
 
-// environment lists a run's variables. Of two with one name, the later wins.
-func (s *State) environment(n *node, settings ...[]wire.NameValue) []wire.NameValue {
-	account := n.pool.account.Spec
-	return append(slices.Concat(settings...),
-		wire.NameValue{Name: "AZ_BATCH_ACCOUNT_NAME", Value: account.Name},
-		wire.NameValue{Name: "AZ_BATCH_ACCOUNT_URL", Value: s.config.Endpoint + "/"},
-		wire.NameValue{Name: "AZ_BATCH_POOL_ID", Value: n.pool.Spec.ID},
-		wire.NameValue{Name: "AZ_BATCH_NODE_ID", Value: n.ID},
-		wire.NameValue{Name: "AZ_BATCH_NODE_IS_DEDICATED", Value: strconv.FormatBool(n.Dedicated)},
-		wire.NameValue{Name: "BATCHHUB_LOCATION", Value: account.Location},
-		wire.NameValue{Name: "BATCHHUB_ZONE", Value: n.Zone},
-		wire.NameValue{Name: "BATCHHUB_IMAGE_VERSION", Value: n.ImageVersion},
-	)
-}
-
-func (s *State) sendAttempt(n *node, t *task) {
-	run := s.runOf(n, t.job, t.Spec.ID, &t.definition().Program)
-	run.ID, run.Retention, run.Staging = t.Attempt.Run, t.Attempt.Retention, s.stagingOf(n, t)
-	if len(t.Spec.AuthenticationTokenSettings.Access) > 0 {
-		run.Environment = append(run.Environment, wire.NameValue{Name: "AZ_BATCH_AUTHENTICATION_TOKEN", Value: t.token()})
-	}
-	if h := t.job.hub; h != nil {
-		run.Environment, run.Grace = append(run.Environment, s.workerEnvironment(h, run.ID)...), workerGrace
-	}
-	if len(t.Subtasks) > 0 {
-		s.addInstanceVariables(run, t, 0)
-	}
-	s.sendToNode(n, agentwire.Command{Run: run})
-}
-
-func (s *State) sendStartTask(n *node) {
-	args, _ := validate.SplitCommand(n.StartTask.CommandLine) // It was checked when it was set.
-	s.sendToNode(n, agentwire.Command{Run: &agentwire.Run{
-		ID: n.StartRun, Node: n.ID, Dir: startTaskDir, Args: args, Retention: wire.Unlimited, KeepChildren: true,
-		Environment: s.environment(n, n.StartTask.EnvironmentSettings), Staging: s.stagingFor(n, n.StartTask.ResourceFiles, nil, nil),
+// sendRun builds every run that an agent is sent, both at first and after a reconnect.
+func (s *State) sendRun(r runRequest) {
+	args, _ := validate.SplitCommand(r.spec.CommandLine) // It was checked when it was set.
+	s.sendToNode(r.node, agentwire.Command{Run: &agentwire.Run{
+		ID:                         r.id,
+		Node:                       r.node.ID,
+		Dir:                        r.dir,
+		Args:                       args,
+		Environment:                s.environment(r),
+		Dirs:                       r.dirs,
+		Staging:                    stagingFor(r.node, r.spec, r.checkpoint),
+		Retention:                  r.retention,
+		Grace:                      r.grace,
+		KeepChildren:               r.keepChildren,
+		KeepChildrenUntilForgotten: r.keepChildrenUntilForgotten,
 	}})
 }
 
-func (s *State) sendPrepOrRelease(v *preparation) {
-	duty := v.spec()
-	run := s.runOf(v.node, v.job, duty.id, duty.program)
-	run.ID, run.Retention, run.Staging = v.current().Run, duty.limits.RetentionTime, s.stagingFor(v.node, duty.program.ResourceFiles, nil, nil)
-	if v.Release == nil {
-		// Tasks read its directory for as long as the job lasts. Its retention begins when that ends.
-		run.Retention, run.Dirs, run.KeepChildren = wire.Unlimited, nil, true
+// environment lists a run's variables. Of two with one name, the later wins.
+func (s *State) environment(r runRequest) []wire.NameValue {
+	settings := r.spec.EnvironmentSettings
+	if r.job != nil {
+		settings = slices.Concat(r.job.Spec.CommonEnvironmentSettings, settings, []wire.NameValue{
+			{Name: "AZ_BATCH_JOB_ID", Value: r.job.Spec.ID},
+			{Name: "AZ_BATCH_TASK_ID", Value: r.spec.ID},
+		})
 	}
-	s.sendToNode(v.node, agentwire.Command{Run: run})
+	n, account := r.node, r.node.pool.account.Spec
+	return slices.Concat(settings, []wire.NameValue{
+		{Name: "AZ_BATCH_ACCOUNT_NAME", Value: account.Name},
+		{Name: "AZ_BATCH_ACCOUNT_URL", Value: s.config.Endpoint + "/"},
+		{Name: "AZ_BATCH_POOL_ID", Value: n.pool.Spec.ID},
+		{Name: "AZ_BATCH_NODE_ID", Value: n.ID},
+		{Name: "AZ_BATCH_NODE_IS_DEDICATED", Value: strconv.FormatBool(n.Dedicated)},
+		{Name: "BATCHHUB_LOCATION", Value: account.Location},
+		{Name: "BATCHHUB_ZONE", Value: n.Zone},
+		{Name: "BATCHHUB_IMAGE_VERSION", Value: n.ImageVersion},
+	}, r.variables)
 }
 
+// sendAttempt runs the program of a task, which may be a job manager, a hub's worker or a multi-instance primary.
+func (s *State) sendAttempt(n *node, t *task) {
+	r := runRequest{
+		id: t.Attempt.Run, node: n, job: t.job, spec: t.definition(), checkpoint: t.checkpoint(),
+		dir: t.dir(), retention: t.Attempt.Retention, dirs: t.job.preparationDirs(),
+	}
+	if len(t.Spec.AuthenticationTokenSettings.Access) > 0 {
+		r.variables = append(r.variables, wire.NameValue{Name: "AZ_BATCH_AUTHENTICATION_TOKEN", Value: t.token()})
+	}
+	if h := t.job.hub; h != nil {
+		r.variables = append(r.variables, s.workerEnvironment(h, r.id)...)
+		r.grace = workerGrace
+	}
+	if len(t.Subtasks) > 0 {
+		s.addInstanceVariables(&r, t, 0)
+	}
+	s.sendRun(r)
+}
+
+// sendSubtask runs a multi-instance task's coordination command on its i-th node.
 func (s *State) sendSubtask(t *task, i int) {
-	n, several := s.nodes[t.Subtasks[i].Node], t.Spec.MultiInstanceSettings
-	run := s.runOf(n, t.job, t.Spec.ID, &wire.Program{CommandLine: several.CoordinationCommandLine, EnvironmentSettings: t.definition().EnvironmentSettings})
-	run.ID, run.Dir, run.Retention, run.KeepChildrenUntilForgotten = t.Subtasks[i].Run, t.subtaskDir(i), wire.Unlimited, true
-	run.Staging = s.stagingFor(n, several.CommonResourceFiles, nil, t.Spec.ApplicationPackageReferences)
-	s.addInstanceVariables(run, t, i)
-	s.sendToNode(n, agentwire.Command{Run: run})
+	spec := *t.definition()
+	spec.CommandLine = spec.MultiInstanceSettings.CoordinationCommandLine
+	spec.ResourceFiles = spec.MultiInstanceSettings.CommonResourceFiles
+	spec.OutputFiles, spec.Declared.Checkpoint = nil, nil // They are the primary's.
+	r := runRequest{
+		id: t.Subtasks[i].Run, node: s.nodes[t.Subtasks[i].Node], job: t.job, spec: &spec,
+		dir: t.subtaskDir(i), retention: wire.Unlimited, dirs: t.job.preparationDirs(), keepChildrenUntilForgotten: true,
+	}
+	s.addInstanceVariables(&r, t, i)
+	s.sendRun(r)
 }
 
-func (s *State) addInstanceVariables(run *agentwire.Run, t *task, i int) {
-	var hosts []string
-	widths := strconv.Itoa(len(t.Subtasks))
-	for _, n := range s.nodesOf(t) {
-		hosts, widths = append(hosts, n.address()), fmt.Sprint(widths, " ", n.address(), " ", s.sizeOf(n.pool).Cores)
+func (s *State) sendStartTask(n *node) {
+	s.sendRun(runRequest{
+		id: n.StartRun, node: n, spec: &wire.TaskSpec{Program: n.StartTask.Program},
+		dir: startTaskDir, retention: wire.Unlimited, keepChildren: true,
+	})
+}
+
+func (s *State) sendPrepOrRelease(prep *preparation) {
+	spec := prep.spec()
+	r := runRequest{id: prep.current().Run, node: prep.node, job: prep.job, spec: spec, dir: prep.job.taskDir(spec.ID)}
+	if prep.Release == nil {
+		// Tasks read the preparation's directory for as long as the job lasts, so its retention time begins only when the job ends.
+		r.retention = wire.Unlimited
+		r.keepChildren = true
+	} else {
+		r.retention = spec.Constraints.RetentionTime
+		r.dirs = prep.job.preparationDirs()
 	}
-	run.Dirs = append(run.Dirs, wire.NameValue{Name: "AZ_BATCH_TASK_SHARED_DIR", Value: t.subtaskDir(i) + "/wd"})
-	run.Environment = append(run.Environment,
+	s.sendRun(r)
+}
+
+// preparationDirs gives the variables that lead to the directories of the job's preparation task, if it has one.
+func (j *job) preparationDirs() []wire.NameValue {
+	if j.Spec.JobPreparationTask == nil {
+		return nil
+	}
+	dir := j.taskDir(j.Spec.JobPreparationTask.ID)
+	return []wire.NameValue{{Name: "AZ_BATCH_JOB_PREP_DIR", Value: dir}, {Name: "AZ_BATCH_JOB_PREP_WORKING_DIR", Value: dir + "/wd"}}
+}
+
+// addInstanceVariables tells the run on a multi-instance task's i-th node about all its nodes.
+func (s *State) addInstanceVariables(r *runRequest, t *task, i int) {
+	var hosts []string
+	coresByHost := strconv.Itoa(len(t.Subtasks))
+	for _, n := range s.nodesOf(t) {
+		hosts = append(hosts, n.address())
+		coresByHost += fmt.Sprintf(" %s %d", n.address(), s.sizeOf(n.pool).Cores)
+	}
+	r.dirs = append(r.dirs, wire.NameValue{Name: "AZ_BATCH_TASK_SHARED_DIR", Value: t.subtaskDir(i) + "/wd"})
+	r.variables = append(r.variables,
 		wire.NameValue{Name: "AZ_BATCH_IS_CURRENT_NODE_MASTER", Value: strconv.FormatBool(i == 0)},
 		wire.NameValue{Name: "AZ_BATCH_MASTER_NODE", Value: hosts[0] + ":" + mpiPort},
 		wire.NameValue{Name: "AZ_BATCH_HOST_LIST", Value: strings.Join(hosts, ",")},
 		wire.NameValue{Name: "AZ_BATCH_NODE_LIST", Value: strings.Join(hosts, ";")},
-		wire.NameValue{Name: "CCP_NODES", Value: widths},
+		wire.NameValue{Name: "CCP_NODES", Value: coresByHost},
 		wire.NameValue{Name: "BATCHHUB_INSTANCE", Value: strconv.Itoa(i)},
 	)
 }
-
-const (
-	mpiPort = "6000"
-)

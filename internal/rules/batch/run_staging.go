@@ -8,27 +8,22 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// stagingFor is what a run on a node needs moved, or nil if that is nothing.
-func (s *State) stagingFor(n *node, inputs []wire.ResourceFile, outputs []wire.OutputFile, packages []wire.PackageReference) *agentwire.Staging {
-	a, references := n.pool.account, slices.Concat(n.pool.Spec.ApplicationPackageReferences, packages)
-	if len(inputs)+len(outputs)+len(references) == 0 {
+// stagingFor lists what the agent must move between storage and the node for a run, or gives nil if there is nothing.
+func stagingFor(n *node, spec *wire.TaskSpec, checkpoint wire.BlobID) *agentwire.Staging {
+	references := slices.Concat(n.pool.Spec.ApplicationPackageReferences, spec.ApplicationPackageReferences)
+	if len(spec.ResourceFiles)+len(spec.OutputFiles)+len(references) == 0 && spec.Declared.Checkpoint == nil {
 		return nil
 	}
-	staging := &agentwire.Staging{Account: a.Spec.ID(), Storage: a.storageID(), Inputs: inputs, Outputs: outputs}
-	var missing *wire.Error
-	if staging.Packages, missing = a.resolvePackages(references, n.Packages); missing != nil {
+	a := n.pool.account
+	packages, missing := a.resolvePackages(references, n.Packages)
+	staging := &agentwire.Staging{
+		Account: a.Spec.ID(), Storage: a.storageID(), Packages: packages, Inputs: spec.ResourceFiles, Outputs: spec.OutputFiles,
+	}
+	if missing != nil {
 		staging.Obstacle = &wire.FailureInfo{Category: wire.UserError, Code: wire.ApplicationPackageError, Message: missing.Message.Value}
 	}
-	return staging
-}
-
-func (s *State) stagingOf(n *node, t *task) *agentwire.Staging {
-	staging := s.stagingFor(n, t.definition().ResourceFiles, t.Spec.OutputFiles, t.Spec.ApplicationPackageReferences)
-	if checkpoint := t.Spec.Declared.Checkpoint; checkpoint != nil {
-		if staging == nil {
-			staging = &agentwire.Staging{Account: t.job.account.Spec.ID(), Storage: t.job.account.storageID()}
-		}
-		staging.Checkpoint, staging.CheckpointInterval = t.checkpoint(), checkpoint.Interval
+	if settings := spec.Declared.Checkpoint; settings != nil {
+		staging.Checkpoint, staging.CheckpointInterval = checkpoint, settings.Interval
 	}
 	return staging
 }
