@@ -72,7 +72,8 @@ func (s *State) PutPackage(id wire.AccountID, spec wire.Package) error {
 	case p != nil:
 		spec.CreationID = p.Spec.CreationID
 	case len(versions) >= maxPackageVersions:
-		return wire.Errorf(wire.InvalidPropertyValue, "Application %s is at the limit of %d versions. Delete one.", spec.Name, maxPackageVersions).About("version")
+		return wire.Errorf(wire.InvalidPropertyValue,
+			"Application %s is at the limit of %d versions. Delete one.", spec.Name, maxPackageVersions).About("version")
 	default:
 		p = &applicationPackage{entity: entity{Serial: s.nextSerial()}, Account: a.Serial}
 	}

@@ -61,7 +61,8 @@ func (a *account) pruneAndCountActiveJobs() int {
 
 func (a *account) checkJobQuota() error {
 	if quota := a.Spec.Quotas.ActiveJobs; len(a.maybeActive) >= quota && a.pruneAndCountActiveJobs() >= quota {
-		return wire.Errorf(wire.ActiveJobAndScheduleQuotaReached, "Account %s is at its quota of %d active jobs. End one or raise the quota.", a.Spec.ID(), quota)
+		return wire.Errorf(wire.ActiveJobAndScheduleQuotaReached,
+			"Account %s is at its quota of %d active jobs. End one or raise the quota.", a.Spec.ID(), quota)
 	}
 	return nil
 }

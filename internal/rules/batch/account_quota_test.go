@@ -44,8 +44,9 @@ func TestEachCoreQuotaCapsItsOwnKindOfNode(t *testing.T) {
 	each(t, map[string]row{
 		"dedicated": {wire.Quotas{DedicatedCores: 5, LowPriorityCores: 6}, 2, 3, "With 4 of 5 cores in use, the account's dedicated core quota"},
 		"spot":      {wire.Quotas{DedicatedCores: 6, LowPriorityCores: 2}, 3, 1, "low-priority core quota"},
-		"family": {wire.Quotas{DedicatedCores: 6, LowPriorityCores: 6, DedicatedCoresPerFamily: map[string]int{"standarddsv3family": 2, "standardAv2Family": 0}},
-			1, 3, "standardDSv3Family quota"},
+		"family": {wire.Quotas{
+			DedicatedCores: 6, LowPriorityCores: 6, DedicatedCoresPerFamily: map[string]int{"standarddsv3family": 2, "standardAv2Family": 0},
+		}, 1, 3, "standardDSv3Family quota"},
 	}, func(t *testing.T, c row) {
 		c.quotas.Pools = 1
 		w := newWorld(t, func(spec *wire.AccountSpec) { spec.Quotas = c.quotas })

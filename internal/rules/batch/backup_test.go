@@ -52,7 +52,9 @@ func TestARestoreIntoAnotherRegionLeavesNoReferenceToTheOld(t *testing.T) {
 	w.must(w.PutPackage(accountID, wire.Package{Name: "tool", Version: "1", SHA256: strings.Repeat("a", 64)}))
 	for _, name := range []string{"kept", "deleted"} {
 		w.addTask(name, withOutputFile, func(spec *wire.TaskSpec) { spec.Declared.Managed = true })
-		w.finishWith(name, agentwire.RunResult{Uploaded: []wire.BlobID{{Storage: wire.NewStorageID(location, "account"), Container: "outputs", Name: name}}})
+		w.finishWith(name, agentwire.RunResult{Uploaded: []wire.BlobID{
+			{Storage: wire.NewStorageID(location, "account"), Container: "outputs", Name: name},
+		}})
 	}
 	w.must(w.DeleteTask(w.taskID("deleted")))
 	w.stage(wire.FaultSpec{Kind: wire.NodeFault, PoolID: thePool.String(), Keep: true})

@@ -69,7 +69,8 @@ const (
 		"multiInstanceSettings": {"numberOfInstances": 1, "coordinationCommandLine": "true"}`
 	validOwnTasks = `"jobManagerTask": {"id": "manager", "commandLine": "work", "runExclusive": false},
 		"jobPreparationTask": {"commandLine": "true"}, "jobReleaseTask": {"commandLine": "true"}`
-	validHub = `{"name": "hub", "workers": {"poolId": "pool", "commandLine": "serve", "min": 1, "max": 1, "targetLatency": "PT1S", "idleTimeout": "PT1M"}}`
+	validHub = `{"name": "hub", "workers": {"poolId": "pool", "commandLine": "serve",
+		"min": 1, "max": 1, "targetLatency": "PT1S", "idleTimeout": "PT1M"}}`
 	// validStamps are after the world's clock, so that the merge wins.
 	validStamps  = `"origin": "2030-01-01T00:00:01Z", "modified": "2030-01-01T00:00:01Z"`
 	validOutcome = `"state": "completed", "started": true, "outcome": {"node": "n", "pool": "pool",

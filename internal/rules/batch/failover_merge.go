@@ -235,7 +235,8 @@ func (s *State) mergeProgress(t *task, other *wire.MirroredTask) {
 	if other.Generation > t.Peer.Generation && t.State == wire.TaskComplete && t.Execution.Result != wire.Success {
 		s.reactivate(t)
 	}
-	adopts := outcome != nil && (t.State != wire.TaskComplete || resultRank(outcome.Execution.Result, outcome.Satisfies) > resultRank(t.Execution.Result, t.Satisfies))
+	adopts := outcome != nil &&
+		(t.State != wire.TaskComplete || resultRank(outcome.Execution.Result, outcome.Satisfies) > resultRank(t.Execution.Result, t.Satisfies))
 	ranHere := t.startedHere()
 	if adopts && t.State == wire.TaskRunning {
 		s.abandonAttempt(t)

@@ -179,7 +179,8 @@ func (t *task) mirrored() wire.MirroredTask {
 	}
 	if t.State == wire.TaskComplete {
 		mirrored.Outcome = &wire.Outcome{
-			Execution: t.Execution, Satisfies: t.Satisfies, Effort: t.Effort, Uploaded: t.Uploaded, Pool: t.Placed.Pool, Node: t.Placed.Node, Zone: t.Placed.Zone,
+			Execution: t.Execution, Satisfies: t.Satisfies, Effort: t.Effort, Uploaded: t.Uploaded,
+			Pool: t.Placed.Pool, Node: t.Placed.Node, Zone: t.Placed.Zone,
 		}
 	}
 	return mirrored

@@ -119,7 +119,9 @@ func TestDeletingAPoolReachesItsNodesThatAreCutOff(t *testing.T) {
 
 func TestAThrottleAdmitsSoManyCallsASecondAndRefusesInBothWays(t *testing.T) {
 	w := newWorld(t)
-	w.stage(wire.FaultSpec{Kind: wire.ThrottleFault, AccountID: "East US/account", CallsPerSecond: new(2), Duration: new(wire.Duration(2 * time.Second))})
+	w.stage(wire.FaultSpec{
+		Kind: wire.ThrottleFault, AccountID: "East US/account", CallsPerSecond: new(2), Duration: new(wire.Duration(2 * time.Second)),
+	})
 	for range 2 {
 		w.must(w.Admit(accountID))
 		w.must(w.Admit(accountID))

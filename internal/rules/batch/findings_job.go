@@ -56,13 +56,16 @@ func unlimited(limit *wire.Duration) bool { return limit == nil || *limit == wir
 // reviewSettings reviews a job's own settings. Its time limit is reviewed here only if it has no tasks, which may have their own.
 func (r *review) reviewSettings(id fmt.Stringer, what string, spec *wire.JobSpec, noTasks bool) {
 	if spec.Constraints.MaxTaskRetryCount == wire.NoLimit {
-		r.addFinding("unlimited_retries", wire.Medium, id, "The tasks of %s are retried without limit, so one that always fails never ends. Set the job's task_retry_maximum to 0 or more.", what)
+		r.addFinding("unlimited_retries", wire.Medium, id,
+			"The tasks of %s are retried without limit, so one that always fails never ends. Set the job's task_retry_maximum to 0 or more.", what)
 	}
 	if task := spec.JobPreparationTask; task != nil && task.Constraints.MaxTaskRetryCount != nil && *task.Constraints.MaxTaskRetryCount == wire.NoLimit {
-		r.addFinding("unlimited_retries", wire.Medium, id, "The preparation task of %s is retried without limit. Set its task_retry_maximum to 0 or more.", what)
+		r.addFinding("unlimited_retries", wire.Medium, id,
+			"The preparation task of %s is retried without limit. Set its task_retry_maximum to 0 or more.", what)
 	}
 	if noTasks && unlimited(spec.Constraints.MaxWallClockTime) {
-		r.addFinding("no_time_limit", wire.Medium, id, "There is no time limit on %s, so a task that hangs keeps its slot for good. Set the job's max_wall_clock_time.", what)
+		r.addFinding("no_time_limit", wire.Medium, id,
+			"There is no time limit on %s, so a task that hangs keeps its slot for good. Set the job's max_wall_clock_time.", what)
 	}
 }
 
@@ -82,8 +85,13 @@ func (r *review) reviewTasks(id wire.JobID, j *job) {
 			r.addFinding(rule, severity, id, "Job %s has %s %s", j.Spec.ID, tasks, text)
 		}
 	}
-	report(noRetryLimit, "unlimited_retries", wire.Medium, "with no limit on retries, so one that always fails never ends. Set task_retry_maximum to 0 or more.")
-	report(noTimeLimit, "no_time_limit", wire.Medium, "with no time limit, so one that hangs keeps its slot for good. Set max_wall_clock_time on the tasks or on the job.")
-	report(noOutputs, "outputs_on_nodes", wire.Low, "with no output_files. Files that stay on a node go with it, and a completed task is not run again. Upload those that matter with output_files.")
-	report(noCheckpoint, "no_checkpoint", wire.Low, "with no checkpoint, so a lost node takes all progress with it. Set checkpoint, or a max_wall_clock_time of 15 minutes or less.")
+	report(noRetryLimit, "unlimited_retries", wire.Medium,
+		"with no limit on retries, so one that always fails never ends. Set task_retry_maximum to 0 or more.")
+	report(noTimeLimit, "no_time_limit", wire.Medium,
+		"with no time limit, so one that hangs keeps its slot for good. Set max_wall_clock_time on the tasks or on the job.")
+	report(noOutputs, "outputs_on_nodes", wire.Low,
+		"with no output_files. Files that stay on a node go with it, and a completed task is not run again. "+
+			"Upload those that matter with output_files.")
+	report(noCheckpoint, "no_checkpoint", wire.Low,
+		"with no checkpoint, so a lost node takes all progress with it. Set checkpoint, or a max_wall_clock_time of 15 minutes or less.")
 }

@@ -18,7 +18,8 @@ func (r *review) reviewPools() {
 		}
 		if start := p.Spec.StartTask; start != nil && start.MaxTaskRetryCount == wire.NoLimit {
 			r.addFinding("unlimited_retries", wire.Medium, p.id(),
-				"The start task of pool %s is retried without limit, so one that always fails is never reported. Set its task_retry_maximum to 0 or more.", p.Spec.ID)
+				"The start task of pool %s is retried without limit, so one that always fails is never reported. Set its task_retry_maximum to 0 or more.",
+				p.Spec.ID)
 		}
 		for _, notice := range r.regionOf(r.account).Notices(&p.Spec, r.now) {
 			severity := wire.Low
@@ -47,7 +48,8 @@ func (r *review) reviewPlacement(p *pool) {
 	for _, obstacle := range region.ZonalObstacles(r.sizeOf(p), r.account.Spec.PoolAllocationMode, spec.EnableInterNodeCommunication) {
 		remedy += " Before that: " + obstacle + "."
 	}
-	r.addFinding("regional_placement", wire.Medium, p.id(), "Pool %s keeps all its nodes in one of the %d zones of %s, so one outage interrupts all its tasks. %s",
+	r.addFinding("regional_placement", wire.Medium, p.id(),
+		"Pool %s keeps all its nodes in one of the %d zones of %s, so one outage interrupts all its tasks. %s",
 		spec.ID, len(region.Zones), region.Name, remedy)
 }
 
@@ -60,11 +62,14 @@ func (r *review) reviewZoneLoss(p *pool, wanted demand) {
 	open := len(region.OpenZones(size, r.account.Spec.PoolAllocationMode))
 	switch all := wanted.nodesBySize[size.Name]; {
 	case open < 2:
-		r.addFinding("zone_loss_capacity", wire.High, p.id(), "Pool %s can have %s nodes in %s of %s, so none could replace those of a lost zone. Choose a size that more zones offer.",
+		r.addFinding("zone_loss_capacity", wire.High, p.id(),
+			"Pool %s can have %s nodes in %s of %s, so none could replace those of a lost zone. Choose a size that more zones offer.",
 			spec.ID, size.Name, wire.Count(open, "zone"), region.Name)
 	case all > size.CapacityOf(open-1):
-		r.addFinding("zone_loss_capacity", wire.High, p.id(), "With a zone lost, %s has room for %d nodes of size %s, and pool %s with the others of that size wants %d. "+
-			"Lower the targets, use another size, or raise capacity_per_zone to %d.", region.Name, size.CapacityOf(open-1), size.Name, spec.ID, all, ceilDiv(all, open-1))
+		r.addFinding("zone_loss_capacity", wire.High, p.id(),
+			"With a zone lost, %s has room for %d nodes of size %s, and pool %s with the others of that size wants %d. "+
+				"Lower the targets, use another size, or raise capacity_per_zone to %d.",
+			region.Name, size.CapacityOf(open-1), size.Name, spec.ID, all, ceilDiv(all, open-1))
 	}
 
 	zones := 1
@@ -75,11 +80,13 @@ func (r *review) reviewZoneLoss(p *pool, wanted demand) {
 		switch share := quota.Charge(size, ceilDiv(spec.TargetDedicatedNodes, zones), ceilDiv(spec.TargetLowPriorityNodes, zones)); {
 		case share == 0:
 		case quota.Used > quota.Limit:
-			r.addFinding("zone_loss_quota", wire.High, p.id(), "Pool %s and the other pools want %d cores, and %s is %d, so they fall short even with every zone up. "+
-				"Raise it to %d, which leaves room for one zone's nodes, or lower the targets.", spec.ID, quota.Used, quota.Name, quota.Limit, quota.Used+share)
+			r.addFinding("zone_loss_quota", wire.High, p.id(),
+				"Pool %s and the other pools want %d cores, and %s is %d, so they fall short even with every zone up. "+
+					"Raise it to %d, which leaves room for one zone's nodes, or lower the targets.", spec.ID, quota.Used, quota.Name, quota.Limit, quota.Used+share)
 		case quota.Used+share > quota.Limit:
-			r.addFinding("zone_loss_quota", wire.Medium, p.id(), "Pool %s has %d cores in one zone, and %s has %d to spare. Lost nodes count until they are replaced, "+
-				"so others could not be added in their place meanwhile. Raise it to %d.", spec.ID, share, quota.Name, quota.Limit-quota.Used, quota.Used+share)
+			r.addFinding("zone_loss_quota", wire.Medium, p.id(),
+				"Pool %s has %d cores in one zone, and %s has %d to spare. Lost nodes count until they are replaced, "+
+					"so others could not be added in their place meanwhile. Raise it to %d.", spec.ID, share, quota.Name, quota.Limit-quota.Used, quota.Used+share)
 		}
 	}
 }
@@ -93,6 +100,7 @@ func (r *review) reviewStorage(zonal *pool) {
 	if st.Spec.Replication == wire.GRS {
 		severity, loss, remedy = wire.Low, "cannot write to it", "Set account_replication_type = \"ZRS\", unless the copy in another region matters more."
 	}
-	r.addFinding("storage_in_one_zone", severity, st.Spec.ID(), "Storage account %s is %s, in one zone. While that is down, the nodes of zonal pool %s in the other zones %s. %s",
+	r.addFinding("storage_in_one_zone", severity, st.Spec.ID(),
+		"Storage account %s is %s, in one zone. While that is down, the nodes of zonal pool %s in the other zones %s. %s",
 		st.Spec.Name, st.Spec.Replication, zonal.Spec.ID, loss, remedy)
 }

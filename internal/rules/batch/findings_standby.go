@@ -32,7 +32,8 @@ func (r *review) reviewStandbys() {
 		case p.standby == nil:
 			r.addFinding("standby_size", wire.High, standbyID, "The standby job of failover %s does not exist. Make it again, with a pool.", p.name)
 		case p.standbyPool == nil:
-			r.addFinding("standby_size", wire.High, standbyID, "The standby of failover %s names pool %s, which does not exist. Make it; it may have no nodes until they are needed.",
+			r.addFinding("standby_size", wire.High, standbyID,
+				"The standby of failover %s names pool %s, which does not exist. Make it; it may have no nodes until they are needed.",
 				p.name, p.standby.poolName())
 		default:
 			r.reviewStandbyCapacity(p)
@@ -80,7 +81,8 @@ func (r *review) reviewStandbyCapacity(p pair) {
 	dedicated, lowPriority := p.nodesWanted()
 	for _, quota := range catalog.CoreQuotas(&others.account, region, size) {
 		if cores := quota.Charge(size, dedicated, lowPriority); cores > 0 && quota.Used+cores > quota.Limit {
-			r.addFinding("standby_quota", wire.High, a.Spec.ID(), "To take over, the standby of failover %s needs %d cores in account %s, where %s leaves %d. Raise it to %d.",
+			r.addFinding("standby_quota", wire.High, a.Spec.ID(),
+				"To take over, the standby of failover %s needs %d cores in account %s, where %s leaves %d. Raise it to %d.",
 				p.name, cores, a.Spec.ID(), quota.Name, max(0, quota.Limit-quota.Used), quota.Used+cores)
 		}
 	}
@@ -93,7 +95,8 @@ func (r *review) reviewStandbyCapacity(p pair) {
 			room = min(room, perZone)
 		}
 		if room < dedicated+lowPriority {
-			r.addFinding("standby_size", wire.High, pool.id(), "To take over, the standby of failover %s needs %s of size %s, and %s has room for %d. Choose another size or region.",
+			r.addFinding("standby_size", wire.High, pool.id(),
+				"To take over, the standby of failover %s needs %s of size %s, and %s has room for %d. Choose another size or region.",
 				p.name, wire.Count(dedicated+lowPriority, "node"), size.Name, region.Name, room)
 		}
 	}
@@ -103,13 +106,15 @@ func (r *review) reviewStandbyCapacity(p pair) {
 			if _, err := region.VMSize(other.Name); err != nil {
 				remedy = "Region " + region.Name + " does not offer that. Choose a larger size, or another region"
 			}
-			r.addFinding("standby_size", wire.Medium, pool.id(), "The standby of failover %s has %s nodes, with less than the primary's %s. %s.", p.name, size.Name, other.Name, remedy)
+			r.addFinding("standby_size", wire.Medium, pool.id(),
+				"The standby of failover %s has %s nodes, with less than the primary's %s. %s.", p.name, size.Name, other.Name, remedy)
 		}
 	}
 	widest := 0
 	p.eachTask(func(t *taskSummary) { widest = max(widest, t.slots) })
 	if widest > pool.Spec.TaskSlotsPerNode {
-		r.addFinding("standby_size", wire.High, pool.id(), "A task of failover %s needs %d slots, and the standby's nodes have %d. Raise max_tasks_per_node to %d.",
+		r.addFinding("standby_size", wire.High, pool.id(),
+			"A task of failover %s needs %d slots, and the standby's nodes have %d. Raise max_tasks_per_node to %d.",
 			p.name, widest, pool.Spec.TaskSlotsPerNode, widest)
 	}
 }
@@ -128,7 +133,8 @@ func (r *review) reviewStandbyPackages(p pair) {
 		need(p.primaryPool.Spec.ApplicationPackageReferences)
 		for _, reference := range p.primaryPool.Spec.ApplicationPackageReferences {
 			if !slices.ContainsFunc(installs, func(other wire.PackageReference) bool { return other.Variable() == reference.Variable() }) {
-				r.addFinding("standby_packages", wire.High, p.standbyPool.id(), "The primary's pool of failover %s installs package %s, and the standby's does not. Add it to application_packages.",
+				r.addFinding("standby_packages", wire.High, p.standbyPool.id(),
+					"The primary's pool of failover %s installs package %s, and the standby's does not. Add it to application_packages.",
 					p.name, describePackage(reference))
 			}
 		}
@@ -137,11 +143,13 @@ func (r *review) reviewStandbyPackages(p pair) {
 		reference := []wire.PackageReference{needed[variable]}
 		own, missing := a.resolvePackages(reference, nil)
 		if missing != nil {
-			r.addFinding("standby_packages", wire.High, a.Spec.ID(), "The tasks of failover %s need package %s, which the standby's account lacks. Declare it in account %s too.",
+			r.addFinding("standby_packages", wire.High, a.Spec.ID(),
+				"The tasks of failover %s need package %s, which the standby's account lacks. Declare it in account %s too.",
 				p.name, describePackage(reference[0]), a.Spec.ID())
 		} else if p.primary != nil {
 			if other, missing := p.primary.account.resolvePackages(reference, nil); missing == nil && other[0].SHA256 != own[0].SHA256 {
-				r.addFinding("standby_packages", wire.Medium, a.Spec.ID(), "Package %s has other content on the standby of failover %s than on its primary. Give both the same source.",
+				r.addFinding("standby_packages", wire.Medium, a.Spec.ID(),
+					"Package %s has other content on the standby of failover %s than on its primary. Give both the same source.",
 					describePackage(reference[0]), p.name)
 			}
 		}

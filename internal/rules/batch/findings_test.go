@@ -74,7 +74,8 @@ func TestRegionalPlacementIsFoundOnlyWhereThereAreZones(t *testing.T) {
 	w.addPool("mpi", 2, func(spec *wire.PoolSpec) {
 		spec.VMSize, spec.EnableInterNodeCommunication = "Standard_HB120rs_v3", true
 	})
-	w.wantFindings("regional_placement", "medium eastus/account/pools/mpi", "InfiniBand does not cross zones", "medium eastus/account/pools/pool", `"Zonal"`)
+	w.wantFindings("regional_placement", "medium eastus/account/pools/mpi", "InfiniBand does not cross zones",
+		"medium eastus/account/pools/pool", `"Zonal"`)
 	w.declare(catalog.Declaration{Zones: []string{"1"}})
 	w.wantFindings("regional_placement")
 }
@@ -210,9 +211,12 @@ func TestAStandbyThatLacksPackagesIsFound(t *testing.T) {
 	w.addJob("job", "pool")
 	w.addStandby()
 	w.must(w.AddPool(spareAccount, poolSpec("pool", 0)))
-	w.wantFindings("standby_packages", "high westus2/spare", "tool 1, which the standby's account lacks", "high westus2/spare/pools/pool", "application_packages")
+	w.wantFindings("standby_packages", "high westus2/spare", "tool 1, which the standby's account lacks",
+		"high westus2/spare/pools/pool", "application_packages")
 	put(spareAccount, "b")
-	w.must(w.PatchPool(wire.PoolID{Account: spareAccount, Name: "pool"}, wire.PoolPatch{ApplicationPackageReferences: &[]wire.PackageReference{{ApplicationID: "tool", Version: "1"}}}))
+	w.must(w.PatchPool(wire.PoolID{Account: spareAccount, Name: "pool"}, wire.PoolPatch{
+		ApplicationPackageReferences: &[]wire.PackageReference{{ApplicationID: "tool", Version: "1"}},
+	}))
 	w.wantFindings("standby_packages", "medium westus2/spare", "other content")
 	put(spareAccount, "a")
 	w.wantFindings("standby_packages")

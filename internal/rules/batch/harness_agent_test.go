@@ -219,7 +219,8 @@ func (a *modelAgent) finishStopsAndBoots() {
 				clear(n.dirs)
 			}
 			n.started = &agentwire.NodeStarted{Node: id, Boot: n.boot, Error: a.bootError}
-			if n.staging != nil && (n.staging.Obstacle != nil || slices.ContainsFunc(n.staging.Packages, func(p agentwire.Install) bool { return p.SHA256 == a.badPackage })) {
+			isBad := func(p agentwire.Install) bool { return p.SHA256 == a.badPackage }
+			if n.staging != nil && (n.staging.Obstacle != nil || slices.ContainsFunc(n.staging.Packages, isBad)) {
 				n.started.Code, n.started.Error = wire.ApplicationPackageError, "A package failed."
 			}
 			a.reportOf(id, agentwire.Report{NodeStarted: n.started})

@@ -36,7 +36,8 @@ type peer struct {
 func newPairedWorlds(primary, standby *world) *pairedWorlds {
 	c := &pairedWorlds{t: primary.t, primary: &peer{world: primary}, standby: &peer{world: standby}}
 	standby.must(standby.AddFailover(wire.FailoverSpec{
-		Name: theFailover, PrimaryJobID: theJob.String(), StandbyJobID: theJob.String(), PrimaryEndpoint: "https://primary.invalid", PrimaryAccessKey: "a2V5",
+		Name: theFailover, PrimaryJobID: theJob.String(), StandbyJobID: theJob.String(),
+		PrimaryEndpoint: "https://primary.invalid", PrimaryAccessKey: "a2V5",
 		SyncInterval: wire.Duration(time.Second), AutomaticAfter: new(wire.Duration(2 * time.Second)),
 	}, "key"))
 	c.startRounds()

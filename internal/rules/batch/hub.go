@@ -109,7 +109,8 @@ func (s *State) UpdateHub(id wire.AccountID, spec wire.HubSpec) error {
 		return wire.Errorf(wire.InvalidPropertyValue, "A hub's profile and partition count cannot change. Make a new hub.").About("partitionCount")
 	}
 	spec.Name, spec.CreationID = h.Spec.Name, h.Spec.CreationID
-	if workerDigest(spec.Workers) != workerDigest(h.Spec.Workers) || spec.Workers != nil && !strings.EqualFold(spec.Workers.PoolID, h.Spec.Workers.PoolID) {
+	if workerDigest(spec.Workers) != workerDigest(h.Spec.Workers) ||
+		spec.Workers != nil && !strings.EqualFold(spec.Workers.PoolID, h.Spec.Workers.PoolID) {
 		h.Crashes, h.Failure, h.RetryAt = 0, "", time.Time{}
 	}
 	h.Spec = spec
@@ -146,7 +147,9 @@ func (s *State) Hub(id wire.HubID) (wire.Hub, int64, error) {
 	if err != nil {
 		return wire.Hub{}, 0, err
 	}
-	return wire.Hub{HubSpec: h.Spec, Endpoint: s.hubEndpoint(), TLS: s.speaksTLS(), Key: h.Key, Deleting: h.Deleting, Fleet: h.workerScaleView()}, h.Serial, nil
+	return wire.Hub{
+		HubSpec: h.Spec, Endpoint: s.hubEndpoint(), TLS: s.speaksTLS(), Key: h.Key, Deleting: h.Deleting, Fleet: h.workerScaleView(),
+	}, h.Serial, nil
 }
 
 // HubIDs lists an account's hubs.

@@ -17,7 +17,8 @@ type hubOption = func(*wire.HubSpec)
 // hubSpec has from 0 to 3 workers on thePool, which run until they are stopped.
 func hubSpec(options ...hubOption) wire.HubSpec {
 	return with(wire.HubSpec{Name: theHub.Name, Workers: &wire.HubWorkers{
-		PoolID: thePool.Name, Program: wire.Program{CommandLine: "serve"}, Max: 3, TargetLatency: wire.DefaultTargetLatency, IdleTimeout: wire.DefaultWorkerIdle,
+		PoolID: thePool.Name, Program: wire.Program{CommandLine: "serve"}, Max: 3,
+		TargetLatency: wire.DefaultTargetLatency, IdleTimeout: wire.DefaultWorkerIdle,
 	}}, options)
 }
 
@@ -43,8 +44,9 @@ func TestAHubsDefaultsFollowItsProfileAndPlan(t *testing.T) {
 		if spec.PartitionCount != nil {
 			partitions = *spec.PartitionCount
 		}
-		if got := fmt.Sprintf("%s, %d partitions, %d activities, %d orchestrators, batches of %d, %s, cache %t",
-			spec.Profile, partitions, *spec.MaxActivities, *spec.MaxOrchestrators, *spec.MaxEntityBatch, spec.FunctionTimeout, *spec.CacheEnabled); got != want {
+		got := fmt.Sprintf("%s, %d partitions, %d activities, %d orchestrators, batches of %d, %s, cache %t",
+			spec.Profile, partitions, *spec.MaxActivities, *spec.MaxOrchestrators, *spec.MaxEntityBatch, spec.FunctionTimeout, *spec.CacheEnabled)
+		if got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	})

@@ -102,7 +102,8 @@ func TestTheTargetStaysWithinTheHubsBoundsAndItsReasonsAreKept(t *testing.T) {
 	w.wantWorkers("1 2")
 	w.updateHub(func(spec *wire.HubSpec) { spec.Workers.Max = 1 })
 	w.wantWorkers("1 2-")
-	w.equal("the last decision", w.workerScale().Decisions[len(w.workerScale().Decisions)-1], wire.ScaleDecision{At: w.now, From: 2, To: 1, Reason: "The hub allows from 0 to 1 workers."})
+	w.equal("the last decision", w.workerScale().Decisions[len(w.workerScale().Decisions)-1],
+		wire.ScaleDecision{At: w.now, From: 2, To: 1, Reason: "The hub allows from 0 to 1 workers."})
 	for i := range 30 {
 		w.scaleWorkers(i % 2)
 		w.dismissRetiring()

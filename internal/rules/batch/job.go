@@ -149,7 +149,8 @@ func (s *State) AddJob(id wire.AccountID, spec wire.JobSpec) error {
 		return wire.Errorf(wire.JobExists, "Job %s exists already.", spec.ID).About("id")
 	}
 	if a.schedules[wire.Fold(spec.ID)] != nil {
-		return wire.Errorf(wire.JobScheduleWithSameIDExists, "A job schedule is named %s already, and jobs and schedules share their names.", spec.ID).About("id")
+		return wire.Errorf(wire.JobScheduleWithSameIDExists,
+			"A job schedule is named %s already, and jobs and schedules share their names.", spec.ID).About("id")
 	}
 	if err := cmp.Or(a.checkJob(&spec), a.checkJobQuota()); err != nil {
 		return err

@@ -33,7 +33,8 @@ func TestAnAutoPoolLastsUntilItsJobHasBeenReleased(t *testing.T) {
 		"kept alive": {terminate, true, 1},
 	}, func(t *testing.T, c row) {
 		w := newWorld(t)
-		w.addJob("job", "", withManager(), withPreparation("true"), withRelease, autoPool(wire.JobLifetime, func(auto *wire.AutoPool) { auto.KeepAlive = c.keepAlive }))
+		w.addJob("job", "", withManager(), withPreparation("true"), withRelease,
+			autoPool(wire.JobLifetime, func(auto *wire.AutoPool) { auto.KeepAlive = c.keepAlive }))
 		w.contains(w.task(manager).NodeInfo.PoolID, "own_")
 		w.restartEngine()
 		w.must(w.PatchJob(theJob, wire.JobPatch{Priority: new(1)}))

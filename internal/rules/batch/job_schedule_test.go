@@ -123,7 +123,8 @@ func TestAPatchReachesOnlyLaterJobsAndMakesNoneEarly(t *testing.T) {
 	w.addSchedule(everyMinute)
 	changed := scheduleSpec(wire.Timetable{RecurrenceInterval: new(2 * *aMinute)}, func(spec *wire.JobSpec) { spec.Priority = 5 })
 	w.must(w.PatchSchedule(theSchedule, changed.ScheduleSettings))
-	w.invalid(w.PatchSchedule(theSchedule, wire.ScheduleSettings{Schedule: &wire.Timetable{RecurrenceInterval: new(wire.Duration(0))}}), "schedule.recurrenceInterval", "")
+	w.invalid(w.PatchSchedule(theSchedule, wire.ScheduleSettings{Schedule: &wire.Timetable{RecurrenceInterval: new(wire.Duration(0))}}),
+		"schedule.recurrenceInterval", "")
 	w.finish(manager, 0)
 	w.pass(2 * time.Minute)
 	w.wantSchedule(wire.ScheduleActive, "0s 2m0s*")

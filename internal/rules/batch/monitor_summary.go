@@ -74,7 +74,9 @@ func (s *State) Census() []AccountCensus {
 			if j.hub != nil {
 				continue
 			}
-			job := JobCensus{ID: wire.JobID{Account: summary.ID, Name: j.Spec.ID}, Pool: j.poolName(), State: j.State, Created: j.CreationTime, Counts: j.counts}
+			job := JobCensus{
+				ID: wire.JobID{Account: summary.ID, Name: j.Spec.ID}, Pool: j.poolName(), State: j.State, Created: j.CreationTime, Counts: j.counts,
+			}
 			if p := a.pools[j.poolKey()]; p != nil {
 				job.Pool = p.Spec.ID // The job may spell it in another case.
 			}

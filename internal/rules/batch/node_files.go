@@ -27,9 +27,11 @@ func (s *State) TaskFolder(id wire.TaskID) (Folder, error) {
 	case t.State == wire.TaskComplete && !t.retainedUntil().After(s.now):
 		return Folder{}, wire.Errorf(wire.TaskFilesCleanedup, "The retention time of task %s has ended, and its files are gone.", t.Spec.ID)
 	case s.nodes[t.Placed.Node] == nil:
-		return Folder{}, wire.Errorf(wire.TaskFilesUnavailable, "The files of task %s went with node %s, which has left its pool.", t.Spec.ID, t.Placed.Node)
+		return Folder{}, wire.Errorf(wire.TaskFilesUnavailable,
+			"The files of task %s went with node %s, which has left its pool.", t.Spec.ID, t.Placed.Node)
 	case s.nodes[t.Placed.Node].Preempted || s.nodes[t.Placed.Node].Imaged.After(t.Execution.StartTime):
-		return Folder{}, wire.Errorf(wire.TaskFilesUnavailable, "The files of task %s went when node %s was reimaged or preempted.", t.Spec.ID, t.Placed.Node)
+		return Folder{}, wire.Errorf(wire.TaskFilesUnavailable,
+			"The files of task %s went when node %s was reimaged or preempted.", t.Spec.ID, t.Placed.Node)
 	case s.nodes[t.Placed.Node].Lost:
 		return Folder{}, wire.Errorf(wire.TaskFilesUnavailable, "The files of task %s are on node %s, which cannot be reached.", t.Spec.ID, t.Placed.Node)
 	}

@@ -55,6 +55,8 @@ func (s *State) SupportedImages(id wire.AccountID, page Page) ([]wire.SupportedI
 	}
 	return pageOf(byName, page, func(image catalog.Image) wire.SupportedImage {
 		end, _ := time.Parse(time.DateOnly, image.EndOfLife) // Most images have no end of life.
-		return wire.SupportedImage{NodeAgentSKUID: image.NodeAgentSKU, ImageReference: image.Reference(), OSType: "linux", VerificationType: "verified", EndOfLife: end}
+		return wire.SupportedImage{
+			NodeAgentSKUID: image.NodeAgentSKU, ImageReference: image.Reference(), OSType: "linux", VerificationType: "verified", EndOfLife: end,
+		}
 	}), nil
 }

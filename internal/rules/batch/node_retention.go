@@ -111,7 +111,8 @@ func (s *State) sendRetention(nodes []string, dir string, until time.Time) {
 		byHost[s.HostOf(id)] = append(byHost[s.HostOf(id)], id)
 	}
 	for _, host := range slices.Sorted(maps.Keys(byHost)) {
-		if agent, command := s.agents[host], (agentwire.Command{Retain: &agentwire.Retain{Nodes: byHost[host], Dir: dir, Until: until}}); agent.session == "" {
+		agent, command := s.agents[host], agentwire.Command{Retain: &agentwire.Retain{Nodes: byHost[host], Dir: dir, Until: until}}
+		if agent.session == "" {
 			agent.unsent = append(agent.unsent, command)
 		} else {
 			s.sendToAgent(agent, command)

@@ -27,7 +27,8 @@ func TestANodeRemembersTheFilesOfItsEarlierJobs(t *testing.T) {
 	w.restartEngine()
 	w.must(w.DeleteJob(jobID("job-0")))
 	dirs := w.agent.nodes[w.nodes()[0].ID].dirs
-	w.equal("directories of a deleted job and of another", []bool{dirs["workitems/job-0/job-1/job-0"], dirs["workitems/job-1/job-1/job-1"]}, []bool{false, true})
+	w.equal("directories of a deleted job and of another",
+		[]bool{dirs["workitems/job-0/job-1/job-0"], dirs["workitems/job-1/job-1/job-1"]}, []bool{false, true})
 
 	w.must(w.resize(thePool, 0, wire.DeallocateRetainedData))
 	w.pass(90 * time.Minute)

@@ -51,7 +51,9 @@ func TestANodeThatCannotStartShowsWhyAndIsNotReplaced(t *testing.T) {
 
 func TestADeclaredStartTaskIsTriedWhereTheLastOneFailed(t *testing.T) {
 	w := busyWorld(t, 1, "a", startTask("false"))
-	w.must(w.PatchPool(thePool, wire.PoolPatch{StartTask: &wire.StartTask{Program: wire.Program{CommandLine: "true"}}, Extra: &wire.PoolUpdate{ResizeTimeout: wire.DefaultResizeTimeout}}))
+	w.must(w.PatchPool(thePool, wire.PoolPatch{
+		StartTask: &wire.StartTask{Program: wire.Program{CommandLine: "true"}}, Extra: &wire.PoolUpdate{ResizeTimeout: wire.DefaultResizeTimeout},
+	}))
 	w.wantTasks("a:running")
 }
 

@@ -17,7 +17,8 @@ func (s *State) ResizePool(id wire.PoolID, resize wire.PoolResize) error {
 		return err
 	}
 	if resize.TargetDedicatedNodes == nil && resize.TargetLowPriorityNodes == nil {
-		return wire.Errorf(wire.MissingRequiredProperty, "A resize needs targetDedicatedNodes, targetLowPriorityNodes or both.").About("targetDedicatedNodes")
+		return wire.Errorf(wire.MissingRequiredProperty,
+			"A resize needs targetDedicatedNodes, targetLowPriorityNodes or both.").About("targetDedicatedNodes")
 	}
 	spec := p.Spec
 	spec.TargetDedicatedNodes = *cmp.Or(resize.TargetDedicatedNodes, &spec.TargetDedicatedNodes)

@@ -109,7 +109,8 @@ func TestNodesAreCountedByStateAndKind(t *testing.T) {
 		}
 		return some
 	}
-	w.equal("dedicated", nonZero(counts.Dedicated), map[string]int{"total": 5, "running": 1, "idle": 1, "offline": 1, "unusable": 1, "startTaskFailed": 1})
+	w.equal("dedicated", nonZero(counts.Dedicated),
+		map[string]int{"total": 5, "running": 1, "idle": 1, "offline": 1, "unusable": 1, "startTaskFailed": 1})
 	w.equal("spot", nonZero(counts.LowPriority), map[string]int{"total": 2, "preempted": 1, "idle": 1})
 	w.equal("usable and lost", []int{w.pool().Extra.UsableNodes, w.pool().Extra.LostNodes}, []int{3, 1})
 }

@@ -76,7 +76,8 @@ func (s *failoverSimulation) unique(prefix string) string {
 func (s *failoverSimulation) step(*rapid.T) {
 	p := s.side(draw(s, "side", s.status().Active, s.status().Active, s.status().Active.Other()))
 	p.pass(time.Millisecond)
-	switch action := draw(s, "do", "round", "exit", "add", "fault", "switch", "define", "array", "alter", "round", "exit", "heal", "restart", "wait"); action {
+	action := draw(s, "do", "round", "exit", "add", "fault", "switch", "define", "array", "alter", "round", "exit", "heal", "restart", "wait")
+	switch action {
 	case "round":
 		s.rounds(draw(s, "rounds", 1, 1, 3))
 	case "exit":
@@ -271,7 +272,8 @@ func (s *failoverSimulation) describe(p *peer, name string) string {
 	if err != nil {
 		return "missing"
 	}
-	if parents := task.DependsOn.TaskIDs; task.State != wire.TaskComplete && (len(parents) == 0 || p.task(parents[0]).ExecutionInfo.Result == wire.Success) {
+	parents := task.DependsOn.TaskIDs
+	if task.State != wire.TaskComplete && (len(parents) == 0 || p.task(parents[0]).ExecutionInfo.Result == wire.Success) {
 		s.t.Fatalf("task %s is still %s: %+v", name, task.State, task.Extra.Waiting)
 	}
 	return fmt.Sprint(workOf(&task), " ", task.State, " ", task.ExecutionInfo.Result, " ", task.Constraints.RetentionTime)

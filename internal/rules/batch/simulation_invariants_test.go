@@ -112,7 +112,8 @@ func (s *simulation) checkCommit(changes *batch.Changes) {
 		if t.result != "" {
 			info := s.task(t.ID).ExecutionInfo
 			s.checkResult(t, info)
-			t.satisfies = t.result == wire.Success || info.ExitCode != nil && *info.ExitCode == 1 && t.ExitConditions.ExitCodes[0].ExitOptions.DependencyAction == wire.Satisfy
+			t.satisfies = t.result == wire.Success ||
+				info.ExitCode != nil && *info.ExitCode == 1 && t.ExitConditions.ExitCodes[0].ExitOptions.DependencyAction == wire.Satisfy
 		}
 	}
 	for _, t := range ordered {

@@ -57,7 +57,9 @@ type simulation struct {
 
 func newSimulation(t *rapid.T) *simulation {
 	s := &simulation{random: t, ledger: newLedger()}
-	s.quota = wire.Quotas{DedicatedCores: 2 * s.number("dedicated quota", 4, 12), LowPriorityCores: 2 * s.number("spot quota", 1, 4), Pools: 100, ActiveJobs: 4}
+	s.quota = wire.Quotas{
+		DedicatedCores: 2 * s.number("dedicated quota", 4, 12), LowPriorityCores: 2 * s.number("spot quota", 1, 4), Pools: 100, ActiveJobs: 4,
+	}
 	s.region = capacity(s.number("capacity", 3, 8))
 	s.world = newWorld(t, func(spec *wire.AccountSpec) { spec.Quotas = s.quota })
 	s.beforeWrite = s.checkCommit
@@ -105,7 +107,8 @@ func (s *simulation) newName(prefix string) string {
 func (s *simulation) try(err error) {
 	s.t.Helper()
 	if err != nil && !wire.HasCode(err, wire.PoolNotFound, wire.PoolExists, wire.PoolBeingDeleted, wire.PoolBeingResized, wire.OperationNotValidOnPool,
-		wire.OperationInvalidForCurrentState, wire.NodeBeingRebooted, wire.NodeBeingReimaged, wire.NodeStateUnusable, wire.NodeAlreadyInTargetSchedulingState,
+		wire.OperationInvalidForCurrentState, wire.NodeBeingRebooted, wire.NodeBeingReimaged, wire.NodeStateUnusable,
+		wire.NodeAlreadyInTargetSchedulingState,
 		wire.JobScheduleCompleted, wire.JobScheduleBeingTerminated, wire.JobScheduleBeingDeleted) {
 		s.t.Fatalf("refused: %v", err)
 	}
@@ -120,7 +123,8 @@ var actions = map[string]func(*simulation){
 }
 
 // mix lists an action twice to make it twice as likely. Rapid also favours the first few.
-var mix = strings.Fields("submit exit wait fault schedule hub interrupt repair heal node resize move hub exit interrupt repair schedule delete image wait")
+var mix = strings.Fields(`submit exit wait fault schedule hub interrupt repair heal node resize move
+	hub exit interrupt repair schedule delete image wait`)
 
 func (s *simulation) step(*rapid.T) {
 	actions[pick(s, "do", mix...)](s)
@@ -141,7 +145,8 @@ func (s *simulation) step(*rapid.T) {
 }
 
 func (s *simulation) randomPool(name string) wire.PoolSpec {
-	return poolSpec(name, s.number("dedicated", 1, 4), spot(s.number("spot", 0, 2)), slots(s.number("slots", 2, 3)), automaticUpgrade, func(spec *wire.PoolSpec) {
+	dedicated, spotNodes, slotCount := s.number("dedicated", 1, 4), s.number("spot", 0, 2), s.number("slots", 2, 3)
+	return poolSpec(name, dedicated, spot(spotNodes), slots(slotCount), automaticUpgrade, func(spec *wire.PoolSpec) {
 		spec.VirtualMachineConfiguration.NodePlacement.Policy = pick(s, "placement", wire.Zonal, wire.Regional)
 		spec.TaskSchedulingPolicy.NodeFillType = pick(s, "fill", wire.Spread, wire.Pack)
 		if name == multiInstancePool {
@@ -211,7 +216,8 @@ func (s *simulation) wait() {
 }
 
 func (s *simulation) stageFault() {
-	spec := wire.FaultSpec{ID: s.newName("f"), Location: location, Kind: pick(s, "kind", wire.NodeFault, wire.ZoneFault, wire.PreemptionFault, wire.MaintenanceFault, wire.RegionFault)}
+	spec := wire.FaultSpec{ID: s.newName("f"), Location: location}
+	spec.Kind = pick(s, "kind", wire.NodeFault, wire.ZoneFault, wire.PreemptionFault, wire.MaintenanceFault, wire.RegionFault)
 	if spec.Kind == wire.ZoneFault {
 		spec.Zone = pick(s, "zone", simulatedZones...)
 	} else if spec.Kind != wire.RegionFault {
@@ -416,7 +422,8 @@ func (s *simulation) endEverything() {
 	s.must(s.DeleteAccount(accountID))
 	s.pause(time.Hour)
 	s.sync()
-	s.equal("records beside the region's, and what the agent holds", []int{len(s.store.records) - 1, len(s.agent.nodes), len(s.agent.runs)}, []int{0, 0, 0})
+	s.equal("records beside the region's, and what the agent holds",
+		[]int{len(s.store.records) - 1, len(s.agent.nodes), len(s.agent.runs)}, []int{0, 0, 0})
 }
 
 // drainWork lets every process succeed, until there has been none for as long as any timer takes.

@@ -167,7 +167,8 @@ func (j *job) checkNameFree(name, property string) error {
 	case j.arrays[key] != nil:
 		return wire.Errorf(wire.TaskArrayExists, "Job %s has a task array named %s already.", j.Spec.ID, name).About(property)
 	case j.Spec.JobPreparationTask != nil && key == wire.Fold(j.Spec.JobPreparationTask.ID):
-		return wire.Errorf(wire.TaskIDSameAsJobPreparationTask, "%s names the preparation task of job %s. Choose another name.", name, j.Spec.ID).About(property)
+		return wire.Errorf(wire.TaskIDSameAsJobPreparationTask,
+			"%s names the preparation task of job %s. Choose another name.", name, j.Spec.ID).About(property)
 	case j.Spec.JobReleaseTask != nil && key == wire.Fold(j.Spec.JobReleaseTask.ID):
 		return wire.Errorf(wire.TaskIDSameAsJobReleaseTask, "%s names the release task of job %s. Choose another name.", name, j.Spec.ID).About(property)
 	}

@@ -293,7 +293,10 @@ func (s *State) Array(id wire.ArrayID, withItems bool) (wire.Array, error) {
 	}
 	view := wire.Array{
 		ArraySpec: wire.ArraySpec{Template: a.Spec.Template},
-		Progress:  wire.Progress{TaskCounts: a.counts, Tolerated: a.tolerated, Purging: a.job.purging > 0, Obstacle: explain(a.job).obstacle(a.anyActiveTask())},
+		Progress: wire.Progress{
+			TaskCounts: a.counts, Tolerated: a.tolerated, Purging: a.job.purging > 0,
+			Obstacle: explain(a.job).obstacle(a.anyActiveTask()),
+		},
 	}
 	if withItems {
 		view.Items = maps.Clone(a.Spec.Items)

@@ -56,7 +56,9 @@ func TestReadingAJobCostsTheSameHoweverManyTasksOneDependsOn(t *testing.T) {
 }
 
 func TestAChainOfRangesIsAddedRestoredAndRunInLinearWork(t *testing.T) {
-	for name, first := range map[string]func(i int) int{"on the one before": func(i int) int { return i - 1 }, "on all before": func(int) int { return 0 }} {
+	for name, first := range map[string]func(i int) int{
+		"on the one before": func(i int) int { return i - 1 }, "on all before": func(int) int { return 0 },
+	} {
 		t.Run(name, func(t *testing.T) {
 			wantLinear(t, 100, func(size int) int {
 				w := busyWorld(t, 0, "")

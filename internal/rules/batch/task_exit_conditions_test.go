@@ -34,6 +34,7 @@ func TestExitConditionsDecideWhetherDependentsRun(t *testing.T) {
 	const tolerated, blocked = "a:failure b:running", "a:failure b:active"
 	block := wire.ExitOptions{DependencyAction: wire.Block}
 	ranges := []wire.ExitCodeRange{{Range: wire.Range{Start: 2, End: 4}, ExitOptions: satisfy}}
+	codeAndRange := wire.ExitConditions{ExitCodes: onCode(3, block).ExitCodes, ExitCodeRanges: ranges}
 	download := agentwire.RunResult{Failure: &wire.FailureInfo{Code: wire.BlobNotFound}}
 	upload := agentwire.RunResult{ExitCode: 3, UploadFailure: &wire.FailureInfo{Code: wire.FileUploadMiscError}}
 	each(t, map[string]row{
@@ -41,7 +42,7 @@ func TestExitConditionsDecideWhetherDependentsRun(t *testing.T) {
 		"other code":                {onCode(3, satisfy), agentwire.RunResult{ExitCode: 4}, blocked},
 		"end of a range":            {wire.ExitConditions{ExitCodeRanges: ranges}, agentwire.RunResult{ExitCode: 4}, tolerated},
 		"past a range":              {wire.ExitConditions{ExitCodeRanges: ranges}, agentwire.RunResult{ExitCode: 5}, blocked},
-		"code before range":         {wire.ExitConditions{ExitCodes: onCode(3, block).ExitCodes, ExitCodeRanges: ranges}, agentwire.RunResult{ExitCode: 3}, blocked},
+		"code before range":         {codeAndRange, agentwire.RunResult{ExitCode: 3}, blocked},
 		"default":                   {wire.ExitConditions{Default: &satisfy}, agentwire.RunResult{ExitCode: 9}, tolerated},
 		"default spares success":    {wire.ExitConditions{Default: &block}, agentwire.RunResult{}, "a:success b:running"},
 		"listed success":            {onCode(0, block), agentwire.RunResult{}, "a:success b:active"},

@@ -57,7 +57,9 @@ func (s *State) unindexTask(t *task) {
 
 func (j *job) addToCounts(a *array, one wire.TaskCounts, slots, sign int) {
 	times := func(n int) wire.TaskCounts {
-		return wire.TaskCounts{Active: one.Active * n, Running: one.Running * n, Completed: one.Completed * n, Succeeded: one.Succeeded * n, Failed: one.Failed * n}
+		return wire.TaskCounts{
+			Active: one.Active * n, Running: one.Running * n, Completed: one.Completed * n, Succeeded: one.Succeeded * n, Failed: one.Failed * n,
+		}
 	}
 	j.counts = j.counts.Plus(times(sign))
 	j.slotCounts = j.slotCounts.Plus(times(sign * slots))

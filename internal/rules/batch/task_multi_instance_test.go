@@ -52,7 +52,8 @@ func TestThePrimaryRunsAloneOnceEveryNodeHasCoordinated(t *testing.T) {
 	w.coordinate()
 	w.survivesRestart("mpi")
 	primary := w.processes("mpi")[0]
-	w.equal("the primary", []any{primary.Args[0], primary.Node, primary.variable("AZ_BATCH_IS_CURRENT_NODE_MASTER")}, []any{"work", w.nodeOf("mpi"), "true"})
+	w.equal("the primary",
+		[]any{primary.Args[0], primary.Node, primary.variable("AZ_BATCH_IS_CURRENT_NODE_MASTER")}, []any{"work", w.nodeOf("mpi"), "true"})
 	w.equal("starts, and runs that are kept", []int{w.starts("mpi"), len(w.agent.runs)}, []int{4, 4})
 	w.wantTasks("a:active")
 	w.finish("mpi", 0)

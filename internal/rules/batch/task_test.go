@@ -82,7 +82,9 @@ func TestATasksTimeLimitLeavesOutItsWaitAndBeginsAgainAfterARequeue(t *testing.T
 
 func TestAJobsTimeLimitEndsItAndItsRunningTasks(t *testing.T) {
 	w := busyWorld(t, 1, "")
-	w.must(w.PatchJob(theJob, wire.JobPatch{Constraints: &wire.JobConstraints{MaxWallClockTime: new(wire.Duration(time.Minute)), MaxTaskRetryCount: wire.NoLimit}}))
+	w.must(w.PatchJob(theJob, wire.JobPatch{Constraints: &wire.JobConstraints{
+		MaxWallClockTime: new(wire.Duration(time.Minute)), MaxTaskRetryCount: wire.NoLimit,
+	}}))
 	w.addTask("a")
 	w.addTask("b")
 	w.pass(time.Minute)

@@ -44,10 +44,12 @@ func (s *State) TokenScope(token string) (wire.JobID, error) {
 	run, _ := strconv.ParseInt(number, 10, 64) // No attempt has the number 0.
 	t := s.attempts[run]
 	if !s.Current(run) || len(t.Spec.AuthenticationTokenSettings.Access) == 0 || !hmac.Equal([]byte(token), []byte(t.token())) {
-		return wire.JobID{}, wire.Errorf(wire.AuthenticationFailed, "This is not the token of a running task. A token ends with the try that it was given to.")
+		return wire.JobID{}, wire.Errorf(wire.AuthenticationFailed,
+			"This is not the token of a running task. A token ends with the try that it was given to.")
 	}
 	if a := t.job.account; !a.allowsTokens() {
-		return wire.JobID{}, wire.Errorf(wire.AuthenticationFailed, "Account %s does not allow TaskAuthenticationToken. Add it to its authentication modes.", a.Spec.ID())
+		return wire.JobID{}, wire.Errorf(wire.AuthenticationFailed,
+			"Account %s does not allow TaskAuthenticationToken. Add it to its authentication modes.", a.Spec.ID())
 	}
 	return wire.JobID{Account: t.job.account.Spec.ID(), Name: t.job.Spec.ID}, nil
 }

@@ -81,7 +81,10 @@ func (s *State) taskView(t *task, why *explainer) wire.Task {
 
 func (s *State) nodeInfo(at placement, dir string) *wire.NodeInfo {
 	url := s.nodeURL(at.Pool, at.Node)
-	return &wire.NodeInfo{PoolID: at.Pool, NodeID: at.Node, NodeURL: url, AffinityID: at.Node, TaskRootDirectory: dir, TaskRootDirectoryURL: url + "/files/" + dir}
+	return &wire.NodeInfo{
+		PoolID: at.Pool, NodeID: at.Node, NodeURL: url, AffinityID: at.Node,
+		TaskRootDirectory: dir, TaskRootDirectoryURL: url + "/files/" + dir,
+	}
 }
 
 func (s *State) taskURL(t *task) string { return s.jobURL(t.job) + "/tasks/" + t.Spec.ID }

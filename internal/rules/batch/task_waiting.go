@@ -119,7 +119,8 @@ func (e *explainer) capacityWait(slots int) *wire.Waiting {
 	case p.State == wire.PoolDeleting:
 		return waiting(wire.WaitMissingPool, wire.Stalled, "Its job's pool, %s, is being deleted. Create it again, or move the job.", p.Spec.ID)
 	case slots > p.Spec.TaskSlotsPerNode:
-		return waiting(wire.WaitTooWide, wire.Blocked, "It needs %d slots, and the nodes of pool %s have %d. Ask for fewer, or move the job to a pool with more.",
+		return waiting(wire.WaitTooWide, wire.Blocked,
+			"It needs %d slots, and the nodes of pool %s have %d. Ask for fewer, or move the job to a pool with more.",
 			slots, p.Spec.ID, p.Spec.TaskSlotsPerNode)
 	}
 	if e.health == nil {
@@ -131,7 +132,8 @@ func (e *explainer) capacityWait(slots int) *wire.Waiting {
 		return waiting(wire.WaitPreparation, wire.Blocked, "%s", withStderr(fmt.Sprintf("The preparation task of job %s failed on every node. On %s: %s",
 			j.Spec.ID, e.failedPreparation.Node, e.failedPreparation.Preparation.FailureInfo.Message), e.failedPreparation.Preparation.Stderr))
 	case *j.account.startsHeld:
-		return waiting(wire.WaitDiskFull, wire.Stalled, "No task starts while the engine's disk is full, or its database cannot be written. %s", wire.DiskFullRemedy)
+		return waiting(wire.WaitDiskFull, wire.Stalled,
+			"No task starts while the engine's disk is full, or its database cannot be written. %s", wire.DiskFullRemedy)
 	case j.purging > 0:
 		return waiting(wire.WaitOldOutputs, wire.Moving, "The outputs of the tasks that were replaced in job %s are being deleted from storage.", j.Spec.ID)
 	case health.UsableNodes > 0 && j.Spec.MaxParallelTasks != wire.NoLimit && len(j.running) >= j.Spec.MaxParallelTasks:
@@ -141,7 +143,8 @@ func (e *explainer) capacityWait(slots int) *wire.Waiting {
 	case health.StartingNodes > 0:
 		return waiting(wire.WaitNoUsableNode, wire.Moving, "The nodes of pool %s are starting.", p.Spec.ID)
 	case health.LostNodes+health.NodeCounts[wire.NodePreempted] > 0:
-		return waiting(wire.WaitNoUsableNode, wire.Moving, "The nodes of pool %s are lost or preempted. It waits until they return or are replaced.", p.Spec.ID)
+		return waiting(wire.WaitNoUsableNode, wire.Moving,
+			"The nodes of pool %s are lost or preempted. It waits until they return or are replaced.", p.Spec.ID)
 	case health.NodeFailure != "":
 		return waiting(wire.WaitNoUsableNode, wire.Blocked, "Pool %s has no usable node. %s", p.Spec.ID, health.NodeFailure)
 	case len(p.ResizeErrors) > 0:
@@ -149,9 +152,11 @@ func (e *explainer) capacityWait(slots int) *wire.Waiting {
 	case health.NodeCounts[wire.NodeOffline]+health.NodeCounts[wire.NodeRunning] > 0:
 		return waiting(wire.WaitNoUsableNode, wire.Stalled, "Scheduling is disabled on the nodes of pool %s. Enable it to go on.", p.Spec.ID)
 	case p.AutoScaleRun != nil && p.AutoScaleRun.Error != nil && p.AutoScaleRun.Error.Code != autoscale.InsufficientSampleData:
-		return waiting(wire.WaitNoUsableNode, wire.Stalled, "Pool %s has no usable node, and its formula fails. %s", p.Spec.ID, p.AutoScaleRun.Error.Message)
+		return waiting(wire.WaitNoUsableNode, wire.Stalled,
+			"Pool %s has no usable node, and its formula fails. %s", p.Spec.ID, p.AutoScaleRun.Error.Message)
 	case p.Spec.EnableAutoScale:
-		return waiting(wire.WaitNoUsableNode, wire.Moving, "Pool %s has no usable node. Its formula runs next at %s.", p.Spec.ID, p.NextEvaluation.Format(time.RFC3339))
+		return waiting(wire.WaitNoUsableNode, wire.Moving,
+			"Pool %s has no usable node. Its formula runs next at %s.", p.Spec.ID, p.NextEvaluation.Format(time.RFC3339))
 	default:
 		return waiting(wire.WaitNoUsableNode, wire.Stalled, "Pool %s has no usable node. Raise its target.", p.Spec.ID)
 	}
