@@ -39,18 +39,18 @@ type prepOrRelease struct {
 func (prep *preparation) current() *prepOrRelease { return cmp.Or(prep.Release, &prep.Preparation) }
 
 // spec gives the release task once that has begun, and the preparation task until then, with all its constraints filled in.
-func (prep *preparation) spec() *wire.TaskSpec {
+func (prep *preparation) spec() wire.TaskSpec {
 	if prep.Release == nil {
 		task := prep.job.Spec.JobPreparationTask
 		limits := task.Constraints.Constraints()
 		limits.MaxTaskRetryCount = cmp.Or(limits.MaxTaskRetryCount, &prep.job.Spec.Constraints.MaxTaskRetryCount)
-		return &wire.TaskSpec{ID: task.ID, Program: task.Program, Constraints: limits}
+		return wire.TaskSpec{ID: task.ID, Program: task.Program, Constraints: limits}
 	}
 	task := prep.job.Spec.JobReleaseTask
 	limits := wire.Limits{
 		MaxWallClockTime: cmp.Or(task.MaxWallClockTime, new(wire.LongestRelease)), RetentionTime: task.RetentionTime, MaxTaskRetryCount: new(0),
 	}
-	return &wire.TaskSpec{ID: task.ID, Program: task.Program, Constraints: limits.Constraints()}
+	return wire.TaskSpec{ID: task.ID, Program: task.Program, Constraints: limits.Constraints()}
 }
 
 // blocksTasks reports whether a failed preparation task keeps the job's tasks off the node.

@@ -115,7 +115,7 @@ func (s *State) sendStartTask(n *node) {
 
 func (s *State) sendPrepOrRelease(prep *preparation) {
 	spec := prep.spec()
-	r := runRequest{id: prep.current().Run, node: prep.node, job: prep.job, spec: spec, dir: prep.job.taskDir(spec.ID)}
+	r := runRequest{id: prep.current().Run, node: prep.node, job: prep.job, spec: &spec, dir: prep.job.taskDir(spec.ID)}
 	if prep.Release == nil {
 		// Tasks read the preparation's directory for as long as the job lasts, so its retention time begins only when the job ends.
 		r.retention = wire.Unlimited
