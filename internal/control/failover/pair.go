@@ -104,11 +104,12 @@ func (p *Pair) sendPairing(ctx context.Context, s *side, request wire.Pairing) {
 	request.Failover = p.ID
 	s.state, s.err = s.Pair(ctx, request)
 	s.needsSync = s.needsSync || s.err != nil
-	if !unreachable(s.err) {
+	switch {
+	case !unreachable(s.err):
 		s.lastAnswer, s.unreachableSince = p.Now(), time.Time{}
-	} else if p.Now().Sub(asked).Abs() > maxRoundGap {
+	case p.Now().Sub(asked).Abs() > maxRoundGap:
 		s.unreachableSince = p.Now() // Only a pause of this engine makes a call take so long, so the outage is timed from here.
-	} else if s.unreachableSince.IsZero() {
+	case s.unreachableSince.IsZero():
 		s.unreachableSince = asked
 	}
 }
