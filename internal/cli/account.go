@@ -3,9 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
@@ -16,15 +14,6 @@ func (a *app) accountCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "account", Short: "Give a client program an account's keys, or renew one", Args: cobra.NoArgs, RunE: showHelp}
 	cmd.AddCommand(a.accountEnvCommand(), a.renewKeyCommand())
 	return cmd
-}
-
-// showHelp makes a group of commands runnable, so that an unknown one is an error.
-func showHelp(cmd *cobra.Command, _ []string) error {
-	return cmd.Help()
-}
-
-func optionalArgument(args []string) string {
-	return strings.Join(args, "")
 }
 
 func keyFlag(cmd *cobra.Command) func() (wire.KeyName, error) {
@@ -62,16 +51,6 @@ func (a *app) accountEnvCommand() *cobra.Command {
 		return printVariables(cmd, *asJSON, variables)
 	})
 	return cmd
-}
-
-func printVariables(cmd *cobra.Command, asJSON bool, variables map[string]string) error {
-	if asJSON {
-		return printJSON(cmd, variables)
-	}
-	for _, variable := range wire.NameValues(variables) {
-		cmd.Printf("export %s=%s\n", variable.Name, shellquote.Join(variable.Value))
-	}
-	return nil
 }
 
 func (a *app) renewKeyCommand() *cobra.Command {

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -183,17 +182,4 @@ func (d *drill) jobsAtWork(ctx context.Context) ([]wire.JobID, error) {
 		}
 	}
 	return found, err
-}
-
-const namesShown = 5
-
-func countAndNames(count int, names []string) string {
-	if len(names) == 0 {
-		return wire.Count(count, "task")
-	}
-	shown := strings.Join(names[:min(len(names), namesShown)], ", ")
-	if count > namesShown {
-		shown += ", ..."
-	}
-	return fmt.Sprintf("%s (%s)", wire.Count(count, "task"), shown)
 }

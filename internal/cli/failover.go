@@ -38,17 +38,6 @@ type switchStatus struct {
 	Resubmitted   int       `json:"resubmitted_tasks"`
 }
 
-// seconds is a number in JSON, and a duration in text.
-type seconds float64
-
-func inSeconds[D ~int64](span D) seconds {
-	return seconds(time.Duration(span).Round(time.Millisecond).Milliseconds()) / 1000
-}
-
-func (s seconds) String() string {
-	return time.Duration(s * seconds(time.Second)).Round(time.Millisecond).String()
-}
-
 func (a *app) failoverCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "failover", Short: "List failovers, switch sides, or reach the active one", Args: cobra.NoArgs, RunE: showHelp}
 	cmd.AddCommand(
@@ -118,16 +107,6 @@ func (a *app) switchCommand(name string, to wire.Side, short string) *cobra.Comm
 		return nil
 	})
 	return cmd
-}
-
-func positiveDuration(flag, text string) (time.Duration, error) {
-	span, err := wire.ParseDuration(text)
-	if err != nil {
-		return 0, fmt.Errorf("%s: %w", flag, err)
-	} else if span <= 0 {
-		return 0, fmt.Errorf("%s: use a duration above zero, such as 30s", flag)
-	}
-	return time.Duration(span), nil
 }
 
 func (a *app) failoverEnvCommand() *cobra.Command {

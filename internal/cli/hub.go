@@ -111,21 +111,6 @@ func (a *app) hubListCommand() *cobra.Command {
 	return cmd
 }
 
-// printRows prints a table whose first row is its heading, or a sentence if it has no other.
-func printRows(cmd *cobra.Command, rows [][]string, whenEmpty string) {
-	if len(rows) == 1 {
-		cmd.Println(whenEmpty)
-		return
-	}
-	var text strings.Builder
-	table := newTable(&text)
-	for _, row := range rows {
-		_, _ = table.Write([]byte(strings.Join(row, "\t") + "\n")) // A Builder takes every write.
-	}
-	_ = table.Flush()
-	cmd.Print(text.String())
-}
-
 func (a *app) hubShowCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "show [HUB]", Short: "Show a hub's workers and queues, and why it scaled", Args: arguments(0, 1)}
 	asJSON := jsonFlag(cmd)

@@ -2,17 +2,13 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 )
-
-const longestCell = 200
 
 // historyEntry is an event as --json prints it. Scripts read it, so fields are only ever added.
 type historyEntry struct {
@@ -50,13 +46,4 @@ func (a *app) historyCommand() *cobra.Command {
 		return nil
 	})
 	return cmd
-}
-
-// oneLine fits any text into a cell of a table.
-func oneLine(text string) string {
-	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
-	if len(runes) > longestCell {
-		return string(runes[:longestCell]) + "..."
-	}
-	return string(runes)
 }

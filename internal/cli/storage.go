@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
@@ -101,8 +100,6 @@ func secondaryFlag(cmd *cobra.Command) func() context.Context {
 		return cmd.Context()
 	}
 }
-
-func sizeText(size int64) string { return humanize.IBytes(uint64(max(size, 0))) }
 
 func summary(blobs []wire.Blob) string {
 	var size int64

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -109,9 +107,4 @@ func (l *progressLine) finish() {
 func progressBar(counts wire.TaskCounts) string {
 	done := counts.Completed * barWidth / max(1, counts.Total())
 	return fmt.Sprintf("[%s%s] %d/%d", strings.Repeat("#", done), strings.Repeat(".", barWidth-done), counts.Completed, counts.Total())
-}
-
-func isTerminal(out io.Writer) bool {
-	file, ok := out.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }

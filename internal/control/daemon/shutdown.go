@@ -83,3 +83,17 @@ func (d *daemon) hangUp(ctx context.Context, s servers) {
 	defer cancel()
 	_ = s.http.Shutdown(lastReplies)
 }
+
+// endNodes requeues the running tasks and waits for the agent to exit.
+func (d *daemon) endNodes(why string) error {
+	d.Log.Info("stopping, because " + why)
+	d.engine.RefuseCalls()
+	for deadline := time.Now().Add(windDownPatience); d.fleet.Running(); time.Sleep(windDownInterval) {
+		if time.Now().After(deadline) {
+			d.Log.Warn("the agent has not exited; killing it")
+			return d.fleet.Kill()
+		}
+		d.engine.WindDown()
+	}
+	return nil
+}

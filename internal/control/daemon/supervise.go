@@ -72,17 +72,3 @@ func (d *daemon) retire() bool {
 	idle := time.Since(time.Unix(0, d.lastCall.Load())) > emptyLinger
 	return d.Background && !awaitingUse && idle && !d.restoring.Load() && d.engine.RefuseCallsIfEmpty()
 }
-
-// endNodes requeues the running tasks and waits for the agent to exit.
-func (d *daemon) endNodes(why string) error {
-	d.Log.Info("stopping, because " + why)
-	d.engine.RefuseCalls()
-	for deadline := time.Now().Add(windDownPatience); d.fleet.Running(); time.Sleep(windDownInterval) {
-		if time.Now().After(deadline) {
-			d.Log.Warn("the agent has not exited; killing it")
-			return d.fleet.Kill()
-		}
-		d.engine.WindDown()
-	}
-	return nil
-}

@@ -12,25 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 )
-
-// parallelFiles keeps a disk or a connection busy, and stays far below any limit on open files.
-const parallelFiles = 8
-
-// Each visits files in parallel, and stops at the first error.
-func Each[T any](ctx context.Context, files []T, visit func(context.Context, *T) error) error {
-	group, inner := errgroup.WithContext(ctx)
-	group.SetLimit(parallelFiles)
-	for i := 0; i < len(files) && inner.Err() == nil; i++ {
-		group.Go(func() error { return visit(inner, &files[i]) })
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return context.Cause(ctx)
-}
 
 // Hasher reads a file once, unless its size or time changes. The zero value is ready.
 type Hasher struct {

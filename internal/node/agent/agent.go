@@ -8,12 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"os"
 	"os/exec"
-	"slices"
 	"sync"
-	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
@@ -23,8 +20,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/staging"
 )
-
-const housekeepingInterval = time.Second
 
 // Config is what an agent needs.
 type Config struct {
@@ -110,45 +105,6 @@ func Run(ctx context.Context, config Config) (err error) {
 	return a.nothing.Close()
 }
 
-func (a *agent) keepHouse(ctx context.Context) {
-	ticks := time.NewTicker(housekeepingInterval)
-	defer ticks.Stop()
-	for {
-		select {
-		case now := <-ticks.C:
-			a.wideFolders.expire(now)
-			if !a.sessionSaved {
-				_ = a.saveSession() // The disk may still be full.
-			}
-			a.mu.Lock()
-			nodes := slices.Collect(maps.Values(a.nodes))
-			a.mu.Unlock()
-			for _, n := range nodes {
-				for more := true; more; {
-					more = a.tendNode(ctx, n, now)
-				}
-			}
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// tendNode reports whether it has more to do, after others have had the lock.
-func (a *agent) tendNode(ctx context.Context, n *node, now time.Time) (more bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.nodes[n.id] != n {
-		return false
-	}
-	n.retention.catchUp()
-	a.forgetEmptyGroups(n)
-	if n.awaitsRoom {
-		a.finishBoot(ctx, n)
-	}
-	return a.expireFiles(n, now)
-}
-
 // obey carries out one message. Runs end when ctx does.
 func (a *agent) obey(ctx context.Context, commands []agentwire.Command) {
 	a.mu.Lock()
@@ -178,49 +134,6 @@ func (a *agent) obey(ctx context.Context, commands []agentwire.Command) {
 			a.impair(command.Impair.Nodes)
 		case command.Exit:
 			a.exit()
-		}
-	}
-}
-
-// report needs the lock. Without a connection it does nothing: the next greeting makes up for it.
-func (a *agent) report(report agentwire.Report) {
-	if a.outbox != nil {
-		a.outbox.Post(report)
-	}
-}
-
-// greet opens a new outbox with all that the agent holds.
-func (a *agent) greet() *mailbox.Mailbox[agentwire.Report] {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.outbox = mailbox.New[agentwire.Report]()
-	audible := slices.DeleteFunc(slices.Sorted(maps.Keys(a.nodes)), func(id string) bool { return a.impaired[id] != "" })
-	a.outbox.PostUrgent(agentwire.Report{Hello: &agentwire.Hello{
-		Session: a.session, Protocol: agentwire.Protocol, Capabilities: agentwire.Capabilities(), Nodes: a.nodeHellos(audible),
-	}})
-	a.repeatResults(func(string) bool { return true })
-	return a.outbox
-}
-
-func (a *agent) nodeHellos(ids []string) []agentwire.NodeHello {
-	runs := map[string][]int64{}
-	for id, r := range a.runs {
-		runs[r.Node] = append(runs[r.Node], id)
-	}
-	hellos := make([]agentwire.NodeHello, len(ids))
-	for i, id := range ids {
-		hellos[i] = agentwire.NodeHello{Node: id, Runs: runs[id]}
-		if n := a.nodes[id]; n != nil {
-			hellos[i].Boot = n.boot
-		}
-	}
-	return hellos
-}
-
-func (a *agent) repeatResults(of func(node string) bool) {
-	for _, id := range slices.Sorted(maps.Keys(a.runs)) {
-		if r := a.runs[id]; r.result != nil && of(r.Node) {
-			a.reportOf(r.Node, agentwire.Report{Result: r.result})
 		}
 	}
 }

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -11,8 +10,6 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentconn"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/mailbox"
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
 const (
@@ -129,23 +126,5 @@ func (a *agent) converse(ctx context.Context, socket *websocket.Conn) error {
 			return err
 		}
 		a.obey(ctx, commands)
-	}
-}
-
-// reportInBrief stands in for a report that no message can hold. Only two kinds have no bound: a
-// list of files whose paths are very long, and a result that names millions of uploads.
-func (a *agent) reportInBrief(outbox *mailbox.Mailbox[agentwire.Report], report agentwire.Report, size int) {
-	switch {
-	case report.File != nil:
-		message := fmt.Sprintf("The answer would take %d bytes, and the limit is %d. Ask for fewer with maxresults.", size, agentwire.MessageLimit)
-		outbox.Post(agentwire.Report{File: &agentwire.FileChunk{ID: report.File.ID, Code: wire.OperationInvalidForCurrentState, Error: message}})
-	case report.Result != nil && len(report.Result.Uploaded) > 0:
-		brief := *report.Result
-		brief.Uploaded = brief.Uploaded[:len(brief.Uploaded)/2]
-		a.config.Log.Warn("a task uploaded too many files to list; the rest will not be deleted before it runs again",
-			"run", brief.Run, "listed", len(brief.Uploaded))
-		outbox.Post(agentwire.Report{Result: &brief})
-	default:
-		a.config.Log.Error("a report is too large to send", "bytes", size)
 	}
 }

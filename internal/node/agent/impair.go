@@ -60,10 +60,3 @@ func (a *agent) cutOff(command *agentwire.Command) bool {
 	}
 	return a.impaired[node] != ""
 }
-
-// reportOf is report for what a node says, which is lost while it is impaired.
-func (a *agent) reportOf(node string, report agentwire.Report) {
-	if a.impaired[node] == "" {
-		a.report(report)
-	}
-}

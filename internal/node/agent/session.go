@@ -11,8 +11,7 @@ import (
 
 const (
 	// sessionFile tells the next agent how this one marked its processes.
-	sessionFile      = ".session"
-	nodeRootVariable = "AZ_BATCH_NODE_ROOT_DIR"
+	sessionFile = ".session"
 )
 
 // takeOverRoot clears up after the last agent, and finds the nodes that it left.

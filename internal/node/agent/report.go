@@ -1,0 +1,79 @@
+package agent
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/mailbox"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// report needs the lock. Without a connection it does nothing: the next greeting makes up for it.
+func (a *agent) report(report agentwire.Report) {
+	if a.outbox != nil {
+		a.outbox.Post(report)
+	}
+}
+
+// reportOf is report for what a node says, which is lost while it is impaired.
+func (a *agent) reportOf(node string, report agentwire.Report) {
+	if a.impaired[node] == "" {
+		a.report(report)
+	}
+}
+
+// greet opens a new outbox with all that the agent holds.
+func (a *agent) greet() *mailbox.Mailbox[agentwire.Report] {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.outbox = mailbox.New[agentwire.Report]()
+	audible := slices.DeleteFunc(slices.Sorted(maps.Keys(a.nodes)), func(id string) bool { return a.impaired[id] != "" })
+	a.outbox.PostUrgent(agentwire.Report{Hello: &agentwire.Hello{
+		Session: a.session, Protocol: agentwire.Protocol, Capabilities: agentwire.Capabilities(), Nodes: a.nodeHellos(audible),
+	}})
+	a.repeatResults(func(string) bool { return true })
+	return a.outbox
+}
+
+func (a *agent) nodeHellos(ids []string) []agentwire.NodeHello {
+	runs := map[string][]int64{}
+	for id, r := range a.runs {
+		runs[r.Node] = append(runs[r.Node], id)
+	}
+	hellos := make([]agentwire.NodeHello, len(ids))
+	for i, id := range ids {
+		hellos[i] = agentwire.NodeHello{Node: id, Runs: runs[id]}
+		if n := a.nodes[id]; n != nil {
+			hellos[i].Boot = n.boot
+		}
+	}
+	return hellos
+}
+
+func (a *agent) repeatResults(of func(node string) bool) {
+	for _, id := range slices.Sorted(maps.Keys(a.runs)) {
+		if r := a.runs[id]; r.result != nil && of(r.Node) {
+			a.reportOf(r.Node, agentwire.Report{Result: r.result})
+		}
+	}
+}
+
+// reportInBrief stands in for a report that no message can hold. Only two kinds have no bound: a
+// list of files whose paths are very long, and a result that names millions of uploads.
+func (a *agent) reportInBrief(outbox *mailbox.Mailbox[agentwire.Report], report agentwire.Report, size int) {
+	switch {
+	case report.File != nil:
+		message := fmt.Sprintf("The answer would take %d bytes, and the limit is %d. Ask for fewer with maxresults.", size, agentwire.MessageLimit)
+		outbox.Post(agentwire.Report{File: &agentwire.FileChunk{ID: report.File.ID, Code: wire.OperationInvalidForCurrentState, Error: message}})
+	case report.Result != nil && len(report.Result.Uploaded) > 0:
+		brief := *report.Result
+		brief.Uploaded = brief.Uploaded[:len(brief.Uploaded)/2]
+		a.config.Log.Warn("a task uploaded too many files to list; the rest will not be deleted before it runs again",
+			"run", brief.Run, "listed", len(brief.Uploaded))
+		outbox.Post(agentwire.Report{Result: &brief})
+	default:
+		a.config.Log.Error("a report is too large to send", "bytes", size)
+	}
+}
