@@ -45,11 +45,9 @@ func flagDuration(flag, text string) (time.Duration, error) {
 }
 
 func positiveDuration(flag, text string) (time.Duration, error) {
-	span, err := wire.ParseDuration(text)
-	if err != nil {
-		return 0, fmt.Errorf("%s: %w", flag, err)
-	} else if span <= 0 {
+	span, err := flagDuration(flag, text)
+	if err == nil && span <= 0 {
 		return 0, fmt.Errorf("%s: use a duration above zero, such as 30s", flag)
 	}
-	return time.Duration(span), nil
+	return span, err
 }

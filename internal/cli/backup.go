@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -156,7 +155,7 @@ func isBackup(name string) bool {
 func describeBackup(b *wire.Backup) string {
 	count := func(n int64, noun string) string { return wire.Count(int(n), noun) }
 	return fmt.Sprintf("%s, %s, %s, and %s of %s", count(b.Rows["records"], "record"), count(b.Rows["tasks"], "task"),
-		count(b.Rows["hub_instances"], "hub instance"), count(b.Files, "file"), humanize.IBytes(uint64(max(0, b.FileBytes))))
+		count(b.Rows["hub_instances"], "hub instance"), count(b.Files, "file"), sizeText(b.FileBytes))
 }
 
 func noteExternal(cmd *cobra.Command, b *wire.Backup, consequence string) {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
@@ -65,19 +64,18 @@ func scopesToClean(ctx context.Context, engine *client.Client, args []string) (s
 }
 
 func printCleaned(cmd *cobra.Command, cleaned *wire.Cleaned, dryRun bool) {
-	size := func(bytes int64) string { return humanize.IBytes(uint64(max(0, bytes))) }
 	verb := "Removed"
 	if dryRun {
 		verb = "Would remove"
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s %s in %s.\n", verb, size(cleaned.Bytes), wire.Count(cleaned.Directories, "task folder"))
+	fmt.Fprintf(&text, "%s %s in %s.\n", verb, sizeText(cleaned.Bytes), wire.Count(cleaned.Directories, "task folder"))
 	jobs := slices.SortedFunc(maps.Keys(cleaned.BytesByJob), func(a, b string) int {
 		return cmp.Or(cmp.Compare(cleaned.BytesByJob[b], cleaned.BytesByJob[a]), cmp.Compare(a, b))
 	})
 	table := newTable(&text)
 	for _, job := range jobs[:min(len(jobs), cleanedJobsShown)] {
-		fmt.Fprintf(table, "  %s\t%s\n", size(cleaned.BytesByJob[job]), job)
+		fmt.Fprintf(table, "  %s\t%s\n", sizeText(cleaned.BytesByJob[job]), job)
 	}
 	_ = table.Flush() // It writes to memory.
 	cmd.Print(text.String())

@@ -89,12 +89,13 @@ func (d *drill) configure(cmd *cobra.Command) (outageKind, error) {
 	d.timeout = defaultDrillTimeout
 	for flag, objective := range map[string]**seconds{"rto": &d.report.RTO, "rpo": &d.report.RPO} {
 		if given := cmd.Flag(flag); given.Changed {
-			span, err := wire.ParseDuration(given.Value.String())
+			span, err := flagDuration("--"+flag, given.Value.String())
 			if err != nil {
-				return nil, fmt.Errorf("--%s: %w", flag, err)
+				return nil, err
 			}
-			if *objective = new(inSeconds(span)); flag == "rto" {
-				d.timeout = max(d.timeout, time.Duration(span))
+			*objective = new(inSeconds(span))
+			if flag == "rto" {
+				d.timeout = max(d.timeout, span)
 			}
 		}
 	}

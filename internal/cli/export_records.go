@@ -76,19 +76,12 @@ func printRecords(ctx context.Context, engine *client.Client, within []string, t
 	return cmp.Or(err, out.Flush())
 }
 
-func jobsWithin(ctx context.Context, engine *client.Client, within []string) (ids []wire.JobID, _ error) {
-	accounts, err := engine.Accounts(ctx)
+func jobsWithin(ctx context.Context, engine *client.Client, within []string) ([]wire.JobID, error) {
+	ids, err := findInAccounts(ctx, engine, engine.Jobs, func(account wire.AccountID, job *wire.Job) (wire.JobID, bool) {
+		return wire.JobID{Account: account, Name: job.ID}, true
+	})
 	if err != nil {
 		return nil, err
-	}
-	for _, account := range accounts {
-		jobs, err := engine.Jobs(ctx, account.ID())
-		if err != nil && !wire.IsNotFound(err) {
-			return nil, err
-		}
-		for _, job := range jobs {
-			ids = append(ids, wire.JobID{Account: account.ID(), Name: job.ID})
-		}
 	}
 	holds := func(outer string, id wire.JobID) bool {
 		return strings.HasPrefix(wire.Fold(id.String())+"/", wire.Fold(outer)+"/")

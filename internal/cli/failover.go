@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
@@ -121,13 +120,7 @@ func (a *app) failoverEnvCommand() *cobra.Command {
 			return err
 		}
 		variables := map[string]string{"AZURE_BATCH_ACCOUNT": f.Name, "AZURE_BATCH_ENDPOINT": f.Endpoint, "AZURE_BATCH_ACCESS_KEY": f.Key}
-		if *asJSON {
-			return printJSON(cmd, variables)
-		}
-		for _, variable := range wire.NameValues(variables) {
-			cmd.Printf("export %s=%s\n", variable.Name, shellquote.Join(variable.Value))
-		}
-		return nil
+		return printVariables(cmd, *asJSON, variables)
 	})
 	return cmd
 }

@@ -55,11 +55,11 @@ The pool, account or location can be left out where there is only one.`,
 			spec.CallsPerSecond = calls
 		}
 		if flags.Changed("duration") {
-			span, err := wire.ParseDuration(*duration)
+			span, err := flagDuration("--duration", *duration)
 			if err != nil {
-				return fmt.Errorf("--duration: %w", err)
+				return err
 			}
-			spec.Duration = &span
+			spec.Duration = new(wire.Duration(span))
 		}
 		fault, err := stageFault(cmd.Context(), engine, spec)
 		if err != nil {

@@ -29,23 +29,9 @@ func hubsNamed(ctx context.Context, engine *client.Client, name string) ([]wire.
 		id, err := wire.ParseHubID(name)
 		return []wire.HubID{id}, err
 	}
-	accounts, err := engine.Accounts(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var found []wire.HubID
-	for _, account := range accounts {
-		hubs, err := engine.Hubs(ctx, account.ID())
-		if err != nil && !wire.IsNotFound(err) {
-			return nil, err
-		}
-		for _, hub := range hubs {
-			if name == "" || strings.EqualFold(name, hub.Name) {
-				found = append(found, wire.HubID{Account: account.ID(), Name: hub.Name})
-			}
-		}
-	}
-	return found, nil
+	return findInAccounts(ctx, engine, engine.Hubs, func(account wire.AccountID, hub *wire.Hub) (wire.HubID, bool) {
+		return wire.HubID{Account: account, Name: hub.Name}, name == "" || strings.EqualFold(name, hub.Name)
+	})
 }
 
 func hubFlag(cmd *cobra.Command) string { return cmd.Flag("hub").Value.String() }

@@ -267,11 +267,11 @@ func purgeOne(ctx context.Context, instances *client.Instances, id string) (int,
 func purgeAll(ctx context.Context, instances *client.Instances, statuses []dt.Status, olderThan string) (int, error) {
 	filter := &dt.PurgeFilter{Statuses: statuses}
 	if olderThan != "" {
-		age, err := wire.ParseDuration(olderThan)
+		age, err := flagDuration("--older-than", olderThan)
 		if err != nil {
-			return 0, fmt.Errorf("--older-than: %w", err)
+			return 0, err
 		}
-		filter.CreatedTo = timestamppb.New(time.Now().Add(-time.Duration(age)))
+		filter.CreatedTo = timestamppb.New(time.Now().Add(-age))
 	}
 	return instances.PurgeAll(ctx, filter)
 }

@@ -75,29 +75,41 @@ func onlyLocation(ctx context.Context, engine *client.Client) (string, error) {
 	return theOnly("region in use", "", locations)
 }
 
+// findInAccounts lists one kind of object in every account, and gives the ids of those that match.
+// It passes over an account that is deleted meanwhile.
+func findInAccounts[T, ID any](
+	ctx context.Context, engine *client.Client,
+	list func(context.Context, wire.AccountID) ([]T, error), match func(wire.AccountID, *T) (ID, bool),
+) ([]ID, error) {
+	accounts, err := engine.Accounts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var found []ID
+	for _, account := range accounts {
+		objects, err := list(ctx, account.ID())
+		if err != nil && !wire.IsNotFound(err) {
+			return nil, err
+		}
+		for i := range objects {
+			if id, matches := match(account.ID(), &objects[i]); matches {
+				found = append(found, id)
+			}
+		}
+	}
+	return found, nil
+}
+
 // poolsNamed lists every pool when it is given no name. A name_prefix counts as a name.
 func poolsNamed(ctx context.Context, engine *client.Client, name string) ([]wire.PoolID, error) {
 	if strings.Contains(name, "/") {
 		id, err := wire.ParsePoolID(name)
 		return []wire.PoolID{id}, err
 	}
-	accounts, err := engine.Accounts(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var found []wire.PoolID
-	for _, account := range accounts {
-		pools, err := engine.Pools(ctx, account.ID())
-		if err != nil && !wire.IsNotFound(err) {
-			return nil, err
-		}
-		for _, pool := range pools {
-			if name == "" || strings.EqualFold(name, pool.ID) || strings.EqualFold(name, pool.Extra.NamePrefix) {
-				found = append(found, wire.PoolID{Account: account.ID(), Name: pool.ID})
-			}
-		}
-	}
-	return found, nil
+	return findInAccounts(ctx, engine, engine.Pools, func(account wire.AccountID, pool *wire.Pool) (wire.PoolID, bool) {
+		matches := name == "" || strings.EqualFold(name, pool.ID) || strings.EqualFold(name, pool.Extra.NamePrefix)
+		return wire.PoolID{Account: account, Name: pool.ID}, matches
+	})
 }
 
 func resolvePool(ctx context.Context, engine *client.Client, name string) (wire.PoolID, error) {
@@ -114,21 +126,11 @@ func jobsNamed(ctx context.Context, engine *client.Client, name string) ([]wire.
 		id, err := wire.ParseJobID(name)
 		return []wire.JobID{id}, err
 	}
-	accounts, err := engine.Accounts(ctx)
+	found, err := findInAccounts(ctx, engine, engine.Jobs, func(account wire.AccountID, job *wire.Job) (wire.JobID, bool) {
+		return wire.JobID{Account: account, Name: job.ID}, name == "" && job.Extra.Hub == "" || strings.EqualFold(name, job.ID)
+	})
 	if err != nil {
 		return nil, err
-	}
-	var found []wire.JobID
-	for _, account := range accounts {
-		jobs, err := engine.Jobs(ctx, account.ID())
-		if err != nil && !wire.IsNotFound(err) {
-			return nil, err
-		}
-		for _, job := range jobs {
-			if name == "" && job.Extra.Hub == "" || strings.EqualFold(name, job.ID) {
-				found = append(found, wire.JobID{Account: account.ID(), Name: job.ID})
-			}
-		}
 	}
 	failovers, err := engine.Failovers(ctx)
 	for _, f := range failovers {

@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/daemon"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
@@ -89,11 +87,9 @@ func operatingFlags(cmd *cobra.Command, config *daemon.Config) func() error {
 func sharing(database, dir, lease string) (shared daemon.Shared, err error) {
 	shared.Database = settings.Database.Or(database)
 	if lease != "" {
-		term, err := wire.ParseDuration(lease)
-		if err != nil {
-			return shared, fmt.Errorf("--lease: %w", err)
+		if shared.Lease, err = flagDuration("--lease", lease); err != nil {
+			return shared, err
 		}
-		shared.Lease = time.Duration(term)
 	}
 	if dir != "" {
 		shared.Files, err = datadir.At(dir)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
 )
 
 // storageStatus is a storage account as --json prints it. Scripts read it, so fields are only ever added.
@@ -210,7 +211,7 @@ func (a *app) storageDeleteCommand() *cobra.Command {
 		if isFolder && !*recursive {
 			return fmt.Errorf("%s is a folder of %s; add --recursive to delete what it holds", args[0], summary(blobs))
 		}
-		err = inParallel(cmd.Context(), blobs, func(ctx context.Context, blob *wire.Blob) error {
+		err = workdir.Each(cmd.Context(), blobs, func(ctx context.Context, blob *wire.Blob) error {
 			return engine.DeleteBlob(ctx, wire.BlobID{Storage: id.Storage, Container: blob.Container, Name: blob.Name})
 		})
 		if err == nil {

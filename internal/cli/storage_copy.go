@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -23,19 +22,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-const (
-	standardStream  = "-"
-	transfersAtOnce = 8
-)
-
-func inParallel(ctx context.Context, blobs []wire.Blob, do func(context.Context, *wire.Blob) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(transfersAtOnce)
-	for i := range blobs {
-		group.Go(func() error { return do(ctx, &blobs[i]) })
-	}
-	return group.Wait()
-}
+const standardStream = "-"
 
 func (a *app) storageGetCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -80,7 +67,7 @@ func (a *app) storageGetCommand() *cobra.Command {
 			files = append(files, fileOf(blob.Name))
 		}
 		workdir.RemoveAbandoned(root, files...)
-		err = inParallel(ctx, blobs, func(ctx context.Context, blob *wire.Blob) error {
+		err = workdir.Each(ctx, blobs, func(ctx context.Context, blob *wire.Blob) error {
 			return saveBlob(ctx, engine, wire.BlobID{Storage: id.Storage, Container: id.Container, Name: blob.Name}, root, fileOf(blob.Name))
 		})
 		if err == nil {
@@ -138,7 +125,7 @@ func (a *app) storagePutCommand() *cobra.Command {
 			}
 			blobs = append(blobs, wire.Blob{Name: name})
 		}
-		err = inParallel(cmd.Context(), blobs, func(ctx context.Context, blob *wire.Blob) error {
+		err = workdir.Each(cmd.Context(), blobs, func(ctx context.Context, blob *wire.Blob) error {
 			file, err := openSeekable(cmd, files[blob.Name])
 			if err != nil {
 				return err

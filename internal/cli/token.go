@@ -26,7 +26,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		cmd.PrintErrf("The old token is good until %s.\n", time.Now().Add(overlap).UTC().Format(time.RFC3339))
 		return nil
 	})
-	cmd := &cobra.Command{Use: "token", Short: "Rotate the engine's token", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{Use: "token", Short: "Rotate the engine's token", Args: cobra.NoArgs, RunE: showHelp}
 	cmd.AddCommand(rotate)
 	return cmd
 }

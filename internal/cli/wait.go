@@ -30,12 +30,12 @@ func (a *app) waitCommand() *cobra.Command {
 	cmd.RunE = a.withEngine(func(cmd *cobra.Command, engine *client.Client, args []string) error {
 		ctx := cmd.Context()
 		if *timeout != "" {
-			limit, err := wire.ParseDuration(*timeout)
+			limit, err := flagDuration("--timeout", *timeout)
 			if err != nil {
-				return fmt.Errorf("--timeout: %w", err)
+				return err
 			}
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(limit), fmt.Errorf("the job has not finished after %s", *timeout))
+			ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("the job has not finished after %s", *timeout))
 			defer cancel()
 		}
 		id, err := resolveJob(ctx, engine, optionalArgument(args))

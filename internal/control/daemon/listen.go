@@ -23,7 +23,7 @@ func (d *daemon) listen(ctx context.Context, empty bool) (listener net.Listener,
 		if listener, err = system.Listen(ctx, "tcp", d.Listen); err == nil {
 			host, _, _ := net.SplitHostPort(d.Listen)
 			_, port, _ := net.SplitHostPort(listener.Addr().String())
-			d.Listen = net.JoinHostPort(host, port) // After a restore, port 0 must give the same one.
+			d.Listen = net.JoinHostPort(host, port) // Port 0 must give the same port again, after a restore or once a standby leads.
 		}
 		return listener, err
 	}

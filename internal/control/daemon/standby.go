@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
 
@@ -23,10 +22,6 @@ func (d *daemon) standBy(ctx context.Context, database *store.Postgres) (*store.
 		return nil, err
 	}
 	defer listener.Close()
-	if host, _, err := net.SplitHostPort(d.Listen); err == nil { // Where the system chose the port, the leader keeps it.
-		_, port, _ := net.SplitHostPort(listener.Addr().String())
-		d.Listen = net.JoinHostPort(host, port)
-	}
 	endpoint := d.endpoint(listener.Addr())
 	address := datadir.Address{Endpoint: endpoint, Local: d.localEndpoint(listener.Addr()), Certificate: string(d.ownTrust), PID: os.Getpid(), Version: version.Number}
 	if err := d.Dir.Announce(address); err != nil {
@@ -49,9 +44,7 @@ func (d *daemon) standBy(ctx context.Context, database *store.Postgres) (*store.
 	lease, err := database.Lead(ctx, endpoint+" on "+machine, cmp.Or(d.Shared.Lease, DefaultLease), func(leader string) {
 		d.Log.Info("standing by", "leader", leader)
 		// An agent from when this engine led still runs tasks that the leader has queued again.
-		if err := d.fleet.Kill(); err != nil {
-			d.Log.Error("cannot end the agent", "error", err)
-		}
+		d.killAgent()
 	})
 	if errors.Is(err, context.Canceled) {
 		return nil, nil

@@ -60,9 +60,13 @@ func (d *daemon) supervise(ctx context.Context, serverFailed <-chan error) error
 func (d *daemon) killHungAgent() {
 	if d.engine.GiveUpOnAgent() && d.fleet.Running() {
 		d.Log.Warn("the agent has not been heard for as long as its nodes may be silent; killing it, to start another")
-		if err := d.fleet.Kill(); err != nil {
-			d.Log.Error("cannot end the agent", "error", err)
-		}
+		d.killAgent()
+	}
+}
+
+func (d *daemon) killAgent() {
+	if err := d.fleet.Kill(); err != nil {
+		d.Log.Error("cannot end the agent", "error", err)
 	}
 }
 

@@ -66,19 +66,14 @@ func (d *daemon) secure(ctx context.Context, listener net.Listener, endpoint str
 // followRenewals keeps the last good certificate while the files are unfit, as they are halfway through a renewal.
 func (d *daemon) followRenewals(ctx context.Context) {
 	var complaint string
-	for ticks := time.Tick(renewalInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
+	every(ctx, renewalInterval, func() {
 		if err := d.renew(); err == nil {
 			complaint = ""
 		} else if err.Error() != complaint {
 			complaint = err.Error()
 			d.Log.Warn("keeping the certificate in use", "error", err)
 		}
-	}
+	})
 }
 
 func (d *daemon) renew() error {
