@@ -31,13 +31,13 @@ type Config struct {
 	EnginePID func() int
 	// CAFile, while it exists, is named to tasks as what to trust at the engine's address.
 	CAFile string
-	// Remote is true of an agent with a credential for one node, which a network lies between.
+	// Remote is true of an agent that reaches its engine over a network, with a credential for one node.
 	Remote bool
 	// GuardCommand runs process.ServeGuard with the mark.
 	GuardCommand func(mark string) *exec.Cmd
-	// Patience, if it is set, replaces the bounds on the wait for what a program leaves behind.
-	Patience process.Patience
-	Log      *slog.Logger
+	// DrainTimeouts, if they are set, replace the bounds on the wait for what a program leaves behind.
+	DrainTimeouts process.DrainTimeouts
+	Log           *slog.Logger
 }
 
 // guardCommand runs the hidden command "batchhub guard". That outlives ctx, since its work begins when the agent's ends.
@@ -57,11 +57,11 @@ type agent struct {
 	wideFolders  wideFolders
 	strays       *strays
 	staging      *staging.Service
-	nothing      *os.File
+	devNull      *os.File
 	baseEnv      map[string]string
 	exit         context.CancelFunc
-	// hurry asks for a heartbeat now.
-	hurry chan struct{}
+	// heartbeatWanted asks for a heartbeat at once.
+	heartbeatWanted chan struct{}
 	// working counts the goroutines that must end before the agent does.
 	working sync.WaitGroup
 
@@ -79,39 +79,39 @@ type agent struct {
 func Run(ctx context.Context, config Config) (err error) {
 	a := &agent{
 		config: config, session: rand.Text(), baseEnv: background.BaseEnvironment(),
-		nodes: map[string]*node{}, runs: map[int64]*run{}, hurry: make(chan struct{}, 1),
+		nodes: map[string]*node{}, runs: map[int64]*run{}, heartbeatWanted: make(chan struct{}, 1),
 		strays: &strays{kill: func(marks []string) { process.KillTrees(marks) }},
 	}
 	a.staging = staging.New(config.Locate)
 	if err := a.takeOverRoot(); err != nil {
 		return fmt.Errorf("preparing %s: %w", config.Root, err)
 	}
-	if a.nothing, err = os.Open(os.DevNull); err != nil {
+	if a.devNull, err = os.Open(os.DevNull); err != nil {
 		return err
 	}
 	if a.guard, err = process.StartGuard(config.GuardCommand, a.session+"/", config.Log); err != nil {
-		return errors.Join(err, a.nothing.Close())
+		return errors.Join(err, a.devNull.Close())
 	}
 
 	ctx, a.exit = context.WithCancel(ctx)
 	defer a.exit()
-	a.working.Go(func() { a.keepHouse(ctx) })
+	a.working.Go(func() { a.runHousekeeping(ctx) })
 	a.working.Go(func() { a.sendHeartbeats(ctx) })
 	a.stayConnected(ctx)
 	a.working.Wait()
 	a.guard.Close()
 	a.strays.wait()
 	a.trash.wait()
-	return a.nothing.Close()
+	return a.devNull.Close()
 }
 
-// obey carries out one message. Runs end when ctx does.
-func (a *agent) obey(ctx context.Context, commands []agentwire.Command) {
+// handleCommands carries out the commands of one message. The runs that they start end when ctx does.
+func (a *agent) handleCommands(ctx context.Context, commands []agentwire.Command) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, command := range commands {
 		switch {
-		case a.cutOff(&command):
+		case a.isForImpairedNode(&command):
 		case command.StartNode != nil:
 			a.startNode(ctx, command.StartNode)
 		case command.RemoveNode != "":
@@ -120,14 +120,14 @@ func (a *agent) obey(ctx context.Context, commands []agentwire.Command) {
 			a.startRun(ctx, command.Run)
 		case command.Stop != 0:
 			a.stopRun(command.Stop)
-			a.disown(command.Stop)
+			a.markStopRequested(command.Stop)
 		case command.Forget != 0:
 			a.stopRun(command.Forget)
 			delete(a.runs, command.Forget)
 		case command.Retain != nil:
 			a.retain(command.Retain)
 		case command.Read != nil:
-			a.startRead(ctx, command.Read)
+			a.startFileRequest(ctx, command.Read)
 		case command.Pace != nil:
 			a.setPace(*command.Pace)
 		case command.Impair != nil:

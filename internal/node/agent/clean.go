@@ -19,7 +19,7 @@ const (
 	jobDepth, taskDepth = 2, 4
 )
 
-// clean carries out a agentwire.CleanRequest. It writes nothing, and takes the lock only to claim each directory.
+// clean carries out an agentwire.CleanRequest. It writes nothing, and takes the lock only to claim each directory.
 func (a *agent) clean(ctx context.Context, n *node, under string, dryRun bool) (*agentwire.FileChunk, error) {
 	under = path.Clean(under)
 	if parts := strings.Split(under, "/"); parts[0] != workitemsDir || len(parts) > taskDepth {
@@ -36,14 +36,14 @@ func (a *agent) clean(ctx context.Context, n *node, under string, dryRun bool) (
 			return nil, wire.Errorf(wire.ServerBusy, "The agent of node %s is exiting.", n.id)
 		}
 		a.mu.Lock()
-		unneeded := a.unneeded(n, dir)
+		isRemovable := a.isRemovable(n, dir)
 		a.mu.Unlock()
-		if !unneeded {
+		if !isRemovable {
 			continue
 		}
 		entry := agentwire.FileInfo{Name: dir, IsDir: true, Size: diskUsage(filepath.Join(n.root, dir))}
 		a.mu.Lock()
-		if a.unneeded(n, dir) { // A run may have begun there meanwhile.
+		if a.isRemovable(n, dir) { // A run may have begun there meanwhile.
 			entries = append(entries, entry)
 			if !dryRun {
 				removals = append(removals, a.removeDir(n, dir))
@@ -57,12 +57,12 @@ func (a *agent) clean(ctx context.Context, n *node, under string, dryRun bool) (
 	return &agentwire.FileChunk{Entries: summarise(entries), Cleaned: len(entries)}, nil
 }
 
-// unneeded needs the lock.
-func (a *agent) unneeded(n *node, dir string) bool {
+// isRemovable reports whether a task directory is neither in use nor pinned. It needs the lock.
+func (a *agent) isRemovable(n *node, dir string) bool {
 	return a.nodes[n.id] == n && n.busy[dir] == nil && n.retention.of(dir).until != pinned
 }
 
-// taskDirs lists those at or under a path, in order.
+// taskDirs lists the task directories at or under a path, in order.
 func taskDirs(root, under string) (dirs []string, err error) {
 	if strings.Count(under, "/")+1 == taskDepth {
 		if info, err := os.Lstat(filepath.Join(root, under)); err == nil && info.IsDir() {

@@ -16,7 +16,7 @@ const (
 	// A remote agent gives up on an engine that has frozen, so that it finds the one which takes over.
 	pingInterval = time.Second
 	pingTimeout  = 5 * time.Second
-	// Being refused for longestRefusal means that its node has left the pool. One refusal might be from a deposed engine.
+	// An agent that is refused for longestRefusal takes it that its node has left the pool. One refusal might be from a deposed engine.
 	longestRefusal = 4 * time.Second
 	dialTimeout    = 10 * time.Second
 )
@@ -25,9 +25,9 @@ var errRefused = errors.New("the engine refuses the agent's credential")
 
 // stayConnected dials the engine again whenever the connection is lost, until ctx ends.
 func (a *agent) stayConnected(ctx context.Context) {
-	unreachable, dying := redialBackoff(longestLocalRedial), redialBackoff(longestReconnect)
+	afterFailedDial, afterLostConnection := redialBackoff(longestLocalRedial), redialBackoff(longestReconnect)
 	if a.config.Remote {
-		unreachable.Longest = longestRemoteRedial
+		afterFailedDial.Longest = longestRemoteRedial
 	}
 	// refusedFor adds up the pauses after refusals, so that a time without any engine counts for nothing.
 	var refusedFor time.Duration
@@ -37,12 +37,13 @@ func (a *agent) stayConnected(ctx context.Context) {
 		conn, err := a.dial(ctx)
 		if err == nil {
 			if lasted := a.serve(ctx, conn); lasted >= steadyConnection {
-				dying.Reset()
+				afterLostConnection.Reset()
 			}
-			unreachable.Reset()
-			pause, refusedFor = dying.Next(), 0
+			afterFailedDial.Reset()
+			pause = afterLostConnection.Next()
+			refusedFor = 0
 		} else {
-			pause = unreachable.Next()
+			pause = afterFailedDial.Next()
 		}
 		if errors.Is(err, errRefused) && a.config.Remote {
 			if refusedFor >= longestRefusal {
@@ -51,9 +52,9 @@ func (a *agent) stayConnected(ctx context.Context) {
 			}
 			refusedFor += pause
 		}
-		if restarted := a.pause(ctx, pause, engine); restarted {
-			unreachable.Reset()
-			dying.Reset()
+		if restarted := a.awaitRedial(ctx, pause, engine); restarted {
+			afterFailedDial.Reset()
+			afterLostConnection.Reset()
 		}
 	}
 }
@@ -61,7 +62,7 @@ func (a *agent) stayConnected(ctx context.Context) {
 func (a *agent) serve(ctx context.Context, conn *websocket.Conn) (lasted time.Duration) {
 	began := time.Now()
 	a.config.Log.Info("connected to the engine")
-	if err := a.converse(ctx, conn); ctx.Err() == nil {
+	if err := a.exchangeMessages(ctx, conn); ctx.Err() == nil {
 		a.config.Log.Warn("lost the engine; tasks run on", "error", err)
 	}
 	return time.Since(began)
@@ -86,11 +87,11 @@ func (a *agent) dial(ctx context.Context) (*websocket.Conn, error) {
 	return conn, err
 }
 
-func (a *agent) converse(ctx context.Context, socket *websocket.Conn) error {
+func (a *agent) exchangeMessages(ctx context.Context, socket *websocket.Conn) error {
 	conn := agentconn.New[agentwire.Report, agentwire.Command](socket, agentwire.MessageLimit)
-	connected, hangUp := context.WithCancel(ctx)
+	connected, disconnect := context.WithCancel(ctx)
 	defer func() {
-		hangUp()
+		disconnect()
 		_ = socket.CloseNow() // It has failed already, or the agent is exiting.
 		a.mu.Lock()
 		a.outbox = nil
@@ -99,16 +100,16 @@ func (a *agent) converse(ctx context.Context, socket *websocket.Conn) error {
 
 	if a.config.Remote {
 		go func() {
-			defer hangUp()
+			defer disconnect()
 			for conn.Answers(connected, pingTimeout) {
 				time.Sleep(pingInterval)
 			}
 		}()
 	}
-	outbox := a.greet()
+	outbox := a.openOutbox()
 	go func() {
-		defer hangUp()
-		tooLarge := func(report agentwire.Report, size int) { a.reportInBrief(outbox, report, size) }
+		defer disconnect()
+		tooLarge := func(report agentwire.Report, size int) { a.reportShortened(outbox, report, size) }
 		for {
 			reports, err := outbox.Take(connected, agentwire.BatchLimit)
 			for err == nil && len(reports) > 0 {
@@ -125,6 +126,6 @@ func (a *agent) converse(ctx context.Context, socket *websocket.Conn) error {
 		if err != nil {
 			return err
 		}
-		a.obey(ctx, commands)
+		a.handleCommands(ctx, commands)
 	}
 }

@@ -32,7 +32,7 @@ func TestConnectionsThatDieAtOnceAreRedialledEverMoreSlowly(t *testing.T) {
 
 func TestALocalEngineThatRestartsIsNotKeptWaiting(t *testing.T) {
 	t.Parallel()
-	// With pauses that grew, this many would outlast the test's patience.
+	// With pauses that grew, this many would outlast the test's timeout.
 	const restarts = 80
 	var engine atomic.Int64
 	runAgent(t, t.TempDir(), func(conn *websocket.Conn) {

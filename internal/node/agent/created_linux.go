@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// creationTime is that of a name in an open directory, or with no name of the open file itself.
-// It is the time of the last change where the file system keeps no other.
+// creationTime gives when a name in an open directory was made, or with no name, when the open file itself was.
+// Where the file system does not record that, it gives the time of the last change.
 func creationTime(file *os.File, name string, info fs.FileInfo) time.Time {
 	var stat unix.Statx_t
 	descriptor := int(file.Fd())

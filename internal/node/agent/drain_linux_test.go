@@ -15,8 +15,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
-func withPatience(grace, limit time.Duration) func(*agent.Config) {
-	return func(config *agent.Config) { config.Patience = process.Patience{Grace: grace, Limit: limit} }
+func withDrainTimeouts(grace, limit time.Duration) func(*agent.Config) {
+	return func(config *agent.Config) { config.DrainTimeouts = process.DrainTimeouts{Grace: grace, Limit: limit} }
 }
 
 // slowCat outlasts a short grace once its input has ended.
@@ -35,7 +35,7 @@ func TestWhatAScriptHandsToAHelperGetsToFinish(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			output := newRig(t, withPatience(50*time.Millisecond, time.Hour)).complete("j/t", script).Output
+			output := newRig(t, withDrainTimeouts(50*time.Millisecond, time.Hour)).complete("j/t", script).Output
 			if string(output.Stdout.Data) != "last\n" || output.Stderr.Size > 0 {
 				t.Errorf("stdout is %q, and stderr %q", output.Stdout.Data, output.Stderr.Data)
 			}
@@ -45,7 +45,7 @@ func TestWhatAScriptHandsToAHelperGetsToFinish(t *testing.T) {
 
 func TestAHelperThatNeverEndsIsKilledAndTheTaskSaysSo(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, withPatience(time.Hour, 200*time.Millisecond))
+	r := newRig(t, withDrainTimeouts(time.Hour, 200*time.Millisecond))
 	result := r.complete("j/t", `exec > >(echo $BASHPID > helper; exec sleep 600); until [ -s helper ]; do sleep 0.01; done; exit 3`)
 	stderr, _ := os.ReadFile(r.path(taskDir("j/t") + "/stderr.txt"))
 	testbed.Contains(t, string(stderr), "batchhub: a background process had not finished", "Have the script wait for it")
@@ -56,7 +56,7 @@ func TestAHelperThatNeverEndsIsKilledAndTheTaskSaysSo(t *testing.T) {
 
 func TestAHelperThatADaemonKeepsWaitingIsNotWaitedFor(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, withPatience(50*time.Millisecond, time.Hour))
+	r := newRig(t, withDrainTimeouts(50*time.Millisecond, time.Hour))
 	output := r.complete("j/t", `exec > >(tee run.log) 2>&1; `+leaveStray+`echo last`).Output
 	testbed.Contains(t, string(output.Stderr.Data), "its output may be incomplete")
 	if string(output.Stdout.Data) != "last\n" || !alive(r.pidIn("j/t", "stray")) {
@@ -66,7 +66,7 @@ func TestAHelperThatADaemonKeepsWaitingIsNotWaitedFor(t *testing.T) {
 
 func TestAStopDuringTheWaitForHelpersLeavesTheExitCode(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, withPatience(time.Hour, time.Hour))
+	r := newRig(t, withDrainTimeouts(time.Hour, time.Hour))
 	run := r.start("j/t", `exec > >(sort); sleep 600 & echo $! > sleeper; echo $$ > leader; echo last; exit 3`)
 	r.awaitDeath(r.pidIn("j/t", "leader"))
 	r.send(agentwire.Command{Stop: run})
@@ -98,9 +98,10 @@ func TestATimeLimitDuringTheWaitForHelpersCostsNeitherSuccessNorUploads(t *testi
 
 func TestAPreparationWaitsForItsHelpersButNotForItsDaemons(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, withPatience(time.Hour, time.Hour))
+	r := newRig(t, withDrainTimeouts(time.Hour, time.Hour))
 	const script = `sleep 600 > >(cat | cat) & echo $! > daemon; exec > >(` + slowCat + `); echo last`
-	if result := r.complete("j/prepare", script, asPreparation); string(result.Output.Stdout.Data) != "last\n" || !alive(r.pidIn("j/prepare", "daemon")) {
+	result := r.complete("j/prepare", script, asPreparation)
+	if string(result.Output.Stdout.Data) != "last\n" || !alive(r.pidIn("j/prepare", "daemon")) {
 		t.Errorf("got %+v", result)
 	}
 }

@@ -8,10 +8,9 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/settings"
 )
 
-const (
-	nodeRootVariable = "AZ_BATCH_NODE_ROOT_DIR"
-)
+const nodeRootVariable = "AZ_BATCH_NODE_ROOT_DIR"
 
+// environment gives a run's variables. Batch's own come last, so that a task cannot override them.
 func (a *agent) environment(r *run, dir string) map[string]string {
 	root, workingDir := r.node.root, filepath.Join(dir, "wd")
 	environment := maps.Clone(a.baseEnv)

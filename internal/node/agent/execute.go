@@ -17,11 +17,11 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/staging"
 )
 
-// taskPatience is for what a task's program leaves behind.
-var taskPatience = process.Patience{Grace: time.Second, Limit: 30 * time.Second}
+// taskDrainTimeouts bound the wait for what a task's program leaves behind.
+var taskDrainTimeouts = process.DrainTimeouts{Grace: time.Second, Limit: 30 * time.Second}
 
 const (
-	// daemonDrainLimit replaces its Limit for a command that may leave daemons, whose helpers are not killed after it.
+	// daemonDrainLimit replaces their Limit for a command that may leave daemons, whose helpers are not killed after it.
 	daemonDrainLimit = 5 * time.Second
 	// lateUploadTime is how long a run that was stopped after its program had ended may upload.
 	lateUploadTime = 10 * time.Second
@@ -30,9 +30,9 @@ const (
 func (a *agent) execute(ctx context.Context, r *run) *agentwire.RunResult {
 	dir := filepath.Join(r.node.root, r.Dir)
 	var output *output
-	letReadersIn := sync.OnceFunc(func() { close(r.prepared) })
+	markPrepared := sync.OnceFunc(func() { close(r.prepared) })
 	err := a.awaitRoom(ctx, r.node, func() (err error) {
-		defer letReadersIn()
+		defer markPrepared()
 		output, err = a.prepareDir(r.node, dir)
 		return err
 	})
@@ -48,7 +48,7 @@ func (a *agent) execute(ctx context.Context, r *run) *agentwire.RunResult {
 
 	spec := process.Spec{
 		Args: r.Args, Environment: a.environment(r, dir), Mark: a.runMark(r.node, r.ID),
-		Dir: filepath.Join(dir, "wd"), Stdin: a.nothing, Stdout: output.stdout.writer, Stderr: output.stderr.writer,
+		Dir: filepath.Join(dir, "wd"), Stdin: a.devNull, Stdout: output.stdout.writer, Stderr: output.stderr.writer,
 	}
 	if r.Staging == nil {
 		return a.runProgram(ctx, r, spec, output)
@@ -95,7 +95,8 @@ func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec, outpu
 	}
 	if errors.Is(err, process.ErrNotFound) {
 		return launchFailure(wire.UserError, wire.CommandProgramNotFound,
-			"The program %q was not found. A command line runs without a shell, in a directory that holds only its resource files, with PATH=%s.", r.Args[0], spec.Environment["PATH"])
+			"The program %q was not found. A command line runs without a shell, in a directory that holds only its resource files, with PATH=%s.",
+			r.Args[0], spec.Environment["PATH"])
 	} else if err != nil {
 		return launchFailure(wire.UserError, wire.CommandLaunchFailed,
 			"The program %q could not be started: %v. It must be executable, and a script needs a #! line that names its interpreter.", r.Args[0], err)
@@ -109,7 +110,8 @@ func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec, outpu
 	a.mu.Unlock()
 	exitCode, stopped, err := group.Wait(ctx)
 	a.mu.Lock()
-	r.group, r.node.spent = 0, r.node.spent+group.Effort.User+group.Effort.Kernel
+	r.group = 0
+	r.node.cpuTime += group.Rusage.User + group.Rusage.Kernel
 	a.mu.Unlock()
 	if stopped {
 		a.guard.Forget(group.ID())
@@ -119,17 +121,17 @@ func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec, outpu
 	if err != nil {
 		return launchFailure(wire.ServerError, wire.CommandLaunchFailed, "Its process could not be waited for: %v.", err)
 	}
-	return &agentwire.RunResult{ExitCode: exitCode, Stopped: stopped, Effort: effort(group.Effort), Output: output.tails()}
+	return &agentwire.RunResult{ExitCode: exitCode, Stopped: stopped, Effort: effortOf(group.Rusage), Output: output.tails()}
 }
 
 // drain waits for what a program has left behind, and keeps track of the daemons that may stay.
 func (a *agent) drain(ctx context.Context, r *run, group *process.Group, output *output) {
-	patience := cmp.Or(a.config.Patience, taskPatience)
+	timeouts := cmp.Or(a.config.DrainTimeouts, taskDrainTimeouts)
 	if r.mayLeaveDaemons() {
-		patience.Limit = min(patience.Limit, daemonDrainLimit)
+		timeouts.Limit = min(timeouts.Limit, daemonDrainLimit)
 	}
 	began := time.Now()
-	if unfinished := group.Drain(ctx, patience, r.mayLeaveDaemons()); unfinished && !r.mayLeaveDaemons() {
+	if unfinished := group.Drain(ctx, timeouts, r.mayLeaveDaemons()); unfinished && !r.mayLeaveDaemons() {
 		output.warn(fmt.Sprintf("a background process had not finished %s after the task's program ended, so its output may be incomplete. "+
 			"Have the script wait for it.", time.Since(began).Round(100*time.Millisecond)))
 	}
@@ -139,10 +141,11 @@ func (a *agent) drain(ctx context.Context, r *run, group *process.Group, output 
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	r.lingering, r.node.lingering = group.ID(), append(r.node.lingering, group.ID())
+	r.lingering = group.ID()
+	r.node.lingering = append(r.node.lingering, group.ID())
 }
 
-func effort(e process.Effort) wire.Effort {
+func effortOf(e process.Rusage) wire.Effort {
 	const blocksPerGiB = 1 << 30 / process.BlockSize
 	return wire.Effort{
 		UserCPUTime: wire.Duration(e.User), KernelCPUTime: wire.Duration(e.Kernel), WallClockTime: wire.Duration(e.Wall),
@@ -157,12 +160,12 @@ func launchFailure(category, code, format string, args ...any) *agentwire.RunRes
 
 // prepareDir gives every attempt an empty directory.
 func (a *agent) prepareDir(n *node, dir string) (*output, error) {
-	a.trash.awaitName(dir)
+	a.trash.awaitRemoval(dir)
 	err := os.Mkdir(dir, 0o750)
 	switch {
 	case errors.Is(err, fs.ErrExist):
 		a.trash.discard(dir, nil)
-		a.trash.awaitName(dir)
+		a.trash.awaitRemoval(dir)
 		err = os.Mkdir(dir, 0o750)
 	case errors.Is(err, fs.ErrNotExist):
 		// A data directory that is being deleted must not grow back.

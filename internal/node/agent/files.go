@@ -16,7 +16,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-func (a *agent) startRead(ctx context.Context, request *agentwire.FileRequest) {
+// startFileRequest answers a FileRequest in the background. It needs the lock.
+func (a *agent) startFileRequest(ctx context.Context, request *agentwire.FileRequest) {
 	n, outbox := a.nodes[request.Node], a.outbox
 	answer := func(chunk *agentwire.FileChunk, err error) {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
@@ -60,7 +61,7 @@ func (a *agent) serveFile(dir string, request *agentwire.FileRequest) (*agentwir
 	// A Root lets neither ".." nor a link lead out of the directory.
 	root, err := os.OpenRoot(dir)
 	if errors.Is(err, fs.ErrNotExist) && request.List != nil {
-		return &agentwire.FileChunk{}, nil // A task that waits for its node's preparation has none yet.
+		return &agentwire.FileChunk{}, nil // A task that waits for its job preparation task has no directory yet.
 	} else if err != nil {
 		return nil, err
 	}

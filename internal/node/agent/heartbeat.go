@@ -9,13 +9,13 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 )
 
-// sendHeartbeats starts once the engine has said at what pace.
+// sendHeartbeats sends none until the engine has given it a Pace.
 func (a *agent) sendHeartbeats(ctx context.Context) {
 	var due <-chan time.Time
 	for {
 		select {
 		case <-due:
-		case <-a.hurry:
+		case <-a.heartbeatWanted:
 		case <-ctx.Done():
 			return
 		}
@@ -26,47 +26,47 @@ func (a *agent) sendHeartbeats(ctx context.Context) {
 		if pace.Meter {
 			groups = process.MeasureGroups()
 		}
-		a.beat(groups)
+		a.sendHeartbeat(groups)
 		due = time.After(time.Duration(pace.Interval))
 	}
 }
 
 func (a *agent) setPace(pace agentwire.Pace) {
 	a.pace = pace
-	a.beatNow()
+	a.requestHeartbeat()
 }
 
-func (a *agent) beatNow() {
+func (a *agent) requestHeartbeat() {
 	select {
-	case a.hurry <- struct{}{}:
+	case a.heartbeatWanted <- struct{}{}:
 	default:
 	}
 }
 
-func (a *agent) beat(groups map[int]process.Usage) {
+func (a *agent) sendHeartbeat(groups map[int]process.Usage) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	beat := &agentwire.Heartbeat{Usage: map[string]agentwire.Usage{}}
+	heartbeat := &agentwire.Heartbeat{Usage: map[string]agentwire.Usage{}}
 	for id, n := range a.nodes {
 		if n.boot != 0 && a.impaired[id] == "" {
-			beat.Nodes = append(beat.Nodes, id)
+			heartbeat.Nodes = append(heartbeat.Nodes, id)
 			if groups != nil {
-				beat.Usage[id] = n.usage(groups)
+				heartbeat.Usage[id] = n.usage(groups)
 			}
 		}
 	}
 	for id, impairment := range a.impaired {
 		if impairment == wire.Eviction {
-			beat.Evicted = append(beat.Evicted, id)
+			heartbeat.Evicted = append(heartbeat.Evicted, id)
 		}
 	}
 	if a.outbox != nil {
-		a.outbox.PostUrgent(agentwire.Report{Heartbeat: beat}) // A backlog of results must not make the nodes look lost.
+		a.outbox.PostUrgent(agentwire.Report{Heartbeat: heartbeat}) // A backlog of results must not make the nodes look lost.
 	}
 }
 
 func (n *node) usage(groups map[int]process.Usage) agentwire.Usage {
-	usage := agentwire.Usage{CPUSeconds: n.spent.Seconds()}
+	usage := agentwire.Usage{CPUSeconds: n.cpuTime.Seconds()}
 	add := func(group int) {
 		usage.CPUSeconds += groups[group].CPU.Seconds()
 		usage.MemoryBytes += groups[group].Memory

@@ -9,7 +9,7 @@ import (
 
 const housekeepingInterval = time.Second
 
-func (a *agent) keepHouse(ctx context.Context) {
+func (a *agent) runHousekeeping(ctx context.Context) {
 	ticks := time.NewTicker(housekeepingInterval)
 	defer ticks.Stop()
 	for {
@@ -24,7 +24,7 @@ func (a *agent) keepHouse(ctx context.Context) {
 			a.mu.Unlock()
 			for _, n := range nodes {
 				for more := true; more; {
-					more = a.tendNode(ctx, n, now)
+					more = a.maintainNode(ctx, n, now)
 				}
 			}
 		case <-ctx.Done():
@@ -33,8 +33,8 @@ func (a *agent) keepHouse(ctx context.Context) {
 	}
 }
 
-// tendNode reports whether it has more to do, after others have had the lock.
-func (a *agent) tendNode(ctx context.Context, n *node, now time.Time) (more bool) {
+// maintainNode does a node's housekeeping. It does a part at a time, so that others get the lock, and reports whether more is due.
+func (a *agent) maintainNode(ctx context.Context, n *node, now time.Time) (more bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.nodes[n.id] != n {

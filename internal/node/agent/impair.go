@@ -8,7 +8,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// impair stages faults on nodes, and lets those that are no longer listed speak again.
+// impair stages faults on nodes, and lets those that are no longer listed report again.
 func (a *agent) impair(impaired map[string]wire.Impairment) {
 	before := a.impaired
 	a.impaired = impaired
@@ -42,11 +42,11 @@ func (a *agent) impair(impaired map[string]wire.Impairment) {
 		a.report(agentwire.Report{NodeHello: &hello})
 	}
 	a.repeatResults(func(node string) bool { return before[node] != "" })
-	a.beatNow()
+	a.requestHeartbeat()
 }
 
-// cutOff reports whether a command is for a node that cannot hear it.
-func (a *agent) cutOff(command *agentwire.Command) bool {
+// isForImpairedNode reports whether a command is for a node that cannot hear it.
+func (a *agent) isForImpairedNode(command *agentwire.Command) bool {
 	node := command.RemoveNode
 	switch {
 	case command.StartNode != nil:

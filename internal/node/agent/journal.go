@@ -15,11 +15,11 @@ const journalSize = 1000
 // journal is a node's own log: its latest events, in memory, so that a task costs no write. The agent's lock covers it.
 type journal struct {
 	events []event
-	// oldest is the one to overwrite next, once it is full.
+	// oldest indexes the event to overwrite next, once the journal is full.
 	oldest int
 }
 
-// event is about a run's directory, or with none about the node.
+// event is about the run in dir, or about the node if dir is empty.
 type event struct {
 	at        time.Time
 	dir, what string
@@ -29,11 +29,12 @@ func (j *journal) note(dir, what string) {
 	if e := (event{time.Now(), dir, what}); len(j.events) < journalSize {
 		j.events = append(j.events, e)
 	} else {
-		j.events[j.oldest], j.oldest = e, (j.oldest+1)%journalSize
+		j.events[j.oldest] = e
+		j.oldest = (j.oldest + 1) % journalSize
 	}
 }
 
-// between writes out the events of a time. A zero end is none.
+// between gives the events from start to end as text. A zero end sets no limit.
 func (j *journal) between(start, end time.Time) []byte {
 	var text bytes.Buffer
 	for _, e := range slices.Concat(j.events[j.oldest:], j.events[:j.oldest]) {

@@ -14,7 +14,8 @@ func TestAWallClockLimitKillsTheWholeProcessTree(t *testing.T) {
 	t.Parallel()
 	a := testbed.NewSite(t).Tenant(t).WithJob(1, 1)
 	// Each prints its id: a plain child, an orphan in its own session, and a child in its own session with no variables.
-	spec := testbed.TaskSpec("t", `sh -c 'trap "" TERM; sleep 600 & echo $!; (setsid sh -c "$0" &); setsid env -i /bin/sh -c "$0" & wait' 'echo $$; exec sleep 600'`)
+	spec := testbed.TaskSpec("t",
+		`sh -c 'trap "" TERM; sleep 600 & echo $!; (setsid sh -c "$0" &); setsid env -i /bin/sh -c "$0" & wait' 'echo $$; exec sleep 600'`)
 	spec.Constraints.MaxTaskRetryCount = new(-1)
 	a.Queue(spec)
 	a.AwaitTask(a.Work, "t", wire.TaskRunning)

@@ -47,7 +47,7 @@ func walkOrder(name string) string {
 
 // walk lists a folder of parent, from the path in it that follows after. Its entries' names begin with prefix.
 func (l *listing) walk(parent *os.Root, folder, prefix, after string) error {
-	// The dot makes it a directory that is opened: a named pipe would be waited for.
+	// With the dot, only a directory can be opened. Opening a named pipe would block.
 	root, err := parent.OpenRoot(folder + "/.")
 	if err != nil {
 		return onlyLackOfRoom(err)
@@ -107,10 +107,10 @@ func onlyLackOfRoom(err error) error {
 }
 
 const (
-	// A folder is wide from this many names.
+	// wideFolderSize is how many names make a folder wide.
 	wideFolderSize  = 200
 	mostWideFolders = 32
-	// wideFolderLife is how long its names wait for the next page.
+	// wideFolderLife is how long a folder's names are kept for the next page.
 	wideFolderLife = time.Minute
 )
 
@@ -126,21 +126,21 @@ type wideFolder struct {
 	used  time.Time
 }
 
-// names leaves out those that are not UTF-8, which neither JSON nor a cursor could carry.
+// names lists a folder, sorted. It leaves out names that are not UTF-8, which neither JSON nor a cursor could carry.
 func (w *wideFolders) names(dir *os.File, path string, resuming bool) ([]string, error) {
-	if names := w.recall(path); resuming && names != nil {
+	if names := w.cached(path); resuming && names != nil {
 		return names, nil
 	}
 	names, err := dir.Readdirnames(-1)
 	names = slices.DeleteFunc(names, func(name string) bool { return !utf8.ValidString(name) })
 	slices.Sort(names)
 	if err == nil {
-		w.keep(path, names)
+		w.store(path, names)
 	}
 	return names, err
 }
 
-func (w *wideFolders) recall(path string) []string {
+func (w *wideFolders) cached(path string) []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	folder := w.byPath[path]
@@ -151,7 +151,7 @@ func (w *wideFolders) recall(path string) []string {
 	return folder.names
 }
 
-func (w *wideFolders) keep(path string, names []string) {
+func (w *wideFolders) store(path string, names []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.byPath, path)

@@ -9,10 +9,11 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// logsPatience is how long the caller is kept waiting. It is less than clients give a call.
-const logsPatience = 30 * time.Second
+// saveLogsTimeout is how long the caller of saveLogs waits for an answer. It is shorter than a client's timeout for a call.
+const saveLogsTimeout = 30 * time.Second
 
-// saveLogs answers once the logs are saved. If that takes too long, it goes on after it has answered, as long as anything has got through.
+// saveLogs answers once the logs are saved. If that takes too long, it answers with its progress
+// and goes on, or gives up if no file has been saved yet.
 func (a *agent) saveLogs(ctx context.Context, n *node, request *agentwire.LogRequest, answer func(*agentwire.FileChunk, error)) {
 	journal := n.journal.between(request.StartTime, request.EndTime)
 	a.working.Go(func() {
@@ -33,12 +34,13 @@ func (a *agent) saveLogs(ctx context.Context, n *node, request *agentwire.LogReq
 			}
 			answer(progress(), err)
 			return
-		case <-time.After(logsPatience):
+		case <-time.After(saveLogsTimeout):
 		}
 		if saved.Load() == 0 {
 			cancel()
 			<-ended
-			answer(nil, wire.Errorf(wire.OperationInvalidForCurrentState, "Node %s could not reach the container for %s. Check that its storage is up.", n.id, logsPatience))
+			answer(nil, wire.Errorf(wire.OperationInvalidForCurrentState,
+				"Node %s could not reach the container for %s. Check that its storage is up.", n.id, saveLogsTimeout))
 			return
 		}
 		answer(progress(), nil)

@@ -33,11 +33,11 @@ type node struct {
 	busy map[string]*run
 	// lingering holds the process groups that runs were allowed to leave running.
 	lingering []int
-	// swept is that of the run that was last told to give up its own.
-	swept  chan struct{}
-	hasRun bool
-	// spent is the processor time of this boot's finished runs.
-	spent     time.Duration
+	// childrenKilled closes once the children that the last stopped run had kept are dead. The next run waits for it.
+	childrenKilled chan struct{}
+	hasRun         bool
+	// cpuTime is the processor time of this boot's finished runs.
+	cpuTime   time.Duration
 	retention *retention
 	staging   *staging.Node
 	journal   journal
@@ -71,7 +71,7 @@ func (a *agent) startNode(ctx context.Context, command *agentwire.StartNode) {
 	}
 	if n.boot == command.Boot {
 		if n.started != nil {
-			a.reportOf(n.id, agentwire.Report{NodeStarted: n.started})
+			a.reportFromNode(n.id, agentwire.Report{NodeStarted: n.started})
 		}
 		return
 	}
@@ -91,7 +91,7 @@ func (a *agent) startNode(ctx context.Context, command *agentwire.StartNode) {
 
 // finishBoot makes a node's directories. Without room for them the node goes on starting, and housekeeping tries again.
 func (a *agent) finishBoot(ctx context.Context, n *node) {
-	if a.trash.inTheWay(n.root) != nil {
+	if a.trash.removalOver(n.root) != nil {
 		n.awaitsRoom = true
 		return
 	}
@@ -143,7 +143,7 @@ func (a *agent) reportStart(n *node, started *agentwire.NodeStarted) {
 	} else {
 		n.journal.note("", "is unusable: "+started.Error)
 	}
-	a.reportOf(n.id, agentwire.Report{NodeStarted: started})
+	a.reportFromNode(n.id, agentwire.Report{NodeStarted: started})
 }
 
 func (a *agent) removeNode(id string) {
@@ -153,11 +153,12 @@ func (a *agent) removeNode(id string) {
 	}
 }
 
-// halt takes a node down. Once all its processes are dead, it calls then, with the lock.
-func (a *agent) halt(n *node, then func()) {
-	runs, hasRun, earlier, halted := slices.Collect(maps.Values(n.busy)), n.hasRun, n.halted, make(chan struct{})
-	n.boot, n.started, n.awaitsRoom, n.hasRun, n.halted = 0, nil, false, false, halted
-	stopInstall := n.stopInstall
+// halt takes a node down. Once all its processes are dead, it calls afterwards, with the lock held.
+func (a *agent) halt(n *node, afterwards func()) {
+	runs, hasRun, stopInstall := slices.Collect(maps.Values(n.busy)), n.hasRun, n.stopInstall
+	earlier, halted := n.halted, make(chan struct{})
+	n.halted = halted
+	n.boot, n.started, n.awaitsRoom, n.hasRun = 0, nil, false, false
 	for _, r := range runs {
 		r.stop()
 	}
@@ -174,7 +175,8 @@ func (a *agent) halt(n *node, then func()) {
 		}
 		a.mu.Lock()
 		lingering := n.lingering
-		n.lingering, n.spent = nil, 0
+		n.lingering = nil
+		n.cpuTime = 0
 		a.mu.Unlock()
 		if hasRun {
 			process.KillTree(a.mark(n), lingering...)
@@ -184,11 +186,11 @@ func (a *agent) halt(n *node, then func()) {
 		}
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		then()
+		afterwards()
 	})
 }
 
-// forgetEmptyGroups lets go of a group's id before the system can give it to a stranger.
+// forgetEmptyGroups drops the ids of process groups that have ended, before the system can give them to other programs.
 func (a *agent) forgetEmptyGroups(n *node) {
 	n.lingering = slices.DeleteFunc(n.lingering, func(group int) bool {
 		if process.GroupExists(group) {

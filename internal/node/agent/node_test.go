@@ -35,7 +35,8 @@ func TestNodes(t *testing.T) {
 	t.Parallel()
 	testbed.Share(t, map[string]func(*testing.T, *testbed.Tenant){
 		"a node takes tasks only after its start task has succeeded": func(t *testing.T, a *testbed.Tenant) {
-			addPoolWithStartTask(t, a, wire.StartTask{Program: wire.Program{CommandLine: `sh -c 'until [ -e "$AZ_BATCH_NODE_SHARED_DIR/go" ]; do sleep 0.05; done; echo ready > note'`}})
+			const awaitsGo = `sh -c 'until [ -e "$AZ_BATCH_NODE_SHARED_DIR/go" ]; do sleep 0.05; done; echo ready > note'`
+			addPoolWithStartTask(t, a, wire.StartTask{Program: wire.Program{CommandLine: awaitsGo}})
 			a.Queue(testbed.TaskSpec("t", `sh -c 'cat "$AZ_BATCH_NODE_STARTUP_WORKING_DIR/note"'`))
 			node := awaitNode(t, a, "waitingforstarttask").At("value.0.id")
 			a.REST.Get("/jobs/work/tasks/t").Has("state=active", "batchhub.waiting.reason=no_usable_node")
@@ -94,7 +95,8 @@ func TestAKilledAgentTakesItsTasksAlongAndTheNextRunsThemAgain(t *testing.T) {
 	}
 	testbed.Must(t, syscall.Kill(pid, syscall.SIGKILL))
 
-	if ledger.AwaitStarts(2); alive(first.PID) {
+	ledger.AwaitStarts(2)
+	if alive(first.PID) {
 		t.Error("the first run goes on beside the second")
 	}
 	ledger.OpenAll()

@@ -38,14 +38,16 @@ func (s *stream) open(path string) (err error) {
 	return err
 }
 
-// closeWriters may be repeated. The agent has written nothing that could be lost.
+// closeWriters may be called twice. It drops errors, since the agent itself has written nothing through them.
 func (o *output) closeWriters() {
-	_, _ = o.stdout.writer.Close(), o.stderr.writer.Close()
+	_ = o.stdout.writer.Close()
+	_ = o.stderr.writer.Close()
 }
 
 func (o *output) close() {
 	o.closeWriters()
-	_, _ = o.stdout.reader.Close(), o.stderr.reader.Close()
+	_ = o.stdout.reader.Close()
+	_ = o.stderr.reader.Close()
 }
 
 // warn adds a line of the agent's own to stderr.

@@ -11,9 +11,9 @@ const (
 	shortestRedial = 10 * time.Millisecond
 	// These bound the pause while no engine can be reached. Looking for a local one costs next to nothing.
 	longestLocalRedial, longestRemoteRedial = 250 * time.Millisecond, time.Second
-	// longestReconnect bounds it while connections keep dying, since each costs the engine a whole greeting.
+	// longestReconnect bounds the pause while connections keep dying, since each costs the engine a whole Hello.
 	longestReconnect = 4 * time.Second
-	// steadyConnection is how long one must last for the pauses to start over.
+	// steadyConnection is how long a connection must last for the pauses to start over.
 	steadyConnection = 5 * time.Second
 	// restartCheckInterval is how soon a local agent sees that its engine has been replaced.
 	restartCheckInterval = 50 * time.Millisecond
@@ -32,8 +32,8 @@ func (a *agent) enginePID() int {
 	return a.config.EnginePID()
 }
 
-// pause ends early, and says so, if another engine has taken the place of the one with that process id.
-func (a *agent) pause(ctx context.Context, length time.Duration, engine int) (restarted bool) {
+// awaitRedial sleeps between two dials. It ends early, and says so, if another engine has taken the place of the one with that process id.
+func (a *agent) awaitRedial(ctx context.Context, length time.Duration, engine int) (restarted bool) {
 	ctx, cancel := context.WithTimeout(ctx, length)
 	defer cancel()
 	for ctx.Err() == nil {

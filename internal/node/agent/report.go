@@ -10,28 +10,28 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// report needs the lock. Without a connection it does nothing: the next greeting makes up for it.
+// report queues a report for the engine, and needs the lock. Without a connection it does nothing: the next Hello makes up for that.
 func (a *agent) report(report agentwire.Report) {
 	if a.outbox != nil {
 		a.outbox.Post(report)
 	}
 }
 
-// reportOf is report for what a node says, which is lost while it is impaired.
-func (a *agent) reportOf(node string, report agentwire.Report) {
+// reportFromNode is report on behalf of a node. It drops the report while the node is impaired.
+func (a *agent) reportFromNode(node string, report agentwire.Report) {
 	if a.impaired[node] == "" {
 		a.report(report)
 	}
 }
 
-// greet opens a new outbox with all that the agent holds.
-func (a *agent) greet() *mailbox.Mailbox[agentwire.Report] {
+// openOutbox gives a new connection its outbox, which begins with a Hello and the results that the agent still holds.
+func (a *agent) openOutbox() *mailbox.Mailbox[agentwire.Report] {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.outbox = mailbox.New[agentwire.Report]()
-	audible := slices.DeleteFunc(slices.Sorted(maps.Keys(a.nodes)), func(id string) bool { return a.impaired[id] != "" })
+	unimpaired := slices.DeleteFunc(slices.Sorted(maps.Keys(a.nodes)), func(id string) bool { return a.impaired[id] != "" })
 	a.outbox.PostUrgent(agentwire.Report{Hello: &agentwire.Hello{
-		Session: a.session, Protocol: agentwire.Protocol, Capabilities: agentwire.Capabilities(), Nodes: a.nodeHellos(audible),
+		Session: a.session, Protocol: agentwire.Protocol, Capabilities: agentwire.Capabilities(), Nodes: a.nodeHellos(unimpaired),
 	}})
 	a.repeatResults(func(string) bool { return true })
 	return a.outbox
@@ -55,14 +55,14 @@ func (a *agent) nodeHellos(ids []string) []agentwire.NodeHello {
 func (a *agent) repeatResults(of func(node string) bool) {
 	for _, id := range slices.Sorted(maps.Keys(a.runs)) {
 		if r := a.runs[id]; r.result != nil && of(r.Node) {
-			a.reportOf(r.Node, agentwire.Report{Result: r.result})
+			a.reportFromNode(r.Node, agentwire.Report{Result: r.result})
 		}
 	}
 }
 
-// reportInBrief stands in for a report that no message can hold. Only two kinds have no bound: a
+// reportShortened sends a shorter report in place of one that no message can hold. Only two kinds have no bound: a
 // list of files whose paths are very long, and a result that names millions of uploads.
-func (a *agent) reportInBrief(outbox *mailbox.Mailbox[agentwire.Report], report agentwire.Report, size int) {
+func (a *agent) reportShortened(outbox *mailbox.Mailbox[agentwire.Report], report agentwire.Report, size int) {
 	switch {
 	case report.File != nil:
 		message := fmt.Sprintf("The answer would take %d bytes, and the limit is %d. Ask for fewer with maxresults.", size, agentwire.MessageLimit)

@@ -35,7 +35,7 @@ const (
 type expiry struct {
 	dir   string
 	until int64
-	// run, unless it is 0, may have left strays, which go with the directory.
+	// run, unless it is 0, may have left stray processes, which are killed when the directory is removed.
 	run int64
 }
 
@@ -91,7 +91,7 @@ func (r *retention) set(e expiry) {
 	r.byTime.ReplaceOrInsert(e)
 }
 
-// record gives an error only when the ledger first falls behind.
+// record sets an expiry, and adds it to the ledger. It gives an error only when the ledger first falls behind.
 func (r *retention) record(e expiry) error {
 	r.set(e)
 	if r.behind {
@@ -130,7 +130,7 @@ func (r *retention) rewrite() error {
 	return os.Rename(next, r.ledger)
 }
 
-// catchUp mends a ledger that is behind. While it cannot, it spends no more than a hundredth of the time on trying.
+// catchUp rewrites a ledger that is behind. While that fails, it spends no more than a hundredth of the time on trying.
 func (r *retention) catchUp() {
 	if began := time.Now(); r.behind && began.After(r.retryAt) {
 		r.behind = r.rewrite() != nil
@@ -197,13 +197,14 @@ func (a *agent) removeDir(n *node, dir string) *removal {
 	var unused <-chan struct{}
 	for _, e := range n.retention.take(dir) {
 		if e.run != 0 {
-			unused = a.endStrays(n, e.dir, e.run)
+			unused = a.killStrays(n, e.dir, e.run)
 		}
 	}
 	return a.trash.discard(filepath.Join(n.root, dir), unused)
 }
 
-// expireFiles reports whether more may be due. It meets no directory that is in use, since a run takes its own off the list.
+// expireFiles removes a batch of expired directories, and reports whether more may be due.
+// None of them is in use, since a run takes its own directory off the list.
 func (a *agent) expireFiles(n *node, now time.Time) (more bool) {
 	dirs := n.retention.expired(now)
 	for _, dir := range dirs {

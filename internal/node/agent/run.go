@@ -17,20 +17,22 @@ type run struct {
 	stop context.CancelFunc
 	// prepared closes once the run's files exist, and done once its processes are dead.
 	prepared, done chan struct{}
-	// swept closes once what it kept until it was forgotten is dead too.
-	swept chan struct{}
+	// childrenKilled, which only a run with KeepChildrenUntilForgotten has, closes once those children are dead too.
+	childrenKilled chan struct{}
 	// launched is set once its program has started, before done closes.
 	launched bool
 
-	// The agent's lock covers these.
+	// The agent's lock covers the fields from here on.
+
+	// group is its process group while its program runs, and lingering is that group afterwards, if daemons stay in it.
 	group, lingering int
 	result           *agentwire.RunResult
-	// warned is set once it has been sent SIGTERM.
-	warned bool
+	// sentSIGTERM is set once it has been sent SIGTERM.
+	sentSIGTERM bool
 	// retainUntil overrules Retention.
 	retainUntil *time.Time
-	// disowned is set once the engine has asked for it to stop.
-	disowned bool
+	// stopRequested is set once the engine has asked for it to stop.
+	stopRequested bool
 }
 
 // mayLeaveDaemons is true of start, preparation and coordination commands.
@@ -51,41 +53,42 @@ func (a *agent) startRun(ctx context.Context, spec *agentwire.Run) {
 		a.report(agentwire.Report{Result: r.result})
 		return
 	}
-	// A deleted task may still be dying in the directory of its new namesake.
-	predecessor, swept := n.busy[spec.Dir], n.swept
-	n.busy[spec.Dir], n.hasRun = r, true
+	// A deleted task may still be dying in the directory of a new task with the same name.
+	predecessor, childrenKilled := n.busy[spec.Dir], n.childrenKilled
+	n.busy[spec.Dir] = r
+	n.hasRun = true
 	n.journal.note(r.Dir, "has begun")
 	for _, earlier := range n.retention.take(r.Dir) {
-		a.endStrays(n, earlier.dir, earlier.run)
+		a.killStrays(n, earlier.dir, earlier.run)
 	}
 	if r.mayLeaveDaemons() {
 		a.record(n, expiry{dir: r.Dir, until: pinned})
 	}
 	if r.KeepChildrenUntilForgotten {
-		r.swept = make(chan struct{})
+		r.childrenKilled = make(chan struct{})
 	}
 	a.working.Go(func() {
 		defer stop()
 		if predecessor != nil {
 			<-predecessor.done
 		}
-		if swept != nil {
-			<-swept
+		if childrenKilled != nil {
+			<-childrenKilled
 		}
 		a.strays.await(filepath.Join(n.root, r.Dir))
 		result := a.execute(ctx, r)
 		result.Run = r.ID
 		a.mu.Lock()
-		disowned := r.disowned
+		stopRequested := r.stopRequested
 		a.mu.Unlock()
 		// A task that failed or was stopped may run again on any node, as soon as the engine hears of it.
-		if r.launched && !r.mayLeaveDaemons() && (disowned || !succeeded(result)) {
+		if r.launched && !r.mayLeaveDaemons() && (stopRequested || !succeeded(result)) {
 			process.KillTree(a.runMark(n, r.ID))
 		}
 		a.finishRun(r, result)
-		if r.swept != nil {
+		if r.childrenKilled != nil {
 			<-ctx.Done()
-			a.sweep(r)
+			a.killKeptChildren(r)
 		}
 	})
 }
@@ -93,22 +96,22 @@ func (a *agent) startRun(ctx context.Context, spec *agentwire.Run) {
 // stopRun kills a run, or what it has kept. The node's next run waits for that, since it may want the same port.
 func (a *agent) stopRun(id int64) {
 	switch r := a.runs[id]; {
-	case r == nil || r.warned:
+	case r == nil || r.sentSIGTERM:
 	case r.Grace > 0 && r.group != 0:
-		r.warned = true
-		process.Warn(r.group)
+		r.sentSIGTERM = true
+		process.Terminate(r.group)
 		time.AfterFunc(time.Duration(r.Grace), r.stop)
 	default:
 		r.stop()
-		if r.swept != nil {
-			r.node.swept = r.swept
+		if r.childrenKilled != nil {
+			r.node.childrenKilled = r.childrenKilled
 		}
 	}
 }
 
-// sweep kills what a finished run left. Its group counts only while the node still knows it as its own.
-func (a *agent) sweep(r *run) {
-	defer close(r.swept)
+// killKeptChildren kills what a finished run left running. It signals the run's group only while the node still lists it, since ids are reused.
+func (a *agent) killKeptChildren(r *run) {
+	defer close(r.childrenKilled)
 	a.mu.Lock()
 	var groups []int
 	if slices.Contains(r.node.lingering, r.lingering) {
@@ -132,14 +135,14 @@ func (a *agent) finishRun(r *run, result *agentwire.RunResult) {
 	if succeeded(result) && !r.mayLeaveDaemons() {
 		strayRun = r.ID
 	}
-	result.Stopped = result.Stopped || r.warned
+	result.Stopped = result.Stopped || r.sentSIGTERM
 	r.result = result
-	if a.runs[r.ID] == r { // A crash has dropped the others.
-		a.reportOf(r.Node, agentwire.Report{Result: result})
+	if a.runs[r.ID] == r { // A staged crash drops a run, whose result then goes unreported.
+		a.reportFromNode(r.Node, agentwire.Report{Result: result})
 	}
 	n.journal.note(r.Dir, outcome(result))
-	if r.disowned || n.busy[r.Dir] != r {
-		a.endStrays(n, r.Dir, strayRun)
+	if r.stopRequested || n.busy[r.Dir] != r {
+		a.killStrays(n, r.Dir, strayRun)
 		strayRun = 0
 	}
 	if n.busy[r.Dir] != r {

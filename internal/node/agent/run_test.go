@@ -109,9 +109,12 @@ func TestRunningATask(t *testing.T) {
 			}
 		},
 		"it is retried in an empty directory until it succeeds or has no retry left": func(t *testing.T, a *testbed.Tenant) {
-			const succeedsThirdTime = `sh -c 'ls; touch litter; f=$AZ_BATCH_NODE_SHARED_DIR/$AZ_BATCH_TASK_ID; echo try >> "$f"; cat "$f"; [ $(wc -l < "$f") -eq 3 ]'`
+			const succeedsThirdTime = `sh -c 'ls; touch litter; f=$AZ_BATCH_NODE_SHARED_DIR/$AZ_BATCH_TASK_ID; echo try >> "$f"; ` +
+				`cat "$f"; [ $(wc -l < "$f") -eq 3 ]'`
 			a.WithJob(1, 1)
-			for retries, want := range map[int]string{0: "failure 0 try\n", 1: "failure 1 try\ntry\n", 5: "success 2 try\ntry\ntry\n", -1: "success 2 try\ntry\ntry\n"} {
+			for retries, want := range map[int]string{
+				0: "failure 0 try\n", 1: "failure 1 try\ntry\n", 5: "success 2 try\ntry\ntry\n", -1: "success 2 try\ntry\ntry\n",
+			} {
 				spec := testbed.TaskSpec(fmt.Sprint("t", retries), succeedsThirdTime)
 				spec.Constraints.MaxTaskRetryCount = &retries
 				done := a.Complete(spec)

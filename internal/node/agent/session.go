@@ -9,10 +9,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 )
 
-const (
-	// sessionFile tells the next agent how this one marked its processes.
-	sessionFile = ".session"
-)
+// sessionFile tells the next agent how this one marked its processes.
+const sessionFile = ".session"
 
 // takeOverRoot clears up after the last agent, and finds the nodes that it left.
 // It gets by on a full disk, since it takes an agent to make room.
@@ -21,7 +19,7 @@ func (a *agent) takeOverRoot() error {
 	if err := os.MkdirAll(root, 0o700); err != nil && !lacksRoom(err) {
 		return err
 	}
-	// Its guard may have been killed with it, or still be at work.
+	// The last agent's guard may have been killed with it, or still be at work.
 	if last, _ := os.ReadFile(filepath.Join(root, sessionFile)); len(last) > 0 && ranUnder(root, string(last)+"/") {
 		process.KillTree(string(last) + "/")
 	}
@@ -51,7 +49,7 @@ func ranUnder(root, mark string) bool {
 	})
 }
 
-// saveSession writes over the last one, which is as long and so needs no new block.
+// saveSession overwrites the last session in place. That has the same length, so a full disk needs no new block for it.
 func (a *agent) saveSession() error {
 	file, err := os.OpenFile(filepath.Join(a.config.Root, sessionFile), os.O_WRONLY|os.O_CREATE, 0o600)
 	if errors.Is(err, os.ErrNotExist) {

@@ -37,7 +37,9 @@ func (s *strays) end(dir, mark string) <-chan struct{} {
 	if s.byDir == nil {
 		s.byDir = map[string]*strayBatch{}
 	}
-	s.next.marks, s.next.dirs, s.byDir[dir] = append(s.next.marks, mark), append(s.next.dirs, dir), s.next
+	s.next.marks = append(s.next.marks, mark)
+	s.next.dirs = append(s.next.dirs, dir)
+	s.byDir[dir] = s.next
 	return s.next.done
 }
 
@@ -74,22 +76,22 @@ func (s *strays) wait() {
 	s.killing.Wait()
 }
 
-// endStrays is strays.end for a run of a node. The run 0 has none, and gives nil.
-func (a *agent) endStrays(n *node, dir string, run int64) <-chan struct{} {
+// killStrays is strays.end for a run of a node. Given run 0, it does nothing and gives nil.
+func (a *agent) killStrays(n *node, dir string, run int64) <-chan struct{} {
 	if run == 0 {
 		return nil
 	}
 	return a.strays.end(filepath.Join(n.root, dir), a.runMark(n, run))
 }
 
-// disown ends the strays of a run that the engine has stopped, even if it succeeded first: its task may be running elsewhere.
-func (a *agent) disown(id int64) {
+// markStopRequested notes that the engine has stopped a run, and kills its strays even if it succeeded first: its task may be running elsewhere.
+func (a *agent) markStopRequested(id int64) {
 	r := a.runs[id]
 	if r == nil || r.mayLeaveDaemons() {
 		return
 	}
-	r.disowned = true
+	r.stopRequested = true
 	if r.result != nil && r.launched {
-		a.endStrays(r.node, r.Dir, id)
+		a.killStrays(r.node, r.Dir, id)
 	}
 }

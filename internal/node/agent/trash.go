@@ -17,15 +17,15 @@ type trash struct {
 	dir      string
 	log      *slog.Logger
 	emptying sync.WaitGroup
-	// turn lets one removal run at a time, so that thousands do not take a thread each.
-	turn sync.Mutex
+	// oneAtATime lets one removal run at a time, so that thousands do not take a thread each.
+	oneAtATime sync.Mutex
 
 	mu sync.Mutex
 	// inPlace holds the removals of directories that could not be moved: on a full disk even a new name may not fit.
 	inPlace map[string]*removal
 }
 
-// removal has its err set when done closes.
+// removal is a directory that is being deleted. Its err is set before done closes.
 type removal struct {
 	done chan struct{}
 	err  error
@@ -40,11 +40,11 @@ func openTrash(root string, log *slog.Logger) *trash {
 	return t
 }
 
-// discard removes a directory, once the channel, if there is one, says that nothing writes to it any more.
+// discard removes a directory. Unless unused is nil, it first waits for that to close, which says that nothing writes there any more.
 func (t *trash) discard(dir string, unused <-chan struct{}) *removal {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if begun := t.inPlaceOver(dir); begun != nil {
+	if begun := t.removalOverLocked(dir); begun != nil {
 		return begun
 	}
 	moved := filepath.Join(t.dir, rand.Text())
@@ -70,9 +70,9 @@ func (t *trash) remove(dir string, unused <-chan struct{}) *removal {
 		if unused != nil {
 			<-unused
 		}
-		t.turn.Lock()
-		r.err = erase(dir)
-		t.turn.Unlock()
+		t.oneAtATime.Lock()
+		r.err = forceRemoveAll(dir)
+		t.oneAtATime.Unlock()
 		if r.err != nil {
 			t.log.Warn("cannot remove a directory", "error", r.err)
 		}
@@ -83,14 +83,14 @@ func (t *trash) remove(dir string, unused <-chan struct{}) *removal {
 	return r
 }
 
-// inTheWay gives the removal, if there is one, that would take whatever is made at a path now.
-func (t *trash) inTheWay(path string) *removal {
+// removalOver gives the removal under way, if there is one, that would also delete whatever is made at path.
+func (t *trash) removalOver(path string) *removal {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.inPlaceOver(path)
+	return t.removalOverLocked(path)
 }
 
-func (t *trash) inPlaceOver(path string) *removal {
+func (t *trash) removalOverLocked(path string) *removal {
 	for ; len(t.inPlace) > 0 && path != filepath.Dir(path); path = filepath.Dir(path) {
 		if r := t.inPlace[path]; r != nil {
 			return r
@@ -99,9 +99,9 @@ func (t *trash) inPlaceOver(path string) *removal {
 	return nil
 }
 
-// awaitName returns once a path is safe to use again.
-func (t *trash) awaitName(path string) {
-	for r := t.inTheWay(path); r != nil; r = t.inTheWay(path) {
+// awaitRemoval returns once a path is safe to use again.
+func (t *trash) awaitRemoval(path string) {
+	for r := t.removalOver(path); r != nil; r = t.removalOver(path) {
 		<-r.done
 	}
 }
@@ -110,7 +110,7 @@ func (t *trash) wait() {
 	t.emptying.Wait()
 }
 
-func erase(dir string) error {
+func forceRemoveAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}

@@ -11,12 +11,12 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/backoff"
 )
 
-// Patience bounds the wait for what a program has left behind.
-type Patience struct {
-	// Grace is how long anything may stay. After that it must be a helper or at work.
+// DrainTimeouts bound the wait for what a program has left behind.
+type DrainTimeouts struct {
+	// Grace is how long any process may stay. After that, only helpers and processes that use the processor are waited for.
 	// It is also what helpers get once the run has been stopped.
 	Grace time.Duration
-	// Limit ends the wait.
+	// Limit is the longest wait for any process.
 	Limit time.Duration
 }
 
@@ -27,25 +27,25 @@ const longestDrainPause = 200 * time.Millisecond
 //
 // A helper is a process that reads a pipe, as tee does after "exec > >(tee log)", with its descendants. It ends by
 // itself once no one can write to that pipe, so the idle processes that may hold the pipe open are killed first.
-func (g *Group) Drain(ctx context.Context, patience Patience, keep bool) (unfinished bool) {
-	if !g.leftAnything() {
+func (g *Group) Drain(ctx context.Context, timeouts DrainTimeouts, keep bool) (unfinished bool) {
+	if !g.hasLeftovers() {
 		return false
 	}
 	awaitStarts(longestDrainPause)
 	began := time.Now()
-	graceEnd, end := began.Add(patience.Grace), began.Add(patience.Limit)
+	graceEnd, end := began.Add(timeouts.Grace), began.Add(timeouts.Limit)
 	var last leftovers
 	stopped, wasOver := false, false
 	pauses := backoff.Backoff{Shortest: time.Millisecond, Longest: longestDrainPause}
-	for g.leftAnything() {
+	for g.hasLeftovers() {
 		time.Sleep(pauses.Next())
-		if !g.leftAnything() {
+		if !g.hasLeftovers() {
 			break
 		}
 		left, now := g.leftovers(scan(), keep, last.pipes), time.Now()
 		if !stopped && ctx.Err() != nil {
 			stopped, graceEnd = true, now
-			end = slices.MinFunc([]time.Time{end, now.Add(patience.Grace)}, time.Time.Compare)
+			end = slices.MinFunc([]time.Time{end, now.Add(timeouts.Grace)}, time.Time.Compare)
 		}
 		working := left.runnable || left.cpu > last.cpu+clockTick
 		over := left.known && !working && len(left.helpers)+len(left.others) == 0
@@ -73,9 +73,9 @@ func (g *Group) Drain(ctx context.Context, patience Patience, keep bool) (unfini
 	return unfinished
 }
 
-// leftAnything costs a few system calls, and is wrong only in saying yes: a zombie counts, and so may a program that is being started.
-// The output files give away a helper in another group, as under timeout(1).
-func (g *Group) leftAnything() bool {
+// hasLeftovers is a cheap check for processes that the leader left behind. It can give a false yes, for a zombie or for a
+// program that is being started. An output file that is still open reveals a helper in another group, as under timeout(1).
+func (g *Group) hasLeftovers() bool {
 	return GroupExists(g.ID()) || slices.ContainsFunc(g.outputs, openForWriting)
 }
 
@@ -97,8 +97,8 @@ func (g *Group) leftovers(t *table, keep bool, earlier map[int]pipeEnds) leftove
 	self, known := t.status[os.Getpid()]
 	left := leftovers{known: known, pipes: map[int]pipeEnds{}}
 	members := t.trees([]string{g.mark}, []int{g.ID()})
-	doomed := func(pid int) bool { return !keep && t.status[pid].group == g.ID() }
-	// One that has called setsid means to be a daemon.
+	toBeKilled := func(pid int) bool { return !keep && t.status[pid].group == g.ID() }
+	// A process that has called setsid means to be a daemon.
 	attached := func(pid int) bool { return t.status[pid].session == self.session }
 
 	var readers []int
@@ -111,30 +111,32 @@ func (g *Group) leftovers(t *table, keep bool, earlier map[int]pipeEnds) leftove
 		}
 	}
 	reading := setOf(t.withDescendants(readers))
-	helping := helpersAmong(t, members, readers, left.pipes, doomed)
+	helping := helpersAmong(t, members, readers, left.pipes, toBeKilled)
 	for _, pid := range members {
 		process := t.status[pid]
 		if helping[pid] && attached(pid) {
 			left.helpers = append(left.helpers, pid)
-		} else if doomed(pid) {
-			left.others, left.heldOpen = append(left.others, pid), left.heldOpen || reading[pid]
+		} else if toBeKilled(pid) {
+			left.others = append(left.others, pid)
+			left.heldOpen = left.heldOpen || reading[pid]
 		}
-		// One that has hardly run yet may be about to open its pipe.
-		if attached(pid) && (doomed(pid) || reading[pid] || process.CPU == 0) {
-			left.runnable, left.cpu = left.runnable || process.runnable, left.cpu+process.CPU
+		// A process that has hardly run yet may be about to open its pipe.
+		if attached(pid) && (toBeKilled(pid) || reading[pid] || process.CPU == 0) {
+			left.runnable = left.runnable || process.runnable
+			left.cpu += process.CPU
 		}
 	}
 	return left
 }
 
 // helpersAmong leaves out the readers whose input never ends, because a process that stays can write to it.
-func helpersAmong(t *table, members, readers []int, pipes map[int]pipeEnds, doomed func(int) bool) map[int]bool {
+func helpersAmong(t *table, members, readers []int, pipes map[int]pipeEnds, toBeKilled func(int) bool) map[int]bool {
 	endless := map[string]bool{}
 	for {
 		helping := setOf(t.withDescendants(readers))
 		for _, pid := range members {
-			// What a daemon's logger writes to is endless too.
-			if !helping[pid] && (!doomed(pid) || endless[pipes[pid].input]) {
+			// A pipe that a daemon's logger writes to never ends either.
+			if !helping[pid] && (!toBeKilled(pid) || endless[pipes[pid].input]) {
 				for _, pipe := range pipes[pid].outputs {
 					endless[pipe] = true
 				}

@@ -12,7 +12,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 )
 
-var endless = Patience{Grace: time.Hour, Limit: time.Hour}
+var endless = DrainTimeouts{Grace: time.Hour, Limit: time.Hour}
 
 // It is not parallel, since it counts the scans of the whole test binary.
 func TestAProgramThatLeavesNothingCostsNoScan(t *testing.T) {
@@ -21,7 +21,9 @@ func TestAProgramThatLeavesNothingCostsNoScan(t *testing.T) {
 		t.Fatal(err)
 	}
 	before := scans.begun.Load()
-	group, err := Start(Spec{Args: []string{"sh", "-c", "echo x | cat"}, Environment: background.BaseEnvironment(), Dir: "/", Stdout: output, Stderr: output})
+	group, err := Start(Spec{
+		Args: []string{"sh", "-c", "echo x | cat"}, Environment: background.BaseEnvironment(), Dir: "/", Stdout: output, Stderr: output,
+	})
 	if err != nil || output.Close() != nil {
 		t.Fatal(err)
 	}

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// awaitExit waits in Go's poller. The wait that follows it would hold a thread for as long as a task runs, and Go allows 10,000.
-// It gives up quietly where the kernel has no such descriptor, or none is left.
+// awaitExit waits for a process in Go's poller, since os.Process.Wait would hold a thread for as long as a task runs, and Go
+// allows 10,000. It returns at once if the kernel has no pidfd, or no descriptor is free.
 func awaitExit(pid int) {
 	descriptor, err := unix.PidfdOpen(pid, unix.PIDFD_NONBLOCK)
 	if err != nil {

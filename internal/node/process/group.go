@@ -17,8 +17,8 @@ import (
 // ErrNotFound says that a program is not where it was looked for.
 var ErrNotFound = errors.New("program not found")
 
-// freezePatience bounds the wait for a program to stop, which one that waits for a disk cannot.
-const freezePatience = time.Second
+// freezeTimeout bounds the wait for a program to obey SIGSTOP, which it cannot while it waits for a disk.
+const freezeTimeout = time.Second
 
 // Spec is a program to run.
 type Spec struct {
@@ -37,12 +37,12 @@ type Group struct {
 	began  time.Time
 	// outputs are the paths of its standard output and error.
 	outputs []string
-	// Effort is set once it has been waited for.
-	Effort Effort
+	// Rusage is set once Wait has returned.
+	Rusage Rusage
 }
 
-// Effort is what a program took, with the children that it waited for.
-type Effort struct {
+// Rusage is the resources that a program used, with the children that it waited for.
+type Rusage struct {
 	User, Kernel, Wall time.Duration
 	// These count the blocks, of BlockSize bytes, that came from a disk or went to one.
 	BlocksRead, BlocksWritten int64
@@ -54,7 +54,7 @@ const BlockSize = 512
 // Start looks a bare name up in the PATH of the spec, not of this process.
 // The caller closes Stdout and Stderr before Drain, which takes an open one for a process that still writes.
 func Start(spec Spec) (*Group, error) {
-	program, err := find(spec.Args[0], spec.Environment["PATH"], spec.Dir)
+	program, err := lookPath(spec.Args[0], spec.Environment["PATH"], spec.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func Start(spec Spec) (*Group, error) {
 	return group, nil
 }
 
-// starting has as its keys a channel for each Start that is under way, which closes when that is over.
+// starting is a set of channels, one for each Start that is under way. Each closes when its Start returns.
 var starting sync.Map
 
 // awaitStarts waits, up to a limit, for the programs that are being started now. Until
@@ -105,7 +105,7 @@ func awaitStarts(limit time.Duration) {
 	})
 }
 
-func find(name, searchPath, dir string) (string, error) {
+func lookPath(name, searchPath, dir string) (string, error) {
 	inDir := func(path string) string {
 		if filepath.IsAbs(path) {
 			return path
@@ -149,20 +149,20 @@ func (g *Group) Wait(ctx context.Context) (exitCode int, stopped bool, err error
 	if err != nil {
 		return 0, treeKilled, err
 	}
-	g.Effort = Effort{User: state.UserTime(), Kernel: state.SystemTime(), Wall: time.Since(g.began)}
-	g.Effort.BlocksRead, g.Effort.BlocksWritten = diskBlocks(state)
+	g.Rusage = Rusage{User: state.UserTime(), Kernel: state.SystemTime(), Wall: time.Since(g.began)}
+	g.Rusage.BlocksRead, g.Rusage.BlocksWritten = diskBlocks(state)
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		return 128 + int(status.Signal()), treeKilled, nil
 	}
 	return state.ExitCode(), false, nil
 }
 
-// killUnlessEnded leaves the helpers of a leader that has just ended by itself to Drain, since its exit code will stand.
+// killUnlessEnded kills the whole tree, unless the leader has just ended by itself. Its exit code then stands, and its helpers are left to Drain.
 func (g *Group) killUnlessEnded(reaped <-chan struct{}) (killed bool) {
 	signalGroups([]int{g.ID()}, freeze)
 	_, hasProc := readStatus(os.Getpid())
 	// Once the leader has stopped, it can no longer exit.
-	for limit := time.Now().Add(freezePatience); hasProc && time.Now().Before(limit); {
+	for limit := time.Now().Add(freezeTimeout); hasProc && time.Now().Before(limit); {
 		if leader, alive := readStatus(g.ID()); alive && !leader.runnable {
 			break
 		}

@@ -52,11 +52,11 @@ func TestABareNameIsLookedUpInTheProgramsOwnPath(t *testing.T) {
 	if err := os.Symlink("/bin/sh", filepath.Join(dir, "tool")); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := find("sh", dir, "/"); !errors.Is(err, ErrNotFound) {
+	if _, err := lookPath("sh", dir, "/"); !errors.Is(err, ErrNotFound) {
 		t.Errorf("a program outside the path gives %v", err)
 	}
 	for _, searchPath := range []string{"absent:" + dir, "."} {
-		if program, err := find("tool", searchPath, dir); program != filepath.Join(dir, "tool") {
+		if program, err := lookPath("tool", searchPath, dir); program != filepath.Join(dir, "tool") {
 			t.Errorf("PATH=%s gives %q, %v", searchPath, program, err)
 		}
 	}

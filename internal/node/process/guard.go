@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// guardPatience is how long a guard may leave its input unread, or take to exit, before it counts as hung.
-	guardPatience = 5 * time.Second
+	// guardTimeout is how long a guard may leave its input unread, or take to exit, before it counts as hung.
+	guardTimeout = 5 * time.Second
 	// guardRestartInterval spaces the starts of a guard that cannot start, or dies at once.
 	guardRestartInterval = time.Second
 )
@@ -55,7 +55,7 @@ func StartGuard(command func(mark string) *exec.Cmd, mark string, log *slog.Logg
 	return g, nil
 }
 
-// start gives a channel that says how the process ended.
+// start starts a guard process, tells it every group, and gives a channel that says how it ended.
 func (g *Guard) start() (<-chan *os.ProcessState, error) {
 	output, input, err := os.Pipe()
 	if err != nil {
@@ -70,53 +70,56 @@ func (g *Guard) start() (<-chan *os.ProcessState, error) {
 	}
 	ended := make(chan *os.ProcessState, 1)
 	go func() {
-		_ = command.Wait() // The state says it.
+		_ = command.Wait() // ProcessState says how it ended.
 		ended <- command.ProcessState
 	}()
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.hangUp()
+	g.closeInput()
 	g.process, g.input = command.Process, input
 	for group := range g.groups {
-		g.tell(group)
+		g.send(group)
 	}
 	return ended, nil
 }
 
+// supervise replaces each guard process that ends, until Close.
 func (g *Guard) supervise(ended <-chan *os.ProcessState) {
 	defer close(g.closed)
-	var due, spaced <-chan time.Time = nil, time.After(0)
+	var restart, earliestRestart <-chan time.Time = nil, time.After(0)
 	for failing := false; ; {
 		select {
 		case state := <-ended:
 			g.log.Warn("the guard process has ended; starting another", "pid", state.Pid(), "how", state.String())
-			ended, due = nil, spaced
-		case <-due:
+			ended = nil
+			restart = earliestRestart
+		case <-restart:
 			var err error
 			ended, err = g.start()
-			due, spaced = nil, time.After(guardRestartInterval)
+			restart = nil
+			earliestRestart = time.After(guardRestartInterval)
 			if err != nil && !failing {
 				g.log.Error("cannot start a guard process; until that works, tasks would outlive a killed agent", "error", err)
 			}
 			failing = err != nil
 			if failing {
-				due = spaced
+				restart = earliestRestart
 			}
 		case <-g.closing:
-			g.dismiss(ended)
+			g.stop(ended)
 			return
 		}
 	}
 }
 
-// dismiss does the guard's work itself, if there is no guard or that fails.
-func (g *Guard) dismiss(ended <-chan *os.ProcessState) {
+// stop has the guard kill the tasks and exit. If there is no guard, or it fails, stop kills them itself.
+func (g *Guard) stop(ended <-chan *os.ProcessState) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.hangUp()
+	g.closeInput()
 	if ended != nil {
-		hung := time.AfterFunc(guardPatience, func() { _ = g.process.Kill() })
+		hung := time.AfterFunc(guardTimeout, func() { _ = g.process.Kill() })
 		defer hung.Stop()
 		if state := <-ended; state.Success() {
 			return
@@ -125,23 +128,24 @@ func (g *Guard) dismiss(ended <-chan *os.ProcessState) {
 	KillTree(g.mark, slices.Collect(maps.Keys(g.groups))...)
 }
 
-func (g *Guard) hangUp() {
+func (g *Guard) closeInput() {
 	if g.input != nil {
 		_ = g.input.Close() // A pipe has nothing to flush.
 		g.input = nil
 	}
 }
 
-// tell kills a guard that does not listen, so that supervise starts one which learns all the groups.
-func (g *Guard) tell(group int) {
+// send sends the guard a group to watch, or with a negative id to forget.
+// It kills a guard that does not read, so that supervise starts one which learns all the groups.
+func (g *Guard) send(group int) {
 	if g.input == nil {
 		return
 	}
-	_ = g.input.SetWriteDeadline(time.Now().Add(guardPatience)) // A pipe takes one.
+	_ = g.input.SetWriteDeadline(time.Now().Add(guardTimeout)) // Pipes support deadlines.
 	if _, err := fmt.Fprintln(g.input, group); err != nil {
 		// It must be dead before its input closes, or it would kill the tasks.
 		_ = g.process.Kill()
-		g.hangUp()
+		g.closeInput()
 	}
 }
 
@@ -150,7 +154,7 @@ func (g *Guard) Watch(group int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.groups[group] = true
-	g.tell(group)
+	g.send(group)
 }
 
 // Forget takes a group off again, before its id can go to another.
@@ -158,7 +162,7 @@ func (g *Guard) Forget(group int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	delete(g.groups, group)
-	g.tell(-group)
+	g.send(-group)
 }
 
 // Close kills what is left, and waits for that.
@@ -172,7 +176,7 @@ func ServeGuard(input io.Reader, mark string) {
 	// A signal meant for every batchhub process must not take the guard first.
 	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	groups := map[int]bool{}
-	for lines := bufio.NewScanner(unhurried{input}); lines.Scan(); {
+	for lines := bufio.NewScanner(batchingReader{input}); lines.Scan(); {
 		if group, _ := strconv.Atoi(lines.Text()); group > 1 {
 			groups[group] = true
 		} else {
@@ -182,10 +186,10 @@ func ServeGuard(input io.Reader, mark string) {
 	KillTree(mark, slices.Collect(maps.Keys(groups))...)
 }
 
-// unhurried lets lines gather between reads, or every task would wake the guard twice.
-type unhurried struct{ io.Reader }
+// batchingReader sleeps so that lines gather between reads, or every task would wake the guard twice.
+type batchingReader struct{ io.Reader }
 
-func (r unhurried) Read(buffer []byte) (int, error) {
+func (r batchingReader) Read(buffer []byte) (int, error) {
 	n, err := r.Reader.Read(buffer)
 	if err == nil && n < len(buffer)/2 {
 		time.Sleep(20 * time.Millisecond)

@@ -17,7 +17,7 @@ type pipeEnds struct {
 
 func pipesOf(pid int) (ends pipeEnds) {
 	dir := fmt.Sprintf("/proc/%d/fd/", pid)
-	entries, _ := os.ReadDir(dir) // One that has gone has none.
+	entries, _ := os.ReadDir(dir) // A process that has gone has no descriptors.
 	for _, entry := range entries {
 		file, err := os.Stat(dir + entry.Name())
 		if err != nil || file.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0 {

@@ -26,7 +26,7 @@ type markedProcess struct {
 }
 
 var scans struct {
-	turn   sync.Mutex
+	mu     sync.Mutex
 	begun  atomic.Int64
 	latest *table
 }
@@ -35,8 +35,8 @@ var scans struct {
 // share one, or stopping a thousand tasks would read each process a thousand times.
 func scan() *table {
 	before := scans.begun.Load()
-	scans.turn.Lock()
-	defer scans.turn.Unlock()
+	scans.mu.Lock()
+	defer scans.mu.Unlock()
 	if scans.begun.Load() == before {
 		scans.begun.Add(1)
 		scans.latest = readTable()
@@ -46,7 +46,7 @@ func scan() *table {
 
 func readTable() *table {
 	t := &table{status: map[int]status{}, children: map[int][]int{}, groups: map[int][]int{}}
-	for pid, process := range living() {
+	for pid, process := range liveProcesses() {
 		t.status[pid] = process
 		t.children[process.parent] = append(t.children[process.parent], pid)
 		t.groups[process.group] = append(t.groups[process.group], pid)
@@ -60,7 +60,7 @@ func readTable() *table {
 
 // variableOf reads a variable that a process was started with.
 func variableOf(pid int, name string) string {
-	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)) // That of another user has none.
+	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)) // Another user's process reads as empty.
 	for variable := range bytes.SplitSeq(environment, []byte{0}) {
 		if value, found := bytes.CutPrefix(variable, []byte(name+"=")); found {
 			return string(value)
@@ -69,7 +69,7 @@ func variableOf(pid int, name string) string {
 	return ""
 }
 
-// withMark lists the processes whose mark begins with a prefix. The empty one, with which those of every engine begin, finds none.
+// withMark lists the processes whose mark begins with a prefix. An empty prefix finds none, since it would match every engine's.
 func (t *table) withMark(prefix string) (pids []int) {
 	first, _ := slices.BinarySearchFunc(t.marked, prefix, func(p markedProcess, prefix string) int { return cmp.Compare(p.mark, prefix) })
 	for _, p := range t.marked[first:] {

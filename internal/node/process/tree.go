@@ -47,8 +47,8 @@ func signalGroups(groups []int, signal syscall.Signal) {
 	}
 }
 
-// Warn asks a process group to end.
-func Warn(group int) {
+// Terminate sends SIGTERM to a process group.
+func Terminate(group int) {
 	signalGroups([]int{group}, syscall.SIGTERM)
 }
 

@@ -23,7 +23,7 @@ type Usage struct {
 
 type status struct {
 	parent, group, session int
-	// runnable is true of one that computes, waits for its turn or waits for a disk.
+	// runnable is true of a process that computes, waits for its turn or waits for a disk.
 	runnable bool
 	Usage
 }
@@ -31,14 +31,14 @@ type status struct {
 // MeasureGroups gives the usage of every process group. Without /proc it finds none.
 func MeasureGroups() map[int]Usage {
 	groups := map[int]Usage{}
-	for _, process := range living() {
+	for _, process := range liveProcesses() {
 		sum := groups[process.group]
 		groups[process.group] = Usage{sum.CPU + process.CPU, sum.Memory + process.Memory}
 	}
 	return groups
 }
 
-func living() iter.Seq2[int, status] {
+func liveProcesses() iter.Seq2[int, status] {
 	return func(yield func(int, status) bool) {
 		entries, _ := os.ReadDir("/proc")
 		for _, entry := range entries {
@@ -52,7 +52,7 @@ func living() iter.Seq2[int, status] {
 }
 
 func readStatus(pid int) (process status, alive bool) {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)) // One that has gone has no fields.
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)) // A process that has gone has no fields.
 	// The fields follow the program's name, which is in brackets and may hold any character.
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	const state, parent, group, session = 0, 1, 2, 3

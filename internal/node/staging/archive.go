@@ -40,37 +40,39 @@ func (n *Node) scratchFile() (*os.File, error) {
 	return file, nil
 }
 
-// rationed reads only so much.
-type rationed struct {
+// limitedReaderAt fails once more than left bytes have been asked of it.
+type limitedReaderAt struct {
 	io.ReaderAt
 	left int64
 }
 
-func (r *rationed) ReadAt(data []byte, offset int64) (int, error) {
-	if r.left -= int64(len(data)); r.left < 0 {
+func (r *limitedReaderAt) ReadAt(data []byte, offset int64) (int, error) {
+	r.left -= int64(len(data))
+	if r.left < 0 {
 		return 0, fmt.Errorf("its list of entries is over the limit of %d MiB. Split it up", maxIndexSize>>20)
 	}
 	return r.ReaderAt.ReadAt(data, offset)
 }
 
-// interruptible ends a long copy with its context.
-type interruptible struct {
+// contextReader ends a long copy with its context.
+type contextReader struct {
 	io.Reader
 	ctx context.Context
 }
 
-func (r interruptible) Read(data []byte) (int, error) {
+func (r contextReader) Read(data []byte) (int, error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, err
 	}
 	return r.Reader.Read(data)
 }
 
-// openZip judges a zip by its index alone. No entry can then hold more than the index says: archive/zip sees to that.
+// openZip checks a zip's limits and names by its index alone. No entry can then hold more than the index says: archive/zip sees to that.
 func openZip(file io.ReaderAt, size int64) (*zip.Reader, error) {
-	source := &rationed{file, maxIndexSize}
+	source := &limitedReaderAt{file, maxIndexSize}
 	archive, err := zip.NewReader(source, size)
-	switch source.left = math.MaxInt64; {
+	source.left = math.MaxInt64 // The limit is for the index alone.
+	switch {
 	case errors.Is(err, zip.ErrFormat):
 		return nil, errors.New("it is not a zip file")
 	case err != nil && !errors.Is(err, zip.ErrInsecurePath):
@@ -80,7 +82,8 @@ func openZip(file io.ReaderAt, size int64) (*zip.Reader, error) {
 	}
 	var total uint64
 	for _, entry := range archive.File {
-		if total += min(entry.UncompressedSize64, maxUnpackedSize+1); total > maxUnpackedSize {
+		total += min(entry.UncompressedSize64, maxUnpackedSize+1)
+		if total > maxUnpackedSize {
 			return nil, errTooLarge
 		}
 		if !filepath.IsLocal(entry.Name) {
@@ -101,7 +104,7 @@ func unpack(ctx context.Context, file io.ReaderAt, size int64, dir string) (err 
 	}
 	defer func() {
 		if err != nil {
-			_ = os.RemoveAll(dir) // The first fault is the one to tell.
+			_ = os.RemoveAll(dir) // The first error is the one to report.
 		}
 	}()
 	root, err := os.OpenRoot(dir)
@@ -111,10 +114,10 @@ func unpack(ctx context.Context, file io.ReaderAt, size int64, dir string) (err 
 	defer root.Close()
 	for _, entry := range archive.File {
 		if err := unpackEntry(ctx, root, entry); err != nil {
-			return &fault{text: fmt.Sprintf("its entry %.100q cannot be unpacked: %s", entry.Name, reason(err)), from: err}
+			return &transferError{text: fmt.Sprintf("its entry %.100q cannot be unpacked: %s", entry.Name, reason(err)), from: err}
 		}
 	}
-	// Links can lead through each other, so they are judged once all are there.
+	// Links can lead through each other, so they are checked once all are there.
 	for _, entry := range archive.File {
 		if entry.Mode().Type() == fs.ModeSymlink && !linkStaysInside(root, path.Clean(entry.Name)) {
 			return fmt.Errorf("its link %.100q leads outside its folder. Put the file itself there", entry.Name)
@@ -136,7 +139,7 @@ func unpackEntry(ctx context.Context, root *os.Root, entry *zip.File) error {
 	switch mode.Type() {
 	case 0:
 		// No one but the owner may write, whatever the zip says, and a zip from Windows says that all may.
-		if err := writeFile(root, name, interruptible{content, ctx}, mode.Perm()&0o755|0o400); err != nil {
+		if err := writeFile(root, name, contextReader{content, ctx}, mode.Perm()&0o755|0o400); err != nil {
 			return err
 		}
 		return root.Chtimes(name, entry.Modified, entry.Modified)
@@ -180,7 +183,7 @@ func writeFile(root *os.Root, name string, content io.Reader, mode fs.FileMode) 
 		err = closeErr
 	}
 	if err != nil {
-		_ = root.Remove(name) // The first fault is the one to tell.
+		_ = root.Remove(name) // The first error is the one to report.
 	}
 	return err
 }

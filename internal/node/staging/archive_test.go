@@ -31,7 +31,8 @@ func zipOf(t *testing.T, entries []zipEntry) *bytes.Reader {
 	for _, entry := range entries {
 		size := uint64(len(entry.content))
 		header := &zip.FileHeader{Name: entry.name, CRC32: crc32.ChecksumIEEE([]byte(entry.content)), CompressedSize64: size, UncompressedSize64: size}
-		if header.SetMode(entry.mode); entry.claims != 0 {
+		header.SetMode(entry.mode)
+		if entry.claims != 0 {
 			header.UncompressedSize64 = entry.claims
 		}
 		file, err := archive.CreateRaw(header)
@@ -101,11 +102,11 @@ func TestAFolderSurvivesPackingButForWhatCouldNotBeRestored(t *testing.T) {
 	if got := strings.Join(names, ","); got != ".a/,.a/empty/,.a/é +%#,inside" || string(text) != "text" || restored.entries[2].Mode() != 0o700 {
 		t.Errorf("restored %s, with %q", got, text)
 	}
-	if again, _ := scan(from); again.state != before.state {
+	if again, _ := scan(from); again.fingerprint != before.fingerprint {
 		t.Error("a folder that has not changed has another state")
 	}
 	must(t, os.WriteFile(filepath.Join(from, ".a", "é +%#"), []byte("longer"), 0o600))
-	if changed, _ := scan(from); changed.state == before.state {
+	if changed, _ := scan(from); changed.fingerprint == before.fingerprint {
 		t.Error("a folder that has changed has the same state")
 	}
 }

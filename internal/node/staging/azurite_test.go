@@ -21,14 +21,18 @@ func TestContainersBySASURL(t *testing.T) {
 			}
 			in.Put("one é+%#", "single")
 			spec := writing("t", "cat one", testbed.Output("set #1/**", out.SAS, ""))
-			spec.ResourceFiles = []wire.ResourceFile{{StorageContainerURL: in.ReadOnlySAS, BlobPrefix: "set #"}, {HTTPURL: in.BlobSAS("one é+%#"), FilePath: "one"}}
+			spec.ResourceFiles = []wire.ResourceFile{
+				{StorageContainerURL: in.ReadOnlySAS, BlobPrefix: "set #"}, {HTTPURL: in.BlobSAS("one é+%#"), FilePath: "one"},
+			}
 			wantStdout(t, a.WithJob(1, 1).Complete(spec), "single")
 			wantBlobs(t, out.Contents(), oddNames)
 		},
 		"upload headers reach the blob": func(t *testing.T, a *testbed.Tenant) {
 			out := azure.Container(t)
 			output := testbed.Output("../stdout.txt", out.SAS, "log")
-			output.Destination.Container.UploadHeaders = wire.NameValues(map[string]string{"Content-Type": "text/csv", "x-ms-meta-owner": "me", "x-ms-blob-cache-control": "no-store"})
+			output.Destination.Container.UploadHeaders = wire.NameValues(map[string]string{
+				"Content-Type": "text/csv", "x-ms-meta-owner": "me", "x-ms-blob-cache-control": "no-store",
+			})
 			wantStdout(t, a.WithJob(1, 1).Complete(writing("t", "echo hi", output)), "hi\n")
 			got, err := out.NewBlobClient("log").GetProperties(t.Context(), nil)
 			testbed.Must(t, err)
@@ -42,7 +46,8 @@ func TestContainersBySASURL(t *testing.T) {
 			testbed.Must(t, err)
 			a.WithJob(1, 1)
 			wantFailure(t, a.Complete(reading("a", "true", wire.ResourceFile{StorageContainerURL: gone.SAS})), wire.ResourceContainerNotFound, gone.Name)
-			wantFailure(t, a.Complete(reading("b", "true", wire.ResourceFile{StorageContainerURL: strings.Replace(c.SAS, "sig=", "sig=x", 1)})), wire.BlobAccessDenied)
+			wantFailure(t, a.Complete(reading("b", "true", wire.ResourceFile{StorageContainerURL: strings.Replace(c.SAS, "sig=", "sig=x", 1)})),
+				wire.BlobAccessDenied)
 			wantFailure(t, a.Complete(reading("c", "true", wire.ResourceFile{HTTPURL: c.BlobSAS("absent"), FilePath: "f"})), wire.BlobNotFound)
 			wantFailure(t, a.Complete(writing("d", "touch f", testbed.Output("f", c.ReadOnlySAS, ""))), wire.FileUploadAccessDenied, "allows writing")
 			wantFailure(t, a.Complete(writing("e", "touch f", testbed.Output("f", gone.SAS, ""))), wire.FileUploadContainerNotFound, gone.Name)

@@ -22,20 +22,21 @@ type checkpoint struct {
 	*Run
 	store  linkedContainer
 	folder string
-	// saved is the state of the folder that is in storage, if that is known.
-	saved state
+	// saved is the fingerprint of the folder that is in storage, if that is known.
+	saved fingerprint
 	// stored is true if there may be a blob.
 	stored    bool
-	lastFault string
+	lastError string
 }
 
 func (c *checkpoint) restore(ctx context.Context) error {
-	err := c.node.try(ctx, func(ctx context.Context) error {
+	err := c.node.retry(ctx, func(ctx context.Context) error {
 		if c.Checkpoint.Storage == (wire.StorageID{}) {
 			return errUnlinked
 		}
 		err := c.node.fetchZip(ctx, c.Checkpoint, "", c.folder)
-		if c.stored = err == nil; causeOf(err) == noBlob {
+		c.stored = err == nil
+		if causeOf(err) == noBlob {
 			return os.MkdirAll(c.folder, 0o750)
 		}
 		return err
@@ -44,7 +45,7 @@ func (c *checkpoint) restore(ctx context.Context) error {
 		return fetching.explain(err, "The checkpoint %q in %s could not be restored (delete it to start afresh)", c.Checkpoint.Name, c.store)
 	}
 	if found, err := scan(c.folder); err == nil {
-		c.saved = found.state
+		c.saved = found.fingerprint
 	}
 	return nil
 }
@@ -63,27 +64,27 @@ func (c *checkpoint) keepSaving(ctx context.Context) {
 }
 
 func (c *checkpoint) saveLast(ctx context.Context) {
-	saving, cancel := c.grace(ctx)
+	saving, cancel := c.withGrace(ctx)
 	defer cancel()
 	if c.save(saving) != nil && saving.Err() != nil {
 		c.note(uploadErrors, "The task was stopped, and its checkpoint could not be saved in time.")
 	}
 }
 
-// discard leaves the blob if it must: the task has succeeded either way.
+// discard deletes the blob. A failure is only logged, since the task has succeeded either way.
 func (c *checkpoint) discard(ctx context.Context) {
 	if !c.stored {
 		return
 	}
-	ctx, cancel := c.grace(ctx)
+	ctx, cancel := c.withGrace(ctx)
 	defer cancel()
-	if err := c.node.try(ctx, func(ctx context.Context) error { return c.store.remove(ctx, c.Checkpoint.Name) }); err != nil {
+	if err := c.node.retry(ctx, func(ctx context.Context) error { return c.store.remove(ctx, c.Checkpoint.Name) }); err != nil {
 		c.note(uploadErrors, "The checkpoint could not be deleted: %s.", reason(err))
 	}
 }
 
-// grace outlasts a stop for a time, unless the node is cut off then: one that has crashed saves nothing.
-func (c *checkpoint) grace(ctx context.Context) (context.Context, context.CancelFunc) {
+// withGrace gives a context that ends lastSaveGrace after ctx. If the node is cut off it ends with ctx, since a crashed node saves nothing.
+func (c *checkpoint) withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	unwatch := context.AfterFunc(ctx, func() {
 		if c.node.isCutOff() {
@@ -98,36 +99,37 @@ func (c *checkpoint) grace(ctx context.Context) (context.Context, context.Cancel
 	}
 }
 
-// save notes a fault in the task's log, once, and fails nothing: the task may well succeed without it.
+// save uploads the folder if it has changed. An error goes to the task's log, once, and does not fail the task, which may succeed without it.
 func (c *checkpoint) save(ctx context.Context) error {
-	if found, err := scan(c.folder); err == nil && found.state == c.saved {
+	if found, err := scan(c.folder); err == nil && found.fingerprint == c.saved {
 		return nil
 	}
-	err := c.node.try(ctx, func(ctx context.Context) error {
+	err := c.node.retry(ctx, func(ctx context.Context) error {
 		file, err := c.node.scratchFile()
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		packed, err := c.packSteady(ctx, file)
+		packed, err := c.packConsistently(ctx, file)
 		if err != nil {
 			return err
 		}
-		c.saved, c.stored = state{}, true
+		c.saved = fingerprint{}
+		c.stored = true
 		if err = c.store.put(ctx, c.Checkpoint.Name, file, nil); err == nil {
 			c.saved = packed
 		}
 		return err
 	})
-	if err != nil && ctx.Err() == nil && reason(err) != c.lastFault {
-		c.lastFault = reason(err)
-		c.note(uploadErrors, "The checkpoint could not be saved: %s.", c.lastFault)
+	if err != nil && ctx.Err() == nil && reason(err) != c.lastError {
+		c.lastError = reason(err)
+		c.note(uploadErrors, "The checkpoint could not be saved: %s.", c.lastError)
 	}
 	return err
 }
 
-// packSteady packs the folder again if it changed meanwhile. It gives the state that it packed, if it is sure of that.
-func (c *checkpoint) packSteady(ctx context.Context, file *os.File) (state, error) {
+// packConsistently packs the folder again if it changed meanwhile. It gives the fingerprint of what it packed, if it is sure of that.
+func (c *checkpoint) packConsistently(ctx context.Context, file *os.File) (fingerprint, error) {
 	for tries := 1; ; tries++ {
 		before, err := scan(c.folder)
 		if err == nil {
@@ -136,12 +138,12 @@ func (c *checkpoint) packSteady(ctx context.Context, file *os.File) (state, erro
 		if err == nil {
 			err = errors.Join(file.Truncate(0), before.pack(ctx, file))
 		}
-		after, _ := scan(c.folder) // One that fails differs.
-		switch steady := err == nil && after.state == before.state; {
-		case steady && !before.fresh:
-			return before.state, nil
-		case steady || tries == packTries || ctx.Err() != nil:
-			return state{}, err
+		after, _ := scan(c.folder) // A failed scan counts as a change.
+		switch unchanged := err == nil && after.fingerprint == before.fingerprint; {
+		case unchanged && !before.fresh:
+			return before.fingerprint, nil
+		case unchanged || tries == packTries || ctx.Err() != nil:
+			return fingerprint{}, err
 		}
 	}
 }

@@ -17,9 +17,9 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-var errUnlinked = &fault{cause: noContainer, text: "the account links no storage account"}
+var errUnlinked = &transferError{cause: noContainer, text: "the account links no storage account"}
 
-// container holds blobs. Each method makes one try, and gives faults that are classified.
+// container holds blobs. Each method makes one try, and gives errors that are classified.
 type container interface {
 	String() string
 	list(ctx context.Context, prefix string) ([]string, error)
@@ -27,7 +27,8 @@ type container interface {
 	put(ctx context.Context, name string, file *os.File, headers []wire.NameValue) error
 }
 
-// container finds what a task names. With a run, it takes no write once that has been superseded, and gives nothing out of date.
+// container opens the container that a task names. Unless run is 0, that refuses writes once the run has been superseded,
+// and serves nothing out of date.
 func (s *Service) container(named wire.Container, storage wire.StorageID, run int64) (container, error) {
 	if named.URL == "" {
 		if storage == (wire.StorageID{}) {
@@ -69,14 +70,14 @@ func (c linkedContainer) fenced(ctx context.Context) context.Context {
 	return client.ForRun(ctx, c.run)
 }
 
-// list takes a container without any blob for a missing one, since nothing else makes a container exist.
+// list reports a container without any blob as missing, since a container exists only through its blobs.
 func (c linkedContainer) list(ctx context.Context, prefix string) ([]string, error) {
 	blobs, err := c.engine.Blobs(c.fenced(ctx), c.storage, c.name, prefix)
 	switch {
 	case err != nil:
 		return nil, fromEngine(err)
 	case len(blobs) == 0 && prefix == "":
-		return nil, &fault{cause: noContainer, text: "storage account " + c.storage.String() + " has no blob in it"}
+		return nil, &transferError{cause: noContainer, text: "storage account " + c.storage.String() + " has no blob in it"}
 	case len(blobs) == 0:
 		_, err := c.list(ctx, "")
 		return nil, err
@@ -93,7 +94,7 @@ func (c linkedContainer) open(ctx context.Context, name string) (io.ReadCloser, 
 	if err != nil {
 		return nil, fromEngine(err)
 	}
-	return classified{content, fromEngine}, nil
+	return classifyingReader{content, fromEngine}, nil
 }
 
 func (c linkedContainer) put(ctx context.Context, name string, file *os.File, _ []wire.NameValue) error {
@@ -128,7 +129,7 @@ func (c sasContainer) list(ctx context.Context, prefix string) ([]string, error)
 	for pages := c.blobs.NewListBlobsFlatPager(options); pages.More(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, asContainer(fromWeb(err))
+			return nil, asMissingContainer(fromWeb(err))
 		}
 		if page.Segment == nil {
 			return nil, errors.New("the server does not answer as Blob Storage does")
@@ -143,10 +144,10 @@ func (c sasContainer) list(ctx context.Context, prefix string) ([]string, error)
 	return names, nil
 }
 
-// asContainer is for a call in which only the container can be what was not found.
-func asContainer(err error) error {
+// asMissingContainer turns a missing blob into a missing container, for a call in which nothing else can be missing.
+func asMissingContainer(err error) error {
 	if causeOf(err) == noBlob {
-		return &fault{cause: noContainer, text: err.Error()}
+		return &transferError{cause: noContainer, text: err.Error()}
 	}
 	return err
 }
@@ -156,7 +157,7 @@ func (c sasContainer) open(ctx context.Context, name string) (io.ReadCloser, err
 	if err != nil {
 		return nil, fromWeb(err)
 	}
-	return classified{download.Body, fromWeb}, nil
+	return classifyingReader{download.Body, fromWeb}, nil
 }
 
 func (c sasContainer) put(ctx context.Context, name string, file *os.File, headers []wire.NameValue) error {
@@ -169,14 +170,15 @@ func (c sasContainer) put(ctx context.Context, name string, file *os.File, heade
 	properties, rest := splitHeaders(headers)
 	_, err := c.blobs.NewBlockBlobClient(name).UploadFile(policy.WithHTTPHeader(ctx, rest), file,
 		&blockblob.UploadFileOptions{HTTPHeaders: properties, Concurrency: transfersAtOnce})
-	return asContainer(fromWeb(err))
+	return asMissingContainer(fromWeb(err))
 }
 
 // splitHeaders picks out those that describe the content. As plain headers they would be lost on a blob that is sent in blocks.
 func splitHeaders(headers []wire.NameValue) (*blob.HTTPHeaders, http.Header) {
 	properties, rest := &blob.HTTPHeaders{}, http.Header{}
 	fields := map[string]**string{
-		"content-type": &properties.BlobContentType, "content-encoding": &properties.BlobContentEncoding, "content-language": &properties.BlobContentLanguage,
+		"content-type": &properties.BlobContentType, "content-encoding": &properties.BlobContentEncoding,
+		"content-language":    &properties.BlobContentLanguage,
 		"content-disposition": &properties.BlobContentDisposition, "cache-control": &properties.BlobCacheControl,
 	}
 	for _, header := range headers {

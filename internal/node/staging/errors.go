@@ -11,7 +11,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// cause is the kind of a fault, which decides on retries, the failure's code and the remedy.
+// cause is the kind of a transfer's error, which decides on retries, the failure's code and the remedy.
 type cause int
 
 const (
@@ -20,26 +20,26 @@ const (
 	noContainer
 	denied
 	superseded
-	// These may pass.
-	engineFault
-	webFault
+	// The last two are transient.
+	transientAtEngine
+	transientOnWeb
 )
 
-func (c cause) transient() bool { return c == engineFault || c == webFault }
+func (c cause) transient() bool { return c == transientAtEngine || c == transientOnWeb }
 
-// fault is an error whose text is fit to show: it holds no SAS and no token.
-type fault struct {
+// transferError is an error whose text is fit to show: it holds no SAS and no token.
+type transferError struct {
 	cause cause
 	text  string
-	// from is kept so that a lack of room can be told.
+	// from is kept so that a full disk can be recognised.
 	from error
 }
 
-func (f *fault) Error() string { return f.text }
-func (f *fault) Unwrap() error { return f.from }
+func (f *transferError) Error() string { return f.text }
+func (f *transferError) Unwrap() error { return f.from }
 
 func causeOf(err error) cause {
-	if f, ok := errors.AsType[*fault](err); ok {
+	if f, ok := errors.AsType[*transferError](err); ok {
 		return f.cause
 	}
 	return other
@@ -52,9 +52,9 @@ func fromEngine(err error) error {
 	case err == nil:
 		return nil
 	case !refused:
-		return &fault{engineFault, err.Error(), err}
+		return &transferError{transientAtEngine, err.Error(), err}
 	}
-	f := &fault{text: strings.TrimSuffix(refusal.Message.Value, ".")}
+	f := &transferError{text: strings.TrimSuffix(refusal.Message.Value, ".")}
 	switch refusal.Code {
 	case wire.NoSuchBlob:
 		f.cause = noBlob
@@ -63,22 +63,22 @@ func fromEngine(err error) error {
 	case wire.RunSuperseded:
 		f.cause = superseded
 	case wire.BlobChanged, wire.ContentMismatch:
-		f.cause = engineFault
+		f.cause = transientAtEngine
 	default:
 		if refusal.Code.Kind().Transient() {
-			f.cause = engineFault
+			f.cause = transientAtEngine
 		}
 	}
 	return f
 }
 
-// classified tells the faults of a download from those of the file that it is copied to.
-type classified struct {
+// classifyingReader classifies the errors of a download, which sets them apart from those of the file that it is copied to.
+type classifyingReader struct {
 	io.ReadCloser
 	classify func(error) error
 }
 
-func (c classified) Read(data []byte) (int, error) {
+func (c classifyingReader) Read(data []byte) (int, error) {
 	n, err := c.ReadCloser.Read(data)
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = c.classify(err)
@@ -86,39 +86,41 @@ func (c classified) Read(data []byte) (int, error) {
 	return n, err
 }
 
-// failed is a transfer that is over, as the user is told of it.
-type failed struct {
+// taskFailure is the error of a transfer that will not be retried, as the user is told of it.
+type taskFailure struct {
 	wire.FailureInfo
 	from error
 }
 
-func (f *failed) Error() string { return f.Message }
-func (f *failed) Unwrap() error { return f.from }
+func (f *taskFailure) Error() string { return f.Message }
+func (f *taskFailure) Unwrap() error { return f.from }
 
-// action is what the failures of fetching, or of uploading, are called.
-type action struct {
+// transferKind is a kind of transfer, with Batch's codes for its failures.
+type transferKind struct {
 	codes map[cause]string
-	// leave is what a SAS must allow.
-	leave string
+	// permission is what a SAS must allow.
+	permission string
 }
 
 var (
-	fetching = action{leave: "reading, and for a container listing", codes: map[cause]string{
+	fetching = transferKind{permission: "reading, and for a container listing", codes: map[cause]string{
 		other: wire.BlobDownloadMiscError, noBlob: wire.BlobNotFound, noContainer: wire.ResourceContainerNotFound, denied: wire.BlobAccessDenied,
 	}}
-	uploading = action{leave: "writing", codes: map[cause]string{
-		other: wire.FileUploadMiscError, noBlob: wire.FileUploadContainerNotFound, noContainer: wire.FileUploadContainerNotFound, denied: wire.FileUploadAccessDenied,
+	uploading = transferKind{permission: "writing", codes: map[cause]string{
+		other: wire.FileUploadMiscError, noBlob: wire.FileUploadContainerNotFound, noContainer: wire.FileUploadContainerNotFound,
+		denied: wire.FileUploadAccessDenied,
 	}}
-	installing = action{codes: map[cause]string{other: wire.ApplicationPackageError}}
+	installing = transferKind{codes: map[cause]string{other: wire.ApplicationPackageError}}
 )
 
 // explain makes a failure of an error. The format says what could not be done.
-func (a action) explain(err error, format string, args ...any) error {
+func (a transferKind) explain(err error, format string, args ...any) error {
 	if err == nil {
 		return nil
 	}
 	kind := causeOf(err)
-	f := &failed{wire.FailureInfo{Category: wire.UserError, Code: a.codes[other], Message: fmt.Sprintf(format, args...) + ": " + reason(err) + "."}, err}
+	message := fmt.Sprintf(format, args...) + ": " + reason(err) + "."
+	f := &taskFailure{wire.FailureInfo{Category: wire.UserError, Code: a.codes[other], Message: message}, err}
 	if code := a.codes[kind]; code != "" {
 		f.Code = code
 	}
@@ -126,8 +128,8 @@ func (a action) explain(err error, format string, args ...any) error {
 	case noBlob, noContainer:
 		f.Message += " Check the name, and that it exists before the task runs."
 	case denied:
-		f.Message += " Give a URL whose SAS has not expired and allows " + a.leave + "."
-	case engineFault, webFault:
+		f.Message += " Give a URL whose SAS has not expired and allows " + a.permission + "."
+	case transientAtEngine, transientOnWeb:
 		f.Category = wire.ServerError
 		f.Message += " Retrying did not help. Run it again once that can be reached."
 	default:
@@ -137,7 +139,7 @@ func (a action) explain(err error, format string, args ...any) error {
 
 // reason leaves out this machine's paths, which the user has no use for.
 func reason(err error) string {
-	switch e := err.(type) { //nolint:errorlint // What wraps one of these has said more.
+	switch e := err.(type) { //nolint:errorlint // An error that wraps one of these has a better message.
 	case *fs.PathError:
 		return reason(e.Err)
 	case *os.LinkError:
@@ -148,7 +150,7 @@ func reason(err error) string {
 
 // Failure is how an error of this package is reported.
 func Failure(err error) *wire.FailureInfo {
-	if f, ok := errors.AsType[*failed](err); ok {
+	if f, ok := errors.AsType[*taskFailure](err); ok {
 		return &f.FailureInfo
 	}
 	return &wire.FailureInfo{Category: wire.ServerError, Code: wire.BlobDownloadMiscError, Message: reason(err)}

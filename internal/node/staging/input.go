@@ -39,7 +39,7 @@ func (r *Run) fetch(ctx context.Context, file *wire.ResourceFile) error {
 		if err != nil {
 			return nil, fromEngine(err)
 		}
-		return classified{content, fromEngine}, nil
+		return classifyingReader{content, fromEngine}, nil
 	})
 }
 
@@ -51,7 +51,7 @@ func (r *Run) fetchContainer(ctx context.Context, file *wire.ResourceFile) error
 		return fetching.explain(err, "A container of resource files could not be listed")
 	}
 	var names []string
-	err = r.node.try(ctx, func(ctx context.Context) (err error) {
+	err = r.node.retry(ctx, func(ctx context.Context) (err error) {
 		names, err = from.list(ctx, file.BlobPrefix)
 		return err
 	})
@@ -82,7 +82,7 @@ func forEach[T any](ctx context.Context, items []T, transfer func(context.Contex
 }
 
 func (r *Run) download(ctx context.Context, origin, name, mode string, open source) error {
-	err := r.node.try(ctx, func(ctx context.Context) error {
+	err := r.node.retry(ctx, func(ctx context.Context) error {
 		content, err := open(ctx)
 		if err != nil {
 			return err

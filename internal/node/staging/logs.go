@@ -50,7 +50,7 @@ func (n *Node) saveLogs(ctx context.Context, request *agentwire.LogRequest, jour
 	if _, err := file.Write(journal); err != nil {
 		return err
 	}
-	if err := n.try(ctx, func(ctx context.Context) error {
+	if err := n.retry(ctx, func(ctx context.Context) error {
 		return to.put(ctx, path.Join(request.Directory, journalBlob), file, nil)
 	}); err != nil {
 		return err

@@ -38,7 +38,8 @@ func (r *Run) uploadOutputs(ctx context.Context, succeeded bool) (first error) {
 			return err
 		default:
 			r.note(uploadErrors, "%v", err)
-			first, unreachable[to] = cmp.Or(first, err), causeOf(err).transient()
+			first = cmp.Or(first, err)
+			unreachable[to] = causeOf(err).transient()
 		}
 	}
 	return first
@@ -54,7 +55,7 @@ func (r *Run) uploadOutput(ctx context.Context, output *wire.OutputFile) error {
 		return badPattern(err)
 	}
 	p := parsePattern(output.FilePattern, r.variables)
-	dir, err := p.confine(r.dir, r.node.root)
+	dir, err := p.makeRelative(r.dir, r.node.root)
 	if err != nil {
 		return badPattern(err)
 	}
@@ -71,7 +72,7 @@ func (r *Run) uploadOutput(ctx context.Context, output *wire.OutputFile) error {
 
 	return forEach(ctx, uploads, func(ctx context.Context, u upload) error {
 		err := r.node.send(ctx, root, u, to, destination.UploadHeaders)
-		// One that was broken off may have arrived all the same.
+		// An upload that was broken off may have arrived all the same.
 		if linked, ok := to.(linkedContainer); ok && (err == nil || ctx.Err() != nil) {
 			r.mu.Lock()
 			r.uploaded = append(r.uploaded, linked.blob(u.blob))
@@ -90,7 +91,7 @@ func (r *Run) plan(root *os.Root, p pattern, blobPath string) ([]upload, error) 
 	var uploads []upload
 	if p.glob == "" {
 		switch info, err := root.Stat(p.base); {
-		case errors.Is(absentUnderFile(err), fs.ErrNotExist):
+		case errors.Is(notDirAsNotExist(err), fs.ErrNotExist):
 			return nil, nil
 		case err != nil:
 			return nil, err
@@ -123,7 +124,7 @@ func (r *Run) plan(root *os.Root, p pattern, blobPath string) ([]upload, error) 
 }
 
 func (n *Node) send(ctx context.Context, root *os.Root, u upload, to container, headers []wire.NameValue) error {
-	return n.try(ctx, func(ctx context.Context) error {
+	return n.retry(ctx, func(ctx context.Context) error {
 		file, err := openRegular(root, u.file)
 		if err != nil {
 			return err

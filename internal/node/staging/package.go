@@ -21,18 +21,18 @@ func (n *Node) PackageDir(p wire.Package) string {
 // Install unpacks the packages that the node lacks.
 func (n *Node) Install(ctx context.Context, staging *agentwire.Staging) error {
 	if staging.Obstacle != nil {
-		return &failed{FailureInfo: *staging.Obstacle}
+		return &taskFailure{FailureInfo: *staging.Obstacle}
 	}
 	for _, p := range staging.Packages {
 		if n.has(p.Package) {
 			continue
 		}
-		err := n.try(ctx, func(ctx context.Context) error {
-			return takeTurn(ctx, n.turnFor(p.SHA256), func() error {
+		err := n.retry(ctx, func(ctx context.Context) error {
+			return withSemaphore(ctx, n.installLock(p.SHA256), func() error {
 				if n.has(p.Package) {
 					return nil
 				}
-				return takeTurn(ctx, n.installs, func() error { return n.install(ctx, p.Package) })
+				return withSemaphore(ctx, n.installs, func() error { return n.install(ctx, p.Package) })
 			})
 		})
 		if err != nil {
@@ -47,7 +47,7 @@ func (n *Node) has(p wire.Package) bool {
 	return err == nil
 }
 
-func (n *Node) turnFor(content string) chan struct{} {
+func (n *Node) installLock(content string) chan struct{} {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.installing[content] == nil {

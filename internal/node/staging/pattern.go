@@ -73,16 +73,19 @@ func quote(text string) string {
 	return specialPattern.ReplaceAllString(text, `[\$0]`)
 }
 
-// confine gives the directory that the pattern may not leave, and makes its base relative to that.
-func (p *pattern) confine(taskDir, nodeRoot string) (string, error) {
+// makeRelative makes the pattern's base relative to the directory that it may not leave, and gives that directory.
+func (p *pattern) makeRelative(taskDir, nodeRoot string) (string, error) {
 	if !path.IsAbs(p.base) {
-		if p.base = path.Join("wd", p.base); !filepath.IsLocal(p.base) {
-			return "", errors.New("it leads outside the task's directory. For other files of the node, begin it with a variable such as $AZ_BATCH_NODE_SHARED_DIR")
+		p.base = path.Join("wd", p.base)
+		if !filepath.IsLocal(p.base) {
+			return "", errors.New("it leads outside the task's directory. " +
+				"For other files of the node, begin it with a variable such as $AZ_BATCH_NODE_SHARED_DIR")
 		}
 		return taskDir, nil
 	}
 	inside, err := filepath.Rel(nodeRoot, p.base)
-	if p.base = inside; err != nil || !filepath.IsLocal(inside) {
+	p.base = inside
+	if err != nil || !filepath.IsLocal(inside) {
 		return "", errors.New("it leads outside the node's directory. Have the task copy the files to its working directory")
 	}
 	return nodeRoot, nil
@@ -95,7 +98,8 @@ func (p *pattern) matches(root *os.Root) ([]string, error) {
 		if p.hides(name) {
 			return nil
 		}
-		if names = append(names, name); len(names) > maxMatches {
+		names = append(names, name)
+		if len(names) > maxMatches {
 			return fmt.Errorf("it matches more than the limit of %d files. Have the task put them in an archive", maxMatches)
 		}
 		return nil
@@ -108,8 +112,8 @@ func (p *pattern) hides(name string) bool {
 	return strings.Contains("/"+name, "/.") && !dotPattern.MatchString(p.glob)
 }
 
-// noWaiting opens a named pipe without waiting for its other end.
-const noWaiting = syscall.O_NONBLOCK
+// nonBlocking opens a named pipe without waiting for its other end.
+const nonBlocking = syscall.O_NONBLOCK
 
 // subtree is a folder of a Root. Unlike fs.Sub it takes names that are not UTF-8, and never waits on a named pipe.
 type subtree struct {
@@ -118,7 +122,7 @@ type subtree struct {
 }
 
 func (s subtree) Open(name string) (fs.File, error) {
-	return s.root.OpenFile(path.Join(s.base, name), os.O_RDONLY|noWaiting, 0)
+	return s.root.OpenFile(path.Join(s.base, name), os.O_RDONLY|nonBlocking, 0)
 }
 
 func (s subtree) Stat(name string) (fs.FileInfo, error) {
@@ -126,21 +130,21 @@ func (s subtree) Stat(name string) (fs.FileInfo, error) {
 	if name == "." {
 		info, err = s.root.Stat(s.base)
 	}
-	return info, absentUnderFile(err)
+	return info, notDirAsNotExist(err)
 }
 
 func (s subtree) ReadDir(name string) ([]fs.DirEntry, error) {
-	dir, err := s.root.OpenFile(path.Join(s.base, name), os.O_RDONLY|noWaiting, 0)
+	dir, err := s.root.OpenFile(path.Join(s.base, name), os.O_RDONLY|nonBlocking, 0)
 	if err != nil {
-		return nil, absentUnderFile(err)
+		return nil, notDirAsNotExist(err)
 	}
 	defer dir.Close()
 	entries, err := dir.ReadDir(-1)
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
-	return entries, absentUnderFile(err)
+	return entries, notDirAsNotExist(err)
 }
 
-func absentUnderFile(err error) error {
+func notDirAsNotExist(err error) error {
 	if errors.Is(err, syscall.ENOTDIR) {
 		return fs.ErrNotExist
 	}
@@ -151,9 +155,9 @@ var errNotRegular = errors.New("it is not a regular file")
 
 // openRegular opens nothing outside root, and nothing but a file.
 func openRegular(root *os.Root, name string) (*os.File, error) {
-	file, err := root.OpenFile(name, os.O_RDONLY|noWaiting, 0)
+	file, err := root.OpenFile(name, os.O_RDONLY|nonBlocking, 0)
 	if err != nil {
-		return nil, absentUnderFile(err)
+		return nil, notDirAsNotExist(err)
 	}
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		_ = file.Close() // Nothing was written.

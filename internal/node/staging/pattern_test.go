@@ -43,7 +43,8 @@ func TestAPatternPicksFilesAndNamesTheirBlobs(t *testing.T) {
 		{"a.txt", "$UP/x", "!outside its container"}, {"d", "", "!Add /**"},
 	} {
 		got, err := planned(r, node, c.pattern, c.path)
-		if phrase, refused := strings.CutPrefix(c.want, "!"); refused != (err != nil) || refused && !strings.Contains(err.Error(), phrase) || !refused && got != c.want {
+		phrase, refused := strings.CutPrefix(c.want, "!")
+		if refused != (err != nil) || refused && !strings.Contains(err.Error(), phrase) || !refused && got != c.want {
 			t.Errorf("%s to %q gives %q, %v; want %q", c.pattern, c.path, got, err, c.want)
 		}
 	}
@@ -51,7 +52,7 @@ func TestAPatternPicksFilesAndNamesTheirBlobs(t *testing.T) {
 
 func planned(r *Run, node, text, blobPath string) (string, error) {
 	p := parsePattern(text, r.variables)
-	dir, err := p.confine(r.dir, node)
+	dir, err := p.makeRelative(r.dir, node)
 	if err != nil {
 		return "", err
 	}

@@ -12,42 +12,42 @@ const (
 	longestBackoff  = 5 * time.Second
 )
 
-// try repeats a transfer, from its start, until it is done or its fault has
-// outlasted the patience. A node that is cut off and an engine that is away
+// retry repeats a transfer, from its start, until it is done or has kept
+// failing for retryTimeout. A node that is cut off and an engine that is away
 // are waited for without limit, since tasks outlive both.
-func (n *Node) try(ctx context.Context, transfer func(context.Context) error) error {
+func (n *Node) retry(ctx context.Context, transfer func(context.Context) error) error {
 	var failingSince time.Time
 	pauses := backoff.Backoff{Shortest: shortestBackoff, Longest: longestBackoff, Jitter: backoff.HalfEitherWay}
 	for {
-		line, err := n.awaitLine(ctx)
+		connected, err := n.awaitConnected(ctx)
 		if err != nil {
 			return err
 		}
-		switch err = n.tryOnce(ctx, line, transfer); {
+		switch err = n.attempt(ctx, connected, transfer); {
 		case err == nil:
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case line.Err() != nil:
+		case connected.Err() != nil:
 			failingSince = time.Time{}
 		case !causeOf(err).transient():
 			return err
-		case causeOf(err) == engineFault && n.engineIsAway(ctx):
+		case causeOf(err) == transientAtEngine && n.engineIsAway(ctx):
 			failingSince = time.Time{}
 			pauses.LowerTo(4 * shortestBackoff)
 		case failingSince.IsZero():
 			failingSince = time.Now()
-		case time.Since(failingSince) >= n.patience:
+		case time.Since(failingSince) >= n.retryTimeout:
 			return err
 		}
 		_ = pauses.Wait(ctx) // The next attempt notices that ctx has ended.
 	}
 }
 
-func (n *Node) tryOnce(ctx, line context.Context, transfer func(context.Context) error) error {
+func (n *Node) attempt(ctx, connected context.Context, transfer func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(line, cancel)()
+	defer context.AfterFunc(connected, cancel)()
 	return n.awaitRoom(ctx, func() error { return transfer(ctx) })
 }
 

@@ -9,23 +9,23 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// impatientNode gives up at the second fault that counts.
-func impatientNode(engineIsAway func() bool) *Node {
+// nodeWithNoRetryTime gives up at the second error that counts.
+func nodeWithNoRetryTime(engineIsAway func() bool) *Node {
 	s := New(func(context.Context) (client.Target, error) {
 		if engineIsAway() {
 			return client.Target{}, errors.New("no engine is running")
 		}
 		return client.Target{}, nil
 	})
-	s.patience = 0
+	s.retryTimeout = 0
 	return s.Node("", func(_ context.Context, step func() error) error { return step() })
 }
 
-func TestPatienceRunsOutExceptForAnEngineThatIsAway(t *testing.T) {
+func TestRetriesRunOutExceptForAnEngineThatIsAway(t *testing.T) {
 	t.Parallel()
 	broken := fromEngine(errors.New("connection refused"))
 	for name, c := range map[string]struct {
-		fault error
+		err   error
 		away  bool
 		tries int
 	}{
@@ -37,11 +37,12 @@ func TestPatienceRunsOutExceptForAnEngineThatIsAway(t *testing.T) {
 		"an engine that is away":    {broken, true, 5},
 	} {
 		tries := 0
-		err := impatientNode(func() bool { return c.away }).try(t.Context(), func(context.Context) error {
-			if tries++; tries == 5 {
+		err := nodeWithNoRetryTime(func() bool { return c.away }).retry(t.Context(), func(context.Context) error {
+			tries++
+			if tries == 5 {
 				return nil
 			}
-			return c.fault
+			return c.err
 		})
 		if tries != c.tries || (err == nil) != (tries == 5) {
 			t.Errorf("%s is tried %d times, want %d, and gives %v", name, tries, c.tries, err)
@@ -51,9 +52,10 @@ func TestPatienceRunsOutExceptForAnEngineThatIsAway(t *testing.T) {
 
 func TestCuttingANodeOffEndsItsTransferUntilItIsHealed(t *testing.T) {
 	t.Parallel()
-	n, tries := impatientNode(nil), 0
-	must(t, n.try(t.Context(), func(ctx context.Context) error {
-		if tries++; tries == 4 {
+	n, tries := nodeWithNoRetryTime(nil), 0
+	must(t, n.retry(t.Context(), func(ctx context.Context) error {
+		tries++
+		if tries == 4 {
 			return nil
 		}
 		n.SetCutOff(true)
@@ -65,7 +67,7 @@ func TestCuttingANodeOffEndsItsTransferUntilItIsHealed(t *testing.T) {
 	n.SetCutOff(true)
 	ctx, stop := context.WithTimeout(t.Context(), shortestBackoff)
 	defer stop()
-	if err := n.try(ctx, func(context.Context) error { return nil }); err == nil {
+	if err := n.retry(ctx, func(context.Context) error { return nil }); err == nil {
 		t.Error("a node that is cut off has made a transfer")
 	}
 }

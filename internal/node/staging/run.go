@@ -44,7 +44,7 @@ func (n *Node) Run(spec *agentwire.Run, dir string, environment map[string]strin
 	return r
 }
 
-// Before brings all that the program needs.
+// Before installs the packages, fetches the resource files and restores the checkpoint.
 func (r *Run) Before(ctx context.Context) error {
 	if err := r.node.Install(ctx, r.Staging); err != nil {
 		return err
@@ -111,6 +111,6 @@ func (r *Run) openLog(log string) *os.File {
 		return nil
 	}
 	defer root.Close()
-	file, _ := root.OpenFile(log, os.O_WRONLY|os.O_CREATE|os.O_APPEND|noWaiting, 0o600)
+	file, _ := root.OpenFile(log, os.O_WRONLY|os.O_CREATE|os.O_APPEND|nonBlocking, 0o600)
 	return file
 }

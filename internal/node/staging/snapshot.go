@@ -11,22 +11,22 @@ import (
 	"time"
 )
 
-// clockGrain is how coarse the times of files may be.
-const clockGrain = 20 * time.Millisecond
+// modTimeResolution is how coarse a file's modification time may be.
+const modTimeResolution = 20 * time.Millisecond
 
-// state is a digest of a folder's names, sizes and times. The zero one equals that of no folder.
-type state [sha256.Size]byte
+// fingerprint is a digest of a folder's names, sizes and times. The zero value matches no folder.
+type fingerprint [sha256.Size]byte
 
 // snapshot lists a folder at one time.
 type snapshot struct {
-	dir     string
-	entries []*zip.FileHeader
-	state   state
+	dir         string
+	entries     []*zip.FileHeader
+	fingerprint fingerprint
 	// fresh says that a file is so new that another write might not change its time.
 	fresh bool
 }
 
-// scan leaves out what could not be restored: pipes, sockets, and links that lead outside.
+// scan takes a snapshot. It leaves out what could not be restored: pipes, sockets, and links that lead outside.
 func scan(dir string) (snapshot, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -44,7 +44,7 @@ func scan(dir string) (snapshot, error) {
 			return err
 		case info.Mode().IsRegular():
 			size += info.Size()
-			s.fresh = s.fresh || time.Since(info.ModTime()).Abs() < clockGrain
+			s.fresh = s.fresh || time.Since(info.ModTime()).Abs() < modTimeResolution
 		case entry.IsDir():
 			name += "/"
 		case entry.Type() != fs.ModeSymlink || !linkStaysInside(root, name):
@@ -52,7 +52,8 @@ func scan(dir string) (snapshot, error) {
 		}
 		header := &zip.FileHeader{Name: name, Modified: info.ModTime()}
 		header.SetMode(info.Mode())
-		if s.entries = append(s.entries, header); len(s.entries) > maxEntries {
+		s.entries = append(s.entries, header)
+		if len(s.entries) > maxEntries {
 			return errTooMany
 		} else if size > maxUnpackedSize {
 			return errTooLarge
@@ -63,7 +64,7 @@ func scan(dir string) (snapshot, error) {
 	if err != nil {
 		return snapshot{}, err
 	}
-	s.state = state(digest.Sum(nil))
+	s.fingerprint = fingerprint(digest.Sum(nil))
 	return s, nil
 }
 
@@ -100,6 +101,6 @@ func packEntry(ctx context.Context, root *os.Root, archive *zip.Writer, header *
 		return err
 	}
 	defer file.Close()
-	_, err = io.Copy(entry, interruptible{file, ctx})
+	_, err = io.Copy(entry, contextReader{file, ctx})
 	return err
 }

@@ -24,8 +24,8 @@ type Service struct {
 	engine   *client.Client
 	web      *http.Client
 	installs chan struct{}
-	// patience is how long transient faults are retried.
-	patience time.Duration
+	// retryTimeout is how long transient errors are retried.
+	retryTimeout time.Duration
 }
 
 // New does not connect yet.
@@ -33,7 +33,7 @@ func New(locate client.Locator) *Service {
 	return &Service{
 		// The client makes one try, since only a node knows when it may make another.
 		locate: locate, engine: client.New(locate, 0), web: newWebClient(),
-		installs: make(chan struct{}, installsAtOnce), patience: client.DefaultRetryTimeout,
+		installs: make(chan struct{}, installsAtOnce), retryTimeout: client.DefaultRetryTimeout,
 	}
 }
 
@@ -47,18 +47,18 @@ type Node struct {
 	awaitRoom AwaitRoom
 
 	mu sync.Mutex
-	// line ends when the node is cut off. mended is not nil while it is.
-	line   context.Context
-	cut    context.CancelFunc
-	mended chan struct{}
-	// installing holds a turn for each package's content.
+	// connected ends when the node is cut off. While it is, reconnected is not nil, and closes when that is over.
+	connected   context.Context
+	disconnect  context.CancelFunc
+	reconnected chan struct{}
+	// installing holds a lock for each package, by its SHA-256.
 	installing map[string]chan struct{}
 }
 
 // Node serves the node whose files are in root.
 func (s *Service) Node(root string, awaitRoom AwaitRoom) *Node {
 	n := &Node{Service: s, root: root, awaitRoom: awaitRoom, installing: map[string]chan struct{}{}}
-	n.line, n.cut = context.WithCancel(context.Background())
+	n.connected, n.disconnect = context.WithCancel(context.Background())
 	return n
 }
 
@@ -67,44 +67,44 @@ func (n *Node) SetCutOff(cutOff bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	switch {
-	case cutOff && n.mended == nil:
-		n.cut()
-		n.mended = make(chan struct{})
-	case !cutOff && n.mended != nil:
-		close(n.mended)
-		n.line, n.cut = context.WithCancel(context.Background())
-		n.mended = nil
+	case cutOff && n.reconnected == nil:
+		n.disconnect()
+		n.reconnected = make(chan struct{})
+	case !cutOff && n.reconnected != nil:
+		close(n.reconnected)
+		n.connected, n.disconnect = context.WithCancel(context.Background())
+		n.reconnected = nil
 	}
 }
 
 func (n *Node) isCutOff() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.mended != nil
+	return n.reconnected != nil
 }
 
-// awaitLine waits until the node is not cut off, and gives a context that ends when it next is.
-func (n *Node) awaitLine(ctx context.Context) (context.Context, error) {
+// awaitConnected waits until the node is not cut off, and gives a context that ends when it next is.
+func (n *Node) awaitConnected(ctx context.Context) (context.Context, error) {
 	for ctx.Err() == nil {
 		n.mu.Lock()
-		line, mended := n.line, n.mended
+		connected, reconnected := n.connected, n.reconnected
 		n.mu.Unlock()
-		if mended == nil {
-			return line, nil
+		if reconnected == nil {
+			return connected, nil
 		}
 		select {
-		case <-mended:
+		case <-reconnected:
 		case <-ctx.Done():
 		}
 	}
 	return nil, ctx.Err()
 }
 
-// takeTurn waits for a place in turns, and holds it during step.
-func takeTurn(ctx context.Context, turns chan struct{}, step func() error) error {
+// withSemaphore waits for a place in a semaphore, and holds it during step.
+func withSemaphore(ctx context.Context, semaphore chan struct{}, step func() error) error {
 	select {
-	case turns <- struct{}{}:
-		defer func() { <-turns }()
+	case semaphore <- struct{}{}:
+		defer func() { <-semaphore }()
 		return step()
 	case <-ctx.Done():
 		return ctx.Err()

@@ -20,7 +20,9 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
-var oddNames = map[string]string{"a b.txt": "1", "café/ünï.txt": "2", "c+d.txt": "3", "100%.txt": "4", "%41%2F.txt": "5", "no #1?.txt": "6", "empty": ""}
+var oddNames = map[string]string{
+	"a b.txt": "1", "café/ünï.txt": "2", "c+d.txt": "3", "100%.txt": "4", "%41%2F.txt": "5", "no #1?.txt": "6", "empty": "",
+}
 
 func stdout(task *wire.Task) string { return string(task.Extra.Output.Stdout.Data) }
 
@@ -148,14 +150,18 @@ func TestResourceFiles(t *testing.T) {
 			})
 			a.LinkStorage().WithJob(1, 1)
 			for path, want := range map[string][]string{
-				"absent": {wire.BlobNotFound, "404 Not Found"}, "private": {wire.BlobAccessDenied, "has not expired"}, "loop": {wire.BlobDownloadMiscError, "redirects"},
+				"absent":  {wire.BlobNotFound, "404 Not Found"},
+				"private": {wire.BlobAccessDenied, "has not expired"},
+				"loop":    {wire.BlobDownloadMiscError, "redirects"},
 			} {
 				task := a.Complete(reading(path, "true", wire.ResourceFile{FilePath: "f", HTTPURL: web + "/" + path + "?sig=secret"}))
-				if wantFailure(t, task, want[0], want[1], web+"/"+path); task.ExecutionInfo.ExitCode != nil {
+				wantFailure(t, task, want[0], want[1], web+"/"+path)
+				if task.ExecutionInfo.ExitCode != nil {
 					t.Error("it ran")
 				}
 			}
-			wantFailure(t, a.Complete(reading("t", "true", wire.ResourceFile{AutoStorageContainerName: "typo"})), wire.ResourceContainerNotFound, "container typo")
+			wantFailure(t, a.Complete(reading("t", "true", wire.ResourceFile{AutoStorageContainerName: "typo"})),
+				wire.ResourceContainerNotFound, "container typo")
 		},
 		"a stop ends a download": func(t *testing.T, a *testbed.Tenant) {
 			web, came, went := serveNothing(t)
@@ -194,11 +200,13 @@ func TestOutputFiles(t *testing.T) {
 				a.Complete(spec)
 			}
 			wantBlobs(t, a.Stored("out"), map[string]string{
-				"exit0/tasksuccess/stdout.txt": "hi", "exit0/taskcompletion/stdout.txt": "hi", "exit1/taskfailure/stdout.txt": "hi", "exit1/taskcompletion/stdout.txt": "hi",
+				"exit0/tasksuccess/stdout.txt": "hi", "exit0/taskcompletion/stdout.txt": "hi",
+				"exit1/taskfailure/stdout.txt": "hi", "exit1/taskcompletion/stdout.txt": "hi",
 			})
 		},
 		"a failed upload fails the task, and the other patterns still go": func(t *testing.T, a *testbed.Tenant) {
-			task := a.LinkStorage().WithJob(1, 1).Complete(writing("t", "echo hi", testbed.Output("../../*/stdout.txt", "out", ""), testbed.Output("../stdout.txt", "out", "")))
+			spec := writing("t", "echo hi", testbed.Output("../../*/stdout.txt", "out", ""), testbed.Output("../stdout.txt", "out", ""))
+			task := a.LinkStorage().WithJob(1, 1).Complete(spec)
 			wantFailure(t, task, wire.FileUploadMiscError, "It exited with code 0.", "leads outside the task's directory")
 			wantBlobs(t, a.Stored("out"), map[string]string{"stdout.txt": "hi\n"})
 			testbed.Contains(t, a.REST.Get("/jobs/work/tasks/t/files/fileuploaderr.txt").Is(200).Body, "leads outside")

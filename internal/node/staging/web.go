@@ -37,7 +37,7 @@ func newWebClient() *http.Client {
 				if err != nil {
 					return nil, err
 				}
-				return watchedConn{conn}, nil
+				return stallTimeoutConn{conn}, nil
 			},
 		},
 		CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
@@ -50,15 +50,15 @@ func newWebClient() *http.Client {
 	}
 }
 
-// watchedConn has a deadline that each read and write puts off.
-type watchedConn struct{ net.Conn }
+// stallTimeoutConn times out when it stalls: each read and write moves its deadline.
+type stallTimeoutConn struct{ net.Conn }
 
-func (c watchedConn) Read(data []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout)) // On a closed one, the read fails too.
+func (c stallTimeoutConn) Read(data []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(stallTimeout)) // On a closed connection, the read fails too.
 	return c.Conn.Read(data)
 }
 
-func (c watchedConn) Write(data []byte) (int, error) {
+func (c stallTimeoutConn) Write(data []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(stallTimeout))
 	return c.Conn.Write(data)
 }
@@ -76,7 +76,7 @@ func (s *Service) openURL(ctx context.Context, address string) (io.ReadCloser, e
 		_ = response.Body.Close() // It may repeat the SAS, so it is not read.
 		return nil, fromStatus(response.StatusCode, response.Header.Get("x-ms-error-code"))
 	}
-	return classified{response.Body, fromWeb}, nil
+	return classifyingReader{response.Body, fromWeb}, nil
 }
 
 // fromWeb classifies an error of net/http or of Azure's library, both of which quote URLs.
@@ -90,29 +90,31 @@ func fromWeb(err error) error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
-	f := &fault{webFault, queryPattern.ReplaceAllString(err.Error(), ""), err}
+	f := &transferError{transientOnWeb, queryPattern.ReplaceAllString(err.Error(), ""), err}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound || untrusted || errors.Is(err, errRedirects) || errors.Is(err, http.ErrSchemeMismatch) {
+	lookup, isLookup := errors.AsType[*net.DNSError](err)
+	if isLookup && lookup.IsNotFound || untrusted || errors.Is(err, errRedirects) || errors.Is(err, http.ErrSchemeMismatch) {
 		f.cause = other
 	}
 	return f
 }
 
 func fromStatus(status int, code string) error {
-	f := &fault{text: fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))}
+	f := &transferError{text: fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))}
 	if code != "" {
 		f.text += fmt.Sprintf(" (%.60s)", code)
 	}
 	switch status {
 	case http.StatusNotFound, http.StatusGone:
-		if f.cause = noBlob; code == "ContainerNotFound" {
+		f.cause = noBlob
+		if code == "ContainerNotFound" {
 			f.cause = noContainer
 		}
 	case http.StatusUnauthorized, http.StatusForbidden:
 		f.cause = denied
 	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusInternalServerError,
 		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		f.cause = webFault
+		f.cause = transientOnWeb
 	}
 	return f
 }
