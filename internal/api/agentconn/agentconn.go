@@ -27,7 +27,7 @@ type Conn[Out, In any] struct {
 	progress atomic.Int64
 }
 
-// New takes the size, in bytes, of the largest message that either end reads.
+// New wraps a socket. limit is the size, in bytes, of the largest message that either end reads.
 func New[Out, In any](socket *websocket.Conn, limit int) *Conn[Out, In] {
 	socket.SetReadLimit(int64(limit))
 	return &Conn[Out, In]{socket: socket, limit: limit}
@@ -103,7 +103,7 @@ func (r progressReader) Read(buffer []byte) (int, error) {
 	return r.Reader.Read(buffer)
 }
 
-// Answers reports whether the other end shows life within a time. On a slow network the
+// Answers pings the other end, and reports whether it responds within a time. On a slow network the
 // answer to a ping queues behind large messages, so that their progress counts as well.
 func (c *Conn[Out, In]) Answers(ctx context.Context, within time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, within)

@@ -2,8 +2,8 @@ package agentwire
 
 import "slices"
 
-// Protocol rises with each release that changes what an agent does. An agent outlives an
-// upgrade of its engine, which replaces one with a lower number once it is idle. That of 0.1.0 is 0.
+// Protocol rises with each release that changes what an agent does. An agent outlives an upgrade of
+// its engine, which replaces an agent with a lower number once that is idle. Version 0.1.0 speaks protocol 0.
 const Protocol = 1
 
 // Capability is a part of the protocol that an agent may lack. An agent drops the fields that it
@@ -25,7 +25,7 @@ const (
 // firstCapabilities are those of protocol 0, whose Hello lists none.
 var firstCapabilities = []Capability{StagingCapability, GraceCapability, CoordinationCapability}
 
-// Capabilities lists those of this build's agent.
+// Capabilities lists the capabilities of this build's agent.
 func Capabilities() []Capability {
 	return slices.Concat(firstCapabilities, []Capability{CleanCapability})
 }

@@ -146,7 +146,7 @@ type Report struct {
 
 // Hello lists all that an agent holds.
 type Hello struct {
-	// Host and Address are not the agent's to say. They follow from its credential and its connection.
+	// Host and Address are not sent. The engine takes them from the agent's credential and its connection.
 	Host    string `json:"-"`
 	Address string `json:"-"`
 	// Session is new for each agent process.

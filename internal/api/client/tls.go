@@ -19,7 +19,7 @@ func (t Target) TLS() *tls.Config {
 	return &tls.Config{RootCAs: CertPool(t.CA), ServerName: t.ServerName, MinVersion: tls.VersionTLS12}
 }
 
-// secure shakes hands if the target speaks TLS, and offers it those protocols.
+// secure makes the TLS handshake if the target speaks TLS, and offers it the protocols.
 func (t Target) secure(ctx context.Context, conn net.Conn, protocols ...string) (net.Conn, error) {
 	endpoint, err := url.Parse(t.Endpoint)
 	if err != nil {
@@ -39,7 +39,7 @@ func (t Target) secure(ctx context.Context, conn net.Conn, protocols ...string) 
 	return secured, nil
 }
 
-// tlsRemedy ends the message of a failed handshake.
+// tlsRemedy gives the advice that ends the message of a failed handshake.
 func tlsRemedy(err error) string {
 	_, unknown := errors.AsType[x509.UnknownAuthorityError](err)
 	_, misnamed := errors.AsType[x509.HostnameError](err)

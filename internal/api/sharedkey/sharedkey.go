@@ -22,7 +22,8 @@ var signedHeaders = []string{
 func Sign(r *http.Request, account, key string, now time.Time) {
 	r.Header.Set("ocp-date", now.UTC().Format(http.TimeFormat))
 	// Go sends this header by its own rule, whatever is set here.
-	if r.Header.Del("Content-Length"); r.ContentLength > 0 || slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, r.Method) {
+	r.Header.Del("Content-Length")
+	if r.ContentLength > 0 || slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, r.Method) {
 		r.Header.Set("Content-Length", strconv.FormatInt(r.ContentLength, 10))
 	}
 	r.Header.Set("Authorization", "SharedKey "+account+":"+sign(key, textToSign(r, account, true)))

@@ -15,7 +15,7 @@ import (
 func Detach(executable string, args []string, logPath string, more ...string) (<-chan struct{}, error) {
 	log, err := openLog(logPath)
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		log, err = openLog(os.DevNull) // It may be the program that is to make room.
+		log, err = openLog(os.DevNull) // The program must start on a full disk too, since it may be the one that makes room.
 	}
 	if err != nil {
 		return nil, err

@@ -30,7 +30,8 @@ func TestARotatedLogStaysSmallAndStillGetsAPanic(t *testing.T) {
 	if files, _ := os.ReadDir(filepath.Dir(path)); len(files) != 2 || len(older) != limit || !strings.HasPrefix(string(older), "line 0900\n") {
 		t.Errorf("there are %d files, and the older has %d bytes", len(files), len(older))
 	}
-	if text := string(current); !strings.HasPrefix(text, "line 1000\n") || !strings.Contains(text, "line 1049\n") || !strings.Contains(text, "panic: the end") {
+	text := string(current)
+	if !strings.HasPrefix(text, "line 1000\n") || !strings.Contains(text, "line 1049\n") || !strings.Contains(text, "panic: the end") {
 		t.Errorf("the current file holds:\n%.2000s", current)
 	}
 }

@@ -24,27 +24,31 @@ type Served struct {
 	tls.Certificate
 	// Trust is the PEM that a client needs, or nil if the system's authorities do.
 	Trust []byte
-	// Pinned says that Trust is no authority's own certificate, so that a renewal may outdate it.
+	// Pinned says that Trust is not a root certificate, so that a renewal may outdate it.
 	Pinned bool
 }
 
-// Load reads the files, and refuses what a client of host would.
+// Load reads the files, and refuses a certificate that a client of host would refuse.
 func (f Files) Load(host string, now time.Time) (*Served, error) {
 	pair, err := tls.LoadX509KeyPair(f.Cert, f.Key)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use --tls-cert %s with --tls-key %s (%w); give a PEM certificate, followed by its chain, and the unencrypted key that it was issued for", f.Cert, f.Key, err)
+		return nil, fmt.Errorf("cannot use --tls-cert %s with --tls-key %s (%w); "+
+			"give a PEM certificate, followed by its chain, and the unencrypted key that it was issued for", f.Cert, f.Key, err)
 	}
 	switch leaf := pair.Leaf; {
 	case leaf.VerifyHostname(host) != nil:
-		return nil, fmt.Errorf("certificate %s covers %s, and not %s, the engine's address; give --advertise a name that it covers, or have it issued for this one", f.Cert, names(leaf), host)
+		return nil, fmt.Errorf("certificate %s covers %s, and not %s, the engine's address; "+
+			"give --advertise a name that it covers, or have it issued for this one", f.Cert, names(leaf), host)
 	case now.After(leaf.NotAfter) || now.Before(leaf.NotBefore):
-		return nil, fmt.Errorf("certificate %s is valid only from %s to %s; renew it, or set the clock", f.Cert, leaf.NotBefore.Format(time.RFC3339), leaf.NotAfter.Format(time.RFC3339))
+		return nil, fmt.Errorf("certificate %s is valid only from %s to %s; renew it, or set the clock",
+			f.Cert, leaf.NotBefore.Format(time.RFC3339), leaf.NotAfter.Format(time.RFC3339))
 	}
 	served := &Served{Certificate: pair}
-	return served, f.findTrust(served, now)
+	return served, f.setTrust(served, now)
 }
 
-func (f Files) findTrust(served *Served, now time.Time) error {
+// setTrust sets Trust and Pinned, and checks that a client with that trust accepts the certificate.
+func (f Files) setTrust(served *Served, now time.Time) error {
 	chain, err := x509.ParseCertificates(bytes.Join(served.Certificate.Certificate, nil))
 	if err != nil {
 		return fmt.Errorf("the chain in %s is damaged (%w); fetch it again", f.Cert, err)
@@ -65,7 +69,8 @@ func (f Files) findTrust(served *Served, now time.Time) error {
 	}
 	options.Roots = client.CertPool(served.Trust)
 	if _, err := served.Leaf.Verify(options); err != nil {
-		return fmt.Errorf("clients would refuse certificate %s (%w); it must be issued for servers, and be followed by its chain up to the authority in --tls-ca", f.Cert, err)
+		return fmt.Errorf("clients would refuse certificate %s (%w); "+
+			"it must be issued for servers, and be followed by its chain up to the authority in --tls-ca", f.Cert, err)
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ func (d Dir) CheckOwnFiles() error {
 	return nil
 }
 
-// ForgetTokens has the next engine make a token of its own.
+// ForgetTokens deletes the tokens, which has the next engine make a token of its own.
 func (d Dir) ForgetTokens() error {
 	for _, name := range []string{d.retiredTokens(), d.path("token")} {
 		if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {

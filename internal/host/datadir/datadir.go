@@ -96,7 +96,7 @@ func (d Dir) unwritable(err error) error {
 	return fmt.Errorf("data directory %s is not writable (%w); fix its permissions, or name another with data_dir or BATCHHUB_DATA_DIR", d, err)
 }
 
-// format is 0 for a directory that is missing or empty.
+// format reads the directory's format number. That is 0 for a directory that is missing or empty.
 func (d Dir) format() (int, error) {
 	// Listing first keeps a directory that another process is making from looking foreign.
 	entries, _ := os.ReadDir(string(d))
@@ -120,7 +120,8 @@ func (d Dir) format() (int, error) {
 	case err != nil || format < 1:
 		return 0, fmt.Errorf("%s does not hold a format number, so the data directory is damaged or is not batchhub's", d.path(formatFile))
 	case format > Format:
-		return 0, fmt.Errorf("data directory %s has format %d, from a newer version of batchhub, and this one reads up to format %d; upgrade batchhub", d, format, Format)
+		return 0, fmt.Errorf("data directory %s has format %d, from a newer version of batchhub, and this one reads up to format %d; upgrade batchhub",
+			d, format, Format)
 	}
 	return format, nil
 }
@@ -148,7 +149,7 @@ func (d Dir) probeWrite() error {
 	return file.Close()
 }
 
-// MarkCurrent shuts older versions out. The engine calls it before it migrates anything.
+// MarkCurrent writes this version's Format, which shuts older versions out. The engine calls it before it migrates anything.
 func (d Dir) MarkCurrent() error {
 	return maybe.WriteFile(d.path(formatFile), fmt.Appendf(nil, "%d\n", Format), 0o600)
 }

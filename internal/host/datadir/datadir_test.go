@@ -36,7 +36,8 @@ func TestANewDirectoryIsPrivateAndIgnoredByGit(t *testing.T) {
 		t.Errorf("it has mode %s and ignores %q", info.Mode(), ignored)
 	}
 	before := contents(t, dir)
-	if testbed.Must(t, datadir.Dir(dir).Prepare()); contents(t, dir) != before {
+	testbed.Must(t, datadir.Dir(dir).Prepare())
+	if contents(t, dir) != before {
 		t.Error("preparing it again changed it")
 	}
 }

@@ -41,7 +41,8 @@ func (d Dir) Acquire(ctx context.Context, role Role) (*Lock, error) {
 		return nil, err
 	}
 	err := os.WriteFile(d.lockFile(role), []byte(strconv.Itoa(os.Getpid())), 0o600)
-	if err == nil || IsFull(err) && role != Engine { // It takes an agent to make room, and only the engine is found by its id.
+	// On a full disk an agent must still start, to make room. Only the engine has to be found by its process id.
+	if err == nil || IsFull(err) && role != Engine {
 		lock.file, err = os.Stat(d.lockFile(role))
 	}
 	if err != nil {

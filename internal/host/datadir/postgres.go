@@ -25,7 +25,8 @@ func exists(path string) bool {
 // CheckSQLite refuses a directory whose records are in PostgreSQL.
 func (d Dir) CheckSQLite() error {
 	if exists(d.path(postgresFile)) {
-		return fmt.Errorf("data directory %s belongs to an engine that keeps its records in PostgreSQL; run \"batchhub serve --database URL\", or name another directory", d)
+		return fmt.Errorf("data directory %s belongs to an engine that keeps its records in PostgreSQL; "+
+			"run \"batchhub serve --database URL\", or name another directory", d)
 	}
 	return nil
 }
@@ -33,7 +34,8 @@ func (d Dir) CheckSQLite() error {
 // CheckPostgres refuses a directory whose records are in SQLite.
 func (d Dir) CheckPostgres() error {
 	if exists(d.Database()) {
-		return fmt.Errorf("%s holds an engine of its own, in SQLite; name a new directory, and move that engine with \"batchhub backup\" and \"batchhub restore\"", d)
+		return fmt.Errorf("%s holds an engine of its own, in SQLite; "+
+			"name a new directory, and move that engine with \"batchhub backup\" and \"batchhub restore\"", d)
 	}
 	return nil
 }
@@ -43,7 +45,7 @@ func (d Dir) MarkPostgres() error {
 	return maybe.WriteFile(d.path(postgresFile), nil, 0o600)
 }
 
-// HoldFilesOf checks that the directory has the files of the database with a mark, or makes it the one that will.
+// HoldFilesOf checks that the directory has the files of the database that mark identifies. If no folder has them yet, it marks this one.
 func (d Dir) HoldFilesOf(mark string, heldSomewhere bool) error {
 	text, err := os.ReadFile(d.path(markFile))
 	switch {
@@ -54,7 +56,8 @@ func (d Dir) HoldFilesOf(mark string, heldSomewhere bool) error {
 	case err == nil || !heldSomewhere && (exists(d.Contents()) || exists(d.Storage())):
 		return fmt.Errorf("%s holds the files of another database; check --database, or name another folder", d)
 	case heldSomewhere:
-		return fmt.Errorf("the database's uploaded files and blobs are not in %s; mount the folder that its other engines use, and name it with --shared-dir. "+
+		return fmt.Errorf("the database's uploaded files and blobs are not in %s; "+
+			"mount the folder that its other engines use, and name it with --shared-dir. "+
 			"If that is lost for good, write %s into the file %s", d, mark, d.path(markFile))
 	}
 	return maybe.WriteFile(d.path(markFile), []byte(mark+"\n"), 0o600)

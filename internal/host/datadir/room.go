@@ -28,7 +28,7 @@ type Room struct {
 	logSize int64
 }
 
-// Room sets nothing aside yet. logSize is 0 with PostgreSQL.
+// Room gives the directory's Room, which sets nothing aside before Keep. logSize is 0 with PostgreSQL.
 func (d Dir) Room(logSize int64) Room { return Room{d, logSize} }
 
 // Keep sets aside what is missing, and reports whether the disk has room beyond that.
@@ -37,7 +37,7 @@ func (r Room) Keep() bool {
 	return whole && r.dir.setAside(r.dir.reserve(), reserveSize, true) && freeBytes(r.dir) >= leastFree
 }
 
-// setAside reports false only for lack of room. Without create, the file's length stays as it is.
+// setAside allocates size bytes to a file. It reports false only for lack of room. Without create, the file's length stays as it is.
 func (d Dir) setAside(path string, size int64, create bool) bool {
 	missing, flags := size-allocatedBytes(path), os.O_WRONLY
 	if missing <= 0 {

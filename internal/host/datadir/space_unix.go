@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// freeBytes is what this user may still write. A file system that does not say has room.
+// freeBytes is what this user may still write. A file system that does not say counts as having no limit.
 func freeBytes(d Dir) int64 {
 	var stat unix.Statfs_t
 	if unix.Statfs(string(d), &stat) != nil || stat.Blocks == 0 {

@@ -19,8 +19,8 @@ import (
 // Tokens are an engine's token and those that it has replaced. It is safe for concurrent use.
 type Tokens struct {
 	dir Dir
-	// copy, unless empty, is given the current token too.
-	copy Dir
+	// copyDir, unless empty, is given the current token too.
+	copyDir Dir
 
 	mu      sync.RWMutex
 	current string
@@ -60,7 +60,7 @@ func (d Dir) OpenTokens(given string) (*Tokens, error) {
 
 // CopyTo keeps the current token in another directory too, for the users of that. It must come before any other call.
 func (t *Tokens) CopyTo(dir Dir) error {
-	t.copy = dir
+	t.copyDir = dir
 	_, err := dir.EnsureToken(t.current)
 	return err
 }
@@ -72,7 +72,7 @@ func (t *Tokens) Current() string {
 	return t.current
 }
 
-// Check reports whether a token is the current one, and if not, when it ends or ended. That is zero for a stranger.
+// Check reports whether a token is the current one, and if not, when it ends or ended. That time is zero for an unknown token.
 func (t *Tokens) Check(token string) (current bool, ends time.Time) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
@@ -82,7 +82,7 @@ func (t *Tokens) Check(token string) (current bool, ends time.Time) {
 	return false, t.retired[digest(token)]
 }
 
-// Rotate makes next the token, at the wish of the holder of another. No earlier one lasts beyond ends.
+// Rotate makes next the token, on a request that was made with the token by. No earlier token lasts beyond ends.
 // Asking again changes nothing.
 func (t *Tokens) Rotate(by, next string, ends time.Time) error {
 	t.mu.Lock()
@@ -114,8 +114,8 @@ func (t *Tokens) Rotate(by, next string, ends time.Time) error {
 	if err == nil {
 		t.current, t.retired = next, retired
 	}
-	if err == nil && t.copy != "" {
-		_, err = t.copy.EnsureToken(next)
+	if err == nil && t.copyDir != "" {
+		_, err = t.copyDir.EnsureToken(next)
 	}
 	return err
 }

@@ -21,7 +21,7 @@ const probeTimeout = 3 * time.Second
 // ErrNotRunning says that a data directory has no engine.
 var ErrNotRunning = errors.New("no engine is running")
 
-var errSilent = errors.New("does not answer")
+var errNoAnswer = errors.New("does not answer")
 
 // Found is an engine that has proved to be the data directory's own.
 type Found struct {
@@ -53,7 +53,7 @@ func Find(ctx context.Context, dir datadir.Dir) (Found, error) {
 	found, err := Challenge(ctx, dir)
 	if _, isCopy := dir.Original(); err != nil || found.PID != pid || isCopy {
 		return Found{}, fmt.Errorf("the engine of data directory %s, process %d, %w; it may be starting or stopping, so try again, or see %s",
-			dir, pid, errSilent, dir.EngineLog())
+			dir, pid, errNoAnswer, dir.EngineLog())
 	}
 	return found, nil
 }
@@ -67,7 +67,7 @@ func Challenge(ctx context.Context, dir datadir.Dir) (Found, error) {
 		health, _ := Found{Address: address}.Target().Probe(ctx, probeTimeout, challenge) // A failed probe has no proof.
 		// The answer may be from an engine that announced itself after the address was read.
 		current, err := dir.Address()
-		// So may the token have been rotated, before or after the answer.
+		// The token may have been rotated too, before or after the answer.
 		latest, _ := dir.Token()
 		for _, token := range []string{latest, token} {
 			if err == nil && token != "" && hmac.Equal([]byte(health.Proof), []byte(wire.Proof(token, current.Endpoint, challenge))) {
@@ -75,5 +75,5 @@ func Challenge(ctx context.Context, dir datadir.Dir) (Found, error) {
 			}
 		}
 	}
-	return Found{}, errSilent
+	return Found{}, errNoAnswer
 }

@@ -21,8 +21,8 @@ import (
 
 const (
 	pollInterval = 5 * time.Millisecond
-	// patience covers an engine that is slow to stop, or has much to restore.
-	patience = 2 * time.Minute
+	// ensureTimeout allows for an engine that is slow to stop, or has much to restore.
+	ensureTimeout = 2 * time.Minute
 )
 
 // Launcher starts the bundled engine in the background.
@@ -40,32 +40,34 @@ type Launcher struct {
 	// AwaitFirstUse keeps an engine that has never held anything from exiting.
 	AwaitFirstUse bool
 
-	// settled keeps launchers that disagree from restarting the engine by turns.
-	settled atomic.Bool
+	// ensured is set once Ensure has succeeded. From then on it accepts any engine that
+	// serves, so that launchers with different settings do not restart the engine by turns.
+	ensured atomic.Bool
 }
 
 // Ensure gives the running engine, after starting or restarting it if need be.
 func (l *Launcher) Ensure(ctx context.Context) (Found, error) {
-	if found, err := Find(ctx, l.Dir); err == nil && !found.Closing && l.settled.Load() {
+	if found, err := Find(ctx, l.Dir); err == nil && !found.Closing && l.ensured.Load() {
 		return found, nil
 	}
 	if err := l.Dir.Prepare(); err != nil {
 		return Found{}, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errImpatient)
+	ctx, cancel := context.WithTimeoutCause(ctx, ensureTimeout, errEnsureTimeout)
 	defer cancel()
-	found, err := l.ensureAlone(ctx)
-	if err != nil && errors.Is(context.Cause(ctx), errImpatient) {
+	found, err := l.ensureUnderLock(ctx)
+	if err != nil && errors.Is(context.Cause(ctx), errEnsureTimeout) {
 		pid, _ := l.Dir.Holder(datadir.Engine)
-		return Found{}, fmt.Errorf("data directory %s is in use by process %d, which does not answer; see %s, and end that process if it hangs", l.Dir, pid, l.Dir.EngineLog())
+		return Found{}, fmt.Errorf("data directory %s is in use by process %d, which does not answer; see %s, and end that process if it hangs",
+			l.Dir, pid, l.Dir.EngineLog())
 	}
-	l.settled.Store(err == nil)
+	l.ensured.Store(err == nil)
 	return found, err
 }
 
-var errImpatient = errors.New("the engine took too long")
+var errEnsureTimeout = errors.New("the engine took too long")
 
-func (l *Launcher) ensureAlone(ctx context.Context) (Found, error) {
+func (l *Launcher) ensureUnderLock(ctx context.Context) (Found, error) {
 	lock, err := l.Dir.Acquire(ctx, datadir.Launcher)
 	if err != nil {
 		return Found{}, err
@@ -75,7 +77,7 @@ func (l *Launcher) ensureAlone(ctx context.Context) (Found, error) {
 		found, err := Find(ctx, l.Dir)
 		_, held := l.Dir.Holder(datadir.Engine)
 		switch serving := err == nil && !found.Closing; {
-		case serving && (l.settled.Load() || !l.supersedes(found.Address)):
+		case serving && (l.ensured.Load() || !l.supersedes(found.Address)):
 			return found, nil
 		case serving:
 			if err := l.checkPort(ctx, found.Address); err != nil {
@@ -86,7 +88,7 @@ func (l *Launcher) ensureAlone(ctx context.Context) (Found, error) {
 		case !held:
 			return l.start(ctx)
 		}
-		if err := pause(ctx); err != nil {
+		if err := awaitNextPoll(ctx); err != nil {
 			return Found{}, err
 		}
 	}
@@ -107,7 +109,7 @@ func (l *Launcher) listenAddress() string {
 	return "127.0.0.1:" + strconv.Itoa(l.Port)
 }
 
-// checkPort keeps a running engine from making way for one that could not start.
+// checkPort makes sure that the wanted port is free, so that a running engine is not stopped for one that could not start.
 func (l *Launcher) checkPort(ctx context.Context, running datadir.Address) error {
 	if !l.moves(running) {
 		return nil
@@ -153,8 +155,8 @@ func (l *Launcher) start(ctx context.Context) (Found, error) {
 			if int64(len(log)) < logged { // It was rotated.
 				logged = 0
 			}
-			said := strings.TrimSpace(string(log[logged:]))
-			return Found{}, fmt.Errorf("the engine did not start: %s", strings.TrimPrefix(said, "batchhub: "))
+			output := strings.TrimSpace(string(log[logged:]))
+			return Found{}, fmt.Errorf("the engine did not start: %s", strings.TrimPrefix(output, "batchhub: "))
 		case <-ctx.Done():
 			return Found{}, ctx.Err()
 		case <-time.After(pollInterval):
@@ -171,7 +173,7 @@ func (l *Launcher) Stop(ctx context.Context) (bool, error) {
 			return false, nil
 		}
 		if l.Dir.CheckSQLite() != nil {
-			return true, l.stopStranded(ctx)
+			return true, l.interruptProcesses(ctx)
 		}
 		// An agent that has lost its engine may hold results, which only an engine can take.
 		if found, err = l.Ensure(ctx); err != nil {
@@ -185,14 +187,14 @@ func (l *Launcher) Stop(ctx context.Context) (bool, error) {
 		if pid, held := l.Dir.Holder(datadir.Engine); !held || pid != found.PID {
 			return true, nil
 		}
-		if err := pause(ctx); err != nil {
+		if err := awaitNextPoll(ctx); err != nil {
 			return true, err
 		}
 	}
 }
 
-// stopStranded ends what is left of an engine with PostgreSQL, which no bundled one can stand in for.
-func (l *Launcher) stopStranded(ctx context.Context) error {
+// interruptProcesses interrupts the engine and the agent of a directory with PostgreSQL, where no bundled engine can be started to stop them.
+func (l *Launcher) interruptProcesses(ctx context.Context) error {
 	for _, role := range []datadir.Role{datadir.Engine, datadir.Agent} {
 		signalled := false
 		err := client.Poll(ctx, func() (bool, error) {
@@ -212,7 +214,7 @@ func (l *Launcher) stopStranded(ctx context.Context) error {
 	return nil
 }
 
-func pause(ctx context.Context) error {
+func awaitNextPoll(ctx context.Context) error {
 	select {
 	case <-time.After(pollInterval):
 		return nil

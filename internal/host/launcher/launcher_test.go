@@ -112,7 +112,8 @@ func TestAStrangerOnThePortNeverGetsTheToken(t *testing.T) {
 	if _, err := launcher.Challenge(t.Context(), a.Data); err == nil {
 		t.Error("the stranger's proof was accepted")
 	}
-	if testbed.Contains(t, heard(), "GET /healthz"); strings.Contains(heard(), found.Token) || strings.Contains(heard(), "Authorization") {
+	testbed.Contains(t, heard(), "GET /healthz")
+	if strings.Contains(heard(), found.Token) || strings.Contains(heard(), "Authorization") {
 		t.Errorf("the stranger heard:\n%s", heard())
 	}
 }

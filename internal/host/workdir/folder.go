@@ -100,8 +100,8 @@ func (f *folder) wroteVersion(name, version, sum string) bool {
 	return f.recorded(name, func(r record) bool { return r.Version == version && r.SHA256 == sum })
 }
 
-// holds spares reading a file that is up to date. Whatever would change a file reads it first.
-func (f *folder) holds(name, version string, info fs.FileInfo) bool {
+// isUpToDate reports, from its size and time alone, whether a file is up to date. A file that is to be changed is always read first.
+func (f *folder) isUpToDate(name, version string, info fs.FileInfo) bool {
 	return f.recorded(name, func(r record) bool { return r.Version == version && r.describes(info) })
 }
 
@@ -109,7 +109,7 @@ func (r record) describes(info fs.FileInfo) bool {
 	return r.Size == info.Size() && r.Modified == info.ModTime().UnixNano()
 }
 
-// sum is "" for all but a regular file that can be read.
+// sum gives a file's SHA-256, or "" unless it is a regular file that can be read.
 func (f *folder) sum(ctx context.Context, name string) string {
 	if info, err := f.root.Lstat(name); err != nil || !info.Mode().IsRegular() {
 		return ""
@@ -126,7 +126,7 @@ func (f *folder) sum(ctx context.Context, name string) string {
 	return sum
 }
 
-// remove also takes the folders that it leaves empty.
+// remove deletes files, and the folders that this leaves empty.
 func (f *folder) remove(names []string) error {
 	for _, name := range names {
 		if err := f.root.Remove(name); err != nil {
@@ -141,7 +141,7 @@ func (f *folder) remove(names []string) error {
 	return nil
 }
 
-func (f *folder) note(r record) error {
+func (f *folder) appendRecord(r record) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	ledger, err := f.root.OpenFile(f.ledgerName, os.O_WRONLY|os.O_CREATE|os.O_APPEND, fileMode)
@@ -152,7 +152,7 @@ func (f *folder) note(r record) error {
 	return errors.Join(json.NewEncoder(ledger).Encode(r), ledger.Close())
 }
 
-// rewriteLedger keeps of each blob's file the line that is known to be true, or else all.
+// rewriteLedger drops the lines of files that no blob has. Of the others it keeps the last line if that matches the file, and otherwise all.
 func (f *folder) rewriteLedger(blobs map[string]wire.Blob) error {
 	var ledger bytes.Buffer
 	for _, name := range slices.Sorted(maps.Keys(f.written)) {

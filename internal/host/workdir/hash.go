@@ -47,7 +47,7 @@ func (h *Hasher) File(ctx context.Context, path string) (string, error) {
 	return sum, nil
 }
 
-// statRegular comes before any open, which a named pipe would block.
+// statRegular refuses all but a regular file. It is called before a file is opened, since opening a named pipe would block.
 func statRegular(path string) (fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	switch {
@@ -75,7 +75,7 @@ func unreadable(path string, err error) error {
 // Copy streams until the context ends, and gives the SHA-256 of what it copied.
 func Copy(ctx context.Context, to io.Writer, from io.Reader) (string, error) {
 	hash := sha256.New()
-	_, err := io.Copy(io.MultiWriter(hash, to), interruptible{ctx, from})
+	_, err := io.Copy(io.MultiWriter(hash, to), contextReader{ctx, from})
 	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
@@ -85,12 +85,12 @@ func Sum(text string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-type interruptible struct {
+type contextReader struct {
 	ctx  context.Context
 	from io.Reader
 }
 
-func (r interruptible) Read(data []byte) (int, error) {
+func (r contextReader) Read(data []byte) (int, error) {
 	if err := context.Cause(r.ctx); err != nil {
 		return 0, err
 	}

@@ -32,7 +32,7 @@ type Difference struct {
 	Skipped []string
 }
 
-// Compare changes nothing.
+// Compare says what a Sync would do, and changes nothing.
 func (m *Mirror) Compare(ctx context.Context) (Difference, error) {
 	f, err := openFolder(m.Dir, m.Source)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -53,7 +53,7 @@ func (m *Mirror) compare(ctx context.Context, f *folder) (Difference, error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Blobs)) {
-		switch fetch, obstacle := m.judge(ctx, f, name); {
+		switch fetch, obstacle := m.needsFetch(ctx, f, name); {
 		case obstacle != "":
 			d.Skipped = append(d.Skipped, fmt.Sprintf("%q %s", name, obstacle))
 		case fetch:
@@ -63,8 +63,8 @@ func (m *Mirror) compare(ctx context.Context, f *folder) (Difference, error) {
 	return d, context.Cause(ctx)
 }
 
-// judge says whether to fetch a blob, or why its file cannot be written.
-func (m *Mirror) judge(ctx context.Context, f *folder, name string) (fetch bool, obstacle string) {
+// needsFetch says whether to fetch a blob, or why its file cannot be written.
+func (m *Mirror) needsFetch(ctx context.Context, f *folder, name string) (fetch bool, obstacle string) {
 	if !fs.ValidPath(name) || name == "." || strings.HasPrefix(wire.Fold(path.Base(name)), ownPrefix) || partialName.MatchString(path.Base(name)) {
 		return false, "cannot name a file in the folder"
 	}
@@ -84,7 +84,7 @@ func (m *Mirror) judge(ctx context.Context, f *folder, name string) (fetch bool,
 		return false, fmt.Sprintf("cannot be written (%v)", errors.Unwrap(err))
 	case !info.Mode().IsRegular():
 		return false, "is a folder or a link here"
-	case f.holds(name, versionOf(blob), info):
+	case f.isUpToDate(name, versionOf(blob), info):
 		return false, ""
 	}
 	switch sum := f.sum(ctx, name); {
@@ -164,14 +164,14 @@ func (m *Mirror) fetch(ctx context.Context, f *folder, name string, content io.R
 	if err != nil {
 		return err
 	}
-	if wanted, _ := m.judge(ctx, f, name); !wanted {
+	if wanted, _ := m.needsFetch(ctx, f, name); !wanted {
 		return context.Cause(ctx) // Someone has written the file meanwhile.
 	}
 	version := versionOf(m.Blobs[name])
 	if m.Blobs[name].SHA256 != "" {
 		version = sum // The blob may have changed since it was listed.
 	}
-	if err := f.note(record{name, version, sum, info.Size(), info.ModTime().UnixNano()}); err != nil {
+	if err := f.appendRecord(record{name, version, sum, info.Size(), info.ModTime().UnixNano()}); err != nil {
 		return err
 	}
 	return file.Publish(name)

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// unlockedPatience is how long a partial file of version 0.1.0, which took no lock, must have lain untouched.
-const unlockedPatience = 24 * time.Hour
+// unlockedMaxAge is how long a partial file of version 0.1.0, which took no lock, must be untouched to count as abandoned.
+const unlockedMaxAge = 24 * time.Hour
 
 var (
 	partialName  = regexp.MustCompile(`^\.batchhub-partial-[A-Z2-7]{26}$`)
@@ -37,7 +37,7 @@ type Partial struct {
 	lock *os.File
 }
 
-// CreatePartial makes one in a folder. The caller defers Discard.
+// CreatePartial makes a Partial in a folder. The caller defers Discard.
 func CreatePartial(files Files, dir string, mode fs.FileMode) (*Partial, error) {
 	for {
 		name := filepath.Join(dir, ".batchhub-partial-"+rand.Text()[:26])
@@ -104,7 +104,7 @@ func removeAbandonedIn(files Files, dir string) {
 			continue
 		}
 		name := filepath.Join(dir, entry)
-		if info, err := files.Lstat(name); err == nil && info.Mode().IsRegular() && (locks || time.Since(info.ModTime()) > unlockedPatience) {
+		if info, err := files.Lstat(name); err == nil && info.Mode().IsRegular() && (locks || time.Since(info.ModTime()) > unlockedMaxAge) {
 			removeUnlessLocked(files, name)
 		}
 	}

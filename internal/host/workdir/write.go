@@ -8,20 +8,20 @@ import (
 	"path/filepath"
 )
 
-// anyFiles is the whole file system. Unlike an os.Root, it can write to a folder that it may not list.
-type anyFiles struct{}
+// osFiles is the whole file system. Unlike an os.Root, it can write to a folder that it may not list.
+type osFiles struct{}
 
-func (anyFiles) OpenFile(name string, flag int, mode fs.FileMode) (*os.File, error) {
+func (osFiles) OpenFile(name string, flag int, mode fs.FileMode) (*os.File, error) {
 	return os.OpenFile(name, flag, mode)
 }
-func (anyFiles) Lstat(name string) (fs.FileInfo, error) { return os.Lstat(name) }
-func (anyFiles) Rename(from, to string) error           { return os.Rename(from, to) }
-func (anyFiles) Remove(name string) error               { return os.Remove(name) }
+func (osFiles) Lstat(name string) (fs.FileInfo, error) { return os.Lstat(name) }
+func (osFiles) Rename(from, to string) error           { return os.Rename(from, to) }
+func (osFiles) Remove(name string) error               { return os.Remove(name) }
 
 // Replace puts a file in place in one step, once it is whole and on disk. It first removes what killed writers left in that folder.
 func Replace(name string, mode fs.FileMode, write func(io.Writer) error) error {
-	RemoveAbandoned(anyFiles{}, name)
-	file, err := CreatePartial(anyFiles{}, filepath.Dir(name), 0o600)
+	RemoveAbandoned(osFiles{}, name)
+	file, err := CreatePartial(osFiles{}, filepath.Dir(name), 0o600)
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func Pack(ctx context.Context, to io.Writer, source string) (string, error) {
 	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
-// header asks for no compression, whose bytes may differ from one build of this program to the next.
+// header asks for no compression, since compressed bytes may differ from one build of this program to the next.
 func header(name string, mode fs.FileMode) *zip.FileHeader {
 	h := &zip.FileHeader{Name: name, Method: zip.Store, Modified: packedAt}
 	h.SetMode(mode)
@@ -100,7 +100,7 @@ func packFile(ctx context.Context, archive *zip.Writer, name, path string) error
 	defer file.Close()
 	entry, err := archive.CreateHeader(header(name, mode))
 	if err == nil {
-		_, err = io.Copy(entry, interruptible{ctx, file})
+		_, err = io.Copy(entry, contextReader{ctx, file})
 	}
 	return err
 }
