@@ -44,7 +44,9 @@ func (a *app) accountEnvCommand() *cobra.Command {
 			return err
 		}
 		// These are the names that Azure's own command line reads.
-		variables := map[string]string{"AZURE_BATCH_ACCOUNT": account.Name, "AZURE_BATCH_ENDPOINT": account.Endpoint, "AZURE_BATCH_ACCESS_KEY": account.Keys.Primary}
+		variables := map[string]string{
+			"AZURE_BATCH_ACCOUNT": account.Name, "AZURE_BATCH_ENDPOINT": account.Endpoint, "AZURE_BATCH_ACCESS_KEY": account.Keys.Primary,
+		}
 		if name == wire.SecondaryKey {
 			variables["AZURE_BATCH_ACCESS_KEY"] = account.Keys.Secondary
 		}

@@ -11,7 +11,8 @@ func TestAccountEnvGivesKeysThatRenewKeyReplacesOneAtATime(t *testing.T) {
 	t.Parallel()
 	a := testbed.NewSite(t).Tenant(t)
 	const script = `eval "$("$0" account env)" && echo "$AZURE_BATCH_ACCOUNT $AZURE_BATCH_ENDPOINT $AZURE_BATCH_ACCESS_KEY"`
-	wantText(t, testbed.Start(t, a.Dir, nil, "/bin/sh", "-c", script, testbed.Binary(t)).Succeeds(), a.REST.Account+" "+a.REST.Endpoint+" "+a.REST.Key+"\n")
+	wantText(t, testbed.Start(t, a.Dir, nil, "/bin/sh", "-c", script, testbed.Binary(t)).Succeeds(),
+		a.REST.Account+" "+a.REST.Endpoint+" "+a.REST.Key+"\n")
 
 	var variables map[string]string
 	testbed.Must(t, json.Unmarshal([]byte(a.Batchhub("account", "env", a.REST.Account, "--key", "Secondary", "--json").Succeeds()), &variables))

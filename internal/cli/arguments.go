@@ -13,7 +13,7 @@ import (
 
 const anyNumber = math.MaxInt
 
-// arguments checks their number, and answers a wrong one with the command's usage.
+// arguments checks the number of a command's arguments, and answers a wrong number with its usage.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least || len(args) > most {

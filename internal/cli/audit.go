@@ -22,7 +22,8 @@ func (a *app) auditCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&query.Refused, "refused", false, "show only what was refused")
 	cmd.Flags().IntVar(&query.Limit, "limit", 100, "show this many of the latest")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if query.Match = optionalArgument(args); query.Limit < 1 {
+		query.Match = optionalArgument(args)
+		if query.Limit < 1 {
 			return errors.New("--limit must be at least 1")
 		}
 		if *since != "" {

@@ -25,9 +25,9 @@ import (
 )
 
 const (
-	// settlePatience covers an engine that is starting or stopping.
-	settlePatience = 2 * time.Minute
-	lockTry        = 50 * time.Millisecond
+	// settleTimeout bounds the wait for an engine that is starting or stopping.
+	settleTimeout      = 2 * time.Minute
+	lockAttemptTimeout = 50 * time.Millisecond
 )
 
 func (a *app) backupCommand() *cobra.Command {
@@ -55,19 +55,20 @@ func (a *app) backupCommand() *cobra.Command {
 			case term.IsTerminal(int(os.Stdout.Fd())):
 				err = errors.New("a backup is no text for a terminal; name a file, or redirect the output")
 			default:
-				name, err = "standard output", take(os.Stdout)
+				name = "standard output"
+				err = take(os.Stdout)
 				cmd.SetOut(cmd.ErrOrStderr())
 			}
 			if err == nil {
 				cmd.Printf("Backed up engine %s to %s: %s.\n", taken.EngineID, name, describeBackup(taken))
-				noteExternal(cmd, taken, "They are not in the backup.")
+				printExternalStorage(cmd, taken, "They are not in the backup.")
 			}
 			return err
 		},
 	}
 }
 
-// takeBackup reads what it writes, so that it never passes on as whole what a restore would refuse.
+// takeBackup verifies the backup as it writes it, so that it never reports success for one that a restore would refuse.
 func (a *app) takeBackup(ctx context.Context, dir datadir.Dir, to io.Writer) (*wire.Backup, error) {
 	engine, lock, err := a.engineOrLock(ctx, dir)
 	if err != nil {
@@ -101,7 +102,7 @@ func (a *app) engineOrLock(ctx context.Context, dir datadir.Dir) (engine *client
 	if err := dir.Prepare(); err != nil {
 		return nil, nil, err
 	}
-	for deadline := time.Now().Add(settlePatience); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(settleTimeout); time.Now().Before(deadline); {
 		if found, err := launcher.Find(ctx, dir); err == nil && !found.Closing {
 			engine, err = a.connect()
 			return engine, nil, err
@@ -110,9 +111,10 @@ func (a *app) engineOrLock(ctx context.Context, dir datadir.Dir) (engine *client
 			return nil, nil, fmt.Errorf("data directory %s belongs to an engine with PostgreSQL, which does not lead now; "+
 				"start it with \"batchhub serve --database URL\", or name the leader in BATCHHUB_ENDPOINT", dir)
 		}
-		try, cancel := context.WithTimeout(ctx, lockTry)
+		try, cancel := context.WithTimeout(ctx, lockAttemptTimeout)
 		lock, err = dir.Acquire(try, datadir.Engine)
-		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) {
 			return nil, lock, err
 		}
 	}
@@ -158,7 +160,7 @@ func describeBackup(b *wire.Backup) string {
 		count(b.Rows["hub_instances"], "hub instance"), count(b.Files, "file"), sizeText(b.FileBytes))
 }
 
-func noteExternal(cmd *cobra.Command, b *wire.Backup, consequence string) {
+func printExternalStorage(cmd *cobra.Command, b *wire.Backup, consequence string) {
 	for _, id := range slices.Sorted(maps.Keys(b.External)) {
 		cmd.Printf("Storage account %s keeps its blobs at %s. %s\n", id, b.External[id], consequence)
 	}

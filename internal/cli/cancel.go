@@ -26,7 +26,8 @@ func (a *app) cancelCommand() *cobra.Command {
 				err = engine.TerminateJob(ctx, side)
 			} else {
 				task := wire.TaskID{Job: side, Name: id.Name}
-				what, err = "Task "+task.String(), engine.TerminateTask(ctx, task)
+				what = "Task " + task.String()
+				err = engine.TerminateTask(ctx, task)
 			}
 			switch {
 			case wire.HasCode(err, wire.TaskCompleted, wire.JobCompleted, wire.JobBeingTerminated):

@@ -35,7 +35,8 @@ func (a *app) cleanCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			total.Directories, total.Bytes = total.Directories+cleaned.Directories, total.Bytes+cleaned.Bytes
+			total.Directories += cleaned.Directories
+			total.Bytes += cleaned.Bytes
 			total.Problems = append(total.Problems, cleaned.Problems...)
 			for job, bytes := range cleaned.BytesByJob {
 				total.BytesByJob[wire.JobID{Account: scope.Job.Account, Name: job}.String()] = bytes

@@ -15,13 +15,13 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// completionPatience is how long a press of Tab waits for the engine.
-const completionPatience = 2 * time.Second
+// completionTimeout is how long a press of Tab waits for the engine.
+const completionTimeout = 2 * time.Second
 
 // lister gives the ids or names of one kind of object. It may leave out those that do not begin as typed.
 type lister func(ctx context.Context, engine *client.Client, args []string, typed string) ([]string, error)
 
-// listers go by the word that stands for an argument in a command's usage, or by a flag's name in capitals.
+// listers are keyed by the word that stands for an argument in a command's usage, or by a flag's name in capitals.
 var listers = map[string]lister{
 	"ACCOUNT":  listOf((*client.Client).Accounts, func(a wire.Account) string { return a.ID().String() }),
 	"STORAGE":  listOf((*client.Client).Storages, func(s wire.Storage) string { return s.ID().String() }),
@@ -62,7 +62,7 @@ func listFaultNames(ctx context.Context, engine *client.Client, _ []string, _ st
 	return names, err
 }
 
-// listNodeNames leaves out those that have been named already.
+// listNodeNames leaves out the nodes that have been named already.
 func listNodeNames(ctx context.Context, engine *client.Client, args []string, _ string) (names []string, err error) {
 	nodes, err := listNodes(ctx, engine, "")
 	for _, node := range nodes {
@@ -73,7 +73,7 @@ func listNodeNames(ctx context.Context, engine *client.Client, args []string, _ 
 	return names, err
 }
 
-// listTaskNames lists those of the job in the first argument, or else of the only job.
+// listTaskNames lists the tasks of the job in the first argument, or else of the only job.
 func listTaskNames(ctx context.Context, engine *client.Client, args []string, typed string) ([]string, error) {
 	job, err := resolveJob(ctx, engine, optionalArgument(args))
 	if err != nil {
@@ -91,7 +91,7 @@ func (a *app) offerCompletions(cmd *cobra.Command) {
 		if cmd.Flags().Lookup(name) != nil || cmd.PersistentFlags().Lookup(name) != nil {
 			_ = cmd.RegisterFlagCompletionFunc(name, func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 				return a.liveNames(cmd.Context(), []string{strings.ToUpper(name)}, nil, typed), cobra.ShellCompDirectiveNoFileComp
-			}) // The flag exists, and has no other.
+			}) // It cannot fail: the flag exists, and has no completion yet.
 		}
 	}
 	if cmd.HasSubCommands() || cmd.ValidArgs != nil || cmd.ValidArgsFunction != nil {
@@ -115,7 +115,8 @@ var (
 	capitals   = regexp.MustCompile(`[A-Z]+`)
 )
 
-// argumentKinds gives the words of a usage that can stand for the argument at a position. Of a path, such as STORAGE/CONTAINER, it gives the first part.
+// argumentKinds gives the words of a usage that can stand for the argument at a position.
+// Of a path, such as STORAGE/CONTAINER, it gives the first part.
 func argumentKinds(usage string, position int) (kinds []string) {
 	_, rest, _ := strings.Cut(usage, " ")
 	offset := 0
@@ -146,7 +147,7 @@ func (a *app) liveNames(ctx context.Context, kinds, args []string, typed string)
 			if list := listers[kind]; list != nil {
 				if engine, err := a.connect(); err == nil {
 					ids, _ := list(client.PastFaults(ctx), engine, args, typed) // A shell has nowhere to show an error.
-					names = append(names, shortest(ids, typed)...)
+					names = append(names, shortestNames(ids, typed)...)
 				}
 			}
 		}
@@ -154,19 +155,19 @@ func (a *app) liveNames(ctx context.Context, kinds, args []string, typed string)
 	select {
 	case names := <-found:
 		return names
-	case <-time.After(completionPatience):
+	case <-time.After(completionTimeout):
 		return nil
 	}
 }
 
-// shortest gives what begins as typed: an object's bare name where that is enough, and otherwise its id.
-func shortest(ids []string, typed string) (names []string) {
-	namesakes := map[string]int{}
+// shortestNames gives the completions that begin as typed: an object's bare name where that is enough, and otherwise its id.
+func shortestNames(ids []string, typed string) (names []string) {
+	countByName := map[string]int{}
 	for _, id := range ids {
-		namesakes[strings.ToLower(path.Base(id))]++
+		countByName[strings.ToLower(path.Base(id))]++
 	}
 	for _, id := range ids {
-		if name := path.Base(id); namesakes[strings.ToLower(name)] == 1 && strings.HasPrefix(name, typed) {
+		if name := path.Base(id); countByName[strings.ToLower(name)] == 1 && strings.HasPrefix(name, typed) {
 			names = append(names, name)
 		} else if strings.HasPrefix(id, typed) {
 			names = append(names, id)

@@ -17,7 +17,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/settings"
 )
 
-// endpoint is that of an engine to use in place of the data directory's. The flag overrules the variable.
+// endpoint gives BATCHHUB_ENDPOINT, which names an engine to use in place of the data directory's. With --data-dir it is empty.
 func (a *app) endpoint() string {
 	if a.dataDir != "" {
 		return ""
@@ -25,7 +25,7 @@ func (a *app) endpoint() string {
 	return settings.Endpoint.Or("")
 }
 
-// connect starts no engine. Once it has found one, it waits out that one's restarts.
+// connect makes a client, and starts no engine. Once the client has found one, it waits out that engine's restarts.
 func (a *app) connect() (*client.Client, error) {
 	retryTimeout, err := settings.RetryTimeout.Duration("", client.DefaultRetryTimeout)
 	if err != nil {
@@ -65,20 +65,20 @@ func (a *app) connect() (*client.Client, error) {
 }
 
 // withEngine makes the body of a command that calls the engine.
-// It passes staged faults, since an operator has to see into an outage and act on it.
+// Its calls get past staged faults, since an operator has to see into an outage and act on it.
 func (a *app) withEngine(run func(*cobra.Command, *client.Client, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		engine, err := a.connect()
 		if err != nil {
 			return err
 		}
-		cmd.SetContext(client.NotingRetries(client.PastFaults(cmd.Context()), announceOnce(cmd)))
+		cmd.SetContext(client.NotingRetries(client.PastFaults(cmd.Context()), retryPrinter(cmd)))
 		return run(cmd, engine, args)
 	}
 }
 
-// announceOnce tells why a command is waiting, without repeating itself.
-func announceOnce(cmd *cobra.Command) func(*wire.Error) {
+// retryPrinter tells why a command is waiting, without repeating itself.
+func retryPrinter(cmd *cobra.Command) func(*wire.Error) {
 	var last string
 	return func(refusal *wire.Error) {
 		if text := refusal.Message.Value; text != last {

@@ -16,7 +16,7 @@ import (
 
 const (
 	defaultDrillTimeout = 5 * time.Minute
-	// faultMargin keeps the fault's own end from passing for a recovery.
+	// faultMargin makes the fault outlast the drill's timeout, so that its expiry is not mistaken for a recovery.
 	faultMargin = 5 * time.Second
 	// restoreTimeout bounds each step after the measurement.
 	restoreTimeout = time.Minute
@@ -24,12 +24,12 @@ const (
 
 // drill is one measured outage.
 type drill struct {
-	engine   *client.Client
-	fault    wire.FaultSpec
-	timeout  time.Duration
-	failback bool
-	report   drillReport
-	tell     func(format string, args ...any)
+	engine        *client.Client
+	fault         wire.FaultSpec
+	timeout       time.Duration
+	failback      bool
+	report        drillReport
+	printProgress func(format string, args ...any)
 }
 
 // outageKind is what differs between losing a zone and losing a region.
@@ -65,8 +65,9 @@ Running tasks are really killed or cut off. It fails if an objective is missed.`
 	flags.String("timeout", "", "end the outage after this long without recovery (default 5m, or --rto if that is longer)")
 	flags.BoolVar(&d.failback, "failback", false, "after a region drill, make the primaries active again")
 	cmd.RunE = a.withEngine(func(cmd *cobra.Command, engine *client.Client, args []string) error {
-		d.engine, d.fault.Kind = engine, wire.FaultKind(wire.Fold(args[0]))
-		d.tell = func(format string, args ...any) { cmd.PrintErrf("batchhub: "+format+"\n", args...) }
+		d.engine = engine
+		d.fault.Kind = wire.FaultKind(wire.Fold(args[0]))
+		d.printProgress = func(format string, args ...any) { cmd.PrintErrf("batchhub: "+format+"\n", args...) }
 		kind, err := d.configure(cmd)
 		if err != nil {
 			return err
@@ -75,7 +76,7 @@ Running tasks are really killed or cut off. It fails if an objective is missed.`
 		if !measured {
 			return err
 		}
-		missed := d.report.judge(d.timeout)
+		missed := d.report.recordVerdict(d.timeout)
 		if *asJSON {
 			return errors.Join(missed, err, printJSON(cmd, &d.report))
 		}
@@ -119,12 +120,12 @@ func (d *drill) configure(cmd *cobra.Command) (outageKind, error) {
 	return nil, fmt.Errorf("a drill loses a zone or a region, not %q; \"batchhub fault\" stages the other faults", d.fault.Kind)
 }
 
-// run reports whether there is a measurement, which a failure to restore does not spoil.
+// run carries out the drill, and reports whether it made a measurement. That stands even if restoring fails afterwards.
 func (d *drill) run(ctx context.Context, kind outageKind) (measured bool, err error) {
 	if err := kind.prepare(ctx); err != nil {
 		return false, err
 	}
-	// It is named here, so that it can be ended even if the reply to staging it never comes.
+	// The fault is named here, so that it can be ended even if the reply to staging it never comes.
 	d.fault.ID = "drill-" + wire.Fold(rand.Text()[:8])
 	d.fault.Duration = new(wire.Duration(min(d.timeout, time.Duration(wire.Unlimited)-time.Hour) + faultMargin))
 	err = d.measure(ctx, kind)
@@ -138,7 +139,7 @@ func (d *drill) run(ctx context.Context, kind outageKind) (measured bool, err er
 	} else if err != nil {
 		return false, err
 	}
-	d.tell("fault %s has ended", d.fault.ID)
+	d.printProgress("fault %s has ended", d.fault.ID)
 	ctx, cancel = context.WithTimeoutCause(ctx, restoreTimeout, fmt.Errorf("the primary was not ready %s after the outage", restoreTimeout))
 	defer cancel()
 	return true, kind.restore(ctx)
@@ -153,8 +154,10 @@ func (d *drill) measure(ctx context.Context, kind outageKind) error {
 	if err != nil {
 		return err
 	}
-	d.report.Kind, d.report.Location, d.report.Zone, d.report.Mode, d.report.Began = status.Kind, d.fault.Location, status.Zone, status.Mode, status.Staged
-	d.tell("%s Waiting for recovery.", status)
+	d.report.Kind, d.report.Mode = status.Kind, status.Mode
+	d.report.Location, d.report.Zone = d.fault.Location, status.Zone
+	d.report.Began = status.Staged
+	d.printProgress("%s Waiting for recovery.", status)
 
 	waiting, stop := context.WithDeadline(ctx, began.Add(d.timeout))
 	defer stop()
@@ -166,8 +169,8 @@ func (d *drill) measure(ctx context.Context, kind outageKind) error {
 	return kind.count(ctx)
 }
 
-// jobsAtWork lists the jobs of a region that have unfinished tasks. A hub's workers never finish, and are not work to recover.
-func (d *drill) jobsAtWork(ctx context.Context) ([]wire.JobID, error) {
+// unfinishedJobs lists the jobs of a region that have unfinished tasks. A hub's workers never finish, and are not work to recover.
+func (d *drill) unfinishedJobs(ctx context.Context) ([]wire.JobID, error) {
 	accounts, err := d.engine.Accounts(ctx)
 	var found []wire.JobID
 	for _, account := range accounts {

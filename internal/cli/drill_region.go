@@ -26,16 +26,18 @@ func (o *regionOutage) prepare(ctx context.Context) error {
 	for _, f := range failovers {
 		location := f.Job(wire.Primary).Account.Location
 		if f.PrimaryEndpoint == "" && f.Active == wire.Primary && (o.fault.Location == "" || o.fault.Location == location) {
-			o.before, locations = append(o.before, f), append(locations, location)
+			o.before = append(o.before, f)
+			locations = append(locations, location)
 		}
 	}
 	if len(o.before) == 0 {
-		return errors.New("a region drill needs a failover whose primary is active in that region, on this engine; \"batchhub failover list\" shows those that there are")
+		return errors.New("a region drill needs a failover whose primary is active in that region, on this engine; " +
+			"\"batchhub failover list\" shows those that there are")
 	}
-	if o.fault.Location, err = theOnly("region with a primary", "", slices.Compact(slices.Sorted(slices.Values(locations)))); err != nil {
+	if o.fault.Location, err = exactlyOne("region with a primary", "", slices.Compact(slices.Sorted(slices.Values(locations)))); err != nil {
 		return fmt.Errorf("--location: %w", err)
 	}
-	unprotected, err := o.jobsAtWork(ctx)
+	unprotected, err := o.unfinishedJobs(ctx)
 	for _, f := range o.before {
 		if f.Problem != "" {
 			return fmt.Errorf("failover %s is not ready for a drill, as %s", f.Name, f.Problem)
@@ -51,7 +53,8 @@ func (o *regionOutage) prepare(ctx context.Context) error {
 func (o *regionOutage) awaitRecovery(ctx context.Context) error {
 	for _, f := range o.before {
 		if f.AutomaticAfter == nil {
-			o.report.note("Failover %s has no automatic_after, so the drill switched it at once. In earnest, add the time that someone takes to do that.", f.Name)
+			o.report.note("Failover %s has no automatic_after, so the drill switched it at once. "+
+				"In earnest, add the time that someone takes to do that.", f.Name)
 			if _, err := o.engine.ChangeSides(ctx, f.Name, wire.Standby); err != nil {
 				return err
 			}
@@ -89,7 +92,9 @@ func (o *regionOutage) count(ctx context.Context) error {
 			return err
 		}
 		if last := now.LastFailover(); now.Active == wire.Standby && last != nil {
-			switched, point, r.Requeued = switched+1, max(point, inSeconds(last.RecoveryPoint)), r.Requeued+last.Resubmitted
+			switched++
+			point = max(point, inSeconds(last.RecoveryPoint))
+			r.Requeued += last.Resubmitted
 		} else {
 			r.note("Failover %s did not switch: %s", f.Name, now.Problem)
 		}
@@ -115,14 +120,15 @@ func (o *regionOutage) countLost(ctx context.Context, f *wire.Failover) error {
 	copies, err := o.engine.TaskStates(ctx, f.Job(wire.Standby))
 	copied, explained := map[string]bool{}, o.report.RecoveryTime != nil
 	for _, task := range copies {
-		if copied[wire.Fold(task.ID)] = true; !explained && task.Extra.Waiting != nil {
+		copied[wire.Fold(task.ID)] = true
+		if !explained && task.Extra.Waiting != nil {
 			explained = true
 			o.report.note("On the standby of failover %s: %s", f.Name, task.Story())
 		}
 	}
 	for _, task := range tasks {
 		if err == nil && !copied[wire.Fold(task.ID)] {
-			o.report.lose(task.ID)
+			o.report.addLost(task.ID)
 		}
 	}
 	return err
@@ -137,7 +143,8 @@ func (o *regionOutage) restore(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("the count of duplicated tasks is incomplete: %w", err)
 		}
-		r.Active[f.Name], r.Duplicates = now.Active, r.Duplicates+now.Duplicates.Count-f.Duplicates.Count
+		r.Active[f.Name] = now.Active
+		r.Duplicates += now.Duplicates.Count - f.Duplicates.Count
 		r.DuplicateNames = append(r.DuplicateNames, now.Duplicates.Names[min(len(f.Duplicates.Names), len(now.Duplicates.Names)):]...)
 		switch {
 		case now.Active == wire.Primary:
@@ -162,5 +169,6 @@ func (o *regionOutage) reconciled(ctx context.Context, name string) (*wire.Failo
 	if err != nil {
 		return nil, err
 	}
-	return o.engine.CallOffSwitch(ctx, name) // The round that merged reported the count from before it; this makes another.
+	// The sync that merged the two sides reported the count from before it. This call makes another sync.
+	return o.engine.CallOffSwitch(ctx, name)
 }

@@ -37,12 +37,13 @@ func (r *drillReport) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
-func (r *drillReport) lose(task string) {
-	r.Lost, r.LostNames = r.Lost+1, append(r.LostNames, task)
+func (r *drillReport) addLost(task string) {
+	r.Lost++
+	r.LostNames = append(r.LostNames, task)
 }
 
-// judge holds the figures against the objectives.
-func (r *drillReport) judge(timeout time.Duration) error {
+// recordVerdict compares the figures with the objectives, and sets Misses and Passed.
+func (r *drillReport) recordVerdict(timeout time.Duration) error {
 	r.Misses = []string{}
 	if r.RecoveryTime == nil {
 		r.Misses = append(r.Misses, fmt.Sprintf("the work had not recovered after %s", timeout))
@@ -52,7 +53,8 @@ func (r *drillReport) judge(timeout time.Duration) error {
 	if r.RecoveryPoint != nil && r.RPO != nil && *r.RecoveryPoint > *r.RPO {
 		r.Misses = append(r.Misses, fmt.Sprintf("the recovery point of %s is over --rpo %s", r.RecoveryPoint, r.RPO))
 	}
-	if r.Passed = len(r.Misses) == 0; r.Passed {
+	r.Passed = len(r.Misses) == 0
+	if r.Passed {
 		return nil
 	}
 	return errors.New("the drill failed: " + strings.Join(r.Misses, ", and "))
@@ -66,8 +68,8 @@ func (r *drillReport) String() string {
 	}
 	fmt.Fprintf(&text, "Drill: %s of %s\n", r.Mode, where)
 	table := newTable(&text)
-	fmt.Fprintf(table, "  Recovery time\t%s\n", against(r.RecoveryTime, r.RTO))
-	fmt.Fprintf(table, "  Recovery point\t%s\n", against(r.RecoveryPoint, r.RPO))
+	fmt.Fprintf(table, "  Recovery time\t%s\n", describeAgainstObjective(r.RecoveryTime, r.RTO))
+	fmt.Fprintf(table, "  Recovery point\t%s\n", describeAgainstObjective(r.RecoveryPoint, r.RPO))
 	fmt.Fprintf(table, "  Requeued\t%s\n", wire.Count(r.Requeued, "task"))
 	fmt.Fprintf(table, "  Duplicated\t%s\n", countAndNames(r.Duplicates, r.DuplicateNames))
 	fmt.Fprintf(table, "  Lost\t%s\n", countAndNames(r.Lost, r.LostNames))
@@ -78,7 +80,7 @@ func (r *drillReport) String() string {
 	return text.String()
 }
 
-func against(measured, objective *seconds) string {
+func describeAgainstObjective(measured, objective *seconds) string {
 	switch {
 	case measured == nil:
 		return "no recovery"

@@ -13,28 +13,29 @@ import (
 // zoneOutage follows the tasks that were running on the zone's nodes.
 type zoneOutage struct {
 	*drill
-	struck []struckTask
+	affected []affectedTask
 }
 
-type struckTask struct {
+type affectedTask struct {
 	id       wire.TaskID
 	started  time.Time
 	requeues int
 }
 
 func (z *zoneOutage) prepare(ctx context.Context) error {
-	if err := resolveScope(ctx, z.engine, &z.fault); err != nil {
+	if err := fillInScope(ctx, z.engine, &z.fault); err != nil {
 		return err
 	}
-	if err := z.findTasks(ctx); err != nil || len(z.struck) > 0 {
+	if err := z.addRunningTasks(ctx); err != nil || len(z.affected) > 0 {
 		return err
 	}
-	return fmt.Errorf("no task is running in zone %s of %s, so there is nothing to measure; \"batchhub node list\" shows where tasks run", z.fault.Zone, z.fault.Location)
+	return fmt.Errorf("no task is running in zone %s of %s, so there is nothing to measure; \"batchhub node list\" shows where tasks run",
+		z.fault.Zone, z.fault.Location)
 }
 
-// findTasks adds those that run in the zone now.
-func (z *zoneOutage) findTasks(ctx context.Context) error {
-	jobs, err := z.jobsAtWork(ctx)
+// addRunningTasks adds the tasks that run in the zone at this moment to those that are followed.
+func (z *zoneOutage) addRunningTasks(ctx context.Context) error {
+	jobs, err := z.unfinishedJobs(ctx)
 	if err != nil {
 		return err
 	}
@@ -46,8 +47,8 @@ func (z *zoneOutage) findTasks(ctx context.Context) error {
 		for _, task := range tasks {
 			id := wire.TaskID{Job: job, Name: task.ID}
 			if task.State != wire.TaskActive && task.State != wire.TaskComplete && task.Extra.Zone == z.fault.Zone &&
-				!slices.ContainsFunc(z.struck, func(t struckTask) bool { return t.id == id }) {
-				z.struck = append(z.struck, struckTask{id, task.ExecutionInfo.StartTime, task.ExecutionInfo.RequeueCount})
+				!slices.ContainsFunc(z.affected, func(t affectedTask) bool { return t.id == id }) {
+				z.affected = append(z.affected, affectedTask{id, task.ExecutionInfo.StartTime, task.ExecutionInfo.RequeueCount})
 			}
 		}
 	}
@@ -55,14 +56,14 @@ func (z *zoneOutage) findTasks(ctx context.Context) error {
 }
 
 func (z *zoneOutage) awaitRecovery(ctx context.Context) error {
-	// The engine has yet to miss the nodes, so this finds the tasks that started while the fault was staged.
-	if err := z.findTasks(ctx); err != nil {
+	// The engine has not yet noticed that the nodes are lost, so this finds the tasks that started while the fault was staged.
+	if err := z.addRunningTasks(ctx); err != nil {
 		return err
 	}
-	for _, struck := range z.struck {
+	for _, affected := range z.affected {
 		err := client.Poll(ctx, func() (bool, error) {
-			task, err := z.engine.Task(ctx, struck.id)
-			return err == nil && (task.State == wire.TaskComplete || struck.restarted(task)), err
+			task, err := z.engine.Task(ctx, affected.id)
+			return err == nil && (task.State == wire.TaskComplete || affected.restarted(task)), err
 		})
 		if err != nil && !wire.IsNotFound(err) {
 			return err
@@ -71,26 +72,28 @@ func (z *zoneOutage) awaitRecovery(ctx context.Context) error {
 	return nil
 }
 
-func (t struckTask) restarted(now *wire.Task) bool {
+func (t affectedTask) restarted(now *wire.Task) bool {
 	return now.State != wire.TaskActive && now.ExecutionInfo.StartTime.After(t.started)
 }
 
 func (z *zoneOutage) count(ctx context.Context) error {
 	r := &z.report
-	r.RecoveryPoint = new(seconds(0)) // A zone takes no record with it.
-	for _, struck := range z.struck {
-		task, err := z.engine.Task(ctx, struck.id)
+	r.RecoveryPoint = new(seconds(0)) // The engine keeps no record in a zone, so none is lost.
+	for _, affected := range z.affected {
+		task, err := z.engine.Task(ctx, affected.id)
 		switch {
 		case wire.IsNotFound(err):
-			r.lose(struck.id.Name)
+			r.addLost(affected.id.Name)
 			continue
 		case err != nil:
 			return err
-		case task.ExecutionInfo.RequeueCount == struck.requeues:
+		case task.ExecutionInfo.RequeueCount == affected.requeues:
 			continue
 		}
-		if r.Requeued++; struck.restarted(task) {
-			r.Duplicates, r.DuplicateNames = r.Duplicates+1, append(r.DuplicateNames, task.ID)
+		r.Requeued++
+		if affected.restarted(task) {
+			r.Duplicates++
+			r.DuplicateNames = append(r.DuplicateNames, task.ID)
 		} else if wait := task.Extra.Waiting; wait != nil && len(r.Notes) == 0 {
 			r.note("%s", task.Story())
 		}

@@ -31,7 +31,8 @@ func (a *app) startCommand() *cobra.Command {
 			return fmt.Errorf("%d is not a port; use a number from 1 to %d", *port, math.MaxUint16)
 		}
 		l := a.launcher(dir)
-		l.Port, l.AwaitFirstUse = *port, true
+		l.Port = *port
+		l.AwaitFirstUse = true
 		if l.MaxLifetime, err = settings.MaxLifetime.Duration(*lifetime, 0); err != nil {
 			return err
 		}

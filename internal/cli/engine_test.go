@@ -38,7 +38,8 @@ func holdPort(t *testing.T) (listener net.Listener, port string) {
 // serve runs an engine in the foreground, and gives the variables that lead to it.
 func serve(t *testing.T, site *testbed.Site, flags ...string) (server *testbed.Process, variables []string) {
 	t.Helper()
-	server = testbed.Start(t, site.Dir, []string{"BATCHHUB_TOKEN=chosen"}, testbed.Binary(t), append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
+	server = testbed.Start(t, site.Dir, []string{"BATCHHUB_TOKEN=chosen"}, testbed.Binary(t),
+		append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
 	testbed.Eventually(t, "the engine serves", func() bool { return strings.Contains(server.Output(), "msg=serving") })
 	address, err := site.Data.Address()
 	testbed.Must(t, err)
@@ -49,8 +50,10 @@ func TestInstallPutsAWorkingCopyWhereTerraformLooks(t *testing.T) {
 	t.Parallel()
 	home, mirror := t.TempDir(), t.TempDir()
 	for folder, args := range map[string][]string{home + "/.terraform.d/plugins": {"install"}, mirror: {"install", "--dir", mirror}} {
-		installed := fmt.Sprintf("%s/terraform.local/local/batchhub/%s/%s_%s/terraform-provider-batchhub_v%[2]s", folder, version.Number, runtime.GOOS, runtime.GOARCH)
-		testbed.Contains(t, batchhubWith(t, []string{"HOME=" + home}, args...).Succeeds(), "Installed "+installed, `source = "terraform.local/local/batchhub"`)
+		installed := fmt.Sprintf("%s/terraform.local/local/batchhub/%s/%s_%s/terraform-provider-batchhub_v%[2]s",
+			folder, version.Number, runtime.GOOS, runtime.GOARCH)
+		testbed.Contains(t, batchhubWith(t, []string{"HOME=" + home}, args...).Succeeds(),
+			"Installed "+installed, `source = "terraform.local/local/batchhub"`)
 		wantText(t, testbed.Start(t, home, nil, installed, "--version").Succeeds(), "batchhub version "+version.Number+"\n")
 	}
 }
@@ -108,7 +111,8 @@ func TestStartStatusAndStopAgreeOnTheEngine(t *testing.T) {
 	engine := fmt.Sprintf("at %s (process %.0f)", status["endpoint"], status["pid"])
 	wantText(t, started, "The engine is running "+engine+".\n")
 	wantText(t, site.Batchhub("start").Succeeds(), started)
-	wantText(t, batchhubWith(t, nil, "status", "--data-dir", string(site.Data)).Succeeds(), "Engine "+version.Number+" "+engine+"\nIt has no accounts.\n")
+	wantText(t, batchhubWith(t, nil, "status", "--data-dir", string(site.Data)).Succeeds(),
+		"Engine "+version.Number+" "+engine+"\nIt has no accounts.\n")
 	wantText(t, site.Batchhub("stop").Succeeds(), "The engine has stopped.\n")
 	site.Batchhub("status").Fails("no engine is running")
 }

@@ -67,13 +67,14 @@ func (a *app) exportCommand() *cobra.Command {
 	return cmd
 }
 
-// exportMoves takes a lone NEW to be for the one region that is exported.
+// exportMoves reads --location. A NEW with no OLD applies to the one region that is exported.
 func exportMoves(ctx context.Context, engine *client.Client, pairs, within []string) (_ wire.Moves, err error) {
 	if len(pairs) == 1 && !strings.Contains(pairs[0], "=") {
 		var from string
 		for _, id := range within {
 			location, _, _ := strings.Cut(id, "/")
-			if from = cmp.Or(from, location); from != location {
+			from = cmp.Or(from, location)
+			if from != location {
 				err = fmt.Errorf("the export has both %s and %s", from, location)
 			}
 		}
@@ -88,7 +89,7 @@ func exportMoves(ctx context.Context, engine *client.Client, pairs, within []str
 	return wire.ParseMoves(pairs)
 }
 
-// writeSecrets takes no file that exists, which others may be able to read.
+// writeSecrets refuses a file that exists, since others may be able to read that.
 func writeSecrets(name string, values []byte) error {
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {

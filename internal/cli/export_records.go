@@ -108,8 +108,10 @@ func recordOfJob(id wire.JobID, job *wire.Job) jobRecord {
 func recordOfTask(job wire.JobID, task *wire.Task) taskRecord {
 	run := task.ExecutionInfo
 	r := taskRecord{
-		record: record{"task", wire.TaskID{Job: job, Name: task.ID}.String(), task.ID, string(task.State), "", task.CreationTime, run.StartTime, run.EndTime},
-		Job:    job.String(), Array: task.Extra.Array, CommandLine: task.CommandLine, Zone: task.Extra.Zone,
+		record: record{
+			"task", wire.TaskID{Job: job, Name: task.ID}.String(), task.ID, string(task.State), "", task.CreationTime, run.StartTime, run.EndTime,
+		},
+		Job: job.String(), Array: task.Extra.Array, CommandLine: task.CommandLine, Zone: task.Extra.Zone,
 		Result: run.Result, ExitCode: run.ExitCode, RetryCount: run.RetryCount, RequeueCount: run.RequeueCount,
 	}
 	if node := task.NodeInfo; node != nil {
@@ -119,7 +121,8 @@ func recordOfTask(job wire.JobID, task *wire.Task) taskRecord {
 		r.FailureCode = run.FailureInfo.Code
 	}
 	if stats := task.Stats; stats != nil {
-		r.WallClockSeconds, r.CPUSeconds = time.Duration(stats.WallClockTime).Seconds(), time.Duration(stats.UserCPUTime+stats.KernelCPUTime).Seconds()
+		r.WallClockSeconds = time.Duration(stats.WallClockTime).Seconds()
+		r.CPUSeconds = time.Duration(stats.UserCPUTime + stats.KernelCPUTime).Seconds()
 	}
 	return r
 }

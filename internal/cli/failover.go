@@ -128,7 +128,8 @@ func (a *app) failoverEnvCommand() *cobra.Command {
 func (a *app) unpairCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "unpair JOB", Short: "Free a job whose failover is gone with its engine", Args: arguments(1, 1),
-		Long: "Free a job whose failover is gone with its engine.\n\nThe job then runs every task that it holds as unfinished, also those that the other side has run since they last spoke.",
+		Long: "Free a job whose failover is gone with its engine.\n\n" +
+			"The job then runs every task that it holds as unfinished, also those that the other side has run since they last spoke.",
 	}
 	cmd.RunE = a.withEngine(func(cmd *cobra.Command, engine *client.Client, args []string) error {
 		ctx := cmd.Context()
@@ -166,7 +167,7 @@ func resolveFailover(ctx context.Context, engine *client.Client, name string) (*
 			found = append(found, f.Name)
 		}
 	}
-	if name, err = theOnly("failover", name, found); err != nil {
+	if name, err = exactlyOne("failover", name, found); err != nil {
 		return nil, err
 	}
 	return engine.Failover(ctx, name)
@@ -191,7 +192,9 @@ func statusOfFailover(f *wire.Failover) failoverStatus {
 		status.AutomaticAfter = time.Duration(*f.AutomaticAfter).String()
 	}
 	for _, s := range f.Switches {
-		status.Switches = append(status.Switches, switchStatus{s.At, s.To, s.Automatic, s.Forced, inSeconds(s.RecoveryTime), inSeconds(s.RecoveryPoint), s.Resubmitted})
+		status.Switches = append(status.Switches, switchStatus{
+			s.At, s.To, s.Automatic, s.Forced, inSeconds(s.RecoveryTime), inSeconds(s.RecoveryPoint), s.Resubmitted,
+		})
 	}
 	return status
 }
@@ -201,7 +204,8 @@ func (f failoverStatus) String() string {
 	if f.PrimaryEndpoint != "" {
 		jobs[wire.Primary] += " at " + f.PrimaryEndpoint
 	}
-	text := fmt.Sprintf("Failover %s: the %s, %s, is active. The %s is %s.", f.Name, f.Active, jobs[f.Active], f.Active.Other(), jobs[f.Active.Other()])
+	text := fmt.Sprintf("Failover %s: the %s, %s, is active. The %s is %s.",
+		f.Name, f.Active, jobs[f.Active], f.Active.Other(), jobs[f.Active.Other()])
 	if f.Problem != "" {
 		text += "\n  ! At present " + f.Problem
 	}
@@ -213,7 +217,8 @@ func (s switchStatus) String() string {
 	if s.Automatic {
 		how = "by itself"
 	}
-	text := fmt.Sprintf("%s: switched to the %s %s, with %s.", s.At.Local().Format(time.DateTime), s.To, how, wire.Count(s.Resubmitted, "unfinished task"))
+	text := fmt.Sprintf("%s: switched to the %s %s, with %s.",
+		s.At.Local().Format(time.DateTime), s.To, how, wire.Count(s.Resubmitted, "unfinished task"))
 	if s.Forced {
 		text += fmt.Sprintf(" Recovery time %s, recovery point %s.", s.RecoveryTime, s.RecoveryPoint)
 	}

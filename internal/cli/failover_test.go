@@ -23,7 +23,9 @@ func runningPair(t *testing.T, automaticAfter, syncInterval time.Duration) (*tes
 	testbed.Must(t, site.AddJob(ctx, other.ID(), testbed.JobSpec("work", "p1")))
 	testbed.Must(t, site.AddTask(ctx, primary, testbed.TaskSpec("t", ledger.Command())))
 	ledger.AwaitStarts(1)
-	spec := wire.FailoverSpec{Name: "pair", PrimaryJobID: primary.String(), StandbyJobID: "eastus/main/jobs/work", SyncInterval: wire.Duration(syncInterval)}
+	spec := wire.FailoverSpec{
+		Name: "pair", PrimaryJobID: primary.String(), StandbyJobID: "eastus/main/jobs/work", SyncInterval: wire.Duration(syncInterval),
+	}
 	if automaticAfter > 0 {
 		spec.AutomaticAfter = new(wire.Duration(automaticAfter))
 	}
@@ -48,7 +50,8 @@ func TestAFailoverIsListedSwitchedAndFailedBack(t *testing.T) {
 
 	wait := command(site, "wait work")
 	testbed.Contains(t, command(site, "fault stage region --location westeurope").Succeeds(), "crash of westeurope, with 1 node")
-	testbed.Contains(t, command(site, "failover switch").Succeeds(), "the standby, eastus/main/jobs/work, is active", "with 1 unfinished task. Recovery time")
+	testbed.Contains(t, command(site, "failover switch").Succeeds(),
+		"the standby, eastus/main/jobs/work, is active", "with 1 unfinished task. Recovery time")
 	command(site, "failover failback --timeout 1s").Fails("is called off and the standby stays active", "Region westeurope is down")
 	testbed.Contains(t, command(site, "failover list --json").Succeeds(), `"wanted": "standby"`)
 	ledger.AwaitStarts(2)
@@ -87,7 +90,8 @@ func TestARegionDrillMeasuresAndLeavesTheFailbackToTheUser(t *testing.T) {
 
 func TestADrillThatMissesFailsAndStillReportsAndFailsBack(t *testing.T) {
 	site, _ := runningPair(t, 0, time.Hour)
-	testbed.Must(t, site.AddTask(t.Context(), wire.JobID{Account: wire.NewAccountID("westeurope", "main"), Name: "work"}, testbed.TaskSpec("late", "true")))
+	testbed.Must(t, site.AddTask(t.Context(), wire.JobID{Account: wire.NewAccountID("westeurope", "main"), Name: "work"},
+		testbed.TaskSpec("late", "true")))
 	drill := command(site, "drill region --rto 0s --rpo 0s --mode partition --failback --json")
 	drill.Fails("is over --rto 0s", "is over --rpo 0s")
 	testbed.Contains(t, drill.Wait().Stdout, `"passed": false`, `"lost_tasks": 1, "lost_task_names": [ "late" ]`, `"active": { "pair": "primary" }`)

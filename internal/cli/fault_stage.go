@@ -84,7 +84,7 @@ func stageFault(ctx context.Context, engine *client.Client, spec wire.FaultSpec)
 	} else if !info.AllowsFaults {
 		return faultStatus{}, wire.ErrFaultsNotAllowed()
 	}
-	if err := resolveScope(ctx, engine, &spec); err != nil {
+	if err := fillInScope(ctx, engine, &spec); err != nil {
 		return faultStatus{}, err
 	}
 	fault, err := engine.StageFault(ctx, spec)
@@ -96,10 +96,10 @@ func stageFault(ctx context.Context, engine *client.Client, spec wire.FaultSpec)
 	return statusOfFault(fault), nil
 }
 
-// resolveScope turns names into ids, and fills in what the kind needs if there is only one to choose.
-func resolveScope(ctx context.Context, engine *client.Client, spec *wire.FaultSpec) error {
+// fillInScope changes the names in spec to ids, and fills in the pool, account or location that its kind needs if there is only one.
+func fillInScope(ctx context.Context, engine *client.Client, spec *wire.FaultSpec) error {
 	unscoped := spec.PoolID == "" && spec.AccountID == "" && spec.Location == ""
-	strikesNodes := slices.Contains([]wire.FaultKind{wire.NodeFault, wire.PreemptionFault, wire.MaintenanceFault}, spec.Kind)
+	targetsNodes := slices.Contains([]wire.FaultKind{wire.NodeFault, wire.PreemptionFault, wire.MaintenanceFault}, spec.Kind)
 	if spec.AccountID != "" || unscoped && spec.Kind == wire.ThrottleFault {
 		id, err := resolveAccount(ctx, engine, spec.AccountID)
 		if err != nil {
@@ -107,7 +107,7 @@ func resolveScope(ctx context.Context, engine *client.Client, spec *wire.FaultSp
 		}
 		spec.AccountID = id.String()
 	}
-	if spec.PoolID != "" || unscoped && strikesNodes {
+	if spec.PoolID != "" || unscoped && targetsNodes {
 		if spec.AccountID != "" && !strings.Contains(spec.PoolID, "/") {
 			spec.PoolID = spec.AccountID + "/pools/" + spec.PoolID
 		}

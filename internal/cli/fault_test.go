@@ -110,5 +110,6 @@ func TestStatusMarksAnAutoscaledPool(t *testing.T) {
 	a := testbed.NewSite(t).Tenant(t).WithJob(0, 1)
 	testbed.Must(t, a.EnableAutoScale(t.Context(), a.P1, wire.AutoScale{AutoScaleFormula: "$TargetDedicatedNodes = 2"}))
 	testbed.Contains(t, a.Batchhub("status").Succeeds(), "regional, autoscaled every 15m0s", "/2 nodes usable")
-	testbed.Contains(t, a.Batchhub("status", "--json").Succeeds(), `"autoscale": { "interval": "15m0s", "last_run": "2`, `"results": "$TargetDedicatedNodes=2`)
+	testbed.Contains(t, a.Batchhub("status", "--json").Succeeds(),
+		`"autoscale": { "interval": "15m0s", "last_run": "2`, `"results": "$TargetDedicatedNodes=2`)
 }

@@ -46,7 +46,7 @@ func resolveHub(cmd *cobra.Command, engine *client.Client, name string) (wire.Hu
 	if err != nil {
 		return wire.HubID{}, err
 	}
-	id, err := theOnly("task hub", name, found)
+	id, err := exactlyOne("task hub", name, found)
 	if len(found) > 1 {
 		err = fmt.Errorf("%w (with --hub)", err)
 	}
@@ -89,7 +89,7 @@ func (a *app) hubListCommand() *cobra.Command {
 		}
 		rows := [][]string{{"HUB", "PROFILE", "POOL", "WORKERS", "INSTANCES"}}
 		for _, hub := range hubs {
-			rows = append(rows, []string{hub.ID, string(hub.Profile), cmp.Or(hub.Pool, "-"), hub.workforce(), hub.work()})
+			rows = append(rows, []string{hub.ID, string(hub.Profile), cmp.Or(hub.Pool, "-"), hub.describeWorkers(), hub.describeInstances()})
 		}
 		printRows(cmd, rows, "The engine has no task hub.")
 		return nil
@@ -118,7 +118,9 @@ func (a *app) hubEnvCommand() *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = a.withHub(func(cmd *cobra.Command, _ wire.HubID, hub *wire.Hub) error {
-		return printVariables(cmd, *asJSON, map[string]string{wire.HubEndpointVariable: hub.Endpoint, wire.HubNameVariable: hub.Name, wire.HubKeyVariable: hub.Key})
+		return printVariables(cmd, *asJSON, map[string]string{
+			wire.HubEndpointVariable: hub.Endpoint, wire.HubNameVariable: hub.Name, wire.HubKeyVariable: hub.Key,
+		})
 	})
 	return cmd
 }

@@ -29,7 +29,7 @@ func (a *app) historyCommand() *cobra.Command {
 		}
 		entries := []historyEntry{}
 		for _, e := range dt.Entries(events) {
-			entries = append(entries, historyEntry{e, embedded(e.Payload)})
+			entries = append(entries, historyEntry{e, jsonValue(e.Payload)})
 		}
 		if *asJSON {
 			return printJSON(cmd, entries)

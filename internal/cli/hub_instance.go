@@ -21,8 +21,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// stallPatience is how long "hub start --wait" bears with workers that have nowhere to run.
-const stallPatience = 10 * time.Second
+// stallTimeout is how long "hub start --wait" waits while the hub's workers have nowhere to run.
+const stallTimeout = 10 * time.Second
 
 // instanceStatus is an orchestration as --json prints it. Scripts read it, so fields are only ever added.
 type instanceStatus struct {
@@ -41,12 +41,12 @@ func statusName(status dt.Status) string { return wire.Fold(status.String()) }
 func statusOfInstance(in *dt.Orchestration) instanceStatus {
 	return instanceStatus{
 		in.InstanceId, in.Name, statusName(in.Status), in.ParentId.GetValue(), in.Created.AsTime(), in.Updated.AsTime(),
-		embedded(in.Output.GetValue()), dt.DescribeFailure(in.Failure),
+		jsonValue(in.Output.GetValue()), dt.DescribeFailure(in.Failure),
 	}
 }
 
-// embedded puts a payload into JSON as it is. A client may have sent one that is no JSON, which becomes a text.
-func embedded(payload string) any {
+// jsonValue puts a payload into JSON as it is. A client may have sent one that is no JSON, which becomes a text.
+func jsonValue(payload string) any {
 	switch {
 	case payload == "":
 		return nil
@@ -109,7 +109,8 @@ func statusFlag(cmd *cobra.Command, allowed []dt.Status) func() ([]dt.Status, er
 func (a *app) instancesCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "instances [HUB]", Short: "List a hub's orchestrations, by id", Args: arguments(0, 1)}
 	asJSON, wanted := jsonFlag(cmd), statusFlag(cmd, dt.Statuses)
-	prefix, limit := cmd.Flags().String("prefix", "", "only those whose id begins with this"), cmd.Flags().Int32("limit", 1000, "the most to list; 0 for all")
+	prefix := cmd.Flags().String("prefix", "", "only those whose id begins with this")
+	limit := cmd.Flags().Int32("limit", 1000, "the most to list; 0 for all")
 	cmd.RunE = a.withEngine(func(cmd *cobra.Command, engine *client.Client, args []string) error {
 		statuses, err := wanted()
 		if err != nil {
@@ -139,7 +140,9 @@ func printInstances(cmd *cobra.Command, asJSON bool, found []*dt.Orchestration) 
 	for _, instance := range found {
 		in := statusOfInstance(instance)
 		listed = append(listed, in)
-		rows = append(rows, []string{in.InstanceID, oneLine(in.Name), in.Status, in.Created.Local().Format(time.DateTime), in.Updated.Local().Format(time.DateTime)})
+		rows = append(rows, []string{
+			in.InstanceID, oneLine(in.Name), in.Status, in.Created.Local().Format(time.DateTime), in.Updated.Local().Format(time.DateTime),
+		})
 	}
 	if asJSON {
 		return printJSON(cmd, listed)
@@ -165,7 +168,7 @@ func (a *app) startInstanceCommand() *cobra.Command {
 		id, _, err := instances.Start(ctx, *given, args[0], input)
 		if err == nil && *wait {
 			cmd.PrintErrf("batchhub: Waiting for instance %s. Ctrl-C leaves it running.\n", id)
-			err = instances.Await(ctx, id, stallPatience)
+			err = instances.Await(ctx, id, stallTimeout)
 		}
 		if err != nil {
 			return err
@@ -185,8 +188,8 @@ func (a *app) startInstanceCommand() *cobra.Command {
 	return cmd
 }
 
-// refuseEnded tells a person that a command would do nothing, which the protocol keeps quiet about.
-func refuseEnded(ctx context.Context, instances *client.Instances, id string) error {
+// checkNotEnded fails for an instance that has ended. The protocol would accept the command, and silently do nothing.
+func checkNotEnded(ctx context.Context, instances *client.Instances, id string) error {
 	instance, err := instances.Get(ctx, id)
 	if err == nil && instance.Status.Final() {
 		return fmt.Errorf("instance %s has ended already, as %s", id, statusName(instance.Status))
@@ -199,7 +202,7 @@ func (a *app) raiseCommand() *cobra.Command {
 	readInput := payloadFlag(cmd, "input", "the event's data")
 	cmd.RunE = a.withInstances(func(cmd *cobra.Command, instances *client.Instances, args []string) error {
 		input, err := readInput()
-		if err = cmp.Or(err, refuseEnded(cmd.Context(), instances, args[0])); err != nil {
+		if err = cmp.Or(err, checkNotEnded(cmd.Context(), instances, args[0])); err != nil {
 			return err
 		}
 		if err := instances.Raise(cmd.Context(), args[0], args[1], input); err != nil {
@@ -216,7 +219,7 @@ func (a *app) terminateCommand() *cobra.Command {
 	readOutput := payloadFlag(cmd, "output", "the output that it ends with")
 	cmd.RunE = a.withInstances(func(cmd *cobra.Command, instances *client.Instances, args []string) error {
 		output, err := readOutput()
-		if err = cmp.Or(err, refuseEnded(cmd.Context(), instances, args[0])); err != nil {
+		if err = cmp.Or(err, checkNotEnded(cmd.Context(), instances, args[0])); err != nil {
 			return err
 		}
 		if err := instances.Terminate(cmd.Context(), args[0], output); err != nil {
@@ -230,7 +233,8 @@ func (a *app) terminateCommand() *cobra.Command {
 
 func (a *app) purgeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "purge {INSTANCE | --all}", Short: "Delete orchestrations that have ended, with their histories", Args: arguments(0, 1)}
-	all, wanted := cmd.Flags().Bool("all", false, "every one that has ended"), statusFlag(cmd, []dt.Status{dt.Status_COMPLETED, dt.Status_FAILED, dt.Status_TERMINATED})
+	all := cmd.Flags().Bool("all", false, "every one that has ended")
+	wanted := statusFlag(cmd, []dt.Status{dt.Status_COMPLETED, dt.Status_FAILED, dt.Status_TERMINATED})
 	age := cmd.Flags().String("older-than", "", "only those that were created longer ago than this, such as 24h")
 	cmd.RunE = a.withInstances(func(cmd *cobra.Command, instances *client.Instances, args []string) error {
 		statuses, err := wanted()

@@ -66,7 +66,7 @@ func statusOfHub(account wire.AccountID, h *wire.Hub) hubStatus {
 	return status
 }
 
-func (h hubStatus) workforce() string {
+func (h hubStatus) describeWorkers() string {
 	own := len(slices.DeleteFunc(slices.Clone(h.ConnectedWorkers), func(w wire.HubWorker) bool { return w.Managed }))
 	managed := fmt.Sprintf("%d/%d workers running", h.RunningWorkers, h.TargetWorkers)
 	switch {
@@ -79,7 +79,7 @@ func (h hubStatus) workforce() string {
 	}
 }
 
-func (h hubStatus) work() string {
+func (h hubStatus) describeInstances() string {
 	var counts []string
 	for _, status := range durabletask.Statuses {
 		if count := h.InstanceCounts[statusName(status)]; count > 0 {
@@ -99,7 +99,7 @@ func (h hubStatus) row() string {
 		where = "on " + h.Pool
 	}
 	queued := fmt.Sprintf("%d queued", h.InstanceQueue.Length+h.ActivityQueue.Length)
-	return fmt.Sprintf("  hub  %s\t%s\t%s\t%s\t%s\n", h.Name, queued, where, h.workforce(), h.work())
+	return fmt.Sprintf("  hub  %s\t%s\t%s\t%s\t%s\n", h.Name, queued, where, h.describeWorkers(), h.describeInstances())
 }
 
 func (h hubStatus) details() string {
@@ -107,7 +107,7 @@ func (h hubStatus) details() string {
 	fmt.Fprintf(&text, "%s (%s) at %s\n", h.ID, h.Profile, h.Endpoint)
 	table := newTable(&text)
 	fmt.Fprintf(table, "  Instances\t%s\n  Instance queue\t%s\n  Activity queue\t%s\n  Cache\t%d hits, %d misses\n  Workers\t%s\n",
-		h.work(), h.InstanceQueue, h.ActivityQueue, h.CacheHits, h.CacheMisses, h.workforce())
+		h.describeInstances(), h.InstanceQueue, h.ActivityQueue, h.CacheHits, h.CacheMisses, h.describeWorkers())
 	for _, w := range h.ConnectedWorkers {
 		var partitions []int
 		for i, owner := range h.PartitionOwners {

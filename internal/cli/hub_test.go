@@ -77,5 +77,6 @@ func TestHubWaitsForAnOutputAndShowsTheHistoryThatLedToIt(t *testing.T) {
 
 	testbed.Contains(t, a.Batchhub("hub", "history", "one").Succeeds(),
 		`execution_started answer {"n": 6}`, "event_raised go true", "task_completed #1 multiply 42", "execution_completed completed [42]")
-	testbed.Contains(t, a.Batchhub("hub", "history", "one", "--json").Succeeds(), `"event": "task_completed", "action": 1, "name": "multiply", "data": 42`)
+	testbed.Contains(t, a.Batchhub("hub", "history", "one", "--json").Succeeds(),
+		`"event": "task_completed", "action": 1, "name": "multiply", "data": 42`)
 }

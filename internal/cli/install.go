@@ -64,7 +64,7 @@ func (a *app) installAs(folder, name string) (string, error) {
 }
 
 func isOnPath(folder string) bool {
-	wanted, _ := os.Stat(folder) // No file is the same as none.
+	wanted, _ := os.Stat(folder) // If it is missing, SameFile matches nothing.
 	return slices.ContainsFunc(filepath.SplitList(os.Getenv("PATH")), func(entry string) bool {
 		found, err := os.Stat(entry)
 		return err == nil && os.SameFile(found, wanted)

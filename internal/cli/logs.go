@@ -50,7 +50,7 @@ func isOver(task *wire.Task) bool {
 	return task.State == wire.TaskComplete || task.Extra.Waiting != nil && task.Extra.Waiting.Outlook == wire.Blocked
 }
 
-// hasRun is false also of a task whose program could not be started.
+// hasRun reports whether a task's program has been started on a node.
 func hasRun(task *wire.Task) bool {
 	failure := task.ExecutionInfo.FailureInfo
 	return task.NodeInfo != nil && (failure == nil || failure.Code != wire.CommandProgramNotFound && failure.Code != wire.CommandLaunchFailed)

@@ -25,8 +25,8 @@ type nodeStatus struct {
 	Problems     []string       `json:"problems"`
 }
 
-// taskFates says what each option does to a node's running tasks.
-var taskFates = map[wire.Deallocation]string{
+// deallocationEffects says what each option does to a node's running tasks.
+var deallocationEffects = map[wire.Deallocation]string{
 	wire.DeallocateRequeue:        "stopped and queued again",
 	wire.DeallocateTerminate:      "stopped for good",
 	wire.DeallocateTaskCompletion: "left to finish",
@@ -41,7 +41,8 @@ func (a *app) nodeCommand() *cobra.Command {
 		a.nodeOperation("reboot", "Restart nodes, which keep their files", "is rebooting", options, oneByOne((*client.Client).RebootNode)),
 		a.nodeOperation("reimage", "Restart nodes without their files", "is being reimaged", options, oneByOne((*client.Client).ReimageNode)),
 		a.nodeOperation("remove", "Remove nodes, and lower their pool's target", "is leaving its pool", options, removeNodes),
-		a.nodeOperation("stop-scheduling", "Start no more tasks on nodes", "takes no more tasks", options[:3], oneByOne((*client.Client).DisableScheduling)),
+		a.nodeOperation("stop-scheduling", "Start no more tasks on nodes", "takes no more tasks", options[:3],
+			oneByOne((*client.Client).DisableScheduling)),
 		a.nodeOperation("resume-scheduling", "Undo stop-scheduling", "takes tasks again", nil, oneByOne(enableScheduling)),
 		a.saveLogsCommand(),
 	)
@@ -118,7 +119,8 @@ func oneByOne(call func(*client.Client, context.Context, wire.PoolID, string, wi
 	}
 }
 
-func enableScheduling(engine *client.Client, ctx context.Context, pool wire.PoolID, node string, _ wire.Deallocation) error { //nolint:revive // It has the form of a method.
+//nolint:revive // It has the form of a method expression, as oneByOne needs.
+func enableScheduling(engine *client.Client, ctx context.Context, pool wire.PoolID, node string, _ wire.Deallocation) error {
 	return engine.EnableScheduling(ctx, pool, node)
 }
 
@@ -154,7 +156,7 @@ func (a *app) nodeOperation(name, short, outcome string, options []wire.Dealloca
 		for _, nodes := range byPool {
 			done, err := act(cmd.Context(), engine, nodes, option)
 			for _, node := range nodes[:done] {
-				cmd.Printf("Node %s %s.%s\n", node.ID, outcome, describeFate(node.RunningTasksCount, option))
+				cmd.Printf("Node %s %s.%s\n", node.ID, outcome, describeDeallocation(node.RunningTasksCount, option))
 			}
 			if err != nil {
 				return err
@@ -165,9 +167,9 @@ func (a *app) nodeOperation(name, short, outcome string, options []wire.Dealloca
 	return cmd
 }
 
-func describeFate(running int, option wire.Deallocation) string {
+func describeDeallocation(running int, option wire.Deallocation) string {
 	if running == 0 || option == "" {
 		return ""
 	}
-	return fmt.Sprintf(" Its %s will be %s.", wire.Count(running, "running task"), taskFates[option])
+	return fmt.Sprintf(" Its %s will be %s.", wire.Count(running, "running task"), deallocationEffects[option])
 }

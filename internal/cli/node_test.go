@@ -38,18 +38,21 @@ func TestNode(t *testing.T) {
 		},
 		"reboot queues the running task again": func(t *testing.T, a *testbed.Tenant) {
 			node, ledger := busyNode(t, a)
-			wantText(t, a.Batchhub("node", "reboot", strings.ToUpper(node)).Succeeds(), "Node "+node+" is rebooting. Its 1 running task will be stopped and queued again.\n")
+			wantText(t, a.Batchhub("node", "reboot", strings.ToUpper(node)).Succeeds(),
+				"Node "+node+" is rebooting. Its 1 running task will be stopped and queued again.\n")
 			ledger.AwaitStarts(2)
 		},
 		"reimage can end the running task for good": func(t *testing.T, a *testbed.Tenant) {
 			node, _ := busyNode(t, a)
-			wantText(t, a.Batchhub("node", "reimage", node, "--tasks", "Terminate").Succeeds(), "Node "+node+" is being reimaged. Its 1 running task will be stopped for good.\n")
+			wantText(t, a.Batchhub("node", "reimage", node, "--tasks", "Terminate").Succeeds(),
+				"Node "+node+" is being reimaged. Its 1 running task will be stopped for good.\n")
 			a.AwaitCounts(a.Work, wire.TaskCounts{Failed: 1})
 		},
 		"scheduling stops after the running task, and resumes": func(t *testing.T, a *testbed.Tenant) {
 			node, ledger := busyNode(t, a)
 			a.Queue(testbed.TaskSpec("next", "true"))
-			wantText(t, a.Batchhub("node", "stop-scheduling", node, "--tasks", "taskcompletion").Succeeds(), "Node "+node+" takes no more tasks. Its 1 running task will be left to finish.\n")
+			wantText(t, a.Batchhub("node", "stop-scheduling", node, "--tasks", "taskcompletion").Succeeds(),
+				"Node "+node+" takes no more tasks. Its 1 running task will be left to finish.\n")
 			ledger.OpenAll()
 			a.AwaitCounts(a.Work, wire.TaskCounts{Succeeded: 1, Active: 1})
 			testbed.Contains(t, a.Batchhub("node", "list", a.P1.String()).Succeeds(), "offline disabled 0")
@@ -69,7 +72,8 @@ func TestNode(t *testing.T) {
 		"a mistake touches no node": func(t *testing.T, a *testbed.Tenant) {
 			node, _ := busyNode(t, a)
 			a.Batchhub("node", "reboot", node, "nope").Fails(`the engine has no node named "nope"; "batchhub node list" shows what it has`)
-			a.Batchhub("node", "stop-scheduling", node, "--tasks", "retaineddata").Fails(`--tasks takes requeue, terminate or taskcompletion, not "retaineddata"`)
+			a.Batchhub("node", "stop-scheduling", node, "--tasks", "retaineddata").
+				Fails(`--tasks takes requeue, terminate or taskcompletion, not "retaineddata"`)
 			a.Batchhub("node", "list", "nope").Fails(`the engine has no pool named "nope"`)
 			a.Batchhub("node", "list", a.P1.String()+"x").Fails("Pool p1x does not exist")
 			a.REST.Get("/jobs/work/tasks/t").Has("state=running", "executionInfo.requeueCount=0")

@@ -65,7 +65,7 @@ func oneLine(text string) string {
 	return string(runes)
 }
 
-// printable keeps what a caller wrote from passing for more rows.
+// printable quotes a text with control characters, so that a caller of the API cannot forge rows of a table.
 func printable(text string) string {
 	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return strconv.Quote(text)

@@ -12,7 +12,8 @@ import (
 func (a *app) rerunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "rerun [JOB]", Short: "Queue a job's failed tasks again", Args: arguments(0, 1),
-		Long: "Queue a job's failed tasks again, with all their retries.\n\nA failure that a task's exit conditions tolerate stands. \"batchhub wait\" follows the rest.",
+		Long: "Queue a job's failed tasks again, with all their retries.\n\n" +
+			"A failure that a task's exit conditions tolerate stands. \"batchhub wait\" follows the rest.",
 	}
 	cmd.RunE = a.withEngine(func(cmd *cobra.Command, engine *client.Client, args []string) error {
 		id, err := resolveJob(cmd.Context(), engine, optionalArgument(args))

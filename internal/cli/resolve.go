@@ -13,7 +13,7 @@ import (
 
 // Commands take an object's full id, or its bare name where only one object has that name.
 
-func theOnly[ID any](kind, name string, found []ID) (id ID, err error) {
+func exactlyOne[ID any](kind, name string, found []ID) (id ID, err error) {
 	var ids []string
 	for _, candidate := range found {
 		ids = append(ids, fmt.Sprint(candidate))
@@ -57,10 +57,10 @@ func resolveAccount(ctx context.Context, engine *client.Client, name string) (wi
 			found = append(found, account.ID())
 		}
 	}
-	return theOnly("account", name, found)
+	return exactlyOne("account", name, found)
 }
 
-// onlyLocation is that of every account.
+// onlyLocation gives the region of the accounts, if all are in the same one.
 func onlyLocation(ctx context.Context, engine *client.Client) (string, error) {
 	accounts, err := engine.Accounts(ctx)
 	if err != nil {
@@ -72,7 +72,7 @@ func onlyLocation(ctx context.Context, engine *client.Client) (string, error) {
 			locations = append(locations, account.Location)
 		}
 	}
-	return theOnly("region in use", "", locations)
+	return exactlyOne("region in use", "", locations)
 }
 
 // findInAccounts lists one kind of object in every account, and gives the ids of those that match.
@@ -117,7 +117,7 @@ func resolvePool(ctx context.Context, engine *client.Client, name string) (wire.
 	if err != nil {
 		return wire.PoolID{}, err
 	}
-	return theOnly("pool", name, found)
+	return exactlyOne("pool", name, found)
 }
 
 // jobsNamed lists every job but those of hubs' workers when it is given no name. Of both jobs of a failover, it gives the active one.
@@ -146,7 +146,7 @@ func resolveJob(ctx context.Context, engine *client.Client, name string) (wire.J
 	if err != nil {
 		return wire.JobID{}, err
 	}
-	return theOnly("job", name, found)
+	return exactlyOne("job", name, found)
 }
 
 // resolveTask takes an id, TASK, JOB/TASK, or a job and a task as two arguments.
@@ -173,7 +173,7 @@ func resolveTask(ctx context.Context, engine *client.Client, args []string) (wir
 			return id, err
 		}
 	}
-	return theOnly("task", strings.Join(args, "/"), found)
+	return exactlyOne("task", strings.Join(args, "/"), found)
 }
 
 // resolveJobOrTask leaves the task's name empty for a job. It takes a bare name as a job's first:

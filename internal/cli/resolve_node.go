@@ -16,11 +16,11 @@ type poolNode struct {
 	pool wire.PoolID
 }
 
-// listNodes lists those of every pool when it is given no name.
+// listNodes lists the nodes of every pool when it is given no name.
 func listNodes(ctx context.Context, engine *client.Client, poolName string) ([]poolNode, error) {
 	pools, err := poolsNamed(ctx, engine, poolName)
 	if err == nil && poolName != "" {
-		_, err = theOnly("pool", poolName, pools)
+		_, err = exactlyOne("pool", poolName, pools)
 	}
 	if err != nil {
 		return nil, err

@@ -21,14 +21,18 @@ func TestANameIsEnoughWhereOnlyOneObjectHasIt(t *testing.T) {
 		testbed.Must(t, site.AddTask(t.Context(), job, testbed.TaskSpec("both", "true")))
 		testbed.Must(t, site.AddTask(t.Context(), job, testbed.TaskSpec("only-"+name, "true")))
 	}
-	for _, name := range []string{"only-two", "ONLY-TWO", "work/only-two", "work only-two", "westeurope/two/jobs/work both", "westeurope/two/jobs/work/tasks/both"} {
+	for _, name := range []string{
+		"only-two", "ONLY-TWO", "work/only-two", "work only-two", "westeurope/two/jobs/work both", "westeurope/two/jobs/work/tasks/both",
+	} {
 		testbed.Contains(t, site.Batchhub(strings.Fields("why "+name)...).Succeeds(), "Its job's pool, pool-two, does not exist.")
 	}
-	const bothJobs, hint = "there is more than one job; name one of: westeurope/one/jobs/work, westeurope/two/jobs/work", `; "batchhub status" shows what it has`
+	const bothJobs = "there is more than one job; name one of: westeurope/one/jobs/work, westeurope/two/jobs/work"
+	const hint = `; "batchhub status" shows what it has`
 	for command, want := range map[string]string{
-		"wait":                          bothJobs,
-		"why work":                      bothJobs,
-		"why both":                      "there is more than one task; name one of: westeurope/one/jobs/work/tasks/both, westeurope/two/jobs/work/tasks/both",
+		"wait":     bothJobs,
+		"why work": bothJobs,
+		"why both": "there is more than one task; " +
+			"name one of: westeurope/one/jobs/work/tasks/both, westeurope/two/jobs/work/tasks/both",
 		"account env":                   "there is more than one account; name one of: westeurope/one, westeurope/two",
 		"account env three":             `the engine has no account named "three"` + hint,
 		"wait nope":                     `the engine has no job named "nope"` + hint,

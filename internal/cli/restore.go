@@ -49,7 +49,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		what := fmt.Sprintf("engine %s as of %s: %s", taken.EngineID, taken.Taken.Format(time.RFC3339), describeBackup(taken))
 		if *check {
 			cmd.Printf("The backup is intact. It holds %s.\n", what)
-			noteExternal(cmd, taken, "They are not in the backup.")
+			printExternalStorage(cmd, taken, "They are not in the backup.")
 			return nil
 		}
 		outcome, err := a.restore(cmd.Context(), file, taken, moves, *locations)
@@ -57,7 +57,7 @@ func (a *app) restoreCommand() *cobra.Command {
 			return err
 		}
 		cmd.Printf("Restored %s.\n", what)
-		noteExternal(cmd, taken, "It sees them as they are now.")
+		printExternalStorage(cmd, taken, "It sees them as they are now.")
 		outcome.print(cmd, taken, moves)
 		return nil
 	}
@@ -88,7 +88,7 @@ func (a *app) restore(ctx context.Context, file *os.File, taken *wire.Backup, mo
 	staged, err := stageBackup(ctx, file, dir, moves)
 	if err != nil {
 		if errors.Is(missing, fs.ErrNotExist) && errors.Is(hasEngine, fs.ErrNotExist) {
-			_ = os.RemoveAll(string(dir)) // It was made for this, and one that stays is empty.
+			_ = os.RemoveAll(string(dir)) // This command made it. If it cannot be removed, it is only an empty data directory.
 		}
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func restoreEngine(ctx context.Context, engine *client.Client, file *os.File, ta
 		return nil, err
 	}
 	var info *wire.Engine
-	// Unlike the second call, the first is refused until the engine has come back.
+	// Accounts is refused until the engine has come back, so it waits for that. Engine would be answered at once.
 	if _, err = engine.Accounts(ctx); err == nil {
 		info, err = engine.Engine(ctx)
 	}
@@ -136,10 +136,12 @@ func (r *restored) print(cmd *cobra.Command, taken *wire.Backup, moves wire.Move
 		cmd.Printf("Ended %s.\n", wire.Count(r.EndedFaults, "staged fault"))
 	}
 	for _, from := range slices.Sorted(maps.Keys(moves)) {
-		cmd.Printf("Ids that began with %s/ now begin with %s/. Change them in Terraform's state before the next plan, as the guide \"Backup and restore\" shows.\n", from, moves[from])
+		cmd.Printf("Ids that began with %s/ now begin with %s/. "+
+			"Change them in Terraform's state before the next plan, as the guide \"Backup and restore\" shows.\n", from, moves[from])
 	}
 	if !r.keptPort && taken.Port != 0 {
-		cmd.Printf("The engine does not have the original's port, %d, so its endpoints change. If the original still runs, stop it, or both will run the same tasks.\n", taken.Port)
+		cmd.Printf("The engine does not have the original's port, %d, so its endpoints change. "+
+			"If the original still runs, stop it, or both will run the same tasks.\n", taken.Port)
 	}
 	if r.endpoint == "" {
 		cmd.Println("The work goes on once \"batchhub start\" or Terraform has started the engine.")

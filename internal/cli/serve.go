@@ -36,23 +36,25 @@ func (a *app) serveFlags(cmd *cobra.Command) func(datadir.Dir) (daemon.Config, e
 	flags := cmd.Flags()
 	flags.StringVar(&config.Listen, "listen", "", "HOST:PORT to listen on (default: the data directory's last port)")
 	flags.StringVar(&config.Advertise, "advertise", "", "HOST or HOST:PORT to give to clients and agents (default: where it listens)")
-	flags.StringVar(&config.TLS.Cert, "tls-cert", "", "PEM file of the certificate and its chain; required off loopback, and read again when it is renewed")
+	flags.StringVar(&config.TLS.Cert, "tls-cert", "",
+		"PEM file of the certificate and its chain; required off loopback, and read again when it is renewed")
 	flags.StringVar(&config.TLS.Key, "tls-key", "", "PEM file of the certificate's key")
 	flags.StringVar(&config.TLS.CA, "tls-ca", "", "PEM file of the private authority that issued it, for agents and tasks to trust")
-	database := flags.String("database", "", "postgres:// URL of a database to keep the records in, which standbys may share (default $BATCHHUB_DATABASE, or SQLite)")
+	database := flags.String("database", "",
+		"postgres:// URL of a database to keep the records in, which standbys may share (default $BATCHHUB_DATABASE, or SQLite)")
 	sharedDir := flags.String("shared-dir", "", "folder for uploads and blobs that all engines of the database see (default: the data directory)")
 	lease := flags.String("lease", "", "how long a standby waits for this engine once it is silent (default "+daemon.DefaultLease.String()+")")
 	flags.BoolVar(&config.AllowFaults, "allow-faults", false, "let callers stage faults, which kill running tasks")
 	flags.BoolVar(&config.Background, "background", false, "exit once the engine is empty")
 	flags.BoolVar(&config.AwaitFirstUse, "await-first-use", false, "but not before it has held something")
-	readOperatingFlags := operatingFlags(cmd, &config)
+	readOperatingFlags := addOperatingFlags(cmd, &config)
 	flags.Lookup("background").Hidden, flags.Lookup("await-first-use").Hidden = true, true
 	return func(dir datadir.Dir) (_ daemon.Config, err error) {
 		config.Dir, config.Token, config.Log = dir, settings.Token.Or(""), rotatingLogger(dir.EngineLog())
 		if config.MaxLifetime, err = settings.MaxLifetime.Duration(*lifetime, 0); err != nil {
 			return config, err
 		}
-		if config.Shared, err = sharing(*database, *sharedDir, *lease); err != nil {
+		if config.Shared, err = sharedConfig(*database, *sharedDir, *lease); err != nil {
 			return config, err
 		}
 		err = readOperatingFlags()
@@ -60,8 +62,8 @@ func (a *app) serveFlags(cmd *cobra.Command) func(datadir.Dir) (daemon.Config, e
 	}
 }
 
-// operatingFlags are those of "serve" for its log, its record and its end. The function that it gives puts them in config.
-func operatingFlags(cmd *cobra.Command, config *daemon.Config) func() error {
+// addOperatingFlags adds the flags of "serve" for its log, its audit record and its shutdown. The function that it gives puts them in config.
+func addOperatingFlags(cmd *cobra.Command, config *daemon.Config) func() error {
 	flags := cmd.Flags()
 	format := flags.String("log-format", "text", "text or json")
 	timeout := flags.String("shutdown-timeout", "30s", "how long a stop waits for calls in flight")
@@ -84,7 +86,7 @@ func operatingFlags(cmd *cobra.Command, config *daemon.Config) func() error {
 	}
 }
 
-func sharing(database, dir, lease string) (shared daemon.Shared, err error) {
+func sharedConfig(database, dir, lease string) (shared daemon.Shared, err error) {
 	shared.Database = settings.Database.Or(database)
 	if lease != "" {
 		if shared.Lease, err = flagDuration("--lease", lease); err != nil {

@@ -27,7 +27,8 @@ func TestASystemdUnitKeepsEachPathAsOneWordAndHoldsNoToken(t *testing.T) {
 	unit := testbed.Start(t, dir, []string{"PATH=/a b/$x/5%", "BATCHHUB_TOKEN=secret", "BATCHHUB_DATABASE=secret"}, program,
 		"service", "systemd", "--data-dir", oddName, "--tls-cert", "cert.pem", "--tls-key", "/key.pem", "--keep-tasks").Succeeds()
 	testbed.Contains(t, unit,
-		`ExecStart="`+filepath.Dir(filepath.Dir(program))+`/my $bin 5%%/batchhub" "serve" "--data-dir=`+dir+`/café \"a\" 'b' \\n $$HOME $${X} 100%%h <&>; #" `+
+		`ExecStart="`+filepath.Dir(filepath.Dir(program))+`/my $bin 5%%/batchhub" "serve" `+
+			`"--data-dir=`+dir+`/café \"a\" 'b' \\n $$HOME $${X} 100%%h <&>; #" `+
 			`"--keep-tasks=true" "--tls-cert=`+dir+`/cert.pem" "--tls-key=/key.pem" Environment=`,
 		`Environment="PATH=/a b/$x/5%%"`)
 	if strings.Contains(unit, "secret") {

@@ -73,7 +73,9 @@ type jobStatus struct {
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "Show each region's pools, jobs and task hubs, the failovers, and the faults in force", Args: arguments(0, 0)}
+	cmd := &cobra.Command{
+		Use: "status", Short: "Show each region's pools, jobs and task hubs, the failovers, and the faults in force", Args: arguments(0, 0),
+	}
 	asJSON, watch := jsonFlag(cmd), cmd.Flags().Bool("watch", false, "show it again every second")
 	cmd.RunE = a.withEngine(func(cmd *cobra.Command, engine *client.Client, _ []string) error {
 		for ctx := cmd.Context(); ; {

@@ -57,7 +57,7 @@ func resolveBlob(ctx context.Context, engine *client.Client, text string) (id wi
 		return id, fmt.Errorf("the engine has no storage account named %q; \"batchhub storage list\" shows what it has", name)
 	}
 	id.Container, id.Name, _ = strings.Cut(rest, "/")
-	id.Storage, err = theOnly("storage account", name, found)
+	id.Storage, err = exactlyOne("storage account", name, found)
 	return id, err
 }
 
@@ -102,7 +102,7 @@ func secondaryFlag(cmd *cobra.Command) func() context.Context {
 	}
 }
 
-func summary(blobs []wire.Blob) string {
+func describeBlobs(blobs []wire.Blob) string {
 	var size int64
 	for _, blob := range blobs {
 		size += blob.Size
@@ -209,13 +209,13 @@ func (a *app) storageDeleteCommand() *cobra.Command {
 			return err
 		}
 		if isFolder && !*recursive {
-			return fmt.Errorf("%s is a folder of %s; add --recursive to delete what it holds", args[0], summary(blobs))
+			return fmt.Errorf("%s is a folder of %s; add --recursive to delete what it holds", args[0], describeBlobs(blobs))
 		}
 		err = workdir.Each(cmd.Context(), blobs, func(ctx context.Context, blob *wire.Blob) error {
 			return engine.DeleteBlob(ctx, wire.BlobID{Storage: id.Storage, Container: blob.Container, Name: blob.Name})
 		})
 		if err == nil {
-			cmd.Printf("Deleted %s.\n", summary(blobs))
+			cmd.Printf("Deleted %s.\n", describeBlobs(blobs))
 		}
 		return err
 	})

@@ -41,7 +41,7 @@ func (a *app) storageGetCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case target == standardStream && isFolder:
-			return fmt.Errorf("%s is a folder of %s; name one of them, or a folder to put them in", args[0], summary(blobs))
+			return fmt.Errorf("%s is a folder of %s; name one of them, or a folder to put them in", args[0], describeBlobs(blobs))
 		case target == standardStream:
 			return copyBlob(ctx, engine, id, cmd.OutOrStdout())
 		}
@@ -71,7 +71,7 @@ func (a *app) storageGetCommand() *cobra.Command {
 			return saveBlob(ctx, engine, wire.BlobID{Storage: id.Storage, Container: id.Container, Name: blob.Name}, root, fileOf(blob.Name))
 		})
 		if err == nil {
-			cmd.Printf("Got %s.\n", summary(blobs))
+			cmd.Printf("Got %s.\n", describeBlobs(blobs))
 		}
 		return err
 	})
@@ -88,7 +88,7 @@ func copyBlob(ctx context.Context, engine *client.Client, id wire.BlobID, to io.
 	return err
 }
 
-// saveBlob replaces a file only with a whole download.
+// saveBlob downloads a blob, and replaces the file only once the download is whole.
 func saveBlob(ctx context.Context, engine *client.Client, id wire.BlobID, root *os.Root, name string) error {
 	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
@@ -138,7 +138,7 @@ func (a *app) storagePutCommand() *cobra.Command {
 			return err
 		})
 		if err == nil {
-			cmd.Printf("Put %s.\n", summary(blobs))
+			cmd.Printf("Put %s.\n", describeBlobs(blobs))
 		}
 		return err
 	})

@@ -121,7 +121,8 @@ func TestStatusAndWhyExplainAJobInTrouble(t *testing.T) {
 			"Task root failed. It exited with code 3.\nTask b is waiting. It depends on root, which failed.\n  The same goes for 1 other task.\n")
 	}
 	wantText(t, testbed.Unwrap(a.Batchhub("why", "b", "--json").Succeeds()),
-		`[ { "task": "b", "state": "active", "reason": "dependency", "outlook": "blocked", "message": "Task b is waiting. It depends on root, which failed." } ]`)
+		`[ { "task": "b", "state": "active", "reason": "dependency", "outlook": "blocked", `+
+			`"message": "Task b is waiting. It depends on root, which failed." } ]`)
 	testbed.Contains(t, a.Batchhub("status").Succeeds(), a.Work.Account.String()+`
 		pool p1 steady Standard_D2s_v3, regional 1/1 nodes usable 1 idle
 		job work active on p1 [##########..........] 2/4 1 succeeded, 1 failed, 2 queued

@@ -14,8 +14,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 )
 
-// browserPatience is how long a browser has to read the page that leads it to the dashboard.
-const browserPatience = 20 * time.Second
+// browserTimeout is how long a browser has to read the page that leads it to the dashboard.
+const browserTimeout = 20 * time.Second
 
 func (a *app) uiCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -51,7 +51,8 @@ func openPrivately(ctx context.Context, link string) error {
 	}
 	defer os.RemoveAll(dir)
 	file := filepath.Join(dir, "dashboard.html")
-	page := fmt.Sprintf(`<!doctype html><title>batchhub</title><meta http-equiv="refresh" content="0;url=%[1]s"><a href="%[1]s">Open the dashboard</a>`, html.EscapeString(link))
+	page := fmt.Sprintf(`<!doctype html><title>batchhub</title><meta http-equiv="refresh" content="0;url=%[1]s"><a href="%[1]s">Open the dashboard</a>`,
+		html.EscapeString(link))
 	if err := os.WriteFile(file, []byte(page), 0o600); err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func openPrivately(ctx context.Context, link string) error {
 	}()
 	select {
 	case err = <-failed:
-	case <-time.After(browserPatience):
+	case <-time.After(browserTimeout):
 	case <-ctx.Done():
 	}
 	return err

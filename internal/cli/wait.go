@@ -79,7 +79,8 @@ func (l *progressLine) show(id wire.JobID, progress wire.Progress) {
 	l.latest = fmt.Sprintf("%s %s %s", id, progressBar(progress.TaskCounts), progress.TaskCounts)
 	if obstacle := progress.Obstacle; obstacle != nil && obstacle.Outlook == wire.Stalled && obstacle.Message != l.obstacle {
 		l.finish()
-		l.obstacle, l.shown = obstacle.Message, ""
+		l.obstacle = obstacle.Message
+		l.shown = ""
 		_, _ = fmt.Fprintln(l.out, obstacle.Message)
 	} else if isTerminal(l.out) || time.Since(l.shownAt) > logInterval {
 		l.draw()
@@ -99,7 +100,8 @@ func (l *progressLine) draw() {
 }
 
 func (l *progressLine) finish() {
-	if l.draw(); isTerminal(l.out) && l.shown != "" {
+	l.draw()
+	if isTerminal(l.out) && l.shown != "" {
 		_, _ = fmt.Fprintln(l.out)
 	}
 }

@@ -54,7 +54,7 @@ func tasksToExplain(ctx context.Context, engine *client.Client, args []string) (
 		return nil, err
 	}
 	if id.Name == "" {
-		return troubledTasks(ctx, engine, id.Job)
+		return failedAndWaitingTasks(ctx, engine, id.Job)
 	}
 	task, err := engine.Task(ctx, id)
 	if err != nil {
@@ -63,8 +63,8 @@ func tasksToExplain(ctx context.Context, engine *client.Client, args []string) (
 	return []wire.Task{*task}, nil
 }
 
-// troubledTasks lists those of a job's tasks that have failed, and then those that wait.
-func troubledTasks(ctx context.Context, engine *client.Client, job wire.JobID) ([]wire.Task, error) {
+// failedAndWaitingTasks lists those of a job's tasks that have failed, and then those that wait.
+func failedAndWaitingTasks(ctx context.Context, engine *client.Client, job wire.JobID) ([]wire.Task, error) {
 	all, err := engine.TaskStates(ctx, job)
 	var failed, waiting []wire.Task
 	for _, task := range all {
@@ -84,15 +84,16 @@ func printExplanations(cmd *cobra.Command, explanations []explanation) {
 	}
 	cause := func(e explanation) string { return strings.TrimPrefix(e.Message, "Task "+e.Task) }
 	var firsts []explanation
-	sharers := map[string]int{}
+	tasksByCause := map[string]int{}
 	for _, e := range explanations {
-		if sharers[cause(e)]++; sharers[cause(e)] == 1 {
+		tasksByCause[cause(e)]++
+		if tasksByCause[cause(e)] == 1 {
 			firsts = append(firsts, e)
 		}
 	}
 	for _, e := range firsts[:min(len(firsts), explanationsShown)] {
 		cmd.Println(e.Message)
-		if others := sharers[cause(e)] - 1; others > 0 {
+		if others := tasksByCause[cause(e)] - 1; others > 0 {
 			cmd.Printf("  The same goes for %s.\n", wire.Count(others, "other task"))
 		}
 	}
