@@ -35,8 +35,9 @@ func (c *Config) CheckAddresses() error {
 			return fmt.Errorf("cannot listen on %q; give a host and a port, such as 127.0.0.1:8080", c.Listen)
 		case !secure && !client.IsLoopback(host):
 			return fmt.Errorf("cannot listen on %s: without TLS the engine serves on loopback only; give --tls-cert and --tls-key, or use 127.0.0.1", c.Listen)
-		case everywhere(host) && c.Advertise == "":
-			return fmt.Errorf("%s is every address of this machine, so the engine cannot tell which to give to clients and agents; name it with --advertise", c.Listen)
+		case isWildcard(host) && c.Advertise == "":
+			return fmt.Errorf("%s is every address of this machine, so the engine cannot tell which to give to clients and agents; "+
+				"name it with --advertise", c.Listen)
 		}
 	}
 	if c.Advertise == "" {
@@ -53,19 +54,19 @@ func (c *Config) CheckAddresses() error {
 	return nil
 }
 
-func everywhere(host string) bool {
+func isWildcard(host string) bool {
 	address, _ := netip.ParseAddr(host)
 	return host == "" || address.IsUnspecified()
 }
 
-// advertised is nil unless Advertise is a host, with or without a scheme and a port.
+// advertised parses Advertise. It gives nil unless that is a host, with or without a scheme and a port.
 func (c *Config) advertised() *url.URL {
 	text := strings.TrimRight(c.Advertise, "/")
 	if !strings.Contains(text, "://") {
 		text = c.scheme() + "://" + text
 	}
 	parsed, err := url.Parse(text)
-	if err != nil || everywhere(parsed.Hostname()) || parsed.Path != "" || strings.ContainsAny(text, ",?#@") {
+	if err != nil || isWildcard(parsed.Hostname()) || parsed.Path != "" || strings.ContainsAny(text, ",?#@") {
 		return nil
 	}
 	if port, err := strconv.ParseUint(cmp.Or(parsed.Port(), "1"), 10, 16); err != nil || port == 0 {
@@ -98,7 +99,7 @@ func (c *Config) endpoint(bound net.Addr) string {
 // localEndpoint is the URL at which this machine reaches the listener.
 func (c *Config) localEndpoint(bound net.Addr) string {
 	host, port, _ := net.SplitHostPort(bound.String())
-	if everywhere(host) {
+	if isWildcard(host) {
 		host = "127.0.0.1"
 	}
 	return c.scheme() + "://" + net.JoinHostPort(host, port)

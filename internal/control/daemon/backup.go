@@ -9,8 +9,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob"
 )
 
-// restoration is a backup that takes the place of the engine once that has closed.
-type restoration struct {
+// pendingRestore is a backup that takes the place of the engine once that has closed.
+type pendingRestore struct {
 	*backup.Staged
 	stayPut bool
 }
@@ -50,12 +50,12 @@ func (b backups) Restore(ctx context.Context, from io.Reader, how wire.RestoreRe
 		b.restoring.Store(false)
 		return wire.Revival{}, wire.Errorf(wire.OperationInvalidForCurrentState, "Nothing was restored: %v", err)
 	}
-	b.restorations <- restoration{staged, how.StayPut}
+	b.pendingRestores <- pendingRestore{staged, how.StayPut}
 	return staged.Revival, nil
 }
 
-// install runs between two engines of one process.
-func (d *daemon) install(ctx context.Context, r *restoration) error {
+// install puts a staged backup in place. It runs after one engine has closed, and before the next one starts.
+func (d *daemon) install(ctx context.Context, r *pendingRestore) error {
 	d.Log.Info("restoring a backup", "engine", r.EngineID, "taken", r.Taken)
 	if d.lease != nil { // It stays at the address that its clients list.
 		return r.InstallWith(func(staged string) error { return d.lease.Replace(ctx, staged) })

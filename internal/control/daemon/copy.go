@@ -50,7 +50,8 @@ func (d *daemon) damagedCopy(original string, cause error) error {
 		"while it was copied, delete this one, and fill it with \"batchhub backup\" there and \"batchhub restore\" here", d.Dir, original, cause)
 }
 
-// findOriginal describes it. Version 0.1.0 did not record its directory, so there only an engine that runs gives a copy away.
+// findOriginal describes the data directory that this one is a copy of, if it is one. Version 0.1.0 did not record
+// its directory, so a copy of that can be recognised only while the original's engine runs.
 // With PostgreSQL the records are not in the directory, and the lease keeps two engines apart.
 func (d *daemon) findOriginal(ctx context.Context) (original string, found bool) {
 	if d.lease != nil {

@@ -31,7 +31,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/launcher"
 )
 
-const lockPatience = time.Second
+const lockTimeout = time.Second
 
 // Config says how to serve.
 type Config struct {
@@ -53,13 +53,13 @@ type Config struct {
 	KeepTasks bool
 	// ShutdownTimeout is how long a stop waits for calls in flight.
 	ShutdownTimeout time.Duration
-	// Connections bounds those that have no credential.
+	// Connections bounds the connections that have no credential.
 	Connections admission.Limits
 	// AuditMegabytes, unless 0, bounds the record of changes.
 	AuditMegabytes int
 	// Background is the bundled engine. It allows faults, and exits once it is empty.
 	Background bool
-	// AwaitFirstUse holds that back until it has held something.
+	// AwaitFirstUse keeps a background engine from exiting before it has held anything.
 	AwaitFirstUse bool
 	Log           *slog.Logger
 }
@@ -77,25 +77,28 @@ type daemon struct {
 	// isCopy is set if the data directory's last port is that of the original.
 	isCopy bool
 	// restoring is set from when a backup begins to arrive, and restored once the engine is to make way for it.
-	restoring    atomic.Bool
-	restorations chan restoration
-	restored     *restoration
+	restoring       atomic.Bool
+	pendingRestores chan pendingRestore
+	restored        *pendingRestore
 
 	// trust is the PEM that agents should trust, as of the start. It is nil without TLS, or if the system's authorities do.
 	trust  []byte
 	served atomic.Pointer[certificate.Served]
-	// own is served to the users of the data directory, who find ownTrust there.
+	// own is the certificate for the users of the data directory, who find ownTrust there.
 	own      *tls.Certificate
 	ownTrust []byte
 
-	// lease is nil with SQLite. abandon stops an engine that has one, and cannot renew it.
-	lease   *store.Lease
-	abandon context.CancelFunc
+	// lease is nil with SQLite. stopLeading stops an engine whose lease has lapsed.
+	lease       *store.Lease
+	stopLeading context.CancelFunc
 }
 
 // Serve runs an engine until it is told to stop, ctx ends, or it has no more reason to run.
 func Serve(ctx context.Context, config Config) error {
-	d := &daemon{Config: config, fleet: local.New(config.Dir, config.Executable), shutdowns: make(chan wire.Shutdown, 1), restorations: make(chan restoration, 1)}
+	d := &daemon{
+		Config: config, fleet: local.New(config.Dir, config.Executable),
+		shutdowns: make(chan wire.Shutdown, 1), pendingRestores: make(chan pendingRestore, 1),
+	}
 	if err := cmp.Or(config.CheckAddresses(), config.checkStore()); err != nil {
 		return err
 	}
@@ -150,7 +153,7 @@ func (d *daemon) run(ctx context.Context) (err error) {
 		ID: records.EngineID(), Version: version.Number, PID: os.Getpid(), Endpoint: d.endpoint(listener.Addr()),
 		AllowsFaults: d.AllowFaults || d.Background,
 	}
-	if d.engine, err = engine.Start(engine.Config{Store: records, Endpoint: info.Endpoint, Now: time.Now, Log: d.Log, Leads: d.leads}); err != nil {
+	if d.engine, err = engine.Start(engine.Config{Store: records, Endpoint: info.Endpoint, Now: time.Now, Log: d.Log, Leads: d.checkLease}); err != nil {
 		return err
 	}
 	return d.serve(ctx, listener, info, records)
@@ -160,11 +163,12 @@ func (d *daemon) claimDir(ctx context.Context) (err error) {
 	if err := d.Dir.Prepare(); err != nil {
 		return err
 	}
-	patience, cancel := context.WithTimeout(ctx, lockPatience)
+	locking, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
-	if d.lock, err = d.Dir.Acquire(patience, datadir.Engine); errors.Is(err, context.DeadlineExceeded) {
+	if d.lock, err = d.Dir.Acquire(locking, datadir.Engine); errors.Is(err, context.DeadlineExceeded) {
 		pid, _ := d.Dir.Holder(datadir.Engine)
-		return fmt.Errorf("data directory %s is in use by the engine with process id %d; run \"batchhub stop\" first, or name another directory", d.Dir, pid)
+		return fmt.Errorf("data directory %s is in use by the engine with process id %d; run \"batchhub stop\" first, or name another directory",
+			d.Dir, pid)
 	} else if err != nil {
 		return err
 	}
@@ -187,11 +191,11 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, info wire.Eng
 	}
 	defer program.Close()
 	defer nomad.Start(nomad.Config{Engine: d.engine, EngineID: info.ID, Endpoint: info.Endpoint, Trust: d.trust, Program: program, Log: d.Log}).Close()
-	record, err := audit.Open(d.Dir.Audit(), d.AuditMegabytes, d.Log)
+	auditLog, err := audit.Open(d.Dir.Audit(), d.AuditMegabytes, d.Log)
 	if err != nil {
 		return err
 	}
-	defer record.Close()
+	defer auditLog.Close()
 	blobs := blob.Start(blob.Config{Engine: d.engine, Dir: d.files(), Log: d.Log})
 	defer blobs.Close()
 	address := datadir.Address{
@@ -201,19 +205,14 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, info wire.Eng
 	self := launcher.Found{Address: address}.Target()
 	failovers := failover.Start(d.engine, failover.Home{Endpoint: self.Endpoint, TLS: self.TLS(), Token: d.tokens.Current, Trust: d.trust})
 	defer failovers.Close()
-	routes := server.New(server.Config{Engine: d.engine, Blobs: blobs, Backups: backups{d, blobs}, Failovers: failovers, Program: program, Info: info, Tokens: d.tokens, Audit: record, Log: d.Log, Shutdown: func(request wire.Shutdown) {
-		if d.Background {
-			d.engine.RefuseCalls() // A launcher must not take it for one that stays.
-		}
-		select {
-		case d.shutdowns <- request:
-		default:
-		}
-	}})
-	servers := d.newServers(routes, record, info.Endpoint)
+	routes := server.New(server.Config{
+		Engine: d.engine, Blobs: blobs, Backups: backups{d, blobs}, Failovers: failovers, Program: program,
+		Info: info, Tokens: d.tokens, Audit: auditLog, Log: d.Log, Shutdown: d.requestShutdown,
+	})
+	servers := d.newServers(routes, auditLog, info.Endpoint)
 	defer func() {
 		d.engine.Close()
-		d.hangUp(ctx, servers)
+		d.stopServers(ctx, servers)
 	}()
 
 	if err := errors.Join(d.Dir.SetTrust(d.trust), d.Dir.Announce(address)); err != nil {

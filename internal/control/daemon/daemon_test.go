@@ -44,7 +44,8 @@ func wantSuccess(t *testing.T, a *testbed.Tenant, ledger *testbed.Ledger, requeu
 	t.Helper()
 	ledger.OpenAll()
 	execution := a.AwaitTask(a.Work, "t", wire.TaskComplete).ExecutionInfo
-	if starts := len(ledger.Starts("")); execution.Result != wire.Success || execution.RequeueCount != requeues || execution.RetryCount != 0 || starts != requeues+1 {
+	starts := len(ledger.Starts(""))
+	if execution.Result != wire.Success || execution.RequeueCount != requeues || execution.RetryCount != 0 || starts != requeues+1 {
 		t.Errorf("want success after %d requeues; got %d starts and %+v", requeues, starts, execution)
 	}
 }
@@ -116,7 +117,8 @@ func TestADirectoryInUseGetsAMessageAndItsEngineGoesOn(t *testing.T) {
 	t.Parallel()
 	a := testbed.NewSite(t).Tenant(t)
 	pid := enginePID(t, a.Site)
-	testbed.Start(t, a.Dir, []string{"BATCHHUB_TOKEN=other"}, testbed.Binary(t), "serve").Fails(fmt.Sprintf("is in use by the engine with process id %d;", pid))
+	testbed.Start(t, a.Dir, []string{"BATCHHUB_TOKEN=other"}, testbed.Binary(t), "serve").
+		Fails(fmt.Sprintf("is in use by the engine with process id %d;", pid))
 	if now := enginePID(t, a.Site); now != pid {
 		t.Errorf("the engine was process %d, and is %d", pid, now)
 	}

@@ -67,7 +67,8 @@ func (l *load) send(acknowledged *atomic.Int64, call func(ctx context.Context, i
 	l.senders.Go(func() {
 		for ctx := l.t.Context(); ctx.Err() == nil; time.Sleep(loadInterval) {
 			if call(ctx, fmt.Sprint("n", acknowledged.Load())) == nil {
-				if acknowledged.Add(1); l.stopping.Load() {
+				acknowledged.Add(1)
+				if l.stopping.Load() {
 					return
 				}
 			}
@@ -88,9 +89,11 @@ func (l *load) work() {
 			_, err = l.hub.CompleteActivityTask(ctx, &dt.ActivityResult{Token: item.Token})
 		case item.GetEpisode() != nil:
 			action := &dt.Action{Id: 1, Kind: &dt.Action_ScheduleTask{ScheduleTask: &dt.ScheduleTask{Name: "step"}}}
-			results := slices.DeleteFunc(slices.Concat(item.GetEpisode().PastEvents, item.GetEpisode().NewEvents), func(e *dt.Event) bool { return e.GetTaskCompleted() == nil })
+			events := slices.Concat(item.GetEpisode().PastEvents, item.GetEpisode().NewEvents)
+			results := slices.DeleteFunc(events, func(e *dt.Event) bool { return e.GetTaskCompleted() == nil })
 			if len(results) > 0 {
-				action = &dt.Action{Id: 2, Kind: &dt.Action_Complete{Complete: &dt.Complete{Status: dt.Status_COMPLETED, Result: wrapperspb.String(strconv.Itoa(len(results)))}}}
+				complete := &dt.Complete{Status: dt.Status_COMPLETED, Result: wrapperspb.String(strconv.Itoa(len(results)))}
+				action = &dt.Action{Id: 2, Kind: &dt.Action_Complete{Complete: complete}}
 			}
 			_, err = l.hub.CompleteOrchestratorTask(ctx, &dt.EpisodeResult{Token: item.Token, Actions: []*dt.Action{action}})
 		case item.GetEntityBatch() != nil:

@@ -50,15 +50,15 @@ func (d *daemon) openStore(ctx context.Context) (*store.Store, error) {
 	return store.Open(ctx, d.Dir.Database())
 }
 
-// leads is nil while no other engine can be in charge.
-func (d *daemon) leads() error {
+// checkLease gives nil while no other engine can be in charge.
+func (d *daemon) checkLease() error {
 	if d.lease == nil {
 		return nil
 	}
 	return d.lease.Check()
 }
 
-// whileLeading calls run once this engine is in charge. If it is deposed, run is left where it is, for the process to exit.
+// whileLeading calls run once this engine is in charge. If it is deposed, it returns without waiting for run, for the process to exit.
 func (d *daemon) whileLeading(ctx context.Context, run func(context.Context) error) error {
 	if d.Shared.Database == "" {
 		return run(ctx)
@@ -84,8 +84,8 @@ func (d *daemon) whileLeading(ctx context.Context, run func(context.Context) err
 	}
 	d.Log.Info("leading", "database", database.String(), "fence", d.lease.Fence)
 
-	ctx, d.abandon = context.WithCancel(ctx)
-	defer d.abandon()
+	ctx, d.stopLeading = context.WithCancel(ctx)
+	defer d.stopLeading()
 	ended := make(chan error, 1)
 	go func() { ended <- run(ctx) }()
 	checks := time.NewTicker(checkInterval)
@@ -98,7 +98,7 @@ func (d *daemon) whileLeading(ctx context.Context, run func(context.Context) err
 		case <-checks.C:
 		}
 		// A lapse is waited out, unless the engine is to stop. The nodes' results would have nowhere to go.
-		if err := d.leads(); errors.Is(err, store.ErrDeposed) || err != nil && ctx.Err() != nil {
+		if err := d.checkLease(); errors.Is(err, store.ErrDeposed) || err != nil && ctx.Err() != nil {
 			return errors.Join(fmt.Errorf("stopping, with this machine's nodes, because %w; start this engine again to have it stand by", err), d.fleet.Kill())
 		}
 	}

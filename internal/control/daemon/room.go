@@ -11,14 +11,14 @@ import (
 const shrinkInterval = time.Second
 
 // watchRoom tells the engine when the disk is full, and gives the room of deleted data back, until stop is called.
-// Its first look is over when it returns, so that a full disk is known before any task starts.
+// Its first check is over when it returns, so that a full disk is known before any task starts.
 func (d *daemon) watchRoom(ctx context.Context, records *store.Store) (stop func()) {
 	room := d.Dir.Room(store.LogRoom)
 	if d.lease != nil {
 		room = d.Dir.Room(0)
 	}
 	wasFull, spent := false, false
-	look := func() {
+	check := func() {
 		if d.lock.Orphaned() {
 			return // A data directory that is being deleted must not grow back.
 		}
@@ -27,17 +27,18 @@ func (d *daemon) watchRoom(ctx context.Context, records *store.Store) (stop func
 			d.logRoom(full)
 			d.engine.SetDiskFull(full)
 		}
-		wasFull, spent = full, spent && full
-		// Once only: a task that still writes would take the rest too, and the next start needs some.
+		wasFull = full
+		spent = spent && full
+		// The reserve is spent once for each time that the disk fills: a task that still writes would take the rest too, and the next start needs some.
 		if full && !spent && d.lease == nil && d.engine.OutOfRoom() {
 			d.Dir.SpendReserve()
 			spent = true
 		}
 	}
-	look()
+	check()
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var watching sync.WaitGroup
-	watching.Go(func() { every(ctx, checkInterval, look) })
+	watching.Go(func() { every(ctx, checkInterval, check) })
 	watching.Go(func() {
 		every(ctx, shrinkInterval, func() { _ = records.Shrink(ctx) }) // A failure loses nothing, and the next try is soon.
 	})

@@ -17,7 +17,7 @@ import (
 
 const (
 	readHeaderTimeout = 10 * time.Second
-	replyPatience     = time.Second
+	lastReplyTimeout  = time.Second
 )
 
 // servers share the engine's port, so that a hub's endpoint lasts as the engine's does.
@@ -27,18 +27,18 @@ type servers struct {
 }
 
 // newHTTPServer has no limit on the time of a body, a reply or a pause, since a caller with a credential may need any.
-// The others are timed by the listener that guard gives.
+// Callers without one are timed by the listener that wrapListener gives.
 func newHTTPServer(handler http.Handler) *http.Server {
 	return &http.Server{ReadHeaderTimeout: readHeaderTimeout, Handler: admission.Handler(handler)}
 }
 
-// guard bounds the connections that have no credential, beneath TLS so that handshakes count too.
-func (d *daemon) guard(ctx context.Context, listener net.Listener, endpoint string) net.Listener {
-	return d.secure(ctx, admission.Listen(listener, d.Connections, d.Log), endpoint)
+// wrapListener adds TLS, and a bound on the connections that have no credential. That lies beneath TLS, so that handshakes count too.
+func (d *daemon) wrapListener(ctx context.Context, listener net.Listener, endpoint string) net.Listener {
+	return d.withTLS(ctx, admission.Listen(listener, d.Connections, d.Log), endpoint)
 }
 
-func (d *daemon) newServers(routes http.Handler, record *audit.Log, endpoint string) servers {
-	routes = d.unlessLapsed(d.inFlight.count(record.Handler(routes)), endpoint)
+func (d *daemon) newServers(routes http.Handler, auditLog *audit.Log, endpoint string) servers {
+	routes = d.refuseIfLeaseLapsed(d.inFlight.count(auditLog.Handler(routes)), endpoint)
 	d.lastCall.Store(time.Now().UnixNano())
 	httpServer := newHTTPServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !server.OnlyWatches(r) {
@@ -46,12 +46,12 @@ func (d *daemon) newServers(routes http.Handler, record *audit.Log, endpoint str
 		}
 		routes.ServeHTTP(w, r)
 	}))
-	return servers{http: httpServer, grpc: hubrpc.New(d.engine, record, d.tokens)}
+	return servers{http: httpServer, grpc: hubrpc.New(d.engine, auditLog, d.tokens)}
 }
 
 // accept serves the listener's connections in the background. The channel tells of a server that has ended.
 func (d *daemon) accept(ctx context.Context, listener net.Listener, s servers, endpoint string) <-chan error {
-	port, failed := cmux.New(d.guard(ctx, listener, endpoint)), make(chan error, 3)
+	port, failed := cmux.New(d.wrapListener(ctx, listener, endpoint)), make(chan error, 3)
 	hubCalls, httpCalls := port.Match(cmux.HTTP2()), port.Match(cmux.Any()) // Only gRPC begins with HTTP/2.
 	go func() { failed <- s.grpc.Serve(hubCalls) }()
 	go func() { failed <- s.http.Serve(httpCalls) }()

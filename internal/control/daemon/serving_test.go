@@ -56,7 +56,9 @@ func TestTheAgentAndFailoversFollowARotationUnderTLS(t *testing.T) {
 	home.Client = local
 	standby, primary := home.NewJob(1, 1), abroad.NewJob(1, 1)
 	account := abroad.Caller(t, primary.Account)
-	spec := wire.FailoverSpec{Name: "pair", PrimaryJobID: primary.String(), StandbyJobID: standby.String(), PrimaryEndpoint: account.Endpoint, PrimaryAccessKey: account.Key}
+	spec := wire.FailoverSpec{
+		Name: "pair", PrimaryJobID: primary.String(), StandbyJobID: standby.String(), PrimaryEndpoint: account.Endpoint, PrimaryAccessKey: account.Key,
+	}
 	if err := home.AddFailover(t.Context(), spec); err == nil || !strings.Contains(err.Error(), "unknown authority") {
 		t.Fatalf("a primary that is not trusted gives %v", err)
 	}
@@ -120,7 +122,8 @@ func TestTasksAreKeptForTheNextEngineOnRequest(t *testing.T) {
 	site, ca := testbed.NewSite(t), testbed.NewAuthority(t)
 	served, gate := site.ServeTLS(ca, "--keep-tasks"), filepath.Join(site.Dir, "gate")
 	job := site.NewJob(1, 1)
-	testbed.Must(t, site.AddTask(t.Context(), job, testbed.TaskSpec("a", "sh -c 'echo run >>"+gate+".runs; until test -e "+gate+"; do sleep 0.1; done'")))
+	testbed.Must(t, site.AddTask(t.Context(), job,
+		testbed.TaskSpec("a", "sh -c 'echo run >>"+gate+".runs; until test -e "+gate+"; do sleep 0.1; done'")))
 	runs := func() string {
 		text, _ := os.ReadFile(gate + ".runs")
 		return string(text)

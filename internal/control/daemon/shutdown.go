@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
 )
 
@@ -29,8 +30,8 @@ func (f *inFlight) count(next http.Handler) http.Handler {
 	})
 }
 
-// soFar gives the changes that have begun. Later ones are not in it, so a busy engine can stop too.
-func (f *inFlight) soFar() *sync.WaitGroup {
+// takeBegun gives the changes that have begun, and starts a new count. Later ones are not waited for, so a busy engine can stop too.
+func (f *inFlight) takeBegun() *sync.WaitGroup {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	calls := f.calls
@@ -38,8 +39,8 @@ func (f *inFlight) soFar() *sync.WaitGroup {
 	return calls
 }
 
-// within reports whether wait returned in time.
-func within(patience time.Duration, wait func()) bool {
+// returnsWithin reports whether wait returned in time.
+func returnsWithin(timeout time.Duration, wait func()) bool {
 	done := make(chan struct{})
 	go func() {
 		wait()
@@ -48,23 +49,34 @@ func within(patience time.Duration, wait func()) bool {
 	select {
 	case <-done:
 		return true
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		return false
 	}
 }
 
-// patience is how long calls in flight may hold up a stop. Someone is waiting for a background engine's place.
-func (d *daemon) patience() time.Duration {
+// requestShutdown passes a client's request on to supervise, unless one is waiting already.
+func (d *daemon) requestShutdown(request wire.Shutdown) {
 	if d.Background {
-		return replyPatience
+		d.engine.RefuseCalls() // A launcher must not mistake it for an engine that stays.
+	}
+	select {
+	case d.shutdowns <- request:
+	default:
+	}
+}
+
+// inFlightTimeout is how long calls in flight may hold up a stop. It is short for a background engine, which a launcher may be waiting to replace.
+func (d *daemon) inFlightTimeout() time.Duration {
+	if d.Background {
+		return lastReplyTimeout
 	}
 	return d.ShutdownTimeout
 }
 
-// leave lets the changes in flight finish, and then ends the nodes or leaves them to the next engine.
-func (d *daemon) leave(why string, keepTasks bool) error {
+// shutDown lets the changes in flight finish, and then ends the nodes or leaves them to the next engine.
+func (d *daemon) shutDown(why string, keepTasks bool) error {
 	d.Log.Info("answering the calls in flight")
-	if !within(d.patience(), d.inFlight.soFar().Wait) {
+	if !returnsWithin(d.inFlightTimeout(), d.inFlight.takeBegun().Wait) {
 		d.Log.Warn("some calls take longer than --shutdown-timeout; their callers must try again")
 	}
 	if keepTasks {
@@ -74,12 +86,12 @@ func (d *daemon) leave(why string, keepTasks bool) error {
 	return d.endNodes(why)
 }
 
-// hangUp sends the last replies. A caller that is cut off tries again.
-func (d *daemon) hangUp(ctx context.Context, s servers) {
+// stopServers lets the servers send their last replies, and stops them. A caller that is cut off tries again.
+func (d *daemon) stopServers(ctx context.Context, s servers) {
 	// A worker's stream never ends by itself, so this wait is short.
-	within(replyPatience, s.grpc.GracefulStop)
+	returnsWithin(lastReplyTimeout, s.grpc.GracefulStop)
 	s.grpc.Stop()
-	lastReplies, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(d.patience(), replyPatience))
+	lastReplies, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(d.inFlightTimeout(), lastReplyTimeout))
 	defer cancel()
 	_ = s.http.Shutdown(lastReplies)
 }
@@ -88,7 +100,7 @@ func (d *daemon) hangUp(ctx context.Context, s servers) {
 func (d *daemon) endNodes(why string) error {
 	d.Log.Info("stopping, because " + why)
 	d.engine.RefuseCalls()
-	for deadline := time.Now().Add(windDownPatience); d.fleet.Running(); time.Sleep(windDownInterval) {
+	for deadline := time.Now().Add(windDownTimeout); d.fleet.Running(); time.Sleep(windDownInterval) {
 		if time.Now().After(deadline) {
 			d.Log.Warn("the agent has not exited; killing it")
 			return d.fleet.Kill()

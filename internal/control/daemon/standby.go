@@ -23,20 +23,22 @@ func (d *daemon) standBy(ctx context.Context, database *store.Postgres) (*store.
 	}
 	defer listener.Close()
 	endpoint := d.endpoint(listener.Addr())
-	address := datadir.Address{Endpoint: endpoint, Local: d.localEndpoint(listener.Addr()), Certificate: string(d.ownTrust), PID: os.Getpid(), Version: version.Number}
+	address := datadir.Address{
+		Endpoint: endpoint, Local: d.localEndpoint(listener.Addr()), Certificate: string(d.ownTrust), PID: os.Getpid(), Version: version.Number,
+	}
 	if err := d.Dir.Announce(address); err != nil {
 		return nil, err
 	}
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	refuser := newHTTPServer(d.standby(endpoint, stop))
-	refuser.ErrorLog = slog.NewLogLogger(d.Log.Handler(), slog.LevelDebug) // Anyone can cause a failed handshake.
-	go func() { _ = refuser.Serve(d.guard(ctx, listener, endpoint)) }()    // It ends with the listener.
+	refusingServer := newHTTPServer(d.standbyHandler(endpoint, stop))
+	refusingServer.ErrorLog = slog.NewLogLogger(d.Log.Handler(), slog.LevelDebug)     // Anyone can cause a failed handshake.
+	go func() { _ = refusingServer.Serve(d.wrapListener(ctx, listener, endpoint)) }() // It ends with the listener.
 	defer func() {
-		lastReplies, cancel := context.WithTimeout(context.WithoutCancel(ctx), replyPatience)
+		lastReplies, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastReplyTimeout)
 		defer cancel()
-		_ = refuser.Shutdown(lastReplies) // A caller that is cut off tries again.
+		_ = refusingServer.Shutdown(lastReplies) // A caller that is cut off tries again.
 	}()
 
 	machine, _ := os.Hostname() // It is only for the logs of the others.
@@ -52,15 +54,15 @@ func (d *daemon) standBy(ctx context.Context, database *store.Postgres) (*store.
 	return lease, err
 }
 
-func (d *daemon) standby(endpoint string, stop func()) http.Handler {
+func (d *daemon) standbyHandler(endpoint string, stop func()) http.Handler {
 	return server.Standby{Endpoint: endpoint, Token: d.Dir.Token, Shutdown: func(wire.Shutdown) { stop() }, Log: d.Log}
 }
 
-// unlessLapsed keeps calls from an engine whose lease has run out, without waiting for its lock.
-func (d *daemon) unlessLapsed(routes http.Handler, endpoint string) http.Handler {
-	standby := d.standby(endpoint, d.abandon)
+// refuseIfLeaseLapsed answers as a standby while the engine's lease has run out, without waiting for the engine's lock.
+func (d *daemon) refuseIfLeaseLapsed(routes http.Handler, endpoint string) http.Handler {
+	standby := d.standbyHandler(endpoint, d.stopLeading)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if d.leads() == nil {
+		if d.checkLease() == nil {
 			routes.ServeHTTP(w, r)
 		} else {
 			standby.ServeHTTP(w, r)

@@ -133,7 +133,8 @@ func TestNothingIsLostOrRecordedTwiceWhenTheLeaderIsKilledOrFrozen(t *testing.T)
 			a.NewAccount("after")
 			writing := time.Since(began)
 			held.AwaitStarts(2)
-			t.Logf("takeover: healthy after %.1fs, a write after %.1fs, the running task again after %.1fs", leading.Seconds(), writing.Seconds(), time.Since(began).Seconds())
+			t.Logf("takeover: healthy after %.1fs, a write after %.1fs, the running task again after %.1fs",
+				leading.Seconds(), writing.Seconds(), time.Since(began).Seconds())
 
 			if signal == syscall.SIGSTOP {
 				wake(t, leader)
@@ -254,7 +255,8 @@ func TestAClientFollowsTheLeaderUnderTLS(t *testing.T) {
 	flags := ca.Flags(t.TempDir())
 	leader, standby := c.join(testbed.NewSite(t), "serving", flags...), c.join(testbed.NewSite(t), "standing by", flags...)
 	status := func(variables ...string) *testbed.Process {
-		return testbed.Start(t, t.TempDir(), append(variables, "BATCHHUB_ENDPOINT="+endpoints(standby, leader), "BATCHHUB_TOKEN="+sharedToken), testbed.Binary(t), "status")
+		return testbed.Start(t, t.TempDir(), append(variables, "BATCHHUB_ENDPOINT="+endpoints(standby, leader), "BATCHHUB_TOKEN="+sharedToken),
+			testbed.Binary(t), "status")
 	}
 	status().Fails("no engine leads", "BATCHHUB_CA_FILE")
 	target, err := client.NewTarget(endpoints(standby, leader), sharedToken)

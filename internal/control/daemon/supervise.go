@@ -11,7 +11,7 @@ const (
 	checkInterval = 250 * time.Millisecond
 	// emptyLinger is how long an empty background engine waits for another call.
 	emptyLinger      = 2 * time.Second
-	windDownPatience = 30 * time.Second
+	windDownTimeout  = 30 * time.Second
 	windDownInterval = 10 * time.Millisecond
 )
 
@@ -29,12 +29,12 @@ func (d *daemon) supervise(ctx context.Context, serverFailed <-chan error) error
 		case err := <-serverFailed:
 			return err
 		case <-ctx.Done():
-			return d.leave("a signal came", d.KeepTasks)
+			return d.shutDown("a signal came", d.KeepTasks)
 		case <-expired:
-			return d.leave("its lifetime is over", false)
+			return d.shutDown("its lifetime is over", false)
 		case request := <-d.shutdowns:
-			return d.leave("it was asked to", request.KeepNodes)
-		case r := <-d.restorations:
+			return d.shutDown("it was asked to", request.KeepNodes)
+		case r := <-d.pendingRestores:
 			d.restored = &r
 			return d.endNodes("a backup takes its place")
 		case <-d.engine.AgentWanted():
@@ -43,7 +43,7 @@ func (d *daemon) supervise(ctx context.Context, serverFailed <-chan error) error
 			if d.lock.Orphaned() {
 				return nil // The agent notices too, and ends its tasks.
 			}
-			if d.retire() {
+			if d.closeIfIdle() {
 				return d.endNodes("it is empty")
 			}
 			d.killHungAgent()
@@ -70,8 +70,8 @@ func (d *daemon) killAgent() {
 	}
 }
 
-// retire reports whether a background engine has nothing left to do, and if so closes it to calls.
-func (d *daemon) retire() bool {
+// closeIfIdle closes a background engine to calls if it has nothing left to do, and reports whether it did.
+func (d *daemon) closeIfIdle() bool {
 	awaitingUse := d.AwaitFirstUse && !engine.Peek(rules(d.engine), operations.Used)
 	idle := time.Since(time.Unix(0, d.lastCall.Load())) > emptyLinger
 	return d.Background && !awaitingUse && idle && !d.restoring.Load() && d.engine.RefuseCallsIfEmpty()

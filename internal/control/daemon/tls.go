@@ -36,18 +36,18 @@ func (d *daemon) loadCertificate() error {
 	return err
 }
 
-// secure gives the connections of a listener that speak TLS, and tells the others to.
-func (d *daemon) secure(ctx context.Context, listener net.Listener, endpoint string) net.Listener {
+// withTLS serves TLS on a listener, if the engine has a certificate. A request in the clear is told to use TLS.
+func (d *daemon) withTLS(ctx context.Context, listener net.Listener, endpoint string) net.Listener {
 	if d.TLS.Cert == "" {
 		return listener
 	}
 	port := cmux.New(listener)
 	secured, plain := port.Match(cmux.TLS()), port.Match(cmux.Any())
-	refuser := newHTTPServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	refusingServer := newHTTPServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		httpjson.Refuse(w, r, d.Log, wire.Errorf(wire.InvalidURI, "This engine speaks TLS, and the request came in the clear. Use %s.", endpoint))
 	}))
 	// Both end with the listener, and then so does whatever serves the secured connections.
-	go func() { _ = refuser.Serve(plain) }()
+	go func() { _ = refusingServer.Serve(plain) }()
 	go func() { _ = port.Serve() }()
 	go d.followRenewals(ctx)
 	return tls.NewListener(secured, &tls.Config{
@@ -65,12 +65,12 @@ func (d *daemon) secure(ctx context.Context, listener net.Listener, endpoint str
 
 // followRenewals keeps the last good certificate while the files are unfit, as they are halfway through a renewal.
 func (d *daemon) followRenewals(ctx context.Context) {
-	var complaint string
+	var lastError string
 	every(ctx, renewalInterval, func() {
 		if err := d.renew(); err == nil {
-			complaint = ""
-		} else if err.Error() != complaint {
-			complaint = err.Error()
+			lastError = ""
+		} else if err.Error() != lastError {
+			lastError = err.Error()
 			d.Log.Warn("keeping the certificate in use", "error", err)
 		}
 	})

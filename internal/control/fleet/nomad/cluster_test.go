@@ -119,14 +119,18 @@ func TestOneDatacenter(t *testing.T) {
 		l.AwaitTask(job, "read", wire.TaskComplete)
 		output, err := l.ReadTaskFile(t.Context(), wire.TaskID{Job: job, Name: "read"}, wire.StdoutFile, 0)
 		testbed.Must(t, err)
-		if !strings.HasPrefix(string(output), text) || strings.Contains(string(output), "BATCHHUB_NODE_") || strings.Contains(string(output), string(l.Data)) {
+		if !strings.HasPrefix(string(output), text) || strings.Contains(string(output), "BATCHHUB_NODE_") ||
+			strings.Contains(string(output), string(l.Data)) {
 			t.Errorf("the task printed:\n%s", output)
 		}
 	})
 
 	t.Run("a node's credentials open nothing else", func(t *testing.T) {
-		rest, own, download := l.Caller(t, account), "Authorization: Bearer "+agent.Env["BATCHHUB_NODE_TOKEN"], "Authorization: "+agent.Artifacts[0].GetterHeaders["Authorization"]
-		for _, path := range []string{"/accounts", "/accounts/lab/main", "/regions/lab", "/storage/lab/other/blobs", "/contents/lab/other/" + strings.Repeat("0", 64)} {
+		rest := l.Caller(t, account)
+		own, download := "Authorization: Bearer "+agent.Env["BATCHHUB_NODE_TOKEN"], "Authorization: "+agent.Artifacts[0].GetterHeaders["Authorization"]
+		for _, path := range []string{
+			"/accounts", "/accounts/lab/main", "/regions/lab", "/storage/lab/other/blobs", "/contents/lab/other/" + strings.Repeat("0", 64),
+		} {
 			rest.Get(wire.AdminPrefix+path, own).Is(http.StatusForbidden)
 		}
 		rest.Get("/jobs", own, wire.AccountHeader+": "+account.String()).Is(http.StatusForbidden)
@@ -142,7 +146,8 @@ func TestOneDatacenter(t *testing.T) {
 			found, _ = l.Pool(t.Context(), id)
 			return found.AllocationState == wire.Steady
 		})
-		testbed.Contains(t, fmt.Sprint(found.Problems()), "Nomad cannot place a Standard_HB120rs_v3 node in datacenter only: cpu is exhausted on 1 client", "AllocationFailed")
+		testbed.Contains(t, fmt.Sprint(found.Problems()),
+			"Nomad cannot place a Standard_HB120rs_v3 node in datacenter only: cpu is exhausted on 1 client", "AllocationFailed")
 		testbed.Must(t, l.DeletePool(t.Context(), id, ""))
 		l.awaitJobs(1)
 	})

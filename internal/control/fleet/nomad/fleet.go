@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	roundInterval = 500 * time.Millisecond
-	callTimeout   = 10 * time.Second
-	lastRoundTime = 3 * time.Second
+	reconcileInterval = 500 * time.Millisecond
+	callTimeout       = 10 * time.Second
+	closeTimeout      = 3 * time.Second
 )
 
 // Config is what a fleet needs.
@@ -38,7 +38,7 @@ type Config struct {
 // Fleet keeps one Nomad job for each remote node.
 type Fleet struct {
 	Config
-	// clusters holds those of regions that are gone, too, until their jobs are.
+	// clusters also holds those of deleted regions, until their jobs have been removed.
 	clusters map[clusterKey]*cluster
 	stop     context.CancelFunc
 	stopped  chan struct{}
@@ -49,12 +49,12 @@ type clusterKey struct{ address, namespace string }
 type cluster struct {
 	settings wire.Nomad
 	client   *api.Client
-	// complaint is the last that was logged.
-	complaint string
+	// lastError is the text of the last error, which is not logged again.
+	lastError string
 }
 
-// placed is a node with the settings of its region.
-type placed struct {
+// nomadNode is a node with the settings of its region.
+type nomadNode struct {
 	batch.RemoteNode
 	nomad *wire.Nomad
 }
@@ -66,9 +66,9 @@ func Start(config Config) *Fleet {
 	go func() {
 		defer close(f.stopped)
 		for ctx.Err() == nil {
-			f.round(ctx)
+			f.reconcile(ctx)
 			select {
-			case <-time.After(roundInterval):
+			case <-time.After(reconcileInterval):
 			case <-ctx.Done():
 			}
 		}
@@ -76,20 +76,21 @@ func Start(config Config) *Fleet {
 	return f
 }
 
-// Close leaves the nodes running for the next engine, and removes the last strays.
+// Close leaves the nodes running for the next engine, and purges the jobs of the last removed ones.
 func (f *Fleet) Close() {
 	f.stop()
 	<-f.stopped
-	ctx, cancel := context.WithTimeout(context.Background(), lastRoundTime)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	for _, c := range f.clusters {
-		if _, err := f.removeStrays(ctx, c); err != nil {
+		if _, err := f.purgeRemoved(ctx, c); err != nil {
 			f.Log.Warn("cannot remove the last jobs from Nomad", "address", c.settings.Address, "error", err)
 		}
 	}
 }
 
-func (f *Fleet) round(ctx context.Context) {
+// reconcile makes the jobs of each cluster match the engine's nodes.
+func (f *Fleet) reconcile(ctx context.Context) {
 	if len(f.clusters) == 0 && len(engine.Peek(rules(f.Engine), operations.Sites)) == 0 {
 		return
 	}
@@ -98,7 +99,7 @@ func (f *Fleet) round(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	declared := map[clusterKey][]placed{}
+	declared := map[clusterKey][]nomadNode{}
 	for _, site := range sites {
 		key := clusterKey{site.Fleet.Nomad.Address, site.Fleet.Nomad.Namespace}
 		if c := f.clusters[key]; c == nil || c.settings.Token != site.Fleet.Nomad.Token || c.settings.CA != site.Fleet.Nomad.CA {
@@ -106,29 +107,29 @@ func (f *Fleet) round(ctx context.Context) {
 		}
 		nodes := declared[key]
 		for _, node := range site.Nodes {
-			nodes = append(nodes, placed{node, site.Fleet.Nomad})
+			nodes = append(nodes, nomadNode{node, site.Fleet.Nomad})
 		}
 		declared[key] = nodes
 	}
 	for key, c := range f.clusters {
 		nodes, wanted := declared[key]
-		jobs, err := f.removeStrays(ctx, c)
+		jobs, err := f.purgeRemoved(ctx, c)
 		if err == nil && !wanted && len(jobs) == 0 {
 			delete(f.clusters, key)
 		}
-		f.complain(c, err)
+		f.logIfNew(c, err)
 		f.place(ctx, c, nodes, jobs, err)
 	}
 }
 
-func (f *Fleet) complain(c *cluster, err error) {
-	if err != nil && err.Error() != c.complaint {
+func (f *Fleet) logIfNew(c *cluster, err error) {
+	if err != nil && err.Error() != c.lastError {
 		f.Log.Warn("cannot use Nomad", "address", c.settings.Address, "error", err)
 	}
-	c.complaint = fmt.Sprint(err)
+	c.lastError = fmt.Sprint(err)
 }
 
-// connect reads none of the NOMAD_ variables: a region says all that there is.
+// connect makes the cluster's client from the region's settings alone. It reads none of the NOMAD_ variables.
 func (c *cluster) connect() (err error) {
 	if c.client != nil {
 		return nil
@@ -137,14 +138,16 @@ func (c *cluster) connect() (err error) {
 	if err := api.ConfigureTLS(httpClient, &api.TLSConfig{CACertPEM: []byte(c.settings.CA)}); err != nil {
 		return err
 	}
-	c.client, err = api.NewClient(&api.Config{Address: c.settings.Address, SecretID: c.settings.Token, Namespace: c.settings.Namespace, HttpClient: httpClient})
+	c.client, err = api.NewClient(&api.Config{
+		Address: c.settings.Address, SecretID: c.settings.Token, Namespace: c.settings.Namespace, HttpClient: httpClient,
+	})
 	return err
 }
 
 func (f *Fleet) prefix() string { return "batchhub-" + f.EngineID[:min(len(f.EngineID), 12)] + "-" }
 
-// removeStrays gives the jobs that stay, by node.
-func (f *Fleet) removeStrays(ctx context.Context, c *cluster) (map[string]*api.JobListStub, error) {
+// purgeRemoved purges the jobs of nodes that the engine has removed, and gives the other jobs, by node.
+func (f *Fleet) purgeRemoved(ctx context.Context, c *cluster) (map[string]*api.JobListStub, error) {
 	if err := c.connect(); err != nil {
 		return nil, err
 	}
@@ -162,26 +165,27 @@ func (f *Fleet) removeStrays(ctx context.Context, c *cluster) (map[string]*api.J
 }
 
 // place gives each awaited node a job, and tells the engine what keeps any from coming.
-func (f *Fleet) place(ctx context.Context, c *cluster, nodes []placed, jobs map[string]*api.JobListStub, fault error) {
-	news := map[string]batch.Hosting{}
+func (f *Fleet) place(ctx context.Context, c *cluster, nodes []nomadNode, jobs map[string]*api.JobListStub, clusterErr error) {
+	hostings := map[string]batch.Hosting{}
 	for _, node := range nodes {
 		if !node.Awaited {
 			continue
 		}
-		err := fault
+		err := clusterErr
 		if job := jobs[node.ID]; err == nil && job == nil {
 			err = f.register(ctx, c, node)
 		} else if err == nil {
-			news[node.ID], err = inquire(ctx, c.client, job, node)
+			hostings[node.ID], err = hostingOf(ctx, c.client, job, node)
 		}
 		if err != nil {
-			news[node.ID] = batch.Hosting{Trouble: fmt.Sprintf("Nomad at %s cannot be used: %v. Check the region's nomad settings.", c.settings.Address, err)}
+			hostings[node.ID] = batch.Hosting{Trouble: fmt.Sprintf(
+				"Nomad at %s cannot be used: %v. Check the region's nomad settings.", c.settings.Address, err)}
 		}
 	}
-	if len(news) > 0 && ctx.Err() == nil {
-		_ = rules(f.Engine).Do(ctx, func(s operations) error { // The next round says it again.
+	if len(hostings) > 0 && ctx.Err() == nil {
+		_ = rules(f.Engine).Do(ctx, func(s operations) error { // If this fails, the next pass reports it again.
 			for _, node := range nodes {
-				if hosting, ok := news[node.ID]; ok {
+				if hosting, ok := hostings[node.ID]; ok {
 					s.NoteHosting(node.ID, hosting)
 				}
 			}

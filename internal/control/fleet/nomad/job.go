@@ -28,7 +28,7 @@ const (
 	program   = "local/batchhub"
 )
 
-func (f *Fleet) register(ctx context.Context, c *cluster, node placed) error {
+func (f *Fleet) register(ctx context.Context, c *cluster, node nomadNode) error {
 	checksum, err := f.Program.checksum()
 	if err != nil {
 		return err
@@ -38,7 +38,7 @@ func (f *Fleet) register(ctx context.Context, c *cluster, node placed) error {
 	return err
 }
 
-func (f *Fleet) jobOf(node placed, checksum string) *api.Job {
+func (f *Fleet) jobOf(node nomadNode, checksum string) *api.Job {
 	engines := node.nomad.Engines
 	if !slices.Contains(engines, f.Endpoint) {
 		engines = append([]string{f.Endpoint}, engines...)
@@ -54,14 +54,17 @@ func (f *Fleet) jobOf(node placed, checksum string) *api.Job {
 		// Nomad's downloader takes no CA. The checksum proves the program, and its token opens nothing else.
 		Artifacts: []*api.TaskArtifact{{
 			GetterSource: new(f.Endpoint + agentwire.ProgramPath), GetterMode: new("file"), RelativeDest: new(program), GetterInsecure: new(true),
-			GetterOptions: map[string]string{"checksum": "sha256:" + checksum}, GetterHeaders: map[string]string{"Authorization": "Bearer " + node.DownloadToken},
+			GetterOptions: map[string]string{"checksum": "sha256:" + checksum},
+			GetterHeaders: map[string]string{"Authorization": "Bearer " + node.DownloadToken},
 		}},
 		Resources: &api.Resources{CPU: new(node.Size.Cores * megahertzPerCore), MemoryMB: new(max(leastMemoryMB, node.Size.MemoryMB()))},
 	}
 	return &api.Job{
 		ID: new(f.prefix() + node.ID), Type: new(api.JobTypeBatch), Datacenters: []string{node.nomad.Datacenter(node.Zone)},
-		Meta:        map[string]string{"batchhub_pool": node.Pool.String()},
-		Constraints: []*api.Constraint{api.NewConstraint("${attr.kernel.name}", "=", runtime.GOOS), api.NewConstraint("${attr.cpu.arch}", "=", runtime.GOARCH)},
+		Meta: map[string]string{"batchhub_pool": node.Pool.String()},
+		Constraints: []*api.Constraint{
+			api.NewConstraint("${attr.kernel.name}", "=", runtime.GOOS), api.NewConstraint("${attr.cpu.arch}", "=", runtime.GOARCH),
+		},
 		TaskGroups: []*api.TaskGroup{{
 			Name: new(groupName), Tasks: []*api.Task{task},
 			RestartPolicy:    &api.RestartPolicy{Attempts: new(0), Mode: new("fail")},
@@ -71,8 +74,8 @@ func (f *Fleet) jobOf(node placed, checksum string) *api.Job {
 	}
 }
 
-// inquire says, in Nomad's words, what keeps a node's agent from running.
-func inquire(ctx context.Context, client *api.Client, job *api.JobListStub, node placed) (batch.Hosting, error) {
+// hostingOf asks Nomad about a node's job, and says, in Nomad's words, what keeps a node's agent from running.
+func hostingOf(ctx context.Context, client *api.Client, job *api.JobListStub, node nomadNode) (batch.Hosting, error) {
 	options, datacenter := (&api.QueryOptions{}).WithContext(ctx), node.nomad.Datacenter(node.Zone)
 	var summary api.TaskGroupSummary
 	if job.JobSummary != nil {
@@ -80,7 +83,8 @@ func inquire(ctx context.Context, client *api.Client, job *api.JobListStub, node
 	}
 	if summary.Failed+summary.Lost+summary.Complete+summary.Unknown > 0 {
 		allocations, _, err := client.Jobs().Allocations(job.ID, false, options)
-		return batch.Hosting{Ended: true, Trouble: fmt.Sprintf("A node's agent ended in datacenter %s before it reached the engine: %s.", datacenter, whyEnded(allocations))}, err
+		return batch.Hosting{Ended: true, Trouble: fmt.Sprintf(
+			"A node's agent ended in datacenter %s before it reached the engine: %s.", datacenter, whyEnded(allocations))}, err
 	}
 	if summary.Queued == 0 {
 		return batch.Hosting{}, nil
@@ -89,7 +93,8 @@ func inquire(ctx context.Context, client *api.Client, job *api.JobListStub, node
 	for _, evaluation := range evaluations {
 		if metrics := evaluation.FailedTGAllocs[groupName]; metrics != nil {
 			return batch.Hosting{Unplaced: true, Trouble: fmt.Sprintf(
-				"Nomad cannot place a %s node in datacenter %s: %s. Add room there, or choose a smaller size.", node.Size.Name, datacenter, whyUnplaced(metrics))}, nil
+				"Nomad cannot place a %s node in datacenter %s: %s. Add room there, or choose a smaller size.",
+				node.Size.Name, datacenter, whyUnplaced(metrics))}, nil
 		}
 	}
 	return batch.Hosting{}, err
@@ -113,7 +118,8 @@ func whyEnded(allocations []*api.AllocationListStub) string {
 		why = "its allocation is " + allocation.ClientStatus
 		for _, task := range allocation.TaskStates {
 			for _, event := range task.Events {
-				if event.Type == api.TaskArtifactDownloadFailed || event.Type == api.TaskDriverFailure || event.Type == api.TaskSetupFailure || event.Type == api.TaskTerminated {
+				switch event.Type {
+				case api.TaskArtifactDownloadFailed, api.TaskDriverFailure, api.TaskSetupFailure, api.TaskTerminated:
 					why = event.Type + ": " + strings.TrimRight(event.DisplayMessage, ". \n")
 				}
 			}

@@ -15,7 +15,7 @@ type Program struct {
 	checksum func() (string, error)
 }
 
-// OpenProgram does not read the file yet: most engines never serve it.
+// OpenProgram opens the file, and does not read it yet: most engines never serve it.
 func OpenProgram(path string) (*Program, error) {
 	file, err := os.Open(path)
 	if err != nil {
