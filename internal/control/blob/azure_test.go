@@ -39,7 +39,8 @@ func TestAzureStorageKeepsBlobs(t *testing.T) {
 	t.Run("with a SAS token, and a lost container is no lost blob", func(t *testing.T) {
 		container := azurite.Container(t)
 		_, token, _ := strings.Cut(container.SAS, "?")
-		r, ctx := addStorage(t, siteWith(t, account, "AZURE_STORAGE_SAS_TOKEN="+token), storageSpec(wire.LRS, at(container.Name))), client.ReportingOutages(t.Context())
+		r := addStorage(t, siteWith(t, account, "AZURE_STORAGE_SAS_TOKEN="+token), storageSpec(wire.LRS, at(container.Name)))
+		ctx := client.ReportingOutages(t.Context())
 		r.put("in/a", "file")
 		r.put("in/a/b", "folder")
 		r.lists(ctx, "in", "", "in/a", "in/a/b")

@@ -13,56 +13,56 @@ import (
 )
 
 const (
-	// ownPrefix begins the keys that are not blobs. No container has such a name.
-	ownPrefix = ".batchhub-storage/"
-	pageSize  = 1000
+	// internalPrefix begins the keys of batchhub's own files. No container can have such a name, so they never clash with blobs.
+	internalPrefix = ".batchhub-storage/"
+	pageSize       = 1000
 )
 
 var errMissing = errors.New("no such object")
 
 // backend keeps objects by key. A blob's key is CONTAINER/NAME.
 type backend interface {
-	// put reads all of an upload, and has publish decide whether to make it visible.
-	put(ctx context.Context, key string, upload Upload, publish gate) (object, error)
-	// open and stat fail with errMissing.
+	// put reads all of an upload, and then makes it visible if guard allows.
+	put(ctx context.Context, key string, upload Upload, guard writeGuard) (object, error)
+	// open and stat fail with errMissing if there is no such object.
 	open(ctx context.Context, key string) (*Reader, error)
 	stat(ctx context.Context, key string) (object, error)
-	// list gives a page in the order of keys. It may be empty and yet have a next.
-	// Keys under ownPrefix come only if the prefix asks for them.
+	// list gives a page of objects in key order, and the token of the next page. An empty page need not be the last.
+	// It leaves out the keys under internalPrefix, unless the prefix is there.
 	list(ctx context.Context, prefix, token string) (objects []object, next string, err error)
-	// remove accepts a key that is not there.
+	// remove succeeds even if there is no such object.
 	remove(ctx context.Context, key string) error
 	// clear removes all that this storage account wrote.
 	clear(ctx context.Context) error
 }
 
-// gate runs a change, or refuses it.
-type gate func(change func() error) error
+// writeGuard runs a change to an object under its locks, or refuses the change.
+type writeGuard func(change func() error) error
 
 type object struct {
 	key      string
 	size     int64
 	modified time.Time
 	sha256   string
-	// own is false of what reached a bucket by another way.
-	own bool
+	// owned is true if this storage account wrote it, rather than another program that shares the bucket or folder.
+	owned bool
 }
 
-// Upload is bytes on their way in.
+// Upload is content to be stored.
 type Upload struct {
 	Body io.Reader
-	// SHA256 is what they must hash to. It comes first because a bucket takes metadata first.
+	// SHA256 is the hash that Body must have. It is needed in advance, because a bucket takes the metadata before the content.
 	SHA256 string
 }
 
-// Reader is bytes on their way out.
+// Reader is stored content that is open for reading.
 type Reader struct {
 	Body io.ReadSeekCloser
-	// Version changes when they do.
+	// Version changes whenever the content does. It serves as an ETag.
 	Version string
 }
 
-// verified gives a body that ends in an error unless it has the hash, so that no backend keeps it.
+// verified makes the body end in an error if its hash is wrong, so that no backend stores it.
 func (u Upload) verified() Upload {
 	return Upload{&verifier{u, sha256.New()}, u.SHA256}
 }
@@ -80,8 +80,8 @@ func (v *verifier) Read(p []byte) (int, error) {
 	case !errors.Is(err, io.EOF):
 		err = wire.Errorf(wire.ServerBusy, "The upload broke off (%v). Send it again.", err)
 	case hex.EncodeToString(v.hash.Sum(nil)) != v.upload.SHA256:
-		err = wire.Errorf(wire.ContentMismatch, "What was sent has SHA-256 %x, not %s. The file changed after it was hashed; try again once it is at rest.",
-			v.hash.Sum(nil), v.upload.SHA256)
+		err = wire.Errorf(wire.ContentMismatch, "What was sent has SHA-256 %x, not %s. "+
+			"The file changed after it was hashed; try again once it is at rest.", v.hash.Sum(nil), v.upload.SHA256)
 	}
 	return n, err
 }
@@ -92,8 +92,8 @@ func hashOf(r io.Reader) (string, error) {
 	return hex.EncodeToString(sum.Sum(nil)), err
 }
 
-// each visits the objects under a prefix.
-func each(ctx context.Context, b backend, prefix string, visit func(object) error) error {
+// forEachObject visits the objects under a prefix, page by page.
+func forEachObject(ctx context.Context, b backend, prefix string, visit func(object) error) error {
 	for token := ""; ; {
 		objects, next, err := b.list(ctx, prefix, token)
 		if err != nil {

@@ -13,23 +13,24 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// Preserve holds back the deletions that follow from a change of records, until release is called.
-// A backup that reads the records after this finds the bytes that they name.
+// Preserve stops the engine from deleting content that no record refers to any more, until release is called.
+// A backup that reads the records after this call will still find all the content that they refer to.
 func (s *Service) Preserve() (release func()) {
 	s.backups.Add(1)
 	return func() { s.backups.Add(-1) }
 }
 
-// mayDelete is asked once the records no longer name the bytes, so that no backup can begin in between.
-func (s *Service) mayDelete() error {
+// checkNoBackup fails while a backup is being taken. Call it after seeing that no record refers to the content:
+// a backup that begins later will not want that content.
+func (s *Service) checkNoBackup() error {
 	if s.backups.Load() > 0 {
 		return wire.Errorf(wire.ServerBusy, "A backup is being taken, and stored data is deleted only once that has ended.").RetryAfter(1)
 	}
 	return nil
 }
 
-// EachFile visits the blobs and uploaded files that are in a data directory, by their paths there.
-// Each is whole, as a write replaces its file. Hashes and GRS copies are left out, since an engine makes them again.
+// EachFile visits the blobs and uploaded files in a data directory, named by their paths in it.
+// None is half written, since a write replaces the whole file. It leaves out hashes and GRS copies, which an engine rebuilds.
 func EachFile(dir datadir.Dir, held batch.Holdings, visit func(name string, file *os.File) error) error {
 	var folders []string
 	for _, spec := range held.Storages {
@@ -50,7 +51,7 @@ func EachFile(dir datadir.Dir, held batch.Holdings, visit func(name string, file
 
 func eachFileUnder(dir datadir.Dir, folder string, visit func(name string, file *os.File) error) error {
 	root, err := os.OpenRoot(filepath.Join(string(dir), folder))
-	if absent(err) {
+	if isNotExist(err) {
 		return nil
 	} else if err != nil {
 		return err
@@ -58,11 +59,11 @@ func eachFileUnder(dir datadir.Dir, folder string, visit func(name string, file 
 	defer root.Close()
 	return walk(root, "", "", "", func(key string) error {
 		var file *os.File
-		_, err := find(root, key)
+		_, err := findFile(root, key)
 		if err == nil {
 			file, err = root.Open(key)
 		}
-		if errors.Is(err, errMissing) || absent(err) {
+		if errors.Is(err, errMissing) || isNotExist(err) {
 			return nil
 		} else if err != nil {
 			return err
@@ -75,15 +76,16 @@ func eachFileUnder(dir datadir.Dir, folder string, visit func(name string, file 
 	})
 }
 
-// IsFileName reports whether EachFile could give a name. Its second part is then a location.
+// IsFileName reports whether a name is one that EachFile could give. If so, its second segment is a location.
 func IsFileName(name string) bool {
 	parts := strings.SplitN(name, "/", 4)
 	if len(parts) < 4 || !wire.ValidID(parts[1]) || !wire.ValidID(parts[2]) {
 		return false
 	}
-	switch dir := datadir.Dir(""); parts[0] {
+	dir := datadir.Dir("")
+	switch parts[0] {
 	case dir.Storage():
-		_, isBlob := present(object{key: parts[3]}, "")
+		_, isBlob := toBlob(object{key: parts[3]}, "")
 		return isBlob
 	case dir.Contents():
 		return len(validate.SHA256("", parts[3])) == 0

@@ -72,7 +72,10 @@ func TestNamesThatCouldLeaveTheFolderAreRefused(t *testing.T) {
 	t.Parallel()
 	r, ctx := newRig(t, wire.LRS, ""), t.Context()
 	long := strings.Repeat("x", 256)
-	for _, key := range []string{"in/../../../../token", "../data/x", "in//x", "in/x/", "in/.", "in/", "/x", "IN/x", ".batchhub-storage/x", "in/a\x00", "in/\xff", "in/" + long} {
+	for _, key := range []string{
+		"in/../../../../token", "../data/x", "in//x", "in/x/", "in/.", "in/", "/x", "IN/x",
+		".batchhub-storage/x", "in/a\x00", "in/\xff", "in/" + long,
+	} {
 		_, readErr := r.read(ctx, key)
 		for _, err := range []error{r.tryPut(ctx, key, "x"), readErr, r.DeleteBlob(ctx, r.blob(key))} {
 			if !wire.HasCode(err, wire.InvalidPropertyValue, wire.MissingRequiredProperty) {
@@ -122,7 +125,7 @@ func TestBlobsAndTheirHashesOutlastAKilledEngineAndACopiedDirectory(t *testing.T
 	}
 }
 
-// secondPass calls a function when a body that has been hashed is about to be sent to its end.
+// secondPass is a body that calls a function when it is read to its end for the second time. The client reads it once to hash it.
 type secondPass struct {
 	*strings.Reader
 	ends int
@@ -153,7 +156,7 @@ func TestARunThatIsSupersededDuringItsUploadChangesNothing(t *testing.T) {
 	forRun := client.ForRun(ctx, run)
 	testbed.Must(t, r.tryPut(forRun, "out/a", "first"))
 
-	// A large body is not sent until the engine has let it begin.
+	// The client sends a large body only after the engine has accepted the request, so the task is deleted during the upload.
 	_, err := r.PutBlob(forRun, r.blob("out/a"), &secondPass{Reader: strings.NewReader(strings.Repeat("x", 1<<20)), call: func() {
 		if err := r.DeleteTask(ctx, task); err != nil {
 			t.Error(err)

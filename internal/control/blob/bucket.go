@@ -21,20 +21,20 @@ const (
 	hashMetadata  = "batchhubsha256"
 	ownerMetadata = "batchhubowner"
 
-	callPatience = 45 * time.Second
+	callTimeout = 45 * time.Second
 )
 
-// bucket keeps objects at a cloud's storage service, with their hash and their writer in the metadata.
+// bucket is the backend for S3 and Azure. Each object's metadata holds its hash, and the id of the storage account that wrote it.
 type bucket struct {
-	url         *url.URL
-	owner, work string
+	url               *url.URL
+	owner, workPrefix string
 
 	mu     sync.Mutex
 	opened *cloud.Bucket
 }
 
-// use makes calls to the service. What they return has no credential in it.
-func (b *bucket) use(ctx context.Context, calls func(*cloud.Bucket) error) error {
+// withClient opens the bucket on first use, runs calls, and removes any credential from their error.
+func (b *bucket) withClient(ctx context.Context, calls func(*cloud.Bucket) error) error {
 	b.mu.Lock()
 	var err error
 	if b.opened == nil {
@@ -45,20 +45,20 @@ func (b *bucket) use(ctx context.Context, calls func(*cloud.Bucket) error) error
 	if err == nil {
 		err = calls(opened)
 	}
-	return cloudFault(err)
+	return redactCloudError(err)
 }
 
-// call is use for what moves no blob, and so has no reason to take long.
-func (b *bucket) call(ctx context.Context, calls func(context.Context, *cloud.Bucket) error) error {
-	ctx, cancel := context.WithTimeout(ctx, callPatience)
+// withTimeout is withClient for calls that transfer no blob's content, and so should be quick.
+func (b *bucket) withTimeout(ctx context.Context, calls func(context.Context, *cloud.Bucket) error) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return b.use(ctx, func(opened *cloud.Bucket) error { return calls(ctx, opened) })
+	return b.withClient(ctx, func(opened *cloud.Bucket) error { return calls(ctx, opened) })
 }
 
-func (b *bucket) put(ctx context.Context, key string, upload Upload, publish gate) (object, error) {
-	o := object{key: key, sha256: upload.SHA256, own: true}
-	err := b.use(ctx, func(opened *cloud.Bucket) (err error) {
-		o.size, err = opened.Upload(ctx, key, upload.Body, map[string]string{hashMetadata: upload.SHA256, ownerMetadata: b.owner}, publish)
+func (b *bucket) put(ctx context.Context, key string, upload Upload, guard writeGuard) (object, error) {
+	o := object{key: key, sha256: upload.SHA256, owned: true}
+	err := b.withClient(ctx, func(opened *cloud.Bucket) (err error) {
+		o.size, err = opened.Upload(ctx, key, upload.Body, map[string]string{hashMetadata: upload.SHA256, ownerMetadata: b.owner}, guard)
 		return err
 	})
 	o.modified = time.Now()
@@ -66,7 +66,7 @@ func (b *bucket) put(ctx context.Context, key string, upload Upload, publish gat
 }
 
 func (b *bucket) open(ctx context.Context, key string) (reader *Reader, err error) {
-	err = b.use(ctx, func(opened *cloud.Bucket) error {
+	err = b.withClient(ctx, func(opened *cloud.Bucket) error {
 		body, err := opened.Download(ctx, key)
 		if err == nil {
 			reader = &Reader{cloudBody{body}, fmt.Sprintf("%x-%x", body.ETag, body.Modified.Unix())}
@@ -81,14 +81,14 @@ type cloudBody struct{ io.ReadSeekCloser }
 
 func (b cloudBody) Read(p []byte) (int, error) {
 	n, err := b.ReadSeekCloser.Read(p)
-	if err != io.EOF { //nolint:errorlint // One that is wrapped is a broken connection.
-		err = cloudFault(err)
+	if err != io.EOF { //nolint:errorlint // A wrapped EOF means that the connection broke.
+		err = redactCloudError(err)
 	}
 	return n, err
 }
 
 func (b *bucket) stat(ctx context.Context, key string) (o object, err error) {
-	err = b.call(ctx, func(ctx context.Context, opened *cloud.Bucket) error {
+	err = b.withTimeout(ctx, func(ctx context.Context, opened *cloud.Bucket) error {
 		got, err := opened.Stat(ctx, key)
 		if err == nil {
 			o = object{key, got.Size, got.Modified, got.Metadata[hashMetadata], got.Metadata[ownerMetadata] == b.owner}
@@ -98,10 +98,10 @@ func (b *bucket) stat(ctx context.Context, key string) (o object, err error) {
 	return o, err
 }
 
-// list asks about each object, because a listing has no metadata.
+// list makes a request for each object, because a listing has no metadata.
 func (b *bucket) list(ctx context.Context, prefix, token string) (objects []object, next string, err error) {
 	var keys []string
-	err = b.call(ctx, func(ctx context.Context, opened *cloud.Bucket) (err error) {
+	err = b.withTimeout(ctx, func(ctx context.Context, opened *cloud.Bucket) (err error) {
 		keys, next, err = opened.List(ctx, prefix, token, pageSize)
 		return err
 	})
@@ -112,7 +112,7 @@ func (b *bucket) list(ctx context.Context, prefix, token string) (objects []obje
 	stats, ctx := errgroup.WithContext(ctx)
 	stats.SetLimit(parallelism)
 	for i, key := range keys {
-		if strings.HasPrefix(key, ownPrefix) == strings.HasPrefix(prefix, ownPrefix) {
+		if strings.HasPrefix(key, internalPrefix) == strings.HasPrefix(prefix, internalPrefix) {
 			stats.Go(func() (err error) {
 				if objects[i], err = b.stat(ctx, key); errors.Is(err, errMissing) {
 					return nil
@@ -126,7 +126,7 @@ func (b *bucket) list(ctx context.Context, prefix, token string) (objects []obje
 }
 
 func (b *bucket) remove(ctx context.Context, key string) error {
-	err := b.call(ctx, func(ctx context.Context, opened *cloud.Bucket) error { return opened.Delete(ctx, key) })
+	err := b.withTimeout(ctx, func(ctx context.Context, opened *cloud.Bucket) error { return opened.Delete(ctx, key) })
 	if errors.Is(err, errMissing) {
 		return nil
 	}
@@ -134,11 +134,11 @@ func (b *bucket) remove(ctx context.Context, key string) error {
 }
 
 func (b *bucket) clear(ctx context.Context) error {
-	for _, prefix := range []string{"", b.work} {
+	for _, prefix := range []string{"", b.workPrefix} {
 		deletes, deleting := errgroup.WithContext(ctx)
 		deletes.SetLimit(parallelism)
-		listing := each(deleting, b, prefix, func(o object) error {
-			if o.own {
+		listing := forEachObject(deleting, b, prefix, func(o object) error {
+			if o.owned {
 				deletes.Go(func() error { return b.remove(deleting, o.key) })
 			}
 			return nil

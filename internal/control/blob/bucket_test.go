@@ -66,6 +66,17 @@ func newS3(t *testing.T) *fakeS3 {
 	return s
 }
 
+// put stores an object as another program would.
+func (s *fakeS3) put(t *testing.T, key, content string, metadata map[string]string) {
+	t.Helper()
+	header := map[string]string{"Last-Modified": "Mon, 02 Jan 2006 15:04:05 GMT"}
+	for name, value := range metadata {
+		header[http.CanonicalHeaderKey("X-Amz-Meta-"+name)] = value
+	}
+	_, err := s.PutObject("results", key, header, strings.NewReader(content), int64(len(content)), nil)
+	testbed.Must(t, err)
+}
+
 func (s *fakeS3) keys(t *testing.T) (keys []string) {
 	t.Helper()
 	objects, err := s.ListBucket("results", nil, gofakes3.ListBucketPage{})
@@ -79,8 +90,7 @@ func (s *fakeS3) keys(t *testing.T) (keys []string) {
 func TestS3MakesTheRoundTripAndKeepsWhatIsNotItsOwn(t *testing.T) {
 	t.Parallel()
 	s3, site := newS3(t), siteWith(t, s3Keys...)
-	_, err := s3.PutObject("results", "team/in/theirs", map[string]string{"Last-Modified": "Mon, 02 Jan 2006 15:04:05 GMT"}, strings.NewReader("theirs"), 6, nil)
-	testbed.Must(t, err)
+	s3.put(t, "team/in/theirs", "theirs", nil)
 	roundTrip(t, addStorage(t, site, storageSpec(wire.LRS, "s3://results/other"+s3.parameters)))
 	sharing(t, site, "s3://results/team"+s3.parameters)
 	if keys := s3.keys(t); !slices.Equal(keys, []string{"team/in/theirs"}) {
@@ -123,7 +133,8 @@ func TestCredentialsReachNoTaskLogOrError(t *testing.T) {
 		return strings.Contains(string(log), "cannot be reached")
 	})
 	task := r.Tenant(t).WithJob(1, 1).Complete(testbed.TaskSpec("a", "env"))
-	if text := fmt.Sprint(err, string(log), string(task.Extra.Output.Stdout.Data)); strings.Contains(text, s3Secret) || !strings.Contains(text, "AZ_BATCH_TASK_ID") {
+	text := fmt.Sprint(err, string(log), string(task.Extra.Output.Stdout.Data))
+	if strings.Contains(text, s3Secret) || !strings.Contains(text, "AZ_BATCH_TASK_ID") {
 		t.Errorf("the secret is in, or the task's variables are not in:\n%s", text)
 	}
 }

@@ -1,6 +1,7 @@
 package blob
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,21 +20,20 @@ var (
 	errNoBucket = fmt.Errorf("there is no such bucket or container (%w)", fs.ErrNotExist)
 
 	secretVariables = []string{
-		"AZURE_STORAGE_CONNECTION_STRING", "AZURE_STORAGE_KEY", "AZURE_STORAGE_SAS_TOKEN", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_ACCESS_KEY_ID",
+		"AZURE_STORAGE_CONNECTION_STRING", "AZURE_STORAGE_KEY", "AZURE_STORAGE_SAS_TOKEN",
+		"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_ACCESS_KEY_ID",
 	}
 )
 
-// cloudFault keeps only the cause of a driver's error, whose text may quote a signed URL or request.
+// redactCloudError reduces an SDK's error to its cause, since the full text may quote a signed URL or request.
 // Only the service's own answer counts as missing: a failed DNS lookup must not pass for a deleted blob.
-func cloudFault(err error) error {
+func redactCloudError(err error) error {
 	if _, refused := errors.AsType[*wire.Error](err); err == nil || refused || errors.Is(err, errPaused) {
 		return err
 	}
 	code := ""
 	if azure, ok := errors.AsType[*azcore.ResponseError](err); ok {
-		if code = azure.ErrorCode; code == "" {
-			code = fmt.Sprint("status ", azure.StatusCode)
-		}
+		code = cmp.Or(azure.ErrorCode, fmt.Sprint("status ", azure.StatusCode))
 	} else if s3, ok := errors.AsType[smithy.APIError](err); ok {
 		code = s3.ErrorCode()
 	}

@@ -19,11 +19,12 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// contents keeps uploaded files at LOCATION/ACCOUNT/SHA256. A file's time is when it was last asked about.
+// contents keeps the local files that were uploaded to accounts, at LOCATION/ACCOUNT/SHA256.
+// A file's modification time is when it was last uploaded or asked about.
 type contents struct {
-	base, inner string
+	base, subdir string
 
-	// sweeping is held alone to delete, so that no file goes just after a caller was told that it is there.
+	// sweeping is locked for writing to delete, so that a file is not deleted just after a caller was told that it exists.
 	sweeping sync.RWMutex
 	mu       sync.Mutex
 	// accounts are those that have a folder.
@@ -31,7 +32,7 @@ type contents struct {
 }
 
 func newContents(dir datadir.Dir) *contents {
-	c := &contents{base: string(dir), inner: filepath.Base(dir.Contents()), accounts: map[wire.AccountID]bool{}}
+	c := &contents{base: string(dir), subdir: filepath.Base(dir.Contents()), accounts: map[wire.AccountID]bool{}}
 	folders, _ := fs.Glob(os.DirFS(dir.Contents()), "*/*") // Only a bad pattern fails.
 	for _, folder := range folders {
 		c.accounts[wire.AccountID{Location: path.Dir(folder), Name: path.Base(folder)}] = true
@@ -39,7 +40,7 @@ func newContents(dir datadir.Dir) *contents {
 	return c
 }
 
-func (c *contents) folder(id wire.AccountID) string { return path.Join(c.inner, id.Location, id.Name) }
+func (c *contents) folder(id wire.AccountID) string { return path.Join(c.subdir, id.Location, id.Name) }
 
 func (c *contents) file(id wire.AccountID, name string) string {
 	return filepath.Join(c.base, c.folder(id), name)
@@ -57,7 +58,7 @@ func (c *contents) root(id wire.AccountID) (*os.Root, error) {
 	return os.OpenRoot(c.file(id, ""))
 }
 
-func (c *contents) holders() []wire.AccountID {
+func (c *contents) accountIDs() []wire.AccountID {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Collect(maps.Keys(c.accounts))
@@ -65,10 +66,10 @@ func (c *contents) holders() []wire.AccountID {
 
 // dropAccounts removes the folders of the accounts that are gone.
 func (c *contents) dropAccounts(gone func(wire.AccountID) bool) (err error) {
-	for _, id := range c.holders() {
+	for _, id := range c.accountIDs() {
 		if gone(id) {
 			c.sweeping.Lock()
-			if gone(id) { // A namesake may have come.
+			if gone(id) { // An account of the same name may have been made while we waited for the lock.
 				err = errors.Join(err, removeUnder(c.base, c.folder(id)))
 				c.mu.Lock()
 				delete(c.accounts, id)
@@ -80,14 +81,15 @@ func (c *contents) dropAccounts(gone func(wire.AccountID) bool) (err error) {
 	return err
 }
 
-// sweep removes the files, and the remains of uploads, that are unused and were last touched before a time.
+// sweep removes the unused files and broken uploads that were last touched before a time.
 func (c *contents) sweep(id wire.AccountID, used map[string]bool, before time.Time) error {
 	entries, err := os.ReadDir(c.file(id, ""))
-	if absent(err) {
+	if isNotExist(err) {
 		return nil
 	}
 	for _, entry := range entries {
-		if name := c.file(id, entry.Name()); !used[entry.Name()] {
+		if !used[entry.Name()] {
+			name := c.file(id, entry.Name())
 			c.sweeping.Lock()
 			if info, statErr := os.Stat(name); statErr == nil && info.ModTime().Before(before) {
 				err = cmp.Or(err, os.Remove(name))
@@ -98,10 +100,10 @@ func (c *contents) sweep(id wire.AccountID, used map[string]bool, before time.Ti
 	return err
 }
 
-// checkContents also makes sure that the account's name, which becomes a path, is a real one.
+// checkContents makes sure that the hashes are well formed and that the account exists, since both become parts of a path.
 func (s *Service) checkContents(ctx context.Context, id wire.AccountID, shas ...string) error {
 	for _, sha := range shas {
-		if err := first(validate.SHA256("sha256", sha)); err != nil {
+		if err := firstProblem(validate.SHA256("sha256", sha)); err != nil {
 			return err
 		}
 	}
@@ -121,10 +123,10 @@ func (s *Service) MissingContents(ctx context.Context, id wire.AccountID, shas [
 	defer s.contents.sweeping.RUnlock()
 	missing := []string{}
 	for _, sha := range shas {
-		if err := os.Chtimes(s.contents.file(id, sha), time.Time{}, time.Now()); absent(err) {
+		if err := os.Chtimes(s.contents.file(id, sha), time.Time{}, time.Now()); isNotExist(err) {
 			missing = append(missing, sha)
 		} else if err != nil {
-			return nil, s.explainDisk(err)
+			return nil, s.diskError(err)
 		}
 	}
 	return missing, nil
@@ -140,22 +142,22 @@ func (s *Service) PutContent(ctx context.Context, id wire.AccountID, upload Uplo
 	})
 }
 
-// withSpooled lends a verified upload as a file in an account's folder.
+// withSpooled writes an upload to a temporary file in an account's folder, checks its hash, and passes the file to use.
 func (s *Service) withSpooled(ctx context.Context, id wire.AccountID, upload Upload, use func(root *os.Root, name string) error) error {
 	if err := s.checkContents(ctx, id, upload.SHA256); err != nil {
 		return err
 	}
 	root, err := s.contents.root(id)
 	if err != nil {
-		return s.explainDisk(err)
+		return s.diskError(err)
 	}
 	defer root.Close()
 	name, err := spool(root, ".", upload.verified().Body)
 	if err != nil {
-		return s.explainDisk(err)
+		return s.diskError(err)
 	}
-	defer func() { _ = root.Remove(name) }() // What stays is swept.
-	return s.explainDisk(use(root, name))
+	defer func() { _ = root.Remove(name) }() // If this fails, a later sweep removes it.
+	return s.diskError(use(root, name))
 }
 
 // OpenContent reads a file that was uploaded to an account.
@@ -164,17 +166,18 @@ func (s *Service) OpenContent(ctx context.Context, id wire.AccountID, sha string
 		return nil, err
 	}
 	file, err := os.Open(s.contents.file(id, sha))
-	if absent(err) {
+	if isNotExist(err) {
 		return nil, wire.Errorf(wire.NoSuchBlob, "Account %s has no uploaded file with SHA-256 %s. Upload it again.", id, sha)
 	} else if err != nil {
-		return nil, s.explainDisk(err)
+		return nil, s.diskError(err)
 	}
 	return &Reader{file, sha}, nil
 }
 
-func (s *Service) explainDisk(err error) error {
+func (s *Service) diskError(err error) error {
 	if _, refused := errors.AsType[*wire.Error](err); err == nil || refused {
 		return err
 	}
-	return wire.Errorf(wire.ServerBusy, "The engine cannot keep files in %s: %v. Check for a full disk, and the folder's permissions.", s.config.Dir.Contents(), err)
+	return wire.Errorf(wire.ServerBusy, "The engine cannot keep files in %s: %v. Check for a full disk, and the folder's permissions.",
+		s.config.Dir.Contents(), err)
 }

@@ -11,27 +11,27 @@ import (
 	"syscall"
 )
 
-// syncEvery bounds what the last sync has to write, during which a sender sees nothing move.
+// syncEvery keeps an upload's last sync short. The sender sees no progress during that, and might time out.
 const syncEvery = 64 << 20
 
-// layout keeps a folder from being used before it is durable, and a shared parent from going while another is made in it.
-var layout sync.Mutex
+// layoutMu is held to make or prune folders. So none is used before it is durable, and no parent is pruned while a child is being made.
+var layoutMu sync.Mutex
 
-// absent reports whether a path leads to nothing, or through a file.
-func absent(err error) bool {
+// isNotExist reports whether an error says that a path does not exist, or has a file where a folder should be.
+func isNotExist(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// makeUnder makes a folder in the data directory, but never that itself, whose deletion is what stops an engine.
+// makeUnder makes a folder in the data directory. It never recreates the data directory, since deleting that is how an engine is stopped.
 func makeUnder(base, name string) error {
 	root, err := os.OpenRoot(base)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	layout.Lock()
-	defer layout.Unlock()
-	if _, err := root.Stat(name); !absent(err) {
+	layoutMu.Lock()
+	defer layoutMu.Unlock()
+	if _, err := root.Stat(name); !isNotExist(err) {
 		return err
 	}
 	if err := root.MkdirAll(name, 0o700); err != nil {
@@ -40,7 +40,7 @@ func makeUnder(base, name string) error {
 	return syncParents(root, name)
 }
 
-// spool writes a body to a new file in a folder, and syncs it. The caller renames or removes that.
+// spool writes a body to a new file in a folder, and syncs it. The caller must rename or remove the file.
 func spool(root *os.Root, dir string, body io.Reader) (name string, err error) {
 	if err := root.MkdirAll(dir, 0o777); err != nil {
 		return "", err
@@ -57,7 +57,7 @@ func spool(root *os.Root, dir string, body io.Reader) (name string, err error) {
 		}
 	}
 	if err = errors.Join(err, file.Close()); err != nil {
-		_ = root.Remove(name) // What stays is removed at the next start.
+		_ = root.Remove(name) // If this fails, the file is removed when the engine next starts.
 	}
 	return name, err
 }
@@ -71,11 +71,11 @@ func syncPath(root *os.Root, name string) error {
 	return file.Sync()
 }
 
-// syncParents makes it last that a name is there, or is not. A folder with no change costs next to nothing.
+// syncParents makes a file's creation or removal durable, by syncing each folder above it. Syncing an unchanged folder is cheap.
 func syncParents(root *os.Root, name string) error {
 	for name != "." {
 		name = path.Dir(name)
-		if err := syncPath(root, name); err != nil && !absent(err) {
+		if err := syncPath(root, name); err != nil && !isNotExist(err) {
 			return err
 		}
 	}
@@ -85,7 +85,10 @@ func syncParents(root *os.Root, name string) error {
 // prune removes the folders that a removal has left empty.
 func prune(root *os.Root, name string) {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if info, err := root.Lstat(dir); err != nil || !info.IsDir() || root.Remove(dir) != nil {
+		if info, err := root.Lstat(dir); err != nil || !info.IsDir() {
+			return
+		}
+		if err := root.Remove(dir); err != nil { // It is not empty.
 			return
 		}
 	}
@@ -101,8 +104,8 @@ func removeUnder(base, name string) error {
 	if err := root.RemoveAll(name); err != nil {
 		return err
 	}
-	layout.Lock()
-	defer layout.Unlock()
+	layoutMu.Lock()
+	defer layoutMu.Unlock()
 	prune(root, name)
 	return syncParents(root, name)
 }

@@ -19,64 +19,64 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// folder keeps each object as a plain file, with a mark beside it. It syncs what it writes, and follows no links.
+// folder is the backend that keeps each object as a plain file, with a sidecar file for its hash. It follows no links.
 type folder struct {
-	// base is the folder itself, or if inner is set, the data directory that holds that.
-	base, inner string
-	// work holds the marks, and the uploads under way.
-	work string
+	// base is the user's folder. If subdir is set, base is the data directory, and subdir is the folder in it.
+	base, subdir string
+	// workPrefix is the subfolder that holds sidecars, in marks/, and uploads in progress, in uploads/.
+	workPrefix string
 
-	tidy sync.Once
-	// tree keeps a file and its mark together, and a folder from going just before it is used.
-	tree sync.RWMutex
+	removeOldUploads sync.Once
+	// treeMu makes a file and its sidecar change together, and keeps a subfolder from being pruned just before it is used.
+	treeMu sync.RWMutex
 }
 
-// mark holds a file's hash, and shows who wrote it. It counts only while size and time match.
-type mark struct {
+// sidecar holds a file's hash, and shows that this storage account wrote the file. It is valid only while the size and time match.
+type sidecar struct {
 	Size     int64  `json:"size"`
 	Modified int64  `json:"modified"`
 	SHA256   string `json:"sha256"`
 }
 
-// private is true under the data directory, where every file is the storage account's own.
-func (f *folder) private() bool { return f.inner != "" }
+// inDataDir is true if the folder is the engine's, so that every file in it belongs to the storage account.
+func (f *folder) inDataDir() bool { return f.subdir != "" }
 
-// root fails with errMissing for a private folder that has had no write yet, since only a write makes it.
+// root opens the folder. One in the data directory is made by its first write, and gives errMissing until then.
 func (f *folder) root() (*os.Root, error) {
-	root, err := os.OpenRoot(filepath.Join(f.base, f.inner))
-	if absent(err) && f.private() {
+	root, err := os.OpenRoot(filepath.Join(f.base, f.subdir))
+	if isNotExist(err) && f.inDataDir() {
 		return nil, errMissing
 	}
 	if err == nil {
-		f.tidy.Do(func() { _ = root.RemoveAll(f.work + "uploads") }) // They are what a crash left, and do no harm.
+		f.removeOldUploads.Do(func() { _ = root.RemoveAll(f.workPrefix + "uploads") }) // A crash left them. If they stay, they do no harm.
 	}
 	return root, err
 }
 
-func (f *folder) markName(key string) string {
-	return fmt.Sprintf("%smarks/%x", f.work, sha256.Sum256([]byte(key)))
+func (f *folder) sidecarName(key string) string {
+	return fmt.Sprintf("%smarks/%x", f.workPrefix, sha256.Sum256([]byte(key)))
 }
 
-func readMark(root *os.Root, name string) (m mark) {
+func readSidecar(root *os.Root, name string) (saved sidecar) {
 	if text, err := root.ReadFile(name); err == nil {
-		_ = json.Unmarshal(text, &m) // A torn mark matches no file.
+		_ = json.Unmarshal(text, &saved) // A half-written sidecar matches no file.
 	}
-	return m
+	return saved
 }
 
-func (f *folder) writeMark(root *os.Root, o object) error {
-	text, err := json.Marshal(mark{o.size, o.modified.UnixNano(), o.sha256})
+func (f *folder) writeSidecar(root *os.Root, o object) error {
+	text, err := json.Marshal(sidecar{o.size, o.modified.UnixNano(), o.sha256})
 	if err != nil {
 		return err
 	}
-	if err := root.MkdirAll(f.work+"marks", 0o777); err != nil {
+	if err := root.MkdirAll(f.workPrefix+"marks", 0o777); err != nil {
 		return err
 	}
-	return root.WriteFile(f.markName(o.key), text, 0o666)
+	return root.WriteFile(f.sidecarName(o.key), text, 0o666)
 }
 
-// reach refuses a key that leads through a link, even one that stays inside, since two keys would then name one file.
-func reach(root *os.Root, key string) (info fs.FileInfo, err error) {
+// statWithoutLinks refuses a key with a link anywhere in its path. Even a link within the folder would give one file two keys.
+func statWithoutLinks(root *os.Root, key string) (info fs.FileInfo, err error) {
 	for end := range len(key) + 1 {
 		if end < len(key) && key[end] != '/' {
 			continue
@@ -85,24 +85,25 @@ func reach(root *os.Root, key string) (info fs.FileInfo, err error) {
 			return nil, err
 		}
 		if !info.IsDir() && !info.Mode().IsRegular() {
-			return nil, wire.Errorf(wire.BlobNameConflict, "%.200q is a link or a device in the storage account's folder, and is not followed. Remove it, or use another name.", key[:end])
+			return nil, wire.Errorf(wire.BlobNameConflict, "%.200q is a link or a device in the storage account's folder, and is not followed. "+
+				"Remove it, or use another name.", key[:end])
 		}
 	}
 	return info, nil
 }
 
-// find is reach for a file that should be there.
-func find(root *os.Root, key string) (fs.FileInfo, error) {
-	info, err := reach(root, key)
-	if absent(err) || err == nil && info.IsDir() || wire.HasCode(err, wire.BlobNameConflict) {
+// findFile gives errMissing unless the key names a regular file, with no link in its path.
+func findFile(root *os.Root, key string) (fs.FileInfo, error) {
+	info, err := statWithoutLinks(root, key)
+	if isNotExist(err) || err == nil && info.IsDir() || wire.HasCode(err, wire.BlobNameConflict) {
 		return nil, errMissing
 	}
 	return info, err
 }
 
-func (f *folder) put(_ context.Context, key string, upload Upload, publish gate) (object, error) {
-	if f.private() {
-		if err := makeUnder(f.base, f.inner); err != nil {
+func (f *folder) put(_ context.Context, key string, upload Upload, guard writeGuard) (object, error) {
+	if f.inDataDir() {
+		if err := makeUnder(f.base, f.subdir); err != nil {
 			return object{}, err
 		}
 	}
@@ -111,21 +112,21 @@ func (f *folder) put(_ context.Context, key string, upload Upload, publish gate)
 		return object{}, err
 	}
 	defer root.Close()
-	if err := makeWay(root, key); err != nil {
+	if err := makeRoomFor(root, key); err != nil {
 		return object{}, err
 	}
-	temporary, err := spool(root, f.work+"uploads", upload.Body)
+	temporary, err := spool(root, f.workPrefix+"uploads", upload.Body)
 	if err != nil {
 		return object{}, err
 	}
-	defer func() { _ = root.Remove(temporary) }() // It is gone if all went well.
+	defer func() { _ = root.Remove(temporary) }() // After a commit it has been renamed, and this does nothing.
 	var o object
-	err = publish(func() (err error) {
-		if o, err = f.place(root, temporary, key, upload.SHA256); err != nil {
+	err = guard(func() (err error) {
+		if o, err = f.moveIntoPlace(root, temporary, key, upload.SHA256); err != nil {
 			return err
 		}
-		if !f.private() { // There, a lost mark is made again.
-			if err := errors.Join(syncPath(root, f.markName(key)), syncParents(root, f.markName(key))); err != nil {
+		if !f.inDataDir() { // In the data directory a lost sidecar is rebuilt, so it needs no sync.
+			if err := errors.Join(syncPath(root, f.sidecarName(key)), syncParents(root, f.sidecarName(key))); err != nil {
 				return err
 			}
 		}
@@ -134,36 +135,40 @@ func (f *folder) put(_ context.Context, key string, upload Upload, publish gate)
 	return o, err
 }
 
-// makeWay refuses a key that a file system cannot hold beside the others.
-func makeWay(root *os.Root, key string) error {
-	info, err := reach(root, key)
+// makeRoomFor removes an empty folder that has the key's name. It refuses a key that clashes with other blobs, as a does with a/b.
+func makeRoomFor(root *os.Root, key string) error {
+	info, err := statWithoutLinks(root, key)
 	switch {
 	case errors.Is(err, syscall.ENOTDIR):
-		return wire.Errorf(wire.BlobNameConflict, "%.200q cannot be stored, because a blob has the name of one of its folders. Delete that blob, or use another name.", key)
-	case err == nil && info.IsDir() && root.Remove(key) != nil:
-		return wire.Errorf(wire.BlobNameConflict, "%.200q cannot be stored, because it names a folder of other blobs. Delete those, or use another name.", key)
-	case absent(err):
+		return wire.Errorf(wire.BlobNameConflict, "%.200q cannot be stored, because a blob has the name of one of its folders. "+
+			"Delete that blob, or use another name.", key)
+	case err == nil && info.IsDir():
+		if err := root.Remove(key); err != nil {
+			return wire.Errorf(wire.BlobNameConflict, "%.200q cannot be stored, because it names a folder of other blobs. "+
+				"Delete those, or use another name.", key)
+		}
+	case isNotExist(err):
 		return nil
 	}
 	return err
 }
 
-func (f *folder) place(root *os.Root, temporary, key, sha string) (object, error) {
-	f.tree.Lock()
-	defer f.tree.Unlock()
-	// The kernel's own clock is too coarse to tell two writes apart.
-	if err := errors.Join(makeWay(root, key), root.Chtimes(temporary, time.Time{}, time.Now())); err != nil {
+func (f *folder) moveIntoPlace(root *os.Root, temporary, key, sha string) (object, error) {
+	f.treeMu.Lock()
+	defer f.treeMu.Unlock()
+	// The time is set here because the kernel's file times are too coarse to tell two quick writes apart.
+	if err := errors.Join(makeRoomFor(root, key), root.Chtimes(temporary, time.Time{}, time.Now())); err != nil {
 		return object{}, err
 	}
 	info, err := root.Stat(temporary)
 	if err != nil {
 		return object{}, err
 	}
-	o := object{key: key, size: info.Size(), modified: info.ModTime(), sha256: sha, own: true}
+	o := object{key: key, size: info.Size(), modified: info.ModTime(), sha256: sha, owned: true}
 	if err := root.MkdirAll(path.Dir(key), 0o777); err != nil {
 		return object{}, err
 	}
-	if err := f.writeMark(root, o); err != nil {
+	if err := f.writeSidecar(root, o); err != nil {
 		return object{}, err
 	}
 	return o, root.Rename(temporary, key)
@@ -175,9 +180,9 @@ func (f *folder) open(_ context.Context, key string) (*Reader, error) {
 		return nil, err
 	}
 	defer root.Close()
-	f.tree.RLock()
-	defer f.tree.RUnlock()
-	info, err := find(root, key)
+	f.treeMu.RLock()
+	defer f.treeMu.RUnlock()
+	info, err := findFile(root, key)
 	if err != nil {
 		return nil, err
 	}
@@ -198,26 +203,26 @@ func (f *folder) stat(_ context.Context, key string) (object, error) {
 }
 
 func (f *folder) describe(root *os.Root, key string) (object, error) {
-	f.tree.RLock()
-	info, err := find(root, key)
-	m := readMark(root, f.markName(key))
-	f.tree.RUnlock()
+	f.treeMu.RLock()
+	info, err := findFile(root, key)
+	saved := readSidecar(root, f.sidecarName(key))
+	f.treeMu.RUnlock()
 	if err != nil {
 		return object{}, err
 	}
-	if m.Size == info.Size() && m.Modified == info.ModTime().UnixNano() && m.SHA256 != "" {
-		return object{key, info.Size(), info.ModTime(), m.SHA256, true}, nil
+	if saved.Size == info.Size() && saved.Modified == info.ModTime().UnixNano() && saved.SHA256 != "" {
+		return object{key, info.Size(), info.ModTime(), saved.SHA256, true}, nil
 	}
-	if f.private() {
-		return f.markAgain(root, key)
+	if f.inDataDir() {
+		return f.rebuildSidecar(root, key)
 	}
 	return object{key: key, size: info.Size(), modified: info.ModTime()}, nil
 }
 
-// markAgain mends what a power cut or a copy of the data directory did to a mark.
-func (f *folder) markAgain(root *os.Root, key string) (object, error) {
+// rebuildSidecar hashes a file whose sidecar is lost or out of date, as after a power cut or a copy of the data directory.
+func (f *folder) rebuildSidecar(root *os.Root, key string) (object, error) {
 	file, err := root.Open(key)
-	if absent(err) {
+	if isNotExist(err) {
 		return object{}, errMissing
 	} else if err != nil {
 		return object{}, err
@@ -227,9 +232,9 @@ func (f *folder) markAgain(root *os.Root, key string) (object, error) {
 	if err != nil {
 		return object{}, err
 	}
-	o := object{key: key, size: info.Size(), modified: info.ModTime(), own: true}
+	o := object{key: key, size: info.Size(), modified: info.ModTime(), owned: true}
 	if o.sha256, err = hashOf(file); err == nil {
-		_ = f.writeMark(root, o) // Without it, the file is only hashed again.
+		_ = f.writeSidecar(root, o) // If this fails, the file is hashed again next time.
 	}
 	return o, err
 }
@@ -261,13 +266,14 @@ func (f *folder) list(ctx context.Context, prefix, after string) (objects []obje
 	return objects, next, err
 }
 
-// walk visits files in the order of their keys, which fs.WalkDir does not: "a.txt" comes before "a/b".
+// walk visits the files whose keys have a prefix and come after a given key.
+// It goes in key order, which fs.WalkDir does not: "a.txt" comes before "a/b".
 func walk(root *os.Root, dir, prefix, after string, visit func(key string) error) error {
 	keys, err := keysIn(root, dir, prefix, after)
 	if err != nil {
 		return err
 	}
-	// waiting holds the folders whose turn has not come. The last is next.
+	// waiting is a stack of the subfolders that have been seen, but whose keys sort after the next entry.
 	var waiting []string
 	for len(keys)+len(waiting) > 0 {
 		if last := len(waiting) - 1; last >= 0 && (len(keys) == 0 || waiting[last] < keys[0]) {
@@ -281,7 +287,7 @@ func walk(root *os.Root, dir, prefix, after string, visit func(key string) error
 		keys = keys[1:]
 		info, err := root.Lstat(key)
 		switch {
-		case absent(err):
+		case isNotExist(err):
 		case err != nil:
 			return err
 		case info.IsDir() && mayHold(key+"/", prefix, after):
@@ -295,17 +301,17 @@ func walk(root *os.Root, dir, prefix, after string, visit func(key string) error
 	return nil
 }
 
-// keysIn sorts the entries of a folder that a walk may want. It reads names alone, since
-// ReadDir under a Root asks the system about every entry, and would do so again for each page.
+// keysIn gives, sorted, the entries of a folder that a walk may need.
+// It reads only their names, since ReadDir under a Root would stat every entry, and again for each page.
 func keysIn(root *os.Root, dir, prefix, after string) ([]string, error) {
 	file, err := root.Open(path.Clean(dir))
-	if absent(err) {
+	if isNotExist(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
 	names, err := file.Readdirnames(-1)
-	if err = errors.Join(err, file.Close()); err != nil && !absent(err) {
+	if err = errors.Join(err, file.Close()); err != nil && !isNotExist(err) {
 		return nil, err
 	}
 	var keys []string
@@ -320,7 +326,7 @@ func keysIn(root *os.Root, dir, prefix, after string) ([]string, error) {
 
 // mayHold reports whether a folder, given with its slash, can have keys that a walk wants.
 func mayHold(dir, prefix, after string) bool {
-	wanted := strings.HasPrefix(dir, prefix) && dir != ownPrefix || strings.HasPrefix(prefix, dir)
+	wanted := strings.HasPrefix(dir, prefix) && dir != internalPrefix || strings.HasPrefix(prefix, dir)
 	return wanted && (dir > after || strings.HasPrefix(after, dir))
 }
 
@@ -341,25 +347,25 @@ func (f *folder) remove(_ context.Context, key string) error {
 }
 
 func (f *folder) unlink(root *os.Root, key string) error {
-	f.tree.Lock()
-	defer f.tree.Unlock()
-	if _, err := find(root, key); err != nil {
+	f.treeMu.Lock()
+	defer f.treeMu.Unlock()
+	if _, err := findFile(root, key); err != nil {
 		return err
 	}
 	if err := root.Remove(key); err != nil {
 		return err
 	}
-	_ = root.Remove(f.markName(key)) // One that stays matches no file.
+	_ = root.Remove(f.sidecarName(key)) // A sidecar that is left behind matches no file.
 	prune(root, key)
 	return nil
 }
 
 func (f *folder) clear(ctx context.Context) error {
-	if f.private() {
-		return removeUnder(f.base, f.inner)
+	if f.inDataDir() {
+		return removeUnder(f.base, f.subdir)
 	}
-	err := each(ctx, f, "", func(o object) error {
-		if o.own {
+	err := forEachObject(ctx, f, "", func(o object) error {
+		if o.owned {
 			return f.remove(ctx, o.key)
 		}
 		return nil
@@ -367,5 +373,5 @@ func (f *folder) clear(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return removeUnder(f.base, path.Clean(f.work))
+	return removeUnder(f.base, path.Clean(f.workPrefix))
 }

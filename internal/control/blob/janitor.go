@@ -15,26 +15,27 @@ import (
 )
 
 const (
-	// The janitor looks for itself, so that the scheduler has nobody to tell.
-	lookInterval  = 100 * time.Millisecond
+	// The janitor polls for work, so that the scheduler need not notify it.
+	pollInterval  = 100 * time.Millisecond
 	sweepInterval = 10 * time.Minute
-	// grace is how long an upload may wait for the task or package that names it.
-	grace = time.Hour
+	// gracePeriod is how long an upload is kept while no task or package refers to it.
+	gracePeriod = time.Hour
 
 	longestPause = 30 * time.Second
 	parallelism  = 8
 )
 
-// janitor runs each chore apart from the others, so that a bucket that is down holds up only its own.
+// janitor does the background work: replication and deletion.
+// Each piece runs in a goroutine of its own, so that a bucket that is down delays nothing else.
 type janitor struct {
 	*Service
 	running sync.Map
 }
 
-func (s *Service) keepHouse() {
+func (s *Service) runJanitor() {
 	j := &janitor{Service: s}
-	looks := time.NewTicker(lookInterval)
-	defer looks.Stop()
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
 	var swept time.Time
 	for {
 		sweep := time.Since(swept) > sweepInterval
@@ -42,29 +43,29 @@ func (s *Service) keepHouse() {
 			swept = time.Now()
 			j.start("sweeping uploaded files", j.sweepContents)
 		}
-		j.look(sweep)
+		j.poll(sweep)
 		select {
-		case <-looks.C:
+		case <-ticker.C:
 		case <-s.background.Done():
 			return
 		}
 	}
 }
 
-// start runs a chore until it succeeds, unless it is running.
-func (j *janitor) start(name string, chore func(context.Context) error) {
+// start retries work in the background until it succeeds. It does nothing if work of that name is already running.
+func (j *janitor) start(name string, work func(context.Context) error) {
 	if _, running := j.running.LoadOrStore(name, true); running {
 		return
 	}
 	j.workers.Go(func() {
 		defer j.running.Delete(name)
-		for pause := lookInterval; ; pause = min(2*pause, longestPause) {
-			err := chore(j.background)
+		for pause := pollInterval; ; pause = min(2*pause, longestPause) {
+			err := work(j.background)
 			if err == nil {
 				return
 			}
-			if pause == lookInterval {
-				j.report(name, err)
+			if pause == pollInterval {
+				j.logFailure(name, err)
 			}
 			select {
 			case <-time.After(pause):
@@ -75,24 +76,24 @@ func (j *janitor) start(name string, chore func(context.Context) error) {
 	})
 }
 
-// startOn is start for the chore of a storage account. One that has gone needs nothing.
-func (j *janitor) startOn(id wire.StorageID, what string, chore func(context.Context, *store) error) {
+// startOn is start for work on a storage account. The work is dropped if the storage account has been deleted.
+func (j *janitor) startOn(id wire.StorageID, what string, work func(context.Context, *store) error) {
 	j.start(fmt.Sprintf("%s of storage account %s", what, id), func(ctx context.Context) error {
-		st, _, err := j.find(ctx, id)
+		st, _, err := j.findStore(ctx, id)
 		if wire.IsNotFound(err) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		return chore(ctx, st)
+		return work(ctx, st)
 	})
 }
 
-func (j *janitor) look(sweep bool) {
-	holders, orphans := j.contents.holders(), false
+func (j *janitor) poll(sweep bool) {
+	accountIDs, orphans := j.contents.accountIDs(), false
 	var storages []wire.Storage
 	purges := engine.Peek(rules(j.config.Engine), func(state operations) map[int64][]wire.BlobID {
-		for _, id := range holders {
+		for _, id := range accountIDs {
 			orphans = orphans || !state.HasAccount(id)
 		}
 		storages = state.Storages()
@@ -111,13 +112,14 @@ func (j *janitor) look(sweep bool) {
 		}
 		if sweep {
 			j.startOn(record.ID(), "sweeping the packages", func(ctx context.Context, st *store) error {
-				return j.sweepZips(ctx, st, wire.PackageContainer+"/", time.Now().Add(-grace))
+				return j.sweepZips(ctx, st, wire.PackageContainer+"/", time.Now().Add(-gracePeriod))
 			})
 		}
 	}
 }
 
-// purgeAll carries out the purges that begin in one storage account, once they are durably due.
+// purgeAll deletes the old outputs of replaced tasks, for each purge whose first blob is in this storage account.
+// It acts only on purges that have been committed to the database.
 func (j *janitor) purgeAll(ctx context.Context, storage wire.StorageID) error {
 	purges, err := engine.Get(ctx, rules(j.config.Engine), func(state operations) (map[int64][]wire.BlobID, error) { return state.DuePurges(), nil })
 	if err != nil {
@@ -146,41 +148,41 @@ func (j *janitor) purgeAll(ctx context.Context, storage wire.StorageID) error {
 }
 
 func (j *janitor) purge(ctx context.Context, serial int64, id wire.BlobID) error {
-	if len(validate.Container("", id.Container))+len(validate.BlobName("", id.Name)) > 0 { // No blob ever had this name.
+	if len(validate.Container("", id.Container))+len(validate.BlobName("", id.Name)) > 0 { // No blob can have an invalid name.
 		return nil
 	}
-	st, _, err := j.find(ctx, id.Storage)
+	st, _, err := j.findStore(ctx, id.Storage)
 	if wire.IsNotFound(err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	return j.remove(ctx, st, keyOf(id), func() error {
-		// The job may have gone, and a namesake written the blob anew.
+		// The job may have been deleted since, and a new one of the same name may have written the blob.
 		if !engine.Peek(rules(j.config.Engine), func(state operations) bool { return state.PurgeDue(serial) }) {
 			return errChanged(id.Storage)
 		}
-		return cmp.Or(j.mayDelete(), ctx.Err())
+		return cmp.Or(j.checkNoBackup(), ctx.Err())
 	})
 }
 
 func (j *janitor) dropContents(ctx context.Context) error {
 	return j.contents.dropAccounts(func(id wire.AccountID) bool {
 		exists, err := engine.Get(ctx, rules(j.config.Engine), func(state operations) (bool, error) { return state.HasAccount(id), nil })
-		return err == nil && !exists && j.mayDelete() == nil
+		return err == nil && !exists && j.checkNoBackup() == nil
 	})
 }
 
 func (j *janitor) sweepContents(ctx context.Context) error {
-	holders, before := j.contents.holders(), time.Now().Add(-grace)
-	if len(holders) == 0 {
+	accountIDs, before := j.contents.accountIDs(), time.Now().Add(-gracePeriod)
+	if len(accountIDs) == 0 {
 		return nil
 	}
 	used, err := engine.Get(ctx, rules(j.config.Engine), func(state operations) (map[wire.AccountID]map[string]bool, error) {
 		return state.ContentsInUse(), nil
 	})
-	err = cmp.Or(err, j.mayDelete())
-	for _, id := range holders {
+	err = cmp.Or(err, j.checkNoBackup())
+	for _, id := range accountIDs {
 		if err == nil {
 			err = j.contents.sweep(id, used[id], before)
 		}

@@ -31,7 +31,7 @@ func TestUploadedFilesAreSweptOnceTheyAreOldAndUnused(t *testing.T) {
 	task.ResourceFiles = []wire.ResourceFile{{FilePath: "a", Extra: wire.ResourceFileExtra{SHA256: sha("used")}}}
 	testbed.Must(t, r.AddJob(ctx, account, testbed.JobSpec("work", "none")))
 	testbed.Must(t, r.AddTask(ctx, wire.JobID{Account: account, Name: "work"}, task))
-	last := filepath.Join(filepath.Dir(file("")), "zz") // The sweep goes by name.
+	last := filepath.Join(filepath.Dir(file("")), "zz") // The sweep goes in order of name, so this is last.
 	writeFile(t, last, "half an upload")
 	makeOld(t, filepath.Join(filepath.Dir(last), "*"))
 	_, err := r.MissingContents(ctx, account, []string{sha("asked about")})
@@ -72,7 +72,7 @@ func TestNoBytesAreLeftOnceEverythingIsDeleted(t *testing.T) {
 
 	testbed.Must(t, r.DeleteAccount(ctx, account))
 	testbed.Eventually(t, "the account's files are gone", func() bool { return !exists(r.Data.Contents()) })
-	testbed.Must(t, r.DeleteStorage(ctx, r.id, false)) // The zips of an account that has gone need no force.
+	testbed.Must(t, r.DeleteStorage(ctx, r.id, false)) // A deleted account's zips do not count as blobs that it holds.
 	r.AwaitNoProcess()
 	if exists(r.Data.Storage()) {
 		t.Error("the storage folder is still there")
@@ -100,7 +100,7 @@ func TestOldOutputsAreDeletedBeforeANamesakeRuns(t *testing.T) {
 	replace("touch both.txt new.txt")
 	r.lists(ctx, "out", "", "out/both.txt", "out/mine.txt", "out/new.txt")
 
-	// Outputs that went with their storage account hold nothing up.
+	// If the outputs were deleted with their storage account, the next task does not wait for them.
 	testbed.Must(t, r.DeleteStorage(ctx, r.id, true))
 	replace("true")
 }

@@ -35,7 +35,8 @@ func TestAPackageIsAZipInStorageUntilItIsDeleted(t *testing.T) {
 	refused(t, r.PutPackage(ctx, id, wire.Package{}, strings.NewReader("text")), wire.InvalidPropertyValue, "not a zip")
 	refused(t, r.PutPackage(ctx, id, wire.Package{SHA256: sha("other")}, zipOf(t, "one")), wire.ContentMismatch)
 	refused(t, r.PutPackage(ctx, id, wire.Package{SHA256: sha("other")}, nil), wire.InvalidPropertyValue, "Send the zip")
-	refused(t, r.PutPackage(ctx, wire.PackageID{Account: r.NewAccount("bare"), Name: "a", Version: "1"}, wire.Package{}, zipOf(t, "one")), wire.StorageNotLinked)
+	unlinked := wire.PackageID{Account: r.NewAccount("bare"), Name: "a", Version: "1"}
+	refused(t, r.PutPackage(ctx, unlinked, wire.Package{}, zipOf(t, "one")), wire.StorageNotLinked)
 	r.lists(ctx, "", "")
 
 	testbed.Must(t, r.PutPackage(ctx, id, wire.Package{}, zipOf(t, "one")))

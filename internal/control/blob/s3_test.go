@@ -89,7 +89,8 @@ func TestARealS3ServerKeepsBlobs(t *testing.T) {
 		t.Parallel()
 		dir := t.TempDir()
 		config, credentials, answer := filepath.Join(dir, "config"), filepath.Join(dir, "credentials"), filepath.Join(dir, "answer")
-		writeFile(t, config, "[profile team]\nregion = test\nendpoint_url = "+server.Endpoint+"\n[profile helper]\ncredential_process = cat "+answer+"\n")
+		writeFile(t, config, "[profile team]\nregion = test\nendpoint_url = "+server.Endpoint+"\n"+
+			"[profile helper]\ncredential_process = cat "+answer+"\n")
 		writeFile(t, credentials, fmt.Sprintf("[team]\naws_access_key_id = %s\naws_secret_access_key = %s\n", server.AccessKey, server.SecretKey))
 		writeFile(t, answer, fmt.Sprintf(`{"Version": 1, "AccessKeyId": %q, "SecretAccessKey": %q}`, server.AccessKey, server.SecretKey))
 		files := []string{"AWS_CONFIG_FILE=" + config, "AWS_SHARED_CREDENTIALS_FILE=" + credentials}
@@ -111,14 +112,7 @@ func TestARealS3ServerKeepsBlobs(t *testing.T) {
 func TestS3ObjectsKeepTheirStoredFormat(t *testing.T) {
 	t.Parallel()
 	s3 := newS3(t)
-	put := func(key, content string, metadata map[string]string) {
-		header := map[string]string{"Last-Modified": "Mon, 02 Jan 2006 15:04:05 GMT"}
-		for name, value := range metadata {
-			header[http.CanonicalHeaderKey("X-Amz-Meta-"+name)] = value
-		}
-		_, err := s3.PutObject("results", key, header, strings.NewReader(content), int64(len(content)), nil)
-		testbed.Must(t, err)
-	}
+	put := func(key, content string, metadata map[string]string) { s3.put(t, key, content, metadata) }
 	checkStoredFormat(t, siteWith(t, s3Keys...), "s3://results"+s3.parameters, rawBucket{put: put, objects: func() map[string]storedObject {
 		objects := map[string]storedObject{}
 		for _, key := range s3.keys(t) {
@@ -140,8 +134,7 @@ func TestAListingOfABucketFollowsItsPages(t *testing.T) {
 	var keys []string
 	for i := range 1010 {
 		keys = append(keys, fmt.Sprintf("in/%04d", i))
-		_, err := s3.PutObject("results", keys[i], map[string]string{"Last-Modified": "Mon, 02 Jan 2006 15:04:05 GMT"}, strings.NewReader(""), 0, nil)
-		testbed.Must(t, err)
+		s3.put(t, keys[i], "", nil)
 	}
 	addStorage(t, siteWith(t, s3Keys...), storageSpec(wire.LRS, "s3://results"+s3.parameters)).lists(t.Context(), "in", "", keys...)
 }

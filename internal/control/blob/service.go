@@ -1,5 +1,5 @@
-// Package blob keeps bytes: the blobs of storage accounts, the zips of packages,
-// and the local files that were uploaded to accounts. Their records are in package batch.
+// Package blob stores content: the blobs of storage accounts, the zips of application packages,
+// and the local files that were uploaded to accounts. The records that refer to it are in package batch.
 package blob
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// Config is what a Service is made of.
+// Config is what a Service needs.
 type Config struct {
 	Engine *engine.Engine
 	Dir    datadir.Dir
@@ -27,23 +27,23 @@ type Config struct {
 type Service struct {
 	config   Config
 	contents *contents
-	// backups counts those that are being taken.
+	// backups counts the backups in progress.
 	backups atomic.Int32
 
 	mu     sync.Mutex
 	stores map[wire.StorageID]*store
 
-	// background ends with the Service, and workers are what runs in it.
+	// background is cancelled when the Service closes, which then waits for the workers.
 	background context.Context
 	stop       context.CancelFunc
 	workers    sync.WaitGroup
 }
 
-// Start opens no bucket, so that one that is down cannot keep the engine from starting.
+// Start begins the background work. It opens no bucket, so one that is down cannot keep the engine from starting.
 func Start(config Config) *Service {
 	s := &Service{config: config, contents: newContents(config.Dir), stores: map[wire.StorageID]*store{}}
 	s.background, s.stop = context.WithCancel(context.Background())
-	s.workers.Go(s.keepHouse)
+	s.workers.Go(s.runJanitor)
 	return s
 }
 
@@ -52,17 +52,18 @@ func (s *Service) Close() {
 	s.stop()
 	s.workers.Wait()
 	if engine.Peek(rules(s.config.Engine), func(state operations) bool { return state.Empty() && !state.HasChanges() }) {
-		s.report("removing uploaded files", s.contents.dropAccounts(func(wire.AccountID) bool { return true }))
+		s.logFailure("removing uploaded files", s.contents.dropAccounts(func(wire.AccountID) bool { return true }))
 	}
 }
 
-func (s *Service) report(doing string, err error) {
+func (s *Service) logFailure(doing string, err error) {
 	if err != nil && !errors.Is(err, context.Canceled) && !wire.HasCode(err, wire.ServerBusy) {
 		s.config.Log.Warn(doing+" failed", "error", err)
 	}
 }
 
-// record reads a storage account without waiting for a commit, unless the answer is that there is none.
+// record reads a storage account without waiting for a commit.
+// It does wait before it reports that there is none, since an uncommitted deletion could still be lost.
 func (s *Service) record(ctx context.Context, id wire.StorageID) (record wire.Storage, err error) {
 	read := func(state operations) error {
 		record, err = state.Storage(id)
@@ -74,8 +75,9 @@ func (s *Service) record(ctx context.Context, id wire.StorageID) (record wire.St
 	return record, err
 }
 
-// find gives a storage account's store. It reads the record under the lock, so that it never brings back one that was retired.
-func (s *Service) find(ctx context.Context, id wire.StorageID) (*store, wire.Storage, error) {
+// findStore gives a storage account's store, and makes it on first use.
+// It reads the record again under the lock, so that it never makes a store from settings that have just been replaced.
+func (s *Service) findStore(ctx context.Context, id wire.StorageID) (*store, wire.Storage, error) {
 	if _, err := s.record(ctx, id); err != nil {
 		return nil, wire.Storage{}, err
 	}
@@ -95,19 +97,19 @@ func (s *Service) find(ctx context.Context, id wire.StorageID) (*store, wire.Sto
 	return s.stores[id], record, nil
 }
 
-// alter changes a storage account while no blob of it does. If the change reports
-// that it has replaced the store, calls that were under way are told to try again.
-func (s *Service) alter(ctx context.Context, id wire.StorageID, change func(context.Context, *store) (replaced bool, err error)) error {
-	st, _, err := s.find(ctx, id)
+// changeStorage runs a change to a storage account, while no blob in it can change.
+// If the change reports that it has replaced the store, requests in progress are told to try again.
+func (s *Service) changeStorage(ctx context.Context, id wire.StorageID, change func(context.Context, *store) (replaced bool, err error)) error {
+	st, _, err := s.findStore(ctx, id)
 	if err != nil {
 		return err
 	}
-	st.life.Lock()
-	defer st.life.Unlock()
+	st.lifecycle.Lock()
+	defer st.lifecycle.Unlock()
 	if st.retired {
 		return errChanged(id)
 	}
-	// A caller that gives up must not leave it half done.
+	// It gets the Service's context, so that a caller who gives up cannot leave it half done.
 	replaced, err := change(s.background, st)
 	if replaced {
 		st.retired = true
@@ -118,29 +120,30 @@ func (s *Service) alter(ctx context.Context, id wire.StorageID, change func(cont
 	return err
 }
 
-func (s *Service) check(ctx context.Context, spec *wire.StorageSpec) error {
-	if err := first(validate.NormalizeStorage(spec)); err != nil {
+// normalizeSpec puts a spec in its standard form, and validates it.
+func (s *Service) normalizeSpec(ctx context.Context, spec *wire.StorageSpec) error {
+	if err := firstProblem(validate.NormalizeStorage(spec)); err != nil {
 		return err
 	}
-	return rules(s.config.Engine).Do(ctx, func(state operations) error { return first(validate.StorageRegion(spec, state.Catalog())) })
+	return rules(s.config.Engine).Do(ctx, func(state operations) error { return firstProblem(validate.StorageRegion(spec, state.Catalog())) })
 }
 
-func first(problems validate.Problems) error {
+func firstProblem(problems validate.Problems) error {
 	if len(problems) > 0 {
 		return problems[0]
 	}
 	return nil
 }
 
-// AddStorage makes a storage account, once its bucket has shown that it works.
+// AddStorage makes a storage account, after checking that its URL works.
 func (s *Service) AddStorage(ctx context.Context, spec wire.StorageSpec) error {
 	if spec.CreationID == "" {
 		spec.CreationID = rand.Text()
 	}
-	if err := s.check(ctx, &spec); err != nil {
+	if err := s.normalizeSpec(ctx, &spec); err != nil {
 		return err
 	}
-	if _, err := s.record(ctx, spec.ID()); err != nil { // Otherwise the name is what is refused.
+	if _, err := s.record(ctx, spec.ID()); err != nil { // If the name is taken, that is the error to report.
 		if err := newStore(s.config.Dir, spec).probe(ctx, s.config.Dir); err != nil {
 			return err
 		}
@@ -150,34 +153,36 @@ func (s *Service) AddStorage(ctx context.Context, spec wire.StorageSpec) error {
 
 // UpdateStorage replaces a storage account's settings. Its URL changes only while it holds no blob.
 func (s *Service) UpdateStorage(ctx context.Context, spec wire.StorageSpec) error {
-	if err := s.check(ctx, &spec); err != nil {
+	if err := s.normalizeSpec(ctx, &spec); err != nil {
 		return err
 	}
-	return s.alter(ctx, spec.ID(), func(ctx context.Context, st *store) (bool, error) {
+	return s.changeStorage(ctx, spec.ID(), func(ctx context.Context, st *store) (bool, error) {
 		spec.CreationID, spec.Origin = st.spec.CreationID, st.spec.Origin
 		moves, copies := spec.URL != st.spec.URL, spec.Replication == wire.GRS
 		var err error
 		switch {
 		case moves:
-			err = s.vacate(ctx, st, spec)
+			err = s.prepareMove(ctx, st, spec)
 		case st.secondary != nil && !copies:
 			err = st.dropSecondary(ctx)
 		}
 		if err != nil {
 			return false, err
 		}
-		return moves || copies != (st.secondary != nil), rules(s.config.Engine).Do(ctx, func(state operations) error { return state.UpdateStorage(spec) })
+		replaced := moves || copies != (st.secondary != nil)
+		return replaced, rules(s.config.Engine).Do(ctx, func(state operations) error { return state.UpdateStorage(spec) })
 	})
 }
 
-func (s *Service) vacate(ctx context.Context, st *store, next wire.StorageSpec) error {
-	held, err := s.anyBlob(ctx, st)
+// prepareMove checks that a store is empty and that its next URL works, and then clears the old place.
+func (s *Service) prepareMove(ctx context.Context, st *store, next wire.StorageSpec) error {
+	held, err := s.firstOwnedBlob(ctx, st)
 	if err != nil {
 		return err
 	}
 	if held != "" {
-		return wire.Errorf(wire.StorageNotEmpty, "The url of storage account %s cannot change while it holds blobs, such as %.200q, since none would move. "+
-			"Delete them first, or make another storage account and copy them there.", st.id, held).About("url")
+		return wire.Errorf(wire.StorageNotEmpty, "The url of storage account %s cannot change while it holds blobs, such as %.200q, "+
+			"since none would move. Delete them first, or make another storage account and copy them there.", st.id, held).About("url")
 	}
 	if err := newStore(s.config.Dir, next).probe(ctx, s.config.Dir); err != nil {
 		return err
@@ -185,18 +190,18 @@ func (s *Service) vacate(ctx context.Context, st *store, next wire.StorageSpec) 
 	return st.clear(ctx)
 }
 
-// DeleteStorage deletes the blobs first, so that a crash leaves none without a record.
+// DeleteStorage deletes a storage account. The blobs go first, so that a crash cannot leave them without a record.
 func (s *Service) DeleteStorage(ctx context.Context, id wire.StorageID, force bool) error {
-	return s.alter(ctx, id, func(ctx context.Context, st *store) (bool, error) {
+	return s.changeStorage(ctx, id, func(ctx context.Context, st *store) (bool, error) {
 		if !force {
-			if held, err := s.anyBlob(ctx, st); err != nil {
+			if held, err := s.firstOwnedBlob(ctx, st); err != nil {
 				return false, err
 			} else if held != "" {
 				return false, wire.Errorf(wire.StorageNotEmpty, "Storage account %s still holds blobs, such as %.200q. "+
 					"Delete them, or set force_destroy and apply that, to have them deleted with it.", id, held)
 			}
 		}
-		if err := s.mayDelete(); err != nil {
+		if err := s.checkNoBackup(); err != nil {
 			return false, err
 		}
 		if err := st.clear(ctx); err != nil {
@@ -208,19 +213,19 @@ func (s *Service) DeleteStorage(ctx context.Context, id wire.StorageID, force bo
 
 var errFound = errors.New("found")
 
-// anyBlob names a blob that would be lost with a storage account, if there is one.
-func (s *Service) anyBlob(ctx context.Context, st *store) (key string, err error) {
-	err = each(ctx, st.backend, "", func(o object) error {
-		if o.own && !s.staleZip(st.id, o.key) {
+// firstOwnedBlob names a blob that would be lost with a storage account, if there is one.
+func (s *Service) firstOwnedBlob(ctx context.Context, st *store) (key string, err error) {
+	err = forEachObject(ctx, st.backend, "", func(o object) error {
+		if o.owned && !s.staleZip(st.id, o.key) {
 			key = o.key
 			return errFound
 		}
 		return nil
 	})
-	if errors.Is(err, errFound) || absent(err) {
+	if errors.Is(err, errFound) || isNotExist(err) {
 		return key, nil
 	}
-	return "", st.explain(err)
+	return "", st.clientError(err)
 }
 
 // Storage reads a storage account.
@@ -241,7 +246,7 @@ func (s *Service) Storages(ctx context.Context) ([]wire.Storage, error) {
 func (s *Service) withLag(ctx context.Context, record wire.Storage) wire.Storage {
 	if record.Replication == wire.GRS {
 		record.Secondary = &wire.Secondary{Comparing: true}
-		if st, _, err := s.find(ctx, record.ID()); err == nil && st.secondary != nil {
+		if st, _, err := s.findStore(ctx, record.ID()); err == nil && st.secondary != nil {
 			record.Secondary = st.secondary.status()
 		}
 	}

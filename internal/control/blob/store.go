@@ -19,37 +19,39 @@ import (
 )
 
 const (
-	keyLocks      = 256
-	probePatience = 20 * time.Second
+	keyLocks     = 256
+	probeTimeout = 20 * time.Second
 )
 
-// store is the bytes of one storage account, for as long as they stay in one place.
+// store is one storage account's content. A new store replaces it when the URL changes, or the GRS copy is added or dropped.
 type store struct {
 	id      wire.StorageID
 	spec    wire.StorageSpec
 	backend backend
-	// work begins the keys that it keeps for itself. A bucket may serve other storage accounts too.
-	work string
+	// workPrefix begins the keys of its internal files. With a URL it includes an id, since storage accounts may share a bucket.
+	workPrefix string
 	// secondary is nil unless it is GRS.
 	secondary *secondary
 
-	// life is shared by changes to blobs, and held alone by a change to the storage account.
-	life    sync.RWMutex
+	// lifecycle is locked for reading to change a blob, and for writing to change the storage account.
+	lifecycle sync.RWMutex
+	// retired is set once the store has been replaced or deleted.
 	retired bool
 	keys    [keyLocks]sync.Mutex
 }
 
 func newStore(dir datadir.Dir, spec wire.StorageSpec) *store {
-	st := &store{id: spec.ID(), spec: spec, work: ownPrefix}
+	st := &store{id: spec.ID(), spec: spec, workPrefix: internalPrefix}
 	if spec.URL == "" {
-		st.backend = &folder{base: string(dir), inner: path.Join(filepath.Base(dir.Storage()), st.id.Location, st.id.Name), work: st.work}
+		subdir := path.Join(filepath.Base(dir.Storage()), st.id.Location, st.id.Name)
+		st.backend = &folder{base: string(dir), subdir: subdir, workPrefix: st.workPrefix}
 	} else {
 		owner := fmt.Sprintf("%.8x", sha256.Sum256([]byte(cmp.Or(spec.Origin, st.id).String()+" "+spec.CreationID)))
-		st.work += owner + "/"
-		st.backend = openURL(spec.URL, owner, st.work)
+		st.workPrefix += owner + "/"
+		st.backend = openURL(spec.URL, owner, st.workPrefix)
 	}
 	if spec.Replication == wire.GRS {
-		st.secondary = &secondary{prefix: st.work + "secondary/", pending: map[string]change{}}
+		st.secondary = &secondary{prefix: st.workPrefix + "secondary/", pending: map[string]change{}}
 	}
 	return st
 }
@@ -60,12 +62,12 @@ func errChanged(id wire.StorageID) error {
 
 func lockOf(key string) uint32 { return crc32.ChecksumIEEE([]byte(key)) % keyLocks }
 
-// hold gives the gate of one key. Nothing else changes that key between the check and the change,
-// so what a check lets through cannot land on top of what came after it.
-func (st *store) hold(key string, check func() error) gate {
+// guard gives the writeGuard of one key. The key stays locked from the check to the end of the change,
+// so a write that has passed its check cannot overwrite a later one.
+func (st *store) guard(key string, check func() error) writeGuard {
 	return func(change func() error) error {
-		st.life.RLock()
-		defer st.life.RUnlock()
+		st.lifecycle.RLock()
+		defer st.lifecycle.RUnlock()
 		lock := &st.keys[lockOf(key)]
 		lock.Lock()
 		defer lock.Unlock()
@@ -75,7 +77,7 @@ func (st *store) hold(key string, check func() error) gate {
 		if err := check(); err != nil {
 			return err
 		}
-		if st.secondary != nil && !strings.HasPrefix(key, ownPrefix) {
+		if st.secondary != nil && !strings.HasPrefix(key, internalPrefix) {
 			end := st.secondary.begin(key, time.Now())
 			defer end() // Even a change that fails may have taken effect.
 		}
@@ -83,52 +85,54 @@ func (st *store) hold(key string, check func() error) gate {
 	}
 }
 
-func unchecked() error { return nil }
+func noCheck() error { return nil }
 
 func (st *store) put(ctx context.Context, key string, upload Upload, check func() error) (object, error) {
-	o, err := st.backend.put(ctx, key, upload, st.hold(key, check))
-	return o, st.explain(err)
+	o, err := st.backend.put(ctx, key, upload, st.guard(key, check))
+	return o, st.clientError(err)
 }
 
 func (st *store) remove(ctx context.Context, key string, check func() error) error {
-	err := st.hold(key, check)(func() error { return st.backend.remove(ctx, key) })
-	if absent(err) { // The whole bucket has gone.
+	err := st.guard(key, check)(func() error { return st.backend.remove(ctx, key) })
+	if isNotExist(err) { // The whole bucket or folder has been deleted.
 		return nil
 	}
-	return st.explain(err)
+	return st.clientError(err)
 }
 
 func (st *store) clear(ctx context.Context) error {
-	if err := st.backend.clear(ctx); !absent(err) {
-		return st.explain(err)
+	if err := st.backend.clear(ctx); !isNotExist(err) {
+		return st.clientError(err)
 	}
 	return nil
 }
 
-// probe writes and deletes an object, which is the only way to learn that both are allowed.
+// probe writes, lists and deletes an object, which is the only way to learn that all three are allowed.
 func (st *store) probe(ctx context.Context, dir datadir.Dir) error {
 	if st.spec.URL == "" {
 		return nil
 	}
 	if f, ok := st.backend.(*folder); ok && within(string(dir), f.base) {
-		return wire.Errorf(wire.InvalidPropertyValue, "The url of storage account %s is inside the data directory. Leave it out, or name a folder elsewhere.", st.id).About("url")
+		return wire.Errorf(wire.InvalidPropertyValue,
+			"The url of storage account %s is inside the data directory. Leave it out, or name a folder elsewhere.", st.id).About("url")
 	}
-	ctx, cancel := context.WithTimeout(ctx, probePatience)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	key := st.work + "probe"
-	_, err := st.backend.put(ctx, key, Upload{strings.NewReader(""), fmt.Sprintf("%x", sha256.Sum256(nil))}, st.hold(key, unchecked))
+	key := st.workPrefix + "probe"
+	_, err := st.backend.put(ctx, key, Upload{strings.NewReader(""), fmt.Sprintf("%x", sha256.Sum256(nil))}, st.guard(key, noCheck))
 	if err == nil {
 		_, _, err = st.backend.list(ctx, key, "")
 		err = errors.Join(err, st.backend.remove(ctx, key))
 	}
 	if err != nil {
-		return wire.Errorf(wire.InvalidPropertyValue, "The url of storage account %s cannot be used: %v. %s", st.id, err, remedy(st.spec.URL)).About("url")
+		return wire.Errorf(wire.InvalidPropertyValue,
+			"The url of storage account %s cannot be used: %v. %s", st.id, err, troubleshootingHint(st.spec.URL)).About("url")
 	}
 	return nil
 }
 
-// explain turns the fault of a backend into a refusal that a client waits out.
-func (st *store) explain(err error) error {
+// clientError turns a backend's failure into StorageUnavailable, which clients retry.
+func (st *store) clientError(err error) error {
 	if refusal, ok := errors.AsType[*wire.Error](err); ok {
 		return refusal
 	}
@@ -138,5 +142,6 @@ func (st *store) explain(err error) error {
 	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT):
 		return wire.Errorf(wire.StorageUnavailable, "The disk of storage account %s is full. Make room on it.", st.id).RetryAfter(1)
 	}
-	return wire.Errorf(wire.StorageUnavailable, "Storage account %s cannot be reached: %v. %s", st.id, err, remedy(st.spec.URL)).RetryAfter(1)
+	return wire.Errorf(wire.StorageUnavailable,
+		"Storage account %s cannot be reached: %v. %s", st.id, err, troubleshootingHint(st.spec.URL)).RetryAfter(1)
 }

@@ -21,9 +21,9 @@ func TestTheCopyLacksAChangeFromItsBeginningUntilACopyAfterItsEnd(t *testing.T) 
 			t.Errorf("%s, the copy lacks %d blobs and lags is %t; want %d", when, got, lags, want)
 		}
 	}
-	copyBlob := func() error { return st.secondary.attempt("in/a", func() error { return nil }) }
+	copyBlob := func() error { return st.secondary.copyPending("in/a", func() error { return nil }) }
 
-	changeErr := st.hold("in/a", unchecked)(func() error {
+	changeErr := st.guard("in/a", noCheck)(func() error {
 		wantPending("during the change", 1)
 		err := copyBlob()
 		wantPending("after a copy during the change", 1)

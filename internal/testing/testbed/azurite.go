@@ -57,7 +57,8 @@ func Azurite(tb testing.TB) *BlobService {
 	credential, err := azblob.NewSharedKeyCredential(s.Account, s.Key)
 	Must(tb, err)
 	direct := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	s.client, err = azblob.NewClientWithSharedKeyCredential(s.Endpoint, credential, &azblob.ClientOptions{ClientOptions: azcore.ClientOptions{Transport: direct}})
+	options := &azblob.ClientOptions{ClientOptions: azcore.ClientOptions{Transport: direct}}
+	s.client, err = azblob.NewClientWithSharedKeyCredential(s.Endpoint, credential, options)
 	Must(tb, err)
 	return s
 }
@@ -67,7 +68,7 @@ type BlobContainer struct {
 	*container.Client
 	tb   testing.TB
 	Name string
-	// SAS is its URL with leave to read, list, write and delete. ReadOnlySAS has the first two.
+	// SAS is its URL with permission to read, list, write and delete. ReadOnlySAS permits only the first two.
 	SAS, ReadOnlySAS string
 }
 
@@ -86,7 +87,7 @@ func (s *BlobService) Container(tb testing.TB) *BlobContainer {
 	return c
 }
 
-// BlobSAS is a URL with leave to read one blob.
+// BlobSAS is a URL with permission to read one blob.
 func (c *BlobContainer) BlobSAS(name string) string {
 	c.tb.Helper()
 	url, err := c.NewBlobClient(name).GetSASURL(sas.BlobPermissions{Read: true}, time.Now().Add(time.Hour), nil)

@@ -13,8 +13,9 @@ func TestAnAzureURLNamesItsContainerOrIsRefused(t *testing.T) {
 	const (
 		key        = " AZURE_STORAGE_ACCOUNT=team AZURE_STORAGE_KEY=a2V5"
 		sas        = " AZURE_STORAGE_SAS_TOKEN=sv=1&sig=a%2Bb"
-		connection = " AZURE_STORAGE_CONNECTION_STRING=DefaultEndpointsProtocol=https;AccountName=other;AccountKey=a2V5;EndpointSuffix=core.usgovcloudapi.net"
-		emulator   = "azblob://results?protocol=http&localemu=true&domain="
+		connection = " AZURE_STORAGE_CONNECTION_STRING=DefaultEndpointsProtocol=https;" +
+			"AccountName=other;AccountKey=a2V5;EndpointSuffix=core.usgovcloudapi.net"
+		emulator = "azblob://results?protocol=http&localemu=true&domain="
 	)
 	for given, want := range map[string]string{
 		"azblob://results/folder" + key:                            "https://team.blob.core.windows.net/results",

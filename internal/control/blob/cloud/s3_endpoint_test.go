@@ -77,7 +77,10 @@ func TestAnS3URLNamesItsEndpoint(t *testing.T) {
 		{"results?region=r AWS_ENDPOINT_URL=https://other.invalid AWS_ENDPOINT_URL_S3=https://s3.invalid", "https://results.s3.invalid r/s3"},
 		{"results?region=r AWS_ENDPOINT_URL=http://127.0.0.1:9000", "http://127.0.0.1:9000/results r/s3"},
 		{"my.results?region=r AWS_ENDPOINT_URL=http://s3.invalid", "http://s3.invalid/my.results r/s3"},
-		{"results?region=r AWS_ENDPOINT_URL_S3=https://s3.invalid AWS_IGNORE_CONFIGURED_ENDPOINT_URLS=true", "https://results.s3.r.amazonaws.com r/s3"},
+		{
+			"results?region=r AWS_ENDPOINT_URL_S3=https://s3.invalid AWS_IGNORE_CONFIGURED_ENDPOINT_URLS=true",
+			"https://results.s3.r.amazonaws.com r/s3",
+		},
 		{"results?profile=general", "https://results.general.invalid eu-west-3/s3"},
 		{"results?profile=specific", "https://results.specific.invalid eu-west-3/s3"},
 		{"results?profile=specific AWS_ENDPOINT_URL=https://s3.invalid", "https://results.s3.invalid eu-west-3/s3"},

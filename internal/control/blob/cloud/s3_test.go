@@ -147,7 +147,9 @@ func TestUploadsAskForEncryptionAndCarryChecksums(t *testing.T) {
 	}
 	small, create, part, complete := requests[0], requests[1], requests[2], requests[4]
 	for _, request := range []*http.Request{small, create} {
-		hasHeaders(t, request, map[string]string{"X-Amz-Server-Side-Encryption": "aws:kms", "X-Amz-Server-Side-Encryption-Aws-Kms-Key-Id": "alias/team"})
+		hasHeaders(t, request, map[string]string{
+			"X-Amz-Server-Side-Encryption": "aws:kms", "X-Amz-Server-Side-Encryption-Aws-Kms-Key-Id": "alias/team",
+		})
 	}
 	hasHeaders(t, small, map[string]string{crc32Header: "2JMqrA=="})
 	hasHeaders(t, create, map[string]string{"X-Amz-Checksum-Algorithm": "CRC32"})
