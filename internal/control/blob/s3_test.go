@@ -27,9 +27,11 @@ func TestARealS3ServerKeepsBlobs(t *testing.T) {
 		testbed.Must(t, r.DeleteStorage(t.Context(), r.id, true))
 	}
 
+	folder := server.Folder(t)
+	bucket := openBucket(t, in(folder)+parameters, keys...)
 	t.Run("in parts, pages and ranges", func(t *testing.T) {
-		folder := server.Folder(t)
-		checkTransfers(t, openBucket(t, in(folder)+parameters, keys...))
+		t.Parallel()
+		checkTransfers(t, bucket)
 		if etag := folder.Header("large").Get("ETag"); !strings.HasSuffix(etag, `-3"`) {
 			t.Errorf("the ETag %s is not that of three parts", etag)
 		}

@@ -29,7 +29,7 @@ const seaweedIdentities = `{"identities": [{"name": "testbed", "actions": ["Admi
 const S3Domain = "s3.localhost"
 
 // S3Service is a real S3 server with one pair of keys.
-// It has one bucket, since SeaweedFS makes no room for a second in its first 15 seconds.
+// SeaweedFS warms up for 15 seconds, during which a second bucket or a multipart upload has to wait. So tests share one bucket.
 type S3Service struct {
 	Endpoint, Bucket, AccessKey, SecretKey string
 
@@ -65,7 +65,7 @@ func startSeaweedFS(tb testing.TB) *S3Service {
 		"-logtostderr", "server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
 		"-master.telemetry=false", "-master.metrics.address=", "-metricsPort=0",
 		"-master.raftHashicorp", "-master.electionTimeout=100ms", "-master.heartbeatInterval=50ms",
-		"-master.volumeSizeLimitMB=2048", "-volume.max=1000", "-volume.minFreeSpace=0",
+		"-master.volumeSizeLimitMB=256", "-volume.max=1000", "-volume.minFreeSpace=0",
 		"-filer", "-filer.localSocket=filer.sock",
 		"-s3", fmt.Sprint("-s3.port=", port), "-s3.domainName=" + S3Domain, "-s3.config=" + identities,
 		"-s3.localSocket=s3.sock", "-s3.iam=false", "-s3.port.iceberg=0",
@@ -81,8 +81,6 @@ func startSeaweedFS(tb testing.TB) *S3Service {
 	}
 	// It would take a user's AWS keys as another identity, and read settings from their home.
 	environment := []string{"HOME=" + dir, "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY="}
-	// It makes one volume at once, and any more only after 15 seconds. Uploads in parts would wait for those.
-	environment = append(environment, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1")
 	s.server = Start(tb, dir, environment, program, args...)
 	Eventually(tb, "SeaweedFS stores an object", func() bool {
 		_, _, _ = s.request(tb, http.MethodPut, "", "", nil, "") // This makes the bucket. If it fails, so does the next.
