@@ -23,7 +23,7 @@ func roundTrip(t *testing.T, r *rig) {
 
 func roundTripOf(t *testing.T, r *rig, oddKeys ...string) {
 	ctx := t.Context()
-	keys := append(oddKeys, "in/a/b/c", "in/a0", "in/café/naïve", "in/empty")
+	keys := append([]string{"in/a/b/c", "in/a0", "in/café/naïve", "in/empty"}, oddKeys...)
 	slices.Sort(keys)
 	text := func(key string) string { return strings.TrimPrefix(key, "in/empty") }
 	for _, key := range keys {

@@ -107,12 +107,12 @@ func (b *Bucket) Upload(
 	ended := make(chan error, 1)
 	go func() {
 		err := b.service.upload(ctx, b.storedKey(key), source, metadata)
-		source.CloseWithError(err)
+		_ = source.CloseWithError(err) // Closing a pipe never fails.
 		ended <- err
 	}()
 	wait := sync.OnceValue(func() error { return <-ended })
 	defer func() { // After a commit, this changes nothing.
-		sink.CloseWithError(errAbandoned)
+		_ = sink.CloseWithError(errAbandoned)
 		cancel()
 		_ = wait()
 	}()
@@ -120,7 +120,7 @@ func (b *Bucket) Upload(
 		return size, err
 	}
 	return size, decide(func() error {
-		_ = sink.Close() // Closing a pipe never fails.
+		_ = sink.Close()
 		return wait()
 	})
 }

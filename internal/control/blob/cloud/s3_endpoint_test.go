@@ -98,25 +98,24 @@ func TestAnS3URLNamesItsEndpoint(t *testing.T) {
 }
 
 func TestAnS3URLThatCannotWorkIsRefused(t *testing.T) {
-	for given, want := range map[string]string{
-		"":                                   "must name a region",
-		"region=a/b":                         "must name a region",
-		"region=r AWS_SECRET_ACCESS_KEY=":    "has no credentials",
-		"region=r&profile=missing":           "missing",
-		"region=r&endpoint=s3.invalid":       "http:// or https://",
-		"region=r&use_path_style=maybe":      "use_path_style must be true or false",
-		"region=r&hostname_immutable=":       "hostname_immutable must be true or false",
-		"region=r&ssetype=rot13":             "ssetype must be one of AES256",
-		"region=r&kmskeyid=":                 "kmskeyid is empty",
-		"request_checksum_calculation=never": "request_checksum_calculation must be one of",
-		"response_checksum_validation=never": "response_checksum_validation must be one of",
-
-		"region=r AWS_ENDPOINT_URL=https://s3.invalid AWS_USE_FIPS_ENDPOINT=true": "cannot be combined",
+	for _, c := range [][2]string{
+		{"", "must name a region"},
+		{"region=a/b", "must name a region"},
+		{"region=r AWS_SECRET_ACCESS_KEY=", "has no credentials"},
+		{"region=r&profile=missing", "missing"},
+		{"region=r&endpoint=s3.invalid", "http:// or https://"},
+		{"region=r&use_path_style=maybe", "use_path_style must be true or false"},
+		{"region=r&hostname_immutable=", "hostname_immutable must be true or false"},
+		{"region=r&ssetype=rot13", "ssetype must be one of AES256"},
+		{"region=r&kmskeyid=", "kmskeyid is empty"},
+		{"request_checksum_calculation=never", "request_checksum_calculation must be one of"},
+		{"response_checksum_validation=never", "response_checksum_validation must be one of"},
+		{"region=r AWS_ENDPOINT_URL=https://s3.invalid AWS_USE_FIPS_ENDPOINT=true", "cannot be combined"},
 	} {
-		t.Run(given, func(t *testing.T) {
-			fields := strings.Fields("s3://results?" + given)
+		t.Run(c[0], func(t *testing.T) {
+			fields := strings.Fields("s3://results?" + c[0])
 			_, err := open(t, fields[0], fields[1:]...)
-			testbed.Contains(t, fmt.Sprint(err), want)
+			testbed.Contains(t, fmt.Sprint(err), c[1])
 		})
 	}
 }

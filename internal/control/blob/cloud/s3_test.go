@@ -192,7 +192,11 @@ func TestADownloadIsCheckedAgainstItsChecksum(t *testing.T) {
 		"Sha1": "98O8HYCOBHMq32eZZczDTKeuNEE=", "Sha256": "FeKw08M4keuw8e9gnsQZQgwg4yDOlMZfvIwzEkSOsiU=",
 	}
 	bucket := newMockS3(t, func(w http.ResponseWriter, r *http.Request) bool {
-		algorithm, text, _ := strings.Cut(r.URL.Path[1:], "/")
+		algorithm, damaged := strings.CutSuffix(r.URL.Path[1:], "/damaged")
+		text := "123456789"
+		if damaged {
+			text = "123456780"
+		}
 		if algorithm == "multipart" {
 			w.Header().Set(crc32Header, "AAAAAA==-2")
 		} else if r.Header.Get("X-Amz-Checksum-Mode") == "ENABLED" {
@@ -202,14 +206,14 @@ func TestADownloadIsCheckedAgainstItsChecksum(t *testing.T) {
 		return true
 	}).open(t, "")
 	for algorithm := range checksums {
-		if text, err := download(t.Context(), bucket, algorithm+"/123456789"); err != nil || text != "123456789" {
+		if text, err := download(t.Context(), bucket, algorithm); err != nil || text != "123456789" {
 			t.Errorf("with %s, read %q (%v)", algorithm, text, err)
 		}
-		if _, err := download(t.Context(), bucket, algorithm+"/123456780"); !errors.Is(err, errDamaged) {
+		if _, err := download(t.Context(), bucket, algorithm+"/damaged"); !errors.Is(err, errDamaged) {
 			t.Errorf("with %s, damage gave %v", algorithm, err)
 		}
 	}
-	_, err := download(t.Context(), bucket, "multipart/123456789")
+	_, err := download(t.Context(), bucket, "multipart")
 	testbed.Must(t, err)
 }
 
