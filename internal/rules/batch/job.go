@@ -329,8 +329,8 @@ func (s *State) eraseJob(j *job) {
 	for _, t := range j.tasks {
 		s.clearTimer(&t.entity)
 	}
-	s.queued = s.queued - j.counts.Active
-	s.offloaded = s.offloaded - len(j.offloaded)
+	s.queued -= j.counts.Active
+	s.offloaded -= len(j.offloaded)
 	eraseAll(s, j.arrays)
 	eraseAll(s, j.templates)
 	eraseAll(s, j.contents)
