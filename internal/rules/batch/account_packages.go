@@ -10,9 +10,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-const (
-	maxPackageVersions = 40
-)
+const maxPackageVersions = 40
 
 // applicationPackage is one version of an application.
 type applicationPackage struct {

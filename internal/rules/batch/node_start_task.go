@@ -7,9 +7,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-const (
-	startTaskDir = "startup"
-)
+const startTaskDir = "startup"
 
 // sharedStartTask is a start task, stored once for all the nodes that started with it. It is deleted with the last of them.
 type sharedStartTask struct {

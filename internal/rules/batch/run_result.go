@@ -9,10 +9,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-const (
-	// stderrTailSize is how much of a failed run's stderr is kept to explain the failure.
-	stderrTailSize = 2 << 10
-)
+// stderrTailSize is how much of a failed run's stderr is kept to explain the failure.
+const stderrTailSize = 2 << 10
 
 // shouldRetry reports whether a result calls for a retry: only a non-zero exit does, and only while retries are left.
 func shouldRetry(result *agentwire.RunResult, used, limit int) bool {
