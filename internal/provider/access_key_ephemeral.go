@@ -4,12 +4,12 @@ import (
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
-	"github.com/hashicorp/terraform-plugin-framework/ephemeral/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type accessKeyModel struct {
@@ -23,15 +23,15 @@ type accessKeyModel struct {
 	ConnectionString   *string `tfsdk:"connection_string"`
 }
 
-var accessKeyAttributes = attributes{
-	"account_id":           {of: types.StringType, spelling: accountID, doc: "The id of an account."},
-	"task_hub_id":          {of: types.StringType, spelling: hubID, doc: "The id of a task hub."},
-	"failover_id":          {of: types.StringType, spelling: failoverID, doc: "The id of a failover."},
-	"name":                 {of: types.StringType, output: true, doc: "The name that a client gives with the key."},
-	"endpoint":             {of: types.StringType, output: true, doc: "Where a client connects: a URL, or for a task hub `HOST:PORT`."},
-	"access_key":           {of: types.StringType, output: true, sensitive: true, doc: "The key. Of an account, the primary one."},
-	"secondary_access_key": {of: types.StringType, output: true, sensitive: true, doc: "An account's second key."},
-	"connection_string":    {of: types.StringType, output: true, sensitive: true, doc: "A task hub's `connection_string`."},
+var accessKeyAttributes = tfschema.Attributes{
+	"account_id":           {Type: types.StringType, Spelling: accountID, Description: "The id of an account."},
+	"task_hub_id":          {Type: types.StringType, Spelling: hubID, Description: "The id of a task hub."},
+	"failover_id":          {Type: types.StringType, Spelling: failoverID, Description: "The id of a failover."},
+	"name":                 {Type: types.StringType, Computed: true, Description: "The name that a client gives with the key."},
+	"endpoint":             {Type: types.StringType, Computed: true, Description: "Where a client connects: a URL, or for a task hub `HOST:PORT`."},
+	"access_key":           {Type: types.StringType, Computed: true, Sensitive: true, Description: "The key. Of an account, the primary one."},
+	"secondary_access_key": {Type: types.StringType, Computed: true, Sensitive: true, Description: "An account's second key."},
+	"connection_string":    {Type: types.StringType, Computed: true, Sensitive: true, Description: "A task hub's `connection_string`."},
 }
 
 // accessKey is the ephemeral resource batchhub_access_key.
@@ -42,11 +42,10 @@ func (*accessKey) Metadata(_ context.Context, req ephemeral.MetadataRequest, res
 }
 
 func (*accessKey) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
-	resp.Schema = schema.Schema{
-		MarkdownDescription: "The key of an account, a task hub or a failover, for a write-only argument or a provider's settings. " +
+	resp.Schema = tfschema.EphemeralSchema(
+		"The key of an account, a task hub or a failover, for a write-only argument or a provider's settings. "+
 			"Give one of the three ids. It puts the key in no plan and no state, but the state that manages the object still holds it.",
-		Attributes: schemaOf[schema.Attribute](accessKeyAttributes),
-	}
+		accessKeyAttributes)
 }
 
 func (k *accessKey) Configure(_ context.Context, req ephemeral.ConfigureRequest, _ *ephemeral.ConfigureResponse) {
@@ -54,18 +53,18 @@ func (k *accessKey) Configure(_ context.Context, req ephemeral.ConfigureRequest,
 }
 
 func (*accessKey) ValidateConfig(_ context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse) {
-	report := reporter{&resp.Diagnostics, accessKeyAttributes}
-	report.exactlyOne(req.Config.Raw, []string{"account_id", "task_hub_id", "failover_id"})
-	report.misspellings(req.Config.Raw)
+	report := newReporter(&resp.Diagnostics, accessKeyAttributes)
+	report.ValidateExactlyOneOf(req.Config.Raw, []string{"account_id", "task_hub_id", "failover_id"})
+	report.ValidateValues(req.Config.Raw)
 }
 
 func (k *accessKey) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
 	ctx, logEnd := logOperation(ctx, "open", "access_key", &req.Config.Raw, &resp.Diagnostics)
 	defer logEnd()
-	report, config := reporter{&resp.Diagnostics, accessKeyAttributes}, req.Config.Raw
+	report, config := newReporter(&resp.Diagnostics, accessKeyAttributes), req.Config.Raw
 	ctx, cancel := callTimeouts.bound(client.PastFaults(ctx), config, "read")
 	defer cancel()
-	m, pending := decode[accessKeyModel](ctx, report, config), !k.engine.ready()
+	m, pending := tfschema.Decode[accessKeyModel](ctx, report.Reporter, config), !k.engine.ready()
 	if !pending {
 		err := k.read(ctx, m)
 		// An account's id is known at plan, so Terraform asks for the key of one that is still to be made.
@@ -74,9 +73,9 @@ func (k *accessKey) Open(ctx context.Context, req ephemeral.OpenRequest, resp *e
 			return
 		}
 	}
-	resp.Result.Raw = accessKeyAttributes.merge(encode(ctx, report, m, config), config, func(a attribute, fresh, configured tftypes.Value) tftypes.Value {
+	resp.Result.Raw = accessKeyAttributes.Merge(tfschema.Encode(ctx, report.Reporter, m, config), config, func(a tfschema.Attribute, fresh, configured tftypes.Value) tftypes.Value {
 		switch {
-		case !a.output:
+		case !a.Computed:
 			return configured
 		case pending:
 			return tftypes.NewValue(fresh.Type(), tftypes.UnknownValue)

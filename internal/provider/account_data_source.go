@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type accountStatusModel struct {
@@ -17,14 +18,14 @@ type accountStatusModel struct {
 }
 
 var accountDataSource = &dataSourceType[accountStatusModel]{
-	name: "account",
-	doc:  "An account and its use of its quotas. Give `id`, or `name` and `location`.",
-	attributes: accountAttributes.asOutputs().with(attributes{
-		"id":        {of: types.StringType, derived: true, spelling: accountID, doc: "The id of the account."},
-		"name":      {of: types.StringType, derived: true, doc: "The name of the account."},
-		"location":  {of: types.StringType, derived: true, spelling: location, doc: "The region of the account."},
-		"quota_use": {object: quotaAttributes.asOutputs(), output: true, doc: "What the account holds now."},
-		"reachable": {of: types.BoolType, output: true, doc: "Whether the account takes calls: false while its region's control plane is down, when data sources read it all the same, and while the engine at `endpoint` does not answer, when the rest is empty."},
+	name:        "account",
+	description: "An account and its use of its quotas. Give `id`, or `name` and `location`.",
+	attributes: accountAttributes.AsReadOnly().With(tfschema.Attributes{
+		"id":        {Type: types.StringType, Optional: true, Computed: true, Spelling: accountID, Description: "The id of the account."},
+		"name":      {Type: types.StringType, Optional: true, Computed: true, Description: "The name of the account."},
+		"location":  {Type: types.StringType, Optional: true, Computed: true, Spelling: location, Description: "The region of the account."},
+		"quota_use": {SingleNested: quotaAttributes.AsReadOnly(), Computed: true, Description: "What the account holds now."},
+		"reachable": {Type: types.BoolType, Computed: true, Description: "Whether the account takes calls: false while its region's control plane is down, when data sources read it all the same, and while the engine at `endpoint` does not answer, when the rest is empty."},
 	}),
 	unreachable: true,
 	read: func(ctx context.Context, c *connection, m *accountStatusModel) error {

@@ -4,6 +4,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type accountModel struct {
@@ -30,47 +31,47 @@ type quotasModel struct {
 
 var defaultQuotas = wire.NewAccountSpec().Quotas
 
-var quotaAttributes = attributes{
-	"dedicated_cores": {of: types.Int64Type, preset: defaultQuotas.DedicatedCores, property: "quotas.dedicatedCores",
-		doc: "Cores of dedicated nodes."},
-	"low_priority_cores": {of: types.Int64Type, preset: defaultQuotas.LowPriorityCores, property: "quotas.lowPriorityCores",
-		doc: "Cores of spot nodes."},
-	"dedicated_cores_per_family": {of: numberMap, property: "quotas.dedicatedCoresPerFamily",
-		doc: "Cores of dedicated nodes by VM family, such as `standardDSv3Family`."},
-	"pools": {of: types.Int64Type, preset: defaultQuotas.Pools, property: "quotas.pools",
-		doc: "Pools."},
-	"active_jobs": {of: types.Int64Type, preset: defaultQuotas.ActiveJobs, property: "quotas.activeJobs",
-		doc: "Jobs that have not ended."},
+var quotaAttributes = tfschema.Attributes{
+	"dedicated_cores": {Type: types.Int64Type, Default: defaultQuotas.DedicatedCores, APIProperty: "quotas.dedicatedCores",
+		Description: "Cores of dedicated nodes."},
+	"low_priority_cores": {Type: types.Int64Type, Default: defaultQuotas.LowPriorityCores, APIProperty: "quotas.lowPriorityCores",
+		Description: "Cores of spot nodes."},
+	"dedicated_cores_per_family": {Type: tfschema.Int64Map, APIProperty: "quotas.dedicatedCoresPerFamily",
+		Description: "Cores of dedicated nodes by VM family, such as `standardDSv3Family`."},
+	"pools": {Type: types.Int64Type, Default: defaultQuotas.Pools, APIProperty: "quotas.pools",
+		Description: "Pools."},
+	"active_jobs": {Type: types.Int64Type, Default: defaultQuotas.ActiveJobs, APIProperty: "quotas.activeJobs",
+		Description: "Jobs that have not ended."},
 }
 
-var accountAttributes = attributes{
-	"id": {of: types.StringType, output: true, spelling: accountID,
-		doc: "`LOCATION/NAME`."},
-	"name": {of: types.StringType, required: true, replaces: true,
-		doc: "3 to 24 lower-case letters and digits, unique in the location."},
-	"location": {of: types.StringType, required: true, replaces: true, spelling: location,
-		doc: "A region of the catalog, as `West Europe` or `westeurope`."},
-	"pool_allocation_mode": {of: types.StringType, preset: "BatchService", spelling: oneOf("BatchService", "UserSubscription"), property: "poolAllocationMode",
-		doc: "Whether cores count against the account's own quotas, or against one that all `UserSubscription` accounts of the region share. It changes only while there are no pools."},
-	"allowed_authentication_modes": {of: stringSet, preset: []string{"SharedKey", "TaskAuthenticationToken"}, spelling: oneOf("SharedKey", "TaskAuthenticationToken"),
-		property: "allowedAuthenticationModes",
-		doc:      "How clients may call the account. The engine's own token always may. `TaskAuthenticationToken` is the token that a job's manager task gets."},
-	"storage_account_id": {of: types.StringType, spelling: storageID, property: "storageAccountId",
-		doc: "The id of the storage account that holds its packages, and the containers that its tasks name."},
-	"quotas": {object: quotaAttributes, preset: true,
-		doc: "Ceilings on what the account holds. Lowering one removes nothing."},
-	"tags": {of: stringMap,
-		doc: "Labels of your own. They are recorded only."},
-	"account_endpoint": {of: types.StringType, output: true,
-		doc: "The URL that Batch clients call."},
-	"primary_access_key": {of: types.StringType, output: true, sensitive: true,
-		doc: "A Shared Key."},
-	"secondary_access_key": {of: types.StringType, output: true, sensitive: true,
-		doc: "A second Shared Key, so that one can be renewed while the other is in use."},
+var accountAttributes = tfschema.Attributes{
+	"id": {Type: types.StringType, Computed: true, Spelling: accountID,
+		Description: "`LOCATION/NAME`."},
+	"name": {Type: types.StringType, Required: true, RequiresReplace: true,
+		Description: "3 to 24 lower-case letters and digits, unique in the location."},
+	"location": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: location,
+		Description: "A region of the catalog, as `West Europe` or `westeurope`."},
+	"pool_allocation_mode": {Type: types.StringType, Default: "BatchService", Spelling: tfschema.OneOf("BatchService", "UserSubscription"), APIProperty: "poolAllocationMode",
+		Description: "Whether cores count against the account's own quotas, or against one that all `UserSubscription` accounts of the region share. It changes only while there are no pools."},
+	"allowed_authentication_modes": {Type: tfschema.StringSet, Default: []string{"SharedKey", "TaskAuthenticationToken"}, Spelling: tfschema.OneOf("SharedKey", "TaskAuthenticationToken"),
+		APIProperty: "allowedAuthenticationModes",
+		Description: "How clients may call the account. The engine's own token always may. `TaskAuthenticationToken` is the token that a job's manager task gets."},
+	"storage_account_id": {Type: types.StringType, Spelling: storageID, APIProperty: "storageAccountId",
+		Description: "The id of the storage account that holds its packages, and the containers that its tasks name."},
+	"quotas": {SingleNested: quotaAttributes, Default: true,
+		Description: "Ceilings on what the account holds. Lowering one removes nothing."},
+	"tags": {Type: tfschema.StringMap,
+		Description: "Labels of your own. They are recorded only."},
+	"account_endpoint": {Type: types.StringType, Computed: true,
+		Description: "The URL that Batch clients call."},
+	"primary_access_key": {Type: types.StringType, Computed: true, Sensitive: true,
+		Description: "A Shared Key."},
+	"secondary_access_key": {Type: types.StringType, Computed: true, Sensitive: true,
+		Description: "A second Shared Key, so that one can be renewed while the other is in use."},
 }
 
 // ownedByAccount is the argument of a resource that lives in an account.
-var ownedByAccount = attribute{of: types.StringType, required: true, replaces: true, spelling: accountID, doc: "The id of the account."}
+var ownedByAccount = tfschema.Attribute{Type: types.StringType, Required: true, RequiresReplace: true, Spelling: accountID, Description: "The id of the account."}
 
 func (m *accountModel) id() wire.AccountID { return valid(wire.ParseAccountID(m.ID)) }
 

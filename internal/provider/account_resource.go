@@ -10,17 +10,17 @@ import (
 )
 
 var accountResource = &resourceType[accountModel]{
-	name:       "account",
-	doc:        "An account lives in one region and owns pools and jobs. Destroying it deletes all that it owns.",
-	attributes: accountAttributes,
-	timeouts:   callTimeouts,
-	listing:    accountListing,
-	check:      func(m *accountModel) validate.Problems { return validate.NormalizeAccount(new(m.spec())) },
-	plan:       planAccount,
-	create:     createAccount,
-	read:       readAccount,
-	update:     func(ctx context.Context, c *change, m *accountModel) error { return c.UpdateAccount(ctx, m.spec()) },
-	delete:     deleteAccount,
+	name:        "account",
+	description: "An account lives in one region and owns pools and jobs. Destroying it deletes all that it owns.",
+	attributes:  accountAttributes,
+	timeouts:    callTimeouts,
+	listing:     accountListing,
+	check:       func(m *accountModel) validate.Problems { return validate.NormalizeAccount(new(m.spec())) },
+	plan:        planAccount,
+	create:      createAccount,
+	read:        readAccount,
+	update:      func(ctx context.Context, c *change, m *accountModel) error { return c.UpdateAccount(ctx, m.spec()) },
+	delete:      deleteAccount,
 }
 
 func planAccount(ctx context.Context, p *proposal[accountModel]) error {

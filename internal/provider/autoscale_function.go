@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/autoscale"
 )
 
@@ -21,11 +22,11 @@ type evaluationModel struct {
 	Text              string            `tfsdk:"results"`
 }
 
-var evaluationAttributes = attributes{
-	"target_dedicated_nodes":    {of: types.Int64Type},
-	"target_low_priority_nodes": {of: types.Int64Type},
-	"node_deallocation_option":  {of: types.StringType},
-	"results":                   {of: types.StringType},
+var evaluationAttributes = tfschema.Attributes{
+	"target_dedicated_nodes":    {Type: types.Int64Type},
+	"target_low_priority_nodes": {Type: types.Int64Type},
+	"node_deallocation_option":  {Type: types.StringType},
+	"results":                   {Type: types.StringType},
 }
 
 func (evaluateAutoscale) Metadata(_ context.Context, _ function.MetadataRequest, resp *function.MetadataResponse) {
@@ -43,7 +44,7 @@ func (evaluateAutoscale) Definition(_ context.Context, _ function.DefinitionRequ
 				MarkdownDescription: "An object whose keys are service variables, with or without `$`. Each is a number, or a list of samples: " +
 					"oldest first, one period apart, and ending now. The keys `now` (RFC 3339; default: the start of 1970) and `sample_period` (default: `30s`) set the clock."},
 		},
-		Return: function.ObjectReturn{AttributeTypes: evaluationAttributes.objectType().AttrTypes},
+		Return: function.ObjectReturn{AttributeTypes: evaluationAttributes.ObjectType().AttrTypes},
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/autoscale"
 )
 
@@ -79,7 +80,7 @@ func (s *scenario) setters() map[string]func(tftypes.Value) error {
 }
 
 func (s *scenario) setNow(v tftypes.Value) error {
-	now, err := time.Parse(time.RFC3339, contents[string](v))
+	now, err := time.Parse(time.RFC3339, tfschema.As[string](v))
 	if err != nil {
 		return errors.New(`must be a time such as "2025-03-04T14:30:00Z"`)
 	}
@@ -88,7 +89,7 @@ func (s *scenario) setNow(v tftypes.Value) error {
 }
 
 func (s *scenario) setPeriod(v tftypes.Value) error {
-	period, err := wire.ParseDuration(contents[string](v))
+	period, err := wire.ParseDuration(tfschema.As[string](v))
 	if s.SamplePeriod = time.Duration(period); err != nil || s.SamplePeriod < time.Second || s.SamplePeriod > 24*time.Hour {
 		return errors.New(`must be a duration from 1 second to 24 hours, such as "30s" or "PT30S"`)
 	}
@@ -96,9 +97,9 @@ func (s *scenario) setPeriod(v tftypes.Value) error {
 }
 
 func (s *scenario) setDeallocation(v tftypes.Value) error {
-	option, err := deallocationMethod.parse(contents[string](v))
+	option, err := deallocationMethod.Parse(tfschema.As[string](v))
 	if err != nil {
-		return fmt.Errorf("must be one of: %s", wire.Fold(strings.Join(deallocationMethod.choices, ", ")))
+		return fmt.Errorf("must be one of: %s", wire.Fold(strings.Join(deallocationMethod.Choices, ", ")))
 	}
 	s.Deallocation = wire.Deallocation(wire.Fold(option))
 	return nil
@@ -108,7 +109,7 @@ func (s *scenario) setDeallocation(v tftypes.Value) error {
 func (s *scenario) setHistory(metric autoscale.Metric, v tftypes.Value, count *int) error {
 	elements := []tftypes.Value{v}
 	if v.Type().Is(tftypes.List{}) || v.Type().Is(tftypes.Tuple{}) {
-		elements = contents[[]tftypes.Value](v)
+		elements = tfschema.As[[]tftypes.Value](v)
 	}
 	for _, element := range elements {
 		number, ok := finiteNumber(element)
@@ -128,9 +129,9 @@ func (s *scenario) setHistory(metric autoscale.Metric, v tftypes.Value, count *i
 
 // finiteNumber also reads a string, which is what Terraform makes of the numbers in a map that has "now".
 func finiteNumber(v tftypes.Value) (float64, bool) {
-	number, err := strconv.ParseFloat(contents[string](v), 64)
-	if present(v) && v.Type().Is(tftypes.Number) {
-		number, err = float(v), nil
+	number, err := strconv.ParseFloat(tfschema.As[string](v), 64)
+	if tfschema.Present(v) && v.Type().Is(tftypes.Number) {
+		number, err = tfschema.Float(v), nil
 	}
 	return number, err == nil && !math.IsInf(number, 0) && !math.IsNaN(number)
 }

@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 const maxBlobText = 1 << 20
@@ -18,12 +20,12 @@ type blobStatusModel struct {
 }
 
 var blobDataSource = &dataSourceType[blobStatusModel]{
-	name: "storage_blob",
-	doc:  "A stored file, such as a task's output. Use `depends_on`, so that the task has been waited for first.",
-	attributes: blobAddress.with(blobOutputs).with(attributes{
-		"size":          {of: types.Int64Type, output: true, doc: "Its size in bytes."},
-		"last_modified": {of: types.StringType, output: true, doc: "When it was written."},
-		"content":       {of: types.StringType, output: true, doc: "Its text, if it is UTF-8 of at most 1 MiB; otherwise null. `batchhub_download` fetches any file."},
+	name:        "storage_blob",
+	description: "A stored file, such as a task's output. Use `depends_on`, so that the task has been waited for first.",
+	attributes: blobAddress.With(blobOutputs).With(tfschema.Attributes{
+		"size":          {Type: types.Int64Type, Computed: true, Description: "Its size in bytes."},
+		"last_modified": {Type: types.StringType, Computed: true, Description: "When it was written."},
+		"content":       {Type: types.StringType, Computed: true, Description: "Its text, if it is UTF-8 of at most 1 MiB; otherwise null. `batchhub_download` fetches any file."},
 	}),
 	read: func(ctx context.Context, c *connection, m *blobStatusModel) error {
 		id := m.address()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
@@ -32,25 +33,25 @@ type blobModel struct {
 }
 
 var (
-	blobID = spelling{parse: parsedBy(wire.ParseBlobID).parse}
+	blobID = tfschema.Spelling{Parse: tfschema.ParsedBy(wire.ParseBlobID).Parse}
 
-	blobAddress = attributes{
+	blobAddress = tfschema.Attributes{
 		"storage_account_id": heldInStorage,
-		"container":          {of: types.StringType, required: true, doc: "Up to 63 lower-case letters, digits and hyphens. A container exists as long as it holds a blob."},
-		"name":               {of: types.StringType, required: true, doc: "The blob's name, which may hold slashes."},
+		"container":          {Type: types.StringType, Required: true, Description: "Up to 63 lower-case letters, digits and hyphens. A container exists as long as it holds a blob."},
+		"name":               {Type: types.StringType, Required: true, Description: "The blob's name, which may hold slashes."},
 	}
-	blobOutputs = attributes{
-		"id":             {of: types.StringType, output: true, spelling: blobID, doc: "`LOCATION/storage/ACCOUNT/CONTAINER/NAME`."},
-		"content_sha256": {of: types.StringType, output: true, doc: "The SHA-256 of its content. Put it in the `triggers` of the tasks that read the blob."},
+	blobOutputs = tfschema.Attributes{
+		"id":             {Type: types.StringType, Computed: true, Spelling: blobID, Description: "`LOCATION/storage/ACCOUNT/CONTAINER/NAME`."},
+		"content_sha256": {Type: types.StringType, Computed: true, Description: "The SHA-256 of its content. Put it in the `triggers` of the tasks that read the blob."},
 	}
 )
 
 var blobResource = &resourceType[blobModel]{
-	name: "storage_blob",
-	doc:  "A file in a storage account, from a local file or a text. New content, here or there, is an update in place.",
-	attributes: blobAddress.replacing().with(blobOutputs).with(attributes{
-		"source":  {of: types.StringType, doc: "A local file, hashed at plan and uploaded at apply. Give this or `content`."},
-		"content": {of: types.StringType, keepsEmpty: true, doc: "The blob's exact text."},
+	name:        "storage_blob",
+	description: "A file in a storage account, from a local file or a text. New content, here or there, is an update in place.",
+	attributes: blobAddress.WithRequiresReplace().With(blobOutputs).With(tfschema.Attributes{
+		"source":  {Type: types.StringType, Description: "A local file, hashed at plan and uploaded at apply. Give this or `content`."},
+		"content": {Type: types.StringType, KeepEmpty: true, Description: "The blob's exact text."},
 	}),
 	timeouts:     timeouts{"create": workTimeout, "read": callTimeout, "update": workTimeout, "delete": callTimeout},
 	alternatives: []string{"source", "content"},
@@ -94,7 +95,7 @@ func readBlob(ctx context.Context, c *connection, m *blobModel) error {
 		var content strings.Builder
 		if m.ContentSHA256, err = c.copyBlob(ctx, &content, id); err != nil {
 			return err
-		} else if text := content.String(); keptByTerraform(text) && !strings.ContainsRune(text, 0) {
+		} else if text := content.String(); tfschema.IsNormalString(text) && !strings.ContainsRune(text, 0) {
 			m.Content = &text
 			return nil
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
@@ -27,21 +28,21 @@ type regionsEntry struct {
 }
 
 var regionsDataSource = &dataSourceType[regionsModel]{
-	name: "regions",
-	doc:  "The regions of the catalog, built-in and declared. It is a model that borrows Azure's names, not Azure's live catalog.",
-	attributes: attributes{
-		"names": {of: stringList, doc: "The regions' names."},
-		"regions": {doc: "The regions.", list: attributes{
-			"name":                         {of: types.StringType, doc: "Such as `westeurope`."},
-			"display_name":                 {of: types.StringType, doc: "Such as `West Europe`."},
-			"zones":                        {of: stringList, doc: "Its zones, if it has any."},
-			"subscription_cores":           {of: types.Int64Type, doc: "The core quota that its `UserSubscription` accounts share."},
-			"zone_resilient_control_plane": {of: types.BoolType, doc: "Whether it takes calls while its first zone is down."},
-			"heartbeat_timeout":            {of: types.StringType, doc: "How long a node may be silent before it is `unusable`."},
-			"replace_nodes_after":          {of: types.StringType, doc: "How much longer such a node has to return before it is replaced."},
-			"node_agent_version":           {of: types.StringType, doc: "The version that a pool takes when it gets its first node."},
+	name:        "regions",
+	description: "The regions of the catalog, built-in and declared. It is a model that borrows Azure's names, not Azure's live catalog.",
+	attributes: tfschema.Attributes{
+		"names": {Type: tfschema.StringList, Description: "The regions' names."},
+		"regions": {Description: "The regions.", ListNested: tfschema.Attributes{
+			"name":                         {Type: types.StringType, Description: "Such as `westeurope`."},
+			"display_name":                 {Type: types.StringType, Description: "Such as `West Europe`."},
+			"zones":                        {Type: tfschema.StringList, Description: "Its zones, if it has any."},
+			"subscription_cores":           {Type: types.Int64Type, Description: "The core quota that its `UserSubscription` accounts share."},
+			"zone_resilient_control_plane": {Type: types.BoolType, Description: "Whether it takes calls while its first zone is down."},
+			"heartbeat_timeout":            {Type: types.StringType, Description: "How long a node may be silent before it is `unusable`."},
+			"replace_nodes_after":          {Type: types.StringType, Description: "How much longer such a node has to return before it is replaced."},
+			"node_agent_version":           {Type: types.StringType, Description: "The version that a pool takes when it gets its first node."},
 		}},
-	}.asOutputs(),
+	}.AsReadOnly(),
 	read: func(ctx context.Context, c *connection, m *regionsModel) error {
 		regions, err := c.regionsAt(ctx, "")
 		for _, region := range regions {
@@ -55,8 +56,8 @@ var regionsDataSource = &dataSourceType[regionsModel]{
 	},
 }
 
-var inRegion = attributes{"location": {of: types.StringType, spelling: location,
-	doc: "The region to list. Without it, each name is listed once, as the first region that has it offers it."}}
+var inRegion = tfschema.Attributes{"location": {Type: types.StringType, Spelling: location,
+	Description: "The region to list. Without it, each name is listed once, as the first region that has it offers it."}}
 
 // regionsAt gives one region, or all where no location is named.
 func (c *connection) regionsAt(ctx context.Context, location string) ([]catalog.Region, error) {
@@ -93,22 +94,22 @@ type vmSizesEntry struct {
 }
 
 var vmSizesDataSource = &dataSourceType[vmSizesModel]{
-	name: "vm_sizes",
-	doc:  "The VM sizes of the catalog. A size sets a node's most slots, its quota use and where it can be placed; it limits no process.",
-	attributes: inRegion.with(attributes{
-		"names": {of: stringList, doc: "The sizes' names."},
-		"vm_sizes": {doc: "The sizes.", list: attributes{
-			"name":              {of: types.StringType, doc: "Such as `Standard_D2s_v3`."},
-			"family":            {of: types.StringType, doc: "The family that its cores count towards."},
-			"cores":             {of: types.Int64Type, doc: "The cores that a node is charged for."},
-			"memory_gb":         {of: types.Float64Type, doc: "What a node reserves on Nomad. Elsewhere it is recorded only."},
-			"infiniband":        {of: types.BoolType, doc: "Whether nodes that communicate must share a zone."},
-			"zones":             {of: stringList, doc: "The zones that offer it."},
-			"restricted_zones":  {of: stringList, doc: "The zones that are closed to `UserSubscription` accounts."},
-			"capacity_per_zone": {of: types.Int64Type, doc: "The most nodes in one zone, if there is a limit."},
-			"end_of_life":       {of: types.StringType, doc: "The date on which it retires, if it has one."},
+	name:        "vm_sizes",
+	description: "The VM sizes of the catalog. A size sets a node's most slots, its quota use and where it can be placed; it limits no process.",
+	attributes: inRegion.With(tfschema.Attributes{
+		"names": {Type: tfschema.StringList, Description: "The sizes' names."},
+		"vm_sizes": {Description: "The sizes.", ListNested: tfschema.Attributes{
+			"name":              {Type: types.StringType, Description: "Such as `Standard_D2s_v3`."},
+			"family":            {Type: types.StringType, Description: "The family that its cores count towards."},
+			"cores":             {Type: types.Int64Type, Description: "The cores that a node is charged for."},
+			"memory_gb":         {Type: types.Float64Type, Description: "What a node reserves on Nomad. Elsewhere it is recorded only."},
+			"infiniband":        {Type: types.BoolType, Description: "Whether nodes that communicate must share a zone."},
+			"zones":             {Type: tfschema.StringList, Description: "The zones that offer it."},
+			"restricted_zones":  {Type: tfschema.StringList, Description: "The zones that are closed to `UserSubscription` accounts."},
+			"capacity_per_zone": {Type: types.Int64Type, Description: "The most nodes in one zone, if there is a limit."},
+			"end_of_life":       {Type: types.StringType, Description: "The date on which it retires, if it has one."},
 		}},
-	}.asOutputs()),
+	}.AsReadOnly()),
 	read: func(ctx context.Context, c *connection, m *vmSizesModel) error {
 		regions, err := c.regionsAt(ctx, m.Location)
 		for _, region := range regions {
@@ -142,19 +143,19 @@ type imagesEntry struct {
 }
 
 var imagesDataSource = &dataSourceType[imagesModel]{
-	name: "images",
-	doc:  "The images of the catalog. An image is recorded, not booted.",
-	attributes: inRegion.with(attributes{
-		"images": {doc: "The images.", list: attributes{
-			"publisher":         {of: types.StringType, doc: "Such as `canonical`."},
-			"offer":             {of: types.StringType, doc: "Such as `0001-com-ubuntu-server-jammy`."},
-			"sku":               {of: types.StringType, doc: "Such as `22_04-lts`."},
-			"node_agent_sku_id": {of: types.StringType, doc: "The node agent that it takes."},
-			"latest_version":    {of: types.StringType, doc: "The version that `latest` stands for."},
-			"automatic_upgrade": {of: types.BoolType, doc: "Whether it supports a pool's `automatic_os_upgrade`."},
-			"end_of_life":       {of: types.StringType, doc: "The date on which it retires, if it has one."},
+	name:        "images",
+	description: "The images of the catalog. An image is recorded, not booted.",
+	attributes: inRegion.With(tfschema.Attributes{
+		"images": {Description: "The images.", ListNested: tfschema.Attributes{
+			"publisher":         {Type: types.StringType, Description: "Such as `canonical`."},
+			"offer":             {Type: types.StringType, Description: "Such as `0001-com-ubuntu-server-jammy`."},
+			"sku":               {Type: types.StringType, Description: "Such as `22_04-lts`."},
+			"node_agent_sku_id": {Type: types.StringType, Description: "The node agent that it takes."},
+			"latest_version":    {Type: types.StringType, Description: "The version that `latest` stands for."},
+			"automatic_upgrade": {Type: types.BoolType, Description: "Whether it supports a pool's `automatic_os_upgrade`."},
+			"end_of_life":       {Type: types.StringType, Description: "The date on which it retires, if it has one."},
 		}},
-	}.asOutputs()),
+	}.AsReadOnly()),
 	read: func(ctx context.Context, c *connection, m *imagesModel) error {
 		regions, err := c.regionsAt(ctx, m.Location)
 		listed := map[wire.ImageReference]bool{}

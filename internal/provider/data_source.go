@@ -6,17 +6,17 @@ import (
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
-	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 // dataSourceType defines a data source whose model is M.
 type dataSourceType[M any] struct {
-	name, doc  string
-	attributes attributes
+	name, description string
+	attributes        tfschema.Attributes
 	// waits gives it timeouts.
 	waits bool
 	read  func(context.Context, *connection, *M) error
@@ -37,13 +37,13 @@ func (t *dataSourceType[M]) instance() datasource.DataSource {
 }
 
 // lookUpBy is the argument of a data source that reads one object.
-func lookUpBy(id spelling, what string) attributes {
-	return attributes{"id": {of: types.StringType, required: true, spelling: id, doc: "The id of the " + what + "."}}
+func lookUpBy(id tfschema.Spelling, what string) tfschema.Attributes {
+	return tfschema.Attributes{"id": {Type: types.StringType, Required: true, Spelling: id, Description: "The id of the " + what + "."}}
 }
 
-func (d *queried[M]) allAttributes() attributes {
+func (d *queried[M]) allAttributes() tfschema.Attributes {
 	if d.waits {
-		return d.attributes.with(waitTimeouts.attributes())
+		return d.attributes.With(waitTimeouts.attributes())
 	}
 	return d.attributes
 }
@@ -53,7 +53,7 @@ func (d *queried[M]) Metadata(_ context.Context, req datasource.MetadataRequest,
 }
 
 func (d *queried[M]) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = schema.Schema{MarkdownDescription: d.doc, Attributes: schemaOf[schema.Attribute](d.allAttributes())}
+	resp.Schema = tfschema.DataSourceSchema(d.description, d.allAttributes())
 }
 
 func (d *queried[M]) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
@@ -61,16 +61,16 @@ func (d *queried[M]) Configure(_ context.Context, req datasource.ConfigureReques
 }
 
 func (d *queried[M]) ValidateConfig(_ context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
-	reporter{&resp.Diagnostics, d.allAttributes()}.misspellings(req.Config.Raw)
+	newReporter(&resp.Diagnostics, d.allAttributes()).ValidateValues(req.Config.Raw)
 }
 
 func (d *queried[M]) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	ctx, logEnd := logOperation(ctx, "read data source", d.name, &req.Config.Raw, &resp.Diagnostics)
 	defer logEnd()
-	report, config := reporter{&resp.Diagnostics, d.attributes}, req.Config.Raw
+	report, config := newReporter(&resp.Diagnostics, d.attributes), req.Config.Raw
 	ctx, cancel := waitTimeouts.bound(ctx, config, "read")
 	defer cancel()
-	model := decode[M](ctx, report, config)
+	model := tfschema.Decode[M](ctx, report.Reporter, config)
 	err := errors.New("the provider's settings are not known until apply; make this data source depend on what they come from")
 	if d.engine.ready() {
 		if err = d.engine.answers(ctx); err == nil {
@@ -82,8 +82,8 @@ func (d *queried[M]) Read(ctx context.Context, req datasource.ReadRequest, resp 
 	if report.failure("Cannot read the "+strings.ReplaceAll(d.name, "_", " "), err) {
 		return
 	}
-	resp.State.Raw = d.attributes.merge(encode(ctx, report, model, config), config, func(a attribute, fresh, configured tftypes.Value) tftypes.Value {
-		if present(configured) || !a.computed() {
+	resp.State.Raw = d.attributes.Merge(tfschema.Encode(ctx, report.Reporter, model, config), config, func(a tfschema.Attribute, fresh, configured tftypes.Value) tftypes.Value {
+		if tfschema.Present(configured) || !a.IsComputed() {
 			return configured
 		}
 		return fresh

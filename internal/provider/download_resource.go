@@ -12,6 +12,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
@@ -25,25 +26,25 @@ type downloadModel struct {
 	FileCount        int               `tfsdk:"file_count"`
 }
 
-var notImported = spelling{parse: func(string) (string, error) {
+var notImported = tfschema.Spelling{Parse: func(string) (string, error) {
 	return "", errors.New("a download has nothing in the engine to import; apply it, and it takes up the files that it wrote before")
 }}
 
 var downloadResource = &resourceType[downloadModel]{
 	name: "download",
-	doc: "Mirrors blobs into a local folder. It changes and removes only files that it wrote and that nobody has edited, " +
+	description: "Mirrors blobs into a local folder. It changes and removes only files that it wrote and that nobody has edited, " +
 		"which it lists in a hidden file there. A file appears whole or not at all, and destroying the download leaves them all.",
-	attributes: attributes{
-		"id":                 {of: types.StringType, output: true, spelling: notImported, doc: "`LOCATION/storage/ACCOUNT/CONTAINER/PREFIX`."},
+	attributes: tfschema.Attributes{
+		"id":                 {Type: types.StringType, Computed: true, Spelling: notImported, Description: "`LOCATION/storage/ACCOUNT/CONTAINER/PREFIX`."},
 		"storage_account_id": heldInStorage,
-		"container":          {of: types.StringType, required: true, doc: "The container."},
-		"prefix": {of: types.StringType,
-			doc: "Only the blobs whose names begin with this. Up to its last `/`, it is left out of the files' paths."},
-		"directory": {of: types.StringType, required: true, doc: "The local folder. It is made if need be."},
-		"triggers": {of: stringMap,
-			doc: "Values whose change has it fetch in the same apply as the work, such as a task's `id` or an array's `revision`. " +
+		"container":          {Type: types.StringType, Required: true, Description: "The container."},
+		"prefix": {Type: types.StringType,
+			Description: "Only the blobs whose names begin with this. Up to its last `/`, it is left out of the files' paths."},
+		"directory": {Type: types.StringType, Required: true, Description: "The local folder. It is made if need be."},
+		"triggers": {Type: tfschema.StringMap,
+			Description: "Values whose change has it fetch in the same apply as the work, such as a task's `id` or an array's `revision`. " +
 				"Without them, the next plan finds the new blobs."},
-		"file_count": {of: types.Int64Type, output: true, doc: "How many blobs there were when it last fetched."},
+		"file_count": {Type: types.Int64Type, Computed: true, Description: "How many blobs there were when it last fetched."},
 	},
 	timeouts: blobResource.timeouts,
 	check:    checkDownload,
@@ -123,7 +124,7 @@ func warnOfSkipped(r reporter, dir string, skipped []string) {
 }
 
 func updateDownload(ctx context.Context, c *change, m *downloadModel) error {
-	prior := decode[downloadModel](ctx, c.reporter, c.prior)
+	prior := tfschema.Decode[downloadModel](ctx, c.Reporter, c.prior)
 	if filepath.Clean(prior.Directory) == filepath.Clean(m.Directory) {
 		if err := new(workdir.Mirror{Dir: m.Directory, Source: m.source()}).TakeOver(prior.source()); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type exitConditionsModel struct {
@@ -30,26 +31,26 @@ type exitRangeModel struct {
 	exitOptionsModel
 }
 
-var exitOptions = attributes{
-	"job_action": {of: types.StringType, spelling: oneOf("none", "disable", "terminate"),
-		doc: "What happens to the job; unset, nothing."},
-	"dependency_action": {of: types.StringType, spelling: oneOf("satisfy", "block"),
-		doc: "Whether the tasks that depend on this one run; unset, only after success. A failure that satisfies them fails no apply, and is not run again."},
+var exitOptions = tfschema.Attributes{
+	"job_action": {Type: types.StringType, Spelling: tfschema.OneOf("none", "disable", "terminate"),
+		Description: "What happens to the job; unset, nothing."},
+	"dependency_action": {Type: types.StringType, Spelling: tfschema.OneOf("satisfy", "block"),
+		Description: "Whether the tasks that depend on this one run; unset, only after success. A failure that satisfies them fails no apply, and is not run again."},
 }
 
-var exitConditions = attribute{property: "exitConditions",
-	doc: "What follows from the way in which a task's last try ended.",
-	object: attributes{
-		"exit_codes": {doc: "For single exit codes.", list: exitOptions.with(attributes{
-			"code": {of: types.Int64Type, required: true, doc: "The exit code."},
+var exitConditions = tfschema.Attribute{APIProperty: "exitConditions",
+	Description: "What follows from the way in which a task's last try ended.",
+	SingleNested: tfschema.Attributes{
+		"exit_codes": {Description: "For single exit codes.", ListNested: exitOptions.With(tfschema.Attributes{
+			"code": {Type: types.Int64Type, Required: true, Description: "The exit code."},
 		})},
-		"exit_code_ranges": {doc: "For the exit codes that `exit_codes` does not list.", list: exitOptions.with(attributes{
-			"start": {of: types.Int64Type, required: true, doc: "The first exit code."},
-			"end":   {of: types.Int64Type, required: true, doc: "The last exit code."},
+		"exit_code_ranges": {Description: "For the exit codes that `exit_codes` does not list.", ListNested: exitOptions.With(tfschema.Attributes{
+			"start": {Type: types.Int64Type, Required: true, Description: "The first exit code."},
+			"end":   {Type: types.Int64Type, Required: true, Description: "The last exit code."},
 		})},
-		"pre_processing_error": {object: exitOptions, doc: "For a resource file or a package that could not be fetched."},
-		"file_upload_error":    {object: exitOptions, doc: "For an output file that could not be uploaded."},
-		"default":              {object: exitOptions, doc: "For every other failure."},
+		"pre_processing_error": {SingleNested: exitOptions, Description: "For a resource file or a package that could not be fetched."},
+		"file_upload_error":    {SingleNested: exitOptions, Description: "For an output file that could not be uploaded."},
+		"default":              {SingleNested: exitOptions, Description: "For every other failure."},
 	}}
 
 func (m exitOptionsModel) options() wire.ExitOptions          { return wire.ExitOptions(m) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 // Export turns an engine's objects into a configuration. It reads each as an import would, so the two cannot disagree.
@@ -42,7 +43,7 @@ type Configuration struct {
 // exported is one resource of an export.
 type exported struct {
 	kind, label string
-	attributes  attributes
+	attributes  tfschema.Attributes
 	form        idForm
 	// id is that of the copy, for an object that is moved.
 	id    string
@@ -164,7 +165,7 @@ func (x *exporting) declare(ctx context.Context, k kind, r *exported, object fou
 	if r.moved {
 		r.move(moves)
 	}
-	if invalid := firstError(k.validate(ctx, r.value)); invalid != nil {
+	if invalid := tfschema.FirstError(k.validate(ctx, r.value)); invalid != nil {
 		return nil, "the provider would refuse it. " + invalid.Error(), nil //nolint:nilerr // It is this object's obstacle, and ends no export.
 	}
 	if obstacle, err = x.fetch(ctx, files); obstacle != "" || err != nil {
@@ -180,7 +181,7 @@ func (x *exporting) declare(ctx context.Context, k kind, r *exported, object fou
 func allKeptByTerraform(v tftypes.Value) bool {
 	kept := true
 	_ = tftypes.Walk(v, func(_ *tftypes.AttributePath, inner tftypes.Value) (bool, error) { // The visit never fails.
-		kept = kept && (!inner.Type().Is(tftypes.String) || keptByTerraform(contents[string](inner)))
+		kept = kept && (!inner.Type().Is(tftypes.String) || tfschema.IsNormalString(tfschema.As[string](inner)))
 		return kept, nil
 	})
 	return kept
@@ -235,25 +236,25 @@ func (x *exporting) checkCopies() error {
 	return nil
 }
 
-func (r *exported) text(dotted string) string { return contents[string](valueAt(r.value, dotted)) }
+func (r *exported) text(dotted string) string { return tfschema.StringAt(r.value, dotted) }
 
 func (r *exported) move(moves wire.Moves) {
 	r.id = moves.ID(r.id)
-	r.value = r.attributes.moved(r.value, moves)
+	r.value = movedValue(r.attributes, r.value, moves)
 }
 
-// moved rewrites an object's location, and the ids that it refers to.
-func (as attributes) moved(v tftypes.Value, moves wire.Moves) tftypes.Value {
-	fields := fieldsOf(v)
+// movedValue rewrites an object's location, and the ids that it refers to.
+func movedValue(as tfschema.Attributes, v tftypes.Value, moves wire.Moves) tftypes.Value {
+	fields := tfschema.Fields(v)
 	for name, a := range as {
 		switch field := fields[name]; {
-		case !present(field):
-		case a.object != nil:
-			fields[name] = a.object.moved(field, moves)
+		case !tfschema.Present(field):
+		case a.SingleNested != nil:
+			fields[name] = movedValue(a.SingleNested, field, moves)
 		case name == "location":
-			fields[name] = tftypes.NewValue(tftypes.String, moves.Of(contents[string](field)))
+			fields[name] = tftypes.NewValue(tftypes.String, moves.Of(tfschema.As[string](field)))
 		case holdsID(name, a):
-			fields[name] = tftypes.NewValue(tftypes.String, moves.ID(contents[string](field)))
+			fields[name] = tftypes.NewValue(tftypes.String, moves.ID(tfschema.As[string](field)))
 		}
 	}
 	return tftypes.NewValue(v.Type(), fields)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 // ExportFolder is where an export puts local files, in the working directory.
@@ -27,11 +28,11 @@ type neededFile struct {
 }
 
 // withExportedSources points uploaded files into ExportFolder. The paths that they came from were those of another working directory.
-func (as attributes) withExportedSources(v tftypes.Value) tftypes.Value {
-	return as.eachList("", v, func(_ string, a attribute, files []tftypes.Value) []tftypes.Value {
+func withExportedSources(as tfschema.Attributes, v tftypes.Value) tftypes.Value {
+	return as.EditLists(v, func(_ string, a tfschema.Attribute, files []tftypes.Value) []tftypes.Value {
 		for i, file := range files {
-			if sum := contents[string](valueAt(file, "sha256")); a.hashed && sum != "" {
-				fields := fieldsOf(file)
+			if sum := tfschema.StringAt(file, "sha256"); a.LocalFiles && sum != "" {
+				fields := tfschema.Fields(file)
 				fields["source"] = tftypes.NewValue(tftypes.String, exportedPath(sum))
 				files[i] = tftypes.NewValue(file.Type(), fields)
 			}
@@ -49,9 +50,9 @@ func (x *exporting) filesOf(ctx context.Context, r *exported) (files []neededFil
 		sum := r.text("content_sha256")
 		files = append(files, neededFile{sum, sum, func() (io.ReadCloser, error) { return x.engine.OpenBlob(ctx, blob) }})
 	}
-	r.attributes.eachList("", r.value, func(_ string, a attribute, elements []tftypes.Value) []tftypes.Value {
+	r.attributes.EditLists(r.value, func(_ string, a tfschema.Attribute, elements []tftypes.Value) []tftypes.Value {
 		for _, element := range elements {
-			if sum := contents[string](valueAt(element, "sha256")); a.hashed && sum != "" {
+			if sum := tfschema.StringAt(element, "sha256"); a.LocalFiles && sum != "" {
 				uploaded(r.account(), sum, sum)
 			}
 		}

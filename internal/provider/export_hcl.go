@@ -8,6 +8,7 @@ import (
 	"math/big"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclwrite"
@@ -15,6 +16,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 // hclWriter writes the resources of an export, from their attribute tables.
@@ -75,13 +77,13 @@ func (r *exported) address(attribute ...string) hclwrite.Tokens {
 }
 
 // arguments writes those of an object that are not as their defaults: its name, then what it needs, then the rest.
-func (w *hclWriter) arguments(ctx context.Context, r *exported, prefix string, as attributes, v tftypes.Value) (written []hclwrite.ObjectAttrTokens) {
+func (w *hclWriter) arguments(ctx context.Context, r *exported, prefix string, as tfschema.Attributes, v tftypes.Value) (written []hclwrite.ObjectAttrTokens) {
 	rank := func(name string) int {
-		return slices.Index([]bool{name == "name" || name == "name_prefix", holdsID(name, as[name]), as[name].required, true}, true)
+		return slices.Index([]bool{name == "name" || name == "name_prefix", holdsID(name, as[name]), as[name].Required, true}, true)
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(as), func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) }) {
-		a, field := as[name], valueAt(v, name)
-		if a.output || field.IsNull() || a.preset != nil && a.same(field, valid(a.presetValue().ToTerraformValue(ctx))) {
+		a, field := as[name], tfschema.ValueAt(v, name)
+		if a.ReadOnly() || field.IsNull() || a.Default != nil && a.SemanticEquals(field, valid(a.DefaultValue().ToTerraformValue(ctx))) {
 			continue
 		}
 		written = append(written, hclwrite.ObjectAttrTokens{Name: hclwrite.TokensForIdentifier(name), Value: w.expression(ctx, r, prefix+name, a, v, field)})
@@ -90,14 +92,14 @@ func (w *hclWriter) arguments(ctx context.Context, r *exported, prefix string, a
 }
 
 // expression writes v, which is the argument at a dotted path in the object holder, or an element of it.
-func (w *hclWriter) expression(ctx context.Context, r *exported, at string, a attribute, holder, v tftypes.Value) hclwrite.Tokens {
+func (w *hclWriter) expression(ctx context.Context, r *exported, at string, a tfschema.Attribute, holder, v tftypes.Value) hclwrite.Tokens {
 	switch {
-	case a.sensitive:
+	case a.Sensitive:
 		return w.variable(r, at, a, v)
 	case v.Type().Is(tftypes.Object{}):
-		return hclwrite.TokensForObject(w.arguments(ctx, r, at+".", a.object, v))
+		return hclwrite.TokensForObject(w.arguments(ctx, r, at+".", a.SingleNested, v))
 	case v.Type().Is(tftypes.String):
-		text := contents[string](v)
+		text := tfschema.As[string](v)
 		if to, attribute := w.target(r, at, a, holder, text); to != nil {
 			return to.address(attribute)
 		} else if r.moved && holdsID(at, a) {
@@ -105,49 +107,63 @@ func (w *hclWriter) expression(ctx context.Context, r *exported, at string, a at
 		}
 	}
 	return literal(v, func(element tftypes.Value) hclwrite.Tokens {
-		return w.expression(ctx, r, at, a.element(), holder, element)
+		return w.expression(ctx, r, at, a.Element(), holder, element)
 	})
 }
 
 // variable stands for a secret. That of a write-only argument is ephemeral, so that no saved plan holds it either.
-func (w *hclWriter) variable(r *exported, at string, a attribute, v tftypes.Value) hclwrite.Tokens {
+func (w *hclWriter) variable(r *exported, at string, a tfschema.Attribute, v tftypes.Value) hclwrite.Tokens {
 	value := constant(v)
-	key := fmt.Sprintf("%t %s", a.writeOnly, value.Bytes())
+	key := fmt.Sprintf("%t %s", a.WriteOnly, value.Bytes())
 	if w.variableOf[key] == "" {
 		name := w.variableNames.unique(identifier(r.kind, r.label) + "_" + identifier(at))
 		w.variableOf[key] = name
 		w.secrets.Body().SetAttributeRaw(name, value)
-		body, kind := newBlock(w.variables, "variable", name), hclwrite.TokensForIdentifier("string")
-		if a.of.Equal(stringMap) {
-			kind = hclwrite.TokensForFunctionCall("map", kind)
-		}
-		body.SetAttributeRaw("type", kind)
+		body := newBlock(w.variables, "variable", name)
+		body.SetAttributeRaw("type", typeConstraint(v.Type()))
 		body.SetAttributeValue("sensitive", cty.True)
-		if a.writeOnly {
+		if a.WriteOnly {
 			body.SetAttributeValue("ephemeral", cty.True)
 		}
 	}
 	return traversal("var", w.variableOf[key])
 }
 
+// typeConstraint gives the type of a variable. For an object it is "any", which the argument then converts.
+func typeConstraint(t tftypes.Type) hclwrite.Tokens {
+	switch t := t.(type) {
+	case tftypes.Map:
+		return hclwrite.TokensForFunctionCall("map", typeConstraint(t.ElementType))
+	case tftypes.List:
+		return hclwrite.TokensForFunctionCall("list", typeConstraint(t.ElementType))
+	case tftypes.Set:
+		return hclwrite.TokensForFunctionCall("set", typeConstraint(t.ElementType))
+	case tftypes.Object:
+		return hclwrite.TokensForIdentifier("any")
+	default:
+		return hclwrite.TokensForIdentifier(strings.ToLower(strings.TrimPrefix(t.String(), "tftypes.")))
+	}
+}
+
 func constant(v tftypes.Value) hclwrite.Tokens { return literal(v, constant) }
 
-// literal writes a value that is not an object, and leaves a collection's elements to element.
+// literal writes a value, and leaves the parts of a collection or an object to element.
 func literal(v tftypes.Value, element func(tftypes.Value) hclwrite.Tokens) hclwrite.Tokens {
 	switch kind := v.Type(); {
 	case kind.Is(tftypes.String):
-		return quote(contents[string](v))
+		return quote(tfschema.As[string](v))
 	case kind.Is(tftypes.Bool):
-		return hclwrite.TokensForValue(cty.BoolVal(contents[bool](v)))
+		return hclwrite.TokensForValue(cty.BoolVal(tfschema.As[bool](v)))
 	case kind.Is(tftypes.Number):
-		return hclwrite.TokensForValue(cty.NumberVal(new(contents[big.Float](v))))
-	case kind.Is(tftypes.Map{}):
-		entries := fieldsOf(v)
+		return hclwrite.TokensForValue(cty.NumberVal(new(tfschema.As[big.Float](v))))
+	case kind.Is(tftypes.Map{}) || kind.Is(tftypes.Object{}):
+		entries := tfschema.Fields(v)
+		maps.DeleteFunc(entries, func(_ string, entry tftypes.Value) bool { return entry.IsNull() })
 		return hclwrite.TokensForObject(each(slices.Sorted(maps.Keys(entries)), func(key string) hclwrite.ObjectAttrTokens {
 			return hclwrite.ObjectAttrTokens{Name: mapKey(key), Value: element(entries[key])}
 		}))
 	default:
-		return hclwrite.TokensForTuple(each(contents[[]tftypes.Value](v), element))
+		return hclwrite.TokensForTuple(each(tfschema.As[[]tftypes.Value](v), element))
 	}
 }
 

@@ -10,13 +10,14 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 const longestLabel = 80
 
 // holdsID is true of an argument that names another object, such as pool_id.
-func holdsID(name string, a attribute) bool {
-	return strings.HasSuffix(name, "_id") && a.spelling.parse != nil && !a.output
+func holdsID(name string, a tfschema.Attribute) bool {
+	return strings.HasSuffix(name, "_id") && a.Spelling.Parse != nil && !a.ReadOnly()
 }
 
 // account is that of a resource that lives in one.
@@ -99,7 +100,7 @@ func newReferences(resources []*exported) *references {
 		case r.form.located():
 			refs.byID[wire.Fold(r.id)] = r
 		}
-		if r.kind == packageResource.name && contents[bool](valueAt(r.value, "default")) {
+		if r.kind == packageResource.name && tfschema.As[bool](tfschema.ValueAt(r.value, "default")) {
 			refs.byID[wire.Fold(wire.PackageID{Account: r.account(), Name: r.text("name")}.String())] = r
 		}
 	}
@@ -107,7 +108,7 @@ func newReferences(resources []*exported) *references {
 }
 
 // target is the resource, and its attribute, that a text stands for. The text is in from's argument at a dotted path, of the object holder.
-func (refs *references) target(from *exported, at string, a attribute, holder tftypes.Value, text string) (*exported, string) {
+func (refs *references) target(from *exported, at string, a tfschema.Attribute, holder tftypes.Value, text string) (*exported, string) {
 	name := at[strings.LastIndex(at, ".")+1:]
 	switch {
 	case name == "primary_job_id" && from.text("primary_endpoint") != "": // It is on another engine.
@@ -116,7 +117,7 @@ func (refs *references) target(from *exported, at string, a attribute, holder tf
 	case name == "location" || name == "secondary_location":
 		return refs.regions[text], "name"
 	case strings.HasSuffix(at, "application_packages.name"):
-		id := wire.PackageID{Account: from.account(), Name: text, Version: contents[string](valueAt(holder, "version"))}
+		id := wire.PackageID{Account: from.account(), Name: text, Version: tfschema.StringAt(holder, "version")}
 		return refs.byID[wire.Fold(id.String())], "name"
 	case name == "depends_on_tasks":
 		return refs.dependency(from, text), "name"
@@ -151,10 +152,10 @@ func (refs *references) inputs(r *exported) (blobs []*exported) {
 		return nil
 	}
 	var prefixes []string
-	r.attributes.eachList("", r.value, func(_ string, _ attribute, files []tftypes.Value) []tftypes.Value {
+	r.attributes.EditLists(r.value, func(_ string, _ tfschema.Attribute, files []tftypes.Value) []tftypes.Value {
 		for _, file := range files {
-			if container := contents[string](valueAt(file, "auto_storage_container_name")); container != "" {
-				fixed, _, _ := strings.Cut(contents[string](valueAt(file, "blob_prefix")), "$")
+			if container := tfschema.StringAt(file, "auto_storage_container_name"); container != "" {
+				fixed, _, _ := strings.Cut(tfschema.StringAt(file, "blob_prefix"), "$")
 				prefixes = append(prefixes, account.text("storage_account_id")+"/"+container+"/"+fixed)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type failoverStatusModel struct {
@@ -26,21 +27,21 @@ type failoverStatusModel struct {
 }
 
 var failoverDataSource = &dataSourceType[failoverStatusModel]{
-	name: "failover",
-	doc:  "A failover as it is now, and the figures of the last time that it failed over. An orderly failback leaves those as they are.",
-	attributes: attributes{
-		"active":                 {of: types.StringType, doc: "`primary` or `standby`."},
-		"active_job_id":          {of: types.StringType, doc: "The job that starts tasks now."},
-		"primary_reachable":      {of: types.BoolType, doc: "Whether the primary answers."},
-		"problem":                {of: types.StringType, doc: "Why a side is out of reach, changes are not copied, or a switch waits."},
-		"failed_over_at":         {of: types.StringType, doc: "When it last failed over. Null if it never has, like the next two figures in seconds."},
-		"recovery_time_seconds":  {of: types.Float64Type, doc: "From the last answer of the lost side to the switch. 0 if both sides could be reached."},
-		"recovery_point_seconds": {of: types.Float64Type, doc: "How old the copy was when that side was found lost. 0 if both sides could be reached."},
-		"resubmitted_tasks":      {of: types.Int64Type, doc: "How many tasks the new side took over unfinished."},
-		"duplicate_tasks":        {of: types.Int64Type, doc: "How many tasks have been started on both sides. It is complete only once the lost side has returned."},
-		"duplicate_task_names":   {of: stringList, doc: "The first thousand of those."},
-	}.asOutputs().with(lookUpBy(failoverID, "failover")).with(attributes{
-		"wait_for_active": {of: types.StringType, spelling: eitherSide, doc: "Wait until this side is active."},
+	name:        "failover",
+	description: "A failover as it is now, and the figures of the last time that it failed over. An orderly failback leaves those as they are.",
+	attributes: tfschema.Attributes{
+		"active":                 {Type: types.StringType, Description: "`primary` or `standby`."},
+		"active_job_id":          {Type: types.StringType, Description: "The job that starts tasks now."},
+		"primary_reachable":      {Type: types.BoolType, Description: "Whether the primary answers."},
+		"problem":                {Type: types.StringType, Description: "Why a side is out of reach, changes are not copied, or a switch waits."},
+		"failed_over_at":         {Type: types.StringType, Description: "When it last failed over. Null if it never has, like the next two figures in seconds."},
+		"recovery_time_seconds":  {Type: types.Float64Type, Description: "From the last answer of the lost side to the switch. 0 if both sides could be reached."},
+		"recovery_point_seconds": {Type: types.Float64Type, Description: "How old the copy was when that side was found lost. 0 if both sides could be reached."},
+		"resubmitted_tasks":      {Type: types.Int64Type, Description: "How many tasks the new side took over unfinished."},
+		"duplicate_tasks":        {Type: types.Int64Type, Description: "How many tasks have been started on both sides. It is complete only once the lost side has returned."},
+		"duplicate_task_names":   {Type: tfschema.StringList, Description: "The first thousand of those."},
+	}.AsReadOnly().With(lookUpBy(failoverID, "failover")).With(tfschema.Attributes{
+		"wait_for_active": {Type: types.StringType, Spelling: eitherSide, Description: "Wait until this side is active."},
 	}),
 	waits: true,
 	read:  readFailoverStatus,

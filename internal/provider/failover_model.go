@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type failoverModel struct {
@@ -30,47 +31,47 @@ type failoverModel struct {
 }
 
 var (
-	failoverID = spelling{foldCase: true, parse: func(text string) (string, error) {
+	failoverID = tfschema.Spelling{FoldCase: true, Parse: func(text string) (string, error) {
 		if !wire.ValidID(text) {
 			return "", fmt.Errorf("%.100q is not the name of a failover; \"batchhub failover list\" shows them", text)
 		}
 		return text, nil
 	}}
-	eitherSide = oneOf(string(wire.Primary), string(wire.Standby))
-	baseURL    = spelling{parse: func(text string) (string, error) { return strings.TrimRight(strings.TrimSpace(text), "/"), nil }}
-	trimmed    = spelling{parse: func(text string) (string, error) { return strings.TrimSpace(text), nil }}
+	eitherSide = tfschema.OneOf(string(wire.Primary), string(wire.Standby))
+	baseURL    = tfschema.Spelling{Parse: func(text string) (string, error) { return strings.TrimRight(strings.TrimSpace(text), "/"), nil }}
+	trimmed    = tfschema.Spelling{Parse: func(text string) (string, error) { return strings.TrimSpace(text), nil }}
 )
 
-var failoverAttributes = attributes{
-	"id": {of: types.StringType, output: true, spelling: failoverID,
-		doc: "Its name."},
-	"name": {of: types.StringType, required: true, replaces: true, spelling: anyCase, property: "name",
-		doc: "Unique on its engine. Up to 64 letters, digits, hyphens and underscores."},
-	"primary_job_id": {of: types.StringType, required: true, replaces: true, spelling: jobID, property: "primaryJobId",
-		doc: "The job that usually runs the tasks."},
-	"standby_job_id": {of: types.StringType, required: true, replaces: true, spelling: jobID, property: "standbyJobId",
-		doc: "The job that takes over. It is in another account, on this provider's engine."},
-	"active": {of: types.StringType, preset: string(wire.Primary), spelling: eitherSide, property: "declaredActive",
-		doc: "The side to begin on, and to switch to when this value changes. An apply that leaves it alone never undoes a failover. The data source has the side that is active now."},
-	"failback_trigger": {of: types.StringType,
-		doc: "Any text. Setting it to a new one fails back to the primary. Removing it does nothing."},
-	"automatic_after": {of: types.StringType, spelling: duration, property: "automaticAfter",
-		doc: "The standby takes over once the primary has been out of reach for this long. Default: only when it is told to. A failback is never automatic."},
-	"sync_interval": {of: types.StringType, preset: "5s", spelling: duration, property: "syncInterval",
-		doc: "How often tasks and results are copied between the jobs, which bounds the recovery point."},
-	"primary_endpoint": {of: types.StringType, spelling: baseURL, property: "primaryEndpoint",
-		doc: "The `account_endpoint` of the primary's account, if that is on another engine."},
-	"primary_access_key": {of: types.StringType, sensitive: true, spelling: trimmed, property: "primaryAccessKey",
-		doc: "A key of that account."},
-	"primary_ca": {of: types.StringType, property: "primaryCa",
-		doc: "The PEM certificate of the authority to trust at an `https` `primary_endpoint`. Default: the system's authorities, and the one that this engine is served with."},
-	"account_name": {of: types.StringType, output: true,
-		doc: "The name that a Batch client signs with."},
-	"account_endpoint": {of: types.StringType, output: true,
-		doc: "The URL at which a Batch client always reaches the active side."},
-	"access_key": {of: types.StringType, output: true, sensitive: true,
-		doc: "The key that a Batch client signs with."},
-}.withWriteOnly("primary_access_key")
+var failoverAttributes = tfschema.Attributes{
+	"id": {Type: types.StringType, Computed: true, Spelling: failoverID,
+		Description: "Its name."},
+	"name": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: tfschema.AnyCase, APIProperty: "name",
+		Description: "Unique on its engine. Up to 64 letters, digits, hyphens and underscores."},
+	"primary_job_id": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: jobID, APIProperty: "primaryJobId",
+		Description: "The job that usually runs the tasks."},
+	"standby_job_id": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: jobID, APIProperty: "standbyJobId",
+		Description: "The job that takes over. It is in another account, on this provider's engine."},
+	"active": {Type: types.StringType, Default: string(wire.Primary), Spelling: eitherSide, APIProperty: "declaredActive",
+		Description: "The side to begin on, and to switch to when this value changes. An apply that leaves it alone never undoes a failover. The data source has the side that is active now."},
+	"failback_trigger": {Type: types.StringType,
+		Description: "Any text. Setting it to a new one fails back to the primary. Removing it does nothing."},
+	"automatic_after": {Type: types.StringType, Spelling: duration, APIProperty: "automaticAfter",
+		Description: "The standby takes over once the primary has been out of reach for this long. Default: only when it is told to. A failback is never automatic."},
+	"sync_interval": {Type: types.StringType, Default: "5s", Spelling: duration, APIProperty: "syncInterval",
+		Description: "How often tasks and results are copied between the jobs, which bounds the recovery point."},
+	"primary_endpoint": {Type: types.StringType, Spelling: baseURL, APIProperty: "primaryEndpoint",
+		Description: "The `account_endpoint` of the primary's account, if that is on another engine."},
+	"primary_access_key": {Type: types.StringType, Sensitive: true, Spelling: trimmed, APIProperty: "primaryAccessKey",
+		Description: "A key of that account."},
+	"primary_ca": {Type: types.StringType, APIProperty: "primaryCa",
+		Description: "The PEM certificate of the authority to trust at an `https` `primary_endpoint`. Default: the system's authorities, and the one that this engine is served with."},
+	"account_name": {Type: types.StringType, Computed: true,
+		Description: "The name that a Batch client signs with."},
+	"account_endpoint": {Type: types.StringType, Computed: true,
+		Description: "The URL at which a Batch client always reaches the active side."},
+	"access_key": {Type: types.StringType, Computed: true, Sensitive: true,
+		Description: "The key that a Batch client signs with."},
+}.WithWriteOnly("primary_access_key")
 
 func (m *failoverModel) spec() wire.FailoverSpec {
 	return wire.FailoverSpec{

@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 var failoverResource = &resourceType[failoverModel]{
 	name: "failover",
-	doc: "A failover pairs two jobs in different regions or on different engines. Both hold the same tasks, and only the active one starts them. " +
+	description: "A failover pairs two jobs in different regions or on different engines. Both hold the same tasks, and only the active one starts them. " +
 		"See [Failover](../guides/failover.md).",
 	attributes: failoverAttributes,
 	// An update may wait for a side that is down, which should not hold up an apply for long.
@@ -42,7 +43,7 @@ func concernsPrimary(problem *wire.Error) bool {
 }
 
 func planFailover(ctx context.Context, p *proposal[failoverModel]) error {
-	if !p.destroys() && p.known("primary_endpoint", "primary_access_key", "primary_ca") && valueAt(p.config, "primary_access_key_wo").IsKnown() {
+	if !p.destroys() && p.known("primary_endpoint", "primary_access_key", "primary_ca") && tfschema.ValueAt(p.config, "primary_access_key_wo").IsKnown() {
 		p.problems(p.config, slices.DeleteFunc(validate.NormalizeFailover(new(p.next.spec())), func(problem *wire.Error) bool { return !concernsPrimary(problem) }))
 	}
 	if p.creates() {
@@ -82,7 +83,7 @@ func forecastSides(p *proposal[failoverModel], now *wire.Failover) {
 		p.advise("active", fmt.Sprintf("Failover %s is on its %s", now.Name, now.Active),
 			fmt.Sprintf("The configuration says %s, and this apply leaves the sides as they are. %s %s", p.next.Active, remedy, problemOf(now)))
 	case asked == "" && now.Problem != "" && !slices.ContainsFunc(primarySettings, p.changes):
-		p.forecast(fmt.Sprintf("Failover %s has a problem", now.Name), sentence(now.Problem))
+		p.forecast(fmt.Sprintf("Failover %s has a problem", now.Name), tfschema.Sentence(now.Problem))
 	}
 }
 
@@ -123,7 +124,7 @@ func readFailover(ctx context.Context, c *connection, m *failoverModel) error {
 // updateFailover records what asked for a switch only once that is made, so that the next apply asks again.
 // The other settings go first, since the switch may need them.
 func updateFailover(ctx context.Context, c *change, m *failoverModel) error {
-	prior, spec := decode[failoverModel](ctx, c.reporter, c.prior), m.spec()
+	prior, spec := tfschema.Decode[failoverModel](ctx, c.Reporter, c.prior), m.spec()
 	if to := m.asksFor(prior.Active, prior.FailbackTrigger); to != "" {
 		interim := spec
 		interim.DeclaredActive, interim.FailbackTrigger = prior.Active, prior.FailbackTrigger

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type faultModel struct {
@@ -25,41 +26,41 @@ type faultModel struct {
 	ExpiresAt      *string         `tfsdk:"expires_at"`
 }
 
-var faultID = spelling{foldCase: true, parse: func(text string) (string, error) {
+var faultID = tfschema.Spelling{FoldCase: true, Parse: func(text string) (string, error) {
 	if !wire.ValidID(text) {
 		return "", fmt.Errorf("%.100q is not the id of a fault; \"batchhub fault list\" shows them", text)
 	}
 	return text, nil
 }}
 
-// No attribute has a preset, since each kind refuses those that it has no use for.
-var faultAttributes = attributes{
-	"id": {of: types.StringType, output: true, spelling: faultID,
-		doc: "The kind and 8 random characters."},
-	"kind": {of: types.StringType, required: true, replaces: true, spelling: oneOf("node", "zone", "region", "preemption", "maintenance", "throttle"),
-		doc: "What fails."},
-	"location": {of: types.StringType, replaces: true, spelling: location,
-		doc: "The region. A `zone` or `region` fault needs it; an account or a pool implies it."},
-	"zone": {of: types.StringType, replaces: true, property: "zone",
-		doc: "The zone that a `zone` fault takes down, or the one in which nodes are struck."},
-	"account_id": {of: types.StringType, replaces: true, spelling: accountID, property: "accountId",
-		doc: "The account to throttle, or the one whose nodes are struck."},
-	"pool_id": {of: types.StringType, replaces: true, spelling: poolID, property: "poolId",
-		doc: "The pool whose nodes a `node`, `preemption` or `maintenance` fault strikes."},
-	"node_count": {of: types.Int64Type, replaces: true, property: "nodeCount",
-		doc: "The most nodes that such a fault strikes, busiest first. Default: 1 for `node`, and else all."},
-	"mode": {of: types.StringType, replaces: true, spelling: oneOf("crash", "partition"), property: "mode",
-		doc: "Whether a `node`, `zone` or `region` fault kills the nodes' processes (the default), or lets them run on unheard."},
-	"calls_per_second": {of: types.Int64Type, replaces: true, property: "callsPerSecond",
-		doc: "How many calls a `throttle` lets through. Default: `5`."},
-	"duration": {of: types.StringType, replaces: true, spelling: duration, property: "duration",
-		doc: "The fault ends by itself after this long. It then stays in state, and is not staged again. Default: until it is destroyed."},
-	"nodes": {of: stringList, output: true,
-		doc: "The nodes that it struck."},
-	"staged_at": {of: types.StringType, output: true,
-		doc: "When it began."},
-	"expires_at": {of: types.StringType, output: true,
-		doc: "When it ends, if it has a `duration`."},
+// No attribute has a Default, since each kind refuses those that it has no use for.
+var faultAttributes = tfschema.Attributes{
+	"id": {Type: types.StringType, Computed: true, Spelling: faultID,
+		Description: "The kind and 8 random characters."},
+	"kind": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: tfschema.OneOf("node", "zone", "region", "preemption", "maintenance", "throttle"),
+		Description: "What fails."},
+	"location": {Type: types.StringType, RequiresReplace: true, Spelling: location,
+		Description: "The region. A `zone` or `region` fault needs it; an account or a pool implies it."},
+	"zone": {Type: types.StringType, RequiresReplace: true, APIProperty: "zone",
+		Description: "The zone that a `zone` fault takes down, or the one in which nodes are struck."},
+	"account_id": {Type: types.StringType, RequiresReplace: true, Spelling: accountID, APIProperty: "accountId",
+		Description: "The account to throttle, or the one whose nodes are struck."},
+	"pool_id": {Type: types.StringType, RequiresReplace: true, Spelling: poolID, APIProperty: "poolId",
+		Description: "The pool whose nodes a `node`, `preemption` or `maintenance` fault strikes."},
+	"node_count": {Type: types.Int64Type, RequiresReplace: true, APIProperty: "nodeCount",
+		Description: "The most nodes that such a fault strikes, busiest first. Default: 1 for `node`, and else all."},
+	"mode": {Type: types.StringType, RequiresReplace: true, Spelling: tfschema.OneOf("crash", "partition"), APIProperty: "mode",
+		Description: "Whether a `node`, `zone` or `region` fault kills the nodes' processes (the default), or lets them run on unheard."},
+	"calls_per_second": {Type: types.Int64Type, RequiresReplace: true, APIProperty: "callsPerSecond",
+		Description: "How many calls a `throttle` lets through. Default: `5`."},
+	"duration": {Type: types.StringType, RequiresReplace: true, Spelling: duration, APIProperty: "duration",
+		Description: "The fault ends by itself after this long. It then stays in state, and is not staged again. Default: until it is destroyed."},
+	"nodes": {Type: tfschema.StringList, Computed: true,
+		Description: "The nodes that it struck."},
+	"staged_at": {Type: types.StringType, Computed: true,
+		Description: "When it began."},
+	"expires_at": {Type: types.StringType, Computed: true,
+		Description: "When it ends, if it has a `duration`."},
 }
 
 func (m *faultModel) spec() wire.FaultSpec {

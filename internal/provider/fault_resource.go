@@ -12,7 +12,7 @@ import (
 
 var faultResource = &resourceType[faultModel]{
 	name: "fault",
-	doc: "A failure staged on purpose, which is in force while the resource exists, or for its `duration`. " +
+	description: "A failure staged on purpose, which is in force while the resource exists, or for its `duration`. " +
 		"It really kills or cuts off the tasks that it strikes. See [Rehearsing faults](../guides/faults.md).",
 	attributes: faultAttributes,
 	timeouts:   callTimeouts,
@@ -42,8 +42,8 @@ func planFault(ctx context.Context, p *proposal[faultModel]) error {
 	}
 	m, spec := p.next, p.next.spec()
 	for _, name := range slices.Sorted(maps.Keys(faultAttributes)) {
-		if property := faultAttributes[name].property; property != "" && p.known("kind") && !p.known(name) && !validate.FaultTakes(m.Kind, property) {
-			p.addError(name, "Invalid "+name, fmt.Sprintf("A %s fault has no use for this setting. Leave it out.", m.Kind))
+		if property := faultAttributes[name].APIProperty; property != "" && p.known("kind") && !p.known(name) && !validate.FaultTakes(m.Kind, property) {
+			p.AddInvalid(name, fmt.Sprintf("A %s fault has no use for this setting. Leave it out.", m.Kind))
 		}
 	}
 	if p.known("location", "zone", "account_id", "pool_id") {

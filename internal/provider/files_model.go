@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 // ownFolder is the output path of a task that names none.
@@ -23,30 +24,30 @@ type resourceFileModel struct {
 	BlobPrefix               string  `tfsdk:"blob_prefix"`
 }
 
-var resourceFileAttributes = attributes{
-	"file_path": {of: types.StringType,
-		doc: "The file's path in the working directory. For a container it is optional, and names the folder that gets the blobs."},
-	"file_mode": {of: types.StringType,
-		doc: "Its permissions, in octal. Default: `0770`."},
-	"content": {of: types.StringType, keepsEmpty: true, spelling: anyLines,
-		doc: "Text of up to 256 KiB. Windows line ends become `\\n`; for exact bytes, use `source`."},
-	"source": {of: types.StringType, incidental: true,
-		doc: "A local file, hashed at plan and uploaded at apply. Only its content counts: the same file at another path is no change."},
-	"sha256": {of: types.StringType, output: true,
-		doc: "The SHA-256 of `source`."},
-	"http_url": {of: types.StringType, sensitive: true,
-		doc: "The URL of one file, which the node fetches."},
-	"storage_container_url": {of: types.StringType, sensitive: true,
-		doc: "The SAS URL of an Azure Blob Storage container, which the node fetches."},
-	"auto_storage_container_name": {of: types.StringType,
-		doc: "A container of the account's storage account, which the node fetches."},
-	"blob_prefix": {of: types.StringType,
-		doc: "Of a container, only the blobs whose names begin with this. In an array, `$BATCHHUB_ITEM` in it is the task's item."},
+var resourceFileAttributes = tfschema.Attributes{
+	"file_path": {Type: types.StringType,
+		Description: "The file's path in the working directory. For a container it is optional, and names the folder that gets the blobs."},
+	"file_mode": {Type: types.StringType,
+		Description: "Its permissions, in octal. Default: `0770`."},
+	"content": {Type: types.StringType, KeepEmpty: true, Spelling: anyLines,
+		Description: "Text of up to 256 KiB. Windows line ends become `\\n`; for exact bytes, use `source`."},
+	"source": {Type: types.StringType, AlwaysEqual: true,
+		Description: "A local file, hashed at plan and uploaded at apply. Only its content counts: the same file at another path is no change."},
+	"sha256": {Type: types.StringType, Computed: true,
+		Description: "The SHA-256 of `source`."},
+	"http_url": {Type: types.StringType, Sensitive: true,
+		Description: "The URL of one file, which the node fetches."},
+	"storage_container_url": {Type: types.StringType, Sensitive: true,
+		Description: "The SAS URL of an Azure Blob Storage container, which the node fetches."},
+	"auto_storage_container_name": {Type: types.StringType,
+		Description: "A container of the account's storage account, which the node fetches."},
+	"blob_prefix": {Type: types.StringType,
+		Description: "Of a container, only the blobs whose names begin with this. In an array, `$BATCHHUB_ITEM` in it is the task's item."},
 }
 
-func resourceFiles(prefix string) attribute {
-	return attribute{list: resourceFileAttributes, hashed: true, property: prefix + "resourceFiles",
-		doc: "Files to put in the working directory first. Each has one of `content`, `source`, `http_url`, `storage_container_url` and `auto_storage_container_name`."}
+func resourceFiles(prefix string) tfschema.Attribute {
+	return tfschema.Attribute{ListNested: resourceFileAttributes, LocalFiles: true, APIProperty: prefix + "resourceFiles",
+		Description: "Files to put in the working directory first. Each has one of `content`, `source`, `http_url`, `storage_container_url` and `auto_storage_container_name`."}
 }
 
 func (m resourceFileModel) spec() wire.ResourceFile {
@@ -73,10 +74,10 @@ type programModel struct {
 }
 
 // programAttributes takes the prefix of the API's properties.
-func programAttributes(prefix string) attributes {
-	return attributes{
-		"command_line":   {of: types.StringType, required: true, spelling: anyLines, property: prefix + "commandLine", doc: commandLineDoc},
-		"environment":    {of: stringMap, property: prefix + "environmentSettings", doc: "Environment variables. They win over the job's."},
+func programAttributes(prefix string) tfschema.Attributes {
+	return tfschema.Attributes{
+		"command_line":   {Type: types.StringType, Required: true, Spelling: anyLines, APIProperty: prefix + "commandLine", Description: commandLineDoc},
+		"environment":    {Type: tfschema.StringMap, APIProperty: prefix + "environmentSettings", Description: "Environment variables. They win over the job's."},
 		"resource_files": resourceFiles(prefix),
 	}
 }
@@ -97,28 +98,28 @@ type outputFileModel struct {
 	UploadCondition string `tfsdk:"upload_condition"`
 }
 
-var outputPath = spelling{parse: func(text string) (string, error) {
+var outputPath = tfschema.Spelling{Parse: func(text string) (string, error) {
 	if text == ownFolder {
 		return "", nil
 	}
 	return text, nil
 }}
 
-func outputFiles(prefix string) attribute {
-	return attribute{property: prefix + "outputFiles",
-		doc: "Files to upload when the task has run. Each has one of `container` and `container_url`.",
-		list: attributes{
-			"file_pattern": {of: types.StringType, required: true,
-				doc: "A path from the working directory, which may hold `*`, `**`, `?` and `[a-z]`."},
-			"container": {of: types.StringType,
-				doc: "A container of the account's storage account."},
-			"container_url": {of: types.StringType, sensitive: true,
-				doc: "The SAS URL of an Azure Blob Storage container."},
-			"path": {of: types.StringType, spelling: outputPath,
-				doc: "The blob's name, or a folder if it ends in `/` or the pattern has a wildcard. The task's variables are expanded, as in `counts/$BATCHHUB_ITEM`. " +
+func outputFiles(prefix string) tfschema.Attribute {
+	return tfschema.Attribute{APIProperty: prefix + "outputFiles",
+		Description: "Files to upload when the task has run. Each has one of `container` and `container_url`.",
+		ListNested: tfschema.Attributes{
+			"file_pattern": {Type: types.StringType, Required: true,
+				Description: "A path from the working directory, which may hold `*`, `**`, `?` and `[a-z]`."},
+			"container": {Type: types.StringType,
+				Description: "A container of the account's storage account."},
+			"container_url": {Type: types.StringType, Sensitive: true,
+				Description: "The SAS URL of an Azure Blob Storage container."},
+			"path": {Type: types.StringType, Spelling: outputPath,
+				Description: "The blob's name, or a folder if it ends in `/` or the pattern has a wildcard. The task's variables are expanded, as in `counts/$BATCHHUB_ITEM`. " +
 					"Default: a folder with the task's name."},
-			"upload_condition": {of: types.StringType, preset: "TaskSuccess", spelling: oneOf("TaskSuccess", "TaskFailure", "TaskCompletion"),
-				doc: "After which exits the files are uploaded."},
+			"upload_condition": {Type: types.StringType, Default: "TaskSuccess", Spelling: tfschema.OneOf("TaskSuccess", "TaskFailure", "TaskCompletion"),
+				Description: "After which exits the files are uploaded."},
 		}}
 }
 
@@ -141,13 +142,13 @@ type packageReferenceModel struct {
 	Version string `tfsdk:"version"`
 }
 
-func packageReferences(prefix, doc string) attribute {
-	return attribute{property: prefix + "applicationPackageReferences", doc: doc,
-		list: attributes{
-			"name": {of: types.StringType, required: true, spelling: anyCase,
-				doc: "The name of a `batchhub_application_package`."},
-			"version": {of: types.StringType, spelling: anyCase,
-				doc: "Its version, which is then in `$AZ_BATCH_APP_PACKAGE_name_version`. Default: the default version, in `$AZ_BATCH_APP_PACKAGE_name`."},
+func packageReferences(prefix, description string) tfschema.Attribute {
+	return tfschema.Attribute{APIProperty: prefix + "applicationPackageReferences", Description: description,
+		ListNested: tfschema.Attributes{
+			"name": {Type: types.StringType, Required: true, Spelling: tfschema.AnyCase,
+				Description: "The name of a `batchhub_application_package`."},
+			"version": {Type: types.StringType, Spelling: tfschema.AnyCase,
+				Description: "Its version, which is then in `$AZ_BATCH_APP_PACKAGE_name_version`. Default: the default version, in `$AZ_BATCH_APP_PACKAGE_name`."},
 		}}
 }
 
@@ -164,11 +165,11 @@ type checkpointModel struct {
 	Interval  string `tfsdk:"interval"`
 }
 
-var checkpoint = attribute{
-	doc: "Saves `$BATCHHUB_CHECKPOINT_DIR` while the task runs, and restores it before the task runs again after an interruption or a failure.",
-	object: attributes{
-		"container": {of: types.StringType, required: true, property: "batchhub.checkpoint.container", doc: "A container of the account's storage account."},
-		"interval":  {of: types.StringType, preset: "PT1M", spelling: duration, property: "batchhub.checkpoint.interval", doc: "The time between two saves."},
+var checkpoint = tfschema.Attribute{
+	Description: "Saves `$BATCHHUB_CHECKPOINT_DIR` while the task runs, and restores it before the task runs again after an interruption or a failure.",
+	SingleNested: tfschema.Attributes{
+		"container": {Type: types.StringType, Required: true, APIProperty: "batchhub.checkpoint.container", Description: "A container of the account's storage account."},
+		"interval":  {Type: types.StringType, Default: "PT1M", Spelling: duration, APIProperty: "batchhub.checkpoint.interval", Description: "The time between two saves."},
 	}}
 
 func (m checkpointModel) spec() wire.Checkpoint {

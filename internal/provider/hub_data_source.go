@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type hubStatusModel struct {
@@ -47,41 +48,41 @@ type queueModel struct {
 	WaitSeconds float64 `tfsdk:"wait_seconds"`
 }
 
-var queueAttributes = attributes{
-	"length":       {of: types.Int64Type, doc: "How many work items no worker has yet."},
-	"wait_seconds": {of: types.Float64Type, doc: "How long the oldest has waited."},
+var queueAttributes = tfschema.Attributes{
+	"length":       {Type: types.Int64Type, Description: "How many work items no worker has yet."},
+	"wait_seconds": {Type: types.Float64Type, Description: "How long the oldest has waited."},
 }
 
 var hubDataSource = &dataSourceType[hubStatusModel]{
-	name: "task_hub",
-	doc:  "A task hub, with its workers, queues and instances as they are now.",
-	attributes: hubAttributes.with(attributes{
-		"target_workers":  {of: types.Int64Type, doc: "How many managed workers it aims for."},
-		"running_workers": {of: types.Int64Type, doc: "How many managed workers run."},
-		"worker_problems": {of: stringList, doc: "Why managed workers cannot start, or how the last one crashed."},
-		"connected_workers": {doc: "The workers that are connected, managed or not.", list: attributes{
-			"id":            {of: types.StringType, doc: "For a managed worker, the name of its task."},
-			"managed":       {of: types.BoolType, doc: "False for one that you started."},
-			"draining":      {of: types.BoolType, doc: "True once it is given no more work."},
-			"activities":    {of: types.Int64Type, doc: "How many activities it holds."},
-			"orchestrators": {of: types.Int64Type, doc: "How many orchestrations and entities it holds."},
+	name:        "task_hub",
+	description: "A task hub, with its workers, queues and instances as they are now.",
+	attributes: hubAttributes.With(tfschema.Attributes{
+		"target_workers":  {Type: types.Int64Type, Description: "How many managed workers it aims for."},
+		"running_workers": {Type: types.Int64Type, Description: "How many managed workers run."},
+		"worker_problems": {Type: tfschema.StringList, Description: "Why managed workers cannot start, or how the last one crashed."},
+		"connected_workers": {Description: "The workers that are connected, managed or not.", ListNested: tfschema.Attributes{
+			"id":            {Type: types.StringType, Description: "For a managed worker, the name of its task."},
+			"managed":       {Type: types.BoolType, Description: "False for one that you started."},
+			"draining":      {Type: types.BoolType, Description: "True once it is given no more work."},
+			"activities":    {Type: types.Int64Type, Description: "How many activities it holds."},
+			"orchestrators": {Type: types.Int64Type, Description: "How many orchestrations and entities it holds."},
 		}},
-		"scale_decisions": {doc: "The latest changes of `target_workers`, oldest first.", list: attributes{
-			"timestamp": {of: types.StringType, doc: "When it changed."},
-			"from":      {of: types.Int64Type, doc: "The target before."},
-			"to":        {of: types.Int64Type, doc: "The target after."},
-			"reason":    {of: types.StringType, doc: "Why it changed."},
+		"scale_decisions": {Description: "The latest changes of `target_workers`, oldest first.", ListNested: tfschema.Attributes{
+			"timestamp": {Type: types.StringType, Description: "When it changed."},
+			"from":      {Type: types.Int64Type, Description: "The target before."},
+			"to":        {Type: types.Int64Type, Description: "The target after."},
+			"reason":    {Type: types.StringType, Description: "Why it changed."},
 		}},
-		"partition_owners":     {of: stringList, doc: "For each partition, the id of the worker that holds it, or an empty text."},
-		"instance_queue":       {object: queueAttributes, doc: "The orchestrations and entities that have something to do."},
-		"activity_queue":       {object: queueAttributes, doc: "The activities that are due."},
-		"instance_counts":      {of: numberMap, doc: "How many orchestrations are `pending`, `running`, `suspended`, `completed`, `failed` and `terminated`."},
-		"unfinished_instances": {of: types.Int64Type, doc: "How many are pending, running or suspended."},
-		"entities":             {of: types.Int64Type, doc: "How many entities have a state."},
-		"cache_hits":           {of: types.Int64Type, doc: "How often the cache held an instance, since the engine started."},
-		"cache_misses":         {of: types.Int64Type, doc: "How often one had to be read from the store."},
-		"cache_bytes":          {of: types.Int64Type, doc: "About how much memory the cache takes."},
-	}).asOutputs().with(lookUpBy(hubID, "task hub")),
+		"partition_owners":     {Type: tfschema.StringList, Description: "For each partition, the id of the worker that holds it, or an empty text."},
+		"instance_queue":       {SingleNested: queueAttributes, Description: "The orchestrations and entities that have something to do."},
+		"activity_queue":       {SingleNested: queueAttributes, Description: "The activities that are due."},
+		"instance_counts":      {Type: tfschema.Int64Map, Description: "How many orchestrations are `pending`, `running`, `suspended`, `completed`, `failed` and `terminated`."},
+		"unfinished_instances": {Type: types.Int64Type, Description: "How many are pending, running or suspended."},
+		"entities":             {Type: types.Int64Type, Description: "How many entities have a state."},
+		"cache_hits":           {Type: types.Int64Type, Description: "How often the cache held an instance, since the engine started."},
+		"cache_misses":         {Type: types.Int64Type, Description: "How often one had to be read from the store."},
+		"cache_bytes":          {Type: types.Int64Type, Description: "About how much memory the cache takes."},
+	}).AsReadOnly().With(lookUpBy(hubID, "task hub")),
 	read: readHubStatus,
 }
 

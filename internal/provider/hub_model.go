@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hostjson"
 )
 
@@ -57,9 +58,9 @@ type hubWorkersModel struct {
 }
 
 var (
-	hubID = parsedBy(wire.ParseHubID)
+	hubID = tfschema.ParsedBy(wire.ParseHubID)
 	// durationOrUnlimited has a word for no limit, since an absent value means the default.
-	durationOrUnlimited = spelling{parse: func(text string) (string, error) {
+	durationOrUnlimited = tfschema.Spelling{Parse: func(text string) (string, error) {
 		limit, err := wire.ParseDuration(text)
 		if limit == wire.Unlimited || text == "-1" || strings.EqualFold(text, unlimited) {
 			return unlimited, nil
@@ -68,62 +69,62 @@ var (
 	}}
 )
 
-var hubSettingsAttributes = attributes{
-	"profile": {of: types.StringType, derived: true, replaces: true, spelling: oneOf("azure_storage", "netherite", "mssql"), property: "profile",
-		doc: "The Durable Functions storage provider whose partitions, cache and defaults the hub follows. Default: `azure_storage`."},
-	"partition_count": {of: types.Int64Type, derived: true, replaces: true, property: "partitionCount",
-		doc: "How many partitions the instances are spread over, and so the most workers that run orchestrators. " +
+var hubSettingsAttributes = tfschema.Attributes{
+	"profile": {Type: types.StringType, Optional: true, Computed: true, RequiresReplace: true, Spelling: tfschema.OneOf("azure_storage", "netherite", "mssql"), APIProperty: "profile",
+		Description: "The Durable Functions storage provider whose partitions, cache and defaults the hub follows. Default: `azure_storage`."},
+	"partition_count": {Type: types.Int64Type, Optional: true, Computed: true, RequiresReplace: true, APIProperty: "partitionCount",
+		Description: "How many partitions the instances are spread over, and so the most workers that run orchestrators. " +
 			"For `azure_storage`, 1 to 16 and by default 4; for `netherite`, 1 to 32 and by default 12; `mssql` has none."},
-	"max_concurrent_activity_functions": {of: types.Int64Type, derived: true, property: "maxConcurrentActivityFunctions",
-		doc: "The most activities that one worker holds at once. The default follows the profile and the hosting plan."},
-	"max_concurrent_orchestrator_functions": {of: types.Int64Type, derived: true, property: "maxConcurrentOrchestratorFunctions",
-		doc: "The most orchestrations and entities that one worker runs at once; those that wait do not count. The default follows the profile and the hosting plan."},
-	"max_entity_operation_batch_size": {of: types.Int64Type, derived: true, property: "maxEntityOperationBatchSize",
-		doc: "The most operations of an entity in one work item. Default: 5000, or 50 on the consumption plan."},
-	"function_timeout": {of: types.StringType, derived: true, spelling: durationOrUnlimited, property: "functionTimeout",
-		doc: "How long a function may run before it fails, or `unlimited`. Default: 30 minutes; on the consumption plan 5, and at most 10."},
-	"instance_cache": {derived: true, doc: "Keeps histories in the engine's memory between work items. It changes no result.",
-		object: attributes{
-			"enabled": {of: types.BoolType, derived: true, property: "cacheEnabled",
-				doc: "Default: on for `netherite`, and off for `azure_storage`. `mssql` has no cache."},
-			"idle_timeout": {of: types.StringType, derived: true, spelling: duration, property: "cacheIdleTimeout",
-				doc: "For `azure_storage`: how long an idle instance stays. Default: 30 seconds."},
-			"size_mb": {of: types.Int64Type, derived: true, property: "cacheSizeMB",
-				doc: "For `netherite`: the cache's size. Default: 400, or 100 on the consumption plan."},
+	"max_concurrent_activity_functions": {Type: types.Int64Type, Optional: true, Computed: true, APIProperty: "maxConcurrentActivityFunctions",
+		Description: "The most activities that one worker holds at once. The default follows the profile and the hosting plan."},
+	"max_concurrent_orchestrator_functions": {Type: types.Int64Type, Optional: true, Computed: true, APIProperty: "maxConcurrentOrchestratorFunctions",
+		Description: "The most orchestrations and entities that one worker runs at once; those that wait do not count. The default follows the profile and the hosting plan."},
+	"max_entity_operation_batch_size": {Type: types.Int64Type, Optional: true, Computed: true, APIProperty: "maxEntityOperationBatchSize",
+		Description: "The most operations of an entity in one work item. Default: 5000, or 50 on the consumption plan."},
+	"function_timeout": {Type: types.StringType, Optional: true, Computed: true, Spelling: durationOrUnlimited, APIProperty: "functionTimeout",
+		Description: "How long a function may run before it fails, or `unlimited`. Default: 30 minutes; on the consumption plan 5, and at most 10."},
+	"instance_cache": {Optional: true, Computed: true, Description: "Keeps histories in the engine's memory between work items. It changes no result.",
+		SingleNested: tfschema.Attributes{
+			"enabled": {Type: types.BoolType, Optional: true, Computed: true, APIProperty: "cacheEnabled",
+				Description: "Default: on for `netherite`, and off for `azure_storage`. `mssql` has no cache."},
+			"idle_timeout": {Type: types.StringType, Optional: true, Computed: true, Spelling: duration, APIProperty: "cacheIdleTimeout",
+				Description: "For `azure_storage`: how long an idle instance stays. Default: 30 seconds."},
+			"size_mb": {Type: types.Int64Type, Optional: true, Computed: true, APIProperty: "cacheSizeMB",
+				Description: "For `netherite`: the cache's size. Default: 400, or 100 on the consumption plan."},
 		}},
 }
 
-var hubAttributes = hubSettingsAttributes.with(attributes{
-	"id": {of: types.StringType, output: true, spelling: hubID, doc: "`LOCATION/ACCOUNT/hubs/NAME`."},
-	"name": {of: types.StringType, required: true, replaces: true, spelling: anyCase, property: "name",
-		doc: "Up to 50 letters, digits, hyphens and underscores, with a letter first. Callers send it as the gRPC metadata `taskhub`."},
+var hubAttributes = hubSettingsAttributes.With(tfschema.Attributes{
+	"id": {Type: types.StringType, Computed: true, Spelling: hubID, Description: "`LOCATION/ACCOUNT/hubs/NAME`."},
+	"name": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: tfschema.AnyCase, APIProperty: "name",
+		Description: "Up to 50 letters, digits, hyphens and underscores, with a letter first. Callers send it as the gRPC metadata `taskhub`."},
 	"account_id": ownedByAccount,
-	"hosting_plan": {of: types.StringType, preset: string(wire.Premium), spelling: oneOf("premium", "consumption"), property: "hostingPlan",
-		doc: "The Azure Functions plan whose defaults and longest `function_timeout` apply."},
-	"host_json": {of: types.StringType, spelling: anyLines,
-		doc: "The text of a [host.json](../guides/host-json.md) to take settings from. Arguments win over it."},
-	"workers": {doc: "Has the engine run your worker program on a pool, as many times as the queues call for. Workers that you start yourself need none of this.",
-		object: programAttributes("workers.").with(attributes{
-			"pool_id": {of: types.StringType, required: true, spelling: poolID, property: "workers.poolId",
-				doc: "The id of a pool in the same account, on which each worker takes a slot. On a change, the workers finish what they hold and start again there."},
-			"environment": {of: stringMap, property: "workers.environmentSettings",
-				doc: "Environment variables, beside `BATCHHUB_HUB_ENDPOINT`, `BATCHHUB_HUB_NAME` and `BATCHHUB_HUB_KEY`."},
-			"runtime_concurrency": {of: types.Int64Type, property: "workers.runtimeConcurrency",
-				doc: "How many functions the program can run at once. The plan warns of a limit above it; it limits nothing itself."},
-			"min": {of: types.Int64Type, preset: 0, property: "workers.min", doc: "How many workers stay when there is no work."},
-			"max": {of: types.Int64Type, preset: wire.DefaultMaxWorkers, property: "workers.max", doc: "The most workers."},
-			"target_latency": {of: types.StringType, preset: wire.DefaultTargetLatency.String(), spelling: duration, property: "workers.targetLatency",
-				doc: "How long work may wait before workers are added."},
-			"idle_timeout": {of: types.StringType, preset: wire.DefaultWorkerIdle.String(), spelling: duration, property: "workers.idleTimeout",
-				doc: "How long a worker must have been needless before it is stopped."},
-		}).withWriteOnly("environment")},
-	"force_destroy": {of: types.BoolType, preset: false,
-		doc: "Whether destroying or replacing it deletes unfinished instances. Otherwise that fails. It must have been applied beforehand."},
-	"endpoint":   {of: types.StringType, output: true, doc: "The `HOST:PORT` that workers and clients connect to."},
-	"access_key": {of: types.StringType, output: true, sensitive: true, doc: "The key that they send as the gRPC metadata `authorization: Bearer KEY`."},
-	"connection_string": {of: types.StringType, output: true, sensitive: true,
-		doc: "`Endpoint=HOST:PORT;TaskHub=NAME;AccessKey=KEY;TLS=false`, or `TLS=true` where the engine is served with it: one secret, for your program to split. No SDK reads it by itself."},
-	"rendered_host_json": {of: types.StringType, output: true, doc: "The effective settings as a host.json."},
+	"hosting_plan": {Type: types.StringType, Default: string(wire.Premium), Spelling: tfschema.OneOf("premium", "consumption"), APIProperty: "hostingPlan",
+		Description: "The Azure Functions plan whose defaults and longest `function_timeout` apply."},
+	"host_json": {Type: types.StringType, Spelling: anyLines,
+		Description: "The text of a [host.json](../guides/host-json.md) to take settings from. Arguments win over it."},
+	"workers": {Description: "Has the engine run your worker program on a pool, as many times as the queues call for. Workers that you start yourself need none of this.",
+		SingleNested: programAttributes("workers.").With(tfschema.Attributes{
+			"pool_id": {Type: types.StringType, Required: true, Spelling: poolID, APIProperty: "workers.poolId",
+				Description: "The id of a pool in the same account, on which each worker takes a slot. On a change, the workers finish what they hold and start again there."},
+			"environment": {Type: tfschema.StringMap, APIProperty: "workers.environmentSettings",
+				Description: "Environment variables, beside `BATCHHUB_HUB_ENDPOINT`, `BATCHHUB_HUB_NAME` and `BATCHHUB_HUB_KEY`."},
+			"runtime_concurrency": {Type: types.Int64Type, APIProperty: "workers.runtimeConcurrency",
+				Description: "How many functions the program can run at once. The plan warns of a limit above it; it limits nothing itself."},
+			"min": {Type: types.Int64Type, Default: 0, APIProperty: "workers.min", Description: "How many workers stay when there is no work."},
+			"max": {Type: types.Int64Type, Default: wire.DefaultMaxWorkers, APIProperty: "workers.max", Description: "The most workers."},
+			"target_latency": {Type: types.StringType, Default: wire.DefaultTargetLatency.String(), Spelling: duration, APIProperty: "workers.targetLatency",
+				Description: "How long work may wait before workers are added."},
+			"idle_timeout": {Type: types.StringType, Default: wire.DefaultWorkerIdle.String(), Spelling: duration, APIProperty: "workers.idleTimeout",
+				Description: "How long a worker must have been needless before it is stopped."},
+		}).WithWriteOnly("environment")},
+	"force_destroy": {Type: types.BoolType, Default: false,
+		Description: "Whether destroying or replacing it deletes unfinished instances. Otherwise that fails. It must have been applied beforehand."},
+	"endpoint":   {Type: types.StringType, Computed: true, Description: "The `HOST:PORT` that workers and clients connect to."},
+	"access_key": {Type: types.StringType, Computed: true, Sensitive: true, Description: "The key that they send as the gRPC metadata `authorization: Bearer KEY`."},
+	"connection_string": {Type: types.StringType, Computed: true, Sensitive: true,
+		Description: "`Endpoint=HOST:PORT;TaskHub=NAME;AccessKey=KEY;TLS=false`, or `TLS=true` where the engine is served with it: one secret, for your program to split. No SDK reads it by itself."},
+	"rendered_host_json": {Type: types.StringType, Computed: true, Description: "The effective settings as a host.json."},
 })
 
 func (m *hubModel) id() wire.HubID          { return valid(wire.ParseHubID(m.ID)) }

@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hostjson"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 var hubResource = &resourceType[hubModel]{
 	name: "task_hub",
-	doc: "A task hub keeps orchestrations and entities for Microsoft's Durable Task SDKs, and can run their workers on a pool. " +
+	description: "A task hub keeps orchestrations and entities for Microsoft's Durable Task SDKs, and can run their workers on a pool. " +
 		"A setting that is left out reports its effective value, from `host_json` or else the default. See [Task hubs](../guides/task-hubs.md).",
 	attributes: hubAttributes,
 	timeouts:   callTimeouts,
@@ -34,7 +35,7 @@ var hubResource = &resourceType[hubModel]{
 func checkHub(m *hubModel) validate.Problems {
 	problems := validate.NormalizeHub(&wire.HubSpec{Name: m.Name, Workers: m.spec().Workers})
 	if _, err := hostjson.Parse(m.HostJSON); err != nil {
-		problems = append(problems, invalid("host_json", "%s", sentence(err.Error())))
+		problems = append(problems, invalid("host_json", "%s", tfschema.Sentence(err.Error())))
 	}
 	return problems
 }
@@ -72,8 +73,8 @@ func planHubWorkers(ctx context.Context, p *proposal[hubModel]) error {
 
 func adviseHub(p *proposal[hubModel]) {
 	m, cache := p.next, orZero(p.next.Cache)
-	tuned := present(valueAt(p.config, "instance_cache.idle_timeout")) || present(valueAt(p.config, "instance_cache.size_mb"))
-	if tuned && valueAt(p.config, "instance_cache.enabled").IsNull() && cache.Enabled != nil && !*cache.Enabled {
+	tuned := tfschema.Present(tfschema.ValueAt(p.config, "instance_cache.idle_timeout")) || tfschema.Present(tfschema.ValueAt(p.config, "instance_cache.size_mb"))
+	if tuned && tfschema.ValueAt(p.config, "instance_cache.enabled").IsNull() && cache.Enabled != nil && !*cache.Enabled {
 		p.advise("instance_cache", "The instance cache of task hub "+m.Name+" is off", "Its other settings take effect once it has enabled = true.")
 	}
 	most := orZero(orZero(m.Workers).RuntimeConcurrency)

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hostjson"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
@@ -17,14 +18,14 @@ import (
 // deriveHub plans the settings that no argument gives. It works them out afresh, from
 // host_json and the defaults, so that what is in state never stands in for either.
 func deriveHub(ctx context.Context, p *proposal[hubModel]) {
-	m := decode[hubModel](ctx, p.reporter, p.config)
-	m.Name, m.Workers = contents[string](valueAt(p.plan.Raw, "name")), p.settled(ctx).Workers
+	m := tfschema.Decode[hubModel](ctx, p.Reporter, p.config)
+	m.Name, m.Workers = tfschema.StringAt(p.plan.Raw, "name"), p.settled(ctx).Workers
 	spec := m.spec()
 	_, unreadable := m.file().Settings(m.Profile)
 	refuseHubSettings(p, m.file(), unreadable, validate.NormalizeHub(&spec))
 
 	m.hubSettingsModel = hubSettingsOf(spec.HubSettings)
-	effective, fields := encode(ctx, p.reporter, m, p.plan.Raw), fieldsOf(p.plan.Raw)
+	effective, fields := tfschema.Encode(ctx, p.Reporter, m, p.plan.Raw), tfschema.Fields(p.plan.Raw)
 	for name, a := range hubSettingsAttributes {
 		fields[name] = p.derived(name, a, effective, settingIsKnown(p, name, spec.Profile))
 	}
@@ -38,12 +39,12 @@ func deriveHub(ctx context.Context, p *proposal[hubModel]) {
 	if p.known(append(slices.Collect(maps.Keys(hubSettingsAttributes)), "name", "host_json")...) {
 		p.set(ctx, "rendered_host_json", hostjson.Render(m.Name, spec.HubSettings))
 	}
-	p.next = decode[hubModel](ctx, p.reporter, p.plan.Raw)
+	p.next = tfschema.Decode[hubModel](ctx, p.Reporter, p.plan.Raw)
 }
 
 func profileIsKnown(p *proposal[hubModel]) bool {
-	given := valueAt(p.config, "profile")
-	return present(given) || given.IsKnown() && p.known("host_json")
+	given := tfschema.ValueAt(p.config, "profile")
+	return tfschema.Present(given) || given.IsKnown() && p.known("host_json")
 }
 
 // settingIsKnown reports whether all that a setting follows from is.
@@ -59,20 +60,20 @@ func settingIsKnown(p *proposal[hubModel], name string, profile wire.HubProfile)
 }
 
 // derived is the plan for the attribute at a dotted path, with what the configuration leaves out taken from effective.
-func (p *proposal[M]) derived(at string, a attribute, effective tftypes.Value, known bool) tftypes.Value {
-	configured, fresh, prior := valueAt(p.config, at), valueAt(effective, at), valueAt(p.state, at)
+func (p *proposal[M]) derived(at string, a tfschema.Attribute, effective tftypes.Value, known bool) tftypes.Value {
+	configured, fresh, prior := tfschema.ValueAt(p.config, at), tfschema.ValueAt(effective, at), tfschema.ValueAt(p.state, at)
 	switch {
-	case a.object != nil && configured.IsKnown():
+	case a.SingleNested != nil && configured.IsKnown():
 		fields := map[string]tftypes.Value{}
-		for name, child := range a.object {
+		for name, child := range a.SingleNested {
 			fields[name] = p.derived(at+"."+name, child, effective, known)
 		}
 		return tftypes.NewValue(fresh.Type(), fields)
 	case !configured.IsNull():
-		return valueAt(p.plan.Raw, at)
+		return tfschema.ValueAt(p.plan.Raw, at)
 	case !known:
 		return tftypes.NewValue(fresh.Type(), tftypes.UnknownValue)
-	case present(prior) && a.same(fresh, prior):
+	case tfschema.Present(prior) && a.SemanticEquals(fresh, prior):
 		return prior
 	default:
 		return fresh
@@ -82,8 +83,8 @@ func (p *proposal[M]) derived(at string, a attribute, effective tftypes.Value, k
 // refuseHubSettings points each problem at the argument, or else the line of host_json, that its value came from.
 func refuseHubSettings(p *proposal[hubModel], file hostjson.File, unreadable, outOfRange validate.Problems) {
 	for _, problem := range slices.Concat(unreadable, outOfRange) {
-		at, line := hubSettingsAttributes.locate(problem.Property()), file.Where(problem.Property())
-		argued := at != "" && (!valueAt(p.config, at).IsNull() || !valueAt(p.config, strings.Split(at, ".")[0]).IsKnown())
+		at, line := hubSettingsAttributes.PathOf(problem.Property()), file.Where(problem.Property())
+		argued := at != "" && (!tfschema.ValueAt(p.config, at).IsNull() || !tfschema.ValueAt(p.config, strings.Split(at, ".")[0]).IsKnown())
 		switch {
 		case at == "" && line == "":
 			p.refuse(problem)
@@ -93,7 +94,7 @@ func refuseHubSettings(p *proposal[hubModel], file hostjson.File, unreadable, ou
 			if at != "" {
 				detail += " Or set " + at + ", which wins over the file."
 			}
-			p.addError("host_json", "Invalid host_json", sentence(detail))
+			p.AddInvalid("host_json", tfschema.Sentence(detail))
 		case !slices.Contains(unreadable, problem):
 			p.problems(p.config, validate.Problems{problem})
 		}

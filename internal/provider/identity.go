@@ -9,6 +9,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 // idForm is the layout of an id, such as "{location}/{account}/pools/{name}". The parts in braces make up
@@ -64,7 +66,7 @@ func (f idForm) idOf(identity tftypes.Value) (string, error) {
 		if name == "" {
 			continue
 		}
-		if segments[i] = contents[string](valueAt(identity, name)); segments[i] == "" || i < len(segments)-1 && strings.Contains(segments[i], "/") {
+		if segments[i] = tfschema.StringAt(identity, name); segments[i] == "" || i < len(segments)-1 && strings.Contains(segments[i], "/") {
 			return "", fmt.Errorf("the identity has %s = %.100q. Give just that name, with no slash in it", name, segments[i])
 		}
 	}
@@ -90,13 +92,13 @@ func (r *importable[M]) IdentitySchema(_ context.Context, _ resource.IdentitySch
 }
 
 func (r *importable[M]) identify(identity *tfsdk.ResourceIdentity, state tftypes.Value) {
-	if present(state) {
-		r.listing.form.identify(identity, contents[string](valueAt(state, "id")))
+	if tfschema.Present(state) {
+		r.listing.form.identify(identity, tfschema.StringAt(state, "id"))
 	}
 }
 
 func (r *importable[M]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	if req.ID == "" && req.Identity != nil && present(req.Identity.Raw) {
+	if req.ID == "" && req.Identity != nil && tfschema.Present(req.Identity.Raw) {
 		var err error
 		if req.ID, err = r.listing.form.idOf(req.Identity.Raw); r.reporter(&resp.Diagnostics).failure("Cannot import the "+r.noun(), err) {
 			return

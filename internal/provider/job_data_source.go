@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type jobStatusModel struct {
@@ -25,25 +26,25 @@ type taskCountsModel struct {
 	Failed    int `tfsdk:"failed"`
 }
 
-var taskCounts = attribute{doc: "How many tasks are in each state.", object: attributes{
-	"active":    {of: types.Int64Type, doc: "Queued."},
-	"running":   {of: types.Int64Type, doc: "Running."},
-	"completed": {of: types.Int64Type, doc: "Succeeded or failed."},
-	"succeeded": {of: types.Int64Type, doc: "Completed with exit code 0."},
-	"failed":    {of: types.Int64Type, doc: "Completed in any other way."},
+var taskCounts = tfschema.Attribute{Description: "How many tasks are in each state.", SingleNested: tfschema.Attributes{
+	"active":    {Type: types.Int64Type, Description: "Queued."},
+	"running":   {Type: types.Int64Type, Description: "Running."},
+	"completed": {Type: types.Int64Type, Description: "Succeeded or failed."},
+	"succeeded": {Type: types.Int64Type, Description: "Completed with exit code 0."},
+	"failed":    {Type: types.Int64Type, Description: "Completed in any other way."},
 }}
 
 var jobDataSource = &dataSourceType[jobStatusModel]{
-	name: "job",
-	doc:  "A job and its tasks as they are now. Of a job in a failover, the tasks are those of the active side.",
-	attributes: jobAttributes.with(attributes{
-		"state":            {of: types.StringType, doc: "`active`, `disabling`, `disabled`, `terminating`, `completed` or `deleting`."},
-		"terminate_reason": {of: types.StringType, doc: "Why the job ended, such as `AllTasksComplete`."},
+	name:        "job",
+	description: "A job and its tasks as they are now. Of a job in a failover, the tasks are those of the active side.",
+	attributes: jobAttributes.With(tfschema.Attributes{
+		"state":            {Type: types.StringType, Description: "`active`, `disabling`, `disabled`, `terminating`, `completed` or `deleting`."},
+		"terminate_reason": {Type: types.StringType, Description: "Why the job ended, such as `AllTasksComplete`."},
 		"task_counts":      taskCounts,
-		"tasks":            {list: taskSummaryAttributes, doc: "The tasks, in order of name."},
-	}).asOutputs().with(lookUpBy(jobID, "job")).with(attributes{
-		"wait_for_tasks": {of: types.BoolType,
-			doc: "Wait until every task has completed, well or badly. It fails if a task cannot start. Use `depends_on`, so that the tasks are added first."},
+		"tasks":            {ListNested: taskSummaryAttributes, Description: "The tasks, in order of name."},
+	}).AsReadOnly().With(lookUpBy(jobID, "job")).With(tfschema.Attributes{
+		"wait_for_tasks": {Type: types.BoolType,
+			Description: "Wait until every task has completed, well or badly. It fails if a task cannot start. Use `depends_on`, so that the tasks are added first."},
 	}),
 	waits: true,
 	read:  readJobStatus,

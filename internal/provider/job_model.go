@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 // jobSettingsModel is what a job shares with those that a schedule makes.
@@ -34,42 +35,42 @@ type jobModel struct {
 	ExpectedTaskCount *int              `tfsdk:"expected_task_count"`
 }
 
-var completionAction = oneOf("noaction", "terminatejob")
+var completionAction = tfschema.OneOf("noaction", "terminatejob")
 
-var jobSettingsAttributes = attributes{
-	"priority": {of: types.Int64Type, preset: 0, property: "priority",
-		doc: "From -1000 to 1000. Tasks of a higher priority start first, and displace none that run."},
-	"task_retry_maximum": {of: types.Int64Type, preset: 0, property: "constraints.maxTaskRetryCount",
-		doc: retryDoc + " It holds for tasks that set none."},
-	"max_wall_clock_time": {of: types.StringType, spelling: timeLimit, property: "constraints.maxWallClockTime",
-		doc: "The job ends this long after it was made, killing its running tasks."},
-	"common_environment_properties": {of: stringMap, property: "commonEnvironmentSettings",
-		doc: "Environment variables for its tasks. A change reaches those that have not started."},
+var jobSettingsAttributes = tfschema.Attributes{
+	"priority": {Type: types.Int64Type, Default: 0, APIProperty: "priority",
+		Description: "From -1000 to 1000. Tasks of a higher priority start first, and displace none that run."},
+	"task_retry_maximum": {Type: types.Int64Type, Default: 0, APIProperty: "constraints.maxTaskRetryCount",
+		Description: retryDoc + " It holds for tasks that set none."},
+	"max_wall_clock_time": {Type: types.StringType, Spelling: timeLimit, APIProperty: "constraints.maxWallClockTime",
+		Description: "The job ends this long after it was made, killing its running tasks."},
+	"common_environment_properties": {Type: tfschema.StringMap, APIProperty: "commonEnvironmentSettings",
+		Description: "Environment variables for its tasks. A change reaches those that have not started."},
 	"display_name": displayName,
 	"metadata":     metadata,
-}.withWriteOnly("common_environment_properties")
+}.WithWriteOnly("common_environment_properties")
 
-var jobAttributes = jobSettingsAttributes.with(ownTaskAttributes.replacing()).with(attributes{
-	"id": {of: types.StringType, output: true, spelling: jobID,
-		doc: "`LOCATION/ACCOUNT/jobs/NAME`."},
+var jobAttributes = jobSettingsAttributes.With(ownTaskAttributes.WithRequiresReplace()).With(tfschema.Attributes{
+	"id": {Type: types.StringType, Computed: true, Spelling: jobID,
+		Description: "`LOCATION/ACCOUNT/jobs/NAME`."},
 	"name":       nameAttribute,
 	"account_id": ownedByAccount,
-	"pool_id": {of: types.StringType, required: true, spelling: poolID, property: "poolInfo.poolId",
-		doc: "The id of a pool in the same account, which need not exist yet. A change moves the job, with its tasks."},
-	"on_pool_change": {of: types.StringType, preset: "wait", spelling: oneOf("wait", "requeue", "terminate", "overlap"),
-		doc: "What a move does to running tasks: let them finish first, start them again on the new pool, fail them, or let them finish while queued ones start on the new pool."},
-	"on_destroy": {of: types.StringType, preset: "terminate", spelling: oneOf("terminate", "wait"),
-		doc: "Whether destroying the job, or a task or array declared in it, kills unfinished tasks or waits for them."},
-	"enabled": {of: types.BoolType, preset: true,
-		doc: "A disabled job starts no task. Those that run go on."},
-	"on_all_tasks_complete": {of: types.StringType, preset: "noaction", spelling: completionAction, property: "onAllTasksComplete",
-		doc: "Whether the job ends once all its tasks have completed. An ended job takes no more tasks. `terminatejob` needs `expected_task_count` or a `job_manager_task`."},
-	"expected_task_count": {of: types.Int64Type,
-		doc: "`terminatejob` waits until the job has this many tasks, so that it does not end before they are added."},
+	"pool_id": {Type: types.StringType, Required: true, Spelling: poolID, APIProperty: "poolInfo.poolId",
+		Description: "The id of a pool in the same account, which need not exist yet. A change moves the job, with its tasks."},
+	"on_pool_change": {Type: types.StringType, Default: "wait", Spelling: tfschema.OneOf("wait", "requeue", "terminate", "overlap"),
+		Description: "What a move does to running tasks: let them finish first, start them again on the new pool, fail them, or let them finish while queued ones start on the new pool."},
+	"on_destroy": {Type: types.StringType, Default: "terminate", Spelling: tfschema.OneOf("terminate", "wait"),
+		Description: "Whether destroying the job, or a task or array declared in it, kills unfinished tasks or waits for them."},
+	"enabled": {Type: types.BoolType, Default: true,
+		Description: "A disabled job starts no task. Those that run go on."},
+	"on_all_tasks_complete": {Type: types.StringType, Default: "noaction", Spelling: completionAction, APIProperty: "onAllTasksComplete",
+		Description: "Whether the job ends once all its tasks have completed. An ended job takes no more tasks. `terminatejob` needs `expected_task_count` or a `job_manager_task`."},
+	"expected_task_count": {Type: types.Int64Type,
+		Description: "`terminatejob` waits until the job has this many tasks, so that it does not end before they are added."},
 })
 
-var nameAttribute = attribute{of: types.StringType, required: true, replaces: true, spelling: anyCase, property: "id",
-	doc: "Up to 64 letters, digits, hyphens and underscores."}
+var nameAttribute = tfschema.Attribute{Type: types.StringType, Required: true, RequiresReplace: true, Spelling: tfschema.AnyCase, APIProperty: "id",
+	Description: "Up to 64 letters, digits, hyphens and underscores."}
 
 func (m *jobModel) id() wire.JobID          { return valid(wire.ParseJobID(m.ID)) }
 func (m *jobModel) account() wire.AccountID { return valid(wire.ParseAccountID(m.AccountID)) }

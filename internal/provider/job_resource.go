@@ -13,18 +13,18 @@ import (
 )
 
 var jobResource = &resourceType[jobModel]{
-	name:       "job",
-	doc:        "A job is a queue of tasks that run on one pool. It outlives that pool: a new `pool_id` moves it.",
-	attributes: jobAttributes,
-	timeouts:   timeouts{"create": callTimeout, "read": callTimeout, "update": workTimeout, "delete": workTimeout},
-	listing:    jobListing,
-	check:      checkJob,
-	plan:       planJob,
-	create:     createJob,
-	read:       readJob,
-	update:     updateJob,
-	delete:     deleteJob,
-	move:       moveJob,
+	name:        "job",
+	description: "A job is a queue of tasks that run on one pool. It outlives that pool: a new `pool_id` moves it.",
+	attributes:  jobAttributes,
+	timeouts:    timeouts{"create": callTimeout, "read": callTimeout, "update": workTimeout, "delete": workTimeout},
+	listing:     jobListing,
+	check:       checkJob,
+	plan:        planJob,
+	create:      createJob,
+	read:        readJob,
+	update:      updateJob,
+	delete:      deleteJob,
+	move:        moveJob,
 }
 
 func checkJob(m *jobModel) validate.Problems {

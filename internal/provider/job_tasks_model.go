@@ -4,6 +4,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type preparationModel struct {
@@ -33,40 +34,40 @@ type managerModel struct {
 	AllowLowPriorityNode bool                    `tfsdk:"allow_low_priority_node"`
 }
 
-func wallClockLimit(prefix string) attribute {
-	return attribute{of: types.StringType, spelling: timeLimit, property: prefix + "constraints.maxWallClockTime",
-		doc: "A task is killed and fails this long after it started, retries included."}
+func wallClockLimit(prefix string) tfschema.Attribute {
+	return tfschema.Attribute{Type: types.StringType, Spelling: timeLimit, APIProperty: prefix + "constraints.maxWallClockTime",
+		Description: "A task is killed and fails this long after it started, retries included."}
 }
 
-var ownTaskAttributes = attributes{
+var ownTaskAttributes = tfschema.Attributes{
 	"job_preparation_task": {
-		doc: "Runs on a node before the job's first task there.",
-		object: programAttributes("jobPreparationTask.").with(attributes{
-			"task_retry_maximum":                 {of: types.Int64Type, preset: 0, property: "jobPreparationTask.constraints.maxTaskRetryCount", doc: retryDoc},
+		Description: "Runs on a node before the job's first task there.",
+		SingleNested: programAttributes("jobPreparationTask.").With(tfschema.Attributes{
+			"task_retry_maximum":                 {Type: types.Int64Type, Default: 0, APIProperty: "jobPreparationTask.constraints.maxTaskRetryCount", Description: retryDoc},
 			"max_wall_clock_time":                wallClockLimit("jobPreparationTask."),
-			"wait_for_success":                   {of: types.BoolType, preset: true, doc: "Whether a node takes the job's tasks only after this has succeeded."},
-			"rerun_on_node_reboot_after_success": {of: types.BoolType, preset: true, doc: "Whether it runs again on a node that has rebooted."},
+			"wait_for_success":                   {Type: types.BoolType, Default: true, Description: "Whether a node takes the job's tasks only after this has succeeded."},
+			"rerun_on_node_reboot_after_success": {Type: types.BoolType, Default: true, Description: "Whether it runs again on a node that has rebooted."},
 		})},
-	"job_release_task": {property: "jobReleaseTask",
-		doc: "Runs on every prepared node when the job ends or is destroyed. It needs a `job_preparation_task`.",
-		object: programAttributes("jobReleaseTask.").with(attributes{
-			"max_wall_clock_time": {of: types.StringType, preset: wire.LongestRelease.String(), spelling: duration, property: "jobReleaseTask.maxWallClockTime",
-				doc: "It is killed after this long, which is at most the default."},
+	"job_release_task": {APIProperty: "jobReleaseTask",
+		Description: "Runs on every prepared node when the job ends or is destroyed. It needs a `job_preparation_task`.",
+		SingleNested: programAttributes("jobReleaseTask.").With(tfschema.Attributes{
+			"max_wall_clock_time": {Type: types.StringType, Default: wire.LongestRelease.String(), Spelling: duration, APIProperty: "jobReleaseTask.maxWallClockTime",
+				Description: "It is killed after this long, which is at most the default."},
 		})},
 	"job_manager_task": {
-		doc: "A task that comes with the job and starts first. It can add the others through the Batch API.",
-		object: programAttributes("jobManagerTask.").with(attributes{
-			"name":                 {of: types.StringType, preset: "manager", spelling: anyCase, property: "jobManagerTask.id", doc: nameAttribute.doc},
+		Description: "A task that comes with the job and starts first. It can add the others through the Batch API.",
+		SingleNested: programAttributes("jobManagerTask.").With(tfschema.Attributes{
+			"name":                 {Type: types.StringType, Default: "manager", Spelling: tfschema.AnyCase, APIProperty: "jobManagerTask.id", Description: nameAttribute.Description},
 			"output_files":         outputFiles("jobManagerTask."),
 			"application_packages": packageReferences("jobManagerTask.", taskPackagesDoc),
-			"required_slots":       {of: types.Int64Type, preset: 1, property: "jobManagerTask.requiredSlots", doc: slotsDoc},
-			"task_retry_maximum":   {of: types.Int64Type, property: "jobManagerTask.constraints.maxTaskRetryCount", doc: retryDoc + " Default: the job's."},
+			"required_slots":       {Type: types.Int64Type, Default: 1, APIProperty: "jobManagerTask.requiredSlots", Description: slotsDoc},
+			"task_retry_maximum":   {Type: types.Int64Type, APIProperty: "jobManagerTask.constraints.maxTaskRetryCount", Description: retryDoc + " Default: the job's."},
 			"max_wall_clock_time":  wallClockLimit("jobManagerTask."),
-			"authentication_token": {of: types.BoolType, preset: true, property: "authenticationTokenSettings",
-				doc: "Whether it gets a token in `AZ_BATCH_AUTHENTICATION_TOKEN`, which opens its own job and nothing else."},
-			"kill_job_on_completion":  {of: types.BoolType, preset: true, doc: "Whether the job ends when this task completes, killing the tasks that still run."},
-			"run_exclusive":           {of: types.BoolType, preset: true, doc: "Whether it has its node to itself. On a pool of one node, no other task then runs beside it."},
-			"allow_low_priority_node": {of: types.BoolType, preset: true, doc: "Whether it may run on a spot node."},
+			"authentication_token": {Type: types.BoolType, Default: true, APIProperty: "authenticationTokenSettings",
+				Description: "Whether it gets a token in `AZ_BATCH_AUTHENTICATION_TOKEN`, which opens its own job and nothing else."},
+			"kill_job_on_completion":  {Type: types.BoolType, Default: true, Description: "Whether the job ends when this task completes, killing the tasks that still run."},
+			"run_exclusive":           {Type: types.BoolType, Default: true, Description: "Whether it has its node to itself. On a pool of one node, no other task then runs beside it."},
+			"allow_low_priority_node": {Type: types.BoolType, Default: true, Description: "Whether it may run on a spot node."},
 		})},
 }
 

@@ -7,13 +7,13 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/list"
-	"github.com/hashicorp/terraform-plugin-framework/list/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 // lister serves a resourceType to "terraform query".
@@ -24,13 +24,13 @@ type lister[M any] struct {
 
 func (t *resourceType[M]) listInstance() list.ListResource { return &lister[M]{resourceType: t} }
 
-func (l *lister[M]) filters() attributes {
-	filters := attributes{}
+func (l *lister[M]) filters() tfschema.Attributes {
+	filters := tfschema.Attributes{}
 	if l.listing.form.located() {
-		filters["location"] = attribute{of: types.StringType, spelling: location, doc: "Only those in this region."}
+		filters["location"] = tfschema.Attribute{Type: types.StringType, Spelling: location, Description: "Only those in this region."}
 	}
 	if name := l.listing.argument; name != "" {
-		filters[name] = attribute{of: types.StringType, spelling: l.attributes[name].spelling, doc: "Only those that have this `" + name + "`."}
+		filters[name] = tfschema.Attribute{Type: types.StringType, Spelling: l.attributes[name].Spelling, Description: "Only those that have this `" + name + "`."}
 	}
 	return filters
 }
@@ -40,10 +40,9 @@ func (l *lister[M]) Metadata(_ context.Context, req resource.MetadataRequest, re
 }
 
 func (l *lister[M]) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
-	resp.Schema = schema.Schema{
-		MarkdownDescription: "Lists each " + l.noun() + " that can be imported, whoever made it. See [Export, import and query](../guides/export.md).",
-		Attributes:          schemaOf[schema.Attribute](l.filters()),
-	}
+	resp.Schema = tfschema.ListSchema(
+		"Lists each "+l.noun()+" that can be imported, whoever made it. See [Export, import and query](../guides/export.md).",
+		l.filters())
 }
 
 func (l *lister[M]) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
@@ -51,7 +50,7 @@ func (l *lister[M]) Configure(_ context.Context, req resource.ConfigureRequest, 
 }
 
 func (l *lister[M]) ValidateListResourceConfig(_ context.Context, req list.ValidateConfigRequest, resp *list.ValidateConfigResponse) {
-	reporter{&resp.Diagnostics, l.filters()}.misspellings(req.Config.Raw)
+	newReporter(&resp.Diagnostics, l.filters()).ValidateValues(req.Config.Raw)
 }
 
 var errEnough = errors.New("no more results are wanted")
@@ -73,14 +72,14 @@ func (l *lister[M]) List(ctx context.Context, req list.ListRequest, stream *list
 				if err != nil {
 					return unlessNotFound(err)
 				}
-				result.Resource.Raw = l.attributes.withoutSecrets(v)
+				result.Resource.Raw = l.attributes.WithoutWriteOnlyValues(v)
 			}
 			if wanted--; !push(result) || wanted == 0 {
 				return errEnough
 			}
 			return nil
 		})
-		if !errors.Is(err, errEnough) && (reporter{&diags, l.filters()}).failure("Cannot list the "+l.noun()+"s", err) {
+		if !errors.Is(err, errEnough) && newReporter(&diags, l.filters()).failure("Cannot list the "+l.noun()+"s", err) {
 			push(list.ListResult{Diagnostics: diags})
 		}
 	}
@@ -92,7 +91,7 @@ func (l *lister[M]) each(ctx context.Context, config tftypes.Value, visit func(i
 		return err
 	}
 	filter := func(name string) string {
-		return l.filters()[name].spelling.usual(contents[string](fieldsOf(config)[name]))
+		return l.filters()[name].Spelling.Normalize(tfschema.As[string](tfschema.Fields(config)[name]))
 	}
 	var within scope
 	if region := filter("location"); region != "" {

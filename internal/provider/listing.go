@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 // listing finds the objects of one resource type, for "terraform query" and for an export.
@@ -70,12 +71,12 @@ func (l *listing) walk(ctx context.Context, c *connection, within scope, visit f
 type kind interface {
 	instance() resource.Resource
 	listInstance() list.ListResource
-	describe() (name string, _ attributes, _ *listing)
+	describe() (name string, _ tfschema.Attributes, _ *listing)
 	declaration(ctx context.Context, c *connection, id string, moves wire.Moves) (_ tftypes.Value, note string, _ error)
 	validate(context.Context, tftypes.Value) diag.Diagnostics
 }
 
-func (t *resourceType[M]) describe() (string, attributes, *listing) {
+func (t *resourceType[M]) describe() (string, tfschema.Attributes, *listing) {
 	return t.name, t.attributes, t.listing
 }
 
@@ -83,14 +84,12 @@ func (t *resourceType[M]) describe() (string, attributes, *listing) {
 // With moves, it is adapted to a copy, but its ids and its location are still the original's.
 func (t *resourceType[M]) declaration(ctx context.Context, c *connection, id string, moves wire.Moves) (v tftypes.Value, note string, err error) {
 	var diags diag.Diagnostics
-	report, fields := t.reporter(&diags), map[string]tftypes.Value{}
-	objectType, _ := t.allAttributes().objectType().TerraformType(ctx).(tftypes.Object)
-	for name, fieldType := range objectType.AttributeTypes {
-		fields[name] = tftypes.NewValue(fieldType, nil)
-	}
+	report := t.reporter(&diags)
+	v = t.allAttributes().NullFields(ctx)
+	fields := tfschema.Fields(v)
 	fields["id"] = tftypes.NewValue(tftypes.String, id)
-	v = tftypes.NewValue(objectType, fields)
-	model := decode[M](ctx, report, v)
+	v = tftypes.NewValue(v.Type(), fields)
+	model := tfschema.Decode[M](ctx, report.Reporter, v)
 	if err = t.read(ctx, c, model); err == nil && moves != nil && t.move != nil {
 		note, err = t.move(ctx, c, model, moves)
 	}
@@ -100,11 +99,11 @@ func (t *resourceType[M]) declaration(ctx context.Context, c *connection, id str
 	if t.declare != nil {
 		t.declare(model)
 	}
-	v = t.attributes.merge(encode(ctx, report, model, v), v, func(a attribute, fresh, null tftypes.Value) tftypes.Value {
-		if a.derived && fresh.Equal(tftypes.NewValue(tftypes.String, "")) {
+	v = t.attributes.Merge(tfschema.Encode(ctx, report.Reporter, model, v), v, func(a tfschema.Attribute, fresh, null tftypes.Value) tftypes.Value {
+		if a.Computed && a.Optional && fresh.Equal(tftypes.NewValue(tftypes.String, "")) {
 			return null
 		}
 		return fresh
 	})
-	return t.attributes.withExportedSources(v), note, firstError(diags)
+	return withExportedSources(t.attributes, v), note, tfschema.FirstError(diags)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 // What is a part of another resource, such as an array's task or a package's zip, is not found at all.
@@ -82,7 +83,7 @@ func findBlobs(ctx context.Context, c *connection, parent string) ([]found, erro
 }
 
 func freelyNamed(id string) found {
-	return found{id: id, obstacle: anyOf(map[string]bool{"its name is not in Unicode's composed form (NFC), so Terraform would ask for another": !keptByTerraform(id)})}
+	return found{id: id, obstacle: anyOf(map[string]bool{"its name is not in Unicode's composed form (NFC), so Terraform would ask for another": !tfschema.IsNormalString(id)})}
 }
 
 func findAccounts(ctx context.Context, c *connection, _ string) ([]found, error) {
@@ -184,16 +185,26 @@ func findTasks(ctx context.Context, c *connection, parent string) (all []found, 
 		if strings.EqualFold(task.ID, orZero(job.JobManagerTask).ID) {
 			return nil
 		}
-		all = append(all, found{id: wire.TaskID{Job: id, Name: task.ID}.String(), unsaid: those(map[string]bool{
-			"displayName": task.DisplayName != "", "multiInstanceSettings": task.MultiInstanceSettings != nil, "userIdentity": task.UserIdentity != nil,
-			"dependsOn.taskIdRanges": len(task.DependsOn.TaskIDRanges) > 0, "affinityInfo": task.AffinityInfo.AffinityID != "",
-			"authenticationTokenSettings":            len(task.AuthenticationTokenSettings.Access) > 0,
-			"outputFiles.uploadHeaders":              slices.ContainsFunc(task.OutputFiles, func(f wire.OutputFile) bool { return len(f.Destination.Container.UploadHeaders) > 0 }),
-			"outputFiles at the root of a container": slices.ContainsFunc(task.OutputFiles, func(f wire.OutputFile) bool { return f.Destination.Container.Path == "" }),
-		})})
+		all = append(all, found{id: wire.TaskID{Job: id, Name: task.ID}.String(), unsaid: unsupportedInTask(&task.TaskSpec)})
 		return nil
 	})
 	return all, err
+}
+
+func unsupportedInTask(task *wire.TaskSpec) []string {
+	uploadsTo := func(matches func(wire.OutputContainer) bool) bool {
+		return slices.ContainsFunc(task.OutputFiles, func(file wire.OutputFile) bool { return matches(file.Destination.Container) })
+	}
+	return those(map[string]bool{
+		"displayName":                            task.DisplayName != "",
+		"multiInstanceSettings":                  task.MultiInstanceSettings != nil,
+		"userIdentity":                           task.UserIdentity != nil,
+		"dependsOn.taskIdRanges":                 len(task.DependsOn.TaskIDRanges) > 0,
+		"affinityInfo":                           task.AffinityInfo.AffinityID != "",
+		"authenticationTokenSettings":            len(task.AuthenticationTokenSettings.Access) > 0,
+		"outputFiles.uploadHeaders":              uploadsTo(func(to wire.OutputContainer) bool { return len(to.UploadHeaders) > 0 }),
+		"outputFiles at the root of a container": uploadsTo(func(to wire.OutputContainer) bool { return to.Path == "" }),
+	})
 }
 
 func findArrays(ctx context.Context, c *connection, parent string) ([]found, error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/launcher"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 // This file is the provider's only use of tflog. It logs ids, names, states, counts and error codes.
@@ -53,7 +54,7 @@ func logOperation(ctx context.Context, operation, typeName string, v *tftypes.Va
 // withObjectField adds an object's id to later messages, or its name while it has no id.
 func withObjectField(ctx context.Context, v tftypes.Value) context.Context {
 	for _, name := range []string{"id", "name"} {
-		if text := contents[string](fieldsOf(v)[name]); text != "" {
+		if text := tfschema.As[string](tfschema.Fields(v)[name]); text != "" {
 			return tflog.SetField(ctx, name, text)
 		}
 	}

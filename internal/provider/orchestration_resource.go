@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
+
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
@@ -31,26 +33,26 @@ type orchestrationModel struct {
 
 var orchestrationResource = &resourceType[orchestrationModel]{
 	name: "orchestration",
-	doc: "An orchestration is one run of an orchestrator in a task hub. Once it has ended it stays as a record, and runs again only if it is replaced or purged. " +
+	description: "An orchestration is one run of an orchestrator in a task hub. Once it has ended it stays as a record, and runs again only if it is replaced or purged. " +
 		"Destroying it terminates and purges it, with its sub-orchestrations.",
-	attributes: attributes{
-		"id": {of: types.StringType, output: true, spelling: spelling{parse: parsedBy(wire.ParseInstanceID).parse},
-			doc: "`LOCATION/ACCOUNT/hubs/HUB/instances/INSTANCE_ID`."},
-		"task_hub_id": {of: types.StringType, required: true, replaces: true, spelling: hubID, doc: "The id of the task hub."},
-		"name": {of: types.StringType, required: true, replaces: true,
-			doc: "The name that workers know the orchestrator by, in the same letter case."},
-		"instance_id": {of: types.StringType, derived: true, replaces: true,
-			doc: "An id that no instance in the hub has, of up to 256 bytes. With one of your own, not even a killed apply can lead to a second run. Default: a random one."},
-		"input": {of: types.StringType, replaces: true, spelling: anyJSON,
-			doc: "The orchestrator's input, as JSON. Only its meaning counts, and not its spacing or the order of its keys."},
-		"wait_for_completion": {of: types.BoolType, preset: false,
-			doc: "Whether the apply waits for it. That fails if it fails or is terminated, or if the hub's managed workers keep crashing or cannot start. " +
+	attributes: tfschema.Attributes{
+		"id": {Type: types.StringType, Computed: true, Spelling: tfschema.Spelling{Parse: tfschema.ParsedBy(wire.ParseInstanceID).Parse},
+			Description: "`LOCATION/ACCOUNT/hubs/HUB/instances/INSTANCE_ID`."},
+		"task_hub_id": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: hubID, Description: "The id of the task hub."},
+		"name": {Type: types.StringType, Required: true, RequiresReplace: true,
+			Description: "The name that workers know the orchestrator by, in the same letter case."},
+		"instance_id": {Type: types.StringType, Optional: true, Computed: true, RequiresReplace: true,
+			Description: "An id that no instance in the hub has, of up to 256 bytes. With one of your own, not even a killed apply can lead to a second run. Default: a random one."},
+		"input": {Type: types.StringType, RequiresReplace: true, Spelling: tfschema.AnyJSON,
+			Description: "The orchestrator's input, as JSON. Only its meaning counts, and not its spacing or the order of its keys."},
+		"wait_for_completion": {Type: types.BoolType, Default: false,
+			Description: "Whether the apply waits for it. That fails if it fails or is terminated, or if the hub's managed workers keep crashing or cannot start. " +
 				"The next apply then runs it again."},
-		"creation_id": {of: types.StringType, output: true,
-			doc: "Tells it from an instance that someone else starts later under the same id, which this resource leaves alone."},
-		"output": {of: types.StringType, output: true, doc: "The orchestrator's result as JSON, once it has been waited for."},
-		"runtime_status": {of: types.StringType, output: true,
-			doc: "With `wait_for_completion`: `completed`, or after a wait that failed or was interrupted, `pending`, `running`, `suspended`, `failed` or `terminated`."},
+		"creation_id": {Type: types.StringType, Computed: true,
+			Description: "Tells it from an instance that someone else starts later under the same id, which this resource leaves alone."},
+		"output": {Type: types.StringType, Computed: true, Description: "The orchestrator's result as JSON, once it has been waited for."},
+		"runtime_status": {Type: types.StringType, Computed: true,
+			Description: "With `wait_for_completion`: `completed`, or after a wait that failed or was interrupted, `pending`, `running`, `suspended`, `failed` or `terminated`."},
 	},
 	timeouts: timeouts{"create": workTimeout, "read": callTimeout, "update": workTimeout, "delete": callTimeout},
 	listing:  orchestrationListing,
@@ -105,7 +107,7 @@ func createOrchestration(ctx context.Context, c *change, m *orchestrationModel) 
 	err := c.WithInstances(ctx, id.Hub, func(instances *client.Instances) (err error) {
 		m.CreationID = new(string)
 		// The orchestrator gets the text as it was written, since some programs go by the order of keys.
-		id.ID, *m.CreationID, err = instances.Start(ctx, m.InstanceID, m.Name, contents[string](valueAt(c.next, "input")))
+		id.ID, *m.CreationID, err = instances.Start(ctx, m.InstanceID, m.Name, tfschema.StringAt(c.next, "input"))
 		// A start that went unanswered may have taken effect. Kept in state, it is found or forgotten by the next plan.
 		_, refused := errors.AsType[*wire.Error](err)
 		c.keep = !refused

@@ -13,6 +13,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
@@ -29,22 +30,22 @@ type packageModel struct {
 
 var packageResource = &resourceType[packageModel]{
 	name: "application_package",
-	doc: "One version of a program, which nodes unpack for the pools and tasks that name it in `application_packages`. " +
+	description: "One version of a program, which nodes unpack for the pools and tasks that name it in `application_packages`. " +
 		"Its account must link a storage account.",
-	attributes: attributes{
-		"id":         {of: types.StringType, output: true, spelling: packageID, doc: "`LOCATION/ACCOUNT/applications/NAME/versions/VERSION`."},
+	attributes: tfschema.Attributes{
+		"id":         {Type: types.StringType, Computed: true, Spelling: packageID, Description: "`LOCATION/ACCOUNT/applications/NAME/versions/VERSION`."},
 		"account_id": ownedByAccount,
 		"name":       nameAttribute,
-		"version": {of: types.StringType, required: true, replaces: true, spelling: anyCase,
-			doc: "Up to 64 letters, digits, hyphens, underscores and dots."},
-		"source": {of: types.StringType, required: true,
-			doc: "A local zip, or a folder, of which only the names, contents and executable bits count. New content reaches the tasks that start afterwards."},
-		"default": {of: types.BoolType, preset: false,
-			doc: "Whether this is the version for references that name none."},
-		"content_sha256": {of: types.StringType, output: true,
-			doc: "The SHA-256 of its zip, known at plan. Put it in the `triggers` of the tasks that new content should run again."},
-		"storage_account_id": {of: types.StringType, output: true,
-			doc: "The storage account that holds the zip. If the zip is lost, or the account links another, the next apply uploads it again."},
+		"version": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: tfschema.AnyCase,
+			Description: "Up to 64 letters, digits, hyphens, underscores and dots."},
+		"source": {Type: types.StringType, Required: true,
+			Description: "A local zip, or a folder, of which only the names, contents and executable bits count. New content reaches the tasks that start afterwards."},
+		"default": {Type: types.BoolType, Default: false,
+			Description: "Whether this is the version for references that name none."},
+		"content_sha256": {Type: types.StringType, Computed: true,
+			Description: "The SHA-256 of its zip, known at plan. Put it in the `triggers` of the tasks that new content should run again."},
+		"storage_account_id": {Type: types.StringType, Computed: true,
+			Description: "The storage account that holds the zip. If the zip is lost, or the account links another, the next apply uploads it again."},
 	},
 	timeouts: blobResource.timeouts,
 	listing:  packageListing,

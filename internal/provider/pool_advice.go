@@ -57,7 +57,7 @@ func adviseOnFormula(p *proposal[poolModel]) {
 func adviseOnCatalog(p *proposal[poolModel], region *catalog.Region) {
 	spec, stays := p.next.spec(), !p.creates() && !p.replaces()
 	for _, notice := range region.Notices(&spec, time.Now()) {
-		if at := p.attributes.locate(notice.Problem.Property()); stays || !notice.Refuses {
+		if at := p.Attributes.PathOf(notice.Problem.Property()); stays || !notice.Refuses {
 			p.advise(at, "End of life of the pool's "+at, notice.Problem.Message.Value)
 		}
 	}

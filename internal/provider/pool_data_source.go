@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type poolStatusModel struct {
@@ -51,40 +52,40 @@ type resizeErrorModel struct {
 }
 
 var poolDataSource = &dataSourceType[poolStatusModel]{
-	name: "pool",
-	doc:  "A pool and its nodes as they are now.",
-	attributes: poolAttributes.with(attributes{
-		"state":                      {of: types.StringType, doc: "`active` or `deleting`."},
-		"allocation_state":           {of: types.StringType, doc: "`steady` or `resizing`."},
-		"current_dedicated_nodes":    {of: types.Int64Type, doc: "How many dedicated nodes it holds."},
-		"current_low_priority_nodes": {of: types.Int64Type, doc: "How many spot nodes it holds."},
-		"target_dedicated_nodes":     {of: types.Int64Type, doc: "How many dedicated nodes it aims for, as declared or as its formula last decided."},
-		"target_low_priority_nodes":  {of: types.Int64Type, doc: "How many spot nodes it aims for."},
-		"usable_nodes":               {of: types.Int64Type, doc: "How many nodes can run tasks: those that are `idle` or `running`, with scheduling enabled."},
-		"node_counts":                {of: numberMap, doc: "How many nodes are in each state. Every state has an entry."},
-		"nodes": {doc: "The nodes.", list: attributes{
-			"id":                 {of: types.StringType, doc: "The node's name."},
-			"zone":               {of: types.StringType, doc: "Its zone, where the region has zones."},
-			"state":              {of: types.StringType, doc: "Such as `idle`, `running` or `starttaskfailed`."},
-			"dedicated":          {of: types.BoolType, doc: "False for a spot node."},
-			"scheduling_state":   {of: types.StringType, doc: "`enabled`, or `disabled` while it is given no tasks."},
-			"image_version":      {of: types.StringType, doc: "The version of the image that it has."},
-			"node_agent_version": {of: types.StringType, doc: "The agent version that the pool has had since it was last empty."},
+	name:        "pool",
+	description: "A pool and its nodes as they are now.",
+	attributes: poolAttributes.With(tfschema.Attributes{
+		"state":                      {Type: types.StringType, Description: "`active` or `deleting`."},
+		"allocation_state":           {Type: types.StringType, Description: "`steady` or `resizing`."},
+		"current_dedicated_nodes":    {Type: types.Int64Type, Description: "How many dedicated nodes it holds."},
+		"current_low_priority_nodes": {Type: types.Int64Type, Description: "How many spot nodes it holds."},
+		"target_dedicated_nodes":     {Type: types.Int64Type, Description: "How many dedicated nodes it aims for, as declared or as its formula last decided."},
+		"target_low_priority_nodes":  {Type: types.Int64Type, Description: "How many spot nodes it aims for."},
+		"usable_nodes":               {Type: types.Int64Type, Description: "How many nodes can run tasks: those that are `idle` or `running`, with scheduling enabled."},
+		"node_counts":                {Type: tfschema.Int64Map, Description: "How many nodes are in each state. Every state has an entry."},
+		"nodes": {Description: "The nodes.", ListNested: tfschema.Attributes{
+			"id":                 {Type: types.StringType, Description: "The node's name."},
+			"zone":               {Type: types.StringType, Description: "Its zone, where the region has zones."},
+			"state":              {Type: types.StringType, Description: "Such as `idle`, `running` or `starttaskfailed`."},
+			"dedicated":          {Type: types.BoolType, Description: "False for a spot node."},
+			"scheduling_state":   {Type: types.StringType, Description: "`enabled`, or `disabled` while it is given no tasks."},
+			"image_version":      {Type: types.StringType, Description: "The version of the image that it has."},
+			"node_agent_version": {Type: types.StringType, Description: "The agent version that the pool has had since it was last empty."},
 		}},
-		"auto_scale_run": {doc: "The last run of its formula, if it has one.", object: attributes{
-			"timestamp": {of: types.StringType, doc: "When it ran."},
-			"results":   {of: types.StringType, doc: "The values of its variables, unless it failed."},
-			"error": {doc: "Why it failed, if it did.", object: attributes{
-				"code":    {of: types.StringType, doc: "Such as `InsufficientSampleData`."},
-				"message": {of: types.StringType, doc: "The line and column, the cause and the remedy."},
-				"values":  {of: stringMap, doc: "`Line` and `Column`. For too few samples, also `Variable`, `WantedPercent` and `ReceivedPercent`."},
+		"auto_scale_run": {Description: "The last run of its formula, if it has one.", SingleNested: tfschema.Attributes{
+			"timestamp": {Type: types.StringType, Description: "When it ran."},
+			"results":   {Type: types.StringType, Description: "The values of its variables, unless it failed."},
+			"error": {Description: "Why it failed, if it did.", SingleNested: tfschema.Attributes{
+				"code":    {Type: types.StringType, Description: "Such as `InsufficientSampleData`."},
+				"message": {Type: types.StringType, Description: "The line and column, the cause and the remedy."},
+				"values":  {Type: tfschema.StringMap, Description: "`Line` and `Column`. For too few samples, also `Variable`, `WantedPercent` and `ReceivedPercent`."},
 			}},
 		}},
-		"resize_errors": {doc: "Why the pool holds fewer nodes than its target.", list: attributes{
-			"code":    {of: types.StringType, doc: "Such as `AccountCoreQuotaReached`."},
-			"message": {of: types.StringType, doc: "The cause and the remedy."},
+		"resize_errors": {Description: "Why the pool holds fewer nodes than its target.", ListNested: tfschema.Attributes{
+			"code":    {Type: types.StringType, Description: "Such as `AccountCoreQuotaReached`."},
+			"message": {Type: types.StringType, Description: "The cause and the remedy."},
 		}},
-	}).asOutputs().with(lookUpBy(poolID, "pool")),
+	}).AsReadOnly().With(lookUpBy(poolID, "pool")),
 	read: readPoolStatus,
 }
 

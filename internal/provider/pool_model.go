@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
@@ -69,89 +70,89 @@ type startTaskModel struct {
 
 const imageProperty = "virtualMachineConfiguration.imageReference"
 
-var poolAttributes = attributes{
-	"id": {of: types.StringType, output: true, spelling: poolID,
-		doc: "`LOCATION/ACCOUNT/pools/NAME`."},
-	"name": {of: types.StringType, derived: true, replaces: true, spelling: anyCase, property: "id",
-		doc: "Up to 64 letters, digits, hyphens and underscores. Give this or `name_prefix`."},
-	"name_prefix": {of: types.StringType, replaces: true, spelling: anyCase,
-		doc: "Names the pool with this and 8 random characters, so that `create_before_destroy` can hold the old and the new pool at once."},
+var poolAttributes = tfschema.Attributes{
+	"id": {Type: types.StringType, Computed: true, Spelling: poolID,
+		Description: "`LOCATION/ACCOUNT/pools/NAME`."},
+	"name": {Type: types.StringType, Optional: true, Computed: true, RequiresReplace: true, Spelling: tfschema.AnyCase, APIProperty: "id",
+		Description: "Up to 64 letters, digits, hyphens and underscores. Give this or `name_prefix`."},
+	"name_prefix": {Type: types.StringType, RequiresReplace: true, Spelling: tfschema.AnyCase,
+		Description: "Names the pool with this and 8 random characters, so that `create_before_destroy` can hold the old and the new pool at once."},
 	"account_id": ownedByAccount,
-	"vm_size": {of: types.StringType, required: true, replaces: true, spelling: anyCase, property: "vmSize",
-		doc: "A size of the catalog, such as `Standard_D2s_v3`. It sets quota use, placement and the most slots; it limits no process."},
-	"storage_image_reference": {preset: true, replaces: true, property: imageProperty,
-		doc: "An image of the catalog. It is recorded, not booted. Default: Ubuntu 22.04.",
-		object: attributes{
-			"publisher": {of: types.StringType, preset: catalog.DefaultImage.Publisher, spelling: anyCase, property: imageProperty + ".publisher", doc: "Who publishes it."},
-			"offer":     {of: types.StringType, preset: catalog.DefaultImage.Offer, spelling: anyCase, property: imageProperty + ".offer", doc: "Its product line."},
-			"sku":       {of: types.StringType, preset: catalog.DefaultImage.SKU, spelling: anyCase, property: imageProperty + ".sku", doc: "Its edition."},
-			"version":   {of: types.StringType, preset: "latest", spelling: imageVersion, doc: "Its version."},
+	"vm_size": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: tfschema.AnyCase, APIProperty: "vmSize",
+		Description: "A size of the catalog, such as `Standard_D2s_v3`. It sets quota use, placement and the most slots; it limits no process."},
+	"storage_image_reference": {Default: true, RequiresReplace: true, APIProperty: imageProperty,
+		Description: "An image of the catalog. It is recorded, not booted. Default: Ubuntu 22.04.",
+		SingleNested: tfschema.Attributes{
+			"publisher": {Type: types.StringType, Default: catalog.DefaultImage.Publisher, Spelling: tfschema.AnyCase, APIProperty: imageProperty + ".publisher", Description: "Who publishes it."},
+			"offer":     {Type: types.StringType, Default: catalog.DefaultImage.Offer, Spelling: tfschema.AnyCase, APIProperty: imageProperty + ".offer", Description: "Its product line."},
+			"sku":       {Type: types.StringType, Default: catalog.DefaultImage.SKU, Spelling: tfschema.AnyCase, APIProperty: imageProperty + ".sku", Description: "Its edition."},
+			"version":   {Type: types.StringType, Default: "latest", Spelling: imageVersion, Description: "Its version."},
 		}},
-	"node_agent_sku_id": {of: types.StringType, derived: true, replaces: true, spelling: anyCase, property: "virtualMachineConfiguration.nodeAgentSKUId",
-		doc: "The node agent, which must be the image's. Default: the image's."},
-	"max_tasks_per_node": {of: types.Int64Type, preset: 1, replaces: true, property: "taskSlotsPerNode",
-		doc: "The slots of each node: at most 4 for each core, and 256."},
-	"node_placement": {preset: true, replaces: true,
-		doc: "How nodes lie over the region's zones.",
-		object: attributes{
-			"policy": {of: types.StringType, preset: "Regional", spelling: oneOf("Regional", "Zonal"),
-				property: "virtualMachineConfiguration.nodePlacementConfiguration.policy",
-				doc:      "A regional pool stays in one zone. A zonal one spreads evenly over those that offer its size."},
+	"node_agent_sku_id": {Type: types.StringType, Optional: true, Computed: true, RequiresReplace: true, Spelling: tfschema.AnyCase, APIProperty: "virtualMachineConfiguration.nodeAgentSKUId",
+		Description: "The node agent, which must be the image's. Default: the image's."},
+	"max_tasks_per_node": {Type: types.Int64Type, Default: 1, RequiresReplace: true, APIProperty: "taskSlotsPerNode",
+		Description: "The slots of each node: at most 4 for each core, and 256."},
+	"node_placement": {Default: true, RequiresReplace: true,
+		Description: "How nodes lie over the region's zones.",
+		SingleNested: tfschema.Attributes{
+			"policy": {Type: types.StringType, Default: "Regional", Spelling: tfschema.OneOf("Regional", "Zonal"),
+				APIProperty: "virtualMachineConfiguration.nodePlacementConfiguration.policy",
+				Description: "A regional pool stays in one zone. A zonal one spreads evenly over those that offer its size."},
 		}},
-	"inter_node_communication": {of: types.StringType, preset: "Disabled", replaces: true, spelling: oneOf("Disabled", "Enabled"), property: "enableInterNodeCommunication",
-		doc: "Enabling it limits the pool to 100 nodes, and keeps an InfiniBand size from being zonal."},
-	"task_scheduling_policy": {preset: true, replaces: true,
-		doc: "How tasks lie over nodes.",
-		object: attributes{
-			"node_fill_type": {of: types.StringType, preset: "Spread", spelling: oneOf("Spread", "Pack"), property: "taskSchedulingPolicy.nodeFillType",
-				doc: "Whether a task goes to the emptiest node, or to the fullest that has room."},
+	"inter_node_communication": {Type: types.StringType, Default: "Disabled", RequiresReplace: true, Spelling: tfschema.OneOf("Disabled", "Enabled"), APIProperty: "enableInterNodeCommunication",
+		Description: "Enabling it limits the pool to 100 nodes, and keeps an InfiniBand size from being zonal."},
+	"task_scheduling_policy": {Default: true, RequiresReplace: true,
+		Description: "How tasks lie over nodes.",
+		SingleNested: tfschema.Attributes{
+			"node_fill_type": {Type: types.StringType, Default: "Spread", Spelling: tfschema.OneOf("Spread", "Pack"), APIProperty: "taskSchedulingPolicy.nodeFillType",
+				Description: "Whether a task goes to the emptiest node, or to the fullest that has room."},
 		}},
 	"fixed_scale": {
-		doc: "The pool's size. Give this or `auto_scale`. Either changes in place, also into the other.",
-		object: attributes{
-			"target_dedicated_nodes":    {of: types.Int64Type, preset: 1, property: "targetDedicatedNodes", doc: "How many dedicated nodes to have, up to 10,000."},
-			"target_low_priority_nodes": {of: types.Int64Type, preset: 0, property: "targetLowPriorityNodes", doc: "How many spot nodes to have, up to 10,000."},
-			"resize_timeout": {of: types.StringType, preset: wire.DefaultResizeTimeout.String(), spelling: duration, property: "resizeTimeout",
-				doc: "How long nodes may take to be allocated before the pool reports a resize error."},
+		Description: "The pool's size. Give this or `auto_scale`. Either changes in place, also into the other.",
+		SingleNested: tfschema.Attributes{
+			"target_dedicated_nodes":    {Type: types.Int64Type, Default: 1, APIProperty: "targetDedicatedNodes", Description: "How many dedicated nodes to have, up to 10,000."},
+			"target_low_priority_nodes": {Type: types.Int64Type, Default: 0, APIProperty: "targetLowPriorityNodes", Description: "How many spot nodes to have, up to 10,000."},
+			"resize_timeout": {Type: types.StringType, Default: wire.DefaultResizeTimeout.String(), Spelling: duration, APIProperty: "resizeTimeout",
+				Description: "How long nodes may take to be allocated before the pool reports a resize error."},
 		}},
 	"auto_scale": {
-		doc: "Has a formula set the pool's size. Its targets are in the `batchhub_pool` data source, and never show as a change.",
-		object: attributes{
-			"formula": {of: types.StringType, required: true, spelling: formulaText, property: "autoScaleFormula",
-				doc: "An [autoscale formula](../guides/autoscale-formulas.md). It runs as soon as it is set, and then at each interval."},
-			"evaluation_interval": {of: types.StringType, preset: wire.DefaultEvaluationInterval.String(), spelling: duration, property: "autoScaleEvaluationInterval",
-				doc: "The time between two runs, from 1 second to 168 hours."},
+		Description: "Has a formula set the pool's size. Its targets are in the `batchhub_pool` data source, and never show as a change.",
+		SingleNested: tfschema.Attributes{
+			"formula": {Type: types.StringType, Required: true, Spelling: formulaText, APIProperty: "autoScaleFormula",
+				Description: "An [autoscale formula](../guides/autoscale-formulas.md). It runs as soon as it is set, and then at each interval."},
+			"evaluation_interval": {Type: types.StringType, Default: wire.DefaultEvaluationInterval.String(), Spelling: duration, APIProperty: "autoScaleEvaluationInterval",
+				Description: "The time between two runs, from 1 second to 168 hours."},
 		}},
-	"automatic_os_upgrade": {of: types.BoolType, preset: false,
-		doc: "Whether nodes are reimaged, one at a time and each when it is idle, once the image has a new latest version."},
-	"node_deallocation_method": {of: types.StringType, preset: "TaskCompletion", spelling: deallocationMethod,
-		property: "batchhub.nodeDeallocationOption",
-		doc:      "What a shrink or a delete does to running tasks: let them finish, queue them again, fail them, or also wait until their files expire. A formula's `$NodeDeallocationOption` starts as this."},
-	"min_usable_nodes": {of: types.Int64Type,
-		doc: "Creating the pool waits for this many usable nodes. If it cannot get them, the pool is removed again and the apply fails. Default: 1 where a fixed target is above 0, else 0."},
+	"automatic_os_upgrade": {Type: types.BoolType, Default: false,
+		Description: "Whether nodes are reimaged, one at a time and each when it is idle, once the image has a new latest version."},
+	"node_deallocation_method": {Type: types.StringType, Default: "TaskCompletion", Spelling: deallocationMethod,
+		APIProperty: "batchhub.nodeDeallocationOption",
+		Description: "What a shrink or a delete does to running tasks: let them finish, queue them again, fail them, or also wait until their files expire. A formula's `$NodeDeallocationOption` starts as this."},
+	"min_usable_nodes": {Type: types.Int64Type,
+		Description: "Creating the pool waits for this many usable nodes. If it cannot get them, the pool is removed again and the apply fails. Default: 1 where a fixed target is above 0, else 0."},
 	"start_task": {
-		doc: "Runs on each node as it starts. A change reaches new nodes, and those on which the last one failed.",
-		object: attributes{
-			"command_line":                  {of: types.StringType, required: true, spelling: anyLines, property: "startTask.commandLine", doc: commandLineDoc},
-			"wait_for_success":              {of: types.BoolType, preset: true, doc: "Whether a node takes tasks only after this has succeeded."},
-			"task_retry_maximum":            {of: types.Int64Type, preset: 0, property: "startTask.maxTaskRetryCount", doc: retryDoc},
-			"common_environment_properties": {of: stringMap, property: "startTask.environmentSettings", doc: "Environment variables for the start task."},
+		Description: "Runs on each node as it starts. A change reaches new nodes, and those on which the last one failed.",
+		SingleNested: tfschema.Attributes{
+			"command_line":                  {Type: types.StringType, Required: true, Spelling: anyLines, APIProperty: "startTask.commandLine", Description: commandLineDoc},
+			"wait_for_success":              {Type: types.BoolType, Default: true, Description: "Whether a node takes tasks only after this has succeeded."},
+			"task_retry_maximum":            {Type: types.Int64Type, Default: 0, APIProperty: "startTask.maxTaskRetryCount", Description: retryDoc},
+			"common_environment_properties": {Type: tfschema.StringMap, APIProperty: "startTask.environmentSettings", Description: "Environment variables for the start task."},
 			"resource_files":                resourceFiles("startTask."),
-		}.withWriteOnly("common_environment_properties")},
+		}.WithWriteOnly("common_environment_properties")},
 	"application_packages": packageReferences("", "Packages that every node unpacks before it takes tasks."),
 	"display_name":         displayName,
 	"metadata":             metadata,
 }
 
 var (
-	deallocationMethod = oneOf("TaskCompletion", "Requeue", "Terminate", "RetainedData")
-	imageVersion       = spelling{foldCase: true, parse: func(text string) (string, error) { return cmp.Or(text, "latest"), nil }}
-	formulaText        = spelling{parse: func(text string) (string, error) {
+	deallocationMethod = tfschema.OneOf("TaskCompletion", "Requeue", "Terminate", "RetainedData")
+	imageVersion       = tfschema.Spelling{FoldCase: true, Parse: func(text string) (string, error) { return cmp.Or(text, "latest"), nil }}
+	formulaText        = tfschema.Spelling{Parse: func(text string) (string, error) {
 		// White space at the start stays, since errors count lines and columns.
 		return strings.TrimRight(strings.TrimPrefix(wire.UnixLines(text), "\ufeff"), " \t\n"), nil
 	}}
-	displayName = attribute{of: types.StringType, property: "displayName", doc: "A name for people to read. It is recorded only."}
-	metadata    = attribute{of: stringMap, doc: "Labels of your own. They are recorded only."}
+	displayName = tfschema.Attribute{Type: types.StringType, APIProperty: "displayName", Description: "A name for people to read. It is recorded only."}
+	metadata    = tfschema.Attribute{Type: tfschema.StringMap, Description: "Labels of your own. They are recorded only."}
 )
 
 func (m *poolModel) id() wire.PoolID         { return valid(wire.ParsePoolID(m.ID)) }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
@@ -59,7 +60,7 @@ func planPool(ctx context.Context, p *proposal[poolModel]) error {
 func planNewPool(ctx context.Context, p *proposal[poolModel]) error {
 	m := p.next
 	p.planned.noteNewPool(m.AccountID, cmp.Or(m.MaxTasksPerNode, catalog.MaxSlotsPerNode))
-	if p.known("name_prefix") && m.NamePrefix == "" && valueAt(p.config, "name").IsNull() {
+	if p.known("name_prefix") && m.NamePrefix == "" && tfschema.ValueAt(p.config, "name").IsNull() {
 		p.AddError("Missing name", "The pool needs a name or a name_prefix. With name_prefix, create_before_destroy can replace it safely.")
 	}
 	if target := new(m.spec()).TargetNodes(); p.known("fixed_scale") && m.FixedScale != nil && m.nodesAwaited() > target {

@@ -15,7 +15,7 @@ const nameSuffixLength = 8
 
 var poolResource = &resourceType[poolModel]{
 	name: "pool",
-	doc: "A pool is a set of nodes that run tasks. Replacing one loses no work: its jobs move to the new pool, " +
+	description: "A pool is a set of nodes that run tasks. Replacing one loses no work: its jobs move to the new pool, " +
 		"and the plan says what will happen to their tasks. See [Replacing a pool](../guides/replacing-a-pool.md).",
 	attributes:   poolAttributes,
 	timeouts:     timeouts{"create": callTimeout, "read": callTimeout, "update": callTimeout, "delete": workTimeout},

@@ -21,7 +21,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/function"
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
-	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -30,6 +29,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/launcher"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/settings"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type batchhub struct {
@@ -53,21 +53,21 @@ type providerModel struct {
 	RetryTimeout        string `tfsdk:"retry_timeout"`
 }
 
-var providerAttributes = attributes{
-	"data_dir": {of: types.StringType,
-		doc: "Where the bundled engine keeps its data. Default: `BATCHHUB_DATA_DIR`, or `.batchhub`. Give `terraform test` its own."},
-	"max_lifetime": {of: types.StringType, spelling: duration,
-		doc: "The bundled engine stops after this long, and queues its running tasks again; for CI. Default: `BATCHHUB_MAX_LIFETIME`, or no limit."},
-	"recreate_on_new_engine": {of: types.BoolType,
-		doc: "Accept state that belongs to another engine, and make everything again. Default: `BATCHHUB_RECREATE_ON_NEW_ENGINE`, or `false`."},
-	"endpoint": {of: types.StringType,
-		doc: "The URL of a running engine, to use instead of the bundled one. For engines that share a database, list them all with commas, and the provider follows the leader. Default: `BATCHHUB_ENDPOINT`, unless `data_dir` is set."},
-	"token": {of: types.StringType, sensitive: true,
-		doc: "The token of the engine at `endpoint`. Default: `BATCHHUB_TOKEN`."},
-	"ca_file": {of: types.StringType,
-		doc: "A PEM file of the authorities to trust at an `https` endpoint. Default: `BATCHHUB_CA_FILE`, or the system's."},
-	"retry_timeout": {of: types.StringType, spelling: duration,
-		doc: "How long a call that meets transient faults is retried. Default: `BATCHHUB_RETRY_TIMEOUT`, or `5m`."},
+var providerAttributes = tfschema.Attributes{
+	"data_dir": {Type: types.StringType,
+		Description: "Where the bundled engine keeps its data. Default: `BATCHHUB_DATA_DIR`, or `.batchhub`. Give `terraform test` its own."},
+	"max_lifetime": {Type: types.StringType, Spelling: duration,
+		Description: "The bundled engine stops after this long, and queues its running tasks again; for CI. Default: `BATCHHUB_MAX_LIFETIME`, or no limit."},
+	"recreate_on_new_engine": {Type: types.BoolType,
+		Description: "Accept state that belongs to another engine, and make everything again. Default: `BATCHHUB_RECREATE_ON_NEW_ENGINE`, or `false`."},
+	"endpoint": {Type: types.StringType,
+		Description: "The URL of a running engine, to use instead of the bundled one. For engines that share a database, list them all with commas, and the provider follows the leader. Default: `BATCHHUB_ENDPOINT`, unless `data_dir` is set."},
+	"token": {Type: types.StringType, Sensitive: true,
+		Description: "The token of the engine at `endpoint`. Default: `BATCHHUB_TOKEN`."},
+	"ca_file": {Type: types.StringType,
+		Description: "A PEM file of the authorities to trust at an `https` endpoint. Default: `BATCHHUB_CA_FILE`, or the system's."},
+	"retry_timeout": {Type: types.StringType, Spelling: duration,
+		Description: "How long a call that meets transient faults is retried. Default: `BATCHHUB_RETRY_TIMEOUT`, or `5m`."},
 }
 
 func (*batchhub) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
@@ -75,19 +75,18 @@ func (*batchhub) Metadata(_ context.Context, _ provider.MetadataRequest, resp *p
 }
 
 func (*batchhub) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
-	resp.Schema = schema.Schema{
-		MarkdownDescription: "Runs batch work on a bundled engine that speaks the Azure Batch API.",
-		Attributes:          schemaOf[schema.Attribute](providerAttributes),
-	}
+	resp.Schema = tfschema.ProviderSchema(
+		"Runs batch work on a bundled engine that speaks the Azure Batch API.",
+		providerAttributes)
 }
 
 func (p *batchhub) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
-	report := reporter{&resp.Diagnostics, providerAttributes}
+	report := newReporter(&resp.Diagnostics, providerAttributes)
 	c := &connection{changing: &p.changing, planned: newPlannedObjects()}
 	resp.ResourceData, resp.DataSourceData, resp.ListResourceData, resp.EphemeralResourceData, resp.ActionData = c, c, c, c, c
 	// With a setting that is not known yet, the engine is not known either.
-	if !report.misspellings(req.Config.Raw) && req.Config.Raw.IsFullyKnown() {
-		report.failure("Cannot configure the batchhub provider", p.connect(c, decode[providerModel](ctx, report, req.Config.Raw)))
+	if report.ValidateValues(req.Config.Raw) && req.Config.Raw.IsFullyKnown() {
+		report.failure("Cannot configure the batchhub provider", p.connect(c, tfschema.Decode[providerModel](ctx, report.Reporter, req.Config.Raw)))
 	}
 }
 

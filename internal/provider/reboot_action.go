@@ -8,6 +8,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type rebootModel struct {
@@ -18,13 +19,13 @@ type rebootModel struct {
 
 var rebootAction = &actionType[rebootModel]{
 	name: "reboot_nodes",
-	doc: "Reboots nodes of a pool, which keep their files and run their start task again. It takes them one at a time, " +
+	description: "Reboots nodes of a pool, which keep their files and run their start task again. It takes them one at a time, " +
 		"and stops at the first that does not come back. With OpenTofu, run `batchhub node reboot`.",
-	attributes: attributes{
-		"pool_id":  {of: types.StringType, required: true, spelling: poolID, doc: "The id of the pool."},
-		"node_ids": {of: stringList, keepsEmpty: true, doc: "The nodes, by the ids that the `batchhub_pool` data source gives. Default: all that are up."},
-		"running_tasks": {of: types.StringType, spelling: deallocationMethod,
-			doc: "What happens to a node's running tasks, as for a pool's `node_deallocation_method`; `Requeue` unless it is given."},
+	attributes: tfschema.Attributes{
+		"pool_id":  {Type: types.StringType, Required: true, Spelling: poolID, Description: "The id of the pool."},
+		"node_ids": {Type: tfschema.StringList, KeepEmpty: true, Description: "The nodes, by the ids that the `batchhub_pool` data source gives. Default: all that are up."},
+		"running_tasks": {Type: types.StringType, Spelling: deallocationMethod,
+			Description: "What happens to a node's running tasks, as for a pool's `node_deallocation_method`; `Requeue` unless it is given."},
 	},
 	invoke: rebootNodes,
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
@@ -53,60 +54,60 @@ type regionImageModel struct {
 	EndOfLife        string `tfsdk:"end_of_life"`
 }
 
-var endOfLife = attribute{of: types.StringType,
-	doc: "Its last day, such as `2030-04-30`. Plans warn from 180 days before, and new pools are refused after it."}
+var endOfLife = tfschema.Attribute{Type: types.StringType,
+	Description: "Its last day, such as `2030-04-30`. Plans warn from 180 days before, and new pools are refused after it."}
 
-// No attribute has a preset, since what is left out follows the built-in catalog.
-var regionAttributes = attributes{
-	"id": {of: types.StringType, output: true, spelling: location,
-		doc: "The name, in lower case and without spaces."},
-	"name": {of: types.StringType, required: true, replaces: true, spelling: location,
-		doc: "The `location` of its accounts: up to 64 letters, digits, hyphens and underscores. The name of a built-in region overrides that one."},
-	"zones": {of: stringList, keepsEmpty: true,
-		doc: "Its zones; `[]` for none. Default: those of the built-in region of that name, or else none."},
-	"zone_resilient_control_plane": {of: types.BoolType,
-		doc: "If false, its accounts take no calls while the first of its zones is down. Default: `true`."},
-	"vm_sizes": {property: "vmSizes",
-		doc: "The sizes that it offers, by name, in place of the built-in ones. An entry with a built-in name starts from that size.",
-		mapped: attributes{
-			"cores":             {of: types.Int64Type, doc: "The cores that a node is charged for, each of which allows 4 slots. A size of your own needs it."},
-			"memory_gb":         {of: types.Float64Type, doc: "What a node reserves on Nomad. Elsewhere it is recorded only."},
-			"family":            {of: types.StringType, doc: "The family that its cores count towards. Default for a size of your own: its name."},
-			"infiniband":        {of: types.BoolType, doc: "Whether nodes that communicate must share a zone."},
-			"zones":             {of: stringList, keepsEmpty: true, doc: "The zones that offer it; `[]` for none. Default: all of the region's."},
-			"restricted_zones":  {of: stringList, doc: "The zones that are closed to `UserSubscription` accounts."},
-			"capacity_per_zone": {of: types.Int64Type, doc: "The most nodes of this size in one zone, over all accounts. Default: no limit."},
+// No attribute has a Default, since what is left out follows the built-in catalog.
+var regionAttributes = tfschema.Attributes{
+	"id": {Type: types.StringType, Computed: true, Spelling: location,
+		Description: "The name, in lower case and without spaces."},
+	"name": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: location,
+		Description: "The `location` of its accounts: up to 64 letters, digits, hyphens and underscores. The name of a built-in region overrides that one."},
+	"zones": {Type: tfschema.StringList, KeepEmpty: true,
+		Description: "Its zones; `[]` for none. Default: those of the built-in region of that name, or else none."},
+	"zone_resilient_control_plane": {Type: types.BoolType,
+		Description: "If false, its accounts take no calls while the first of its zones is down. Default: `true`."},
+	"vm_sizes": {APIProperty: "vmSizes",
+		Description: "The sizes that it offers, by name, in place of the built-in ones. An entry with a built-in name starts from that size.",
+		MapNested: tfschema.Attributes{
+			"cores":             {Type: types.Int64Type, Description: "The cores that a node is charged for, each of which allows 4 slots. A size of your own needs it."},
+			"memory_gb":         {Type: types.Float64Type, Description: "What a node reserves on Nomad. Elsewhere it is recorded only."},
+			"family":            {Type: types.StringType, Description: "The family that its cores count towards. Default for a size of your own: its name."},
+			"infiniband":        {Type: types.BoolType, Description: "Whether nodes that communicate must share a zone."},
+			"zones":             {Type: tfschema.StringList, KeepEmpty: true, Description: "The zones that offer it; `[]` for none. Default: all of the region's."},
+			"restricted_zones":  {Type: tfschema.StringList, Description: "The zones that are closed to `UserSubscription` accounts."},
+			"capacity_per_zone": {Type: types.Int64Type, Description: "The most nodes of this size in one zone, over all accounts. Default: no limit."},
 			"end_of_life":       endOfLife,
 		}},
 	"images": {
-		doc: "Images by `PUBLISHER/OFFER/SKU`, beside the built-in ones. An entry with a built-in name changes that image.",
-		mapped: attributes{
-			"node_agent_sku_id": {of: types.StringType, doc: "The node agent that it takes. Default for an image of your own: `" + catalog.DefaultImage.NodeAgentSKU + "`."},
-			"latest_version":    {of: types.StringType, doc: "The version that `latest` stands for. Changing it starts automatic upgrades. Default: `" + catalog.DefaultImage.LatestVersion + "`."},
-			"automatic_upgrade": {of: types.BoolType, doc: "Whether it supports a pool's `automatic_os_upgrade`. Default: `true`."},
+		Description: "Images by `PUBLISHER/OFFER/SKU`, beside the built-in ones. An entry with a built-in name changes that image.",
+		MapNested: tfschema.Attributes{
+			"node_agent_sku_id": {Type: types.StringType, Description: "The node agent that it takes. Default for an image of your own: `" + catalog.DefaultImage.NodeAgentSKU + "`."},
+			"latest_version":    {Type: types.StringType, Description: "The version that `latest` stands for. Changing it starts automatic upgrades. Default: `" + catalog.DefaultImage.LatestVersion + "`."},
+			"automatic_upgrade": {Type: types.BoolType, Description: "Whether it supports a pool's `automatic_os_upgrade`. Default: `true`."},
 			"end_of_life":       endOfLife,
 		}},
-	"subscription_cores": {of: types.Int64Type, property: "subscriptionCores",
-		doc: "The core quota that its `UserSubscription` accounts share. Default: `10000`."},
-	"heartbeat_timeout": {of: types.StringType, spelling: duration, property: "heartbeatTimeout",
-		doc: "How long a node may be silent before it is `unusable` and its tasks are queued again: 100 ms to 24 hours. Default: `10s`."},
-	"replace_nodes_after": {of: types.StringType, spelling: duration, property: "replaceNodesAfter",
-		doc: "How much longer such a node has to return before it is replaced: up to 24 hours. Default: `20s`."},
+	"subscription_cores": {Type: types.Int64Type, APIProperty: "subscriptionCores",
+		Description: "The core quota that its `UserSubscription` accounts share. Default: `10000`."},
+	"heartbeat_timeout": {Type: types.StringType, Spelling: duration, APIProperty: "heartbeatTimeout",
+		Description: "How long a node may be silent before it is `unusable` and its tasks are queued again: 100 ms to 24 hours. Default: `10s`."},
+	"replace_nodes_after": {Type: types.StringType, Spelling: duration, APIProperty: "replaceNodesAfter",
+		Description: "How much longer such a node has to return before it is replaced: up to 24 hours. Default: `20s`."},
 	"nomad": {
-		doc: "Runs the region's new nodes as allocations of a Nomad cluster. See [Running on a cluster](../guides/cluster.md).",
-		object: attributes{
-			"address":   {of: types.StringType, required: true, property: "nomad.address", doc: "The URL of Nomad's HTTP API, as the engine reaches it."},
-			"token":     {of: types.StringType, sensitive: true, doc: "An ACL token that may list, read and submit jobs in the namespace."},
-			"namespace": {of: types.StringType, doc: "The namespace of the nodes' jobs. Default: Nomad's."},
-			"ca_pem":    {of: types.StringType, spelling: anyLines, doc: "The certificates to trust for an https `address`. Default: the system's."},
-			"driver":    {of: types.StringType, spelling: oneOf("raw_exec", "exec"), property: "nomad.driver", doc: "The task driver that runs the agent; `raw_exec` unless it is given."},
-			"datacenters": {of: stringMap, property: "nomad.datacenters",
-				doc: "The datacenter of each zone. Default: the zone's name, or any datacenter in a region without zones."},
-			"engines": {of: stringList, property: "nomad.engines",
-				doc: "The URLs of all engines that share the database, among which agents look for the leader. Default: only the engine that made the node."},
-		}.withWriteOnly("token")},
-	"node_agent_version": {of: types.StringType,
-		doc: "The version that a pool takes when it gets its first node. It is a label, and selects no program. Default: the engine's version."},
+		Description: "Runs the region's new nodes as allocations of a Nomad cluster. See [Running on a cluster](../guides/cluster.md).",
+		SingleNested: tfschema.Attributes{
+			"address":   {Type: types.StringType, Required: true, APIProperty: "nomad.address", Description: "The URL of Nomad's HTTP API, as the engine reaches it."},
+			"token":     {Type: types.StringType, Sensitive: true, Description: "An ACL token that may list, read and submit jobs in the namespace."},
+			"namespace": {Type: types.StringType, Description: "The namespace of the nodes' jobs. Default: Nomad's."},
+			"ca_pem":    {Type: types.StringType, Spelling: anyLines, Description: "The certificates to trust for an https `address`. Default: the system's."},
+			"driver":    {Type: types.StringType, Spelling: tfschema.OneOf("raw_exec", "exec"), APIProperty: "nomad.driver", Description: "The task driver that runs the agent; `raw_exec` unless it is given."},
+			"datacenters": {Type: tfschema.StringMap, APIProperty: "nomad.datacenters",
+				Description: "The datacenter of each zone. Default: the zone's name, or any datacenter in a region without zones."},
+			"engines": {Type: tfschema.StringList, APIProperty: "nomad.engines",
+				Description: "The URLs of all engines that share the database, among which agents look for the leader. Default: only the engine that made the node."},
+		}.WithWriteOnly("token")},
+	"node_agent_version": {Type: types.StringType,
+		Description: "The version that a pool takes when it gets its first node. It is a label, and selects no program. Default: the engine's version."},
 }
 
 func (m *regionModel) spec() catalog.Declaration {

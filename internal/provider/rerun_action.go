@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type rerunModel struct {
@@ -16,12 +17,12 @@ type rerunModel struct {
 
 var rerunAction = &actionType[rerunModel]{
 	name: "rerun_failed_tasks",
-	doc: "Queues a job's failed tasks again, with all their retries, whoever added them. " +
+	description: "Queues a job's failed tasks again, with all their retries, whoever added them. " +
 		"A failure that a task's `exit_conditions` tolerate stands. With OpenTofu, run `batchhub rerun`.",
-	attributes: attributes{
-		"job_id": {of: types.StringType, required: true, spelling: jobID, doc: "The id of the job. Under a failover, its active side is meant."},
-		"wait_for_completion": {of: types.BoolType,
-			doc: "Whether to wait until all the job's tasks have completed, and fail if any has failed. Default: `false`."},
+	attributes: tfschema.Attributes{
+		"job_id": {Type: types.StringType, Required: true, Spelling: jobID, Description: "The id of the job. Under a failover, its active side is meant."},
+		"wait_for_completion": {Type: types.BoolType,
+			Description: "Whether to wait until all the job's tasks have completed, and fail if any has failed. Default: `false`."},
 	},
 	invoke: rerunFailedTasks,
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type resilienceModel struct {
@@ -22,17 +23,17 @@ type findingModel struct {
 }
 
 var resilienceDataSource = &dataSourceType[resilienceModel]{
-	name: "resilience",
-	doc:  "What would keep an account's work from riding out a failure, for `check` blocks. [Checking resilience](../guides/resilience.md) lists the rules.",
-	attributes: attributes{
-		"findings": {keepsEmpty: true, doc: "The findings, the gravest first.", list: attributes{
-			"rule":     {of: types.StringType, doc: "The rule's name, such as `single_node_pool`."},
-			"severity": {of: types.StringType, doc: "`high`, `medium` or `low`."},
-			"resource": {of: types.StringType, doc: "The id of what to change."},
-			"message":  {of: types.StringType, doc: "What is at stake, and what to change."},
+	name:        "resilience",
+	description: "What would keep an account's work from riding out a failure, for `check` blocks. [Checking resilience](../guides/resilience.md) lists the rules.",
+	attributes: tfschema.Attributes{
+		"findings": {KeepEmpty: true, Description: "The findings, the gravest first.", ListNested: tfschema.Attributes{
+			"rule":     {Type: types.StringType, Description: "The rule's name, such as `single_node_pool`."},
+			"severity": {Type: types.StringType, Description: "`high`, `medium` or `low`."},
+			"resource": {Type: types.StringType, Description: "The id of what to change."},
+			"message":  {Type: types.StringType, Description: "What is at stake, and what to change."},
 		}},
-	}.asOutputs().with(attributes{
-		"account_id": {of: types.StringType, required: true, spelling: accountID, doc: "The account to check."},
+	}.AsReadOnly().With(tfschema.Attributes{
+		"account_id": {Type: types.StringType, Required: true, Spelling: accountID, Description: "The account to check."},
 	}),
 	read: func(ctx context.Context, c *connection, m *resilienceModel) error {
 		id := valid(wire.ParseAccountID(m.AccountID))

@@ -8,20 +8,20 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // resourceType defines a resource whose model is M. Every one has an attribute "id".
 type resourceType[M any] struct {
-	name, doc  string
-	attributes attributes
-	timeouts   timeouts
+	name, description string
+	attributes        tfschema.Attributes
+	timeouts          timeouts
 	// alternatives names attributes of which exactly one must be given.
 	alternatives []string
 	// listing is nil for a resource that has no object in the engine, and so cannot be imported.
@@ -56,7 +56,7 @@ type change struct {
 
 // changes reports whether an update gives an attribute a new meaning.
 func (c *change) changes(name string) bool {
-	return !c.attributes[name].same(valueAt(c.next, name), valueAt(c.prior, name))
+	return !c.Attributes[name].SemanticEquals(tfschema.ValueAt(c.next, name), tfschema.ValueAt(c.prior, name))
 }
 
 // managed serves a resourceType to Terraform.
@@ -75,11 +75,11 @@ func (t *resourceType[M]) instance() resource.Resource {
 func (t *resourceType[M]) noun() string { return strings.ReplaceAll(t.name, "_", " ") }
 
 func (t *resourceType[M]) reporter(diags *diag.Diagnostics) reporter {
-	return reporter{diags, t.attributes}
+	return newReporter(diags, t.attributes)
 }
 
-func (t *resourceType[M]) allAttributes() attributes {
-	return t.attributes.with(t.timeouts.attributes())
+func (t *resourceType[M]) allAttributes() tfschema.Attributes {
+	return t.attributes.With(t.timeouts.attributes())
 }
 
 func (r *managed[M]) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
@@ -87,7 +87,7 @@ func (r *managed[M]) Metadata(_ context.Context, req resource.MetadataRequest, r
 }
 
 func (r *managed[M]) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema = schema.Schema{MarkdownDescription: r.doc, Attributes: schemaOf[schema.Attribute](r.allAttributes())}
+	resp.Schema = tfschema.ResourceSchema(r.description, r.allAttributes())
 }
 
 func (r *managed[M]) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
@@ -100,10 +100,10 @@ func (r *managed[M]) ValidateConfig(ctx context.Context, req resource.ValidateCo
 
 func (t *resourceType[M]) validate(ctx context.Context, config tftypes.Value) (diags diag.Diagnostics) {
 	report := t.reporter(&diags)
-	report.exactlyOne(config, t.alternatives)
-	report.checkWriteOnly("", t.attributes, config)
-	if !(reporter{&diags, t.allAttributes()}).misspellings(config) {
-		report.problems(config, t.check(decode[M](ctx, report, t.attributes.settled(config))))
+	report.ValidateExactlyOneOf(config, t.alternatives)
+	report.ValidateWriteOnly(config)
+	if newReporter(&diags, t.allAttributes()).ValidateValues(config) {
+		report.problems(config, t.check(tfschema.Decode[M](ctx, report.Reporter, t.attributes.WithoutUnknownElements(config))))
 	}
 	return diags
 }
@@ -111,7 +111,7 @@ func (t *resourceType[M]) validate(ctx context.Context, config tftypes.Value) (d
 func (r *managed[M]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
 	ctx, logEnd := logOperation(ctx, "import", r.name, &resp.State.Raw, &resp.Diagnostics)
 	defer logEnd()
-	id, err := r.attributes["id"].spelling.parse(req.ID)
+	id, err := r.attributes["id"].Spelling.Parse(req.ID)
 	if !r.reporter(&resp.Diagnostics).failure("Cannot import the "+r.noun(), err) {
 		resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), id)...)
 	}
@@ -126,7 +126,7 @@ func (r *managed[M]) Read(ctx context.Context, req resource.ReadRequest, resp *r
 	report, prior := r.reporter(&resp.Diagnostics), req.State.Raw
 	ctx, cancel := r.timeouts.bound(ctx, prior, "read")
 	defer cancel()
-	model := decode[M](ctx, report, prior)
+	model := tfschema.Decode[M](ctx, report.Reporter, prior)
 	abandoned, err := r.engine.abandoned(ctx, req.Private)
 	if err == nil && !abandoned {
 		err = r.read(client.ReportingOutages(ctx), r.engine, model)
@@ -135,27 +135,27 @@ func (r *managed[M]) Read(ctx context.Context, req resource.ReadRequest, resp *r
 	case abandoned || wire.IsNotFound(err):
 		resp.State.RemoveResource(ctx)
 	case outage(err) != "" && owner(ctx, req.Private) != "": // An import has no state to keep.
-		r.engine.warnOfOutage(ctx, report, contents[string](valueAt(prior, "id")), err)
+		r.engine.warnOfOutage(ctx, report, tfschema.StringAt(prior, "id"), err)
 	case !report.failure("Cannot read the "+r.noun(), err):
-		resp.State.Raw = r.attributes.merge(r.attributes.withoutSecrets(encode(ctx, report, model, prior)), prior, keepSpelling)
+		resp.State.Raw = r.attributes.Merge(r.attributes.WithoutWriteOnlyValues(tfschema.Encode(ctx, report.Reporter, model, prior)), prior, keepSpelling)
 		report.Append(r.engine.claim(ctx, resp.Private)...)
 	}
 }
 
 // keepSpelling prefers what is in state, unless it means something else, or is an output that has never been read.
-func keepSpelling(a attribute, fresh, prior tftypes.Value) tftypes.Value {
-	if a.same(fresh, prior) && (!prior.IsNull() || !a.computed() && !a.required) {
+func keepSpelling(a tfschema.Attribute, fresh, prior tftypes.Value) tftypes.Value {
+	if a.SemanticEquals(fresh, prior) && (!prior.IsNull() || !a.IsComputed() && !a.Required) {
 		return prior
 	}
 	return fresh
 }
 
 func (r *managed[M]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	r.apply(ctx, "create", r.create, r.attributes.withSecrets(req.Plan.Raw, req.Config.Raw), &resp.State, resp.Private, &resp.Diagnostics)
+	r.apply(ctx, "create", r.create, r.attributes.WithWriteOnlyValues(req.Plan.Raw, req.Config.Raw), &resp.State, resp.Private, &resp.Diagnostics)
 }
 
 func (r *managed[M]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	r.apply(ctx, "update", r.update, r.attributes.withSecrets(req.Plan.Raw, req.Config.Raw), &resp.State, resp.Private, &resp.Diagnostics)
+	r.apply(ctx, "update", r.update, r.attributes.WithWriteOnlyValues(req.Plan.Raw, req.Config.Raw), &resp.State, resp.Private, &resp.Diagnostics)
 }
 
 func (r *managed[M]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
@@ -178,7 +178,7 @@ func (r *managed[M]) apply(ctx context.Context, name string, step func(context.C
 	if state != nil {
 		c.prior = state.Raw
 	}
-	model := decode[M](ctx, c.reporter, v)
+	model := tfschema.Decode[M](ctx, c.Reporter, v)
 	abandoned, err := r.engine.abandoned(ctx, private)
 	if err == nil && !diags.HasError() && (!abandoned || state != nil) {
 		err = step(r.engine.impatient(ctx), c, model)
@@ -194,9 +194,9 @@ func (r *managed[M]) apply(ctx context.Context, name string, step func(context.C
 	ctx, cancel = tidying(ctx)
 	defer cancel()
 	if err := r.read(ctx, r.engine, model); err != nil {
-		c.AddWarning("Cannot read the "+r.noun()+" back", sentence(err.Error())+" The next plan reads it again.")
+		c.AddWarning("Cannot read the "+r.noun()+" back", tfschema.Sentence(err.Error())+" The next plan reads it again.")
 	}
-	v = r.attributes.merge(r.attributes.withoutSecrets(v), encode(ctx, c.reporter, model, v), func(_ attribute, planned, fresh tftypes.Value) tftypes.Value {
+	v = r.attributes.Merge(r.attributes.WithoutWriteOnlyValues(v), tfschema.Encode(ctx, c.Reporter, model, v), func(_ tfschema.Attribute, planned, fresh tftypes.Value) tftypes.Value {
 		if planned.IsFullyKnown() {
 			return planned
 		}

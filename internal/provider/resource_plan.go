@@ -14,6 +14,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
@@ -41,12 +42,12 @@ func (r *managed[M]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequ
 	ctx, logEnd := logOperation(ctx, "plan", r.name, &planned, &resp.Diagnostics)
 	defer logEnd()
 	p := &proposal[M]{connection: r.engine, reporter: r.reporter(&resp.Diagnostics), plan: &resp.Plan, config: req.Config.Raw, state: req.State.Raw}
-	if present(p.state) {
-		p.prior = decode[M](ctx, p.reporter, p.state)
+	if tfschema.Present(p.state) {
+		p.prior = tfschema.Decode[M](ctx, p.Reporter, p.state)
 	}
-	if present(p.plan.Raw) {
+	if tfschema.Present(p.plan.Raw) {
 		p.plan.Raw = p.hashSources(ctx, r.engine.localFiles(), p.plan.Raw)
-		p.next = decode[M](ctx, p.reporter, r.attributes.withSecrets(p.plan.Raw, p.config))
+		p.next = tfschema.Decode[M](ctx, p.Reporter, r.attributes.WithWriteOnlyValues(p.plan.Raw, p.config))
 	}
 	if p.prior != nil && p.next != nil {
 		p.carryOver(r.allAttributes())
@@ -89,20 +90,20 @@ func (r *managed[M]) planAgainstEngine(ctx context.Context, p *proposal[M], priv
 }
 
 // carryOver keeps from the state all that has not changed in meaning, and notes what forces a replacement.
-func (p *proposal[M]) carryOver(all attributes) {
+func (p *proposal[M]) carryOver(all tfschema.Attributes) {
 	// Terraform lets a plan hold the prior value in place of a configured one, if neither is null.
-	fields := fieldsOf(all.merge(p.plan.Raw, p.state, func(a attribute, planned, prior tftypes.Value) tftypes.Value {
-		if present(planned) && present(prior) && a.same(planned, prior) {
+	fields := tfschema.Fields(all.Merge(p.plan.Raw, p.state, func(a tfschema.Attribute, planned, prior tftypes.Value) tftypes.Value {
+		if tfschema.Present(planned) && tfschema.Present(prior) && a.SemanticEquals(planned, prior) {
 			return prior
 		}
 		return planned
 	}))
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		a, prior := all[name], valueAt(p.state, name)
-		if (a.output || a.derived) && valueAt(p.config, name).IsNull() {
+		a, prior := all[name], tfschema.ValueAt(p.state, name)
+		if a.Computed && tfschema.ValueAt(p.config, name).IsNull() {
 			fields[name] = prior
 		}
-		if a.replaces && !a.same(fields[name], prior) {
+		if a.RequiresReplace && !a.SemanticEquals(fields[name], prior) {
 			p.replacing = append(p.replacing, name)
 		}
 	}
@@ -127,12 +128,12 @@ func (p *proposal[M]) fate() string {
 
 // known reports whether the plan has all of these attributes' values.
 func (p *proposal[M]) known(names ...string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return !valueAt(p.plan.Raw, name).IsFullyKnown() })
+	return !slices.ContainsFunc(names, func(name string) bool { return !tfschema.ValueAt(p.plan.Raw, name).IsFullyKnown() })
 }
 
 // changes reports whether an attribute gets, or may get, a new meaning.
 func (p *proposal[M]) changes(name string) bool {
-	return p.creates() || !p.attributes[name].same(valueAt(p.plan.Raw, name), valueAt(p.state, name))
+	return p.creates() || !p.Attributes[name].SemanticEquals(tfschema.ValueAt(p.plan.Raw, name), tfschema.ValueAt(p.state, name))
 }
 
 func (p *proposal[M]) set(ctx context.Context, dotted string, value any) {
@@ -145,14 +146,14 @@ func (p *proposal[M]) set(ctx context.Context, dotted string, value any) {
 
 // settled is next without the objects of its lists that are not known yet.
 func (p *proposal[M]) settled(ctx context.Context) *M {
-	return decode[M](ctx, p.reporter, p.attributes.settled(p.plan.Raw))
+	return tfschema.Decode[M](ctx, p.Reporter, p.Attributes.WithoutUnknownElements(p.plan.Raw))
 }
 
 func (p *proposal[M]) setUnknown(names ...string) { p.setRaw(tftypes.UnknownValue, names) }
 func (p *proposal[M]) setNull(names ...string)    { p.setRaw(nil, names) }
 
 func (p *proposal[M]) setRaw(value any, names []string) {
-	if fields := fieldsOf(p.plan.Raw); fields != nil {
+	if fields := tfschema.Fields(p.plan.Raw); fields != nil {
 		for _, name := range names {
 			fields[name] = tftypes.NewValue(fields[name].Type(), value)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type scheduleModel struct {
@@ -28,7 +29,7 @@ type timetableModel struct {
 	StartWindow        string `tfsdk:"start_window"`
 }
 
-var moment = spelling{parse: func(text string) (string, error) {
+var moment = tfschema.Spelling{Parse: func(text string) (string, error) {
 	parsed, err := time.Parse(time.RFC3339, strings.ToUpper(strings.TrimSpace(text)))
 	if err != nil {
 		return "", fmt.Errorf("%.100q is not a time with its zone; write it like 2030-04-30T02:00:00Z or 2030-04-30T04:00:00+02:00", text)
@@ -45,35 +46,35 @@ func momentText(t time.Time) string {
 	return wire.ClampTime(t).Format(time.RFC3339Nano)
 }
 
-var scheduleAttributes = attributes{
-	"id": {of: types.StringType, output: true, spelling: scheduleID,
-		doc: "`LOCATION/ACCOUNT/schedules/NAME`."},
+var scheduleAttributes = tfschema.Attributes{
+	"id": {Type: types.StringType, Computed: true, Spelling: scheduleID,
+		Description: "`LOCATION/ACCOUNT/schedules/NAME`."},
 	"name":       nameAttribute,
 	"account_id": ownedByAccount,
-	"schedule": {required: true,
-		doc: "When jobs are made. `{}` makes one job, at once.",
-		object: attributes{
-			"recurrence_interval": {of: types.StringType, spelling: timeLimit, property: "schedule.recurrenceInterval",
-				doc: "The time from one job's start to the next, from 1 second. A job that is due waits for the last to end. Default: one job only."},
-			"do_not_run_until": {of: types.StringType, spelling: moment,
-				doc: "When the first job is due, such as `2030-04-30T02:00:00Z`; the intervals count from it. Default: at once."},
-			"do_not_run_after": {of: types.StringType, spelling: moment, property: "schedule.doNotRunAfter",
-				doc: "No job is made after this time."},
-			"start_window": {of: types.StringType, spelling: timeLimit, property: "schedule.startWindow",
-				doc: "A job that is later than this is skipped. Default: no limit."},
+	"schedule": {Required: true,
+		Description: "When jobs are made. `{}` makes one job, at once.",
+		SingleNested: tfschema.Attributes{
+			"recurrence_interval": {Type: types.StringType, Spelling: timeLimit, APIProperty: "schedule.recurrenceInterval",
+				Description: "The time from one job's start to the next, from 1 second. A job that is due waits for the last to end. Default: one job only."},
+			"do_not_run_until": {Type: types.StringType, Spelling: moment,
+				Description: "When the first job is due, such as `2030-04-30T02:00:00Z`; the intervals count from it. Default: at once."},
+			"do_not_run_after": {Type: types.StringType, Spelling: moment, APIProperty: "schedule.doNotRunAfter",
+				Description: "No job is made after this time."},
+			"start_window": {Type: types.StringType, Spelling: timeLimit, APIProperty: "schedule.startWindow",
+				Description: "A job that is later than this is skipped. Default: no limit."},
 		}},
-	"job": {required: true,
-		doc: "What each job is. They are named `NAME:job-1`, `NAME:job-2` and so on. A change reaches those that are made afterwards.",
-		object: jobSettingsAttributes.with(ownTaskAttributes).with(attributes{
-			"job_manager_task": {required: true, object: ownTaskAttributes["job_manager_task"].object, doc: "The task that does each job's work, or adds the tasks that do."},
-			"pool_id": {of: types.StringType, required: true, spelling: poolID, property: "poolInfo.poolId",
-				doc: "The id of a pool in the same account. A change also moves the current job, whose running tasks finish where they are."},
-			"on_all_tasks_complete": {of: types.StringType, preset: "terminatejob", spelling: completionAction, property: "onAllTasksComplete",
-				doc: "Whether a job ends once all its tasks have completed. Until it has ended, no other is made."},
+	"job": {Required: true,
+		Description: "What each job is. They are named `NAME:job-1`, `NAME:job-2` and so on. A change reaches those that are made afterwards.",
+		SingleNested: jobSettingsAttributes.With(ownTaskAttributes).With(tfschema.Attributes{
+			"job_manager_task": {Required: true, SingleNested: ownTaskAttributes["job_manager_task"].SingleNested, Description: "The task that does each job's work, or adds the tasks that do."},
+			"pool_id": {Type: types.StringType, Required: true, Spelling: poolID, APIProperty: "poolInfo.poolId",
+				Description: "The id of a pool in the same account. A change also moves the current job, whose running tasks finish where they are."},
+			"on_all_tasks_complete": {Type: types.StringType, Default: "terminatejob", Spelling: completionAction, APIProperty: "onAllTasksComplete",
+				Description: "Whether a job ends once all its tasks have completed. Until it has ended, no other is made."},
 		})},
-	"enabled": {of: types.BoolType, preset: true,
-		doc: "A disabled schedule makes no job. One that it has made goes on."},
-	"display_name": displayName.replacing(),
+	"enabled": {Type: types.BoolType, Default: true,
+		Description: "A disabled schedule makes no job. One that it has made goes on."},
+	"display_name": displayName.WithRequiresReplace(),
 	"metadata":     metadata,
 }
 

@@ -11,7 +11,7 @@ import (
 
 var scheduleResource = &resourceType[scheduleModel]{
 	name: "job_schedule",
-	doc: "A job schedule makes a job at each interval, and never two at once. Its jobs are not in Terraform's state, " +
+	description: "A job schedule makes a job at each interval, and never two at once. Its jobs are not in Terraform's state, " +
 		"and destroying it deletes them. See [Jobs and schedules](../guides/jobs.md).",
 	attributes: scheduleAttributes,
 	timeouts:   callTimeouts,

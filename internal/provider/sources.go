@@ -11,25 +11,26 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 // hashSources puts the hash of each local file beside its path, so that an edited file is a changed argument.
 func (r reporter) hashSources(ctx context.Context, hasher *workdir.Hasher, v tftypes.Value) tftypes.Value {
-	return r.attributes.eachList("", v, func(at string, a attribute, files []tftypes.Value) []tftypes.Value {
-		if !a.hashed {
+	return r.Attributes.EditLists(v, func(at string, a tfschema.Attribute, files []tftypes.Value) []tftypes.Value {
+		if !a.LocalFiles {
 			return files
 		}
 		err := workdir.Each(ctx, files, func(ctx context.Context, file *tftypes.Value) (err error) {
-			if !present(*file) {
+			if !tfschema.Present(*file) {
 				return nil
 			}
 			var sum any
-			if source := valueAt(*file, "source"); !source.IsKnown() {
+			if source := tfschema.ValueAt(*file, "source"); !source.IsKnown() {
 				sum = tftypes.UnknownValue
-			} else if path := contents[string](source); path != "" {
+			} else if path := tfschema.As[string](source); path != "" {
 				sum, err = hasher.File(ctx, path)
 			}
-			fields := fieldsOf(*file)
+			fields := tfschema.Fields(*file)
 			fields["sha256"] = tftypes.NewValue(tftypes.String, sum)
 			*file = tftypes.NewValue(file.Type(), fields)
 			return err
@@ -42,7 +43,7 @@ func (r reporter) hashSources(ctx context.Context, hasher *workdir.Hasher, v tft
 // unreadable reports an error about a local file, if there is one.
 func (r reporter) unreadable(attribute string, err error) bool {
 	if err != nil {
-		r.addError(attribute, "Invalid "+attribute, sentence(err.Error()))
+		r.AddInvalid(attribute, tfschema.Sentence(err.Error()))
 	}
 	return err != nil
 }

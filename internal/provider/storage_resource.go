@@ -9,6 +9,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
@@ -24,20 +25,20 @@ type storageModel struct {
 
 var storageResource = &resourceType[storageModel]{
 	name: "storage_account",
-	doc: "A storage account holds blobs that outlive nodes: inputs, outputs, checkpoints and packages. " +
+	description: "A storage account holds blobs that outlive nodes: inputs, outputs, checkpoints and packages. " +
 		"An account links it with `storage_account_id`. See [Storage](../guides/storage.md).",
-	attributes: attributes{
-		"id":       {of: types.StringType, output: true, spelling: storageID, doc: "`LOCATION/storage/NAME`."},
+	attributes: tfschema.Attributes{
+		"id":       {Type: types.StringType, Computed: true, Spelling: storageID, Description: "`LOCATION/storage/NAME`."},
 		"name":     accountAttributes["name"],
 		"location": accountAttributes["location"],
-		"account_replication_type": {of: types.StringType, preset: "LRS", spelling: oneOf("LRS", "ZRS", "GRS"), property: "replication",
-			doc: "What a staged outage makes unreachable: the data is in one zone, in all of them, or in one with a copy in `secondary_location`. A local folder is one disk whatever this says."},
-		"secondary_location": {of: types.StringType, spelling: location, property: "secondaryLocation",
-			doc: "The region of the copy, for `GRS`."},
-		"url": {of: types.StringType,
-			doc: "A bucket, container or folder to keep the data in. It changes only while there are no blobs. Default: under the engine's data directory."},
-		"force_destroy": {of: types.BoolType, preset: false,
-			doc: "Whether destroying it deletes the blobs that it still holds. Otherwise that fails."},
+		"account_replication_type": {Type: types.StringType, Default: "LRS", Spelling: tfschema.OneOf("LRS", "ZRS", "GRS"), APIProperty: "replication",
+			Description: "What a staged outage makes unreachable: the data is in one zone, in all of them, or in one with a copy in `secondary_location`. A local folder is one disk whatever this says."},
+		"secondary_location": {Type: types.StringType, Spelling: location, APIProperty: "secondaryLocation",
+			Description: "The region of the copy, for `GRS`."},
+		"url": {Type: types.StringType,
+			Description: "A bucket, container or folder to keep the data in. It changes only while there are no blobs. Default: under the engine's data directory."},
+		"force_destroy": {Type: types.BoolType, Default: false,
+			Description: "Whether destroying it deletes the blobs that it still holds. Otherwise that fails."},
 	},
 	timeouts: callTimeouts,
 	listing:  storageListing,
@@ -56,7 +57,7 @@ var storageResource = &resourceType[storageModel]{
 }
 
 // heldInStorage is the argument of a resource that names a storage account.
-var heldInStorage = attribute{of: types.StringType, required: true, spelling: storageID, doc: "The id of the storage account."}
+var heldInStorage = tfschema.Attribute{Type: types.StringType, Required: true, Spelling: storageID, Description: "The id of the storage account."}
 
 func (m *storageModel) id() wire.StorageID { return valid(wire.ParseStorageID(m.ID)) }
 
@@ -98,7 +99,7 @@ func planStorage(ctx context.Context, p *proposal[storageModel]) error {
 	if !p.creates() && p.known("url") && p.changes("url") {
 		blobs, err := p.Blobs(ctx, p.prior.id(), "", "")
 		if len(blobs) > 0 {
-			p.addError("url", "Invalid url", "The url cannot change while the storage account holds "+wire.Count(len(blobs), "blob")+
+			p.AddInvalid("url", "The url cannot change while the storage account holds "+wire.Count(len(blobs), "blob")+
 				", since none would move. Delete them first, or make another storage account and copy them there.")
 		}
 		return err

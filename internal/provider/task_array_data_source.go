@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type taskArrayStatusModel struct {
@@ -17,14 +18,14 @@ type taskArrayStatusModel struct {
 }
 
 var taskArrayDataSource = &dataSourceType[taskArrayStatusModel]{
-	name: "task_array",
-	doc:  "A task array and its tasks as they are now.",
-	attributes: attributes{
-		"name":        {of: types.StringType, doc: "The array's name."},
-		"revision":    {of: types.StringType, doc: "As on the resource."},
+	name:        "task_array",
+	description: "A task array and its tasks as they are now.",
+	attributes: tfschema.Attributes{
+		"name":        {Type: types.StringType, Description: "The array's name."},
+		"revision":    {Type: types.StringType, Description: "As on the resource."},
 		"task_counts": taskCounts,
-		"tasks":       {list: taskSummaryAttributes, doc: "The tasks, in order of name."},
-	}.asOutputs().with(lookUpBy(arrayID, "task array")),
+		"tasks":       {ListNested: taskSummaryAttributes, Description: "The tasks, in order of name."},
+	}.AsReadOnly().With(lookUpBy(arrayID, "task array")),
 	read: func(ctx context.Context, c *connection, m *taskArrayStatusModel) error {
 		id := valid(wire.ParseArrayID(m.ID))
 		job, err := c.ActiveSide(ctx, id.Job)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
@@ -25,14 +26,14 @@ type inputFilesModel struct {
 
 const everyFile = "**"
 
-var inputFiles = attribute{property: "inputs",
-	doc: "A task for each local file, up to 100,000. The file is in the task's working directory, at the path that `BATCHHUB_ITEM` holds, which is its path in `dir`. " +
+var inputFiles = tfschema.Attribute{APIProperty: "inputs",
+	Description: "A task for each local file, up to 100,000. The file is in the task's working directory, at the path that `BATCHHUB_ITEM` holds, which is its path in `dir`. " +
 		"A new or changed file runs that task only, and a removed one deletes it and its outputs. Give this or `items`.",
-	object: attributes{
-		"dir":        {of: types.StringType, required: true, doc: "A local folder."},
-		"pattern":    {of: types.StringType, preset: everyFile, doc: "Which of its files, as for Terraform's `fileset`: `*.csv`, or `**/*.csv` with those in folders."},
-		"file_count": {of: types.Int64Type, output: true, doc: "How many files match."},
-		"digest":     {of: types.StringType, output: true, doc: "Changes with their names and contents."},
+	SingleNested: tfschema.Attributes{
+		"dir":        {Type: types.StringType, Required: true, Description: "A local folder."},
+		"pattern":    {Type: types.StringType, Default: everyFile, Description: "Which of its files, as for Terraform's `fileset`: `*.csv`, or `**/*.csv` with those in folders."},
+		"file_count": {Type: types.Int64Type, Computed: true, Description: "How many files match."},
+		"digest":     {Type: types.StringType, Computed: true, Description: "Changes with their names and contents."},
 	}}
 
 func inputsDigest(spec *wire.ArraySpec) string {

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type taskArrayModel struct {
@@ -18,21 +19,21 @@ type taskArrayModel struct {
 	InputFiles *inputFilesModel  `tfsdk:"input_files"`
 }
 
-var taskArrayAttributes = workAttributes.with(attributes{
-	"id": {of: types.StringType, output: true, spelling: arrayID,
-		doc: "`LOCATION/ACCOUNT/jobs/JOB/arrays/NAME`."},
-	"items": {of: stringMap, keepsEmpty: true,
-		doc: "A task for each entry, up to 100,000. It is named `NAME-KEY`, and gets the value in `BATCHHUB_ITEM`. " +
+var taskArrayAttributes = workAttributes.With(tfschema.Attributes{
+	"id": {Type: types.StringType, Computed: true, Spelling: arrayID,
+		Description: "`LOCATION/ACCOUNT/jobs/JOB/arrays/NAME`."},
+	"items": {Type: tfschema.StringMap, KeepEmpty: true,
+		Description: "A task for each entry, up to 100,000. It is named `NAME-KEY`, and gets the value in `BATCHHUB_ITEM`. " +
 			"A new or changed entry runs that task only, and a removed one deletes it and its outputs. Give this or `input_files`."},
 	"input_files": inputFiles,
-	"wait_for_completion": {of: types.BoolType, preset: false,
-		doc: "Whether the apply waits for the tasks, and fails if any does. The next apply then runs only the failed ones again."},
-	"task_names": {of: stringList, output: true,
-		doc: "The names of the tasks, in order of key. With `input_files` it is null, to keep the plan short; the `batchhub_task_array` data source lists them."},
-	"revision": {of: types.StringType, output: true,
-		doc: "Known at plan, and changed by every edit that runs or removes a task. Put it in a later step's `triggers`."},
-	"succeeded": {of: types.BoolType, output: true,
-		doc: "Whether every task has succeeded, or failed in a way that `exit_conditions` tolerate, once they have been waited for."},
+	"wait_for_completion": {Type: types.BoolType, Default: false,
+		Description: "Whether the apply waits for the tasks, and fails if any does. The next apply then runs only the failed ones again."},
+	"task_names": {Type: tfschema.StringList, Computed: true,
+		Description: "The names of the tasks, in order of key. With `input_files` it is null, to keep the plan short; the `batchhub_task_array` data source lists them."},
+	"revision": {Type: types.StringType, Computed: true,
+		Description: "Known at plan, and changed by every edit that runs or removes a task. Put it in a later step's `triggers`."},
+	"succeeded": {Type: types.BoolType, Computed: true,
+		Description: "Whether every task has succeeded, or failed in a way that `exit_conditions` tolerate, once they have been waited for."},
 })
 
 func (m *taskArrayModel) id() wire.ArrayID { return valid(wire.ParseArrayID(m.ID)) }

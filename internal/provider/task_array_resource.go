@@ -9,6 +9,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
@@ -16,7 +17,7 @@ const failuresDescribed = 3
 
 var taskArrayResource = &resourceType[taskArrayModel]{
 	name:         "task_array",
-	doc:          "Many tasks as one resource: the same command, once for each item or local file. Only what has changed or failed runs again.",
+	description:  "Many tasks as one resource: the same command, once for each item or local file. Only what has changed or failed runs again.",
 	attributes:   taskArrayAttributes,
 	timeouts:     workTimeouts,
 	alternatives: []string{"items", "input_files"},
@@ -33,18 +34,12 @@ func checkTaskArray(m *taskArrayModel) validate.Problems {
 	return slices.Concat(validate.NormalizeArray(m.arraySpec()), checkInputFiles(m), checkSharedOutputs(m.OutputFiles))
 }
 
-// workArguments are those that a task's digest covers.
-var workArguments = []string{
-	"name", "command_line", "environment", "required_slots", "depends_on_tasks", "triggers",
-	"resource_files", "output_files", "checkpoint", "exit_conditions", "application_packages",
-}
-
 func planTaskArray(ctx context.Context, p *proposal[taskArrayModel]) error {
 	if p.destroys() {
 		return forecastArrayLoss(ctx, p, nil)
 	}
 	// The plan may have kept the prior spelling of the name, and the outputs must follow that.
-	m := decode[taskArrayModel](ctx, p.reporter, p.plan.Raw)
+	m := tfschema.Decode[taskArrayModel](ctx, p.Reporter, p.plan.Raw)
 	spec := m.arraySpec()
 	if !planInputs(ctx, p, m, spec) {
 		return nil
@@ -52,7 +47,7 @@ func planTaskArray(ctx context.Context, p *proposal[taskArrayModel]) error {
 	if p.replaces() {
 		return forecastArrayLoss(ctx, p, spec)
 	}
-	known := p.known("items", "input_files") && p.known(workArguments...)
+	known := p.known("items", "input_files") && p.known(rerunArguments...)
 	if p.setUnknown("task_names", "revision"); known {
 		p.set(ctx, "task_names", taskNames(spec))
 		p.set(ctx, "revision", spec.Revision())

@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 type taskSummaryModel struct {
@@ -22,18 +23,18 @@ type taskSummaryModel struct {
 	WaitingFor   *string        `tfsdk:"waiting_for"`
 }
 
-var taskSummaryAttributes = attributes{
-	"name":          {of: types.StringType, doc: "The task's name."},
-	"state":         {of: types.StringType, doc: "`active`, `running` or `completed`."},
-	"result":        {of: types.StringType, doc: "`success` or `failure`, once it has completed."},
-	"exit_code":     {of: types.Int64Type, doc: "Its exit code, if it completed by exiting."},
-	"failure":       {of: types.StringType, doc: "How it failed, if it did."},
-	"retry_count":   {of: types.Int64Type, doc: "How often it was tried again after a non-zero exit."},
-	"requeue_count": {of: types.Int64Type, doc: "How often it was interrupted and queued again."},
-	"pool":          {of: types.StringType, doc: "The name of the pool on which it last started."},
-	"node":          {of: types.StringType, doc: "The node on which it last started."},
-	"zone":          {of: types.StringType, doc: "That node's zone."},
-	"waiting_for":   {of: types.StringType, doc: "Why it has not started, while it is `active`."},
+var taskSummaryAttributes = tfschema.Attributes{
+	"name":          {Type: types.StringType, Description: "The task's name."},
+	"state":         {Type: types.StringType, Description: "`active`, `running` or `completed`."},
+	"result":        {Type: types.StringType, Description: "`success` or `failure`, once it has completed."},
+	"exit_code":     {Type: types.Int64Type, Description: "Its exit code, if it completed by exiting."},
+	"failure":       {Type: types.StringType, Description: "How it failed, if it did."},
+	"retry_count":   {Type: types.Int64Type, Description: "How often it was tried again after a non-zero exit."},
+	"requeue_count": {Type: types.Int64Type, Description: "How often it was interrupted and queued again."},
+	"pool":          {Type: types.StringType, Description: "The name of the pool on which it last started."},
+	"node":          {Type: types.StringType, Description: "The node on which it last started."},
+	"zone":          {Type: types.StringType, Description: "That node's zone."},
+	"waiting_for":   {Type: types.StringType, Description: "Why it has not started, while it is `active`."},
 }
 
 func summarize(task *wire.Task) taskSummaryModel {
@@ -63,13 +64,13 @@ type taskStatusModel struct {
 }
 
 var taskDataSource = &dataSourceType[taskStatusModel]{
-	name: "task",
-	doc:  "A task as it is now, with the end of its output. It reads an array's tasks too, and those that a Batch client added.",
-	attributes: taskSummaryAttributes.with(attributes{
-		"command_line": {of: types.StringType, doc: "What it runs."},
-		"stdout":       {of: types.StringType, doc: "The last 64 KiB of standard output of its last finished try."},
-		"stderr":       {of: types.StringType, doc: "The last 64 KiB of standard error of its last finished try."},
-	}).asOutputs().with(lookUpBy(taskID, "task")),
+	name:        "task",
+	description: "A task as it is now, with the end of its output. It reads an array's tasks too, and those that a Batch client added.",
+	attributes: taskSummaryAttributes.With(tfschema.Attributes{
+		"command_line": {Type: types.StringType, Description: "What it runs."},
+		"stdout":       {Type: types.StringType, Description: "The last 64 KiB of standard output of its last finished try."},
+		"stderr":       {Type: types.StringType, Description: "The last 64 KiB of standard error of its last finished try."},
+	}).AsReadOnly().With(lookUpBy(taskID, "task")),
 	read: func(ctx context.Context, c *connection, m *taskStatusModel) error {
 		id := valid(wire.ParseTaskID(m.ID))
 		job, err := c.ActiveSide(ctx, id.Job)

@@ -1,11 +1,13 @@
 package provider
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 const (
@@ -36,25 +38,32 @@ type workModel struct {
 	Succeeded         *bool                   `tfsdk:"succeeded"`
 }
 
-var workAttributes = programAttributes("").replacing().with(attributes{
+// workAttributes have RequiresReplace exactly where a change runs a task again.
+var workAttributes = programAttributes("").WithRequiresReplace().With(tfschema.Attributes{
 	"name": nameAttribute,
-	"job_id": {of: types.StringType, required: true, replaces: true, spelling: jobID,
-		doc: "The id of the job."},
-	"output_files":         outputFiles("").replacing(),
-	"checkpoint":           checkpoint.replacing(),
-	"exit_conditions":      exitConditions.replacing(),
-	"application_packages": packageReferences("", taskPackagesDoc).replacing(),
-	"depends_on_tasks": {of: stringSet, replaces: true, spelling: anyCase, property: "dependsOn.taskIds",
-		doc: "The names of tasks, or of whole arrays, in the same job that must succeed first."},
-	"required_slots": {of: types.Int64Type, preset: 1, replaces: true, property: "requiredSlots",
-		doc: slotsDoc},
-	"triggers": {of: stringMap, replaces: true,
-		doc: "Values that run the work again when they change, such as an array's `revision`."},
-	"task_retry_maximum": {of: types.Int64Type, property: "constraints.maxTaskRetryCount",
-		doc: retryDoc + " Default: the job's."},
+	"job_id": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: jobID,
+		Description: "The id of the job."},
+	"output_files":         outputFiles("").WithRequiresReplace(),
+	"checkpoint":           checkpoint.WithRequiresReplace(),
+	"exit_conditions":      exitConditions.WithRequiresReplace(),
+	"application_packages": packageReferences("", taskPackagesDoc).WithRequiresReplace(),
+	"depends_on_tasks": {Type: tfschema.StringSet, RequiresReplace: true, Spelling: tfschema.AnyCase, APIProperty: "dependsOn.taskIds",
+		Description: "The names of tasks, or of whole arrays, in the same job that must succeed first."},
+	"required_slots": {Type: types.Int64Type, Default: 1, RequiresReplace: true, APIProperty: "requiredSlots",
+		Description: slotsDoc},
+	"triggers": {Type: tfschema.StringMap, RequiresReplace: true,
+		Description: "Values that run the work again when they change, such as an array's `revision`."},
+	"task_retry_maximum": {Type: types.Int64Type, APIProperty: "constraints.maxTaskRetryCount",
+		Description: retryDoc + " Default: the job's."},
 	"max_wall_clock_time": wallClockLimit(""),
-	"retention_time": {of: types.StringType, preset: wire.DefaultRetention.String(), spelling: duration, property: "constraints.retentionTime",
-		doc: "How long a task's directory stays on its node after it has completed."},
+	"retention_time": {Type: types.StringType, Default: wire.DefaultRetention.String(), Spelling: duration, APIProperty: "constraints.retentionTime",
+		Description: "How long a task's directory stays on its node after it has completed."},
+})
+
+// rerunArguments are those that a task's digest and an array's revision follow from. A test holds them to wire.TaskSpec.Digest.
+// A new job_id also runs the work again, but as the same work in another place.
+var rerunArguments = slices.DeleteFunc(workAttributes.Names(), func(name string) bool {
+	return !workAttributes[name].RequiresReplace || name == "job_id"
 })
 
 func (m *workModel) job() wire.JobID { return valid(wire.ParseJobID(m.JobID)) }
@@ -89,16 +98,16 @@ type taskModel struct {
 	Stderr   *string `tfsdk:"stderr"`
 }
 
-var taskAttributes = workAttributes.with(attributes{
-	"id": {of: types.StringType, output: true, spelling: taskID,
-		doc: "`LOCATION/ACCOUNT/jobs/JOB/tasks/NAME`."},
-	"wait_for_completion": {of: types.BoolType, preset: false,
-		doc: "Whether the apply waits for the task, and fails if the task does. The next apply then runs it again."},
-	"succeeded": {of: types.BoolType, output: true,
-		doc: "Whether the task has succeeded, or failed in a way that its `exit_conditions` tolerate, once it has been waited for."},
-	"exit_code": {of: types.Int64Type, output: true, doc: "The exit code, once the task has been waited for."},
-	"stdout":    {of: types.StringType, output: true, doc: "The last 64 KiB of standard output, once the task has been waited for."},
-	"stderr":    {of: types.StringType, output: true, doc: "The last 64 KiB of standard error, once the task has been waited for."},
+var taskAttributes = workAttributes.With(tfschema.Attributes{
+	"id": {Type: types.StringType, Computed: true, Spelling: taskID,
+		Description: "`LOCATION/ACCOUNT/jobs/JOB/tasks/NAME`."},
+	"wait_for_completion": {Type: types.BoolType, Default: false,
+		Description: "Whether the apply waits for the task, and fails if the task does. The next apply then runs it again."},
+	"succeeded": {Type: types.BoolType, Computed: true,
+		Description: "Whether the task has succeeded, or failed in a way that its `exit_conditions` tolerate, once it has been waited for."},
+	"exit_code": {Type: types.Int64Type, Computed: true, Description: "The exit code, once the task has been waited for."},
+	"stdout":    {Type: types.StringType, Computed: true, Description: "The last 64 KiB of standard output, once the task has been waited for."},
+	"stderr":    {Type: types.StringType, Computed: true, Description: "The last 64 KiB of standard error, once the task has been waited for."},
 })
 
 func (m *taskModel) id() wire.TaskID { return valid(wire.ParseTaskID(m.ID)) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
@@ -21,17 +22,17 @@ const (
 var workTimeouts = timeouts{"create": workTimeout, "read": callTimeout, "update": workTimeout, "delete": workTimeout}
 
 var taskResource = &resourceType[taskModel]{
-	name:       "task",
-	doc:        "A task is one run of a program on a node of its job's pool. Once it has completed it stays as a record, and does not run again until it is replaced.",
-	attributes: taskAttributes,
-	timeouts:   workTimeouts,
-	listing:    taskListing,
-	check:      func(m *taskModel) validate.Problems { return validate.NormalizeTask(new(m.spec())) },
-	plan:       planTask,
-	create:     createTask,
-	read:       readTask,
-	update:     updateTask,
-	delete:     deleteTask,
+	name:        "task",
+	description: "A task is one run of a program on a node of its job's pool. Once it has completed it stays as a record, and does not run again until it is replaced.",
+	attributes:  taskAttributes,
+	timeouts:    workTimeouts,
+	listing:     taskListing,
+	check:       func(m *taskModel) validate.Problems { return validate.NormalizeTask(new(m.spec())) },
+	plan:        planTask,
+	create:      createTask,
+	read:        readTask,
+	update:      updateTask,
+	delete:      deleteTask,
 }
 
 func planTask(ctx context.Context, p *proposal[taskModel]) error {
@@ -122,7 +123,7 @@ func awaitPurge(ctx context.Context, c *change, id wire.JobID) {
 		return err == nil && !job.Extra.Purging, err
 	})
 	if err != nil {
-		c.AddWarning(fmt.Sprintf("Old outputs of job %s may still be in storage", id), sentence(err.Error())+" The job starts no task until they are deleted.")
+		c.AddWarning(fmt.Sprintf("Old outputs of job %s may still be in storage", id), tfschema.Sentence(err.Error())+" The job starts no task until they are deleted.")
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
 const (
@@ -28,17 +29,17 @@ type timeouts map[string]string
 
 var callTimeouts = timeouts{"create": callTimeout, "read": callTimeout, "update": callTimeout, "delete": callTimeout}
 
-func (t timeouts) attributes() attributes {
-	steps := attributes{}
+func (t timeouts) attributes() tfschema.Attributes {
+	steps := tfschema.Attributes{}
 	for step, limit := range t {
-		steps[step] = attribute{of: types.StringType, spelling: duration, doc: fmt.Sprintf("How long to %s may take. Default: `%s`.", step, limit)}
+		steps[step] = tfschema.Attribute{Type: types.StringType, Spelling: duration, Description: fmt.Sprintf("How long to %s may take. Default: `%s`.", step, limit)}
 	}
-	return attributes{"timeouts": {object: steps, doc: "Time limits, such as `90s` or `PT1M30S`."}}
+	return tfschema.Attributes{"timeouts": {SingleNested: steps, Description: "Time limits, such as `90s` or `PT1M30S`."}}
 }
 
 // bound limits a step as the resource's value v says.
 func (t timeouts) bound(ctx context.Context, v tftypes.Value, step string) (context.Context, context.CancelFunc) {
-	text := contents[string](valueAt(v, "timeouts."+step))
+	text := tfschema.StringAt(v, "timeouts."+step)
 	if text == "" {
 		text = t[step]
 	}

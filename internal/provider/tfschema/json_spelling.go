@@ -1,4 +1,4 @@
-package provider
+package tfschema
 
 import (
 	"encoding/json"
@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// anyJSON ignores white space, the order of keys, escapes and the form of numbers.
-var anyJSON = spelling{parse: func(text string) (string, error) {
+// AnyJSON ignores white space, the order of keys, escapes and the form of numbers.
+var AnyJSON = Spelling{Parse: func(text string) (string, error) {
 	if text == "" {
 		return "", nil
 	}
@@ -21,8 +21,8 @@ var anyJSON = spelling{parse: func(text string) (string, error) {
 	if err := decoder.Decode(&value); err != nil {
 		return "", err
 	}
-	usual, err := json.Marshal(plainNumbers(value))
-	return string(usual), err
+	normal, err := json.Marshal(plainNumbers(value))
+	return string(normal), err
 }}
 
 // plainNumbers gives each number with no exponent and no needless zero.

@@ -1,0 +1,86 @@
+package provider
+
+import (
+	"slices"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// orEmpty keeps an output list from being null, which most of Terraform's functions refuse.
+func orEmpty[T any](list []T) []T {
+	return append([]T{}, list...)
+}
+
+func orNull[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+func orZero[T any](value *T) (inside T) {
+	if value != nil {
+		inside = *value
+	}
+	return inside
+}
+
+// each converts a list, and gives nil for an empty one.
+func each[From, To any](list []From, convert func(From) To) (converted []To) {
+	for _, element := range list {
+		converted = append(converted, convert(element))
+	}
+	return converted
+}
+
+// maybe converts what may be absent.
+func maybe[From, To any](value *From, convert func(From) To) *To {
+	if value == nil {
+		return nil
+	}
+	return new(convert(*value))
+}
+
+// timestamp gives the form that Terraform's functions read.
+func timestamp(moment time.Time) *string {
+	if moment.IsZero() {
+		return nil
+	}
+	return new(moment.UTC().Format(time.RFC3339))
+}
+
+// distinct makes a list fit for a set.
+func distinct(list []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(list)))
+}
+
+// valid drops the error of parsing a text that validation has passed, or that is not known yet.
+func valid[T any](value T, _ error) T {
+	return value
+}
+
+// durationOf reads a duration that may be absent.
+func durationOf(text string) *wire.Duration {
+	if text == "" {
+		return nil
+	}
+	return new(valid(wire.ParseDuration(text)))
+}
+
+// durationText is the inverse of durationOf.
+func durationText(span *wire.Duration) string {
+	if span == nil {
+		return ""
+	}
+	return span.String()
+}
+
+// limitOf reads a time limit, which is absent where there is none.
+func limitOf(text string) wire.Duration {
+	if text == "" {
+		return wire.Unlimited
+	}
+	return valid(wire.ParseDuration(text))
+}

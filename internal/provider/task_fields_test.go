@@ -1,0 +1,158 @@
+package provider
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/fields"
+)
+
+// These tests fail when a field or an argument is added to a task, and left out of the digest or of an export.
+
+// modelSamples are for the arguments that are parsed.
+var modelSamples = fields.Samples{
+	"JobID":               {"west/main/jobs/a", "west/main/jobs/b"},
+	"MaxWallClockTime":    {"PT1H", "PT2H"},
+	"RetentionTime":       {"PT3H", "PT4H"},
+	"Checkpoint.Interval": {"PT5M", "PT6M"},
+}
+
+func encodeModel[M any](t *testing.T, as tfschema.Attributes, m *M) tftypes.Value {
+	t.Helper()
+	report := tfschema.Reporter{Diagnostics: &diag.Diagnostics{}, Attributes: as}
+	v := tfschema.Encode(t.Context(), report, m, as.NullFields(t.Context()))
+	if err := tfschema.FirstError(*report.Diagnostics); err != nil {
+		t.Fatal(err)
+	}
+	return v
+}
+
+// checkDigest changes each field of a model in turn. The digest must change if and only if a plan would see a change in one of reruns.
+func checkDigest[M any](t *testing.T, as tfschema.Attributes, reruns []string, digest func(*M) string) {
+	t.Helper()
+	for _, change := range fields.Changes[M](modelSamples) {
+		before, after := encodeModel(t, as, change.Before), encodeModel(t, as, change.After)
+		declared := slices.ContainsFunc(reruns, func(name string) bool {
+			return !as[name].SemanticEquals(tfschema.ValueAt(before, name), tfschema.ValueAt(after, name))
+		})
+		switch inDigest := digest(change.Before) != digest(change.After); {
+		case declared && !inDigest:
+			t.Errorf("%s has RequiresReplace, and does not change the digest. Pass it on in spec(), and add it to wire.TaskSpec.Digest.", change.Path)
+		case inDigest && !declared:
+			t.Errorf("%s changes the digest, and its argument lacks RequiresReplace in workAttributes.", change.Path)
+		}
+	}
+}
+
+func TestATasksArgumentChangesItsDigestExactlyIfItReplacesTheTask(t *testing.T) {
+	t.Parallel()
+	replacing := slices.DeleteFunc(taskAttributes.Names(), func(name string) bool { return !taskAttributes[name].RequiresReplace || name == "job_id" })
+	checkDigest(t, taskAttributes, replacing, func(m *taskModel) string { return new(m.spec()).Digest() })
+}
+
+// Input files are not covered, since their hashes come from the disk and not from the model.
+func TestAnArraysArgumentChangesItsRevisionExactlyIfItRerunsATask(t *testing.T) {
+	t.Parallel()
+	checkDigest(t, taskArrayAttributes, append([]string{"items"}, rerunArguments...), func(m *taskArrayModel) string { return m.arraySpec().Revision() })
+}
+
+// withoutArgument lists the fields that only a Batch client can set, each with the name under which an export reports its loss.
+var withoutArgument = fields.Exceptions{
+	"DisplayName":                 "displayName",
+	"UserIdentity":                "userIdentity",
+	"MultiInstanceSettings":       "multiInstanceSettings",
+	"AuthenticationTokenSettings": "authenticationTokenSettings",
+	"AffinityInfo":                "affinityInfo",
+	"DependsOn.TaskIDRanges":      "dependsOn.taskIdRanges",
+
+	"OutputFiles.Destination.Container.UploadHeaders": "outputFiles.uploadHeaders",
+}
+
+// notExported lists the fields that the provider works out by itself.
+var notExported = fields.Exceptions{
+	"ResourceFiles.Extra.SHA256": "The plan computes it from the source.",
+	"Declared.CreationID":        "Each create makes its own.",
+	"Declared.Managed":           "It is true of every task that Terraform adds.",
+}
+
+// exportAndRead writes a task as an export does, and gives the task that the resulting configuration declares.
+func exportAndRead(t *testing.T, spec *wire.TaskSpec) wire.TaskSpec {
+	t.Helper()
+	m := &taskModel{}
+	m.ID = "west/main/jobs/work/tasks/" + spec.ID
+	m.fill(&wire.Task{TaskSpec: *spec, Extra: wire.TaskExtra{TaskDeclaration: spec.Declared}})
+	task := &exported{kind: taskResource.name, attributes: taskAttributes, form: taskListing.form, id: m.ID, value: encodeModel(t, taskAttributes, m)}
+	written := (&exporting{Export: &Export{NoImport: true}, resources: []*exported{task}}).write(t.Context())
+
+	blocks := parseHCL(t, written.HCL).Blocks
+	variables := map[string]cty.Value{"var": evaluate(t, parseHCL(t, written.Secrets), nil)}
+	arguments := evaluate(t, blocks[len(blocks)-1].Body, &hcl.EvalContext{Variables: variables})
+	text, err := json.Marshal(ctyjson.SimpleJSONValue{Value: arguments})
+	if err != nil {
+		t.Fatal(err)
+	}
+	config, err := tftypes.ValueFromJSONWithOpts(text, task.value.Type(), tftypes.ValueFromJSONOpts{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tfschema.Decode[taskModel](t.Context(), tfschema.Reporter{Diagnostics: &diag.Diagnostics{}, Attributes: taskAttributes}, config).spec()
+}
+
+func parseHCL(t *testing.T, text []byte) *hclsyntax.Body {
+	t.Helper()
+	file, diags := hclsyntax.ParseConfig(text, "", hcl.InitialPos)
+	if diags.HasErrors() {
+		t.Fatalf("%v in:\n%s", diags, text)
+	}
+	return file.Body.(*hclsyntax.Body)
+}
+
+func evaluate(t *testing.T, body *hclsyntax.Body, scope *hcl.EvalContext) cty.Value {
+	t.Helper()
+	values := map[string]cty.Value{}
+	for name, argument := range body.Attributes {
+		value, diags := argument.Expr.Value(scope)
+		if diags.HasErrors() {
+			t.Fatal(diags)
+		}
+		values[name] = value
+	}
+	return cty.ObjectVal(values)
+}
+
+func TestEveryTaskFieldSurvivesAnExportOrHasAReasonNotTo(t *testing.T) {
+	t.Parallel()
+	for _, change := range fields.Changes[wire.TaskSpec](nil) {
+		survives := true
+		for _, spec := range []*wire.TaskSpec{change.Before, change.After} {
+			survives = survives && slices.Equal(fields.Values(exportAndRead(t, spec))[change.Path], fields.Values(spec)[change.Path])
+		}
+		switch excepted := withoutArgument.Covers(change.Path) || notExported.Covers(change.Path); {
+		case !survives && !excepted:
+			t.Errorf("TaskSpec.%s is lost in an export. Give it an argument, in spec() and fill() too, or list it in withoutArgument.", change.Path)
+		case survives && excepted:
+			t.Errorf("TaskSpec.%s survives an export, and yet is listed as an exception.", change.Path)
+		}
+	}
+}
+
+func TestAnExportReportsEachTaskFieldThatHasNoArgument(t *testing.T) {
+	t.Parallel()
+	reported := unsupportedInTask(fields.Filled[wire.TaskSpec](nil))
+	for path, name := range withoutArgument {
+		if !slices.Contains(reported, name) {
+			t.Errorf("TaskSpec.%s has no argument, and unsupportedInTask reports only %s.", path, strings.Join(reported, ", "))
+		}
+	}
+}
