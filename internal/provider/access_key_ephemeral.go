@@ -62,14 +62,14 @@ func (k *accessKey) Open(ctx context.Context, req ephemeral.OpenRequest, resp *e
 	ctx, logEnd := logOperation(ctx, "open", "access_key", &req.Config.Raw, &resp.Diagnostics)
 	defer logEnd()
 	report, config := newReporter(&resp.Diagnostics, accessKeyAttributes), req.Config.Raw
-	ctx, cancel := callTimeouts.bound(client.PastFaults(ctx), config, "read")
+	ctx, cancel := callTimeouts.withTimeout(client.PastFaults(ctx), config, "read")
 	defer cancel()
 	m, pending := tfschema.Decode[accessKeyModel](ctx, report.Reporter, config), !k.engine.ready()
 	if !pending {
 		err := k.read(ctx, m)
 		// An account's id is known at plan, so Terraform asks for the key of one that is still to be made.
-		_, planned := k.engine.planned.account(valid(wire.ParseAccountID(m.AccountID)))
-		if pending = planned && wire.IsNotFound(err); !pending && report.failure("Cannot read the access key", err) {
+		_, planned := k.engine.planned.account(ignoreError(wire.ParseAccountID(m.AccountID)))
+		if pending = planned && wire.IsNotFound(err); !pending && report.addFailure("Cannot read the access key", err) {
 			return
 		}
 	}
@@ -85,12 +85,12 @@ func (k *accessKey) Open(ctx context.Context, req ephemeral.OpenRequest, resp *e
 }
 
 func (k *accessKey) read(ctx context.Context, m *accessKeyModel) error {
-	if err := k.engine.answers(ctx); err != nil {
+	if err := k.engine.checkReachable(ctx); err != nil {
 		return err
 	}
 	switch {
 	case m.HubID != "":
-		hub, err := k.engine.Hub(ctx, valid(wire.ParseHubID(m.HubID)))
+		hub, err := k.engine.Hub(ctx, ignoreError(wire.ParseHubID(m.HubID)))
 		if err == nil {
 			m.Name, m.Endpoint, m.AccessKey, m.ConnectionString = hub.Name, hub.Endpoint, hub.Key, new(connectionString(hub))
 		}
@@ -102,7 +102,7 @@ func (k *accessKey) read(ctx context.Context, m *accessKeyModel) error {
 		}
 		return err
 	default:
-		account, err := k.engine.Account(ctx, valid(wire.ParseAccountID(m.AccountID)))
+		account, err := k.engine.Account(ctx, ignoreError(wire.ParseAccountID(m.AccountID)))
 		if err == nil {
 			m.Name, m.Endpoint, m.AccessKey, m.SecondaryAccessKey = account.Name, account.Endpoint, account.Keys.Primary, &account.Keys.Secondary
 		}

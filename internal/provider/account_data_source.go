@@ -27,7 +27,7 @@ var accountDataSource = &dataSourceType[accountStatusModel]{
 		"quota_use": {SingleNested: quotaAttributes.AsReadOnly(), Computed: true, Description: "What the account holds now."},
 		"reachable": {Type: types.BoolType, Computed: true, Description: "Whether the account takes calls: false while its region's control plane is down, when data sources read it all the same, and while the engine at `endpoint` does not answer, when the rest is empty."},
 	}),
-	unreachable: true,
+	toleratesOutage: true,
 	read: func(ctx context.Context, c *connection, m *accountStatusModel) error {
 		id := m.id()
 		switch {

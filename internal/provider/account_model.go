@@ -70,10 +70,10 @@ var accountAttributes = tfschema.Attributes{
 		Description: "A second Shared Key, so that one can be renewed while the other is in use."},
 }
 
-// ownedByAccount is the argument of a resource that lives in an account.
-var ownedByAccount = tfschema.Attribute{Type: types.StringType, Required: true, RequiresReplace: true, Spelling: accountID, Description: "The id of the account."}
+// accountIDArgument is the argument of a resource that lives in an account.
+var accountIDArgument = tfschema.Attribute{Type: types.StringType, Required: true, RequiresReplace: true, Spelling: accountID, Description: "The id of the account."}
 
-func (m *accountModel) id() wire.AccountID { return valid(wire.ParseAccountID(m.ID)) }
+func (m *accountModel) id() wire.AccountID { return ignoreError(wire.ParseAccountID(m.ID)) }
 
 func (m *accountModel) spec() wire.AccountSpec {
 	return wire.AccountSpec{

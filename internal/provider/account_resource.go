@@ -23,11 +23,11 @@ var accountResource = &resourceType[accountModel]{
 	delete:      deleteAccount,
 }
 
-func planAccount(ctx context.Context, p *proposal[accountModel]) error {
-	if p.fate() != "" {
+func planAccount(ctx context.Context, p *resourcePlan[accountModel]) error {
+	if p.deletion() != "" {
 		account, err := p.Account(ctx, p.prior.id())
 		if err == nil {
-			p.forecastLoss("Account "+p.prior.ID, account.TaskCounts, "")
+			p.warnOfLostTasks("Account "+p.prior.ID, account.TaskCounts, "")
 		}
 		return err
 	}
@@ -37,8 +37,8 @@ func planAccount(ctx context.Context, p *proposal[accountModel]) error {
 	spec := p.next.spec()
 	regions, err := p.plannedCatalog(ctx, spec.Location)
 	if err == nil {
-		p.refuse(hintAtOrder(validate.AccountRegion(&spec, regions))...)
-	} else if !errors.Is(err, errUnsettled) {
+		p.refuse(addOrderHint(validate.AccountRegion(&spec, regions))...)
+	} else if !errors.Is(err, errRegionUnknown) {
 		return err
 	}
 	if !p.known("name") {

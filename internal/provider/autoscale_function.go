@@ -56,7 +56,7 @@ func (evaluateAutoscale) Run(ctx context.Context, req function.RunRequest, resp 
 	}
 	formula, fault := autoscale.Parse(text)
 	if fault != nil {
-		resp.Error = function.NewArgumentFuncError(0, describeFormulaFault(fault))
+		resp.Error = function.NewArgumentFuncError(0, describeFormulaError(fault))
 		return
 	}
 	inputs, err := formulaInputs(ctx, variables)
@@ -66,13 +66,13 @@ func (evaluateAutoscale) Run(ctx context.Context, req function.RunRequest, resp 
 	}
 	result, fault := formula.Evaluate(inputs)
 	if fault != nil {
-		resp.Error = function.NewFuncError(describeFormulaFault(fault))
+		resp.Error = function.NewFuncError(describeFormulaError(fault))
 		return
 	}
 	resp.Error = resp.Result.Set(ctx, evaluationModel(result))
 }
 
-// describeFormulaFault ends without a full stop, since Terraform adds one.
-func describeFormulaFault(fault *autoscale.Error) string {
+// describeFormulaError ends without a full stop, since Terraform adds one.
+func describeFormulaError(fault *autoscale.Error) string {
 	return fmt.Sprintf("%s (%s)", fault.Message, fault.Code)
 }

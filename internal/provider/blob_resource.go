@@ -36,7 +36,7 @@ var (
 	blobID = tfschema.Spelling{Parse: tfschema.ParsedBy(wire.ParseBlobID).Parse}
 
 	blobAddress = tfschema.Attributes{
-		"storage_account_id": heldInStorage,
+		"storage_account_id": storageIDArgument,
 		"container":          {Type: types.StringType, Required: true, Description: "Up to 63 lower-case letters, digits and hyphens. A container exists as long as it holds a blob."},
 		"name":               {Type: types.StringType, Required: true, Description: "The blob's name, which may hold slashes."},
 	}
@@ -54,7 +54,7 @@ var blobResource = &resourceType[blobModel]{
 		"content": {Type: types.StringType, KeepEmpty: true, Description: "The blob's exact text."},
 	}),
 	timeouts:     timeouts{"create": workTimeout, "read": callTimeout, "update": workTimeout, "delete": callTimeout},
-	alternatives: []string{"source", "content"},
+	exactlyOneOf: []string{"source", "content"},
 	listing:      blobListing,
 	check: func(m *blobModel) validate.Problems {
 		return append(validate.Container("container", m.Container), validate.BlobName("name", m.Name)...)
@@ -71,10 +71,10 @@ var blobResource = &resourceType[blobModel]{
 	delete: func(ctx context.Context, c *change, m *blobModel) error { return c.DeleteBlob(ctx, m.id()) },
 }
 
-func (m *blobNameModel) id() wire.BlobID { return valid(wire.ParseBlobID(m.ID)) }
+func (m *blobNameModel) id() wire.BlobID { return ignoreError(wire.ParseBlobID(m.ID)) }
 
 func (m *blobNameModel) address() wire.BlobID {
-	return wire.BlobID{Storage: valid(wire.ParseStorageID(m.StorageAccountID)), Container: m.Container, Name: m.Name}
+	return wire.BlobID{Storage: ignoreError(wire.ParseStorageID(m.StorageAccountID)), Container: m.Container, Name: m.Name}
 }
 
 func (m *blobNameModel) fill(id wire.BlobID, blob *wire.Blob) {
@@ -123,15 +123,15 @@ func (c *connection) copyBlob(ctx context.Context, to io.Writer, id wire.BlobID)
 	return workdir.Copy(ctx, to, content)
 }
 
-func planBlob(ctx context.Context, p *proposal[blobModel]) error {
+func planBlob(ctx context.Context, p *resourcePlan[blobModel]) error {
 	switch m := p.next; {
-	case p.fate() != "":
+	case p.deletion() != "":
 	case !p.known("source", "content"):
 		p.setUnknown("content_sha256")
 	case m.Content != nil:
 		p.set(ctx, "content_sha256", workdir.Sum(*m.Content))
 	default:
-		if sum, err := p.hasher.File(ctx, m.Source); !p.unreadable("source", err) {
+		if sum, err := p.hasher.File(ctx, m.Source); !p.addFileError("source", err) {
 			p.set(ctx, "content_sha256", sum)
 		}
 	}
@@ -158,7 +158,7 @@ func putBlob(ctx context.Context, c *change, m *blobModel) error {
 	}
 	return c.sendFile(ctx, m.Source, m.ContentSHA256, func(file *os.File) error {
 		_, err := c.PutBlob(ctx, m.id(), file)
-		c.keep = err == nil // So that a blob whose file changed meanwhile is not left unknown to the state.
+		c.saveOnError = err == nil // So that a blob whose file changed meanwhile is not left unknown to the state.
 		return err
 	})
 }

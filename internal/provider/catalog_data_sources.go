@@ -56,7 +56,7 @@ var regionsDataSource = &dataSourceType[regionsModel]{
 	},
 }
 
-var inRegion = tfschema.Attributes{"location": {Type: types.StringType, Spelling: location,
+var locationArgument = tfschema.Attributes{"location": {Type: types.StringType, Spelling: location,
 	Description: "The region to list. Without it, each name is listed once, as the first region that has it offers it."}}
 
 // regionsAt gives one region, or all where no location is named.
@@ -96,7 +96,7 @@ type vmSizesEntry struct {
 var vmSizesDataSource = &dataSourceType[vmSizesModel]{
 	name:        "vm_sizes",
 	description: "The VM sizes of the catalog. A size sets a node's most slots, its quota use and where it can be placed; it limits no process.",
-	attributes: inRegion.With(tfschema.Attributes{
+	attributes: locationArgument.With(tfschema.Attributes{
 		"names": {Type: tfschema.StringList, Description: "The sizes' names."},
 		"vm_sizes": {Description: "The sizes.", ListNested: tfschema.Attributes{
 			"name":              {Type: types.StringType, Description: "Such as `Standard_D2s_v3`."},
@@ -145,7 +145,7 @@ type imagesEntry struct {
 var imagesDataSource = &dataSourceType[imagesModel]{
 	name:        "images",
 	description: "The images of the catalog. An image is recorded, not booted.",
-	attributes: inRegion.With(tfschema.Attributes{
+	attributes: locationArgument.With(tfschema.Attributes{
 		"images": {Description: "The images.", ListNested: tfschema.Attributes{
 			"publisher":         {Type: types.StringType, Description: "Such as `canonical`."},
 			"offer":             {Type: types.StringType, Description: "Such as `0001-com-ubuntu-server-jammy`."},

@@ -28,8 +28,8 @@ type connection struct {
 	// endpoint is "" for the bundled engine, which is started rather than given up on.
 	endpoint string
 	outages  outages
-	// retired holds the ids of the jobs that were passive when this apply deleted their failover.
-	retired sync.Map
+	// passiveJobs holds the ids of the jobs that were passive when this apply deleted their failover.
+	passiveJobs sync.Map
 
 	changing *sync.RWMutex
 	// applying is set by the first change, after which forecasts would be stale news.
@@ -59,47 +59,47 @@ func (c *connection) identify(ctx context.Context) (*wire.Engine, error) {
 	if known := c.identity.Load(); known != nil {
 		return known, nil
 	}
-	engine, err := c.reach(ctx)
+	engine, err := c.firstCall(ctx)
 	if err == nil {
 		c.identity.Store(engine)
 	}
 	return engine, err
 }
 
-// claim records in a resource's state which engine holds it. identify has been called by then.
-func (c *connection) claim(ctx context.Context, state privateState) diag.Diagnostics {
+// recordEngine records in a resource's state which engine holds it. identify has been called by then.
+func (c *connection) recordEngine(ctx context.Context, state privateState) diag.Diagnostics {
 	return state.SetKey(ctx, engineKey, fmt.Appendf(nil, "%q", c.identity.Load().ID))
 }
 
-// owner is the id that claim recorded. A resource that is being created or imported has none yet.
-func owner(ctx context.Context, state privateState) (id string) {
+// recordedEngine is the id that claim recorded. A resource that is being created or imported has none yet.
+func recordedEngine(ctx context.Context, state privateState) (id string) {
 	stored, _ := state.GetKey(ctx, engineKey) // The key is a constant, and valid.
 	_ = json.Unmarshal(stored, &id)
 	return id
 }
 
-// otherEngine refuses state that was made against another engine.
-type otherEngine struct{ stateID, id, endpoint string }
+// otherEngineError refuses state that was made against another engine.
+type otherEngineError struct{ stateID, id, endpoint string }
 
-func (e otherEngine) Error() string {
+func (e otherEngineError) Error() string {
 	return fmt.Sprintf("This state was made against engine %s, and the one at %s is %s. "+
 		"Either its data directory was deleted or moved, or this is another machine.\n\n"+
 		"To go on with the existing work, point data_dir or endpoint at the first engine, or run \"batchhub restore\" on a backup of it. To make everything again on this one, "+
 		"which runs every task again, set recreate_on_new_engine = true or BATCHHUB_RECREATE_ON_NEW_ENGINE=true.", e.stateID, e.endpoint, e.id)
 }
 
-// abandoned reports whether a resource is on another engine, and the user has agreed to leave it there.
-func (c *connection) abandoned(ctx context.Context, state privateState) (bool, error) {
+// onAbandonedEngine reports whether a resource is on another engine, and the user has agreed to leave it there.
+func (c *connection) onAbandonedEngine(ctx context.Context, state privateState) (bool, error) {
 	engine, err := c.identify(ctx)
 	if err != nil {
 		return false, err
 	}
-	stateID := owner(ctx, state)
+	stateID := recordedEngine(ctx, state)
 	switch {
 	case stateID == "" || stateID == engine.ID:
 		return false, nil
 	case c.recreate:
 		return true, nil
 	}
-	return false, otherEngine{stateID, engine.ID, engine.Endpoint}
+	return false, otherEngineError{stateID, engine.ID, engine.Endpoint}
 }

@@ -27,16 +27,16 @@ func orZero[T any](value *T) (inside T) {
 	return inside
 }
 
-// each converts a list, and gives nil for an empty one.
-func each[From, To any](list []From, convert func(From) To) (converted []To) {
+// mapSlice converts a list, and gives nil for an empty one.
+func mapSlice[From, To any](list []From, convert func(From) To) (converted []To) {
 	for _, element := range list {
 		converted = append(converted, convert(element))
 	}
 	return converted
 }
 
-// maybe converts what may be absent.
-func maybe[From, To any](value *From, convert func(From) To) *To {
+// mapPointer converts what may be absent.
+func mapPointer[From, To any](value *From, convert func(From) To) *To {
 	if value == nil {
 		return nil
 	}
@@ -51,13 +51,13 @@ func timestamp(moment time.Time) *string {
 	return new(moment.UTC().Format(time.RFC3339))
 }
 
-// distinct makes a list fit for a set.
-func distinct(list []string) []string {
+// sortedSet makes a list fit for a set.
+func sortedSet(list []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(list)))
 }
 
-// valid drops the error of parsing a text that validation has passed, or that is not known yet.
-func valid[T any](value T, _ error) T {
+// ignoreError drops the error of parsing a text that validation has passed, or that is not known yet.
+func ignoreError[T any](value T, _ error) T {
 	return value
 }
 
@@ -66,7 +66,7 @@ func durationOf(text string) *wire.Duration {
 	if text == "" {
 		return nil
 	}
-	return new(valid(wire.ParseDuration(text)))
+	return new(ignoreError(wire.ParseDuration(text)))
 }
 
 // durationText is the inverse of durationOf.
@@ -82,5 +82,5 @@ func limitOf(text string) wire.Duration {
 	if text == "" {
 		return wire.Unlimited
 	}
-	return valid(wire.ParseDuration(text))
+	return ignoreError(wire.ParseDuration(text))
 }

@@ -20,12 +20,12 @@ type dataSourceType[M any] struct {
 	// waits gives it timeouts.
 	waits bool
 	read  func(context.Context, *connection, *M) error
-	// unreachable says that the model has an answer for an engine that gives none: its zero values.
-	unreachable bool
+	// toleratesOutage says that the model has an answer for an engine that gives none: its zero values.
+	toleratesOutage bool
 }
 
-// queried serves a dataSourceType to Terraform.
-type queried[M any] struct {
+// dataSource serves a dataSourceType to Terraform.
+type dataSource[M any] struct {
 	*dataSourceType[M]
 	engine *connection
 }
@@ -33,53 +33,53 @@ type queried[M any] struct {
 var waitTimeouts = timeouts{"read": workTimeout}
 
 func (t *dataSourceType[M]) instance() datasource.DataSource {
-	return &queried[M]{dataSourceType: t}
+	return &dataSource[M]{dataSourceType: t}
 }
 
-// lookUpBy is the argument of a data source that reads one object.
-func lookUpBy(id tfschema.Spelling, what string) tfschema.Attributes {
+// idArgument is the argument of a data source that reads one object.
+func idArgument(id tfschema.Spelling, what string) tfschema.Attributes {
 	return tfschema.Attributes{"id": {Type: types.StringType, Required: true, Spelling: id, Description: "The id of the " + what + "."}}
 }
 
-func (d *queried[M]) allAttributes() tfschema.Attributes {
+func (d *dataSource[M]) allAttributes() tfschema.Attributes {
 	if d.waits {
 		return d.attributes.With(waitTimeouts.attributes())
 	}
 	return d.attributes
 }
 
-func (d *queried[M]) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+func (d *dataSource[M]) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_" + d.name
 }
 
-func (d *queried[M]) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+func (d *dataSource[M]) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = tfschema.DataSourceSchema(d.description, d.allAttributes())
 }
 
-func (d *queried[M]) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
+func (d *dataSource[M]) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
 	d.engine, _ = req.ProviderData.(*connection)
 }
 
-func (d *queried[M]) ValidateConfig(_ context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
+func (d *dataSource[M]) ValidateConfig(_ context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
 	newReporter(&resp.Diagnostics, d.allAttributes()).ValidateValues(req.Config.Raw)
 }
 
-func (d *queried[M]) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+func (d *dataSource[M]) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	ctx, logEnd := logOperation(ctx, "read data source", d.name, &req.Config.Raw, &resp.Diagnostics)
 	defer logEnd()
 	report, config := newReporter(&resp.Diagnostics, d.attributes), req.Config.Raw
-	ctx, cancel := waitTimeouts.bound(ctx, config, "read")
+	ctx, cancel := waitTimeouts.withTimeout(ctx, config, "read")
 	defer cancel()
 	model := tfschema.Decode[M](ctx, report.Reporter, config)
 	err := errors.New("the provider's settings are not known until apply; make this data source depend on what they come from")
 	if d.engine.ready() {
-		if err = d.engine.answers(ctx); err == nil {
+		if err = d.engine.checkReachable(ctx); err == nil {
 			err = d.read(client.PastFaults(ctx), d.engine, model)
-		} else if d.unreachable && outage(err) != "" {
+		} else if d.toleratesOutage && outageCause(err) != "" {
 			err = nil
 		}
 	}
-	if report.failure("Cannot read the "+strings.ReplaceAll(d.name, "_", " "), err) {
+	if report.addFailure("Cannot read the "+strings.ReplaceAll(d.name, "_", " "), err) {
 		return
 	}
 	resp.State.Raw = d.attributes.Merge(tfschema.Encode(ctx, report.Reporter, model, config), config, func(a tfschema.Attribute, fresh, configured tftypes.Value) tftypes.Value {

@@ -25,13 +25,13 @@ func invalid(attribute, format string, args ...any) *wire.Error {
 	return wire.Errorf(wire.InvalidPropertyValue, format, args...).About(attribute)
 }
 
-// failure reports an error, if there is one, with all that the engine said about it.
-func (r reporter) failure(summary string, err error) bool {
+// addFailure reports an error, if there is one, with all that the engine said about it.
+func (r reporter) addFailure(summary string, err error) bool {
 	if err == nil {
 		return false
 	}
 	refusal, refused := errors.AsType[*wire.Error](err)
-	if _, other := errors.AsType[otherEngine](err); other {
+	if _, other := errors.AsType[otherEngineError](err); other {
 		summary = "The state belongs to another batchhub engine"
 	}
 	if !refused {
@@ -53,9 +53,9 @@ func (r reporter) failure(summary string, err error) bool {
 	return true
 }
 
-// problems reports what a check found. One about an attribute that is absent
+// addProblems reports what a check found. One about an attribute that is absent
 // or unknown in v is an artefact of that, and the check runs again once it is known.
-func (r reporter) problems(v tftypes.Value, found validate.Problems) {
+func (r reporter) addProblems(v tftypes.Value, found validate.Problems) {
 	for _, problem := range found {
 		at := r.Attributes.PathOf(problem.Property())
 		if at != "" && !tfschema.Present(tfschema.ValueAt(v, at)) && tfschema.Present(tfschema.ValueAt(v, at+tfschema.WriteOnlySuffix)) {

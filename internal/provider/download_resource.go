@@ -36,7 +36,7 @@ var downloadResource = &resourceType[downloadModel]{
 		"which it lists in a hidden file there. A file appears whole or not at all, and destroying the download leaves them all.",
 	attributes: tfschema.Attributes{
 		"id":                 {Type: types.StringType, Computed: true, Spelling: notImported, Description: "`LOCATION/storage/ACCOUNT/CONTAINER/PREFIX`."},
-		"storage_account_id": heldInStorage,
+		"storage_account_id": storageIDArgument,
 		"container":          {Type: types.StringType, Required: true, Description: "The container."},
 		"prefix": {Type: types.StringType,
 			Description: "Only the blobs whose names begin with this. Up to its last `/`, it is left out of the files' paths."},
@@ -68,7 +68,7 @@ func checkDownload(m *downloadModel) validate.Problems {
 }
 
 func (m *downloadModel) storage() wire.StorageID {
-	return valid(wire.ParseStorageID(m.StorageAccountID))
+	return ignoreError(wire.ParseStorageID(m.StorageAccountID))
 }
 
 func (m *downloadModel) source() string {
@@ -84,8 +84,8 @@ func (c *connection) mirror(ctx context.Context, m *downloadModel) (*workdir.Mir
 	return mirror, err
 }
 
-func planDownload(ctx context.Context, p *proposal[downloadModel]) error {
-	if p.fate() != "" || p.creates() {
+func planDownload(ctx context.Context, p *resourcePlan[downloadModel]) error {
+	if p.deletion() != "" || p.creates() {
 		return nil
 	}
 	if p.changes("storage_account_id") || p.changes("container") || p.changes("prefix") {
@@ -96,20 +96,20 @@ func planDownload(ctx context.Context, p *proposal[downloadModel]) error {
 		return nil
 	}
 	mirror, err := p.mirror(ctx, p.next)
-	if cause := outage(err); cause != "" {
+	if cause := outageCause(err); cause != "" {
 		p.AddWarning(outageSummary(err), cause+"\n\nThe files in "+quoted(mirror.Dir)+" are kept as they are. Plan again once it has ended.")
 	}
 	if err != nil {
 		return err
 	}
 	todo, err := mirror.Compare(ctx)
-	if p.unreadable("directory", err) {
+	if p.addFileError("directory", err) {
 		return nil
 	}
 	if len(todo.Fetch)+len(todo.Remove) > 0 {
 		p.setUnknown("file_count") // Which makes an update.
-		p.forecast(fmt.Sprintf("The download to %s will fetch %s and remove %d", quoted(mirror.Dir), wire.Count(len(todo.Fetch), "file"), len(todo.Remove)),
-			listed("To fetch", todo.Fetch), listed("To remove", todo.Remove))
+		p.warn(fmt.Sprintf("The download to %s will fetch %s and remove %d", quoted(mirror.Dir), wire.Count(len(todo.Fetch), "file"), len(todo.Remove)),
+			quotedList("To fetch", todo.Fetch), quotedList("To remove", todo.Remove))
 	} else {
 		warnOfSkipped(p.reporter, mirror.Dir, todo.Skipped)
 	}
@@ -119,7 +119,7 @@ func planDownload(ctx context.Context, p *proposal[downloadModel]) error {
 func warnOfSkipped(r reporter, dir string, skipped []string) {
 	if len(skipped) > 0 {
 		r.AddWarning(fmt.Sprintf("The download to %s leaves %s unlike storage", quoted(dir), wire.Count(len(skipped), "file")),
-			someOf(skipped)+". To get the stored version of a file, move away what is in its place.")
+			abbreviate(skipped)+". To get the stored version of a file, move away what is in its place.")
 	}
 }
 

@@ -58,26 +58,26 @@ func exitOptionsOf(options wire.ExitOptions) exitOptionsModel { return exitOptio
 
 func (m exitConditionsModel) spec() wire.ExitConditions {
 	return wire.ExitConditions{
-		ExitCodes: each(m.ExitCodes, func(m exitCodeModel) wire.ExitCode { return wire.ExitCode{Code: m.Code, ExitOptions: m.options()} }),
-		ExitCodeRanges: each(m.ExitCodeRanges, func(m exitRangeModel) wire.ExitCodeRange {
+		ExitCodes: mapSlice(m.ExitCodes, func(m exitCodeModel) wire.ExitCode { return wire.ExitCode{Code: m.Code, ExitOptions: m.options()} }),
+		ExitCodeRanges: mapSlice(m.ExitCodeRanges, func(m exitRangeModel) wire.ExitCodeRange {
 			return wire.ExitCodeRange{Range: wire.Range{Start: m.Start, End: m.End}, ExitOptions: m.options()}
 		}),
-		PreProcessingError: maybe(m.PreProcessingError, exitOptionsModel.options),
-		FileUploadError:    maybe(m.FileUploadError, exitOptionsModel.options),
-		Default:            maybe(m.Default, exitOptionsModel.options),
+		PreProcessingError: mapPointer(m.PreProcessingError, exitOptionsModel.options),
+		FileUploadError:    mapPointer(m.FileUploadError, exitOptionsModel.options),
+		Default:            mapPointer(m.Default, exitOptionsModel.options),
 	}
 }
 
 func exitConditionsOf(spec wire.ExitConditions) exitConditionsModel {
 	return exitConditionsModel{
-		ExitCodes: each(spec.ExitCodes, func(listed wire.ExitCode) exitCodeModel {
+		ExitCodes: mapSlice(spec.ExitCodes, func(listed wire.ExitCode) exitCodeModel {
 			return exitCodeModel{listed.Code, exitOptionsOf(listed.ExitOptions)}
 		}),
-		ExitCodeRanges: each(spec.ExitCodeRanges, func(listed wire.ExitCodeRange) exitRangeModel {
+		ExitCodeRanges: mapSlice(spec.ExitCodeRanges, func(listed wire.ExitCodeRange) exitRangeModel {
 			return exitRangeModel{listed.Start, listed.End, exitOptionsOf(listed.ExitOptions)}
 		}),
-		PreProcessingError: maybe(spec.PreProcessingError, exitOptionsOf),
-		FileUploadError:    maybe(spec.FileUploadError, exitOptionsOf),
-		Default:            maybe(spec.Default, exitOptionsOf),
+		PreProcessingError: mapPointer(spec.PreProcessingError, exitOptionsOf),
+		FileUploadError:    mapPointer(spec.FileUploadError, exitOptionsOf),
+		Default:            mapPointer(spec.Default, exitOptionsOf),
 	}
 }

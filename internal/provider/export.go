@@ -40,22 +40,22 @@ type Configuration struct {
 	Secrets   []byte
 }
 
-// exported is one resource of an export.
-type exported struct {
-	kind, label string
-	attributes  tfschema.Attributes
-	form        idForm
+// exportedResource is one resource of an export.
+type exportedResource struct {
+	typeName, label string
+	attributes      tfschema.Attributes
+	format          idFormat
 	// id is that of the copy, for an object that is moved.
 	id    string
 	moved bool
 	value tftypes.Value
 }
 
-// exporting is one run of an Export.
-type exporting struct {
+// exporter is one run of an Export.
+type exporter struct {
 	*Export
 	engine    *connection
-	resources []*exported
+	resources []*exportedResource
 	// omitted holds the ids of the objects that were left out, with all that they hold.
 	omitted map[string]bool
 	// matched holds those of Within that have found something.
@@ -64,8 +64,8 @@ type exporting struct {
 
 // Run reads the engine. It changes nothing there.
 func (e *Export) Run(ctx context.Context, engine *client.Client) (*Configuration, error) {
-	x := &exporting{Export: e, engine: &connection{Client: engine, planned: newPlannedObjects()}, omitted: map[string]bool{}, matched: map[string]bool{}}
-	wanted, err := e.kinds()
+	x := &exporter{Export: e, engine: &connection{Client: engine, planned: newPlannedObjects()}, omitted: map[string]bool{}, matched: map[string]bool{}}
+	wanted, err := e.wantedTypes()
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (e *Export) Run(ctx context.Context, engine *client.Client) (*Configuration
 	}
 	for _, k := range wanted {
 		_, _, l := k.describe()
-		if err := l.walk(ctx, x.engine, e.Within, func(object found) error { return x.add(ctx, k, object) }); err != nil {
+		if err := l.walk(ctx, x.engine, e.Within, func(object listedObject) error { return x.add(ctx, k, object) }); err != nil {
 			return nil, err
 		}
 	}
@@ -89,21 +89,21 @@ func (e *Export) Run(ctx context.Context, engine *client.Client) (*Configuration
 	return x.write(ctx), nil
 }
 
-func (e *Export) kinds() ([]kind, error) {
-	names := each(kinds, func(k kind) string { name, _, _ := k.describe(); return name })
-	wanted := slices.Clone(kinds)
+func (e *Export) wantedTypes() ([]listableType, error) {
+	names := mapSlice(listableTypes, func(k listableType) string { name, _, _ := k.describe(); return name })
+	wanted := slices.Clone(listableTypes)
 	for _, skipped := range e.Skip {
 		i := slices.Index(names, strings.TrimPrefix(wire.Fold(skipped), "batchhub_"))
 		if i < 0 {
 			return nil, fmt.Errorf("%q is not a resource type to skip; they are: %s", skipped, strings.Join(names, ", "))
 		}
-		wanted = slices.DeleteFunc(wanted, func(k kind) bool { return k == kinds[i] })
+		wanted = slices.DeleteFunc(wanted, func(k listableType) bool { return k == listableTypes[i] })
 	}
 	return wanted, nil
 }
 
 // add exports an object, or says why not.
-func (x *exporting) add(ctx context.Context, k kind, object found) error {
+func (x *exporter) add(ctx context.Context, k listableType, object listedObject) error {
 	name, as, l := k.describe()
 	if !scope(x.Within).holds(object.id) || x.insideOmitted(object.id) {
 		return nil
@@ -112,7 +112,7 @@ func (x *exporting) add(ctx context.Context, k kind, object found) error {
 		x.matched[outer] = x.matched[outer] || isUnder(object.id, outer)
 	}
 	subject := fmt.Sprintf("%s %q", strings.ReplaceAll(name, "_", " "), object.id)
-	r := &exported{kind: name, attributes: as, form: l.form, id: object.id}
+	r := &exportedResource{typeName: name, attributes: as, format: l.format, id: object.id}
 	notes, obstacle, err := x.declare(ctx, k, r, object)
 	switch {
 	case wire.IsNotFound(err):
@@ -120,7 +120,7 @@ func (x *exporting) add(ctx context.Context, k kind, object found) error {
 	case err != nil:
 		return fmt.Errorf("exporting %s: %w", subject, err)
 	case obstacle != "":
-		if slices.ContainsFunc(kinds, func(other kind) bool { _, _, inner := other.describe(); return inner.parent == l }) {
+		if slices.ContainsFunc(listableTypes, func(other listableType) bool { _, _, inner := other.describe(); return inner.parent == l }) {
 			x.omitted[object.id], subject = true, subject+" and all that it holds"
 		}
 		x.Note(fmt.Sprintf("left out %s: %s", subject, obstacle))
@@ -133,7 +133,7 @@ func (x *exporting) add(ctx context.Context, k kind, object found) error {
 	return nil
 }
 
-func (x *exporting) insideOmitted(id string) bool {
+func (x *exporter) insideOmitted(id string) bool {
 	for i, char := range id {
 		if char == '/' && x.omitted[id[:i]] {
 			return true
@@ -143,19 +143,19 @@ func (x *exporting) insideOmitted(id string) bool {
 }
 
 // declare fills in a resource, unless there is an obstacle.
-func (x *exporting) declare(ctx context.Context, k kind, r *exported, object found) (notes []string, obstacle string, err error) {
-	if object.obstacle != "" {
-		return nil, object.obstacle, nil
+func (x *exporter) declare(ctx context.Context, k listableType, r *exportedResource, object listedObject) (notes []string, obstacle string, err error) {
+	if object.skipReason != "" {
+		return nil, object.skipReason, nil
 	}
 	var moves wire.Moves
-	if r.moved = r.form.located() && x.Moves.ID(r.id) != r.id; r.moved {
+	if r.moved = r.format.located() && x.Moves.ID(r.id) != r.id; r.moved {
 		moves = x.Moves
 	}
 	var note string
 	if r.value, note, err = k.declaration(ctx, x.engine, r.id, moves); err != nil {
 		return nil, "", err
 	}
-	if obstacle = x.obstacleToMove(r); obstacle != "" {
+	if obstacle = x.reasonNotToMove(r); obstacle != "" {
 		return nil, obstacle, nil
 	}
 	files, err := x.filesOf(ctx, r)
@@ -171,10 +171,10 @@ func (x *exporting) declare(ctx context.Context, k kind, r *exported, object fou
 	if obstacle, err = x.fetch(ctx, files); obstacle != "" || err != nil {
 		return nil, obstacle, err
 	}
-	return those(map[string]bool{
+	return trueKeys(map[string]bool{
 		note: note != "",
-		"its resource has no argument for " + strings.Join(object.unsaid, ", ") + ", which a replacement or a copy would lack": len(object.unsaid) > 0,
-		"a text of it is written in Unicode's composed form (NFC), as Terraform keeps all texts":                               !allKeptByTerraform(r.value),
+		"its resource has no argument for " + strings.Join(object.unsupported, ", ") + ", which a replacement or a copy would lack": len(object.unsupported) > 0,
+		"a text of it is written in Unicode's composed form (NFC), as Terraform keeps all texts":                                    !allKeptByTerraform(r.value),
 	}), "", nil
 }
 
@@ -187,7 +187,7 @@ func allKeptByTerraform(v tftypes.Value) bool {
 	return kept
 }
 
-func (x *exporting) checkMoves(ctx context.Context) error {
+func (x *exporter) checkMoves(ctx context.Context) error {
 	for _, from := range slices.Sorted(maps.Keys(x.Moves)) {
 		if _, err := x.engine.region(ctx, x.Moves[from]); err != nil {
 			return fmt.Errorf("the new region must be built in, or declared on this engine: %w", err)
@@ -196,34 +196,34 @@ func (x *exporting) checkMoves(ctx context.Context) error {
 	return nil
 }
 
-// obstacleToMove is about the objects that are in no region, and yet bear on one that is moved.
-func (x *exporting) obstacleToMove(r *exported) string {
+// reasonNotToMove is about the objects that are in no region, and yet bear on one that is moved.
+func (x *exporter) reasonNotToMove(r *exportedResource) string {
 	moved := func(argument string) bool {
 		region, _, _ := strings.Cut(r.text(argument), "/")
 		return x.Moves[region] != ""
 	}
 	switch {
-	case r.kind == regionResource.name && moved("id") && !slices.Contains(slices.Collect(maps.Values(x.Moves)), r.id):
+	case r.typeName == regionResource.name && moved("id") && !slices.Contains(slices.Collect(maps.Values(x.Moves)), r.id):
 		return "nothing in the export is in it any more"
-	case r.kind == faultResource.name && (moved("location") || moved("account_id") || moved("pool_id")):
+	case r.typeName == faultResource.name && (moved("location") || moved("account_id") || moved("pool_id")):
 		return "a copy would stage it in the new region"
-	case r.kind == failoverResource.name && (moved("standby_job_id") || moved("primary_job_id") && r.text("primary_endpoint") == ""):
+	case r.typeName == failoverResource.name && (moved("standby_job_id") || moved("primary_job_id") && r.text("primary_endpoint") == ""):
 		return "its name is taken, and a job has only one failover; declare another for the copy"
 	}
 	return ""
 }
 
 // checkCopies refuses a move that copies nothing, or gives two resources one id.
-func (x *exporting) checkCopies() error {
+func (x *exporter) checkCopies() error {
 	seen, reached := map[string]bool{}, map[string]bool{}
 	for _, r := range x.resources {
-		if !r.form.located() {
+		if !r.format.located() {
 			continue
 		}
-		if seen[r.kind+" "+r.id] {
+		if seen[r.typeName+" "+r.id] {
 			return fmt.Errorf("a copy would get the id of another object, %s; choose another region, or export only what is to be copied", r.id)
 		}
-		seen[r.kind+" "+r.id] = true
+		seen[r.typeName+" "+r.id] = true
 		if region, _, _ := strings.Cut(r.id, "/"); r.moved {
 			reached[region] = true
 		}
@@ -236,9 +236,9 @@ func (x *exporting) checkCopies() error {
 	return nil
 }
 
-func (r *exported) text(dotted string) string { return tfschema.StringAt(r.value, dotted) }
+func (r *exportedResource) text(dotted string) string { return tfschema.StringAt(r.value, dotted) }
 
-func (r *exported) move(moves wire.Moves) {
+func (r *exportedResource) move(moves wire.Moves) {
 	r.id = moves.ID(r.id)
 	r.value = movedValue(r.attributes, r.value, moves)
 }

@@ -42,7 +42,7 @@ func withExportedSources(as tfschema.Attributes, v tftypes.Value) tftypes.Value 
 }
 
 // filesOf lists the local files that a resource names.
-func (x *exporting) filesOf(ctx context.Context, r *exported) (files []neededFile, _ error) {
+func (x *exporter) filesOf(ctx context.Context, r *exportedResource) (files []neededFile, _ error) {
 	uploaded := func(account wire.AccountID, name, sum string) {
 		files = append(files, neededFile{name, sum, func() (io.ReadCloser, error) { return x.engine.OpenContent(ctx, account, sum) }})
 	}
@@ -59,16 +59,16 @@ func (x *exporting) filesOf(ctx context.Context, r *exported) (files []neededFil
 		return elements
 	})
 	switch {
-	case r.kind == blobResource.name && r.text("source") != "":
-		stored(valid(wire.ParseBlobID(r.id)))
-	case r.kind == packageResource.name:
-		found, err := x.engine.Package(ctx, valid(wire.ParsePackageID(r.id)))
+	case r.typeName == blobResource.name && r.text("source") != "":
+		stored(ignoreError(wire.ParseBlobID(r.id)))
+	case r.typeName == packageResource.name:
+		found, err := x.engine.Package(ctx, ignoreError(wire.ParsePackageID(r.id)))
 		if err != nil {
 			return nil, err
 		}
 		stored(found.Blob)
-	case r.kind == taskArrayResource.name && r.text("input_files.digest") != "":
-		array, err := x.engine.activeArray(ctx, valid(wire.ParseArrayID(r.id)), x.engine.Array)
+	case r.typeName == taskArrayResource.name && r.text("input_files.digest") != "":
+		array, err := x.engine.activeArray(ctx, ignoreError(wire.ParseArrayID(r.id)), x.engine.Array)
 		if err != nil {
 			return nil, err
 		}
@@ -80,7 +80,7 @@ func (x *exporting) filesOf(ctx context.Context, r *exported) (files []neededFil
 }
 
 // fetch writes files, unless there is an obstacle.
-func (x *exporting) fetch(ctx context.Context, files []neededFile) (obstacle string, _ error) {
+func (x *exporter) fetch(ctx context.Context, files []neededFile) (obstacle string, _ error) {
 	if len(files) == 0 {
 		return "", nil
 	} else if !x.Files {

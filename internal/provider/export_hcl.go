@@ -25,15 +25,15 @@ type hclWriter struct {
 	note func(string)
 	// variables gets the declarations, and secrets the values.
 	variables, secrets *hclwrite.File
-	variableNames      names
+	variableNames      nameSet
 	// variableOf lets the same secret share one variable.
 	variableOf map[string]string
 }
 
-func (x *exporting) write(ctx context.Context) *Configuration {
+func (x *exporter) write(ctx context.Context) *Configuration {
 	w := &hclWriter{
 		references: newReferences(x.resources), note: x.Note,
-		variables: hclwrite.NewEmptyFile(), secrets: hclwrite.NewEmptyFile(), variableNames: names{}, variableOf: map[string]string{},
+		variables: hclwrite.NewEmptyFile(), secrets: hclwrite.NewEmptyFile(), variableNames: nameSet{}, variableOf: map[string]string{},
 	}
 	head, resources := hclwrite.NewEmptyFile(), hclwrite.NewEmptyFile()
 	head.Body().AppendNewBlock("terraform", nil).Body().AppendNewBlock("required_providers", nil).Body().
@@ -42,7 +42,7 @@ func (x *exporting) write(ctx context.Context) *Configuration {
 		newBlock(head, "provider", "batchhub").SetAttributeRaw("data_dir", quote(x.DataDir))
 	}
 	for _, r := range x.resources {
-		body := newBlock(resources, "resource", "batchhub_"+r.kind, r.label)
+		body := newBlock(resources, "resource", "batchhub_"+r.typeName, r.label)
 		for _, argument := range w.arguments(ctx, r, "", r.attributes, r.value) {
 			body.SetAttributeRaw(string(argument.Name.Bytes()), argument.Value)
 		}
@@ -51,7 +51,7 @@ func (x *exporting) write(ctx context.Context) *Configuration {
 			block.SetAttributeRaw("to", r.address())
 			block.SetAttributeRaw("id", quote(r.id))
 		} else if blobs := w.inputs(r); blobs != nil {
-			body.SetAttributeRaw("depends_on", hclwrite.TokensForTuple(each(blobs, func(blob *exported) hclwrite.Tokens { return blob.address() })))
+			body.SetAttributeRaw("depends_on", hclwrite.TokensForTuple(mapSlice(blobs, func(blob *exportedResource) hclwrite.Tokens { return blob.address() })))
 		}
 	}
 	return &Configuration{
@@ -72,18 +72,18 @@ func traversal(root string, names ...string) hclwrite.Tokens {
 	return hclwrite.TokensForTraversal(steps)
 }
 
-func (r *exported) address(attribute ...string) hclwrite.Tokens {
-	return traversal("batchhub_"+r.kind, append([]string{r.label}, attribute...)...)
+func (r *exportedResource) address(attribute ...string) hclwrite.Tokens {
+	return traversal("batchhub_"+r.typeName, append([]string{r.label}, attribute...)...)
 }
 
 // arguments writes those of an object that are not as their defaults: its name, then what it needs, then the rest.
-func (w *hclWriter) arguments(ctx context.Context, r *exported, prefix string, as tfschema.Attributes, v tftypes.Value) (written []hclwrite.ObjectAttrTokens) {
+func (w *hclWriter) arguments(ctx context.Context, r *exportedResource, prefix string, as tfschema.Attributes, v tftypes.Value) (written []hclwrite.ObjectAttrTokens) {
 	rank := func(name string) int {
 		return slices.Index([]bool{name == "name" || name == "name_prefix", holdsID(name, as[name]), as[name].Required, true}, true)
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(as), func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) }) {
 		a, field := as[name], tfschema.ValueAt(v, name)
-		if a.ReadOnly() || field.IsNull() || a.Default != nil && a.SemanticEquals(field, valid(a.DefaultValue().ToTerraformValue(ctx))) {
+		if a.ReadOnly() || field.IsNull() || a.Default != nil && a.SemanticEquals(field, ignoreError(a.DefaultValue().ToTerraformValue(ctx))) {
 			continue
 		}
 		written = append(written, hclwrite.ObjectAttrTokens{Name: hclwrite.TokensForIdentifier(name), Value: w.expression(ctx, r, prefix+name, a, v, field)})
@@ -92,7 +92,7 @@ func (w *hclWriter) arguments(ctx context.Context, r *exported, prefix string, a
 }
 
 // expression writes v, which is the argument at a dotted path in the object holder, or an element of it.
-func (w *hclWriter) expression(ctx context.Context, r *exported, at string, a tfschema.Attribute, holder, v tftypes.Value) hclwrite.Tokens {
+func (w *hclWriter) expression(ctx context.Context, r *exportedResource, at string, a tfschema.Attribute, holder, v tftypes.Value) hclwrite.Tokens {
 	switch {
 	case a.Sensitive:
 		return w.variable(r, at, a, v)
@@ -112,11 +112,11 @@ func (w *hclWriter) expression(ctx context.Context, r *exported, at string, a tf
 }
 
 // variable stands for a secret. That of a write-only argument is ephemeral, so that no saved plan holds it either.
-func (w *hclWriter) variable(r *exported, at string, a tfschema.Attribute, v tftypes.Value) hclwrite.Tokens {
+func (w *hclWriter) variable(r *exportedResource, at string, a tfschema.Attribute, v tftypes.Value) hclwrite.Tokens {
 	value := constant(v)
 	key := fmt.Sprintf("%t %s", a.WriteOnly, value.Bytes())
 	if w.variableOf[key] == "" {
-		name := w.variableNames.unique(identifier(r.kind, r.label) + "_" + identifier(at))
+		name := w.variableNames.unique(identifier(r.typeName, r.label) + "_" + identifier(at))
 		w.variableOf[key] = name
 		w.secrets.Body().SetAttributeRaw(name, value)
 		body := newBlock(w.variables, "variable", name)
@@ -159,11 +159,11 @@ func literal(v tftypes.Value, element func(tftypes.Value) hclwrite.Tokens) hclwr
 	case kind.Is(tftypes.Map{}) || kind.Is(tftypes.Object{}):
 		entries := tfschema.Fields(v)
 		maps.DeleteFunc(entries, func(_ string, entry tftypes.Value) bool { return entry.IsNull() })
-		return hclwrite.TokensForObject(each(slices.Sorted(maps.Keys(entries)), func(key string) hclwrite.ObjectAttrTokens {
+		return hclwrite.TokensForObject(mapSlice(slices.Sorted(maps.Keys(entries)), func(key string) hclwrite.ObjectAttrTokens {
 			return hclwrite.ObjectAttrTokens{Name: mapKey(key), Value: element(entries[key])}
 		}))
 	default:
-		return hclwrite.TokensForTuple(each(tfschema.As[[]tftypes.Value](v), element))
+		return hclwrite.TokensForTuple(mapSlice(tfschema.As[[]tftypes.Value](v), element))
 	}
 }
 

@@ -21,7 +21,7 @@ func holdsID(name string, a tfschema.Attribute) bool {
 }
 
 // account is that of a resource that lives in one.
-func (r *exported) account() wire.AccountID {
+func (r *exportedResource) account() wire.AccountID {
 	parts := append(strings.SplitN(r.id, "/", 3), "")
 	return wire.AccountID{Location: parts[0], Name: parts[1]}
 }
@@ -41,10 +41,10 @@ func identifier(words ...string) string {
 	return text[:min(len(text), longestLabel)]
 }
 
-// names hands out each name once.
-type names map[string]int
+// nameSet hands out each name once.
+type nameSet map[string]int
 
-func (taken names) unique(name string) string {
+func (taken nameSet) unique(name string) string {
 	for free := name; ; free = fmt.Sprintf("%s_%d", name, taken[name]) {
 		if taken[free] == 0 {
 			taken[free] = 1
@@ -55,8 +55,8 @@ func (taken names) unique(name string) string {
 }
 
 // labels gives the short and the long choice: the object's own name, and all the names in its id.
-func (r *exported) labels() (short, long string) {
-	segments := r.form.segments()
+func (r *exportedResource) labels() (short, long string) {
+	segments := r.format.segments()
 	var all []string
 	for i, value := range strings.SplitN(r.id, "/", len(segments)) {
 		if partName(segments[i]) != "" {
@@ -64,7 +64,7 @@ func (r *exported) labels() (short, long string) {
 		}
 	}
 	own := len(all) - 1
-	if r.kind == packageResource.name {
+	if r.typeName == packageResource.name {
 		own--
 	}
 	return identifier(all[own:]...), identifier(all...)
@@ -72,35 +72,35 @@ func (r *exported) labels() (short, long string) {
 
 // references knows which resources of an export others can refer to.
 type references struct {
-	byID, regions map[string]*exported
-	blobs         []*exported
+	byID, regions map[string]*exportedResource
+	blobs         []*exportedResource
 	// follows holds the tasks and arrays that each refers to so far.
-	follows map[*exported][]*exported
+	follows map[*exportedResource][]*exportedResource
 }
 
 // newReferences also labels the resources.
-func newReferences(resources []*exported) *references {
-	refs := &references{byID: map[string]*exported{}, regions: map[string]*exported{}, follows: map[*exported][]*exported{}}
-	namesakes, taken := map[string]int{}, names{}
+func newReferences(resources []*exportedResource) *references {
+	refs := &references{byID: map[string]*exportedResource{}, regions: map[string]*exportedResource{}, follows: map[*exportedResource][]*exportedResource{}}
+	namesakes, taken := map[string]int{}, nameSet{}
 	for _, r := range resources {
 		short, _ := r.labels()
-		namesakes[r.kind+"."+short]++
+		namesakes[r.typeName+"."+short]++
 	}
 	for _, r := range resources {
 		label, long := r.labels()
-		if namesakes[r.kind+"."+label] > 1 {
+		if namesakes[r.typeName+"."+label] > 1 {
 			label = long
 		}
-		r.label = strings.TrimPrefix(taken.unique(r.kind+"."+label), r.kind+".")
+		r.label = strings.TrimPrefix(taken.unique(r.typeName+"."+label), r.typeName+".")
 		switch {
-		case r.kind == regionResource.name:
+		case r.typeName == regionResource.name:
 			refs.regions[r.id] = r
-		case r.kind == blobResource.name:
+		case r.typeName == blobResource.name:
 			refs.blobs = append(refs.blobs, r)
-		case r.form.located():
+		case r.format.located():
 			refs.byID[wire.Fold(r.id)] = r
 		}
-		if r.kind == packageResource.name && tfschema.As[bool](tfschema.ValueAt(r.value, "default")) {
+		if r.typeName == packageResource.name && tfschema.As[bool](tfschema.ValueAt(r.value, "default")) {
 			refs.byID[wire.Fold(wire.PackageID{Account: r.account(), Name: r.text("name")}.String())] = r
 		}
 	}
@@ -108,7 +108,7 @@ func newReferences(resources []*exported) *references {
 }
 
 // target is the resource, and its attribute, that a text stands for. The text is in from's argument at a dotted path, of the object holder.
-func (refs *references) target(from *exported, at string, a tfschema.Attribute, holder tftypes.Value, text string) (*exported, string) {
+func (refs *references) target(from *exportedResource, at string, a tfschema.Attribute, holder tftypes.Value, text string) (*exportedResource, string) {
 	name := at[strings.LastIndex(at, ".")+1:]
 	switch {
 	case name == "primary_job_id" && from.text("primary_endpoint") != "": // It is on another engine.
@@ -126,10 +126,10 @@ func (refs *references) target(from *exported, at string, a tfschema.Attribute, 
 }
 
 // dependency is nil where a reference would close a cycle, which the engine allows and Terraform does not.
-func (refs *references) dependency(from *exported, name string) *exported {
-	job := valid(wire.ParseJobID(from.text("job_id")))
+func (refs *references) dependency(from *exportedResource, name string) *exportedResource {
+	job := ignoreError(wire.ParseJobID(from.text("job_id")))
 	for _, id := range []fmt.Stringer{wire.TaskID{Job: job, Name: name}, wire.ArrayID{Job: job, Name: name}} {
-		if to := refs.byID[wire.Fold(id.String())]; to != nil && !refs.leads(to, from, map[*exported]bool{}) {
+		if to := refs.byID[wire.Fold(id.String())]; to != nil && !refs.dependsOn(to, from, map[*exportedResource]bool{}) {
 			refs.follows[from] = append(refs.follows[from], to)
 			return to
 		}
@@ -137,16 +137,16 @@ func (refs *references) dependency(from *exported, name string) *exported {
 	return nil
 }
 
-func (refs *references) leads(from, to *exported, seen map[*exported]bool) bool {
+func (refs *references) dependsOn(from, to *exportedResource, seen map[*exportedResource]bool) bool {
 	if seen[from] {
 		return false
 	}
 	seen[from] = true
-	return from == to || slices.ContainsFunc(refs.follows[from], func(next *exported) bool { return refs.leads(next, to, seen) })
+	return from == to || slices.ContainsFunc(refs.follows[from], func(next *exportedResource) bool { return refs.dependsOn(next, to, seen) })
 }
 
 // inputs lists the blobs that a resource fetches by their container's name. No argument refers to them, and yet they have to be made first.
-func (refs *references) inputs(r *exported) (blobs []*exported) {
+func (refs *references) inputs(r *exportedResource) (blobs []*exportedResource) {
 	account := refs.byID[r.account().String()]
 	if account == nil {
 		return nil

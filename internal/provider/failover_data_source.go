@@ -40,7 +40,7 @@ var failoverDataSource = &dataSourceType[failoverStatusModel]{
 		"resubmitted_tasks":      {Type: types.Int64Type, Description: "How many tasks the new side took over unfinished."},
 		"duplicate_tasks":        {Type: types.Int64Type, Description: "How many tasks have been started on both sides. It is complete only once the lost side has returned."},
 		"duplicate_task_names":   {Type: tfschema.StringList, Description: "The first thousand of those."},
-	}.AsReadOnly().With(lookUpBy(failoverID, "failover")).With(tfschema.Attributes{
+	}.AsReadOnly().With(idArgument(failoverID, "failover")).With(tfschema.Attributes{
 		"wait_for_active": {Type: types.StringType, Spelling: eitherSide, Description: "Wait until this side is active."},
 	}),
 	waits: true,
@@ -57,7 +57,7 @@ func readFailoverStatus(ctx context.Context, c *connection, m *failoverStatusMod
 		})
 	}
 	if err != nil {
-		return whileWaiting(ctx, err, "%s", subject)
+		return explainWait(ctx, err, "%s", subject)
 	}
 	m.Active, m.ActiveJobID, m.PrimaryReachable, m.Problem = f.Active, f.Job(f.Active).String(), f.PrimaryReachable, orNull(f.Problem)
 	m.Duplicates, m.DuplicateNames = f.Duplicates.Count, orEmpty(f.Duplicates.Names)

@@ -42,9 +42,9 @@ func concernsPrimary(problem *wire.Error) bool {
 	return slices.Contains([]string{"standbyJobId", "primaryEndpoint", "primaryAccessKey", "primaryCa"}, problem.Property())
 }
 
-func planFailover(ctx context.Context, p *proposal[failoverModel]) error {
+func planFailover(ctx context.Context, p *resourcePlan[failoverModel]) error {
 	if !p.destroys() && p.known("primary_endpoint", "primary_access_key", "primary_ca") && tfschema.ValueAt(p.config, "primary_access_key_wo").IsKnown() {
-		p.problems(p.config, slices.DeleteFunc(validate.NormalizeFailover(new(p.next.spec())), func(problem *wire.Error) bool { return !concernsPrimary(problem) }))
+		p.addProblems(p.config, slices.DeleteFunc(validate.NormalizeFailover(new(p.next.spec())), func(problem *wire.Error) bool { return !concernsPrimary(problem) }))
 	}
 	if p.creates() {
 		return nil
@@ -53,26 +53,26 @@ func planFailover(ctx context.Context, p *proposal[failoverModel]) error {
 	if err != nil {
 		return err
 	}
-	if p.fate() != "" {
+	if p.deletion() != "" {
 		if now.Active == wire.Standby {
-			p.forecast(fmt.Sprintf("Failover %s will be %s while its standby is active", now.Name, p.fate()),
+			p.warn(fmt.Sprintf("Failover %s will be %s while its standby is active", now.Name, p.deletion()),
 				fmt.Sprintf("Job %s goes on. If tasks are unfinished, job %s is disabled, since it has them too; enabling it, as the next apply does, runs them there as well. "+
 					"If the jobs are to stay, fail back first.", now.StandbyJobID, now.PrimaryJobID))
 		}
 		return nil
 	}
 	if p.known("active", "failback_trigger") {
-		forecastSides(p, now)
+		warnOfSides(p, now)
 	}
 	return nil
 }
 
-func forecastSides(p *proposal[failoverModel], now *wire.Failover) {
+func warnOfSides(p *resourcePlan[failoverModel], now *wire.Failover) {
 	switch asked := p.next.asksFor(p.prior.Active, p.prior.FailbackTrigger); {
 	case asked == wire.Primary && p.next.Active == wire.Standby:
 		p.refuse(invalid("failback_trigger", "A new trigger fails back to the primary, and active says standby. Set active = \"primary\", or leave the trigger as it was."))
 	case asked != "" && asked != now.Active:
-		p.forecast(fmt.Sprintf("Failover %s will switch to its %s", now.Name, asked),
+		p.warn(fmt.Sprintf("Failover %s will switch to its %s", now.Name, asked),
 			fmt.Sprintf("Job %s starts the queued tasks from then on. Those that run in job %s finish there, if it can be reached, and else start again.", now.Job(asked), now.Job(now.Active)),
 			problemOf(now))
 	case asked == "" && p.next.Active != now.Active:
@@ -80,10 +80,10 @@ func forecastSides(p *proposal[failoverModel], now *wire.Failover) {
 		if now.Active == wire.Primary {
 			remedy = "To stay, set active = \"primary\". To switch again, run \"batchhub failover switch " + now.Name + "\"."
 		}
-		p.advise("active", fmt.Sprintf("Failover %s is on its %s", now.Name, now.Active),
+		p.warnAt("active", fmt.Sprintf("Failover %s is on its %s", now.Name, now.Active),
 			fmt.Sprintf("The configuration says %s, and this apply leaves the sides as they are. %s %s", p.next.Active, remedy, problemOf(now)))
 	case asked == "" && now.Problem != "" && !slices.ContainsFunc(primarySettings, p.changes):
-		p.forecast(fmt.Sprintf("Failover %s has a problem", now.Name), tfschema.Sentence(now.Problem))
+		p.warn(fmt.Sprintf("Failover %s has a problem", now.Name), tfschema.Sentence(now.Problem))
 	}
 }
 
@@ -108,8 +108,8 @@ func createFailover(ctx context.Context, c *change, m *failoverModel) error {
 	if err := c.AddFailover(ctx, spec); err != nil {
 		return err
 	}
-	c.retired.Delete(wire.Fold(m.PrimaryJobID))
-	c.retired.Delete(wire.Fold(m.StandbyJobID))
+	c.passiveJobs.Delete(wire.Fold(m.PrimaryJobID))
+	c.passiveJobs.Delete(wire.Fold(m.StandbyJobID))
 	return nil
 }
 
@@ -139,7 +139,7 @@ func updateFailover(ctx context.Context, c *change, m *failoverModel) error {
 			return err
 		}
 	}
-	ctx, cancel := tidying(ctx)
+	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	return c.UpdateFailover(ctx, spec)
 }
@@ -150,13 +150,13 @@ func deleteFailover(ctx context.Context, c *change, m *failoverModel) error {
 		return err
 	}
 	if passive := f.Active.Other(); passive == wire.Standby || f.PrimaryEndpoint == "" {
-		c.retired.Store(wire.Fold(f.Job(passive).String()), true)
+		c.passiveJobs.Store(wire.Fold(f.Job(passive).String()), true)
 	}
 	return c.DeleteFailover(ctx, m.ID)
 }
 
-// isRetired is true of a job whose unfinished tasks are only copies, which it will never run, so that no destroy should wait for them.
-func (c *connection) isRetired(job wire.JobID) bool {
-	_, retired := c.retired.Load(wire.Fold(job.String()))
+// wasPassive is true of a job whose unfinished tasks are only copies, which it will never run, so that no destroy should wait for them.
+func (c *connection) wasPassive(job wire.JobID) bool {
+	_, retired := c.passiveJobs.Load(wire.Fold(job.String()))
 	return retired
 }

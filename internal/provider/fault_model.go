@@ -72,7 +72,7 @@ func (m *faultModel) spec() wire.FaultSpec {
 
 // region is "" where no argument that is known gives it.
 func (m *faultModel) region() string {
-	return cmp.Or(m.Location, valid(wire.ParsePoolID(m.PoolID)).Account.Location, valid(wire.ParseAccountID(m.AccountID)).Location)
+	return cmp.Or(m.Location, ignoreError(wire.ParsePoolID(m.PoolID)).Account.Location, ignoreError(wire.ParseAccountID(m.AccountID)).Location)
 }
 
 func (m *faultModel) fill(fault *wire.Fault) {

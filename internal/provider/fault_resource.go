@@ -30,7 +30,7 @@ func checkFault(m *faultModel) validate.Problems {
 	return slices.DeleteFunc(validate.NormalizeFault(new(m.spec())), func(problem *wire.Error) bool { return problem.Property() == "kind" })
 }
 
-func planFault(ctx context.Context, p *proposal[faultModel]) error {
+func planFault(ctx context.Context, p *resourcePlan[faultModel]) error {
 	if !p.creates() {
 		return nil
 	}
@@ -56,7 +56,7 @@ func planFault(ctx context.Context, p *proposal[faultModel]) error {
 	if err != nil {
 		return err
 	}
-	problems := hintAtOrder(validate.FaultRegion(&spec, regions))
+	problems := addOrderHint(validate.FaultRegion(&spec, regions))
 	if m.Location == "" && len(problems) > 0 && problems[0].Property() == "location" {
 		return problems[0] // The location is part of an id, so there is no argument of that name to point at.
 	}

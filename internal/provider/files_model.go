@@ -9,8 +9,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
-// ownFolder is the output path of a task that names none.
-const ownFolder = "$AZ_BATCH_TASK_ID/"
+// taskFolder is the output path of a task that names none.
+const taskFolder = "$AZ_BATCH_TASK_ID/"
 
 type resourceFileModel struct {
 	FilePath                 string  `tfsdk:"file_path"`
@@ -83,11 +83,11 @@ func programAttributes(prefix string) tfschema.Attributes {
 }
 
 func (m programModel) program() wire.Program {
-	return wire.Program{CommandLine: m.CommandLine, EnvironmentSettings: wire.NameValues(m.Environment), ResourceFiles: each(m.ResourceFiles, resourceFileModel.spec)}
+	return wire.Program{CommandLine: m.CommandLine, EnvironmentSettings: wire.NameValues(m.Environment), ResourceFiles: mapSlice(m.ResourceFiles, resourceFileModel.spec)}
 }
 
 func programOf(program wire.Program) programModel {
-	return programModel{program.CommandLine, wire.ValuesByName(program.EnvironmentSettings), each(program.ResourceFiles, resourceFileOf)}
+	return programModel{program.CommandLine, wire.ValuesByName(program.EnvironmentSettings), mapSlice(program.ResourceFiles, resourceFileOf)}
 }
 
 type outputFileModel struct {
@@ -99,7 +99,7 @@ type outputFileModel struct {
 }
 
 var outputPath = tfschema.Spelling{Parse: func(text string) (string, error) {
-	if text == ownFolder {
+	if text == taskFolder {
 		return "", nil
 	}
 	return text, nil
@@ -127,7 +127,7 @@ func (m outputFileModel) spec() wire.OutputFile {
 	container := wire.Container{URL: m.ContainerURL, Extra: wire.ContainerExtra{Name: m.Container}}
 	return wire.OutputFile{
 		FilePattern:   m.FilePattern,
-		Destination:   wire.OutputDestination{Container: wire.OutputContainer{Container: container, Path: cmp.Or(m.Path, ownFolder)}},
+		Destination:   wire.OutputDestination{Container: wire.OutputContainer{Container: container, Path: cmp.Or(m.Path, taskFolder)}},
 		UploadOptions: wire.UploadOptions{UploadCondition: cmp.Or(wire.UploadCondition(wire.Fold(m.UploadCondition)), wire.OnSuccess)},
 	}
 }

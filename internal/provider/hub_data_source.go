@@ -82,7 +82,7 @@ var hubDataSource = &dataSourceType[hubStatusModel]{
 		"cache_hits":           {Type: types.Int64Type, Description: "How often the cache held an instance, since the engine started."},
 		"cache_misses":         {Type: types.Int64Type, Description: "How often one had to be read from the store."},
 		"cache_bytes":          {Type: types.Int64Type, Description: "About how much memory the cache takes."},
-	}).AsReadOnly().With(lookUpBy(hubID, "task hub")),
+	}).AsReadOnly().With(idArgument(hubID, "task hub")),
 	read: readHubStatus,
 }
 
@@ -94,10 +94,10 @@ func readHubStatus(ctx context.Context, c *connection, m *hubStatusModel) error 
 	m.fill(hub)
 	fleet, load := hub.Fleet, hub.Load
 	m.TargetWorkers, m.RunningWorkers, m.WorkerProblems = fleet.Target, fleet.Running, fleet.Problems()
-	m.ConnectedWorkers = orEmpty(each(load.Workers, func(w wire.HubWorker) connectedModel {
+	m.ConnectedWorkers = orEmpty(mapSlice(load.Workers, func(w wire.HubWorker) connectedModel {
 		return connectedModel{w.ID, w.Managed, w.Draining, w.Activities, w.Orchestrators}
 	}))
-	m.ScaleDecisions = orEmpty(each(fleet.Decisions, func(d wire.ScaleDecision) scaleDecisionModel {
+	m.ScaleDecisions = orEmpty(mapSlice(fleet.Decisions, func(d wire.ScaleDecision) scaleDecisionModel {
 		return scaleDecisionModel{timestamp(d.At), d.From, d.To, d.Reason}
 	}))
 	m.PartitionOwners, m.InstanceQueue, m.ActivityQueue = orEmpty(load.PartitionOwners), queueOf(load.Instances), queueOf(load.Activities)

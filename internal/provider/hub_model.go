@@ -98,7 +98,7 @@ var hubAttributes = hubSettingsAttributes.With(tfschema.Attributes{
 	"id": {Type: types.StringType, Computed: true, Spelling: hubID, Description: "`LOCATION/ACCOUNT/hubs/NAME`."},
 	"name": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: tfschema.AnyCase, APIProperty: "name",
 		Description: "Up to 50 letters, digits, hyphens and underscores, with a letter first. Callers send it as the gRPC metadata `taskhub`."},
-	"account_id": ownedByAccount,
+	"account_id": accountIDArgument,
 	"hosting_plan": {Type: types.StringType, Default: string(wire.Premium), Spelling: tfschema.OneOf("premium", "consumption"), APIProperty: "hostingPlan",
 		Description: "The Azure Functions plan whose defaults and longest `function_timeout` apply."},
 	"host_json": {Type: types.StringType, Spelling: anyLines,
@@ -127,17 +127,17 @@ var hubAttributes = hubSettingsAttributes.With(tfschema.Attributes{
 	"rendered_host_json": {Type: types.StringType, Computed: true, Description: "The effective settings as a host.json."},
 })
 
-func (m *hubModel) id() wire.HubID          { return valid(wire.ParseHubID(m.ID)) }
-func (m *hubModel) account() wire.AccountID { return valid(wire.ParseAccountID(m.AccountID)) }
+func (m *hubModel) id() wire.HubID          { return ignoreError(wire.ParseHubID(m.ID)) }
+func (m *hubModel) account() wire.AccountID { return ignoreError(wire.ParseAccountID(m.AccountID)) }
 
 // file is empty for a host_json that is absent or not known yet.
-func (m *hubModel) file() hostjson.File { return valid(hostjson.Parse(m.HostJSON)) }
+func (m *hubModel) file() hostjson.File { return ignoreError(hostjson.Parse(m.HostJSON)) }
 
 func (m *hubModel) spec() wire.HubSpec {
 	fromFile, _ := m.file().Settings(m.Profile) // The plan reports those problems that matter.
 	return wire.HubSpec{
 		Name: m.Name, HostingPlan: m.HostingPlan, HubSettings: m.settings().Or(fromFile),
-		Workers: maybe(m.Workers, hubWorkersModel.spec), HostJSON: m.HostJSON, ForceDestroy: m.ForceDestroy,
+		Workers: mapPointer(m.Workers, hubWorkersModel.spec), HostJSON: m.HostJSON, ForceDestroy: m.ForceDestroy,
 	}
 }
 
@@ -150,7 +150,7 @@ func (m *hubModel) fill(hub *wire.Hub) {
 	}
 	if w := hub.Workers; w != nil {
 		m.Workers = &hubWorkersModel{
-			environmentModel: splitEnvironment(w.EnvironmentSettings, w.WriteOnly), CommandLine: w.CommandLine, ResourceFiles: each(w.ResourceFiles, resourceFileOf),
+			environmentModel: splitEnvironment(w.EnvironmentSettings, w.WriteOnly), CommandLine: w.CommandLine, ResourceFiles: mapSlice(w.ResourceFiles, resourceFileOf),
 			PoolID: wire.PoolID{Account: id.Account, Name: w.PoolID}.String(), RuntimeConcurrency: w.RuntimeConcurrency,
 			Min: w.Min, Max: w.Max, TargetLatency: w.TargetLatency.String(), IdleTimeout: w.IdleTimeout.String(),
 		}
@@ -176,16 +176,16 @@ func (m hubSettingsModel) settings() wire.HubSettings {
 func hubSettingsOf(s wire.HubSettings) hubSettingsModel {
 	return hubSettingsModel{
 		s.Profile, s.PartitionCount, s.MaxActivities, s.MaxOrchestrators, s.MaxEntityBatch, durationText(s.FunctionTimeout),
-		&hubCacheModel{s.CacheEnabled, maybe(s.CacheIdleTimeout, wire.Duration.String), s.CacheSizeMB},
+		&hubCacheModel{s.CacheEnabled, mapPointer(s.CacheIdleTimeout, wire.Duration.String), s.CacheSizeMB},
 	}
 }
 
-func (m hubWorkersModel) pool() wire.PoolID { return valid(wire.ParsePoolID(m.PoolID)) }
+func (m hubWorkersModel) pool() wire.PoolID { return ignoreError(wire.ParsePoolID(m.PoolID)) }
 
 func (m hubWorkersModel) spec() wire.HubWorkers {
 	environment, writeOnly := m.join()
 	return wire.HubWorkers{
-		Program: wire.Program{CommandLine: m.CommandLine, EnvironmentSettings: environment, ResourceFiles: each(m.ResourceFiles, resourceFileModel.spec)},
+		Program: wire.Program{CommandLine: m.CommandLine, EnvironmentSettings: environment, ResourceFiles: mapSlice(m.ResourceFiles, resourceFileModel.spec)},
 		PoolID:  m.pool().Name, WriteOnly: writeOnly, RuntimeConcurrency: m.RuntimeConcurrency, Min: m.Min, Max: m.Max,
 		TargetLatency: orZero(durationOf(m.TargetLatency)), IdleTimeout: orZero(durationOf(m.IdleTimeout)),
 	}

@@ -16,18 +16,18 @@ var hubResource = &resourceType[hubModel]{
 	name: "task_hub",
 	description: "A task hub keeps orchestrations and entities for Microsoft's Durable Task SDKs, and can run their workers on a pool. " +
 		"A setting that is left out reports its effective value, from `host_json` or else the default. See [Task hubs](../guides/task-hubs.md).",
-	attributes: hubAttributes,
-	timeouts:   callTimeouts,
-	listing:    hubListing,
-	check:      checkHub,
-	derive:     deriveHub,
-	plan:       planHub,
+	attributes:  hubAttributes,
+	timeouts:    callTimeouts,
+	listing:     hubListing,
+	check:       checkHub,
+	planOffline: planHubSettings,
+	plan:        planHub,
 	create: func(ctx context.Context, c *change, m *hubModel) error {
 		m.ID = wire.HubID{Account: m.account(), Name: m.Name}.String()
-		return declareHub(ctx, c, m, c.AddHub)
+		return sendHub(ctx, c, m, c.AddHub)
 	},
 	read:   readHub,
-	update: func(ctx context.Context, c *change, m *hubModel) error { return declareHub(ctx, c, m, c.UpdateHub) },
+	update: func(ctx context.Context, c *change, m *hubModel) error { return sendHub(ctx, c, m, c.UpdateHub) },
 	delete: deleteHub,
 }
 
@@ -40,9 +40,9 @@ func checkHub(m *hubModel) validate.Problems {
 	return problems
 }
 
-func planHub(ctx context.Context, p *proposal[hubModel]) error {
+func planHub(ctx context.Context, p *resourcePlan[hubModel]) error {
 	if !p.destroys() {
-		adviseHub(p)
+		warnOfHubSettings(p)
 		if err := planHubWorkers(ctx, p); err != nil || p.creates() {
 			return err
 		}
@@ -52,30 +52,30 @@ func planHub(ctx context.Context, p *proposal[hubModel]) error {
 	case err != nil:
 	case hub.Deleting:
 		p.forceReplacement()
-	case p.fate() != "":
-		forecastHubLoss(p, hub.Load)
+	case p.deletion() != "":
+		warnOfHubLoss(p, hub.Load)
 	case !p.changes("workers") && len(hub.Fleet.Problems()) > 0:
-		p.forecast("The workers of task hub "+p.prior.ID+" have a problem", hub.Fleet.Problems()...)
+		p.warn("The workers of task hub "+p.prior.ID+" have a problem", hub.Fleet.Problems()...)
 	}
 	return err
 }
 
-func planHubWorkers(ctx context.Context, p *proposal[hubModel]) error {
-	m := p.settled(ctx)
+func planHubWorkers(ctx context.Context, p *resourcePlan[hubModel]) error {
+	m := p.knownModel(ctx)
 	if m.Workers == nil || !p.changes("workers") && !p.changes("account_id") {
 		return nil
 	}
 	if account := m.Workers.pool().Account; m.AccountID != "" && account != m.account() {
 		p.refuse(invalid("workers.pool_id", "The pool is in account %s, and the hub in %s. Workers run on a pool of their hub's account.", account, m.AccountID))
 	}
-	return p.refuseUnmet(ctx, []string{m.AccountID}, needs{"workers.", wire.TaskSpec{Program: m.Workers.spec().Program}})
+	return p.checkRequirements(ctx, []string{m.AccountID}, requirements{"workers.", wire.TaskSpec{Program: m.Workers.spec().Program}})
 }
 
-func adviseHub(p *proposal[hubModel]) {
+func warnOfHubSettings(p *resourcePlan[hubModel]) {
 	m, cache := p.next, orZero(p.next.Cache)
 	tuned := tfschema.Present(tfschema.ValueAt(p.config, "instance_cache.idle_timeout")) || tfschema.Present(tfschema.ValueAt(p.config, "instance_cache.size_mb"))
 	if tuned && tfschema.ValueAt(p.config, "instance_cache.enabled").IsNull() && cache.Enabled != nil && !*cache.Enabled {
-		p.advise("instance_cache", "The instance cache of task hub "+m.Name+" is off", "Its other settings take effect once it has enabled = true.")
+		p.warnAt("instance_cache", "The instance cache of task hub "+m.Name+" is off", "Its other settings take effect once it has enabled = true.")
 	}
 	most := orZero(orZero(m.Workers).RuntimeConcurrency)
 	var over []string
@@ -85,13 +85,13 @@ func adviseHub(p *proposal[hubModel]) {
 		}
 	}
 	if slices.Sort(over); over != nil {
-		p.advise("workers", "Task hub "+m.Name+" gives a worker more than it can run", fmt.Sprintf("%s, and workers.runtime_concurrency is %d. "+
+		p.warnAt("workers", "Task hub "+m.Name+" gives a worker more than it can run", fmt.Sprintf("%s, and workers.runtime_concurrency is %d. "+
 			"The excess waits inside the worker, where it uses up its function_timeout and no other worker can take it. Lower the limit to %[2]d.",
 			strings.Join(over, ", "), most))
 	}
 }
 
-func forecastHubLoss(p *proposal[hubModel], load wire.HubLoad) {
+func warnOfHubLoss(p *resourcePlan[hubModel], load wire.HubLoad) {
 	if p.destroys() && load.Unfinished+load.Entities == 0 {
 		return
 	}
@@ -100,9 +100,9 @@ func forecastHubLoss(p *proposal[hubModel], load wire.HubLoad) {
 		ended += count
 	}
 	unfinished := wire.Count(load.Unfinished, "unfinished instance")
-	summary, cause, outcome := fmt.Sprintf("Task hub %s will be %s with %s", p.prior.ID, p.fate(), unfinished), "", ""
+	summary, cause, outcome := fmt.Sprintf("Task hub %s will be %s with %s", p.prior.ID, p.deletion(), unfinished), "", ""
 	if p.replaces() {
-		cause = "A hub's " + strings.Join(p.replacing, " and ") + " cannot change. The new one starts empty, with a new key."
+		cause = "A hub's " + strings.Join(p.requiresReplace, " and ") + " cannot change. The new one starts empty, with a new key."
 		if !p.known("host_json") && !p.known("profile", "partition_count") {
 			cause += " They follow host_json, which is not known until apply. To keep the hub, set profile and partition_count as arguments."
 		}
@@ -110,14 +110,14 @@ func forecastHubLoss(p *proposal[hubModel], load wire.HubLoad) {
 	if load.Unfinished > 0 && p.prior.ForceDestroy {
 		outcome = "It has force_destroy = true, so the unfinished ones are deleted too."
 	} else if load.Unfinished > 0 {
-		summary = fmt.Sprintf("Task hub %s cannot be %s while it has %s", p.prior.ID, p.fate(), unfinished)
+		summary = fmt.Sprintf("Task hub %s cannot be %s while it has %s", p.prior.ID, p.deletion(), unfinished)
 		outcome = "The apply fails unless they have ended by then; that of a batchhub_orchestration ends with its resource. " +
 			"Wait for them, terminate them, or first apply force_destroy = true with no other change to the hub."
 	}
-	p.forecast(summary, cause, fmt.Sprintf("All that it holds goes with it. Orchestrations that have ended: %d. Entities: %d.", ended, load.Entities), outcome)
+	p.warn(summary, cause, fmt.Sprintf("All that it holds goes with it. Orchestrations that have ended: %d. Entities: %d.", ended, load.Entities), outcome)
 }
 
-func declareHub(ctx context.Context, c *change, m *hubModel, send func(context.Context, wire.AccountID, wire.HubSpec) error) error {
+func sendHub(ctx context.Context, c *change, m *hubModel, send func(context.Context, wire.AccountID, wire.HubSpec) error) error {
 	spec := m.spec()
 	if err := c.upload(ctx, m.account(), sourcesOf(orZero(spec.Workers).ResourceFiles)); err != nil {
 		return err

@@ -15,11 +15,11 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// deriveHub plans the settings that no argument gives. It works them out afresh, from
+// planHubSettings plans the settings that no argument gives. It works them out afresh, from
 // host_json and the defaults, so that what is in state never stands in for either.
-func deriveHub(ctx context.Context, p *proposal[hubModel]) {
+func planHubSettings(ctx context.Context, p *resourcePlan[hubModel]) {
 	m := tfschema.Decode[hubModel](ctx, p.Reporter, p.config)
-	m.Name, m.Workers = tfschema.StringAt(p.plan.Raw, "name"), p.settled(ctx).Workers
+	m.Name, m.Workers = tfschema.StringAt(p.plan.Raw, "name"), p.knownModel(ctx).Workers
 	spec := m.spec()
 	_, unreadable := m.file().Settings(m.Profile)
 	refuseHubSettings(p, m.file(), unreadable, validate.NormalizeHub(&spec))
@@ -27,12 +27,12 @@ func deriveHub(ctx context.Context, p *proposal[hubModel]) {
 	m.hubSettingsModel = hubSettingsOf(spec.HubSettings)
 	effective, fields := tfschema.Encode(ctx, p.Reporter, m, p.plan.Raw), tfschema.Fields(p.plan.Raw)
 	for name, a := range hubSettingsAttributes {
-		fields[name] = p.derived(name, a, effective, settingIsKnown(p, name, spec.Profile))
+		fields[name] = p.planComputed(name, a, effective, settingIsKnown(p, name, spec.Profile))
 	}
 	p.plan.Raw = tftypes.NewValue(p.plan.Raw.Type(), fields)
 	for _, name := range []string{"partition_count", "profile"} {
-		if !p.creates() && p.changes(name) && !slices.Contains(p.replacing, name) {
-			p.replacing = append(p.replacing, name)
+		if !p.creates() && p.changes(name) && !slices.Contains(p.requiresReplace, name) {
+			p.requiresReplace = append(p.requiresReplace, name)
 		}
 	}
 	p.setUnknown("rendered_host_json")
@@ -42,13 +42,13 @@ func deriveHub(ctx context.Context, p *proposal[hubModel]) {
 	p.next = tfschema.Decode[hubModel](ctx, p.Reporter, p.plan.Raw)
 }
 
-func profileIsKnown(p *proposal[hubModel]) bool {
+func profileIsKnown(p *resourcePlan[hubModel]) bool {
 	given := tfschema.ValueAt(p.config, "profile")
 	return tfschema.Present(given) || given.IsKnown() && p.known("host_json")
 }
 
 // settingIsKnown reports whether all that a setting follows from is.
-func settingIsKnown(p *proposal[hubModel], name string, profile wire.HubProfile) bool {
+func settingIsKnown(p *resourcePlan[hubModel], name string, profile wire.HubProfile) bool {
 	switch {
 	case !profileIsKnown(p):
 		return false
@@ -59,14 +59,14 @@ func settingIsKnown(p *proposal[hubModel], name string, profile wire.HubProfile)
 	}
 }
 
-// derived is the plan for the attribute at a dotted path, with what the configuration leaves out taken from effective.
-func (p *proposal[M]) derived(at string, a tfschema.Attribute, effective tftypes.Value, known bool) tftypes.Value {
+// planComputed is the plan for the attribute at a dotted path, with what the configuration leaves out taken from effective.
+func (p *resourcePlan[M]) planComputed(at string, a tfschema.Attribute, effective tftypes.Value, known bool) tftypes.Value {
 	configured, fresh, prior := tfschema.ValueAt(p.config, at), tfschema.ValueAt(effective, at), tfschema.ValueAt(p.state, at)
 	switch {
 	case a.SingleNested != nil && configured.IsKnown():
 		fields := map[string]tftypes.Value{}
 		for name, child := range a.SingleNested {
-			fields[name] = p.derived(at+"."+name, child, effective, known)
+			fields[name] = p.planComputed(at+"."+name, child, effective, known)
 		}
 		return tftypes.NewValue(fresh.Type(), fields)
 	case !configured.IsNull():
@@ -81,7 +81,7 @@ func (p *proposal[M]) derived(at string, a tfschema.Attribute, effective tftypes
 }
 
 // refuseHubSettings points each problem at the argument, or else the line of host_json, that its value came from.
-func refuseHubSettings(p *proposal[hubModel], file hostjson.File, unreadable, outOfRange validate.Problems) {
+func refuseHubSettings(p *resourcePlan[hubModel], file hostjson.File, unreadable, outOfRange validate.Problems) {
 	for _, problem := range slices.Concat(unreadable, outOfRange) {
 		at, line := hubSettingsAttributes.PathOf(problem.Property()), file.Where(problem.Property())
 		argued := at != "" && (!tfschema.ValueAt(p.config, at).IsNull() || !tfschema.ValueAt(p.config, strings.Split(at, ".")[0]).IsKnown())
@@ -96,7 +96,7 @@ func refuseHubSettings(p *proposal[hubModel], file hostjson.File, unreadable, ou
 			}
 			p.AddInvalid("host_json", tfschema.Sentence(detail))
 		case !slices.Contains(unreadable, problem):
-			p.problems(p.config, validate.Problems{problem})
+			p.addProblems(p.config, validate.Problems{problem})
 		}
 	}
 }

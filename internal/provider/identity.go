@@ -13,9 +13,9 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
-// idForm is the layout of an id, such as "{location}/{account}/pools/{name}". The parts in braces make up
+// idFormat is the layout of an id, such as "{location}/{account}/pools/{name}". The parts in braces make up
 // the resource's identity. Only the last may hold a slash.
-type idForm string
+type idFormat string
 
 var identityDocs = map[string]string{
 	"location":        "The region, such as `westeurope`.",
@@ -30,7 +30,7 @@ var identityDocs = map[string]string{
 	"id":              "Its id.",
 }
 
-func (f idForm) segments() []string { return strings.Split(string(f), "/") }
+func (f idFormat) segments() []string { return strings.Split(string(f), "/") }
 
 // partName is "" for a segment that is fixed.
 func partName(segment string) string {
@@ -41,10 +41,10 @@ func partName(segment string) string {
 }
 
 // located reports whether such an id begins with a region that the object is in.
-func (f idForm) located() bool { return strings.HasPrefix(string(f), "{location}/") }
+func (f idFormat) located() bool { return strings.HasPrefix(string(f), "{location}/") }
 
-// identify sets an identity from an id.
-func (f idForm) identify(identity *tfsdk.ResourceIdentity, id string) {
+// setIdentity sets an identity from an id.
+func (f idFormat) setIdentity(identity *tfsdk.ResourceIdentity, id string) {
 	segments, parts := f.segments(), map[string]tftypes.Value{}
 	values := strings.SplitN(id, "/", len(segments))
 	if len(values) < len(segments) {
@@ -59,7 +59,7 @@ func (f idForm) identify(identity *tfsdk.ResourceIdentity, id string) {
 }
 
 // idOf is the inverse of identify.
-func (f idForm) idOf(identity tftypes.Value) (string, error) {
+func (f idFormat) idOf(identity tftypes.Value) (string, error) {
 	segments := f.segments()
 	for i, segment := range segments {
 		name := partName(segment)
@@ -73,53 +73,53 @@ func (f idForm) idOf(identity tftypes.Value) (string, error) {
 	return strings.Join(segments, "/"), nil
 }
 
-// importable is a managed resource with an identity, which follows from its id.
-type importable[M any] struct{ managed[M] }
+// importableResource is a managed resource with an identity, which follows from its id.
+type importableResource[M any] struct{ managedResource[M] }
 
 // Metadata lets an identity follow its id, which changes when a backup is restored into another region.
-func (r *importable[M]) Metadata(ctx context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
-	r.managed.Metadata(ctx, req, resp)
-	resp.ResourceBehavior.MutableIdentity = r.listing.form.located()
+func (r *importableResource[M]) Metadata(ctx context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+	r.managedResource.Metadata(ctx, req, resp)
+	resp.ResourceBehavior.MutableIdentity = r.listing.format.located()
 }
 
-func (r *importable[M]) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+func (r *importableResource[M]) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
 	resp.IdentitySchema.Attributes = map[string]identityschema.Attribute{}
-	for _, segment := range r.listing.form.segments() {
+	for _, segment := range r.listing.format.segments() {
 		if name := partName(segment); name != "" {
 			resp.IdentitySchema.Attributes[name] = identityschema.StringAttribute{RequiredForImport: true, Description: identityDocs[name]}
 		}
 	}
 }
 
-func (r *importable[M]) identify(identity *tfsdk.ResourceIdentity, state tftypes.Value) {
+func (r *importableResource[M]) setIdentity(identity *tfsdk.ResourceIdentity, state tftypes.Value) {
 	if tfschema.Present(state) {
-		r.listing.form.identify(identity, tfschema.StringAt(state, "id"))
+		r.listing.format.setIdentity(identity, tfschema.StringAt(state, "id"))
 	}
 }
 
-func (r *importable[M]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+func (r *importableResource[M]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
 	if req.ID == "" && req.Identity != nil && tfschema.Present(req.Identity.Raw) {
 		var err error
-		if req.ID, err = r.listing.form.idOf(req.Identity.Raw); r.reporter(&resp.Diagnostics).failure("Cannot import the "+r.noun(), err) {
+		if req.ID, err = r.listing.format.idOf(req.Identity.Raw); r.reporter(&resp.Diagnostics).addFailure("Cannot import the "+r.noun(), err) {
 			return
 		}
 	}
-	r.managed.ImportState(ctx, req, resp)
-	r.identify(resp.Identity, resp.State.Raw)
+	r.managedResource.ImportState(ctx, req, resp)
+	r.setIdentity(resp.Identity, resp.State.Raw)
 }
 
 // Read goes by the prior state, since an identity is due even for what is gone or out of reach, and a read keeps the id.
-func (r *importable[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	r.managed.Read(ctx, req, resp)
-	r.identify(resp.Identity, req.State.Raw)
+func (r *importableResource[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	r.managedResource.Read(ctx, req, resp)
+	r.setIdentity(resp.Identity, req.State.Raw)
 }
 
-func (r *importable[M]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	r.managed.Create(ctx, req, resp)
-	r.identify(resp.Identity, resp.State.Raw)
+func (r *importableResource[M]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	r.managedResource.Create(ctx, req, resp)
+	r.setIdentity(resp.Identity, resp.State.Raw)
 }
 
-func (r *importable[M]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	r.managed.Update(ctx, req, resp)
-	r.identify(resp.Identity, resp.State.Raw)
+func (r *importableResource[M]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	r.managedResource.Update(ctx, req, resp)
+	r.setIdentity(resp.Identity, resp.State.Raw)
 }

@@ -42,7 +42,7 @@ var jobDataSource = &dataSourceType[jobStatusModel]{
 		"terminate_reason": {Type: types.StringType, Description: "Why the job ended, such as `AllTasksComplete`."},
 		"task_counts":      taskCounts,
 		"tasks":            {ListNested: taskSummaryAttributes, Description: "The tasks, in order of name."},
-	}).AsReadOnly().With(lookUpBy(jobID, "job")).With(tfschema.Attributes{
+	}).AsReadOnly().With(idArgument(jobID, "job")).With(tfschema.Attributes{
 		"wait_for_tasks": {Type: types.BoolType,
 			Description: "Wait until every task has completed, well or badly. It fails if a task cannot start. Use `depends_on`, so that the tasks are added first."},
 	}),
@@ -67,7 +67,7 @@ func readJobStatus(ctx context.Context, c *connection, m *jobStatusModel) error 
 		return err
 	})
 	if err != nil {
-		return whileWaiting(ctx, err, "the tasks of job %s", id.Name)
+		return explainWait(ctx, err, "the tasks of job %s", id.Name)
 	}
 	job, err := c.Job(ctx, id)
 	if err != nil {

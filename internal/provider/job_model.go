@@ -50,11 +50,11 @@ var jobSettingsAttributes = tfschema.Attributes{
 	"metadata":     metadata,
 }.WithWriteOnly("common_environment_properties")
 
-var jobAttributes = jobSettingsAttributes.With(ownTaskAttributes.WithRequiresReplace()).With(tfschema.Attributes{
+var jobAttributes = jobSettingsAttributes.With(specialTaskAttributes.WithRequiresReplace()).With(tfschema.Attributes{
 	"id": {Type: types.StringType, Computed: true, Spelling: jobID,
 		Description: "`LOCATION/ACCOUNT/jobs/NAME`."},
 	"name":       nameAttribute,
-	"account_id": ownedByAccount,
+	"account_id": accountIDArgument,
 	"pool_id": {Type: types.StringType, Required: true, Spelling: poolID, APIProperty: "poolInfo.poolId",
 		Description: "The id of a pool in the same account, which need not exist yet. A change moves the job, with its tasks."},
 	"on_pool_change": {Type: types.StringType, Default: "wait", Spelling: tfschema.OneOf("wait", "requeue", "terminate", "overlap"),
@@ -72,11 +72,11 @@ var jobAttributes = jobSettingsAttributes.With(ownTaskAttributes.WithRequiresRep
 var nameAttribute = tfschema.Attribute{Type: types.StringType, Required: true, RequiresReplace: true, Spelling: tfschema.AnyCase, APIProperty: "id",
 	Description: "Up to 64 letters, digits, hyphens and underscores."}
 
-func (m *jobModel) id() wire.JobID          { return valid(wire.ParseJobID(m.ID)) }
-func (m *jobModel) account() wire.AccountID { return valid(wire.ParseAccountID(m.AccountID)) }
+func (m *jobModel) id() wire.JobID          { return ignoreError(wire.ParseJobID(m.ID)) }
+func (m *jobModel) account() wire.AccountID { return ignoreError(wire.ParseAccountID(m.AccountID)) }
 func (m *jobModel) enabled() bool           { return m.Enabled == nil || *m.Enabled }
 
-func (m *jobSettingsModel) pool() wire.PoolID { return valid(wire.ParsePoolID(m.PoolID)) }
+func (m *jobSettingsModel) pool() wire.PoolID { return ignoreError(wire.ParsePoolID(m.PoolID)) }
 
 func (m *jobSettingsModel) settings() wire.JobSpec {
 	spec := wire.NewJobSpec()
@@ -85,8 +85,8 @@ func (m *jobSettingsModel) settings() wire.JobSpec {
 	spec.Constraints = wire.JobConstraints{MaxWallClockTime: new(limitOf(m.MaxWallClockTime)), MaxTaskRetryCount: m.TaskRetryMaximum}
 	spec.CommonEnvironmentSettings, spec.Declared.WriteOnly = environmentModel(m.commonEnvironmentModel).join()
 	spec.Metadata = wire.NameValues(m.Metadata)
-	spec.JobPreparationTask, spec.JobReleaseTask = maybe(m.Preparation, preparationModel.spec), maybe(m.Release, releaseModel.spec)
-	spec.JobManagerTask = maybe(m.Manager, managerModel.spec)
+	spec.JobPreparationTask, spec.JobReleaseTask = mapPointer(m.Preparation, preparationModel.spec), mapPointer(m.Release, releaseModel.spec)
+	spec.JobManagerTask = mapPointer(m.Manager, managerModel.spec)
 	return spec
 }
 
@@ -96,7 +96,7 @@ func jobSettingsOf(account wire.AccountID, spec *wire.JobSpec) jobSettingsModel 
 		TaskRetryMaximum: spec.Constraints.MaxTaskRetryCount, MaxWallClockTime: durationText(spec.Constraints.MaxWallClockTime),
 		commonEnvironmentModel: commonEnvironmentModel(splitEnvironment(spec.CommonEnvironmentSettings, spec.Declared.WriteOnly)),
 		OnAllTasksComplete:     spec.OnAllTasksComplete,
-		Preparation:            maybe(spec.JobPreparationTask, preparationOf), Release: maybe(spec.JobReleaseTask, releaseOf), Manager: maybe(spec.JobManagerTask, managerOf),
+		Preparation:            mapPointer(spec.JobPreparationTask, preparationOf), Release: mapPointer(spec.JobReleaseTask, releaseOf), Manager: mapPointer(spec.JobManagerTask, managerOf),
 		DisplayName: spec.DisplayName, Metadata: wire.ValuesByName(spec.Metadata),
 	}
 }

@@ -13,25 +13,25 @@ import (
 )
 
 var jobResource = &resourceType[jobModel]{
-	name:        "job",
-	description: "A job is a queue of tasks that run on one pool. It outlives that pool: a new `pool_id` moves it.",
-	attributes:  jobAttributes,
-	timeouts:    timeouts{"create": callTimeout, "read": callTimeout, "update": workTimeout, "delete": workTimeout},
-	listing:     jobListing,
-	check:       checkJob,
-	plan:        planJob,
-	create:      createJob,
-	read:        readJob,
-	update:      updateJob,
-	delete:      deleteJob,
-	move:        moveJob,
+	name:         "job",
+	description:  "A job is a queue of tasks that run on one pool. It outlives that pool: a new `pool_id` moves it.",
+	attributes:   jobAttributes,
+	timeouts:     timeouts{"create": callTimeout, "read": callTimeout, "update": workTimeout, "delete": workTimeout},
+	listing:      jobListing,
+	check:        checkJob,
+	plan:         planJob,
+	create:       createJob,
+	read:         readJob,
+	update:       updateJob,
+	delete:       deleteJob,
+	adaptForMove: moveJob,
 }
 
 func checkJob(m *jobModel) validate.Problems {
 	if count := m.ExpectedTaskCount; count != nil && *count < 1 {
 		return validate.Problems{invalid("expected_task_count", "%d is out of range. Use 1 or more.", *count)}
 	}
-	return append(m.checkPool("", m.AccountID), withoutLoneRelease(validate.NormalizeJob(new(m.spec())))...)
+	return append(m.checkPool("", m.AccountID), dropReleaseProblem(validate.NormalizeJob(new(m.spec())))...)
 }
 
 func (m *jobSettingsModel) checkPool(at, account string) validate.Problems {
@@ -41,23 +41,25 @@ func (m *jobSettingsModel) checkPool(at, account string) validate.Problems {
 	return validate.Problems{invalid(at+"pool_id", "The pool is in account %s, and the job in %s. A job runs on a pool of its own account.", m.pool().Account, account)}
 }
 
-func isLoneRelease(problem *wire.Error) bool { return problem.Property() == "jobReleaseTask" }
-
-// withoutLoneRelease leaves that mistake to the plan, which can tell a preparation task that is absent from one not known yet.
-func withoutLoneRelease(problems validate.Problems) validate.Problems {
-	return slices.DeleteFunc(problems, isLoneRelease)
+func isReleaseWithoutPreparation(problem *wire.Error) bool {
+	return problem.Property() == "jobReleaseTask"
 }
 
-// planOwnTasks checks the preparation, release and manager tasks of the job whose arguments are at a dotted path.
-func planOwnTasks[M any](ctx context.Context, p *proposal[M], at, account string, m *jobSettingsModel) error {
+// dropReleaseProblem leaves that mistake to the plan, which can tell a preparation task that is absent from one not known yet.
+func dropReleaseProblem(problems validate.Problems) validate.Problems {
+	return slices.DeleteFunc(problems, isReleaseWithoutPreparation)
+}
+
+// planSpecialTasks checks the preparation, release and manager tasks of the job whose arguments are at a dotted path.
+func planSpecialTasks[M any](ctx context.Context, p *resourcePlan[M], at, account string, m *jobSettingsModel) error {
 	problems := validate.NormalizeJob(new(m.settings()))
-	if i := slices.IndexFunc(problems, isLoneRelease); i >= 0 && p.known(at+"job_preparation_task") {
+	if i := slices.IndexFunc(problems, isReleaseWithoutPreparation); i >= 0 && p.known(at+"job_preparation_task") {
 		p.refuse(problems[i])
 	}
-	return p.refuseUnmet(ctx, []string{account}, jobNeeds(at, new(m.settings()))...)
+	return p.checkRequirements(ctx, []string{account}, jobRequirements(at, new(m.settings()))...)
 }
 
-func planJob(ctx context.Context, p *proposal[jobModel]) error {
+func planJob(ctx context.Context, p *resourcePlan[jobModel]) error {
 	if m := p.next; m != nil {
 		// A client sets terminatejob once it has added the tasks, and such a job can be imported as it is.
 		if p.known("expected_task_count", "job_manager_task") && m.endsWhileEmpty() && (p.creates() || !p.prior.endsWhileEmpty()) {
@@ -66,11 +68,11 @@ func planJob(ctx context.Context, p *proposal[jobModel]) error {
 		}
 		if p.creates() {
 			p.planned.noteJob("", m)
-			return planOwnTasks(ctx, p, "", m.AccountID, &p.settled(ctx).jobSettingsModel)
+			return planSpecialTasks(ctx, p, "", m.AccountID, &p.knownModel(ctx).jobSettingsModel)
 		}
 		p.planned.noteJob(p.prior.ID, m)
 	}
-	if p.fate() == "" && !p.changes("pool_id") {
+	if p.deletion() == "" && !p.changes("pool_id") {
 		return nil
 	}
 	job, err := p.Job(ctx, p.prior.id())
@@ -78,16 +80,16 @@ func planJob(ctx context.Context, p *proposal[jobModel]) error {
 		return err
 	}
 	if counts := job.Extra.TaskCounts; p.replaces() && counts.Total() > 0 {
-		p.forecast(fmt.Sprintf("Job %s will start afresh, without its %s", p.prior.ID, wire.Count(counts.Total(), "task")),
-			"A job's "+strings.Join(p.replacing, " and ")+" cannot change. All its declared tasks run again in the new one.",
+		p.warn(fmt.Sprintf("Job %s will start afresh, without its %s", p.prior.ID, wire.Count(counts.Total(), "task")),
+			"A job's "+strings.Join(p.requiresReplace, " and ")+" cannot change. All its declared tasks run again in the new one.",
 			editedSources(wire.JobInputs(&job.JobSpec), wire.JobInputs(new(p.next.spec()))))
 	}
 	switch {
 	case job.State.Ended():
-	case p.fate() != "":
-		p.forecastLoss("Job "+p.prior.ID, job.Extra.TaskCounts, p.prior.OnDestroy)
+	case p.deletion() != "":
+		p.warnOfLostTasks("Job "+p.prior.ID, job.Extra.TaskCounts, p.prior.OnDestroy)
 	default:
-		forecastMove(p, job.Extra.TaskCounts)
+		warnOfMove(p, job.Extra.TaskCounts)
 	}
 	return nil
 }
@@ -109,7 +111,7 @@ func moveJob(ctx context.Context, c *connection, m *jobModel, _ wire.Moves) (str
 	return fmt.Sprintf("its copy has expected_task_count = %d, so that it does not end before its tasks are added", *m.ExpectedTaskCount), nil
 }
 
-func forecastMove(p *proposal[jobModel], counts wire.TaskCounts) {
+func warnOfMove(p *resourcePlan[jobModel], counts wire.TaskCounts) {
 	destination, proviso := "pool "+p.next.pool().Name, ""
 	if !p.known("pool_id") {
 		destination, proviso = "a new pool", "If its pool is destroyed first, that pool's node_deallocation_method deals with the running tasks instead."
@@ -120,7 +122,7 @@ func forecastMove(p *proposal[jobModel], counts wire.TaskCounts) {
 		wire.Terminate: "Running tasks are stopped and fail for good. Queued ones start on the new pool.",
 		wire.Overlap:   "Running tasks finish on the old pool, while the queued ones start on the new at once.",
 	}[p.next.OnPoolChange], "What happens to running tasks is not known until apply.")
-	p.forecast(fmt.Sprintf("Job %s will move to %s", p.prior.ID, destination),
+	p.warn(fmt.Sprintf("Job %s will move to %s", p.prior.ID, destination),
 		fmt.Sprintf("It has %s, and on_pool_change = %q. %s No completed task runs again.", unfinished(counts), p.next.OnPoolChange, outcome), proviso)
 }
 
@@ -148,12 +150,12 @@ func updateJob(ctx context.Context, c *change, m *jobModel) error {
 	if err == nil {
 		err = c.PatchJob(ctx, m.id(), m.patch())
 	}
-	if outage(err) != "" {
+	if outageCause(err) != "" {
 		return err
 	}
 	if ctx.Err() != nil {
 		var cancel context.CancelFunc
-		ctx, cancel = tidying(ctx)
+		ctx, cancel = cleanupContext(ctx)
 		defer cancel()
 	}
 	return cmp.Or(err, setEnabled(ctx, c, m))
@@ -194,13 +196,13 @@ func leaveOldPool(ctx context.Context, c *change, m *jobModel) error {
 		}
 		return false, unlessEnded(c.DisableJob(ctx, id, m.OnPoolChange))
 	})
-	return whileWaiting(ctx, err, "%s of job %s to finish. The job goes on with its old pool, and the next apply finishes the move",
+	return explainWait(ctx, err, "%s of job %s to finish. The job goes on with its old pool, and the next apply finishes the move",
 		wire.Count(running, "running task"), id.Name)
 }
 
 func deleteJob(ctx context.Context, c *change, m *jobModel) error {
 	id := m.id()
-	if m.OnDestroy == wire.Wait && !c.isRetired(id) {
+	if m.OnDestroy == wire.Wait && !c.wasPassive(id) {
 		err := awaitBeforeDestroy(ctx, "job "+id.Name, func() (wire.Progress, error) {
 			job, err := c.Job(ctx, id)
 			if err != nil || job.State.Ended() {
@@ -219,7 +221,7 @@ func deleteJob(ctx context.Context, c *change, m *jobModel) error {
 }
 
 func awaitBeforeDestroy(ctx context.Context, what string, read func() (wire.Progress, error)) error {
-	err := whileWaiting(ctx, awaitTasks(ctx, what+" to finish", read), "%s to finish", what)
+	err := explainWait(ctx, awaitTasks(ctx, what+" to finish", read), "%s to finish", what)
 	if err == nil || wire.IsNotFound(err) {
 		return err
 	}

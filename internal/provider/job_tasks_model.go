@@ -39,7 +39,7 @@ func wallClockLimit(prefix string) tfschema.Attribute {
 		Description: "A task is killed and fails this long after it started, retries included."}
 }
 
-var ownTaskAttributes = tfschema.Attributes{
+var specialTaskAttributes = tfschema.Attributes{
 	"job_preparation_task": {
 		Description: "Runs on a node before the job's first task there.",
 		SingleNested: programAttributes("jobPreparationTask.").With(tfschema.Attributes{
@@ -100,7 +100,7 @@ func releaseOf(task wire.JobReleaseTask) releaseModel {
 func (m managerModel) spec() wire.JobManagerTask {
 	task := wire.JobManagerTask{
 		ID: m.Name, Program: m.program(), RequiredSlots: &m.RequiredSlots,
-		OutputFiles: each(m.OutputFiles, outputFileModel.spec), ApplicationPackageReferences: each(m.Packages, packageReferenceModel.spec),
+		OutputFiles: mapSlice(m.OutputFiles, outputFileModel.spec), ApplicationPackageReferences: mapSlice(m.Packages, packageReferenceModel.spec),
 		Constraints:         wire.Limits{MaxWallClockTime: durationOf(m.MaxWallClockTime), MaxTaskRetryCount: m.TaskRetryMaximum},
 		KillJobOnCompletion: &m.KillJobOnCompletion, RunExclusive: &m.RunExclusive, AllowLowPriorityNode: &m.AllowLowPriorityNode,
 	}
@@ -113,7 +113,7 @@ func (m managerModel) spec() wire.JobManagerTask {
 func managerOf(task wire.JobManagerTask) managerModel {
 	return managerModel{
 		programModel: programOf(task.Program), Name: task.ID, RequiredSlots: task.Task().RequiredSlots,
-		OutputFiles: each(task.OutputFiles, outputFileOf), Packages: each(task.ApplicationPackageReferences, packageReferenceOf),
+		OutputFiles: mapSlice(task.OutputFiles, outputFileOf), Packages: mapSlice(task.ApplicationPackageReferences, packageReferenceOf),
 		TaskRetryMaximum: task.Constraints.MaxTaskRetryCount, MaxWallClockTime: durationText(task.Constraints.MaxWallClockTime),
 		AuthenticationToken: len(task.AuthenticationTokenSettings.Access) > 0, KillJobOnCompletion: wire.UnlessFalse(task.KillJobOnCompletion),
 		RunExclusive: wire.UnlessFalse(task.RunExclusive), AllowLowPriorityNode: wire.UnlessFalse(task.AllowLowPriorityNode),

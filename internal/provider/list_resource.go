@@ -16,17 +16,17 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
-// lister serves a resourceType to "terraform query".
-type lister[M any] struct {
+// listResource serves a resourceType to "terraform query".
+type listResource[M any] struct {
 	*resourceType[M]
 	engine *connection
 }
 
-func (t *resourceType[M]) listInstance() list.ListResource { return &lister[M]{resourceType: t} }
+func (t *resourceType[M]) listInstance() list.ListResource { return &listResource[M]{resourceType: t} }
 
-func (l *lister[M]) filters() tfschema.Attributes {
+func (l *listResource[M]) filters() tfschema.Attributes {
 	filters := tfschema.Attributes{}
-	if l.listing.form.located() {
+	if l.listing.format.located() {
 		filters["location"] = tfschema.Attribute{Type: types.StringType, Spelling: location, Description: "Only those in this region."}
 	}
 	if name := l.listing.argument; name != "" {
@@ -35,38 +35,38 @@ func (l *lister[M]) filters() tfschema.Attributes {
 	return filters
 }
 
-func (l *lister[M]) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+func (l *listResource[M]) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_" + l.name
 }
 
-func (l *lister[M]) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
+func (l *listResource[M]) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
 	resp.Schema = tfschema.ListSchema(
 		"Lists each "+l.noun()+" that can be imported, whoever made it. See [Export, import and query](../guides/export.md).",
 		l.filters())
 }
 
-func (l *lister[M]) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
+func (l *listResource[M]) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
 	l.engine, _ = req.ProviderData.(*connection)
 }
 
-func (l *lister[M]) ValidateListResourceConfig(_ context.Context, req list.ValidateConfigRequest, resp *list.ValidateConfigResponse) {
+func (l *listResource[M]) ValidateListResourceConfig(_ context.Context, req list.ValidateConfigRequest, resp *list.ValidateConfigResponse) {
 	newReporter(&resp.Diagnostics, l.filters()).ValidateValues(req.Config.Raw)
 }
 
-var errEnough = errors.New("no more results are wanted")
+var errLimitReached = errors.New("no more results are wanted")
 
-func (l *lister[M]) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
+func (l *listResource[M]) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
 	stream.Results = func(push func(list.ListResult) bool) {
 		var diags diag.Diagnostics
 		ctx, logEnd := logOperation(ctx, "list", l.name, &req.Config.Raw, &diags)
 		defer logEnd()
-		ctx, cancel := l.timeouts.bound(client.PastFaults(ctx), req.Config.Raw, "read")
+		ctx, cancel := l.timeouts.withTimeout(client.PastFaults(ctx), req.Config.Raw, "read")
 		defer cancel()
 		wanted := req.Limit
 		err := l.each(ctx, req.Config.Raw, func(id string) error {
 			result := req.NewListResult(ctx)
 			result.DisplayName = fmt.Sprintf("%q", id) // Terraform writes it into a comment, which a line break would end.
-			l.listing.form.identify(result.Identity, id)
+			l.listing.format.setIdentity(result.Identity, id)
 			if req.IncludeResource {
 				v, _, err := l.declaration(ctx, l.engine, id, nil)
 				if err != nil {
@@ -75,19 +75,19 @@ func (l *lister[M]) List(ctx context.Context, req list.ListRequest, stream *list
 				result.Resource.Raw = l.attributes.WithoutWriteOnlyValues(v)
 			}
 			if wanted--; !push(result) || wanted == 0 {
-				return errEnough
+				return errLimitReached
 			}
 			return nil
 		})
-		if !errors.Is(err, errEnough) && newReporter(&diags, l.filters()).failure("Cannot list the "+l.noun()+"s", err) {
+		if !errors.Is(err, errLimitReached) && newReporter(&diags, l.filters()).addFailure("Cannot list the "+l.noun()+"s", err) {
 			push(list.ListResult{Diagnostics: diags})
 		}
 	}
 }
 
 // each visits the ids that pass the filters of a configuration.
-func (l *lister[M]) each(ctx context.Context, config tftypes.Value, visit func(id string) error) error {
-	if err := l.engine.usable(ctx); err != nil {
+func (l *listResource[M]) each(ctx context.Context, config tftypes.Value, visit func(id string) error) error {
+	if err := l.engine.checkReady(ctx); err != nil {
 		return err
 	}
 	filter := func(name string) string {
@@ -100,8 +100,8 @@ func (l *lister[M]) each(ctx context.Context, config tftypes.Value, visit func(i
 		}
 		within = scope{wire.FoldLocation(region)}
 	}
-	visitFound := func(object found) error {
-		if object.obstacle != "" || !within.holds(object.id) {
+	visitFound := func(object listedObject) error {
+		if object.skipReason != "" || !within.holds(object.id) {
 			return nil
 		}
 		return visit(object.id)

@@ -16,20 +16,20 @@ import (
 
 // listing finds the objects of one resource type, for "terraform query" and for an export.
 type listing struct {
-	form idForm
+	format idFormat
 	// parent lists what holds them, and argument is where the resource names that. At the top, both are empty.
 	parent   *listing
 	argument string
-	find     func(ctx context.Context, c *connection, parent string) ([]found, error)
+	find     func(ctx context.Context, c *connection, parent string) ([]listedObject, error)
 }
 
-// found is an object in the engine.
-type found struct {
+// listedObject is an object in the engine.
+type listedObject struct {
 	id string
-	// obstacle says why no resource can stand for it, if none can.
-	obstacle string
-	// unsaid names what it has that its resource has no argument for.
-	unsaid []string
+	// skipReason says why no resource can stand for it, if none can.
+	skipReason string
+	// unsupported names what it has that its resource has no argument for.
+	unsupported []string
 }
 
 // scope holds ids and locations, each of which stands for all that is under it too. An empty one holds everything.
@@ -48,9 +48,9 @@ func (s scope) reaches(id string) bool {
 }
 
 // walk visits the objects that are in a scope, or hold something that is. What goes meanwhile is passed over.
-func (l *listing) walk(ctx context.Context, c *connection, within scope, visit func(found) error) error {
-	inParent := func(parent found) error {
-		if parent.obstacle != "" {
+func (l *listing) walk(ctx context.Context, c *connection, within scope, visit func(listedObject) error) error {
+	inParent := func(parent listedObject) error {
+		if parent.skipReason != "" {
 			return nil
 		}
 		all, err := l.find(ctx, c, parent.id)
@@ -62,13 +62,13 @@ func (l *listing) walk(ctx context.Context, c *connection, within scope, visit f
 		return unlessNotFound(err)
 	}
 	if l.parent == nil {
-		return inParent(found{})
+		return inParent(listedObject{})
 	}
 	return l.parent.walk(ctx, c, within, inParent)
 }
 
-// kind is a resourceType that has a listing, whatever its model.
-type kind interface {
+// listableType is a resourceType that has a listing, whatever its model.
+type listableType interface {
 	instance() resource.Resource
 	listInstance() list.ListResource
 	describe() (name string, _ tfschema.Attributes, _ *listing)
@@ -90,14 +90,14 @@ func (t *resourceType[M]) declaration(ctx context.Context, c *connection, id str
 	fields["id"] = tftypes.NewValue(tftypes.String, id)
 	v = tftypes.NewValue(v.Type(), fields)
 	model := tfschema.Decode[M](ctx, report.Reporter, v)
-	if err = t.read(ctx, c, model); err == nil && moves != nil && t.move != nil {
-		note, err = t.move(ctx, c, model, moves)
+	if err = t.read(ctx, c, model); err == nil && moves != nil && t.adaptForMove != nil {
+		note, err = t.adaptForMove(ctx, c, model, moves)
 	}
 	if err != nil {
 		return v, "", err
 	}
-	if t.declare != nil {
-		t.declare(model)
+	if t.adaptForExport != nil {
+		t.adaptForExport(model)
 	}
 	v = t.attributes.Merge(tfschema.Encode(ctx, report.Reporter, model, v), v, func(a tfschema.Attribute, fresh, null tftypes.Value) tftypes.Value {
 		if a.Computed && a.Optional && fresh.Equal(tftypes.NewValue(tftypes.String, "")) {

@@ -14,12 +14,12 @@ import (
 
 // What is a part of another resource, such as an array's task or a package's zip, is not found at all.
 var (
-	regionListing        = &listing{form: "{name}", find: findRegions}
-	faultListing         = &listing{form: "{id}", find: findFaults}
-	failoverListing      = &listing{form: "{name}", find: findFailovers}
-	storageListing       = &listing{form: "{location}/storage/{name}", find: findStorages}
+	regionListing        = &listing{format: "{name}", find: findRegions}
+	faultListing         = &listing{format: "{id}", find: findFaults}
+	failoverListing      = &listing{format: "{name}", find: findFailovers}
+	storageListing       = &listing{format: "{location}/storage/{name}", find: findStorages}
 	blobListing          = &listing{"{location}/storage/{storage_account}/{container}/{name}", storageListing, "storage_account_id", findBlobs}
-	accountListing       = &listing{form: "{location}/{name}", find: findAccounts}
+	accountListing       = &listing{format: "{location}/{name}", find: findAccounts}
 	packageListing       = &listing{"{location}/{account}/applications/{name}/versions/{version}", accountListing, "account_id", findPackages}
 	poolListing          = &listing{"{location}/{account}/pools/{name}", accountListing, "account_id", findPools}
 	scheduleListing      = &listing{"{location}/{account}/schedules/{name}", accountListing, "account_id", findSchedules}
@@ -35,18 +35,20 @@ const (
 	usesAutoPool = "it has an auto pool, and the resource needs a pool_id"
 )
 
-// those lists the texts whose condition holds.
-func those(conditions map[string]bool) []string {
+// trueKeys lists the texts whose condition holds.
+func trueKeys(conditions map[string]bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(conditions)), func(text string) bool { return !conditions[text] })
 }
 
-func anyOf(conditions map[string]bool) string { return strings.Join(those(conditions), ", and ") }
+func joinTrueKeys(conditions map[string]bool) string {
+	return strings.Join(trueKeys(conditions), ", and ")
+}
 
-func findRegions(ctx context.Context, c *connection, _ string) (all []found, _ error) {
+func findRegions(ctx context.Context, c *connection, _ string) (all []listedObject, _ error) {
 	regions, err := c.Catalog(ctx)
 	for _, region := range orZero(regions).Regions {
 		if _, err := c.Region(ctx, region.Name); err == nil {
-			all = append(all, found{id: region.Name})
+			all = append(all, listedObject{id: region.Name})
 		} else if !wire.IsNotFound(err) {
 			return nil, err
 		}
@@ -54,58 +56,58 @@ func findRegions(ctx context.Context, c *connection, _ string) (all []found, _ e
 	return all, err
 }
 
-func findFaults(ctx context.Context, c *connection, _ string) ([]found, error) {
+func findFaults(ctx context.Context, c *connection, _ string) ([]listedObject, error) {
 	faults, err := c.Faults(ctx)
-	return each(faults, func(fault wire.Fault) found {
-		return found{id: fault.ID, obstacle: anyOf(map[string]bool{
+	return mapSlice(faults, func(fault wire.Fault) listedObject {
+		return listedObject{id: fault.ID, skipReason: joinTrueKeys(map[string]bool{
 			"the engine forgets it when it ends, and Terraform would then stage it again": !fault.Keep && (fault.Duration != nil || fault.Kind == wire.MaintenanceFault),
 		})}
 	}), err
 }
 
-func findFailovers(ctx context.Context, c *connection, _ string) ([]found, error) {
+func findFailovers(ctx context.Context, c *connection, _ string) ([]listedObject, error) {
 	failovers, err := c.Failovers(ctx)
-	return each(failovers, func(f wire.Failover) found { return found{id: f.Name} }), err
+	return mapSlice(failovers, func(f wire.Failover) listedObject { return listedObject{id: f.Name} }), err
 }
 
-func findStorages(ctx context.Context, c *connection, _ string) ([]found, error) {
+func findStorages(ctx context.Context, c *connection, _ string) ([]listedObject, error) {
 	storages, err := c.Storages(ctx)
-	return each(storages, func(storage wire.Storage) found { return found{id: storage.ID().String()} }), err
+	return mapSlice(storages, func(storage wire.Storage) listedObject { return listedObject{id: storage.ID().String()} }), err
 }
 
-func findBlobs(ctx context.Context, c *connection, parent string) ([]found, error) {
-	storage := valid(wire.ParseStorageID(parent))
+func findBlobs(ctx context.Context, c *connection, parent string) ([]listedObject, error) {
+	storage := ignoreError(wire.ParseStorageID(parent))
 	blobs, err := c.Blobs(ctx, storage, "", "")
 	blobs = slices.DeleteFunc(blobs, func(blob wire.Blob) bool { return blob.Container == wire.PackageContainer })
-	return each(blobs, func(blob wire.Blob) found {
-		return freelyNamed(wire.BlobID{Storage: storage, Container: blob.Container, Name: blob.Name}.String())
+	return mapSlice(blobs, func(blob wire.Blob) listedObject {
+		return listedIfNormalName(wire.BlobID{Storage: storage, Container: blob.Container, Name: blob.Name}.String())
 	}), err
 }
 
-func freelyNamed(id string) found {
-	return found{id: id, obstacle: anyOf(map[string]bool{"its name is not in Unicode's composed form (NFC), so Terraform would ask for another": !tfschema.IsNormalString(id)})}
+func listedIfNormalName(id string) listedObject {
+	return listedObject{id: id, skipReason: joinTrueKeys(map[string]bool{"its name is not in Unicode's composed form (NFC), so Terraform would ask for another": !tfschema.IsNormalString(id)})}
 }
 
-func findAccounts(ctx context.Context, c *connection, _ string) ([]found, error) {
+func findAccounts(ctx context.Context, c *connection, _ string) ([]listedObject, error) {
 	accounts, err := c.Accounts(ctx)
-	return each(accounts, func(account wire.Account) found {
-		return found{id: account.ID().String(), obstacle: anyOf(map[string]bool{beingDeleted: account.Deleting})}
+	return mapSlice(accounts, func(account wire.Account) listedObject {
+		return listedObject{id: account.ID().String(), skipReason: joinTrueKeys(map[string]bool{beingDeleted: account.Deleting})}
 	}), err
 }
 
-func findPackages(ctx context.Context, c *connection, parent string) (all []found, _ error) {
-	account := valid(wire.ParseAccountID(parent))
+func findPackages(ctx context.Context, c *connection, parent string) (all []listedObject, _ error) {
+	account := ignoreError(wire.ParseAccountID(parent))
 	applications, err := c.Applications(ctx, account)
 	for _, application := range applications {
 		for _, version := range application.Versions {
-			all = append(all, found{id: wire.PackageID{Account: account, Name: application.ID, Version: version}.String()})
+			all = append(all, listedObject{id: wire.PackageID{Account: account, Name: application.ID, Version: version}.String()})
 		}
 	}
 	return all, err
 }
 
-func findPools(ctx context.Context, c *connection, parent string) ([]found, error) {
-	account := valid(wire.ParseAccountID(parent))
+func findPools(ctx context.Context, c *connection, parent string) ([]listedObject, error) {
+	account := ignoreError(wire.ParseAccountID(parent))
 	jobs, err := c.Jobs(ctx, account)
 	if err != nil {
 		return nil, err
@@ -117,17 +119,17 @@ func findPools(ctx context.Context, c *connection, parent string) ([]found, erro
 		}
 	}
 	pools, err := c.Pools(ctx, account)
-	return each(pools, func(pool wire.Pool) found {
-		return found{
-			id:       wire.PoolID{Account: account, Name: pool.ID}.String(),
-			obstacle: anyOf(map[string]bool{beingDeleted: pool.State == wire.PoolDeleting, "it is an auto pool, which goes with its job": auto[pool.ID]}),
-			unsaid:   those(map[string]bool{"startTask.userIdentity": orZero(pool.StartTask).UserIdentity != nil}),
+	return mapSlice(pools, func(pool wire.Pool) listedObject {
+		return listedObject{
+			id:          wire.PoolID{Account: account, Name: pool.ID}.String(),
+			skipReason:  joinTrueKeys(map[string]bool{beingDeleted: pool.State == wire.PoolDeleting, "it is an auto pool, which goes with its job": auto[pool.ID]}),
+			unsupported: trueKeys(map[string]bool{"startTask.userIdentity": orZero(pool.StartTask).UserIdentity != nil}),
 		}
 	}), err
 }
 
-func unsaidOfJob(job *wire.JobSpec) []string {
-	return those(map[string]bool{
+func unsupportedInJob(job *wire.JobSpec) []string {
+	return trueKeys(map[string]bool{
 		"maxParallelTasks": job.MaxParallelTasks > 0, "allowTaskPreemption": job.AllowTaskPreemption,
 		"onTaskFailure": job.OnTaskFailure == wire.PerformJobActions, "networkConfiguration": job.NetworkConfiguration != nil,
 		"jobManagerTask.displayName":      orZero(job.JobManagerTask).DisplayName != "",
@@ -137,26 +139,26 @@ func unsaidOfJob(job *wire.JobSpec) []string {
 	})
 }
 
-func findSchedules(ctx context.Context, c *connection, parent string) ([]found, error) {
-	account := valid(wire.ParseAccountID(parent))
+func findSchedules(ctx context.Context, c *connection, parent string) ([]listedObject, error) {
+	account := ignoreError(wire.ParseAccountID(parent))
 	schedules, err := c.Schedules(ctx, account)
-	return each(schedules, func(schedule wire.Schedule) found {
+	return mapSlice(schedules, func(schedule wire.Schedule) listedObject {
 		job := schedule.JobSpecification
-		return found{id: wire.ScheduleID{Account: account, Name: schedule.ID}.String(), unsaid: unsaidOfJob(job), obstacle: anyOf(map[string]bool{
+		return listedObject{id: wire.ScheduleID{Account: account, Name: schedule.ID}.String(), unsupported: unsupportedInJob(job), skipReason: joinTrueKeys(map[string]bool{
 			beingDeleted: schedule.State == wire.ScheduleDeleting, usesAutoPool: job.PoolInfo.AutoPool != nil,
 			"its jobs have no manager task, which the resource needs": job.JobManagerTask == nil,
 		})}
 	}), err
 }
 
-func findJobs(ctx context.Context, c *connection, parent string) ([]found, error) {
-	account := valid(wire.ParseAccountID(parent))
+func findJobs(ctx context.Context, c *connection, parent string) ([]listedObject, error) {
+	account := ignoreError(wire.ParseAccountID(parent))
 	jobs, err := c.Jobs(ctx, account)
 	jobs = slices.DeleteFunc(jobs, func(job wire.Job) bool { return job.Extra.Hub != "" || job.Extra.Schedule != "" })
-	return each(jobs, func(job wire.Job) found {
-		return found{
-			id: wire.JobID{Account: account, Name: job.ID}.String(), unsaid: unsaidOfJob(&job.JobSpec),
-			obstacle: anyOf(map[string]bool{beingDeleted: job.State == wire.JobDeleting, usesAutoPool: job.PoolInfo.AutoPool != nil}),
+	return mapSlice(jobs, func(job wire.Job) listedObject {
+		return listedObject{
+			id: wire.JobID{Account: account, Name: job.ID}.String(), unsupported: unsupportedInJob(&job.JobSpec),
+			skipReason: joinTrueKeys(map[string]bool{beingDeleted: job.State == wire.JobDeleting, usesAutoPool: job.PoolInfo.AutoPool != nil}),
 		}
 	}), err
 }
@@ -171,8 +173,8 @@ func (c *connection) declaredSide(ctx context.Context, job wire.JobID) (_ wire.J
 	return side, err == nil, err
 }
 
-func findTasks(ctx context.Context, c *connection, parent string) (all []found, _ error) {
-	id := valid(wire.ParseJobID(parent))
+func findTasks(ctx context.Context, c *connection, parent string) (all []listedObject, _ error) {
+	id := ignoreError(wire.ParseJobID(parent))
 	side, declares, err := c.declaredSide(ctx, id)
 	if !declares {
 		return nil, err
@@ -185,7 +187,7 @@ func findTasks(ctx context.Context, c *connection, parent string) (all []found, 
 		if strings.EqualFold(task.ID, orZero(job.JobManagerTask).ID) {
 			return nil
 		}
-		all = append(all, found{id: wire.TaskID{Job: id, Name: task.ID}.String(), unsaid: unsupportedInTask(&task.TaskSpec)})
+		all = append(all, listedObject{id: wire.TaskID{Job: id, Name: task.ID}.String(), unsupported: unsupportedInTask(&task.TaskSpec)})
 		return nil
 	})
 	return all, err
@@ -195,7 +197,7 @@ func unsupportedInTask(task *wire.TaskSpec) []string {
 	uploadsTo := func(matches func(wire.OutputContainer) bool) bool {
 		return slices.ContainsFunc(task.OutputFiles, func(file wire.OutputFile) bool { return matches(file.Destination.Container) })
 	}
-	return those(map[string]bool{
+	return trueKeys(map[string]bool{
 		"displayName":                            task.DisplayName != "",
 		"multiInstanceSettings":                  task.MultiInstanceSettings != nil,
 		"userIdentity":                           task.UserIdentity != nil,
@@ -207,35 +209,35 @@ func unsupportedInTask(task *wire.TaskSpec) []string {
 	})
 }
 
-func findArrays(ctx context.Context, c *connection, parent string) ([]found, error) {
-	id := valid(wire.ParseJobID(parent))
+func findArrays(ctx context.Context, c *connection, parent string) ([]listedObject, error) {
+	id := ignoreError(wire.ParseJobID(parent))
 	side, declares, err := c.declaredSide(ctx, id)
 	if !declares {
 		return nil, err
 	}
 	names, err := c.ArrayNames(ctx, side)
-	return each(names, func(name string) found { return found{id: wire.ArrayID{Job: id, Name: name}.String()} }), err
+	return mapSlice(names, func(name string) listedObject { return listedObject{id: wire.ArrayID{Job: id, Name: name}.String()} }), err
 }
 
-func findHubs(ctx context.Context, c *connection, parent string) ([]found, error) {
-	account := valid(wire.ParseAccountID(parent))
+func findHubs(ctx context.Context, c *connection, parent string) ([]listedObject, error) {
+	account := ignoreError(wire.ParseAccountID(parent))
 	hubs, err := c.Hubs(ctx, account)
-	return each(hubs, func(hub wire.Hub) found {
-		return found{
-			id: wire.HubID{Account: account, Name: hub.Name}.String(), obstacle: anyOf(map[string]bool{beingDeleted: hub.Deleting}),
-			unsaid: those(map[string]bool{"entities": hub.Load.Entities > 0}),
+	return mapSlice(hubs, func(hub wire.Hub) listedObject {
+		return listedObject{
+			id: wire.HubID{Account: account, Name: hub.Name}.String(), skipReason: joinTrueKeys(map[string]bool{beingDeleted: hub.Deleting}),
+			unsupported: trueKeys(map[string]bool{"entities": hub.Load.Entities > 0}),
 		}
 	}), err
 }
 
-func findOrchestrations(ctx context.Context, c *connection, parent string) (all []found, _ error) {
-	hub := valid(wire.ParseHubID(parent))
+func findOrchestrations(ctx context.Context, c *connection, parent string) (all []listedObject, _ error) {
+	hub := ignoreError(wire.ParseHubID(parent))
 	err := c.WithInstances(ctx, hub, func(in *client.Instances) error {
 		instances, _, err := in.Query(ctx, nil, "", math.MaxInt)
 		for _, instance := range instances {
 			if instance.ParentId.GetValue() == "" {
-				object := freelyNamed(wire.InstanceID{Hub: hub, ID: instance.InstanceId}.String())
-				object.unsaid = those(map[string]bool{"version": instance.Version.GetValue() != ""})
+				object := listedIfNormalName(wire.InstanceID{Hub: hub, ID: instance.InstanceId}.String())
+				object.unsupported = trueKeys(map[string]bool{"version": instance.Version.GetValue() != ""})
 				all = append(all, object)
 			}
 		}

@@ -11,34 +11,34 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// needs is what a task of any kind asks of its account, and at is the dotted path before its arguments.
-type needs struct {
+// requirements is what a task of any kind asks of its account, and at is the dotted path before its arguments.
+type requirements struct {
 	at   string
 	task wire.TaskSpec
 }
 
-func jobNeeds(at string, spec *wire.JobSpec) (all []needs) {
+func jobRequirements(at string, spec *wire.JobSpec) (all []requirements) {
 	if task := spec.JobManagerTask; task != nil {
-		all = append(all, needs{at + "job_manager_task.", task.Task()})
+		all = append(all, requirements{at + "job_manager_task.", task.Task()})
 	}
 	if task := spec.JobPreparationTask; task != nil {
-		all = append(all, needs{at + "job_preparation_task.", wire.TaskSpec{Program: task.Program}})
+		all = append(all, requirements{at + "job_preparation_task.", wire.TaskSpec{Program: task.Program}})
 	}
 	if task := spec.JobReleaseTask; task != nil {
-		all = append(all, needs{at + "job_release_task.", wire.TaskSpec{Program: task.Program}})
+		all = append(all, requirements{at + "job_release_task.", wire.TaskSpec{Program: task.Program}})
 	}
 	return all
 }
 
-func poolNeeds(spec *wire.PoolSpec) []needs {
-	return []needs{
+func poolRequirements(spec *wire.PoolSpec) []requirements {
+	return []requirements{
 		{"", wire.TaskSpec{ApplicationPackageReferences: spec.ApplicationPackageReferences}},
 		{"start_task.", wire.TaskSpec{Program: orZero(spec.StartTask).Program}},
 	}
 }
 
 // storageArgument names the first argument that needs a linked storage account, or is "".
-func (n needs) storageArgument() string {
+func (n requirements) storageArgument() string {
 	switch {
 	case len(n.task.ApplicationPackageReferences) > 0:
 		return n.at + "application_packages"
@@ -52,18 +52,18 @@ func (n needs) storageArgument() string {
 	return ""
 }
 
-// refuseUnmet reports what an account will lack. Where it may be one of several, only what all of them lack counts.
-func (p *proposal[M]) refuseUnmet(ctx context.Context, accounts []string, all ...needs) error {
-	all = slices.DeleteFunc(all, func(n needs) bool {
+// checkRequirements reports what an account will lack. Where it may be one of several, only what all of them lack counts.
+func (p *resourcePlan[M]) checkRequirements(ctx context.Context, accounts []string, all ...requirements) error {
+	all = slices.DeleteFunc(all, func(n requirements) bool {
 		return n.storageArgument() == "" && n.task.AuthenticationTokenSettings.Access == nil
 	})
 	if len(all) == 0 || slices.Contains(accounts, "") {
 		return nil
 	}
 	var problems validate.Problems
-	for _, account := range distinct(accounts) {
+	for _, account := range sortedSet(accounts) {
 		var err error
-		if problems, err = p.unmet(client.PastFaults(ctx), valid(wire.ParseAccountID(account)), all); err != nil || len(problems) == 0 {
+		if problems, err = p.unmetRequirements(client.PastFaults(ctx), ignoreError(wire.ParseAccountID(account)), all); err != nil || len(problems) == 0 {
 			return err
 		}
 	}
@@ -71,7 +71,7 @@ func (p *proposal[M]) refuseUnmet(ctx context.Context, accounts []string, all ..
 	return nil
 }
 
-func (c *connection) unmet(ctx context.Context, id wire.AccountID, all []needs) (problems validate.Problems, err error) {
+func (c *connection) unmetRequirements(ctx context.Context, id wire.AccountID, all []requirements) (problems validate.Problems, err error) {
 	account, known, err := c.knownAccount(ctx, id)
 	if err != nil || !known {
 		return nil, err
@@ -149,9 +149,9 @@ func unlessNotFound(err error) error {
 // accountsOf lists the accounts that a job may be in. One that has no id yet is among the new ones.
 func (c *connection) accountsOf(job string) []string {
 	if job != "" {
-		return []string{valid(wire.ParseJobID(job)).Account.String()}
+		return []string{ignoreError(wire.ParseJobID(job)).Account.String()}
 	}
 	c.planned.mu.Lock()
 	defer c.planned.mu.Unlock()
-	return each(c.planned.jobs[""], func(m *jobModel) string { return m.AccountID })
+	return mapSlice(c.planned.jobs[""], func(m *jobModel) string { return m.AccountID })
 }

@@ -64,7 +64,7 @@ var orchestrationResource = &resourceType[orchestrationModel]{
 	delete:   deleteOrchestration,
 }
 
-func (m *orchestrationModel) id() wire.InstanceID { return valid(wire.ParseInstanceID(m.ID)) }
+func (m *orchestrationModel) id() wire.InstanceID { return ignoreError(wire.ParseInstanceID(m.ID)) }
 
 func statusName(status dt.Status) string { return wire.Fold(status.String()) }
 
@@ -81,12 +81,12 @@ func checkOrchestration(m *orchestrationModel) (problems validate.Problems) {
 	return problems
 }
 
-func planOrchestration(ctx context.Context, p *proposal[orchestrationModel]) error {
-	if p.fate() != "" {
+func planOrchestration(ctx context.Context, p *resourcePlan[orchestrationModel]) error {
+	if p.deletion() != "" {
 		return p.withOwnInstance(ctx, p.prior, func(_ *client.Instances, instance *dt.Orchestration) error {
 			if !instance.Status.Final() {
-				p.forecast("Orchestration "+p.prior.ID+" will be terminated",
-					"It is "+statusName(instance.Status)+", and its resource will be "+p.fate()+". Activities that have begun run to their end.")
+				p.warn("Orchestration "+p.prior.ID+" will be terminated",
+					"It is "+statusName(instance.Status)+", and its resource will be "+p.deletion()+". Activities that have begun run to their end.")
 			}
 			return nil
 		})
@@ -103,14 +103,14 @@ func planOrchestration(ctx context.Context, p *proposal[orchestrationModel]) err
 }
 
 func createOrchestration(ctx context.Context, c *change, m *orchestrationModel) error {
-	id := wire.InstanceID{Hub: valid(wire.ParseHubID(m.HubID))}
+	id := wire.InstanceID{Hub: ignoreError(wire.ParseHubID(m.HubID))}
 	err := c.WithInstances(ctx, id.Hub, func(instances *client.Instances) (err error) {
 		m.CreationID = new(string)
 		// The orchestrator gets the text as it was written, since some programs go by the order of keys.
 		id.ID, *m.CreationID, err = instances.Start(ctx, m.InstanceID, m.Name, tfschema.StringAt(c.next, "input"))
 		// A start that went unanswered may have taken effect. Kept in state, it is found or forgotten by the next plan.
 		_, refused := errors.AsType[*wire.Error](err)
-		c.keep = !refused
+		c.saveOnError = !refused
 		return err
 	})
 	m.ID, m.InstanceID = id.String(), id.ID
@@ -127,9 +127,9 @@ func awaitOrchestration(ctx context.Context, c *change, m *orchestrationModel) e
 		return nil
 	}
 	id := m.id()
-	c.keep = true
+	c.saveOnError = true
 	err := c.WithInstances(ctx, id.Hub, func(instances *client.Instances) error {
-		return logWait(ctx, "instance "+id.ID+" to end", func(ctx context.Context) error { return instances.Await(ctx, id.ID, stallPatience) })
+		return logWait(ctx, "instance "+id.ID+" to end", func(ctx context.Context) error { return instances.Await(ctx, id.ID, stallTimeout) })
 	})
 	switch {
 	case err == nil:
@@ -139,7 +139,7 @@ func awaitOrchestration(ctx context.Context, c *change, m *orchestrationModel) e
 		c.AddWarning(fmt.Sprintf("Orchestration %s has not ended", id), "It goes on, and the next apply waits for it again.")
 		return nil
 	case ctx.Err() != nil:
-		return whileWaiting(ctx, err, "instance %s to end%s", id.ID, lackOfWorkers(ctx, c, id.Hub))
+		return explainWait(ctx, err, "instance %s to end%s", id.ID, lackOfWorkers(ctx, c, id.Hub))
 	default:
 		return err
 	}
@@ -147,7 +147,7 @@ func awaitOrchestration(ctx context.Context, c *change, m *orchestrationModel) e
 
 // lackOfWorkers is a sentence to add where that is why a wait ran out of time.
 func lackOfWorkers(ctx context.Context, c *change, id wire.HubID) string {
-	ctx, cancel := tidying(ctx)
+	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	if now, err := c.Hub(ctx, id); err == nil && now.Workers == nil && len(now.Load.Workers) == 0 {
 		return ". No worker is connected to task hub " + id.Name + ". Start one, or give the hub workers"

@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// silencePatience is how long an engine at an endpoint has to answer a run's first call.
-	silencePatience = 5 * time.Second
-	// silenceMemory spares the other resources that wait, and yet lets a long run find the engine again.
-	silenceMemory = time.Minute
+	// firstCallTimeout is how long an engine at an endpoint has to answer a run's first call.
+	firstCallTimeout = 5 * time.Second
+	// unreachableTTL spares the other resources that wait, and yet lets a long run find the engine again.
+	unreachableTTL = time.Minute
 
 	uncheckedSummary = "A planned change is out of reach"
 )
@@ -28,73 +28,73 @@ const (
 type outages struct {
 	// warned holds the causes that have had their warning.
 	warned sync.Map
-	// outlasted is set once a change has waited in vain, so that a thousand more do not.
-	outlasted atomic.Bool
+	// timedOut is set once a change has waited in vain, so that a thousand more do not.
+	timedOut atomic.Bool
 
-	probing     sync.Mutex
-	silentUntil time.Time
+	probing          sync.Mutex
+	unreachableUntil time.Time
 }
 
-// silentEngine is the error of an engine that does not answer at its endpoint.
-type silentEngine struct{ endpoint string }
+// unreachableError is the error of an engine that does not answer at its endpoint.
+type unreachableError struct{ endpoint string }
 
-func (e silentEngine) Error() string {
+func (e unreachableError) Error() string {
 	return fmt.Sprintf("The engine at %s does not answer. Check the endpoint, and that the engine runs.", e.endpoint)
 }
 
-// reach makes a run's first call. Once that is answered, later ones have the whole retry_timeout.
-func (c *connection) reach(ctx context.Context) (*wire.Engine, error) {
+// firstCall makes a run's first call. Once that is answered, later ones have the whole retry_timeout.
+func (c *connection) firstCall(ctx context.Context) (*wire.Engine, error) {
 	if c.endpoint == "" {
 		return c.Engine(ctx)
 	}
 	c.outages.probing.Lock()
 	defer c.outages.probing.Unlock()
-	silent := silentEngine{c.endpoint}
-	if time.Now().Before(c.outages.silentUntil) {
+	silent := unreachableError{c.endpoint}
+	if time.Now().Before(c.outages.unreachableUntil) {
 		return nil, silent
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, silencePatience, silent)
+	ctx, cancel := context.WithTimeoutCause(ctx, firstCallTimeout, silent)
 	defer cancel()
 	engine, err := c.Engine(ctx)
 	if refused, ok := errors.AsType[*net.OpError](err); errors.Is(err, silent) || ok && refused.Op == "dial" {
-		c.outages.silentUntil = time.Now().Add(silenceMemory)
+		c.outages.unreachableUntil = time.Now().Add(unreachableTTL)
 		return nil, silent
 	}
 	return engine, err
 }
 
-// answers fails if the engine is at an endpoint, and silent. It does not start the bundled one.
-func (c *connection) answers(ctx context.Context) (err error) {
+// checkReachable fails if the engine is at an endpoint, and silent. It does not start the bundled one.
+func (c *connection) checkReachable(ctx context.Context) (err error) {
 	if c.endpoint != "" {
 		_, err = c.identify(ctx)
 	}
 	return err
 }
 
-// usable is answers for a caller that cannot wait for the provider's settings to be known.
-func (c *connection) usable(ctx context.Context) error {
+// checkReady is answers for a caller that cannot wait for the provider's settings to be known.
+func (c *connection) checkReady(ctx context.Context) error {
 	if !c.ready() {
 		return errors.New("the provider's settings are not known yet; apply what they come from first")
 	}
-	return c.answers(ctx)
+	return c.checkReachable(ctx)
 }
 
-// impatient gives an outage just long enough for the rest of the apply to end it.
-func (c *connection) impatient(ctx context.Context) context.Context {
-	if c.outages.outlasted.Load() {
+// withShortOutageWait gives an outage just long enough for the rest of the apply to end it.
+func (c *connection) withShortOutageWait(ctx context.Context) context.Context {
+	if c.outages.timedOut.Load() {
 		return client.ReportingOutages(ctx)
 	}
-	return client.WaitingOutOutages(ctx, stallPatience)
+	return client.WaitingOutOutages(ctx, stallTimeout)
 }
 
-// patient is for work that has been accepted, and goes on when its region returns.
-func patient(ctx context.Context) context.Context {
+// withEndlessOutageWait is for work that has been accepted, and goes on when its region returns.
+func withEndlessOutageWait(ctx context.Context) context.Context {
 	return client.WaitingOutOutages(ctx, time.Duration(wire.Unlimited))
 }
 
 func (c *connection) noteFailure(err error) {
-	if outage(err) != "" {
-		c.outages.outlasted.Store(true)
+	if outageCause(err) != "" {
+		c.outages.timedOut.Store(true)
 	}
 }
 
@@ -107,14 +107,14 @@ func (c *connection) warnOfOutage(ctx context.Context, report reporter, id strin
 			err = wire.Errorf(wire.RegionUnavailable, "Region %s is down.", location).With(wire.DownLocation, location)
 		}
 	}
-	if _, repeated := c.outages.warned.LoadOrStore(outage(err), true); !repeated {
-		report.AddWarning(outageSummary(err), outage(err)+"\n\nThe state of all that it holds is kept as it was last read. Changes elsewhere can be applied.")
+	if _, repeated := c.outages.warned.LoadOrStore(outageCause(err), true); !repeated {
+		report.AddWarning(outageSummary(err), outageCause(err)+"\n\nThe state of all that it holds is kept as it was last read. Changes elsewhere can be applied.")
 	}
 }
 
 // outageSummary differs between regions and engines, since Terraform folds warnings that share one.
 func outageSummary(err error) string {
-	if silent, ok := errors.AsType[silentEngine](err); ok {
+	if silent, ok := errors.AsType[unreachableError](err); ok {
 		return "The engine at " + silent.endpoint + " is unavailable"
 	}
 	if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal.Code == wire.RegionUnavailable {
@@ -123,9 +123,9 @@ func outageSummary(err error) string {
 	return "A storage account is unavailable"
 }
 
-// outage gives the cause if an error is that of an engine, a region or a storage account that is down, and else "".
-func outage(err error) string {
-	if silent, ok := errors.AsType[silentEngine](err); ok {
+// outageCause gives the cause if an error is that of an engine, a region or a storage account that is down, and else "".
+func outageCause(err error) string {
+	if silent, ok := errors.AsType[unreachableError](err); ok {
 		return silent.Error()
 	}
 	if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal.Code.Kind() == wire.KindOutage {

@@ -34,7 +34,7 @@ var packageResource = &resourceType[packageModel]{
 		"Its account must link a storage account.",
 	attributes: tfschema.Attributes{
 		"id":         {Type: types.StringType, Computed: true, Spelling: packageID, Description: "`LOCATION/ACCOUNT/applications/NAME/versions/VERSION`."},
-		"account_id": ownedByAccount,
+		"account_id": accountIDArgument,
 		"name":       nameAttribute,
 		"version": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: tfschema.AnyCase,
 			Description: "Up to 64 letters, digits, hyphens, underscores and dots."},
@@ -60,20 +60,20 @@ var packageResource = &resourceType[packageModel]{
 	delete: func(ctx context.Context, c *change, m *packageModel) error { return c.DeletePackage(ctx, m.id()) },
 }
 
-func (m *packageModel) id() wire.PackageID      { return valid(wire.ParsePackageID(m.ID)) }
-func (m *packageModel) account() wire.AccountID { return valid(wire.ParseAccountID(m.AccountID)) }
+func (m *packageModel) id() wire.PackageID      { return ignoreError(wire.ParsePackageID(m.ID)) }
+func (m *packageModel) account() wire.AccountID { return ignoreError(wire.ParseAccountID(m.AccountID)) }
 
 func (m *packageModel) spec() wire.Package {
 	return wire.Package{Name: m.Name, Version: m.Version, SHA256: m.ContentSHA256, Default: m.Default}
 }
 
-func planPackage(ctx context.Context, p *proposal[packageModel]) error {
-	if p.fate() != "" {
+func planPackage(ctx context.Context, p *resourcePlan[packageModel]) error {
+	if p.deletion() != "" {
 		return nil
 	}
 	notePackage(p)
 	if p.setUnknown("content_sha256"); p.known("source") {
-		if sum, err := workdir.Pack(ctx, io.Discard, p.next.Source); !p.unreadable("source", err) {
+		if sum, err := workdir.Pack(ctx, io.Discard, p.next.Source); !p.addFileError("source", err) {
 			p.set(ctx, "content_sha256", sum)
 		}
 	}
@@ -100,7 +100,7 @@ func planPackage(ctx context.Context, p *proposal[packageModel]) error {
 }
 
 // notePackage refuses a second default version, which would take turns with the first at every apply.
-func notePackage(p *proposal[packageModel]) {
+func notePackage(p *resourcePlan[packageModel]) {
 	m := *p.next
 	isRival := func(other packageModel) bool {
 		return other.Default && other.AccountID == m.AccountID && strings.EqualFold(other.Name, m.Name) && !strings.EqualFold(other.Version, m.Version)

@@ -73,8 +73,8 @@ func (o *plannedObjects) noteJob(id string, job *jobModel) {
 	o.jobs[wire.Fold(id)] = append(o.jobs[wire.Fold(id)], job)
 }
 
-// errUnsettled ends a plan's checks, which run again at apply. Only a data source shows it.
-var errUnsettled = errors.New("the region's settings are not known until apply; add its batchhub_region resource to this data source's depends_on")
+// errRegionUnknown ends a plan's checks, which run again at apply. Only a data source shows it.
+var errRegionUnknown = errors.New("the region's settings are not known until apply; add its batchhub_region resource to this data source's depends_on")
 
 // plannedCatalog is the catalog as the plan will leave it. It fails if that cannot yet be said of a location that is given.
 func (c *connection) plannedCatalog(ctx context.Context, location string) (*catalog.Catalog, error) {
@@ -96,7 +96,7 @@ func (c *connection) plannedCatalog(ctx context.Context, location string) (*cata
 		return regions, nil
 	}
 	if _, missing := regions.Region(location); slices.Contains(unsettled, location) || missing != nil && slices.Contains(unsettled, "") {
-		return nil, errUnsettled
+		return nil, errRegionUnknown
 	}
 	return regions, nil
 }

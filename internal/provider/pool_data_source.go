@@ -85,7 +85,7 @@ var poolDataSource = &dataSourceType[poolStatusModel]{
 			"code":    {Type: types.StringType, Description: "Such as `AccountCoreQuotaReached`."},
 			"message": {Type: types.StringType, Description: "The cause and the remedy."},
 		}},
-	}).AsReadOnly().With(lookUpBy(poolID, "pool")),
+	}).AsReadOnly().With(idArgument(poolID, "pool")),
 	read: readPoolStatus,
 }
 

@@ -77,7 +77,7 @@ var poolAttributes = tfschema.Attributes{
 		Description: "Up to 64 letters, digits, hyphens and underscores. Give this or `name_prefix`."},
 	"name_prefix": {Type: types.StringType, RequiresReplace: true, Spelling: tfschema.AnyCase,
 		Description: "Names the pool with this and 8 random characters, so that `create_before_destroy` can hold the old and the new pool at once."},
-	"account_id": ownedByAccount,
+	"account_id": accountIDArgument,
 	"vm_size": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: tfschema.AnyCase, APIProperty: "vmSize",
 		Description: "A size of the catalog, such as `Standard_D2s_v3`. It sets quota use, placement and the most slots; it limits no process."},
 	"storage_image_reference": {Default: true, RequiresReplace: true, APIProperty: imageProperty,
@@ -155,8 +155,8 @@ var (
 	metadata    = tfschema.Attribute{Type: tfschema.StringMap, Description: "Labels of your own. They are recorded only."}
 )
 
-func (m *poolModel) id() wire.PoolID         { return valid(wire.ParsePoolID(m.ID)) }
-func (m *poolModel) account() wire.AccountID { return valid(wire.ParseAccountID(m.AccountID)) }
+func (m *poolModel) id() wire.PoolID         { return ignoreError(wire.ParsePoolID(m.ID)) }
+func (m *poolModel) account() wire.AccountID { return ignoreError(wire.ParseAccountID(m.AccountID)) }
 
 func (m *poolModel) deallocation() wire.Deallocation {
 	return wire.Deallocation(wire.Fold(m.NodeDeallocationMethod))
@@ -177,7 +177,7 @@ func (m *poolModel) spec() wire.PoolSpec {
 		TaskSchedulingPolicy:         wire.TaskSchedulingPolicy{NodeFillType: wire.FillType(wire.Fold(m.TaskSchedulingPolicy.NodeFillType))},
 		EnableInterNodeCommunication: m.InterNodeCommunication == "Enabled",
 		Metadata:                     wire.NameValues(m.Metadata),
-		ApplicationPackageReferences: each(m.Packages, packageReferenceModel.spec),
+		ApplicationPackageReferences: mapSlice(m.Packages, packageReferenceModel.spec),
 		Declared: wire.PoolDeclaration{
 			NamePrefix: m.NamePrefix, NodeDeallocation: m.deallocation(), MinUsableNodes: m.MinUsableNodes, AutomaticOSUpgrade: m.AutomaticOSUpgrade,
 		},
@@ -219,7 +219,7 @@ func (m *poolModel) fill(pool *wire.Pool) {
 		InterNodeCommunication: "Disabled", TaskSchedulingPolicy: schedulingModel{string(pool.TaskSchedulingPolicy.NodeFillType)},
 		NodeDeallocationMethod: string(cmp.Or(pool.Extra.NodeDeallocation, wire.DeallocateTaskCompletion)), MinUsableNodes: pool.Extra.MinUsableNodes,
 		DisplayName: pool.DisplayName, Metadata: wire.ValuesByName(pool.Metadata), AutomaticOSUpgrade: pool.Extra.AutomaticOSUpgrade,
-		Packages: each(pool.ApplicationPackageReferences, packageReferenceOf),
+		Packages: mapSlice(pool.ApplicationPackageReferences, packageReferenceOf),
 	}
 	if pool.EnableAutoScale {
 		m.AutoScale = &autoScaleModel{pool.AutoScaleFormula, durationText(pool.AutoScaleEvaluationInterval)}
@@ -232,7 +232,7 @@ func (m *poolModel) fill(pool *wire.Pool) {
 	if start := pool.StartTask; start != nil {
 		m.StartTask = &startTaskModel{
 			commonEnvironmentModel(splitEnvironment(start.EnvironmentSettings, pool.Extra.WriteOnly)),
-			start.CommandLine, start.Awaited(), start.MaxTaskRetryCount, each(start.ResourceFiles, resourceFileOf),
+			start.CommandLine, start.Awaited(), start.MaxTaskRetryCount, mapSlice(start.ResourceFiles, resourceFileOf),
 		}
 	}
 }

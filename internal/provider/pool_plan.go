@@ -16,12 +16,12 @@ import (
 
 const jobsListed = 20
 
-func planPool(ctx context.Context, p *proposal[poolModel]) error {
-	if err := advisePool(ctx, p); err != nil {
+func planPool(ctx context.Context, p *resourcePlan[poolModel]) error {
+	if err := warnOfPoolSettings(ctx, p); err != nil {
 		return err
 	}
-	if p.fate() == "" && (p.changes("application_packages") || p.changes("start_task")) {
-		if err := p.refuseUnmet(ctx, []string{p.next.AccountID}, poolNeeds(new(p.settled(ctx).spec()))...); err != nil {
+	if p.deletion() == "" && (p.changes("application_packages") || p.changes("start_task")) {
+		if err := p.checkRequirements(ctx, []string{p.next.AccountID}, poolRequirements(new(p.knownModel(ctx).spec()))...); err != nil {
 			return err
 		}
 	}
@@ -32,10 +32,10 @@ func planPool(ctx context.Context, p *proposal[poolModel]) error {
 	if err != nil {
 		return err
 	}
-	if pool.State == wire.PoolDeleting && p.fate() == "" {
+	if pool.State == wire.PoolDeleting && p.deletion() == "" {
 		p.forceReplacement()
 	}
-	if p.fate() == "" {
+	if p.deletion() == "" {
 		if !p.changes("fixed_scale") && !p.changes("auto_scale") && !p.applying.Load() {
 			warnOfProblems(p.reporter, p.prior.id(), pool)
 		}
@@ -48,16 +48,16 @@ func planPool(ctx context.Context, p *proposal[poolModel]) error {
 	}
 	jobs := slices.DeleteFunc(all, func(job wire.Job) bool { return !strings.EqualFold(job.PoolInfo.PoolID, pool.ID) || job.State.Ended() })
 	if p.replaces() {
-		return forecastReplacement(ctx, p, jobs)
+		return warnOfReplacement(ctx, p, jobs)
 	}
 	if slices.ContainsFunc(jobs, func(job wire.Job) bool { return job.Extra.Hub == "" && job.Extra.TaskCounts.Unfinished() > 0 }) {
-		p.forecast("Pool "+p.prior.ID+" will be destroyed while its jobs have work", listJobs(jobs),
+		p.warn("Pool "+p.prior.ID+" will be destroyed while its jobs have work", listJobs(jobs),
 			"Of a job that stays on this pool, "+drainOutcome(p.prior)+", and the rest wait in the queue for a pool of this name.")
 	}
 	return nil
 }
 
-func planNewPool(ctx context.Context, p *proposal[poolModel]) error {
+func planNewPool(ctx context.Context, p *resourcePlan[poolModel]) error {
 	m := p.next
 	p.planned.noteNewPool(m.AccountID, cmp.Or(m.MaxTasksPerNode, catalog.MaxSlotsPerNode))
 	if p.known("name_prefix") && m.NamePrefix == "" && tfschema.ValueAt(p.config, "name").IsNull() {
@@ -69,7 +69,7 @@ func planNewPool(ctx context.Context, p *proposal[poolModel]) error {
 	if !p.known("account_id") {
 		return nil
 	}
-	account, region, err := p.surroundings(ctx, m.account())
+	account, region, err := p.plannedAccountAndRegion(ctx, m.account())
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func planNewPool(ctx context.Context, p *proposal[poolModel]) error {
 	return nil
 }
 
-func (c *connection) surroundings(ctx context.Context, id wire.AccountID) (*wire.Account, *catalog.Region, error) {
+func (c *connection) plannedAccountAndRegion(ctx context.Context, id wire.AccountID) (*wire.Account, *catalog.Region, error) {
 	account, err := c.plannedAccount(ctx, id)
 	if err != nil {
 		return nil, nil, err
@@ -91,10 +91,10 @@ func (c *connection) surroundings(ctx context.Context, id wire.AccountID) (*wire
 	return account, region, err
 }
 
-// forecastReplacement states both of Terraform's orders, since a provider cannot see lifecycle.
-func forecastReplacement(ctx context.Context, p *proposal[poolModel], jobs []wire.Job) error {
-	cause := "A pool's " + strings.Join(p.replacing, " and ") + " cannot change."
-	if slices.Equal(p.replacing, []string{"id"}) {
+// warnOfReplacement states both of Terraform's orders, since a provider cannot see lifecycle.
+func warnOfReplacement(ctx context.Context, p *resourcePlan[poolModel], jobs []wire.Job) error {
+	cause := "A pool's " + strings.Join(p.requiresReplace, " and ") + " cannot change."
+	if slices.Equal(p.requiresReplace, []string{"id"}) {
 		cause = "It is being deleted, and goes once its running tasks are done."
 	}
 	createFirst := fmt.Sprintf("With create_before_destroy, the new pool comes first, and no job moves until it has %s. "+
@@ -104,8 +104,8 @@ func forecastReplacement(ctx context.Context, p *proposal[poolModel], jobs []wir
 		createFirst = fmt.Sprintf("create_before_destroy would fail, as two pools cannot both be named %s. "+
 			"To create the new pool first, use name_prefix in place of name.", p.prior.Name)
 	}
-	quota, err := forecastQuota(ctx, p)
-	p.forecast("Pool "+p.prior.ID+" will be replaced", cause+" "+listJobs(jobs), createFirst, destroyFirst, quota)
+	quota, err := describeQuotaRoom(ctx, p)
+	p.warn("Pool "+p.prior.ID+" will be replaced", cause+" "+listJobs(jobs), createFirst, destroyFirst, quota)
 	return err
 }
 
@@ -144,14 +144,14 @@ func drainOutcome(m *poolModel) string {
 	return fmt.Sprintf("%s (node_deallocation_method = %q)", outcome, m.NodeDeallocationMethod)
 }
 
-// forecastQuota says whether the old and the new pool fit at once.
-func forecastQuota(ctx context.Context, p *proposal[poolModel]) (string, error) {
+// describeQuotaRoom says whether the old and the new pool fit at once.
+func describeQuotaRoom(ctx context.Context, p *resourcePlan[poolModel]) (string, error) {
 	const notKnown = "Whether the quota has room for both pools at once is not known until apply."
 	if !p.known("account_id", "vm_size", "fixed_scale") {
 		return notKnown, nil
 	}
-	account, region, err := p.surroundings(ctx, p.next.account())
-	if errors.Is(err, errUnsettled) {
+	account, region, err := p.plannedAccountAndRegion(ctx, p.next.account())
+	if errors.Is(err, errRegionUnknown) {
 		return notKnown, nil
 	} else if err != nil {
 		return "", err

@@ -19,7 +19,7 @@ var poolResource = &resourceType[poolModel]{
 		"and the plan says what will happen to their tasks. See [Replacing a pool](../guides/replacing-a-pool.md).",
 	attributes:   poolAttributes,
 	timeouts:     timeouts{"create": callTimeout, "read": callTimeout, "update": callTimeout, "delete": workTimeout},
-	alternatives: []string{"fixed_scale", "auto_scale"},
+	exactlyOneOf: []string{"fixed_scale", "auto_scale"},
 	listing:      poolListing,
 	check:        checkPool,
 	plan:         planPool,
@@ -27,7 +27,7 @@ var poolResource = &resourceType[poolModel]{
 	read:         readPool,
 	update:       updatePool,
 	delete:       deletePool,
-	declare: func(m *poolModel) {
+	adaptForExport: func(m *poolModel) {
 		if m.NamePrefix != "" {
 			m.Name = ""
 		}
@@ -71,10 +71,10 @@ func createPool(ctx context.Context, c *change, m *poolModel) error {
 
 	// A pool that never came into service is removed rather than tainted. Under
 	// create_before_destroy, Terraform then puts the old pool back in its place.
-	ctx, cancel := tidying(ctx)
+	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	if undoErr := removePool(ctx, c, id, wire.DeallocateRequeue); undoErr != nil {
-		c.keep = true
+		c.saveOnError = true
 		return fmt.Errorf("%w\n\nThe pool could not be removed again, so the next apply replaces it: %w", err, undoErr)
 	}
 	return fmt.Errorf("%w\n\nThe new pool has been removed again. No job was moved to it, and no task is lost", err)
@@ -111,7 +111,7 @@ func updatePool(ctx context.Context, c *change, m *poolModel) error {
 }
 
 func deletePool(ctx context.Context, c *change, m *poolModel) error {
-	return whileWaiting(ctx, removePool(ctx, c, m.id(), m.deallocation()),
+	return explainWait(ctx, removePool(ctx, c, m.id(), m.deallocation()),
 		"the tasks on pool %s to finish. It starts no others, and goes by itself once they have", m.Name)
 }
 

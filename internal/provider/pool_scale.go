@@ -45,7 +45,7 @@ func scaleToTargets(ctx context.Context, c *change, m *poolModel) error {
 	if err != nil {
 		return err
 	}
-	return whileWaiting(ctx, awaitResize(ctx, c, id, m.deallocation()), "pool %s to reach its new size", id.Name)
+	return explainWait(ctx, awaitResize(ctx, c, id, m.deallocation()), "pool %s to reach its new size", id.Name)
 }
 
 // awaitResize does not wait for nodes that leave only once their tasks are done.
@@ -105,7 +105,7 @@ func awaitUsableNodes(ctx context.Context, c *change, id wire.PoolID, wanted int
 		if run != nil && run.Error != nil && run.Error.Code == autoscale.InsufficientSampleData {
 			hopeful, began = true, time.Now() // Its history is still growing.
 		}
-		if hopeful || health.NodeFailure == "" && time.Since(began) < stallPatience {
+		if hopeful || health.NodeFailure == "" && time.Since(began) < stallTimeout {
 			return false, nil
 		}
 		causes := pool.Problems()
@@ -117,7 +117,7 @@ func awaitUsableNodes(ctx context.Context, c *change, id wire.PoolID, wanted int
 			fmt.Sprintf("pool %s has %s and needs %d (min_usable_nodes).", id.Name, wire.Count(usable, "usable node"), wanted),
 		}, causes...), "\n\n"))
 	})
-	return whileWaiting(ctx, err, "pool %s, which had %s of the %d that it needs", id.Name, wire.Count(usable, "usable node"), wanted)
+	return explainWait(ctx, err, "pool %s, which had %s of the %d that it needs", id.Name, wire.Count(usable, "usable node"), wanted)
 }
 
 func warnOfProblems(report reporter, id wire.PoolID, pool *wire.Pool) {

@@ -86,7 +86,7 @@ func (p *batchhub) Configure(ctx context.Context, req provider.ConfigureRequest,
 	resp.ResourceData, resp.DataSourceData, resp.ListResourceData, resp.EphemeralResourceData, resp.ActionData = c, c, c, c, c
 	// With a setting that is not known yet, the engine is not known either.
 	if report.ValidateValues(req.Config.Raw) && req.Config.Raw.IsFullyKnown() {
-		report.failure("Cannot configure the batchhub provider", p.connect(c, tfschema.Decode[providerModel](ctx, report.Reporter, req.Config.Raw)))
+		report.addFailure("Cannot configure the batchhub provider", p.connect(c, tfschema.Decode[providerModel](ctx, report.Reporter, req.Config.Raw)))
 	}
 }
 
@@ -136,18 +136,18 @@ func (p *batchhub) locator(m *providerModel) (client.Locator, error) {
 	}, cmp.Or(dirErr, err)
 }
 
-// kinds are the resources that have objects in the engine, each after those that it can refer to.
-var kinds = []kind{
+// listableTypes are the resources that have objects in the engine, each after those that it can refer to.
+var listableTypes = []listableType{
 	regionResource, storageResource, blobResource, accountResource, packageResource, poolResource, jobResource,
 	taskArrayResource, taskResource, scheduleResource, hubResource, orchestrationResource, failoverResource, faultResource,
 }
 
 func (*batchhub) Resources(context.Context) []func() resource.Resource {
-	return append(each(kinds, func(k kind) func() resource.Resource { return k.instance }), downloadResource.instance)
+	return append(mapSlice(listableTypes, func(k listableType) func() resource.Resource { return k.instance }), downloadResource.instance)
 }
 
 func (*batchhub) ListResources(context.Context) []func() list.ListResource {
-	return each(kinds, func(k kind) func() list.ListResource { return k.listInstance })
+	return mapSlice(listableTypes, func(k listableType) func() list.ListResource { return k.listInstance })
 }
 
 func (*batchhub) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {

@@ -31,7 +31,7 @@ var rebootAction = &actionType[rebootModel]{
 }
 
 func rebootNodes(ctx context.Context, c *connection, m *rebootModel, say func(string, ...any)) error {
-	pool := valid(wire.ParsePoolID(m.PoolID))
+	pool := ignoreError(wire.ParsePoolID(m.PoolID))
 	names, err := nodesToReboot(ctx, c, pool, m.NodeIDs, say)
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func rebootNodes(ctx context.Context, c *connection, m *rebootModel, say func(st
 			return err
 		}
 		say("Node %s is rebooting.", name)
-		if err := whileWaiting(ctx, awaitReboot(ctx, c, pool, name), "node %s to come back", name); err != nil {
+		if err := explainWait(ctx, awaitReboot(ctx, c, pool, name), "node %s to come back", name); err != nil {
 			return err
 		}
 	}
@@ -57,7 +57,7 @@ func nodesToReboot(ctx context.Context, c *connection, pool wire.PoolID, names [
 				return nil, err
 			}
 		}
-		return distinct(names), nil
+		return sortedSet(names), nil
 	}
 	nodes, err := c.Nodes(ctx, pool)
 	for _, node := range nodes {

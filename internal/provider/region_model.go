@@ -113,9 +113,9 @@ var regionAttributes = tfschema.Attributes{
 func (m *regionModel) spec() catalog.Declaration {
 	return catalog.Declaration{
 		Name: m.Name, Zones: m.Zones, ZoneResilientControlPlane: m.ZoneResilient,
-		VMSizes:           convertValues(m.VMSizes, func(size regionSizeModel) catalog.SizeDeclaration { return catalog.SizeDeclaration(size) }),
-		Images:            convertValues(m.Images, func(image regionImageModel) catalog.ImageDeclaration { return catalog.ImageDeclaration(image) }),
-		SubscriptionCores: m.SubscriptionCores, NodeAgentVersion: m.NodeAgentVersion, Fleet: wire.Fleet{Nomad: maybe(m.Nomad, nomadModel.spec)},
+		VMSizes:           mapValues(m.VMSizes, func(size regionSizeModel) catalog.SizeDeclaration { return catalog.SizeDeclaration(size) }),
+		Images:            mapValues(m.Images, func(image regionImageModel) catalog.ImageDeclaration { return catalog.ImageDeclaration(image) }),
+		SubscriptionCores: m.SubscriptionCores, NodeAgentVersion: m.NodeAgentVersion, Fleet: wire.Fleet{Nomad: mapPointer(m.Nomad, nomadModel.spec)},
 		HeartbeatTimeout: durationOf(m.HeartbeatTimeout), ReplaceNodesAfter: durationOf(m.ReplaceNodesAfter),
 	}
 }
@@ -123,9 +123,9 @@ func (m *regionModel) spec() catalog.Declaration {
 func (m *regionModel) fill(spec *catalog.Declaration) {
 	*m = regionModel{
 		ID: wire.FoldLocation(spec.Name), Name: spec.Name, Zones: spec.Zones, ZoneResilient: spec.ZoneResilientControlPlane,
-		VMSizes:           convertValues(spec.VMSizes, func(size catalog.SizeDeclaration) regionSizeModel { return regionSizeModel(size) }),
-		Images:            convertValues(spec.Images, func(image catalog.ImageDeclaration) regionImageModel { return regionImageModel(image) }),
-		SubscriptionCores: spec.SubscriptionCores, NodeAgentVersion: spec.NodeAgentVersion, Nomad: maybe(spec.Nomad, nomadOf),
+		VMSizes:           mapValues(spec.VMSizes, func(size catalog.SizeDeclaration) regionSizeModel { return regionSizeModel(size) }),
+		Images:            mapValues(spec.Images, func(image catalog.ImageDeclaration) regionImageModel { return regionImageModel(image) }),
+		SubscriptionCores: spec.SubscriptionCores, NodeAgentVersion: spec.NodeAgentVersion, Nomad: mapPointer(spec.Nomad, nomadOf),
 		HeartbeatTimeout: durationText(spec.HeartbeatTimeout), ReplaceNodesAfter: durationText(spec.ReplaceNodesAfter),
 	}
 }
@@ -143,7 +143,7 @@ func nomadOf(spec wire.Nomad) nomadModel {
 	return m
 }
 
-func convertValues[From, To any](from map[string]From, convert func(From) To) map[string]To {
+func mapValues[From, To any](from map[string]From, convert func(From) To) map[string]To {
 	to := make(map[string]To, len(from))
 	for key, value := range from {
 		to[key] = convert(value)

@@ -30,8 +30,8 @@ func checkRegion(m *regionModel) validate.Problems {
 	return validate.NormalizeRegion(&spec)
 }
 
-func planRegion(ctx context.Context, p *proposal[regionModel]) error {
-	if p.fate() != "" {
+func planRegion(ctx context.Context, p *resourcePlan[regionModel]) error {
+	if p.deletion() != "" {
 		return nil
 	}
 	spec := p.next.spec()
@@ -54,8 +54,8 @@ func planRegion(ctx context.Context, p *proposal[regionModel]) error {
 	return err
 }
 
-// hintAtOrder adds the likely cause of an unknown location in a configuration that does declare it.
-func hintAtOrder(problems validate.Problems) validate.Problems {
+// addOrderHint adds the likely cause of an unknown location in a configuration that does declare it.
+func addOrderHint(problems validate.Problems) validate.Problems {
 	for _, problem := range problems {
 		if problem.Property() == "location" {
 			problem.Message.Value += " If you have declared it, write location = batchhub_region.NAME.name, so that Terraform plans it first."
@@ -82,10 +82,10 @@ func deleteRegion(ctx context.Context, c *change, m *regionModel) error {
 	began, subject := time.Now(), "the accounts of region "+m.ID+" to go"
 	err := poll(ctx, subject, func(ctx context.Context) (bool, error) {
 		err := c.DeleteRegion(ctx, m.ID)
-		if wire.HasCode(err, wire.RegionInUse) && time.Since(began) < stallPatience {
+		if wire.HasCode(err, wire.RegionInUse) && time.Since(began) < stallTimeout {
 			return false, nil
 		}
 		return true, err
 	})
-	return whileWaiting(ctx, err, "%s", subject)
+	return explainWait(ctx, err, "%s", subject)
 }

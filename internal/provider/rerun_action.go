@@ -28,7 +28,7 @@ var rerunAction = &actionType[rerunModel]{
 }
 
 func rerunFailedTasks(ctx context.Context, c *connection, m *rerunModel, say func(string, ...any)) error {
-	id := valid(wire.ParseJobID(m.JobID))
+	id := ignoreError(wire.ParseJobID(m.JobID))
 	err := c.OnActiveSide(ctx, id, func(ctx context.Context, side wire.JobID) error {
 		count, err := c.RerunFailed(ctx, side)
 		if err == nil {
@@ -42,7 +42,7 @@ func rerunFailedTasks(ctx context.Context, c *connection, m *rerunModel, say fun
 	var progress wire.Progress
 	err = c.OnActiveSide(ctx, id, func(ctx context.Context, side wire.JobID) error {
 		return awaitTasks(ctx, "the tasks of job "+side.Name, func() (wire.Progress, error) {
-			job, err := c.Job(patient(ctx), side)
+			job, err := c.Job(withEndlessOutageWait(ctx), side)
 			progress = orZero(job).Extra.Progress
 			return progress, err
 		})
@@ -50,5 +50,5 @@ func rerunFailedTasks(ctx context.Context, c *connection, m *rerunModel, say fun
 	if failed := progress.TaskCounts.Failed - progress.Tolerated; err == nil && failed > 0 {
 		return fmt.Errorf("%s failed; \"batchhub why %s\" says how", wire.Count(failed, "task"), id)
 	}
-	return whileWaiting(ctx, err, "the tasks of job %s, which go on", id)
+	return explainWait(ctx, err, "the tasks of job %s, which go on", id)
 }

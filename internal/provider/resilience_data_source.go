@@ -36,7 +36,7 @@ var resilienceDataSource = &dataSourceType[resilienceModel]{
 		"account_id": {Type: types.StringType, Required: true, Spelling: accountID, Description: "The account to check."},
 	}),
 	read: func(ctx context.Context, c *connection, m *resilienceModel) error {
-		id := valid(wire.ParseAccountID(m.AccountID))
+		id := ignoreError(wire.ParseAccountID(m.AccountID))
 		findings, err := c.Findings(ctx, id)
 		if _, planned := c.planned.account(id); planned && wire.IsNotFound(err) {
 			return fmt.Errorf("account %s is only planned so far; add what is to be checked to this data source's depends_on", id)

@@ -22,16 +22,16 @@ type resourceType[M any] struct {
 	name, description string
 	attributes        tfschema.Attributes
 	timeouts          timeouts
-	// alternatives names attributes of which exactly one must be given.
-	alternatives []string
+	// exactlyOneOf names attributes of which exactly one must be given.
+	exactlyOneOf []string
 	// listing is nil for a resource that has no object in the engine, and so cannot be imported.
 	listing *listing
 
 	// check finds the mistakes that need no engine. It sees the configuration, without defaults.
 	check func(*M) validate.Problems
 	// derive, where there is one, plans what follows from the configuration with no engine. It does not see a destroy.
-	derive func(context.Context, *proposal[M])
-	plan   func(context.Context, *proposal[M]) error
+	planOffline func(context.Context, *resourcePlan[M])
+	plan        func(context.Context, *resourcePlan[M]) error
 	// create sets the model's id. What else the engine decides, read fills in.
 	create func(context.Context, *change, *M) error
 	// read brings a model that has an id up to date.
@@ -39,17 +39,17 @@ type resourceType[M any] struct {
 	update func(context.Context, *change, *M) error
 	delete func(context.Context, *change, *M) error
 	// declare, where there is one, drops from a model that was read what a configuration may not state.
-	declare func(*M)
+	adaptForExport func(*M)
 	// move, where there is one, adapts a model to a copy in another region, beyond its ids and locations. It says what it did.
-	move func(context.Context, *connection, *M, wire.Moves) (note string, err error)
+	adaptForMove func(context.Context, *connection, *M, wire.Moves) (note string, err error)
 }
 
 // change is one create, update or delete.
 type change struct {
 	*connection
 	reporter
-	// keep saves the resource even if the step fails. After a create, that taints it.
-	keep bool
+	// saveOnError saves the resource even if the step fails. After a create, that taints it.
+	saveOnError bool
 	// prior is the state before an update, and next the plan.
 	prior, next tftypes.Value
 }
@@ -59,17 +59,17 @@ func (c *change) changes(name string) bool {
 	return !c.Attributes[name].SemanticEquals(tfschema.ValueAt(c.next, name), tfschema.ValueAt(c.prior, name))
 }
 
-// managed serves a resourceType to Terraform.
-type managed[M any] struct {
+// managedResource serves a resourceType to Terraform.
+type managedResource[M any] struct {
 	*resourceType[M]
 	engine *connection
 }
 
 func (t *resourceType[M]) instance() resource.Resource {
 	if t.listing == nil {
-		return &managed[M]{resourceType: t}
+		return &managedResource[M]{resourceType: t}
 	}
-	return &importable[M]{managed[M]{resourceType: t}}
+	return &importableResource[M]{managedResource[M]{resourceType: t}}
 }
 
 func (t *resourceType[M]) noun() string { return strings.ReplaceAll(t.name, "_", " ") }
@@ -82,63 +82,63 @@ func (t *resourceType[M]) allAttributes() tfschema.Attributes {
 	return t.attributes.With(t.timeouts.attributes())
 }
 
-func (r *managed[M]) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+func (r *managedResource[M]) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_" + r.name
 }
 
-func (r *managed[M]) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+func (r *managedResource[M]) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = tfschema.ResourceSchema(r.description, r.allAttributes())
 }
 
-func (r *managed[M]) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
+func (r *managedResource[M]) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
 	r.engine, _ = req.ProviderData.(*connection)
 }
 
-func (r *managed[M]) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+func (r *managedResource[M]) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	resp.Diagnostics.Append(r.validate(ctx, req.Config.Raw)...)
 }
 
 func (t *resourceType[M]) validate(ctx context.Context, config tftypes.Value) (diags diag.Diagnostics) {
 	report := t.reporter(&diags)
-	report.ValidateExactlyOneOf(config, t.alternatives)
+	report.ValidateExactlyOneOf(config, t.exactlyOneOf)
 	report.ValidateWriteOnly(config)
 	if newReporter(&diags, t.allAttributes()).ValidateValues(config) {
-		report.problems(config, t.check(tfschema.Decode[M](ctx, report.Reporter, t.attributes.WithoutUnknownElements(config))))
+		report.addProblems(config, t.check(tfschema.Decode[M](ctx, report.Reporter, t.attributes.WithoutUnknownElements(config))))
 	}
 	return diags
 }
 
-func (r *managed[M]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+func (r *managedResource[M]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
 	ctx, logEnd := logOperation(ctx, "import", r.name, &resp.State.Raw, &resp.Diagnostics)
 	defer logEnd()
 	id, err := r.attributes["id"].Spelling.Parse(req.ID)
-	if !r.reporter(&resp.Diagnostics).failure("Cannot import the "+r.noun(), err) {
+	if !r.reporter(&resp.Diagnostics).addFailure("Cannot import the "+r.noun(), err) {
 		resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), id)...)
 	}
 }
 
-func (r *managed[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	ctx, logEnd := logOperation(ctx, "read", r.name, &req.State.Raw, &resp.Diagnostics)
 	defer logEnd()
 	if !r.engine.ready() {
 		return
 	}
 	report, prior := r.reporter(&resp.Diagnostics), req.State.Raw
-	ctx, cancel := r.timeouts.bound(ctx, prior, "read")
+	ctx, cancel := r.timeouts.withTimeout(ctx, prior, "read")
 	defer cancel()
 	model := tfschema.Decode[M](ctx, report.Reporter, prior)
-	abandoned, err := r.engine.abandoned(ctx, req.Private)
+	abandoned, err := r.engine.onAbandonedEngine(ctx, req.Private)
 	if err == nil && !abandoned {
 		err = r.read(client.ReportingOutages(ctx), r.engine, model)
 	}
 	switch {
 	case abandoned || wire.IsNotFound(err):
 		resp.State.RemoveResource(ctx)
-	case outage(err) != "" && owner(ctx, req.Private) != "": // An import has no state to keep.
+	case outageCause(err) != "" && recordedEngine(ctx, req.Private) != "": // An import has no state to keep.
 		r.engine.warnOfOutage(ctx, report, tfschema.StringAt(prior, "id"), err)
-	case !report.failure("Cannot read the "+r.noun(), err):
+	case !report.addFailure("Cannot read the "+r.noun(), err):
 		resp.State.Raw = r.attributes.Merge(r.attributes.WithoutWriteOnlyValues(tfschema.Encode(ctx, report.Reporter, model, prior)), prior, keepSpelling)
-		report.Append(r.engine.claim(ctx, resp.Private)...)
+		report.Append(r.engine.recordEngine(ctx, resp.Private)...)
 	}
 }
 
@@ -150,20 +150,20 @@ func keepSpelling(a tfschema.Attribute, fresh, prior tftypes.Value) tftypes.Valu
 	return fresh
 }
 
-func (r *managed[M]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	r.apply(ctx, "create", r.create, r.attributes.WithWriteOnlyValues(req.Plan.Raw, req.Config.Raw), &resp.State, resp.Private, &resp.Diagnostics)
 }
 
-func (r *managed[M]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	r.apply(ctx, "update", r.update, r.attributes.WithWriteOnlyValues(req.Plan.Raw, req.Config.Raw), &resp.State, resp.Private, &resp.Diagnostics)
 }
 
-func (r *managed[M]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	r.apply(client.PastFaults(ctx), "delete", r.delete, req.State.Raw, nil, req.Private, &resp.Diagnostics)
 }
 
 // apply runs a step on the value v. Unless state is nil, it saves v there, with what was unknown filled in.
-func (r *managed[M]) apply(ctx context.Context, name string, step func(context.Context, *change, *M) error,
+func (r *managedResource[M]) apply(ctx context.Context, name string, step func(context.Context, *change, *M) error,
 	v tftypes.Value, state *tfsdk.State, private privateState, diags *diag.Diagnostics,
 ) {
 	ctx, logEnd := logOperation(ctx, name, r.name, &v, diags)
@@ -171,7 +171,7 @@ func (r *managed[M]) apply(ctx context.Context, name string, step func(context.C
 	r.engine.changing.RLock()
 	defer r.engine.changing.RUnlock()
 	r.engine.applying.Store(true)
-	ctx, cancel := r.timeouts.bound(ctx, v, name)
+	ctx, cancel := r.timeouts.withTimeout(ctx, v, name)
 	defer cancel()
 
 	c := &change{connection: r.engine, reporter: r.reporter(diags), next: v}
@@ -179,19 +179,19 @@ func (r *managed[M]) apply(ctx context.Context, name string, step func(context.C
 		c.prior = state.Raw
 	}
 	model := tfschema.Decode[M](ctx, c.Reporter, v)
-	abandoned, err := r.engine.abandoned(ctx, private)
+	abandoned, err := r.engine.onAbandonedEngine(ctx, private)
 	if err == nil && !diags.HasError() && (!abandoned || state != nil) {
-		err = step(r.engine.impatient(ctx), c, model)
+		err = step(r.engine.withShortOutageWait(ctx), c, model)
 		r.engine.noteFailure(err)
 	}
 	if state == nil && wire.IsNotFound(err) {
 		return
 	}
-	if c.failure(fmt.Sprintf("Cannot %s the %s", name, r.noun()), err); state == nil || diags.HasError() && !c.keep {
+	if c.addFailure(fmt.Sprintf("Cannot %s the %s", name, r.noun()), err); state == nil || diags.HasError() && !c.saveOnError {
 		return
 	}
 
-	ctx, cancel = tidying(ctx)
+	ctx, cancel = cleanupContext(ctx)
 	defer cancel()
 	if err := r.read(ctx, r.engine, model); err != nil {
 		c.AddWarning("Cannot read the "+r.noun()+" back", tfschema.Sentence(err.Error())+" The next plan reads it again.")
@@ -203,5 +203,5 @@ func (r *managed[M]) apply(ctx context.Context, name string, step func(context.C
 		return fresh
 	})
 	state.Raw = v
-	c.Append(r.engine.claim(ctx, private)...)
+	c.Append(r.engine.recordEngine(ctx, private)...)
 }

@@ -15,31 +15,31 @@ type scheduleModel struct {
 	ID          string            `tfsdk:"id"`
 	Name        string            `tfsdk:"name"`
 	AccountID   string            `tfsdk:"account_id"`
-	Schedule    timetableModel    `tfsdk:"schedule"`
+	Schedule    recurrenceModel   `tfsdk:"schedule"`
 	Job         jobSettingsModel  `tfsdk:"job"`
 	Enabled     *bool             `tfsdk:"enabled"`
 	DisplayName string            `tfsdk:"display_name"`
 	Metadata    map[string]string `tfsdk:"metadata"`
 }
 
-type timetableModel struct {
+type recurrenceModel struct {
 	RecurrenceInterval string `tfsdk:"recurrence_interval"`
 	DoNotRunUntil      string `tfsdk:"do_not_run_until"`
 	DoNotRunAfter      string `tfsdk:"do_not_run_after"`
 	StartWindow        string `tfsdk:"start_window"`
 }
 
-var moment = tfschema.Spelling{Parse: func(text string) (string, error) {
+var timeSpelling = tfschema.Spelling{Parse: func(text string) (string, error) {
 	parsed, err := time.Parse(time.RFC3339, strings.ToUpper(strings.TrimSpace(text)))
 	if err != nil {
 		return "", fmt.Errorf("%.100q is not a time with its zone; write it like 2030-04-30T02:00:00Z or 2030-04-30T04:00:00+02:00", text)
 	}
-	return momentText(parsed), nil
+	return timeText(parsed), nil
 }}
 
-func momentOf(text string) time.Time { return valid(time.Parse(time.RFC3339, text)) }
+func timeOf(text string) time.Time { return ignoreError(time.Parse(time.RFC3339, text)) }
 
-func momentText(t time.Time) string {
+func timeText(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
@@ -50,23 +50,23 @@ var scheduleAttributes = tfschema.Attributes{
 	"id": {Type: types.StringType, Computed: true, Spelling: scheduleID,
 		Description: "`LOCATION/ACCOUNT/schedules/NAME`."},
 	"name":       nameAttribute,
-	"account_id": ownedByAccount,
+	"account_id": accountIDArgument,
 	"schedule": {Required: true,
 		Description: "When jobs are made. `{}` makes one job, at once.",
 		SingleNested: tfschema.Attributes{
 			"recurrence_interval": {Type: types.StringType, Spelling: timeLimit, APIProperty: "schedule.recurrenceInterval",
 				Description: "The time from one job's start to the next, from 1 second. A job that is due waits for the last to end. Default: one job only."},
-			"do_not_run_until": {Type: types.StringType, Spelling: moment,
+			"do_not_run_until": {Type: types.StringType, Spelling: timeSpelling,
 				Description: "When the first job is due, such as `2030-04-30T02:00:00Z`; the intervals count from it. Default: at once."},
-			"do_not_run_after": {Type: types.StringType, Spelling: moment, APIProperty: "schedule.doNotRunAfter",
+			"do_not_run_after": {Type: types.StringType, Spelling: timeSpelling, APIProperty: "schedule.doNotRunAfter",
 				Description: "No job is made after this time."},
 			"start_window": {Type: types.StringType, Spelling: timeLimit, APIProperty: "schedule.startWindow",
 				Description: "A job that is later than this is skipped. Default: no limit."},
 		}},
 	"job": {Required: true,
 		Description: "What each job is. They are named `NAME:job-1`, `NAME:job-2` and so on. A change reaches those that are made afterwards.",
-		SingleNested: jobSettingsAttributes.With(ownTaskAttributes).With(tfschema.Attributes{
-			"job_manager_task": {Required: true, SingleNested: ownTaskAttributes["job_manager_task"].SingleNested, Description: "The task that does each job's work, or adds the tasks that do."},
+		SingleNested: jobSettingsAttributes.With(specialTaskAttributes).With(tfschema.Attributes{
+			"job_manager_task": {Required: true, SingleNested: specialTaskAttributes["job_manager_task"].SingleNested, Description: "The task that does each job's work, or adds the tasks that do."},
 			"pool_id": {Type: types.StringType, Required: true, Spelling: poolID, APIProperty: "poolInfo.poolId",
 				Description: "The id of a pool in the same account. A change also moves the current job, whose running tasks finish where they are."},
 			"on_all_tasks_complete": {Type: types.StringType, Default: "terminatejob", Spelling: completionAction, APIProperty: "onAllTasksComplete",
@@ -78,15 +78,17 @@ var scheduleAttributes = tfschema.Attributes{
 	"metadata":     metadata,
 }
 
-func (m *scheduleModel) id() wire.ScheduleID     { return valid(wire.ParseScheduleID(m.ID)) }
-func (m *scheduleModel) account() wire.AccountID { return valid(wire.ParseAccountID(m.AccountID)) }
+func (m *scheduleModel) id() wire.ScheduleID { return ignoreError(wire.ParseScheduleID(m.ID)) }
+func (m *scheduleModel) account() wire.AccountID {
+	return ignoreError(wire.ParseAccountID(m.AccountID))
+}
 
 func (m *scheduleModel) spec() wire.ScheduleSpec {
 	return wire.ScheduleSpec{
 		ID: m.Name, DisplayName: m.DisplayName, Declared: wire.ScheduleDeclaration{Disabled: !wire.UnlessFalse(m.Enabled)},
 		ScheduleSettings: wire.ScheduleSettings{
 			Schedule: &wire.Timetable{
-				DoNotRunUntil: momentOf(m.Schedule.DoNotRunUntil), DoNotRunAfter: momentOf(m.Schedule.DoNotRunAfter),
+				DoNotRunUntil: timeOf(m.Schedule.DoNotRunUntil), DoNotRunAfter: timeOf(m.Schedule.DoNotRunAfter),
 				RecurrenceInterval: durationOf(m.Schedule.RecurrenceInterval), StartWindow: durationOf(m.Schedule.StartWindow),
 			},
 			JobSpecification: new(m.Job.settings()), Metadata: new(orEmpty(wire.NameValues(m.Metadata))),
@@ -105,9 +107,9 @@ func (m *scheduleModel) fill(schedule *wire.Schedule) {
 	}
 	*m = scheduleModel{
 		ID: wire.ScheduleID{Account: account, Name: schedule.ID}.String(), Name: schedule.ID, AccountID: account.String(),
-		Schedule: timetableModel{
+		Schedule: recurrenceModel{
 			RecurrenceInterval: durationText(table.RecurrenceInterval), StartWindow: durationText(table.StartWindow),
-			DoNotRunUntil: momentText(table.DoNotRunUntil), DoNotRunAfter: momentText(table.DoNotRunAfter),
+			DoNotRunUntil: timeText(table.DoNotRunUntil), DoNotRunAfter: timeText(table.DoNotRunAfter),
 		},
 		Job: jobSettingsOf(account, schedule.JobSpecification), Enabled: &enabled,
 		DisplayName: schedule.DisplayName, Metadata: wire.ValuesByName(orZero(schedule.Metadata)),

@@ -28,29 +28,29 @@ var scheduleResource = &resourceType[scheduleModel]{
 var scheduleSettings = []string{"schedule", "job", "metadata"}
 
 func checkSchedule(m *scheduleModel) validate.Problems {
-	return append(m.Job.checkPool("job.", m.AccountID), withoutLoneRelease(validate.NormalizeSchedule(new(m.spec())))...)
+	return append(m.Job.checkPool("job.", m.AccountID), dropReleaseProblem(validate.NormalizeSchedule(new(m.spec())))...)
 }
 
-func planSchedule(ctx context.Context, p *proposal[scheduleModel]) error {
-	if p.fate() == "" && p.changes("job") {
-		if err := planOwnTasks(ctx, p, "job.", p.next.AccountID, &p.settled(ctx).Job); err != nil {
+func planSchedule(ctx context.Context, p *resourcePlan[scheduleModel]) error {
+	if p.deletion() == "" && p.changes("job") {
+		if err := planSpecialTasks(ctx, p, "job.", p.next.AccountID, &p.knownModel(ctx).Job); err != nil {
 			return err
 		}
 	}
-	if p.creates() || p.fate() == "" && !slices.ContainsFunc(scheduleSettings, p.changes) {
+	if p.creates() || p.deletion() == "" && !slices.ContainsFunc(scheduleSettings, p.changes) {
 		return nil
 	}
 	schedule, err := p.Schedule(ctx, p.prior.id())
 	if err != nil {
 		return err
 	}
-	if p.fate() == "" && hasEnded(schedule) {
+	if p.deletion() == "" && hasEnded(schedule) {
 		p.forceReplacement()
-		p.forecast("Job schedule "+p.prior.ID+" will be replaced", "It has run out, and so takes no change. Its jobs are deleted, and the new one starts afresh.")
+		p.warn("Job schedule "+p.prior.ID+" will be replaced", "It has run out, and so takes no change. Its jobs are deleted, and the new one starts afresh.")
 	}
 	job, err := p.currentJob(ctx, p.prior.account(), schedule)
-	if job != nil && p.fate() != "" && job.Extra.TaskCounts.Unfinished() > 0 {
-		p.forecast("Job schedule "+p.prior.ID+" will be "+p.fate()+" with "+wire.Count(job.Extra.TaskCounts.Unfinished(), "unfinished task"),
+	if job != nil && p.deletion() != "" && job.Extra.TaskCounts.Unfinished() > 0 {
+		p.warn("Job schedule "+p.prior.ID+" will be "+p.deletion()+" with "+wire.Count(job.Extra.TaskCounts.Unfinished(), "unfinished task"),
 			"Its job "+job.ID+" has "+unfinished(job.Extra.TaskCounts)+". To let them finish, apply enabled = false first.")
 	}
 	return err

@@ -23,7 +23,7 @@ const parentCheckInterval = 250 * time.Millisecond
 // When Terraform is killed outright, its calls are cancelled but its plugins
 // are left running. This one lets those calls tidy up, and then exits.
 func Serve(executable string) error {
-	spareTheProcessor()
+	reducePlanCost()
 	p := &batchhub{executable: executable}
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // Logging to a dead Terraform must not end the tidying.
 	served := make(chan error, 1)
@@ -41,9 +41,9 @@ func Serve(executable string) error {
 	return nil
 }
 
-// spareTheProcessor halves the cost of a large plan. By default the framework writes trace
+// reducePlanCost halves the cost of a large plan. By default the framework writes trace
 // logs for Terraform to throw away, and its garbage is collected every few megabytes.
-func spareTheProcessor() {
+func reducePlanCost() {
 	if !slices.ContainsFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "TF_LOG") }) {
 		for _, name := range []string{"TF_LOG_SDK", "TF_LOG_SDK_PROTO", "TF_LOG_SDK_FRAMEWORK"} {
 			_ = os.Setenv(name, "WARN") // The names are valid.

@@ -35,13 +35,13 @@ func (r reporter) hashSources(ctx context.Context, hasher *workdir.Hasher, v tft
 			*file = tftypes.NewValue(file.Type(), fields)
 			return err
 		})
-		r.unreadable(at, err)
+		r.addFileError(at, err)
 		return files
 	})
 }
 
-// unreadable reports an error about a local file, if there is one.
-func (r reporter) unreadable(attribute string, err error) bool {
+// addFileError reports an error about a local file, if there is one.
+func (r reporter) addFileError(attribute string, err error) bool {
 	if err != nil {
 		r.AddInvalid(attribute, tfschema.Sentence(err.Error()))
 	}
@@ -73,7 +73,7 @@ func editedSources(prior, next []wire.ResourceFile) string {
 	if len(edited) == 0 {
 		return ""
 	}
-	return "The content of " + someOf(distinct(edited)) + " has changed."
+	return "The content of " + abbreviate(sortedSet(edited)) + " has changed."
 }
 
 // upload sends the files that an account lacks, each content once.
@@ -85,7 +85,7 @@ func (c *connection) upload(ctx context.Context, account wire.AccountID, files [
 	for _, file := range files {
 		paths[file.SHA256] = file.Path
 	}
-	missing, err := c.MissingContents(ctx, account, distinct(each(files, func(file workdir.File) string { return file.SHA256 })))
+	missing, err := c.MissingContents(ctx, account, sortedSet(mapSlice(files, func(file workdir.File) string { return file.SHA256 })))
 	if err != nil {
 		return err
 	}
@@ -120,20 +120,20 @@ func (c *connection) sendFile(ctx context.Context, path, planned string, send fu
 
 const namesListed = 5
 
-// someOf keeps a list of any length to a line or two.
-func someOf(names []string) string {
+// abbreviate keeps a list of any length to a line or two.
+func abbreviate(names []string) string {
 	if more := len(names) - namesListed; more > 1 {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:namesListed], ", "), more)
 	}
 	return strings.Join(names, ", ")
 }
 
-// listed is a sentence of quoted names, or "" if there are none.
-func listed(heading string, names []string) string {
+// quotedList is a sentence of quoted names, or "" if there are none.
+func quotedList(heading string, names []string) string {
 	if len(names) == 0 {
 		return ""
 	}
-	return heading + ": " + someOf(each(distinct(names), quoted)) + "."
+	return heading + ": " + abbreviate(mapSlice(sortedSet(names), quoted)) + "."
 }
 
 func quoted(name string) string { return fmt.Sprintf("%q", name) }

@@ -53,13 +53,13 @@ var storageResource = &resourceType[storageModel]{
 	delete: func(ctx context.Context, c *change, m *storageModel) error {
 		return c.DeleteStorage(ctx, m.id(), m.ForceDestroy)
 	},
-	move: moveStorage,
+	adaptForMove: moveStorage,
 }
 
-// heldInStorage is the argument of a resource that names a storage account.
-var heldInStorage = tfschema.Attribute{Type: types.StringType, Required: true, Spelling: storageID, Description: "The id of the storage account."}
+// storageIDArgument is the argument of a resource that names a storage account.
+var storageIDArgument = tfschema.Attribute{Type: types.StringType, Required: true, Spelling: storageID, Description: "The id of the storage account."}
 
-func (m *storageModel) id() wire.StorageID { return valid(wire.ParseStorageID(m.ID)) }
+func (m *storageModel) id() wire.StorageID { return ignoreError(wire.ParseStorageID(m.ID)) }
 
 func (m *storageModel) spec() *wire.StorageSpec {
 	return &wire.StorageSpec{
@@ -67,18 +67,18 @@ func (m *storageModel) spec() *wire.StorageSpec {
 	}
 }
 
-func isAboutCopy(problem *wire.Error) bool {
+func isAboutReplication(problem *wire.Error) bool {
 	return problem.Property() == "replication" || problem.Property() == "secondaryLocation"
 }
 
 // checkStorage leaves the copy to the plan, which can tell an argument that is absent from one not known yet.
 func checkStorage(m *storageModel) validate.Problems {
-	return slices.DeleteFunc(validate.NormalizeStorage(m.spec()), isAboutCopy)
+	return slices.DeleteFunc(validate.NormalizeStorage(m.spec()), isAboutReplication)
 }
 
-func planStorage(ctx context.Context, p *proposal[storageModel]) error {
-	if p.fate() != "" {
-		return forecastBlobLoss(ctx, p)
+func planStorage(ctx context.Context, p *resourcePlan[storageModel]) error {
+	if p.deletion() != "" {
+		return warnOfBlobLoss(ctx, p)
 	}
 	spec := p.next.spec()
 	if p.known("account_replication_type", "secondary_location") {
@@ -92,8 +92,8 @@ func planStorage(ctx context.Context, p *proposal[storageModel]) error {
 		regions, err = p.plannedCatalog(ctx, spec.SecondaryLocation)
 	}
 	if err == nil {
-		p.refuse(hintAtOrder(validate.StorageRegion(spec, regions))...)
-	} else if !errors.Is(err, errUnsettled) {
+		p.refuse(addOrderHint(validate.StorageRegion(spec, regions))...)
+	} else if !errors.Is(err, errRegionUnknown) {
 		return err
 	}
 	if !p.creates() && p.known("url") && p.changes("url") {
@@ -114,13 +114,13 @@ func planStorage(ctx context.Context, p *proposal[storageModel]) error {
 	return err
 }
 
-func forecastBlobLoss(ctx context.Context, p *proposal[storageModel]) error {
+func warnOfBlobLoss(ctx context.Context, p *resourcePlan[storageModel]) error {
 	if !p.prior.ForceDestroy {
 		return nil
 	}
 	blobs, err := p.Blobs(ctx, p.prior.id(), "", "")
 	if len(blobs) > 0 {
-		p.forecast("Storage account "+p.prior.ID+" will be "+p.fate()+" with "+wire.Count(len(blobs), "blob"),
+		p.warn("Storage account "+p.prior.ID+" will be "+p.deletion()+" with "+wire.Count(len(blobs), "blob"),
 			"It has force_destroy = true, so they are deleted. Files that a batchhub_download has fetched stay.")
 	}
 	return err

@@ -25,9 +25,9 @@ var taskArrayDataSource = &dataSourceType[taskArrayStatusModel]{
 		"revision":    {Type: types.StringType, Description: "As on the resource."},
 		"task_counts": taskCounts,
 		"tasks":       {ListNested: taskSummaryAttributes, Description: "The tasks, in order of name."},
-	}.AsReadOnly().With(lookUpBy(arrayID, "task array")),
+	}.AsReadOnly().With(idArgument(arrayID, "task array")),
 	read: func(ctx context.Context, c *connection, m *taskArrayStatusModel) error {
-		id := valid(wire.ParseArrayID(m.ID))
+		id := ignoreError(wire.ParseArrayID(m.ID))
 		job, err := c.ActiveSide(ctx, id.Job)
 		if err != nil {
 			return err

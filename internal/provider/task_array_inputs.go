@@ -40,7 +40,7 @@ func inputsDigest(spec *wire.ArraySpec) string {
 	return new(wire.ArraySpec{Items: spec.Items, Inputs: spec.Inputs}).Revision()
 }
 
-func keyRoom(name string) int { return wire.MaxIDLength - len(name) - 1 }
+func maxKeyLength(name string) int { return wire.MaxIDLength - len(name) - 1 }
 
 func checkInputFiles(m *taskArrayModel) (problems validate.Problems) {
 	if m.InputFiles == nil {
@@ -49,7 +49,7 @@ func checkInputFiles(m *taskArrayModel) (problems validate.Problems) {
 	if pattern := m.InputFiles.Pattern; !workdir.ValidPattern(pattern) {
 		problems = append(problems, invalid("input_files.pattern", "%.100q is not a pattern of files inside dir. Use a relative path with *, **, ?, [a-z] or {a,b} in it.", pattern))
 	}
-	if over := workdir.ShortestKey - keyRoom(m.Name); over > 0 {
+	if over := workdir.ShortestKey - maxKeyLength(m.Name); over > 0 {
 		problems = append(problems, invalid("name", "The name leaves no room for the keys of the input files. Shorten it by %s.", wire.Count(over, "character")))
 	}
 	return problems
@@ -66,7 +66,7 @@ func (c *connection) addInputs(ctx context.Context, spec *wire.ArraySpec, m *inp
 	}
 	spec.Items, spec.Inputs = map[string]string{}, map[string]string{}
 	for _, file := range files {
-		key := workdir.Key(file.Name, keyRoom(spec.Template.ID))
+		key := workdir.Key(file.Name, maxKeyLength(spec.Template.ID))
 		if twin, taken := spec.Items[key]; taken {
 			return nil, fmt.Errorf("%q and %q would name the same task. Shorten the array's name, or rename one of them", twin, file.Name)
 		}
@@ -93,7 +93,7 @@ func listInputChanges(prior, next *wire.ArraySpec) []string {
 			removed = append(removed, prior.Items[key])
 		}
 	}
-	return []string{listed("New", added), listed("Changed", changed), listed("Removed", removed)}
+	return []string{quotedList("New", added), quotedList("Changed", changed), quotedList("Removed", removed)}
 }
 
 // variesByTask reports whether a text holds a variable that differs between an array's tasks.

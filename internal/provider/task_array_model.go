@@ -12,14 +12,14 @@ import (
 )
 
 type taskArrayModel struct {
-	workModel
+	commonTaskModel
 	Items      map[string]string `tfsdk:"items"`
 	TaskNames  []string          `tfsdk:"task_names"`
 	Revision   string            `tfsdk:"revision"`
 	InputFiles *inputFilesModel  `tfsdk:"input_files"`
 }
 
-var taskArrayAttributes = workAttributes.With(tfschema.Attributes{
+var taskArrayAttributes = commonTaskAttributes.With(tfschema.Attributes{
 	"id": {Type: types.StringType, Computed: true, Spelling: arrayID,
 		Description: "`LOCATION/ACCOUNT/jobs/JOB/arrays/NAME`."},
 	"items": {Type: tfschema.StringMap, KeepEmpty: true,
@@ -36,7 +36,7 @@ var taskArrayAttributes = workAttributes.With(tfschema.Attributes{
 		Description: "Whether every task has succeeded, or failed in a way that `exit_conditions` tolerate, once they have been waited for."},
 })
 
-func (m *taskArrayModel) id() wire.ArrayID { return valid(wire.ParseArrayID(m.ID)) }
+func (m *taskArrayModel) id() wire.ArrayID { return ignoreError(wire.ParseArrayID(m.ID)) }
 
 func (m *taskArrayModel) arraySpec() *wire.ArraySpec {
 	return &wire.ArraySpec{Template: m.spec(), Items: m.Items}
@@ -52,7 +52,7 @@ func taskNames(spec *wire.ArraySpec) []string {
 
 func (m *taskArrayModel) fill(array *wire.Array) {
 	id := wire.ArrayID{Job: m.id().Job, Name: array.Template.ID}
-	m.workModel.fill(id.String(), id.Job, &array.Template)
+	m.commonTaskModel.fill(id.String(), id.Job, &array.Template)
 	m.Items, m.TaskNames, m.Revision = nil, nil, array.Revision()
 	if m.InputFiles != nil || len(array.Inputs) > 0 {
 		files, digest := orZero(m.InputFiles), inputsDigest(&array.ArraySpec)

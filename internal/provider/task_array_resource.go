@@ -20,7 +20,7 @@ var taskArrayResource = &resourceType[taskArrayModel]{
 	description:  "Many tasks as one resource: the same command, once for each item or local file. Only what has changed or failed runs again.",
 	attributes:   taskArrayAttributes,
 	timeouts:     workTimeouts,
-	alternatives: []string{"items", "input_files"},
+	exactlyOneOf: []string{"items", "input_files"},
 	listing:      arrayListing,
 	check:        checkTaskArray,
 	plan:         planTaskArray,
@@ -34,9 +34,9 @@ func checkTaskArray(m *taskArrayModel) validate.Problems {
 	return slices.Concat(validate.NormalizeArray(m.arraySpec()), checkInputFiles(m), checkSharedOutputs(m.OutputFiles))
 }
 
-func planTaskArray(ctx context.Context, p *proposal[taskArrayModel]) error {
+func planTaskArray(ctx context.Context, p *resourcePlan[taskArrayModel]) error {
 	if p.destroys() {
-		return forecastArrayLoss(ctx, p, nil)
+		return warnOfArrayLoss(ctx, p, nil)
 	}
 	// The plan may have kept the prior spelling of the name, and the outputs must follow that.
 	m := tfschema.Decode[taskArrayModel](ctx, p.Reporter, p.plan.Raw)
@@ -45,7 +45,7 @@ func planTaskArray(ctx context.Context, p *proposal[taskArrayModel]) error {
 		return nil
 	}
 	if p.replaces() {
-		return forecastArrayLoss(ctx, p, spec)
+		return warnOfArrayLoss(ctx, p, spec)
 	}
 	known := p.known("items", "input_files") && p.known(rerunArguments...)
 	if p.setUnknown("task_names", "revision"); known {
@@ -63,7 +63,7 @@ func planTaskArray(ctx context.Context, p *proposal[taskArrayModel]) error {
 	}
 
 	if p.creates() {
-		if err := planNewWork(ctx, p, &p.settled(ctx).workModel); err != nil {
+		if err := planNewTask(ctx, p, &p.knownModel(ctx).commonTaskModel); err != nil {
 			return err
 		}
 	}
@@ -80,7 +80,7 @@ func planTaskArray(ctx context.Context, p *proposal[taskArrayModel]) error {
 	case wire.HasCode(err, wire.JobCompleted, wire.JobBeingTerminated):
 		p.refuse(jobHasEnded(m.job()))
 	case err == nil && !p.creates():
-		return forecastArrayChange(ctx, p, spec, change)
+		return warnOfArrayChange(ctx, p, spec, change)
 	case !wire.HasCode(err, wire.TaskExists, wire.TaskArrayExists):
 		return err // A name that is taken now may be freed by this very plan.
 	}
@@ -88,12 +88,12 @@ func planTaskArray(ctx context.Context, p *proposal[taskArrayModel]) error {
 }
 
 // planInputs hashes the input files, where they are known, and reports whether that went well.
-func planInputs(ctx context.Context, p *proposal[taskArrayModel], m *taskArrayModel, spec *wire.ArraySpec) bool {
+func planInputs(ctx context.Context, p *resourcePlan[taskArrayModel], m *taskArrayModel, spec *wire.ArraySpec) bool {
 	if m.InputFiles == nil || !p.known("name", "input_files.dir", "input_files.pattern") {
 		return true
 	}
 	files, err := p.addInputs(ctx, spec, m.InputFiles)
-	if p.unreadable("input_files", err) {
+	if p.addFileError("input_files", err) {
 		return false
 	}
 	p.set(ctx, "input_files.file_count", len(files))
@@ -101,7 +101,7 @@ func planInputs(ctx context.Context, p *proposal[taskArrayModel], m *taskArrayMo
 	return true
 }
 
-func forecastArrayChange(ctx context.Context, p *proposal[taskArrayModel], spec *wire.ArraySpec, change *wire.ArrayChange) error {
+func warnOfArrayChange(ctx context.Context, p *resourcePlan[taskArrayModel], spec *wire.ArraySpec, change *wire.ArrayChange) error {
 	runs := change.Added + change.Changed + change.Reactivated
 	if runs+change.Removed == 0 {
 		return nil
@@ -122,12 +122,12 @@ func forecastArrayChange(ctx context.Context, p *proposal[taskArrayModel], spec 
 	if change.Changed+change.Removed > 0 && wire.UsesStorage(&wire.TaskSpec{OutputFiles: spec.Template.OutputFiles}) {
 		detail += " The old outputs of the changed and removed ones are deleted."
 	}
-	p.forecast(fmt.Sprintf("Task array %s will run %s", p.prior.ID, wire.Count(runs, "task")), slices.Insert(files, 0, detail)...)
+	p.warn(fmt.Sprintf("Task array %s will run %s", p.prior.ID, wire.Count(runs, "task")), slices.Insert(files, 0, detail)...)
 	return nil
 }
 
-// forecastArrayLoss takes the array that replaces this one, if any does.
-func forecastArrayLoss(ctx context.Context, p *proposal[taskArrayModel], next *wire.ArraySpec) error {
+// warnOfArrayLoss takes the array that replaces this one, if any does.
+func warnOfArrayLoss(ctx context.Context, p *resourcePlan[taskArrayModel], next *wire.ArraySpec) error {
 	array, err := p.activeArray(ctx, p.prior.id(), p.ArrayProgress)
 	if err != nil {
 		return err
@@ -136,10 +136,10 @@ func forecastArrayLoss(ctx context.Context, p *proposal[taskArrayModel], next *w
 	if err != nil {
 		return err
 	}
-	p.forecastLoss("Task array "+p.prior.ID, array.TaskCounts, job.Extra.OnDestroy)
+	p.warnOfLostTasks("Task array "+p.prior.ID, array.TaskCounts, job.Extra.OnDestroy)
 	if next != nil && p.known("items", "input_files") {
-		p.forecast(fmt.Sprintf("Task array %s will run all of its %s again", p.prior.ID, wire.Count(len(next.Items), "task")),
-			"Its "+strings.Join(p.replacing, " and ")+" changed, which every task shares.", editedSources(array.Template.ResourceFiles, next.Template.ResourceFiles))
+		p.warn(fmt.Sprintf("Task array %s will run all of its %s again", p.prior.ID, wire.Count(len(next.Items), "task")),
+			"Its "+strings.Join(p.requiresReplace, " and ")+" changed, which every task shares.", editedSources(array.Template.ResourceFiles, next.Template.ResourceFiles))
 	}
 	return nil
 }
@@ -178,7 +178,7 @@ func createTaskArray(ctx context.Context, c *change, m *taskArrayModel) error {
 		if err := awaitTaskArray(ctx, c, m, job); err != nil || !m.WaitForCompletion {
 			return err
 		}
-		_, err = c.PutArray(patient(ctx), job, wire.ArrayPut{ArraySpec: *spec})
+		_, err = c.PutArray(withEndlessOutageWait(ctx), job, wire.ArrayPut{ArraySpec: *spec})
 		return err
 	})
 }
@@ -206,10 +206,10 @@ func updateTaskArray(ctx context.Context, c *change, m *taskArrayModel) error {
 		if err != nil {
 			return err
 		}
-		if _, err := c.PutArray(ctx, job, wire.ArrayPut{ArraySpec: *spec, RerunFailed: m.WaitForCompletion && !c.keep}); err != nil {
+		if _, err := c.PutArray(ctx, job, wire.ArrayPut{ArraySpec: *spec, RerunFailed: m.WaitForCompletion && !c.saveOnError}); err != nil {
 			return err
 		}
-		c.keep = true
+		c.saveOnError = true
 		return awaitTaskArray(ctx, c, m, job)
 	})
 }
@@ -219,12 +219,12 @@ func awaitTaskArray(ctx context.Context, c *change, m *taskArrayModel, job wire.
 		awaitPurge(ctx, c, job)
 		return nil
 	}
-	ctx = patient(ctx)
+	ctx = withEndlessOutageWait(ctx)
 	id, array := wire.ArrayID{Job: job, Name: m.Name}, &wire.Array{}
 	err := awaitTasks(ctx, "task array "+id.Name, c.arrayProgress(ctx, id, array))
 	counts := array.TaskCounts
 	if err != nil || counts.Failed == array.Tolerated {
-		return whileWaiting(ctx, err, "task array %s (%s). Its tasks go on, and the next apply takes them over", id.Name, counts)
+		return explainWait(ctx, err, "task array %s (%s). Its tasks go on, and the next apply takes them over", id.Name, counts)
 	}
 	var failures []string
 	for _, name := range array.FailedTasks[:min(len(array.FailedTasks), failuresDescribed)] {

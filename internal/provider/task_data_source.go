@@ -70,16 +70,16 @@ var taskDataSource = &dataSourceType[taskStatusModel]{
 		"command_line": {Type: types.StringType, Description: "What it runs."},
 		"stdout":       {Type: types.StringType, Description: "The last 64 KiB of standard output of its last finished try."},
 		"stderr":       {Type: types.StringType, Description: "The last 64 KiB of standard error of its last finished try."},
-	}).AsReadOnly().With(lookUpBy(taskID, "task")),
+	}).AsReadOnly().With(idArgument(taskID, "task")),
 	read: func(ctx context.Context, c *connection, m *taskStatusModel) error {
-		id := valid(wire.ParseTaskID(m.ID))
+		id := ignoreError(wire.ParseTaskID(m.ID))
 		job, err := c.ActiveSide(ctx, id.Job)
 		if err != nil {
 			return err
 		}
 		task, err := c.TaskWithOutput(ctx, wire.TaskID{Job: job, Name: id.Name})
 		if err == nil {
-			*m = taskStatusModel{summarize(task), m.ID, task.CommandLine, text(task.Extra.Output.Stdout), text(task.Extra.Output.Stderr)}
+			*m = taskStatusModel{summarize(task), m.ID, task.CommandLine, tailText(task.Extra.Output.Stdout), tailText(task.Extra.Output.Stderr)}
 		}
 		return err
 	},

@@ -18,8 +18,8 @@ const (
 	taskPackagesDoc = "Packages that the node unpacks before the task starts. New content reruns no task, unless its `content_sha256` is in `triggers`."
 )
 
-// workModel is what a task and a task array share.
-type workModel struct {
+// commonTaskModel is what a task and a task array share.
+type commonTaskModel struct {
 	programModel
 	ID                string                  `tfsdk:"id"`
 	Name              string                  `tfsdk:"name"`
@@ -38,8 +38,8 @@ type workModel struct {
 	Succeeded         *bool                   `tfsdk:"succeeded"`
 }
 
-// workAttributes have RequiresReplace exactly where a change runs a task again.
-var workAttributes = programAttributes("").WithRequiresReplace().With(tfschema.Attributes{
+// commonTaskAttributes have RequiresReplace exactly where a change runs a task again.
+var commonTaskAttributes = programAttributes("").WithRequiresReplace().With(tfschema.Attributes{
 	"name": nameAttribute,
 	"job_id": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: jobID,
 		Description: "The id of the job."},
@@ -62,43 +62,43 @@ var workAttributes = programAttributes("").WithRequiresReplace().With(tfschema.A
 
 // rerunArguments are those that a task's digest and an array's revision follow from. A test holds them to wire.TaskSpec.Digest.
 // A new job_id also runs the work again, but as the same work in another place.
-var rerunArguments = slices.DeleteFunc(workAttributes.Names(), func(name string) bool {
-	return !workAttributes[name].RequiresReplace || name == "job_id"
+var rerunArguments = slices.DeleteFunc(commonTaskAttributes.Names(), func(name string) bool {
+	return !commonTaskAttributes[name].RequiresReplace || name == "job_id"
 })
 
-func (m *workModel) job() wire.JobID { return valid(wire.ParseJobID(m.JobID)) }
+func (m *commonTaskModel) job() wire.JobID { return ignoreError(wire.ParseJobID(m.JobID)) }
 
-func (m *workModel) spec() wire.TaskSpec {
+func (m *commonTaskModel) spec() wire.TaskSpec {
 	return wire.TaskSpec{
 		ID: m.Name, Program: m.program(), RequiredSlots: m.RequiredSlots, DependsOn: wire.DependsOn{TaskIDs: m.DependsOnTasks},
-		OutputFiles: each(m.OutputFiles, outputFileModel.spec), ApplicationPackageReferences: each(m.Packages, packageReferenceModel.spec),
-		ExitConditions: maybe(m.ExitConditions, exitConditionsModel.spec),
-		Declared:       wire.TaskDeclaration{Triggers: m.Triggers, Checkpoint: maybe(m.Checkpoint, checkpointModel.spec), Managed: true},
+		OutputFiles: mapSlice(m.OutputFiles, outputFileModel.spec), ApplicationPackageReferences: mapSlice(m.Packages, packageReferenceModel.spec),
+		ExitConditions: mapPointer(m.ExitConditions, exitConditionsModel.spec),
+		Declared:       wire.TaskDeclaration{Triggers: m.Triggers, Checkpoint: mapPointer(m.Checkpoint, checkpointModel.spec), Managed: true},
 		Constraints: wire.TaskConstraints{
 			MaxWallClockTime: limitOf(m.MaxWallClockTime), RetentionTime: limitOf(m.RetentionTime), MaxTaskRetryCount: m.TaskRetryMaximum,
 		},
 	}
 }
 
-func (m *workModel) fill(id string, job wire.JobID, spec *wire.TaskSpec) {
-	*m = workModel{
+func (m *commonTaskModel) fill(id string, job wire.JobID, spec *wire.TaskSpec) {
+	*m = commonTaskModel{
 		ID: id, Name: spec.ID, JobID: job.String(), programModel: programOf(spec.Program),
-		OutputFiles: each(spec.OutputFiles, outputFileOf), Packages: each(spec.ApplicationPackageReferences, packageReferenceOf),
-		Checkpoint: maybe(spec.Declared.Checkpoint, checkpointOf), ExitConditions: maybe(spec.ExitConditions, exitConditionsOf),
-		DependsOnTasks: distinct(spec.DependsOn.TaskIDs), RequiredSlots: spec.RequiredSlots, Triggers: spec.Declared.Triggers,
+		OutputFiles: mapSlice(spec.OutputFiles, outputFileOf), Packages: mapSlice(spec.ApplicationPackageReferences, packageReferenceOf),
+		Checkpoint: mapPointer(spec.Declared.Checkpoint, checkpointOf), ExitConditions: mapPointer(spec.ExitConditions, exitConditionsOf),
+		DependsOnTasks: sortedSet(spec.DependsOn.TaskIDs), RequiredSlots: spec.RequiredSlots, Triggers: spec.Declared.Triggers,
 		TaskRetryMaximum: spec.Constraints.MaxTaskRetryCount, MaxWallClockTime: spec.Constraints.MaxWallClockTime.String(),
 		RetentionTime: spec.Constraints.RetentionTime.String(), WaitForCompletion: m.WaitForCompletion,
 	}
 }
 
 type taskModel struct {
-	workModel
+	commonTaskModel
 	ExitCode *int    `tfsdk:"exit_code"`
 	Stdout   *string `tfsdk:"stdout"`
 	Stderr   *string `tfsdk:"stderr"`
 }
 
-var taskAttributes = workAttributes.With(tfschema.Attributes{
+var taskAttributes = commonTaskAttributes.With(tfschema.Attributes{
 	"id": {Type: types.StringType, Computed: true, Spelling: taskID,
 		Description: "`LOCATION/ACCOUNT/jobs/JOB/tasks/NAME`."},
 	"wait_for_completion": {Type: types.BoolType, Default: false,
@@ -110,7 +110,7 @@ var taskAttributes = workAttributes.With(tfschema.Attributes{
 	"stderr":    {Type: types.StringType, Computed: true, Description: "The last 64 KiB of standard error, once the task has been waited for."},
 })
 
-func (m *taskModel) id() wire.TaskID { return valid(wire.ParseTaskID(m.ID)) }
+func (m *taskModel) id() wire.TaskID { return ignoreError(wire.ParseTaskID(m.ID)) }
 
 func (m *taskModel) fill(task *wire.Task) {
 	id, spec := wire.TaskID{Job: m.id().Job, Name: task.ID}, task.TaskSpec
@@ -118,11 +118,11 @@ func (m *taskModel) fill(task *wire.Task) {
 	if task.Extra.InheritsRetryCount {
 		spec.Constraints.MaxTaskRetryCount = nil
 	}
-	m.workModel.fill(id.String(), id.Job, &spec)
+	m.commonTaskModel.fill(id.String(), id.Job, &spec)
 	m.ExitCode, m.Stdout, m.Stderr = nil, nil, nil
 	if m.WaitForCompletion && task.State == wire.TaskComplete {
 		m.Succeeded = new(isDone(task))
-		m.ExitCode, m.Stdout, m.Stderr = task.ExecutionInfo.ExitCode, new(text(task.Extra.Output.Stdout)), new(text(task.Extra.Output.Stderr))
+		m.ExitCode, m.Stdout, m.Stderr = task.ExecutionInfo.ExitCode, new(tailText(task.Extra.Output.Stdout)), new(tailText(task.Extra.Output.Stderr))
 	}
 }
 
@@ -131,7 +131,7 @@ func isDone(task *wire.Task) bool {
 	return task.ExecutionInfo.Result == wire.Success || task.Extra.Satisfies
 }
 
-// text makes output fit for Terraform, whose strings are UTF-8.
-func text(tail wire.Tail) string {
+// tailText makes output fit for Terraform, whose strings are UTF-8.
+func tailText(tail wire.Tail) string {
 	return strings.ToValidUTF8(string(tail.Data), "\uFFFD")
 }

@@ -35,10 +35,10 @@ var taskResource = &resourceType[taskModel]{
 	delete:      deleteTask,
 }
 
-func planTask(ctx context.Context, p *proposal[taskModel]) error {
-	if p.fate() != "" {
+func planTask(ctx context.Context, p *resourcePlan[taskModel]) error {
+	if p.deletion() != "" {
 		if edited := editedSources(p.prior.program().ResourceFiles, orZero(p.next).program().ResourceFiles); edited != "" {
-			p.forecast("Task "+p.prior.ID+" will run again", edited)
+			p.warn("Task "+p.prior.ID+" will run again", edited)
 		}
 		return nil
 	}
@@ -52,7 +52,7 @@ func planTask(ctx context.Context, p *proposal[taskModel]) error {
 	if !p.creates() {
 		return nil
 	}
-	if err := planNewWork(ctx, p, &p.settled(ctx).workModel); err != nil || !p.known("job_id", "name") {
+	if err := planNewTask(ctx, p, &p.knownModel(ctx).commonTaskModel); err != nil || !p.known("job_id", "name") {
 		return err
 	}
 	side, err := p.ActiveSide(ctx, p.next.job())
@@ -64,7 +64,7 @@ func planTask(ctx context.Context, p *proposal[taskModel]) error {
 		return err
 	}
 	existing, err := p.Task(ctx, wire.TaskID{Job: side, Name: p.next.Name})
-	if err != nil || existing.Extra.CreationID != takeoverID(&p.next.workModel) || !isDone(existing) {
+	if err != nil || existing.Extra.CreationID != takeoverID(&p.next.commonTaskModel) || !isDone(existing) {
 		p.refuse(jobHasEnded(p.next.job()))
 	}
 	return nil
@@ -74,9 +74,9 @@ func jobHasEnded(job wire.JobID) *wire.Error {
 	return invalid("job_id", "Job %s has ended, so it runs no more tasks. Give it a new name, or plan with -replace on it; either runs all its tasks again.", job.Name)
 }
 
-// planNewWork refuses what the job's account or pool cannot give a task.
-func planNewWork[M any](ctx context.Context, p *proposal[M], m *workModel) error {
-	if err := p.refuseUnmet(ctx, p.accountsOf(m.JobID), needs{task: m.spec()}); err != nil || m.RequiredSlots <= 1 {
+// planNewTask refuses what the job's account or pool cannot give a task.
+func planNewTask[M any](ctx context.Context, p *resourcePlan[M], m *commonTaskModel) error {
+	if err := p.checkRequirements(ctx, p.accountsOf(m.JobID), requirements{task: m.spec()}); err != nil || m.RequiredSlots <= 1 {
 		return err
 	}
 	most, err := p.mostSlots(ctx, m.JobID)
@@ -88,7 +88,7 @@ func planNewWork[M any](ctx context.Context, p *proposal[M], m *workModel) error
 }
 
 // takeoverID lets an apply that follows a killed one recognise the task that it was waiting for.
-func takeoverID(m *workModel) string {
+func takeoverID(m *commonTaskModel) string {
 	if !m.WaitForCompletion {
 		return ""
 	}
@@ -98,7 +98,7 @@ func takeoverID(m *workModel) string {
 func createTask(ctx context.Context, c *change, m *taskModel) error {
 	m.ID = wire.TaskID{Job: m.job(), Name: m.Name}.String()
 	spec := m.spec()
-	spec.Declared.CreationID = cmp.Or(takeoverID(&m.workModel), rand.Text())
+	spec.Declared.CreationID = cmp.Or(takeoverID(&m.commonTaskModel), rand.Text())
 	// After a switch the task is added again, since the old side may have been lost before it was copied.
 	return unlessLeftRunning(c, m, c.OnActiveSide(ctx, m.job(), func(ctx context.Context, job wire.JobID) error {
 		if err := c.upload(ctx, job.Account, sourcesOf(spec.ResourceFiles)); err != nil {
@@ -162,7 +162,7 @@ func updateTask(ctx context.Context, c *change, m *taskModel) error {
 
 // unlessLeftRunning makes a warning of an interrupted wait. An error would taint the task, and the next apply would kill it.
 func unlessLeftRunning(c *change, m *taskModel, err error) error {
-	if !c.keep || !interrupted(err) {
+	if !c.saveOnError || !interrupted(err) {
 		return err
 	}
 	c.AddWarning(fmt.Sprintf("Task %s has not completed", m.ID), "It goes on, and the next apply waits for it again.")
@@ -180,8 +180,8 @@ func (c *connection) taskProgress(ctx context.Context, id wire.TaskID) func() (w
 }
 
 func awaitTask(ctx context.Context, c *change, id wire.TaskID) error {
-	c.keep, ctx = true, patient(ctx)
-	if err := whileWaiting(ctx, awaitTasks(ctx, "task "+id.Name, c.taskProgress(ctx, id)), "task %s", id.Name); err != nil {
+	c.saveOnError, ctx = true, withEndlessOutageWait(ctx)
+	if err := explainWait(ctx, awaitTasks(ctx, "task "+id.Name, c.taskProgress(ctx, id)), "task %s", id.Name); err != nil {
 		return err
 	}
 	task, err := c.TaskWithOutput(ctx, id)
@@ -194,7 +194,7 @@ func awaitTask(ctx context.Context, c *change, id wire.TaskID) error {
 // describeFailure says how a task failed, with the end of its stderr.
 func describeFailure(task *wire.Task) string {
 	stderr := task.Extra.Output.Stderr.Data
-	end := strings.TrimSpace(text(wire.Tail{Data: stderr[max(0, len(stderr)-stderrBytesShown):]}))
+	end := strings.TrimSpace(tailText(wire.Tail{Data: stderr[max(0, len(stderr)-stderrBytesShown):]}))
 	if end == "" {
 		return task.Story()
 	}
@@ -216,7 +216,7 @@ func deleteTask(ctx context.Context, c *change, m *taskModel) error {
 // are blocked could never run, and deleting them is how they get mended.
 func honourOnDestroy(ctx context.Context, c *change, declared, side wire.JobID, what string, read func() (wire.Progress, error)) error {
 	job, err := c.Job(ctx, declared)
-	if err != nil || job.Extra.OnDestroy != wire.Wait || c.isRetired(side) {
+	if err != nil || job.Extra.OnDestroy != wire.Wait || c.wasPassive(side) {
 		return err
 	}
 	return awaitBeforeDestroy(ctx, what, func() (wire.Progress, error) {

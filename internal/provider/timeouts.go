@@ -19,9 +19,9 @@ const (
 	callTimeout = "30m"
 	workTimeout = "24h"
 
-	// stallPatience is how long a wait gives the rest of an apply to supply a missing pool, task or quota.
-	stallPatience = 10 * time.Second
-	tidyTimeout   = 30 * time.Second
+	// stallTimeout is how long a wait gives the rest of an apply to supply a missing pool, task or quota.
+	stallTimeout   = 10 * time.Second
+	cleanupTimeout = 30 * time.Second
 )
 
 // timeouts holds the default for each step: create, read, update and delete.
@@ -37,38 +37,38 @@ func (t timeouts) attributes() tfschema.Attributes {
 	return tfschema.Attributes{"timeouts": {SingleNested: steps, Description: "Time limits, such as `90s` or `PT1M30S`."}}
 }
 
-// bound limits a step as the resource's value v says.
-func (t timeouts) bound(ctx context.Context, v tftypes.Value, step string) (context.Context, context.CancelFunc) {
+// withTimeout limits a step as the resource's value v says.
+func (t timeouts) withTimeout(ctx context.Context, v tftypes.Value, step string) (context.Context, context.CancelFunc) {
 	text := tfschema.StringAt(v, "timeouts."+step)
 	if text == "" {
 		text = t[step]
 	}
-	limit := time.Duration(valid(wire.ParseDuration(text)))
+	limit := time.Duration(ignoreError(wire.ParseDuration(text)))
 	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("the limit of %s in timeouts.%s was reached", text, step))
 }
 
-// tidying is the context for undoing or recording a step. No interruption, time limit or staged fault keeps that from being done.
-func tidying(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(client.PastFaults(context.WithoutCancel(ctx)), tidyTimeout)
+// cleanupContext is the context for undoing or recording a step. No interruption, time limit or staged fault keeps that from being done.
+func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(client.PastFaults(context.WithoutCancel(ctx)), cleanupTimeout)
 }
 
 func interrupted(err error) bool {
 	return errors.Is(err, context.Canceled)
 }
 
-// whileWaiting says what a wait that was cut short had been for.
-func whileWaiting(ctx context.Context, err error, format string, args ...any) error {
+// explainWait says what a wait that was cut short had been for.
+func explainWait(ctx context.Context, err error, format string, args ...any) error {
 	switch what := fmt.Sprintf(format, args...); {
 	case err == nil || ctx.Err() == nil:
 		return err
 	case interrupted(err):
-		return interruption("Terraform was interrupted while waiting for " + what)
+		return interruptedError("Terraform was interrupted while waiting for " + what)
 	default:
 		return fmt.Errorf("%w while waiting for %s", err, what)
 	}
 }
 
-type interruption string
+type interruptedError string
 
-func (i interruption) Error() string { return string(i) }
-func (interruption) Unwrap() error   { return context.Canceled }
+func (i interruptedError) Error() string { return string(i) }
+func (interruptedError) Unwrap() error   { return context.Canceled }

@@ -16,10 +16,10 @@ func poll(ctx context.Context, subject string, check func(context.Context) (done
 
 // awaitTasks is client.AwaitTasks, logged as a wait for subject.
 func awaitTasks(ctx context.Context, subject string, read func() (wire.Progress, error)) error {
-	return logWait(ctx, subject, func(ctx context.Context) error { return client.AwaitTasks(ctx, stallPatience, read) })
+	return logWait(ctx, subject, func(ctx context.Context) error { return client.AwaitTasks(ctx, stallTimeout, read) })
 }
 
 // awaitGone is client.AwaitGone, logged as a wait for subject.
 func awaitGone[ID, T any](ctx context.Context, subject string, id ID, read func(context.Context, ID) (T, error)) error {
-	return whileWaiting(ctx, logWait(ctx, subject, func(ctx context.Context) error { return client.AwaitGone(ctx, id, read) }), "%s", subject)
+	return explainWait(ctx, logWait(ctx, subject, func(ctx context.Context) error { return client.AwaitGone(ctx, id, read) }), "%s", subject)
 }

@@ -30,7 +30,7 @@ type commonEnvironmentModel struct {
 }
 
 func (m environmentModel) join() ([]wire.NameValue, *wire.WriteOnly) {
-	return slices.Concat(wire.NameValues(m.Plain), wire.NameValues(m.Secret)), maybe(m.Version, func(version int) wire.WriteOnly {
+	return slices.Concat(wire.NameValues(m.Plain), wire.NameValues(m.Secret)), mapPointer(m.Version, func(version int) wire.WriteOnly {
 		return wire.WriteOnly{Names: slices.Sorted(maps.Keys(m.Secret)), Version: version}
 	})
 }
