@@ -69,7 +69,8 @@ func (k *accessKey) Open(ctx context.Context, req ephemeral.OpenRequest, resp *e
 		err := k.read(ctx, m)
 		// An account's id is known at plan, so Terraform asks for the key of one that is still to be made.
 		_, planned := k.engine.planned.account(ignoreError(wire.ParseAccountID(m.AccountID)))
-		if pending = planned && wire.IsNotFound(err); !pending && report.addFailure("Cannot read the access key", err) {
+		pending = planned && wire.IsNotFound(err)
+		if !pending && report.addFailure("Cannot read the access key", err) {
 			return
 		}
 	}

@@ -41,7 +41,8 @@ var accountDataSource = &dataSourceType[accountStatusModel]{
 			return fmt.Errorf("account %s is only planned so far; add its resource or module to this data source's depends_on", id)
 		} else if err == nil {
 			m.fill(account)
-			m.QuotaUse, m.Reachable = quotasModel(account.QuotaUse), !account.Deleting && account.Outage == ""
+			m.QuotaUse = quotasModel(account.QuotaUse)
+			m.Reachable = !account.Deleting && account.Outage == ""
 		}
 		return err
 	},

@@ -48,7 +48,8 @@ func planAccount(ctx context.Context, p *resourcePlan[accountModel]) error {
 	// The id must come out the same when Terraform plans again at apply, whatever fault has begun since.
 	existing, err := p.Account(client.PastFaults(ctx), spec.ID())
 	if !p.known("quotas") {
-		if spec.Quotas = defaultQuotas; err == nil {
+		spec.Quotas = defaultQuotas
+		if err == nil {
 			spec.Quotas = existing.Quotas
 		}
 	}
@@ -63,7 +64,7 @@ func planAccount(ctx context.Context, p *resourcePlan[accountModel]) error {
 	switch {
 	case p.creates() && wire.IsNotFound(err):
 		// With the id known, pools are checked against the region before anything exists.
-		// Where it replaces a namesake the id stays unknown, so that what that owns is replaced too.
+		// Where it replaces one of the same name the id stays unknown, so that what that owns is replaced too.
 		p.set(ctx, "id", spec.ID().String())
 	case err == nil && !p.creates() && p.changes("pool_allocation_mode"):
 		p.refuse(validate.ModeChange(existing.QuotaUse.Pools)...)

@@ -14,7 +14,7 @@ import (
 type actionType[M any] struct {
 	name, description string
 	attributes        tfschema.Attributes
-	invoke            func(ctx context.Context, c *connection, m *M, say func(format string, args ...any)) error
+	invoke            func(ctx context.Context, c *connection, m *M, sendProgress func(format string, args ...any)) error
 }
 
 // providerAction serves an actionType to Terraform.

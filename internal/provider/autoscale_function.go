@@ -54,9 +54,9 @@ func (evaluateAutoscale) Run(ctx context.Context, req function.RunRequest, resp 
 	if resp.Error = req.Arguments.Get(ctx, &text, &variables); resp.Error != nil {
 		return
 	}
-	formula, fault := autoscale.Parse(text)
-	if fault != nil {
-		resp.Error = function.NewArgumentFuncError(0, describeFormulaError(fault))
+	formula, formulaErr := autoscale.Parse(text)
+	if formulaErr != nil {
+		resp.Error = function.NewArgumentFuncError(0, describeFormulaError(formulaErr))
 		return
 	}
 	inputs, err := formulaInputs(ctx, variables)
@@ -64,15 +64,15 @@ func (evaluateAutoscale) Run(ctx context.Context, req function.RunRequest, resp 
 		resp.Error = function.NewArgumentFuncError(1, err.Error())
 		return
 	}
-	result, fault := formula.Evaluate(inputs)
-	if fault != nil {
-		resp.Error = function.NewFuncError(describeFormulaError(fault))
+	result, formulaErr := formula.Evaluate(inputs)
+	if formulaErr != nil {
+		resp.Error = function.NewFuncError(describeFormulaError(formulaErr))
 		return
 	}
 	resp.Error = resp.Result.Set(ctx, evaluationModel(result))
 }
 
 // describeFormulaError ends without a full stop, since Terraform adds one.
-func describeFormulaError(fault *autoscale.Error) string {
-	return fmt.Sprintf("%s (%s)", fault.Message, fault.Code)
+func describeFormulaError(formulaErr *autoscale.Error) string {
+	return fmt.Sprintf("%s (%s)", formulaErr.Message, formulaErr.Code)
 }

@@ -90,7 +90,8 @@ func (s *scenario) setNow(v tftypes.Value) error {
 
 func (s *scenario) setPeriod(v tftypes.Value) error {
 	period, err := wire.ParseDuration(tfschema.As[string](v))
-	if s.SamplePeriod = time.Duration(period); err != nil || s.SamplePeriod < time.Second || s.SamplePeriod > 24*time.Hour {
+	s.SamplePeriod = time.Duration(period)
+	if err != nil || s.SamplePeriod < time.Second || s.SamplePeriod > 24*time.Hour {
 		return errors.New(`must be a duration from 1 second to 24 hours, such as "30s" or "PT30S"`)
 	}
 	return nil
@@ -139,7 +140,8 @@ func finiteNumber(v tftypes.Value) (float64, bool) {
 func (s *scenario) samples(metric autoscale.Metric) []autoscale.Sample {
 	samples, at := make([]autoscale.Sample, len(s.histories[metric])), s.Now
 	for i, value := range slices.Backward(s.histories[metric]) {
-		samples[i], at = autoscale.Sample{At: at, Value: value}, at.Add(-s.SamplePeriod)
+		samples[i] = autoscale.Sample{At: at, Value: value}
+		at = at.Add(-s.SamplePeriod)
 	}
 	return samples
 }

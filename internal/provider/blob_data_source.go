@@ -35,7 +35,8 @@ var blobDataSource = &dataSourceType[blobStatusModel]{
 		}
 		if blob.Size <= maxBlobText {
 			var content strings.Builder
-			if blob.SHA256, err = c.copyBlob(ctx, &content, id); utf8.ValidString(content.String()) {
+			blob.SHA256, err = c.copyBlob(ctx, &content, id)
+			if utf8.ValidString(content.String()) {
 				m.Content = new(content.String())
 			}
 		}

@@ -81,14 +81,15 @@ func (m *blobNameModel) fill(id wire.BlobID, blob *wire.Blob) {
 	*m = blobNameModel{id.String(), id.Storage.String(), id.Container, id.Name, blob.SHA256}
 }
 
-// readBlob gives an import one of the two arguments: a short text as its content, and else the file that an export writes.
+// readBlob also gives an imported blob one of its two arguments: content for a short text, and else the source that an export writes.
 func readBlob(ctx context.Context, c *connection, m *blobModel) error {
 	id := m.id()
 	blob, err := c.hashedBlob(ctx, id)
 	if err != nil {
 		return err
 	}
-	if m.fill(id, blob); m.Source != "" || m.Content != nil {
+	m.fill(id, blob)
+	if m.Source != "" || m.Content != nil {
 		return nil
 	}
 	if blob.Size > 0 && blob.Size <= longestImportedText { // Terraform would generate an empty content as null.
@@ -104,7 +105,7 @@ func readBlob(ctx context.Context, c *connection, m *blobModel) error {
 	return nil
 }
 
-// hashedBlob reads a blob that reached its bucket by another way, since that has no hash.
+// hashedBlob describes a blob. One that was put in its bucket by another program has no recorded hash, so it is read to compute one.
 func (c *connection) hashedBlob(ctx context.Context, id wire.BlobID) (*wire.Blob, error) {
 	blob, err := c.Blob(ctx, id)
 	if err == nil && blob.SHA256 == "" {
@@ -138,7 +139,7 @@ func planBlob(ctx context.Context, p *resourcePlan[blobModel]) error {
 	return nil
 }
 
-// createBlob accepts a blob that has the very content, as an apply that was killed leaves it.
+// createBlob accepts an existing blob with the same content, since an apply that was killed may have left it.
 func createBlob(ctx context.Context, c *change, m *blobModel) error {
 	m.ID = m.address().String()
 	switch existing, err := c.hashedBlob(ctx, m.id()); {

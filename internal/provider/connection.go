@@ -32,7 +32,7 @@ type connection struct {
 	passiveJobs sync.Map
 
 	changing *sync.RWMutex
-	// applying is set by the first change, after which forecasts would be stale news.
+	// applying is set by the first change, after which a plan's warnings would come too late.
 	applying atomic.Bool
 	identity atomic.Pointer[wire.Engine]
 }
@@ -71,7 +71,7 @@ func (c *connection) recordEngine(ctx context.Context, state privateState) diag.
 	return state.SetKey(ctx, engineKey, fmt.Appendf(nil, "%q", c.identity.Load().ID))
 }
 
-// recordedEngine is the id that claim recorded. A resource that is being created or imported has none yet.
+// recordedEngine is the id that recordEngine stored. A resource that is being created or imported has none yet.
 func recordedEngine(ctx context.Context, state privateState) (id string) {
 	stored, _ := state.GetKey(ctx, engineKey) // The key is a constant, and valid.
 	_ = json.Unmarshal(stored, &id)

@@ -35,7 +35,7 @@ func mapSlice[From, To any](list []From, convert func(From) To) (converted []To)
 	return converted
 }
 
-// mapPointer converts what may be absent.
+// mapPointer converts a value that may be nil.
 func mapPointer[From, To any](value *From, convert func(From) To) *To {
 	if value == nil {
 		return nil
@@ -51,12 +51,12 @@ func timestamp(moment time.Time) *string {
 	return new(moment.UTC().Format(time.RFC3339))
 }
 
-// sortedSet makes a list fit for a set.
+// sortedSet sorts a list and drops duplicates.
 func sortedSet(list []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(list)))
 }
 
-// ignoreError drops the error of parsing a text that validation has passed, or that is not known yet.
+// ignoreError is for parsing a text that validation has passed. One that is not known yet is "", and gives the zero value.
 func ignoreError[T any](value T, _ error) T {
 	return value
 }

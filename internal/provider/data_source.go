@@ -17,10 +17,10 @@ import (
 type dataSourceType[M any] struct {
 	name, description string
 	attributes        tfschema.Attributes
-	// waits gives it timeouts.
+	// waits is true of a data source that can wait, which gets a timeouts argument.
 	waits bool
 	read  func(context.Context, *connection, *M) error
-	// toleratesOutage says that the model has an answer for an engine that gives none: its zero values.
+	// toleratesOutage makes a read succeed, with the model's zero values, when the engine does not answer.
 	toleratesOutage bool
 }
 

@@ -53,8 +53,8 @@ func (r reporter) addFailure(summary string, err error) bool {
 	return true
 }
 
-// addProblems reports what a check found. One about an attribute that is absent
-// or unknown in v is an artefact of that, and the check runs again once it is known.
+// addProblems reports what a check found. It skips a problem with an attribute that is null or unknown
+// in v, since the check saw a zero in its place. The check runs again once the value is known.
 func (r reporter) addProblems(v tftypes.Value, found validate.Problems) {
 	for _, problem := range found {
 		at := r.Attributes.PathOf(problem.Property())

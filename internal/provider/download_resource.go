@@ -107,7 +107,7 @@ func planDownload(ctx context.Context, p *resourcePlan[downloadModel]) error {
 		return nil
 	}
 	if len(todo.Fetch)+len(todo.Remove) > 0 {
-		p.setUnknown("file_count") // Which makes an update.
+		p.setUnknown("file_count") // An unknown plans an update.
 		p.warn(fmt.Sprintf("The download to %s will fetch %s and remove %d", quoted(mirror.Dir), wire.Count(len(todo.Fetch), "file"), len(todo.Remove)),
 			quotedList("To fetch", todo.Fetch), quotedList("To remove", todo.Remove))
 	} else {
@@ -141,8 +141,10 @@ func download(ctx context.Context, c *change, m *downloadModel) error {
 	done, err := mirror.Sync(ctx, func(ctx context.Context, blob wire.Blob) (io.ReadCloser, error) {
 		return c.OpenBlob(ctx, wire.BlobID{Storage: m.storage(), Container: blob.Container, Name: blob.Name})
 	})
-	m.ID, m.FileCount = m.source(), len(mirror.Blobs)
-	if warnOfSkipped(c.reporter, m.Directory, done.Skipped); m.FileCount == 0 {
+	m.ID = m.source()
+	m.FileCount = len(mirror.Blobs)
+	warnOfSkipped(c.reporter, m.Directory, done.Skipped)
+	if m.FileCount == 0 {
 		c.AddWarning("The download to "+quoted(m.Directory)+" found no blob", "Nothing is under "+m.ID+
 			". If tasks write there, give them wait_for_completion and put their id in triggers; otherwise check container and prefix.")
 	}

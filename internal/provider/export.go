@@ -28,7 +28,7 @@ type Export struct {
 	Files bool
 	// DataDir, unless empty, is the provider's data_dir.
 	DataDir string
-	// Note is told of each thing that is left out or altered.
+	// Note is called for each thing that is left out or altered.
 	Note func(string)
 }
 
@@ -113,17 +113,18 @@ func (x *exporter) add(ctx context.Context, k listableType, object listedObject)
 	}
 	subject := fmt.Sprintf("%s %q", strings.ReplaceAll(name, "_", " "), object.id)
 	r := &exportedResource{typeName: name, attributes: as, format: l.format, id: object.id}
-	notes, obstacle, err := x.declare(ctx, k, r, object)
+	notes, skipReason, err := x.declare(ctx, k, r, object)
 	switch {
 	case wire.IsNotFound(err):
 		return nil
 	case err != nil:
 		return fmt.Errorf("exporting %s: %w", subject, err)
-	case obstacle != "":
+	case skipReason != "":
 		if slices.ContainsFunc(listableTypes, func(other listableType) bool { _, _, inner := other.describe(); return inner.parent == l }) {
-			x.omitted[object.id], subject = true, subject+" and all that it holds"
+			x.omitted[object.id] = true
+			subject = subject + " and all that it holds"
 		}
-		x.Note(fmt.Sprintf("left out %s: %s", subject, obstacle))
+		x.Note(fmt.Sprintf("left out %s: %s", subject, skipReason))
 		return nil
 	}
 	for _, note := range notes {
@@ -142,21 +143,22 @@ func (x *exporter) insideOmitted(id string) bool {
 	return false
 }
 
-// declare fills in a resource, unless there is an obstacle.
-func (x *exporter) declare(ctx context.Context, k listableType, r *exportedResource, object listedObject) (notes []string, obstacle string, err error) {
+// declare fills in a resource, or gives the reason to skip it.
+func (x *exporter) declare(ctx context.Context, k listableType, r *exportedResource, object listedObject) (notes []string, skipReason string, err error) {
 	if object.skipReason != "" {
 		return nil, object.skipReason, nil
 	}
 	var moves wire.Moves
-	if r.moved = r.format.located() && x.Moves.ID(r.id) != r.id; r.moved {
+	r.moved = r.format.located() && x.Moves.ID(r.id) != r.id
+	if r.moved {
 		moves = x.Moves
 	}
 	var note string
 	if r.value, note, err = k.declaration(ctx, x.engine, r.id, moves); err != nil {
 		return nil, "", err
 	}
-	if obstacle = x.reasonNotToMove(r); obstacle != "" {
-		return nil, obstacle, nil
+	if skipReason = x.reasonNotToMove(r); skipReason != "" {
+		return nil, skipReason, nil
 	}
 	files, err := x.filesOf(ctx, r)
 	if err != nil {
@@ -166,10 +168,10 @@ func (x *exporter) declare(ctx context.Context, k listableType, r *exportedResou
 		r.move(moves)
 	}
 	if invalid := tfschema.FirstError(k.validate(ctx, r.value)); invalid != nil {
-		return nil, "the provider would refuse it. " + invalid.Error(), nil //nolint:nilerr // It is this object's obstacle, and ends no export.
+		return nil, "the provider would refuse it. " + invalid.Error(), nil //nolint:nilerr // It is the reason to skip this object, and does not end the export.
 	}
-	if obstacle, err = x.fetch(ctx, files); obstacle != "" || err != nil {
-		return nil, obstacle, err
+	if skipReason, err = x.fetch(ctx, files); skipReason != "" || err != nil {
+		return nil, skipReason, err
 	}
 	return trueKeys(map[string]bool{
 		note: note != "",
@@ -196,7 +198,7 @@ func (x *exporter) checkMoves(ctx context.Context) error {
 	return nil
 }
 
-// reasonNotToMove is about the objects that are in no region, and yet bear on one that is moved.
+// reasonNotToMove says why to leave out a region, a fault or a failover that refers to a region that is moved. Otherwise it is "".
 func (x *exporter) reasonNotToMove(r *exportedResource) string {
 	moved := func(argument string) bool {
 		region, _, _ := strings.Cut(r.text(argument), "/")

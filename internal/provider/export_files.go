@@ -79,8 +79,8 @@ func (x *exporter) filesOf(ctx context.Context, r *exportedResource) (files []ne
 	return files, nil
 }
 
-// fetch writes files, unless there is an obstacle.
-func (x *exporter) fetch(ctx context.Context, files []neededFile) (obstacle string, _ error) {
+// fetch writes files, or gives the reason to skip their resource.
+func (x *exporter) fetch(ctx context.Context, files []neededFile) (skipReason string, _ error) {
 	if len(files) == 0 {
 		return "", nil
 	} else if !x.Files {

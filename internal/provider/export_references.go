@@ -20,7 +20,7 @@ func holdsID(name string, a tfschema.Attribute) bool {
 	return strings.HasSuffix(name, "_id") && a.Spelling.Parse != nil && !a.ReadOnly()
 }
 
-// account is that of a resource that lives in one.
+// account gives the account that a resource is in.
 func (r *exportedResource) account() wire.AccountID {
 	parts := append(strings.SplitN(r.id, "/", 3), "")
 	return wire.AccountID{Location: parts[0], Name: parts[1]}
@@ -41,7 +41,7 @@ func identifier(words ...string) string {
 	return text[:min(len(text), longestLabel)]
 }
 
-// nameSet hands out each name once.
+// nameSet makes names unique, by numbering those that are taken.
 type nameSet map[string]int
 
 func (taken nameSet) unique(name string) string {
@@ -81,14 +81,14 @@ type references struct {
 // newReferences also labels the resources.
 func newReferences(resources []*exportedResource) *references {
 	refs := &references{byID: map[string]*exportedResource{}, regions: map[string]*exportedResource{}, follows: map[*exportedResource][]*exportedResource{}}
-	namesakes, taken := map[string]int{}, nameSet{}
+	labelCounts, taken := map[string]int{}, nameSet{}
 	for _, r := range resources {
 		short, _ := r.labels()
-		namesakes[r.typeName+"."+short]++
+		labelCounts[r.typeName+"."+short]++
 	}
 	for _, r := range resources {
 		label, long := r.labels()
-		if namesakes[r.typeName+"."+label] > 1 {
+		if labelCounts[r.typeName+"."+label] > 1 {
 			label = long
 		}
 		r.label = strings.TrimPrefix(taken.unique(r.typeName+"."+label), r.typeName+".")

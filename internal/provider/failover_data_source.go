@@ -59,7 +59,10 @@ func readFailoverStatus(ctx context.Context, c *connection, m *failoverStatusMod
 	if err != nil {
 		return explainWait(ctx, err, "%s", subject)
 	}
-	m.Active, m.ActiveJobID, m.PrimaryReachable, m.Problem = f.Active, f.Job(f.Active).String(), f.PrimaryReachable, orNull(f.Problem)
+	m.Active = f.Active
+	m.ActiveJobID = f.Job(f.Active).String()
+	m.PrimaryReachable = f.PrimaryReachable
+	m.Problem = orNull(f.Problem)
 	m.Duplicates, m.DuplicateNames = f.Duplicates.Count, orEmpty(f.Duplicates.Names)
 	if last := f.LastFailover(); last != nil {
 		m.FailedOverAt, m.Resubmitted = timestamp(last.At), last.Resubmitted

@@ -26,7 +26,7 @@ var failoverResource = &resourceType[failoverModel]{
 	delete:   deleteFailover,
 }
 
-// checkFailover leaves where the primary is to the plan, which can tell an argument that is absent from one not known yet.
+// checkFailover leaves the arguments that locate the primary to the plan, which can tell an argument that is absent from one not known yet.
 func checkFailover(m *failoverModel) validate.Problems {
 	problems := slices.DeleteFunc(validate.NormalizeFailover(new(m.spec())), concernsPrimary)
 	if interval := durationOf(m.SyncInterval); interval != nil && *interval == 0 {
@@ -121,7 +121,7 @@ func readFailover(ctx context.Context, c *connection, m *failoverModel) error {
 	return err
 }
 
-// updateFailover records what asked for a switch only once that is made, so that the next apply asks again.
+// updateFailover records active and failback_trigger only once the switch is made, so that the next apply retries one that failed.
 // The other settings go first, since the switch may need them.
 func updateFailover(ctx context.Context, c *change, m *failoverModel) error {
 	prior, spec := tfschema.Decode[failoverModel](ctx, c.Reporter, c.prior), m.spec()

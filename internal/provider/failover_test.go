@@ -149,7 +149,8 @@ func TestDestroyWorksInAnyStateOfAPair(t *testing.T) {
 			w.Apply().Succeeds()
 			ledger.AwaitStarts(3)
 			for _, location := range down {
-				if loseRegion(t, w.Site, location); location == "westeurope" {
+				loseRegion(t, w.Site, location)
+				if location == "westeurope" {
 					must(w.ChangeSides(t.Context(), "pair", wire.Standby))
 				}
 			}

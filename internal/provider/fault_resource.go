@@ -25,7 +25,7 @@ var faultResource = &resourceType[faultModel]{
 	delete:     func(ctx context.Context, c *change, m *faultModel) error { return c.DeleteFault(ctx, m.ID) },
 }
 
-// checkFault leaves what a kind needs to the plan, which can tell an argument that is absent from one not known yet.
+// checkFault leaves the arguments that each kind requires to the plan, which can tell an argument that is absent from one not known yet.
 func checkFault(m *faultModel) validate.Problems {
 	return slices.DeleteFunc(validate.NormalizeFault(new(m.spec())), func(problem *wire.Error) bool { return problem.Property() == "kind" })
 }

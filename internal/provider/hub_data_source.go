@@ -100,7 +100,9 @@ func readHubStatus(ctx context.Context, c *connection, m *hubStatusModel) error 
 	m.ScaleDecisions = orEmpty(mapSlice(fleet.Decisions, func(d wire.ScaleDecision) scaleDecisionModel {
 		return scaleDecisionModel{timestamp(d.At), d.From, d.To, d.Reason}
 	}))
-	m.PartitionOwners, m.InstanceQueue, m.ActivityQueue = orEmpty(load.PartitionOwners), queueOf(load.Instances), queueOf(load.Activities)
+	m.PartitionOwners = orEmpty(load.PartitionOwners)
+	m.InstanceQueue = queueOf(load.Instances)
+	m.ActivityQueue = queueOf(load.Activities)
 	m.InstanceCounts, m.Unfinished, m.Entities = load.Counts, load.Unfinished, load.Entities
 	m.CacheHits, m.CacheMisses, m.CacheBytes = load.CacheHits, load.CacheMisses, load.CacheBytes
 	return nil

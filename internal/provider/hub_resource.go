@@ -84,7 +84,8 @@ func warnOfHubSettings(p *resourcePlan[hubModel]) {
 			over = append(over, fmt.Sprintf("%s is %d", name, *limit))
 		}
 	}
-	if slices.Sort(over); over != nil {
+	slices.Sort(over)
+	if over != nil {
 		p.warnAt("workers", "Task hub "+m.Name+" gives a worker more than it can run", fmt.Sprintf("%s, and workers.runtime_concurrency is %d. "+
 			"The excess waits inside the worker, where it uses up its function_timeout and no other worker can take it. Lower the limit to %[2]d.",
 			strings.Join(over, ", "), most))

@@ -19,7 +19,8 @@ import (
 // host_json and the defaults, so that what is in state never stands in for either.
 func planHubSettings(ctx context.Context, p *resourcePlan[hubModel]) {
 	m := tfschema.Decode[hubModel](ctx, p.Reporter, p.config)
-	m.Name, m.Workers = tfschema.StringAt(p.plan.Raw, "name"), p.knownModel(ctx).Workers
+	m.Name = tfschema.StringAt(p.plan.Raw, "name")
+	m.Workers = p.knownModel(ctx).Workers
 	spec := m.spec()
 	_, unreadable := m.file().Settings(m.Profile)
 	refuseHubSettings(p, m.file(), unreadable, validate.NormalizeHub(&spec))
@@ -47,7 +48,7 @@ func profileIsKnown(p *resourcePlan[hubModel]) bool {
 	return tfschema.Present(given) || given.IsKnown() && p.known("host_json")
 }
 
-// settingIsKnown reports whether all that a setting follows from is.
+// settingIsKnown reports whether every argument that a setting follows from is known.
 func settingIsKnown(p *resourcePlan[hubModel], name string, profile wire.HubProfile) bool {
 	switch {
 	case !profileIsKnown(p):
@@ -84,12 +85,12 @@ func (p *resourcePlan[M]) planComputed(at string, a tfschema.Attribute, effectiv
 func refuseHubSettings(p *resourcePlan[hubModel], file hostjson.File, unreadable, outOfRange validate.Problems) {
 	for _, problem := range slices.Concat(unreadable, outOfRange) {
 		at, line := hubSettingsAttributes.PathOf(problem.Property()), file.Where(problem.Property())
-		argued := at != "" && (!tfschema.ValueAt(p.config, at).IsNull() || !tfschema.ValueAt(p.config, strings.Split(at, ".")[0]).IsKnown())
+		fromArgument := at != "" && (!tfschema.ValueAt(p.config, at).IsNull() || !tfschema.ValueAt(p.config, strings.Split(at, ".")[0]).IsKnown())
 		switch {
 		case at == "" && line == "":
 			p.refuse(problem)
 		case !profileIsKnown(p):
-		case !argued:
+		case !fromArgument:
 			detail := fmt.Sprintf("%s: %s", line, problem.Message.Value)
 			if at != "" {
 				detail += " Or set " + at + ", which wins over the file."

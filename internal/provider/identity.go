@@ -58,7 +58,7 @@ func (f idFormat) setIdentity(identity *tfsdk.ResourceIdentity, id string) {
 	identity.Raw = tftypes.NewValue(identity.Raw.Type(), parts)
 }
 
-// idOf is the inverse of identify.
+// idOf is the inverse of setIdentity.
 func (f idFormat) idOf(identity tftypes.Value) (string, error) {
 	segments := f.segments()
 	for i, segment := range segments {
@@ -66,7 +66,8 @@ func (f idFormat) idOf(identity tftypes.Value) (string, error) {
 		if name == "" {
 			continue
 		}
-		if segments[i] = tfschema.StringAt(identity, name); segments[i] == "" || i < len(segments)-1 && strings.Contains(segments[i], "/") {
+		segments[i] = tfschema.StringAt(identity, name)
+		if segments[i] == "" || i < len(segments)-1 && strings.Contains(segments[i], "/") {
 			return "", fmt.Errorf("the identity has %s = %.100q. Give just that name, with no slash in it", name, segments[i])
 		}
 	}
@@ -100,7 +101,8 @@ func (r *importableResource[M]) setIdentity(identity *tfsdk.ResourceIdentity, st
 func (r *importableResource[M]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
 	if req.ID == "" && req.Identity != nil && tfschema.Present(req.Identity.Raw) {
 		var err error
-		if req.ID, err = r.listing.format.idOf(req.Identity.Raw); r.reporter(&resp.Diagnostics).addFailure("Cannot import the "+r.noun(), err) {
+		req.ID, err = r.listing.format.idOf(req.Identity.Raw)
+		if r.reporter(&resp.Diagnostics).addFailure("Cannot import the "+r.noun(), err) {
 			return
 		}
 	}
@@ -108,7 +110,7 @@ func (r *importableResource[M]) ImportState(ctx context.Context, req resource.Im
 	r.setIdentity(resp.Identity, resp.State.Raw)
 }
 
-// Read goes by the prior state, since an identity is due even for what is gone or out of reach, and a read keeps the id.
+// Read takes the identity from the prior state, since the framework wants one even for an object that is gone or out of reach.
 func (r *importableResource[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	r.managedResource.Read(ctx, req, resp)
 	r.setIdentity(resp.Identity, req.State.Raw)

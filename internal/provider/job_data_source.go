@@ -74,7 +74,9 @@ func readJobStatus(ctx context.Context, c *connection, m *jobStatusModel) error 
 		return err
 	}
 	m.fill(job)
-	m.State, m.TerminateReason, m.Tasks = job.State, orNull(job.ExecutionInfo.TerminateReason), []taskSummaryModel{}
+	m.State = job.State
+	m.TerminateReason = orNull(job.ExecutionInfo.TerminateReason)
+	m.Tasks = []taskSummaryModel{}
 	// Counting the list keeps the two true to each other while tasks run.
 	var counts wire.TaskCounts
 	for _, task := range tasks {

@@ -80,12 +80,16 @@ func (m *jobSettingsModel) pool() wire.PoolID { return ignoreError(wire.ParsePoo
 
 func (m *jobSettingsModel) settings() wire.JobSpec {
 	spec := wire.NewJobSpec()
-	spec.DisplayName, spec.UsesTaskDependencies = m.DisplayName, true
-	spec.PoolInfo.PoolID, spec.Priority, spec.OnAllTasksComplete = m.pool().Name, m.Priority, m.OnAllTasksComplete
+	spec.DisplayName = m.DisplayName
+	spec.UsesTaskDependencies = true
+	spec.PoolInfo.PoolID = m.pool().Name
+	spec.Priority = m.Priority
+	spec.OnAllTasksComplete = m.OnAllTasksComplete
 	spec.Constraints = wire.JobConstraints{MaxWallClockTime: new(limitOf(m.MaxWallClockTime)), MaxTaskRetryCount: m.TaskRetryMaximum}
 	spec.CommonEnvironmentSettings, spec.Declared.WriteOnly = environmentModel(m.commonEnvironmentModel).join()
 	spec.Metadata = wire.NameValues(m.Metadata)
-	spec.JobPreparationTask, spec.JobReleaseTask = mapPointer(m.Preparation, preparationModel.spec), mapPointer(m.Release, releaseModel.spec)
+	spec.JobPreparationTask = mapPointer(m.Preparation, preparationModel.spec)
+	spec.JobReleaseTask = mapPointer(m.Release, releaseModel.spec)
 	spec.JobManagerTask = mapPointer(m.Manager, managerModel.spec)
 	return spec
 }
@@ -104,7 +108,9 @@ func jobSettingsOf(account wire.AccountID, spec *wire.JobSpec) jobSettingsModel 
 func (m *jobModel) spec() wire.JobSpec {
 	spec := m.settings()
 	spec.ID = m.Name
-	spec.Declared.OnPoolChange, spec.Declared.OnDestroy, spec.Declared.ExpectedTaskCount = m.OnPoolChange, m.OnDestroy, orZero(m.ExpectedTaskCount)
+	spec.Declared.OnPoolChange = m.OnPoolChange
+	spec.Declared.OnDestroy = m.OnDestroy
+	spec.Declared.ExpectedTaskCount = orZero(m.ExpectedTaskCount)
 	return spec
 }
 

@@ -45,7 +45,7 @@ func isReleaseWithoutPreparation(problem *wire.Error) bool {
 	return problem.Property() == "jobReleaseTask"
 }
 
-// dropReleaseProblem leaves that mistake to the plan, which can tell a preparation task that is absent from one not known yet.
+// dropReleaseProblem leaves a release task without a preparation task to the plan, which can tell a preparation task that is absent from one not known yet.
 func dropReleaseProblem(problems validate.Problems) validate.Problems {
 	return slices.DeleteFunc(problems, isReleaseWithoutPreparation)
 }
@@ -114,7 +114,8 @@ func moveJob(ctx context.Context, c *connection, m *jobModel, _ wire.Moves) (str
 func warnOfMove(p *resourcePlan[jobModel], counts wire.TaskCounts) {
 	destination, proviso := "pool "+p.next.pool().Name, ""
 	if !p.known("pool_id") {
-		destination, proviso = "a new pool", "If its pool is destroyed first, that pool's node_deallocation_method deals with the running tasks instead."
+		destination = "a new pool"
+		proviso = "If its pool is destroyed first, that pool's node_deallocation_method deals with the running tasks instead."
 	}
 	outcome := cmp.Or(map[wire.TaskHandling]string{
 		wire.Wait:      "Running tasks finish on the old pool, and then the queued ones start on the new.",

@@ -74,7 +74,8 @@ func (l *listResource[M]) List(ctx context.Context, req list.ListRequest, stream
 				}
 				result.Resource.Raw = l.attributes.WithoutWriteOnlyValues(v)
 			}
-			if wanted--; !push(result) || wanted == 0 {
+			wanted--
+			if !push(result) || wanted == 0 {
 				return errLimitReached
 			}
 			return nil

@@ -17,7 +17,7 @@ import (
 // listing finds the objects of one resource type, for "terraform query" and for an export.
 type listing struct {
 	format idFormat
-	// parent lists what holds them, and argument is where the resource names that. At the top, both are empty.
+	// parent lists the objects that hold these, and argument is the one that has the parent's id. Both are empty for a top-level type.
 	parent   *listing
 	argument string
 	find     func(ctx context.Context, c *connection, parent string) ([]listedObject, error)
@@ -28,7 +28,7 @@ type listedObject struct {
 	id string
 	// skipReason says why no resource can stand for it, if none can.
 	skipReason string
-	// unsupported names what it has that its resource has no argument for.
+	// unsupported names the object's properties that its resource has no argument for.
 	unsupported []string
 }
 
@@ -47,7 +47,7 @@ func (s scope) reaches(id string) bool {
 	return s.holds(id) || slices.ContainsFunc(s, func(inner string) bool { return isUnder(inner, id) })
 }
 
-// walk visits the objects that are in a scope, or hold something that is. What goes meanwhile is passed over.
+// walk visits the objects that are in a scope, or hold something that is. It skips what is deleted meanwhile.
 func (l *listing) walk(ctx context.Context, c *connection, within scope, visit func(listedObject) error) error {
 	inParent := func(parent listedObject) error {
 		if parent.skipReason != "" {

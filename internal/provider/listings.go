@@ -12,7 +12,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
-// What is a part of another resource, such as an array's task or a package's zip, is not found at all.
+// A listing leaves out what is part of another resource, such as an array's task or a package's zip.
 var (
 	regionListing        = &listing{format: "{name}", find: findRegions}
 	faultListing         = &listing{format: "{id}", find: findFaults}
@@ -35,7 +35,7 @@ const (
 	usesAutoPool = "it has an auto pool, and the resource needs a pool_id"
 )
 
-// trueKeys lists the texts whose condition holds.
+// trueKeys lists the keys whose value is true, in order.
 func trueKeys(conditions map[string]bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(conditions)), func(text string) bool { return !conditions[text] })
 }

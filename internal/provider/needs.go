@@ -11,7 +11,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// requirements is what a task of any kind asks of its account, and at is the dotted path before its arguments.
+// requirements is a task of any kind, to be checked against its account. at is the dotted path before its arguments.
 type requirements struct {
 	at   string
 	task wire.TaskSpec

@@ -72,11 +72,11 @@ func checkOrchestration(m *orchestrationModel) (problems validate.Problems) {
 	if strings.TrimSpace(m.Name) == "" {
 		problems = append(problems, invalid("name", "It cannot be blank. Give the name of an orchestrator."))
 	}
-	if complaint := hub.CheckID(m.InstanceID); complaint != "" {
-		problems = append(problems, invalid("instance_id", "%s", complaint))
+	if mistake := hub.CheckID(m.InstanceID); mistake != "" {
+		problems = append(problems, invalid("instance_id", "%s", mistake))
 	}
-	if complaint := hub.CheckInput(m.Input); complaint != "" {
-		problems = append(problems, invalid("input", "%s", complaint))
+	if mistake := hub.CheckInput(m.Input); mistake != "" {
+		problems = append(problems, invalid("input", "%s", mistake))
 	}
 	return problems
 }
@@ -97,7 +97,7 @@ func planOrchestration(ctx context.Context, p *resourcePlan[orchestrationModel])
 	case status == statusName(dt.Status_FAILED) || status == statusName(dt.Status_TERMINATED):
 		p.forceReplacement()
 	case status != statusName(dt.Status_COMPLETED):
-		p.setUnknown("output", "runtime_status") // Which makes an update that waits, if nothing else does.
+		p.setUnknown("output", "runtime_status") // An unknown plans an update, which does the waiting.
 	}
 	return nil
 }

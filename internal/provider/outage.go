@@ -18,7 +18,7 @@ import (
 const (
 	// firstCallTimeout is how long an engine at an endpoint has to answer a run's first call.
 	firstCallTimeout = 5 * time.Second
-	// unreachableTTL spares the other resources that wait, and yet lets a long run find the engine again.
+	// unreachableTTL is how long other calls fail at once after that. It is finite, so that a long run can find the engine again.
 	unreachableTTL = time.Minute
 
 	uncheckedSummary = "A planned change is out of reach"
@@ -28,7 +28,7 @@ const (
 type outages struct {
 	// warned holds the causes that have had their warning.
 	warned sync.Map
-	// timedOut is set once a change has waited in vain, so that a thousand more do not.
+	// timedOut is set once a change has given up on an outage, so that later changes fail without waiting.
 	timedOut atomic.Bool
 
 	probing          sync.Mutex
@@ -49,21 +49,21 @@ func (c *connection) firstCall(ctx context.Context) (*wire.Engine, error) {
 	}
 	c.outages.probing.Lock()
 	defer c.outages.probing.Unlock()
-	silent := unreachableError{c.endpoint}
+	unreachable := unreachableError{c.endpoint}
 	if time.Now().Before(c.outages.unreachableUntil) {
-		return nil, silent
+		return nil, unreachable
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, firstCallTimeout, silent)
+	ctx, cancel := context.WithTimeoutCause(ctx, firstCallTimeout, unreachable)
 	defer cancel()
 	engine, err := c.Engine(ctx)
-	if refused, ok := errors.AsType[*net.OpError](err); errors.Is(err, silent) || ok && refused.Op == "dial" {
+	if refused, ok := errors.AsType[*net.OpError](err); errors.Is(err, unreachable) || ok && refused.Op == "dial" {
 		c.outages.unreachableUntil = time.Now().Add(unreachableTTL)
-		return nil, silent
+		return nil, unreachable
 	}
 	return engine, err
 }
 
-// checkReachable fails if the engine is at an endpoint, and silent. It does not start the bundled one.
+// checkReachable fails if the engine is at an endpoint, and does not answer. It does not start the bundled one.
 func (c *connection) checkReachable(ctx context.Context) (err error) {
 	if c.endpoint != "" {
 		_, err = c.identify(ctx)
@@ -71,7 +71,7 @@ func (c *connection) checkReachable(ctx context.Context) (err error) {
 	return err
 }
 
-// checkReady is answers for a caller that cannot wait for the provider's settings to be known.
+// checkReady is checkReachable for a caller that cannot wait for the provider's settings to be known.
 func (c *connection) checkReady(ctx context.Context) error {
 	if !c.ready() {
 		return errors.New("the provider's settings are not known yet; apply what they come from first")
@@ -79,7 +79,7 @@ func (c *connection) checkReady(ctx context.Context) error {
 	return c.checkReachable(ctx)
 }
 
-// withShortOutageWait gives an outage just long enough for the rest of the apply to end it.
+// withShortOutageWait makes calls wait briefly for an outage to end, since the same apply may be about to end it.
 func (c *connection) withShortOutageWait(ctx context.Context) context.Context {
 	if c.outages.timedOut.Load() {
 		return client.ReportingOutages(ctx)
@@ -87,7 +87,7 @@ func (c *connection) withShortOutageWait(ctx context.Context) context.Context {
 	return client.WaitingOutOutages(ctx, stallTimeout)
 }
 
-// withEndlessOutageWait is for work that has been accepted, and goes on when its region returns.
+// withEndlessOutageWait makes calls wait out any outage. It is for work that has been accepted, which goes on when its region returns.
 func withEndlessOutageWait(ctx context.Context) context.Context {
 	return client.WaitingOutOutages(ctx, time.Duration(wire.Unlimited))
 }
@@ -114,8 +114,8 @@ func (c *connection) warnOfOutage(ctx context.Context, report reporter, id strin
 
 // outageSummary differs between regions and engines, since Terraform folds warnings that share one.
 func outageSummary(err error) string {
-	if silent, ok := errors.AsType[unreachableError](err); ok {
-		return "The engine at " + silent.endpoint + " is unavailable"
+	if unreachable, ok := errors.AsType[unreachableError](err); ok {
+		return "The engine at " + unreachable.endpoint + " is unavailable"
 	}
 	if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal.Code == wire.RegionUnavailable {
 		return "Region " + refusal.Value(wire.DownLocation) + " is unavailable"
@@ -125,8 +125,8 @@ func outageSummary(err error) string {
 
 // outageCause gives the cause if an error is that of an engine, a region or a storage account that is down, and else "".
 func outageCause(err error) string {
-	if silent, ok := errors.AsType[unreachableError](err); ok {
-		return silent.Error()
+	if unreachable, ok := errors.AsType[unreachableError](err); ok {
+		return unreachable.Error()
 	}
 	if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal.Code.Kind() == wire.KindOutage {
 		return refusal.Message.Value

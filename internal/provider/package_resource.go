@@ -72,7 +72,8 @@ func planPackage(ctx context.Context, p *resourcePlan[packageModel]) error {
 		return nil
 	}
 	notePackage(p)
-	if p.setUnknown("content_sha256"); p.known("source") {
+	p.setUnknown("content_sha256")
+	if p.known("source") {
 		if sum, err := workdir.Pack(ctx, io.Discard, p.next.Source); !p.addFileError("source", err) {
 			p.set(ctx, "content_sha256", sum)
 		}
@@ -99,13 +100,13 @@ func planPackage(ctx context.Context, p *resourcePlan[packageModel]) error {
 	return err
 }
 
-// notePackage refuses a second default version, which would take turns with the first at every apply.
+// notePackage refuses a second default version, since each apply would then switch the default between the two.
 func notePackage(p *resourcePlan[packageModel]) {
 	m := *p.next
-	isRival := func(other packageModel) bool {
+	isOtherDefault := func(other packageModel) bool {
 		return other.Default && other.AccountID == m.AccountID && strings.EqualFold(other.Name, m.Name) && !strings.EqualFold(other.Version, m.Version)
 	}
-	if others := p.planned.notePackage(m); m.Default && p.known("account_id", "name", "version") && slices.ContainsFunc(others, isRival) {
+	if others := p.planned.notePackage(m); m.Default && p.known("account_id", "name", "version") && slices.ContainsFunc(others, isOtherDefault) {
 		p.refuse(invalid("default", "Another version of application %s is the default too. Keep default = true on one.", m.Name))
 	}
 }

@@ -59,7 +59,7 @@ func (o *plannedObjects) noteNewPool(account string, slots int) {
 	o.newPoolSlots[account] = max(o.newPoolSlots[account], slots)
 }
 
-// notePackage gives those that were noted before.
+// notePackage records a package, and gives those that were recorded before it.
 func (o *plannedObjects) notePackage(m packageModel) []packageModel {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -84,10 +84,10 @@ func (c *connection) plannedCatalog(ctx context.Context, location string) (*cata
 	}
 	c.planned.mu.Lock()
 	defer c.planned.mu.Unlock()
-	var unsettled []string
+	var unknown []string
 	for name, spec := range c.planned.regions {
 		if spec == nil {
-			unsettled = append(unsettled, name)
+			unknown = append(unknown, name)
 		} else {
 			regions = regions.With(*spec)
 		}
@@ -95,7 +95,7 @@ func (c *connection) plannedCatalog(ctx context.Context, location string) (*cata
 	if location == "" {
 		return regions, nil
 	}
-	if _, missing := regions.Region(location); slices.Contains(unsettled, location) || missing != nil && slices.Contains(unsettled, "") {
+	if _, missing := regions.Region(location); slices.Contains(unknown, location) || missing != nil && slices.Contains(unknown, "") {
 		return nil, errRegionUnknown
 	}
 	return regions, nil

@@ -38,8 +38,8 @@ func warnOfPoolSettings(ctx context.Context, p *resourcePlan[poolModel]) error {
 }
 
 func warnOfFormula(p *resourcePlan[poolModel]) {
-	formula, fault := autoscale.Parse(p.next.AutoScale.Formula)
-	if fault != nil {
+	formula, err := autoscale.Parse(p.next.AutoScale.Formula)
+	if err != nil {
 		return // It is not known yet.
 	}
 	var unmeasured []string

@@ -98,7 +98,9 @@ func readPoolStatus(ctx context.Context, c *connection, m *poolStatusModel) erro
 	m.fill(pool)
 	m.State, m.AllocationState = pool.State, pool.AllocationState
 	m.DedicatedNodes, m.LowPriorityNodes = pool.CurrentDedicatedNodes, pool.CurrentLowPriorityNodes
-	m.TargetDedicated, m.TargetLowPriority, m.UsableNodes = pool.TargetDedicatedNodes, pool.TargetLowPriorityNodes, pool.Extra.UsableNodes
+	m.TargetDedicated = pool.TargetDedicatedNodes
+	m.TargetLowPriority = pool.TargetLowPriorityNodes
+	m.UsableNodes = pool.Extra.UsableNodes
 	m.NodeCounts, m.Nodes, m.ResizeErrors = map[string]int{}, []nodeModel{}, []resizeErrorModel{}
 	for state := range wire.NodeCountNames {
 		m.NodeCounts[string(state)] = 0
@@ -112,8 +114,8 @@ func readPoolStatus(ctx context.Context, c *connection, m *poolStatusModel) erro
 	}
 	if run := pool.AutoScaleRun; run != nil {
 		m.AutoScaleRun = &autoScaleRunModel{Timestamp: timestamp(run.Timestamp), Results: orNull(run.Results)}
-		if fault := run.Error; fault != nil {
-			m.AutoScaleRun.Error = &autoScaleErrorModel{fault.Code, fault.Message, wire.ValuesByName(fault.Values)}
+		if failure := run.Error; failure != nil {
+			m.AutoScaleRun.Error = &autoScaleErrorModel{failure.Code, failure.Message, wire.ValuesByName(failure.Values)}
 		}
 	}
 	for _, shortfall := range pool.ResizeErrors {

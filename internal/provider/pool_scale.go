@@ -96,16 +96,18 @@ func awaitUsableNodes(ctx context.Context, c *change, id wire.PoolID, wanted int
 			return false, nil
 		}
 		health, run := pool.Extra, pool.AutoScaleRun
-		if usable = health.UsableNodes; usable >= wanted {
+		usable = health.UsableNodes
+		if usable >= wanted {
 			warnOfProblems(c.reporter, id, pool)
 			return true, nil
 		}
 		// A node that is still being created in a steady pool has outlived the resize timeout.
-		hopeful := usable+max(0, health.StartingNodes-health.NodeCounts[wire.NodeCreating]) >= wanted
+		canReach := usable+max(0, health.StartingNodes-health.NodeCounts[wire.NodeCreating]) >= wanted
 		if run != nil && run.Error != nil && run.Error.Code == autoscale.InsufficientSampleData {
-			hopeful, began = true, time.Now() // Its history is still growing.
+			canReach = true
+			began = time.Now() // Its history is still growing.
 		}
-		if hopeful || health.NodeFailure == "" && time.Since(began) < stallTimeout {
+		if canReach || health.NodeFailure == "" && time.Since(began) < stallTimeout {
 			return false, nil
 		}
 		causes := pool.Problems()

@@ -1,9 +1,9 @@
 // Package provider is batchhub's Terraform provider: schemas, plan checks and
 // the mapping to the engine's API. No scheduling rule lives here.
 //
-// Each resource is a table of attributes, a plain struct and five steps. What
-// all share (spellings, replacement, timeouts, the engine's identity, where an
-// error points, import, queries and export) is done once, from that table.
+// Each resource is a resourceType: a table of attributes (see package tfschema), a plain struct
+// as its model, and functions that check, plan, create, read, update and delete it. What all resources
+// share (replacement, timeouts, the engine's identity, logging, import, queries and export) is done once.
 package provider
 
 import (
@@ -136,7 +136,7 @@ func (p *batchhub) locator(m *providerModel) (client.Locator, error) {
 	}, cmp.Or(dirErr, err)
 }
 
-// listableTypes are the resources that have objects in the engine, each after those that it can refer to.
+// listableTypes are the resources that have objects in the engine. Each comes after those that it can refer to.
 var listableTypes = []listableType{
 	regionResource, storageResource, blobResource, accountResource, packageResource, poolResource, jobResource,
 	taskArrayResource, taskResource, scheduleResource, hubResource, orchestrationResource, failoverResource, faultResource,

@@ -30,9 +30,9 @@ var rebootAction = &actionType[rebootModel]{
 	invoke: rebootNodes,
 }
 
-func rebootNodes(ctx context.Context, c *connection, m *rebootModel, say func(string, ...any)) error {
+func rebootNodes(ctx context.Context, c *connection, m *rebootModel, sendProgress func(string, ...any)) error {
 	pool := ignoreError(wire.ParsePoolID(m.PoolID))
-	names, err := nodesToReboot(ctx, c, pool, m.NodeIDs, say)
+	names, err := nodesToReboot(ctx, c, pool, m.NodeIDs, sendProgress)
 	if err != nil {
 		return err
 	}
@@ -40,17 +40,17 @@ func rebootNodes(ctx context.Context, c *connection, m *rebootModel, say func(st
 		if err := c.RebootNode(ctx, pool, name, wire.Deallocation(wire.Fold(m.RunningTasks))); err != nil {
 			return err
 		}
-		say("Node %s is rebooting.", name)
+		sendProgress("Node %s is rebooting.", name)
 		if err := explainWait(ctx, awaitReboot(ctx, c, pool, name), "node %s to come back", name); err != nil {
 			return err
 		}
 	}
-	say("Rebooted %s of pool %s.", wire.Count(len(names), "node"), pool)
+	sendProgress("Rebooted %s of pool %s.", wire.Count(len(names), "node"), pool)
 	return nil
 }
 
 // nodesToReboot checks all the names first, so that a mistake in one reboots none.
-func nodesToReboot(ctx context.Context, c *connection, pool wire.PoolID, names []string, say func(string, ...any)) ([]string, error) {
+func nodesToReboot(ctx context.Context, c *connection, pool wire.PoolID, names []string, sendProgress func(string, ...any)) ([]string, error) {
 	if names != nil {
 		for _, name := range names {
 			if _, err := c.Node(ctx, pool, name); err != nil {
@@ -64,7 +64,7 @@ func nodesToReboot(ctx context.Context, c *connection, pool wire.PoolID, names [
 		if node.State.Usable() || node.State == wire.NodeOffline || node.State == wire.NodeStartTaskFailed {
 			names = append(names, node.ID)
 		} else {
-			say("Node %s is %s, and is left alone.", node.ID, node.State)
+			sendProgress("Node %s is %s, and is left alone.", node.ID, node.State)
 		}
 	}
 	return names, err

@@ -46,7 +46,7 @@ func planRegion(ctx context.Context, p *resourcePlan[regionModel]) error {
 	if !p.creates() || !p.known("name") {
 		return nil
 	}
-	// Where it replaces a namesake the id stays unknown, as an account's does.
+	// Where it replaces one of the same name the id stays unknown, as an account's does.
 	_, err := p.Region(ctx, spec.Name)
 	if wire.IsNotFound(err) {
 		p.set(ctx, "id", spec.Name)

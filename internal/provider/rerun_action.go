@@ -27,12 +27,12 @@ var rerunAction = &actionType[rerunModel]{
 	invoke: rerunFailedTasks,
 }
 
-func rerunFailedTasks(ctx context.Context, c *connection, m *rerunModel, say func(string, ...any)) error {
+func rerunFailedTasks(ctx context.Context, c *connection, m *rerunModel, sendProgress func(string, ...any)) error {
 	id := ignoreError(wire.ParseJobID(m.JobID))
 	err := c.OnActiveSide(ctx, id, func(ctx context.Context, side wire.JobID) error {
 		count, err := c.RerunFailed(ctx, side)
 		if err == nil {
-			say("Queued %s of job %s again.", wire.Count(count, "failed task"), side)
+			sendProgress("Queued %s of job %s again.", wire.Count(count, "failed task"), side)
 		}
 		return err
 	})

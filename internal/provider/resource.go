@@ -29,18 +29,19 @@ type resourceType[M any] struct {
 
 	// check finds the mistakes that need no engine. It sees the configuration, without defaults.
 	check func(*M) validate.Problems
-	// derive, where there is one, plans what follows from the configuration with no engine. It does not see a destroy.
+	// planOffline is optional. It plans what follows from the configuration with no engine, and is not called for a destroy.
 	planOffline func(context.Context, *resourcePlan[M])
-	plan        func(context.Context, *resourcePlan[M]) error
-	// create sets the model's id. What else the engine decides, read fills in.
+	// plan checks the change against the engine, and warns of what it will do.
+	plan func(context.Context, *resourcePlan[M]) error
+	// create sets the model's id. A read follows it, and fills in what else the engine decided.
 	create func(context.Context, *change, *M) error
 	// read brings a model that has an id up to date.
 	read   func(context.Context, *connection, *M) error
 	update func(context.Context, *change, *M) error
 	delete func(context.Context, *change, *M) error
-	// declare, where there is one, drops from a model that was read what a configuration may not state.
+	// adaptForExport is optional. It drops from a model that was read what a configuration may not state.
 	adaptForExport func(*M)
-	// move, where there is one, adapts a model to a copy in another region, beyond its ids and locations. It says what it did.
+	// adaptForMove is optional. It adapts a model to a copy in another region, beyond its ids and locations, and says what it did.
 	adaptForMove func(context.Context, *connection, *M, wire.Moves) (note string, err error)
 }
 
@@ -142,7 +143,7 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 	}
 }
 
-// keepSpelling prefers what is in state, unless it means something else, or is an output that has never been read.
+// keepSpelling keeps the value in state if the one that was read means the same. A null is replaced where the attribute must have a value.
 func keepSpelling(a tfschema.Attribute, fresh, prior tftypes.Value) tftypes.Value {
 	if a.SemanticEquals(fresh, prior) && (!prior.IsNull() || !a.IsComputed() && !a.Required) {
 		return prior
@@ -187,7 +188,8 @@ func (r *managedResource[M]) apply(ctx context.Context, name string, step func(c
 	if state == nil && wire.IsNotFound(err) {
 		return
 	}
-	if c.addFailure(fmt.Sprintf("Cannot %s the %s", name, r.noun()), err); state == nil || diags.HasError() && !c.saveOnError {
+	c.addFailure(fmt.Sprintf("Cannot %s the %s", name, r.noun()), err)
+	if state == nil || diags.HasError() && !c.saveOnError {
 		return
 	}
 

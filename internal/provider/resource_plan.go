@@ -64,7 +64,7 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 }
 
 func (r *managedResource[M]) planAgainstEngine(ctx context.Context, p *resourcePlan[M], private privateState) error {
-	// Read has seen to this, unless the plan does not refresh.
+	// Read has checked the engine's identity already, unless the plan does not refresh.
 	abandoned, err := false, r.engine.checkReachable(ctx)
 	if err == nil && p.prior != nil {
 		abandoned, err = r.engine.onAbandonedEngine(ctx, private)
@@ -78,7 +78,7 @@ func (r *managedResource[M]) planAgainstEngine(ctx context.Context, p *resourceP
 	}
 	switch {
 	case wire.IsNotFound(err) || errors.Is(err, errRegionUnknown):
-		// What does not exist yet, or any more, has nothing to tell.
+		// There is nothing to check against an object that does not exist, or a region that is not known yet.
 	case outageCause(err) == "":
 		return err
 	case p.destroys():
@@ -114,7 +114,7 @@ func (p *resourcePlan[M]) creates() bool  { return p.prior == nil }
 func (p *resourcePlan[M]) destroys() bool { return p.next == nil }
 func (p *resourcePlan[M]) replaces() bool { return len(p.requiresReplace) > 0 }
 
-// deletion is "destroyed" or "replaced" for a resource that goes, and else "".
+// deletion says how the existing object is deleted: "destroyed" or "replaced". It is "" for a create or an update.
 func (p *resourcePlan[M]) deletion() string {
 	switch {
 	case p.destroys():
@@ -144,7 +144,7 @@ func (p *resourcePlan[M]) set(ctx context.Context, dotted string, value any) {
 	p.Append(p.plan.SetAttribute(ctx, at, value)...)
 }
 
-// knownModel is next without the objects of its lists that are not known yet.
+// knownModel is p.next without those objects of its lists that are not known yet.
 func (p *resourcePlan[M]) knownModel(ctx context.Context) *M {
 	return tfschema.Decode[M](ctx, p.Reporter, p.Attributes.WithoutUnknownElements(p.plan.Raw))
 }
@@ -166,18 +166,19 @@ func (p *resourcePlan[M]) forceReplacement() {
 	p.requiresReplace = append(p.requiresReplace, "id")
 }
 
+// refuse fails the plan, with an error for each problem.
 func (p *resourcePlan[M]) refuse(problems ...*wire.Error) {
 	p.addProblems(p.plan.Raw, validate.Problems(problems))
 }
 
-// warn warns of what applying the plan will do.
+// warn says what applying the plan will do. It is silent when Terraform plans again during an apply.
 func (p *resourcePlan[M]) warn(summary string, paragraphs ...string) {
 	if !p.applying.Load() {
 		p.AddWarning(summary, strings.Join(slices.DeleteFunc(paragraphs, func(text string) bool { return text == "" }), "\n\n"))
 	}
 }
 
-// warnAt is a forecast that points at an argument.
+// warnAt is warn for a warning that points at an argument.
 func (p *resourcePlan[M]) warnAt(name, summary, detail string) {
 	if !p.applying.Load() {
 		p.AddAttributeWarning(path.Root(name), summary, detail)

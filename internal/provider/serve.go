@@ -21,11 +21,11 @@ const parentCheckInterval = 250 * time.Millisecond
 // Serve is the plugin's process.
 //
 // When Terraform is killed outright, its calls are cancelled but its plugins
-// are left running. This one lets those calls tidy up, and then exits.
+// are left running. This one lets those calls clean up, and then exits.
 func Serve(executable string) error {
 	reducePlanCost()
 	p := &batchhub{executable: executable}
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // Logging to a dead Terraform must not end the tidying.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // Logging to a dead Terraform must not end the cleanup.
 	served := make(chan error, 1)
 	go func() {
 		served <- providerserver.Serve(context.Background(), func() provider.Provider { return p }, providerserver.ServeOpts{Address: version.Source})

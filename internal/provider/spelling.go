@@ -17,7 +17,12 @@ var (
 		return "", nil
 	}}
 
-	accountID, poolID, jobID         = tfschema.ParsedBy(wire.ParseAccountID), tfschema.ParsedBy(wire.ParsePoolID), tfschema.ParsedBy(wire.ParseJobID)
-	taskID, arrayID                  = tfschema.ParsedBy(wire.ParseTaskID), tfschema.ParsedBy(wire.ParseArrayID)
-	scheduleID, storageID, packageID = tfschema.ParsedBy(wire.ParseScheduleID), tfschema.ParsedBy(wire.ParseStorageID), tfschema.ParsedBy(wire.ParsePackageID)
+	accountID  = tfschema.ParsedBy(wire.ParseAccountID)
+	poolID     = tfschema.ParsedBy(wire.ParsePoolID)
+	jobID      = tfschema.ParsedBy(wire.ParseJobID)
+	taskID     = tfschema.ParsedBy(wire.ParseTaskID)
+	arrayID    = tfschema.ParsedBy(wire.ParseArrayID)
+	scheduleID = tfschema.ParsedBy(wire.ParseScheduleID)
+	storageID  = tfschema.ParsedBy(wire.ParseStorageID)
+	packageID  = tfschema.ParsedBy(wire.ParsePackageID)
 )

@@ -71,7 +71,7 @@ func isAboutReplication(problem *wire.Error) bool {
 	return problem.Property() == "replication" || problem.Property() == "secondaryLocation"
 }
 
-// checkStorage leaves the copy to the plan, which can tell an argument that is absent from one not known yet.
+// checkStorage leaves the replication arguments to the plan, which can tell an argument that is absent from one not known yet.
 func checkStorage(m *storageModel) validate.Problems {
 	return slices.DeleteFunc(validate.NormalizeStorage(m.spec()), isAboutReplication)
 }
@@ -107,7 +107,7 @@ func planStorage(ctx context.Context, p *resourcePlan[storageModel]) error {
 	if !p.creates() || !p.known("name") {
 		return nil
 	}
-	// Where it replaces a namesake the id stays unknown, so that its blobs are replaced too.
+	// Where it replaces one of the same name the id stays unknown, so that its blobs are replaced too.
 	if _, err = p.Storage(client.PastFaults(ctx), spec.ID()); wire.IsNotFound(err) {
 		p.set(ctx, "id", spec.ID().String())
 	}
@@ -134,9 +134,10 @@ func readStorage(ctx context.Context, c *connection, m *storageModel) error {
 	return err
 }
 
-// moveStorage gives the copy data of its own. One that moves to its own secondary is turned round, as by a restore.
+// moveStorage gives the copy data of its own. If it moves to its secondary location, the two locations are swapped, as a restore does.
 func moveStorage(_ context.Context, _ *connection, m *storageModel, moves wire.Moves) (string, error) {
-	if m.SecondaryLocation = moves.Of(m.SecondaryLocation); m.SecondaryLocation == moves.Of(m.Location) {
+	m.SecondaryLocation = moves.Of(m.SecondaryLocation)
+	if m.SecondaryLocation == moves.Of(m.Location) {
 		m.SecondaryLocation = m.Location
 	}
 	if m.URL == "" {

@@ -36,7 +36,10 @@ var taskArrayDataSource = &dataSourceType[taskArrayStatusModel]{
 		if err != nil {
 			return err
 		}
-		m.Name, m.Revision, m.TaskCounts, m.Tasks = array.Template.ID, array.Revision(), taskCountsModel(array.TaskCounts), []taskSummaryModel{}
+		m.Name = array.Template.ID
+		m.Revision = array.Revision()
+		m.TaskCounts = taskCountsModel(array.TaskCounts)
+		m.Tasks = []taskSummaryModel{}
 		tasks, err := c.TaskStates(ctx, job)
 		for _, task := range tasks {
 			if task.Extra.Array == m.Name {

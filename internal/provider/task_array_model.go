@@ -53,7 +53,8 @@ func taskNames(spec *wire.ArraySpec) []string {
 func (m *taskArrayModel) fill(array *wire.Array) {
 	id := wire.ArrayID{Job: m.id().Job, Name: array.Template.ID}
 	m.commonTaskModel.fill(id.String(), id.Job, &array.Template)
-	m.Items, m.TaskNames, m.Revision = nil, nil, array.Revision()
+	m.Items, m.TaskNames = nil, nil
+	m.Revision = array.Revision()
 	if m.InputFiles != nil || len(array.Inputs) > 0 {
 		files, digest := orZero(m.InputFiles), inputsDigest(&array.ArraySpec)
 		m.InputFiles = &inputFilesModel{cmp.Or(files.Dir, exportedPath(digest)), cmp.Or(files.Pattern, everyFile), len(array.Items), digest}

@@ -48,18 +48,19 @@ func planTaskArray(ctx context.Context, p *resourcePlan[taskArrayModel]) error {
 		return warnOfArrayLoss(ctx, p, spec)
 	}
 	known := p.known("items", "input_files") && p.known(rerunArguments...)
-	if p.setUnknown("task_names", "revision"); known {
+	p.setUnknown("task_names", "revision")
+	if known {
 		p.set(ctx, "task_names", taskNames(spec))
 		p.set(ctx, "revision", spec.Revision())
 	}
 	if m.InputFiles != nil {
 		p.setNull("task_names")
 	}
-	unsettled := p.changes("items") || p.changes("input_files") || m.WaitForCompletion && !orZero(m.Succeeded)
+	mayRun := p.changes("items") || p.changes("input_files") || m.WaitForCompletion && !orZero(m.Succeeded)
 	if p.known("wait_for_completion") && !m.WaitForCompletion {
 		p.setNull("succeeded")
-	} else if unsettled || !p.known("wait_for_completion") {
-		p.setUnknown("succeeded") // Which makes an update that waits, if nothing else does.
+	} else if mayRun || !p.known("wait_for_completion") {
+		p.setUnknown("succeeded") // An unknown plans an update, which does the waiting.
 	}
 
 	if p.creates() {
@@ -67,7 +68,7 @@ func planTaskArray(ctx context.Context, p *resourcePlan[taskArrayModel]) error {
 			return err
 		}
 	}
-	if !unsettled || !known || !p.known("job_id") {
+	if !mayRun || !known || !p.known("job_id") {
 		return nil
 	}
 	spec.Template.Constraints = wire.NewTaskConstraints() // They may be unknown, and decide nothing here.

@@ -50,7 +50,7 @@ func checkDigest[M any](t *testing.T, as tfschema.Attributes, reruns []string, d
 		case declared && !inDigest:
 			t.Errorf("%s has RequiresReplace, and does not change the digest. Pass it on in spec(), and add it to wire.TaskSpec.Digest.", change.Path)
 		case inDigest && !declared:
-			t.Errorf("%s changes the digest, and its argument lacks RequiresReplace in workAttributes.", change.Path)
+			t.Errorf("%s changes the digest, and its argument lacks RequiresReplace in commonTaskAttributes.", change.Path)
 		}
 	}
 }

@@ -47,7 +47,7 @@ func planTask(ctx context.Context, p *resourcePlan[taskModel]) error {
 	case p.known("wait_for_completion") && !m.WaitForCompletion:
 		p.setNull(results...)
 	case p.creates() || !orZero(p.prior.Succeeded):
-		p.setUnknown(results...) // Which makes an update that waits, if nothing else does.
+		p.setUnknown(results...) // An unknown plans an update, which does the waiting.
 	}
 	if !p.creates() {
 		return nil
@@ -160,7 +160,7 @@ func updateTask(ctx context.Context, c *change, m *taskModel) error {
 	}))
 }
 
-// unlessLeftRunning makes a warning of an interrupted wait. An error would taint the task, and the next apply would kill it.
+// unlessLeftRunning turns an interrupted wait into a warning. An error would taint the task, and the next apply would kill it.
 func unlessLeftRunning(c *change, m *taskModel, err error) error {
 	if !c.saveOnError || !interrupted(err) {
 		return err
@@ -180,7 +180,8 @@ func (c *connection) taskProgress(ctx context.Context, id wire.TaskID) func() (w
 }
 
 func awaitTask(ctx context.Context, c *change, id wire.TaskID) error {
-	c.saveOnError, ctx = true, withEndlessOutageWait(ctx)
+	c.saveOnError = true
+	ctx = withEndlessOutageWait(ctx)
 	if err := explainWait(ctx, awaitTasks(ctx, "task "+id.Name, c.taskProgress(ctx, id)), "task %s", id.Name); err != nil {
 		return err
 	}

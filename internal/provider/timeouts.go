@@ -37,7 +37,7 @@ func (t timeouts) attributes() tfschema.Attributes {
 	return tfschema.Attributes{"timeouts": {SingleNested: steps, Description: "Time limits, such as `90s` or `PT1M30S`."}}
 }
 
-// withTimeout limits a step as the resource's value v says.
+// withTimeout limits a step to what the timeouts argument in v says, or else to the default.
 func (t timeouts) withTimeout(ctx context.Context, v tftypes.Value, step string) (context.Context, context.CancelFunc) {
 	text := tfschema.StringAt(v, "timeouts."+step)
 	if text == "" {
@@ -47,7 +47,7 @@ func (t timeouts) withTimeout(ctx context.Context, v tftypes.Value, step string)
 	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("the limit of %s in timeouts.%s was reached", text, step))
 }
 
-// cleanupContext is the context for undoing or recording a step. No interruption, time limit or staged fault keeps that from being done.
+// cleanupContext is for undoing or recording a step. It ignores the step's interruption and time limit, and staged faults.
 func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(client.PastFaults(context.WithoutCancel(ctx)), cleanupTimeout)
 }
@@ -56,7 +56,7 @@ func interrupted(err error) bool {
 	return errors.Is(err, context.Canceled)
 }
 
-// explainWait says what a wait that was cut short had been for.
+// explainWait adds what was being waited for to the error of a wait that timed out or was interrupted.
 func explainWait(ctx context.Context, err error, format string, args ...any) error {
 	switch what := fmt.Sprintf(format, args...); {
 	case err == nil || ctx.Err() == nil:

@@ -8,6 +8,7 @@ import (
 )
 
 // splitSecret puts a text that the engine holds in the argument that it came from.
+// The engine records the version of a write-only value, so that a read, an import and an export all know what to keep out of the state.
 func splitSecret(text string, version int) (plain, writeOnly string, _ *int) {
 	if version == 0 {
 		return text, "", nil

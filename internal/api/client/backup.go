@@ -26,7 +26,7 @@ func (c *Client) Backup(ctx context.Context, to io.Writer) (err error) {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		body, _ := io.ReadAll(io.LimitReader(response.Body, refusalLimit)) // Half of one is reported by its status.
+		body, _ := io.ReadAll(io.LimitReader(response.Body, refusalLimit)) // If the body is cut short, the status is reported.
 		return refusalIn(prepared.URL.Host, response.Status, body)
 	}
 	if _, err = io.Copy(to, response.Body); err == nil && response.Trailer.Get(wire.FailureTrailer) != "" {
@@ -38,7 +38,7 @@ func (c *Client) Backup(ctx context.Context, to io.Writer) (err error) {
 	return nil
 }
 
-// Restore hands a backup to an empty engine. That refuses calls from when this returns until it has become the backup's engine.
+// Restore hands a backup to an empty engine. After this returns, the engine refuses calls until it has loaded the backup.
 func (c *Client) Restore(ctx context.Context, backup io.ReadSeeker, how wire.RestoreRequest) (_ *wire.Revival, err error) {
 	u := &upload{body: backup}
 	ctx, u.fail = context.WithCancelCause(ctx)

@@ -1,4 +1,4 @@
-// Package client calls an engine's HTTP APIs with its token, and rides out transient faults.
+// Package client calls an engine's HTTP APIs with its token, and retries transient errors.
 package client
 
 import (
@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// DefaultRetryTimeout is how long transient faults are retried unless the user says otherwise.
+	// DefaultRetryTimeout is how long transient errors are retried unless the user says otherwise.
 	DefaultRetryTimeout = 5 * time.Minute
 
 	attemptTimeout  = time.Minute
@@ -82,7 +82,7 @@ func IsLoopback(host string) bool {
 type Client struct {
 	locate       Locator
 	retryTimeout time.Duration
-	// http times each attempt as a whole, and transfers only its pauses.
+	// http limits the whole time of each attempt, and transfers limits only the time in which no data moves.
 	http, transfers *http.Client
 	// target is what locate last gave.
 	target atomic.Pointer[Target]

@@ -20,7 +20,7 @@ type creation struct {
 
 // create adds an object exactly once. A reply may be lost after the add took
 // effect, so a taken name counts as success if the object there is this call's
-// own. A namesake that is being deleted is waited for.
+// own. If an object of that name is being deleted, it waits for that.
 func (c *Client) create(ctx context.Context, object creation) error {
 	*object.id = cmp.Or(*object.id, rand.Text())
 	return Poll(ctx, func() (bool, error) {

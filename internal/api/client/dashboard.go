@@ -17,7 +17,7 @@ func (c *Client) Dashboard(ctx context.Context) (address string, pass *wire.Pass
 		return "", nil, err
 	}
 	target := c.target.Load()
-	if target.ServerName != "" { // That is a name that only this program knows to ask for.
+	if target.ServerName != "" { // A browser would not ask for that name, so it needs the public endpoint.
 		return info.Endpoint + wire.DashboardPath, pass, nil
 	}
 	return target.Endpoint + wire.DashboardPath, pass, nil

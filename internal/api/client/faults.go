@@ -11,8 +11,8 @@ import (
 )
 
 type (
-	pastFaults     struct{}
-	outagePatience struct{}
+	pastFaults    struct{}
+	outageTimeout struct{}
 )
 
 // PastFaults makes calls that no staged outage or throttle refuses.
@@ -26,14 +26,14 @@ func ReportingOutages(ctx context.Context) context.Context {
 }
 
 // WaitingOutOutages makes calls that wait no longer than that for an outage to end.
-func WaitingOutOutages(ctx context.Context, patience time.Duration) context.Context {
-	return context.WithValue(ctx, outagePatience{}, patience)
+func WaitingOutOutages(ctx context.Context, timeout time.Duration) context.Context {
+	return context.WithValue(ctx, outageTimeout{}, timeout)
 }
 
-// outlasted reports whether a reply is that of an outage for which a call has waited long enough.
-func outlasted(ctx context.Context, response *http.Response, began time.Time) bool {
-	patience, limited := ctx.Value(outagePatience{}).(time.Duration)
-	return limited && response != nil && response.Header.Get(wire.OutageHeader) != "" && time.Since(began) >= patience
+// outageTimedOut reports whether a reply is that of an outage for which a call has waited long enough.
+func outageTimedOut(ctx context.Context, response *http.Response, began time.Time) bool {
+	timeout, limited := ctx.Value(outageTimeout{}).(time.Duration)
+	return limited && response != nil && response.Header.Get(wire.OutageHeader) != "" && time.Since(began) >= timeout
 }
 
 // StageFault puts a fault in force, and names it unless it has a name.

@@ -22,7 +22,7 @@ import (
 // CreationTag marks an orchestration as that of one call to Start.
 const CreationTag = "batchhub.creation"
 
-// Instances manages one hub's orchestrations. Like the client, it rides out transient faults, and its refusals are *wire.Error.
+// Instances manages one hub's orchestrations. Like the client, it retries transient errors, and its refusals are *wire.Error.
 type Instances struct {
 	Hub    wire.HubID
 	client *Client
@@ -39,8 +39,8 @@ func (c *Client) WithInstances(ctx context.Context, id wire.HubID, use func(*Ins
 	return use(&Instances{id, c, conn})
 }
 
-// repeat makes a call that is safe to make twice, until it is answered.
-func (in *Instances) repeat(ctx context.Context, call func(context.Context) error) error {
+// retry makes a call that is safe to make twice, until it is answered.
+func (in *Instances) retry(ctx context.Context, call func(context.Context) error) error {
 	var deadline time.Time
 	return Poll(ctx, func() (bool, error) {
 		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
@@ -68,7 +68,7 @@ func (in *Instances) explain(ctx context.Context, err error) error {
 		return context.Cause(ctx)
 	case refused:
 		return wire.Errorf(code, "%s", reply.Message())
-	case reply.Code() == codes.Unauthenticated: // The key was the hub's own a moment ago.
+	case reply.Code() == codes.Unauthenticated: // The key was valid when the connection was made, so the hub is gone.
 		return wire.Errorf(wire.HubNotFound, "Task hub %s has been deleted.", in.Hub)
 	}
 	return fmt.Errorf("calling task hub %s: %s", in.Hub, reply.Message())
@@ -86,7 +86,7 @@ func payload(text string) *wrapperspb.StringValue {
 func (in *Instances) Start(ctx context.Context, id, orchestrator, input string) (_, creation string, err error) {
 	id, creation = cmp.Or(id, strings.ToLower(rand.Text())), rand.Text()
 	request := &dt.StartRequest{InstanceId: id, Name: orchestrator, Input: payload(input), Reuse: &dt.ReusePolicy{}, Tags: map[string]string{CreationTag: creation}}
-	err = in.repeat(ctx, func(ctx context.Context) error {
+	err = in.retry(ctx, func(ctx context.Context) error {
 		_, err := in.conn.StartInstance(ctx, request)
 		return err
 	})
@@ -108,7 +108,7 @@ func (in *Instances) Get(ctx context.Context, id string) (*dt.Orchestration, err
 
 func (in *Instances) get(ctx context.Context, id string, withPayloads bool) (*dt.Orchestration, error) {
 	var reply *dt.GetReply
-	err := in.repeat(ctx, func(ctx context.Context) (err error) {
+	err := in.retry(ctx, func(ctx context.Context) (err error) {
 		reply, err = in.conn.GetInstance(ctx, &dt.GetRequest{InstanceId: id, WithPayloads: withPayloads})
 		return err
 	})
@@ -123,10 +123,11 @@ func (in *Instances) Query(ctx context.Context, statuses []dt.Status, prefix str
 	const pageSize = 1000
 	query := &dt.Query{Statuses: statuses, Prefix: payload(prefix), PageSize: pageSize}
 	for more = true; err == nil && more && len(found) <= most; more = query.After != nil {
-		err = in.repeat(ctx, func(ctx context.Context) error {
+		err = in.retry(ctx, func(ctx context.Context) error {
 			page, err := in.conn.QueryInstances(ctx, &dt.QueryRequest{Query: query})
 			if err == nil {
-				found, query.After = append(found, page.Orchestrations...), page.Last
+				found = append(found, page.Orchestrations...)
+				query.After = page.Last
 			}
 			return err
 		})
@@ -136,7 +137,7 @@ func (in *Instances) Query(ctx context.Context, statuses []dt.Status, prefix str
 
 // History reads what has happened in an orchestration's present execution.
 func (in *Instances) History(ctx context.Context, id string) (events []*dt.Event, err error) {
-	err = in.repeat(ctx, func(ctx context.Context) error {
+	err = in.retry(ctx, func(ctx context.Context) error {
 		events = nil
 		stream, err := in.conn.StreamInstanceHistory(ctx, &dt.HistoryRequest{InstanceId: id})
 		for err == nil {
@@ -162,7 +163,7 @@ func (in *Instances) Raise(ctx context.Context, id, event, input string) error {
 
 // Terminate ends an orchestration and its sub-orchestrations.
 func (in *Instances) Terminate(ctx context.Context, id, output string) error {
-	return in.repeat(ctx, func(ctx context.Context) error {
+	return in.retry(ctx, func(ctx context.Context) error {
 		_, err := in.conn.TerminateInstance(ctx, &dt.TerminateRequest{InstanceId: id, Output: payload(output), Recursive: true})
 		return err
 	})
@@ -179,7 +180,7 @@ func (in *Instances) PurgeAll(ctx context.Context, filter *dt.PurgeFilter) (int,
 }
 
 func (in *Instances) purge(ctx context.Context, request *dt.PurgeRequest) (deleted int, err error) {
-	err = in.repeat(ctx, func(ctx context.Context) error {
+	err = in.retry(ctx, func(ctx context.Context) error {
 		reply, err := in.conn.PurgeInstances(ctx, request)
 		deleted += int(reply.GetDeleted())
 		return err
@@ -188,9 +189,9 @@ func (in *Instances) purge(ctx context.Context, request *dt.PurgeRequest) (delet
 }
 
 // Await returns once an orchestration has ended, and fails unless it completed. It gives up
-// where the hub's managed workers keep crashing, cannot start, or have been stalled for patience.
-func (in *Instances) Await(ctx context.Context, id string, patience time.Duration) error {
-	watch := fleetWatch{patience: patience}
+// where the hub's managed workers keep crashing, cannot start, or have been stalled for stallTimeout.
+func (in *Instances) Await(ctx context.Context, id string, stallTimeout time.Duration) error {
+	watch := fleetWatch{stallTimeout: stallTimeout}
 	return Poll(ctx, func() (bool, error) {
 		instance, err := in.get(ctx, id, false)
 		if err != nil {
@@ -219,29 +220,29 @@ func outcomeOf(instance *dt.Orchestration) error {
 	}
 }
 
-// fleetWatch tells when a wait for a hub's managed workers has become hopeless.
+// fleetWatch tells when to give up waiting for a hub's managed workers.
 type fleetWatch struct {
-	patience time.Duration
-	// hopeful is when nothing last stood in their way.
-	hopeful time.Time
+	stallTimeout time.Duration
+	// lastUnobstructed is the last time at which nothing kept the workers from starting.
+	lastUnobstructed time.Time
 	// oldCrashes came before the wait, and their cause may have been mended since.
 	oldCrashes int
 }
 
 func (w *fleetWatch) see(h *wire.Hub, now time.Time) error {
 	fleet, obstacle := h.Fleet, h.Fleet.Obstacle
-	if w.hopeful.IsZero() {
-		w.hopeful, w.oldCrashes = now, fleet.Crashes
+	if w.lastUnobstructed.IsZero() {
+		w.lastUnobstructed, w.oldCrashes = now, fleet.Crashes
 	}
 	w.oldCrashes = min(w.oldCrashes, fleet.Crashes)
-	othersServe := slices.ContainsFunc(h.Load.Workers, func(worker wire.HubWorker) bool { return !worker.Managed })
+	hasOwnWorkers := slices.ContainsFunc(h.Load.Workers, func(worker wire.HubWorker) bool { return !worker.Managed })
 	switch {
 	// All of them may die at once from one mishap, so that alone is not enough.
-	case !othersServe && fleet.Crashes > w.oldCrashes && fleet.Crashes >= max(1, fleet.Target)+2:
+	case !hasOwnWorkers && fleet.Crashes > w.oldCrashes && fleet.Crashes >= max(1, fleet.Target)+2:
 		return fmt.Errorf("the workers of task hub %s have crashed %d times in a row. %s", h.Name, fleet.Crashes, fleet.Failure)
-	case othersServe || obstacle == nil || fleet.Running > 0:
-		w.hopeful = now
-	case obstacle.Outlook == wire.Blocked || now.Sub(w.hopeful) > w.patience:
+	case hasOwnWorkers || obstacle == nil || fleet.Running > 0:
+		w.lastUnobstructed = now
+	case obstacle.Outlook == wire.Blocked || now.Sub(w.lastUnobstructed) > w.stallTimeout:
 		return fmt.Errorf("no worker of task hub %s can start. %s", h.Name, obstacle.Message)
 	}
 	return nil

@@ -56,8 +56,8 @@ func noteRetry(ctx context.Context, t *trace, response *http.Response, err error
 	t.retrying(refusal.Code)
 }
 
-// retrier is the retry policy of one call, whose time starts now. That of a
-// transfer, which may take longer than all of it, starts at its first fault.
+// retrier is the retry policy of one call. The retry timeout counts from now or, since
+// a transfer may well take longer than that, from the end of a transfer's first attempt.
 func (c *Client) retrier(transfer bool, t *trace) *retryablehttp.Client {
 	sender, deadline := c.http, time.Now().Add(c.retryTimeout)
 	if transfer {
@@ -69,7 +69,7 @@ func (c *Client) retrier(transfer bool, t *trace) *retryablehttp.Client {
 		ErrorHandler: retryablehttp.PassthroughErrorHandler, PrepareRetry: c.renewToken,
 		CheckRetry: func(ctx context.Context, response *http.Response, err error) (bool, error) {
 			t.attempted(response)
-			if outlasted(ctx, response, began) {
+			if outageTimedOut(ctx, response, began) {
 				return false, nil
 			}
 			if c.followsRotation(ctx, response) {

@@ -35,7 +35,8 @@ var (
 
 func (s *script) RoundTrip(*http.Request) (*http.Response, error) {
 	a := s.answers[min(len(s.asked), len(s.answers)-1)]
-	if s.asked = append(s.asked, time.Since(s.began)); a == unreachable {
+	s.asked = append(s.asked, time.Since(s.began))
+	if a == unreachable {
 		return nil, syscall.ECONNREFUSED
 	}
 	header := http.Header{}
@@ -122,7 +123,8 @@ func TestALocatorsErrorIsRetriedOnlyIfTransient(t *testing.T) {
 		want     string
 	}{{absent, 1, "no engine"}, {Transient(absent), 3, "<nil>"}, {Transient(absent), 1e6, "no engine"}} {
 		_, outcome := call(t, func(context.Context) (Target, error) {
-			if c.failures--; c.failures >= 0 {
+			c.failures--
+			if c.failures >= 0 {
 				return Target{}, c.err
 			}
 			return nowhere, nil

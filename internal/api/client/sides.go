@@ -51,7 +51,8 @@ func (c *Client) OnActiveSide(ctx context.Context, job wire.JobID, step func(con
 		sideCtx, cancel := context.WithCancelCause(sideCtx)
 		go c.watchSides(sideCtx, job, side, cancel)
 		err = step(sideCtx, side)
-		if cancel(nil); err == nil || !errors.Is(context.Cause(sideCtx), errSwitched) {
+		cancel(nil)
+		if err == nil || !errors.Is(context.Cause(sideCtx), errSwitched) {
 			return err
 		}
 	}

@@ -79,7 +79,7 @@ func (c *Client) DeleteStorage(ctx context.Context, id wire.StorageID, force boo
 	return deleted(c.send(ctx, request{method: http.MethodDelete, path: storagePath(id), query: url.Values{"force": {strconv.FormatBool(force)}}}))
 }
 
-// blobQuery carries the name, which nothing on the way tidies as it might a path.
+// blobQuery carries the name in the query, since a proxy or a router may clean up a path.
 func blobQuery(id wire.BlobID) url.Values {
 	return url.Values{"container": {id.Container}, "name": {id.Name}}
 }

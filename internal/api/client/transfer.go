@@ -18,22 +18,22 @@ import (
 )
 
 const (
-	// askFirstSize is the size from which an upload waits to be accepted, since a sender that is cut off never sees why.
-	askFirstSize = 128 << 10
-	refusalLimit = 1 << 20
+	// expectContinueSize is the size from which an upload waits for "100 Continue", since a sender that is cut off never sees the error.
+	expectContinueSize = 128 << 10
+	refusalLimit       = 1 << 20
 )
 
-// stallGuard ends an attempt once the engine has kept it waiting, however long it has been moving.
+// stallGuard ends an attempt when no data has moved for its timeout. A transfer that keeps moving may take any time.
 type stallGuard struct {
-	next     http.RoundTripper
-	patience time.Duration
+	next    http.RoundTripper
+	timeout time.Duration
 }
 
 func (g stallGuard) RoundTrip(r *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(r.Context())
-	timer := time.AfterFunc(g.patience, func() { cancel(fmt.Errorf("nothing has moved for %s", g.patience)) })
+	timer := time.AfterFunc(g.timeout, func() { cancel(fmt.Errorf("nothing has moved for %s", g.timeout)) })
 	defer timer.Stop()
-	start, stop := func() { timer.Reset(g.patience) }, func() { timer.Stop() }
+	start, stop := func() { timer.Reset(g.timeout) }, func() { timer.Stop() }
 	r = r.WithContext(ctx)
 	if r.Body != nil {
 		r.Body = watchedBody{ReadCloser: r.Body, before: stop, after: start, closed: func() {}}
@@ -105,7 +105,7 @@ func (u *upload) attach(r *retryablehttp.Request) error {
 	err := r.SetBody(retryablehttp.ReaderFunc(u.reader))
 	r.ContentLength = u.size
 	r.Header.Set("Content-Type", "application/octet-stream")
-	if u.size >= askFirstSize {
+	if u.size >= expectContinueSize {
 		r.Header.Set("Expect", "100-continue")
 	}
 	return err
@@ -123,7 +123,8 @@ func (c *Client) put(ctx context.Context, path string, query url.Values, sha str
 	if sha == "" {
 		hash := sha256.New()
 		for whole := io.NewSectionReader(u, 0, u.size); err == nil; {
-			if _, err = io.CopyN(hash, whole, 1<<20); ctx.Err() != nil {
+			_, err = io.CopyN(hash, whole, 1<<20)
+			if ctx.Err() != nil {
 				return nil, "", context.Cause(ctx)
 			}
 		}
@@ -178,7 +179,7 @@ func (d *download) connect() (err error) {
 	if response.StatusCode == http.StatusOK {
 		return wire.Errorf(wire.BlobChanged, "The blob was replaced while it was being read. Read it again.")
 	}
-	body, _ := io.ReadAll(io.LimitReader(response.Body, refusalLimit)) // Half of one is reported by its status.
+	body, _ := io.ReadAll(io.LimitReader(response.Body, refusalLimit)) // If the body is cut short, the status is reported.
 	return refusalIn(prepared.URL.Host, response.Status, body)
 }
 
@@ -208,10 +209,11 @@ func (d *download) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-// read keeps a fault back until the bytes before it have been taken. The body repeats it.
+// read holds an error back until the bytes before it have been returned. The next read of the body gives it again.
 func (d *download) read(p []byte) (int, error) {
 	n, err := d.body.Read(p)
-	if d.offset += int64(n); n > 0 && !errors.Is(err, io.EOF) {
+	d.offset += int64(n)
+	if n > 0 && !errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return n, err

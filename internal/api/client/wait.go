@@ -13,8 +13,8 @@ type Obstructed struct{ wire.Waiting }
 func (e *Obstructed) Error() string { return e.Message }
 
 // AwaitTasks polls until read finds no task unfinished. It gives up at once on
-// a blocked task, and on a stalled one once nothing has moved for patience.
-func AwaitTasks(ctx context.Context, patience time.Duration, read func() (wire.Progress, error)) error {
+// a blocked task, and on a stalled one once nothing has moved for stallTimeout.
+func AwaitTasks(ctx context.Context, stallTimeout time.Duration, read func() (wire.Progress, error)) error {
 	var last wire.TaskCounts
 	moved := time.Now()
 	return Poll(ctx, func() (bool, error) {
@@ -28,7 +28,7 @@ func AwaitTasks(ctx context.Context, patience time.Duration, read func() (wire.P
 		if obstacle == nil || counts != last || counts.Running > 0 {
 			last, moved = counts, time.Now()
 		}
-		if err == nil && obstacle != nil && (obstacle.Outlook == wire.Blocked || time.Since(moved) > patience) {
+		if err == nil && obstacle != nil && (obstacle.Outlook == wire.Blocked || time.Since(moved) > stallTimeout) {
 			err = &Obstructed{*obstacle}
 		}
 		return counts.Unfinished() == 0 && !progress.Purging, err

@@ -32,7 +32,7 @@ type Item struct {
 	Input string `json:"input,omitempty"`
 }
 
-// Item gives the one with a key.
+// Item gives the item with a key.
 func (a *ArraySpec) Item(key string) Item {
 	return Item{Value: a.Items[key], Input: a.Inputs[key]}
 }
@@ -57,7 +57,8 @@ func (a *ArraySpec) Revision() string {
 	return digest(a.Template.Digest(), NameValues(a.Items), NameValues(a.Inputs))
 }
 
-// Digest covers what cannot change without running the task again.
+// Digest covers what cannot change without running the task again. Tests hold it to every field of
+// TaskSpec, and to the arguments that have RequiresReplace in the provider.
 func (t *TaskSpec) Digest() string {
 	dependencies := strings.Fields(Fold(strings.Join(t.DependsOn.TaskIDs, " ")))
 	slices.Sort(dependencies)
@@ -87,7 +88,7 @@ func UnixLines(text string) string {
 	return strings.ReplaceAll(text, "\r\n", "\n")
 }
 
-// digest is kept in Terraform state, so what it gives for a value must never change.
+// digest hashes values. The results are kept in Terraform state, so the one for a given value must never change.
 func digest(parts ...any) string {
 	text, _ := json.Marshal(parts) // Plain data always encodes.
 	sum := sha256.Sum256(text)

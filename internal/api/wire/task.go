@@ -75,8 +75,8 @@ type TaskDeclaration struct {
 	CreationID string            `json:"creationId,omitempty"`
 	Triggers   map[string]string `json:"triggers,omitempty"`
 	Checkpoint *Checkpoint       `json:"checkpoint,omitempty"`
-	// Managed marks a task that stands for its latest result. What it uploaded is deleted before a task of
-	// the same name runs, and the job actions that it names apply whatever its job's onTaskFailure.
+	// Managed marks a task that Terraform declares. What it uploaded is deleted before a task of the
+	// same name runs, and the job actions that it names apply whatever its job's onTaskFailure.
 	Managed bool `json:"managed,omitempty"`
 }
 
@@ -108,7 +108,7 @@ type TaskStats struct {
 	WaitTime Duration `json:"waitTime"`
 }
 
-// Effort is what runs took of their nodes.
+// Effort is the processor time, wall-clock time and I/O that runs have used.
 type Effort struct {
 	UserCPUTime   Duration `json:"userCPUTime"`
 	KernelCPUTime Duration `json:"kernelCPUTime"`
