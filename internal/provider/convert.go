@@ -1,7 +1,9 @@
 package provider
 
 import (
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -83,4 +85,30 @@ func limitOf(text string) wire.Duration {
 		return wire.Unlimited
 	}
 	return ignoreError(wire.ParseDuration(text))
+}
+
+func mapValues[From, To any](from map[string]From, convert func(From) To) map[string]To {
+	to := make(map[string]To, len(from))
+	for key, value := range from {
+		to[key] = convert(value)
+	}
+	return to
+}
+
+// trueKeys lists the keys whose value is true, in order.
+func trueKeys(conditions map[string]bool) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(conditions)), func(text string) bool { return !conditions[text] })
+}
+
+func joinTrueKeys(conditions map[string]bool) string {
+	return strings.Join(trueKeys(conditions), ", and ")
+}
+
+func timeOf(text string) time.Time { return ignoreError(time.Parse(time.RFC3339, text)) }
+
+func timeText(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return wire.ClampTime(t).Format(time.RFC3339Nano)
 }

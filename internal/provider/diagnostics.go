@@ -68,3 +68,10 @@ func (r reporter) addProblems(v tftypes.Value, found validate.Problems) {
 		}
 	}
 }
+
+func unlessNotFound(err error) error {
+	if wire.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

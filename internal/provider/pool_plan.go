@@ -130,10 +130,6 @@ func listJobs(jobs []wire.Job) string {
 	return strings.Join(lines, "\n")
 }
 
-func unfinished(counts wire.TaskCounts) string {
-	return fmt.Sprintf("%d running and %d queued tasks", counts.Running, counts.Active)
-}
-
 func drainOutcome(m *poolModel) string {
 	outcome := map[wire.Deallocation]string{
 		wire.DeallocateTaskCompletion: "running tasks finish on it",

@@ -142,11 +142,3 @@ func nomadOf(spec wire.Nomad) nomadModel {
 	m.Token, m.TokenWO, m.TokenVersion = splitSecret(spec.Token, spec.TokenVersion)
 	return m
 }
-
-func mapValues[From, To any](from map[string]From, convert func(From) To) map[string]To {
-	to := make(map[string]To, len(from))
-	for key, value := range from {
-		to[key] = convert(value)
-	}
-	return to
-}

@@ -1,10 +1,6 @@
 package provider
 
 import (
-	"fmt"
-	"strings"
-	"time"
-
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -27,23 +23,6 @@ type recurrenceModel struct {
 	DoNotRunUntil      string `tfsdk:"do_not_run_until"`
 	DoNotRunAfter      string `tfsdk:"do_not_run_after"`
 	StartWindow        string `tfsdk:"start_window"`
-}
-
-var timeSpelling = tfschema.Spelling{Parse: func(text string) (string, error) {
-	parsed, err := time.Parse(time.RFC3339, strings.ToUpper(strings.TrimSpace(text)))
-	if err != nil {
-		return "", fmt.Errorf("%.100q is not a time with its zone; write it like 2030-04-30T02:00:00Z or 2030-04-30T04:00:00+02:00", text)
-	}
-	return timeText(parsed), nil
-}}
-
-func timeOf(text string) time.Time { return ignoreError(time.Parse(time.RFC3339, text)) }
-
-func timeText(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return wire.ClampTime(t).Format(time.RFC3339Nano)
 }
 
 var scheduleAttributes = tfschema.Attributes{

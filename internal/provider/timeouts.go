@@ -2,7 +2,6 @@ package provider
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -19,8 +18,6 @@ const (
 	callTimeout = "30m"
 	workTimeout = "24h"
 
-	// stallTimeout is how long a wait gives the rest of an apply to supply a missing pool, task or quota.
-	stallTimeout   = 10 * time.Second
 	cleanupTimeout = 30 * time.Second
 )
 
@@ -51,24 +48,3 @@ func (t timeouts) withTimeout(ctx context.Context, v tftypes.Value, step string)
 func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(client.PastFaults(context.WithoutCancel(ctx)), cleanupTimeout)
 }
-
-func interrupted(err error) bool {
-	return errors.Is(err, context.Canceled)
-}
-
-// explainWait adds what was being waited for to the error of a wait that timed out or was interrupted.
-func explainWait(ctx context.Context, err error, format string, args ...any) error {
-	switch what := fmt.Sprintf(format, args...); {
-	case err == nil || ctx.Err() == nil:
-		return err
-	case interrupted(err):
-		return interruptedError("Terraform was interrupted while waiting for " + what)
-	default:
-		return fmt.Errorf("%w while waiting for %s", err, what)
-	}
-}
-
-type interruptedError string
-
-func (i interruptedError) Error() string { return string(i) }
-func (interruptedError) Unwrap() error   { return context.Canceled }

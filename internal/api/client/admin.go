@@ -65,3 +65,8 @@ func (c *Client) RenewKey(ctx context.Context, id wire.AccountID, key wire.KeyNa
 func (c *Client) DeleteAccount(ctx context.Context, id wire.AccountID) error {
 	return deleted(c.send(ctx, request{method: http.MethodDelete, path: accountPath(id)}))
 }
+
+// Audit reads the record of changes.
+func (c *Client) Audit(ctx context.Context, query wire.AuditQuery) ([]wire.AuditEntry, error) {
+	return receiveAll[wire.AuditEntry](ctx, c, request{method: http.MethodPost, path: "/audit/query", body: query})
+}

@@ -20,9 +20,6 @@ import (
 const (
 	shortestBackoff = 50 * time.Millisecond
 	longestBackoff  = 10 * time.Second
-
-	shortestPoll = 2 * time.Millisecond
-	longestPoll  = 250 * time.Millisecond
 )
 
 type locateError struct{ error }
@@ -119,18 +116,4 @@ func explainFault(err error, host string, tried time.Duration) error {
 		return fmt.Errorf("cannot reach the engine at %s: %w%s", host, err, tlsRemedy(err))
 	}
 	return fmt.Errorf("cannot reach the engine at %s, after trying for %s: %w", host, tried, err)
-}
-
-// Poll calls check until it is done or fails: quickly at first, then a few times a second.
-func Poll(ctx context.Context, check func() (done bool, err error)) error {
-	for interval := shortestPoll; ; interval = min(interval*5/4, longestPoll) {
-		if done, err := check(); done || err != nil {
-			return err
-		}
-		select {
-		case <-time.After(interval):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -140,34 +141,17 @@ func (c *Client) ReadTaskFile(ctx context.Context, id wire.TaskID, file string, 
 	return data, ignore(err, wire.InvalidRange)
 }
 
-func arrayRequest(method string, id wire.ArrayID, body any) request {
-	return request{method: method, path: accountPath(id.Job.Account, "jobs", id.Job.Name, "arrays", id.Name), body: body}
-}
-
-// PutArray makes a job's tasks match an array.
-func (c *Client) PutArray(ctx context.Context, job wire.JobID, put wire.ArrayPut) (*wire.ArrayChange, error) {
-	put.Template.Declared.CreationID = cmp.Or(put.Template.Declared.CreationID, rand.Text())
-	return receive[wire.ArrayChange](ctx, c, arrayRequest(http.MethodPut, wire.ArrayID{Job: job, Name: put.Template.ID}, put))
-}
-
-// Array reads an array with its items.
-func (c *Client) Array(ctx context.Context, id wire.ArrayID) (*wire.Array, error) {
-	r := arrayRequest(http.MethodGet, id, nil)
-	r.query = url.Values{"$expand": {"items"}}
-	return receive[wire.Array](ctx, c, r)
-}
-
-// ArrayNames lists a job's arrays.
-func (c *Client) ArrayNames(ctx context.Context, job wire.JobID) ([]string, error) {
-	return receiveAll[string](ctx, c, request{method: http.MethodGet, path: accountPath(job.Account, "jobs", job.Name, "arrays")})
-}
-
-// ArrayProgress reads an array without its items.
-func (c *Client) ArrayProgress(ctx context.Context, id wire.ArrayID) (*wire.Array, error) {
-	return receive[wire.Array](ctx, c, arrayRequest(http.MethodGet, id, nil))
-}
-
-// DeleteArray removes an array and its tasks.
-func (c *Client) DeleteArray(ctx context.Context, id wire.ArrayID) error {
-	return deleted(c.send(ctx, arrayRequest(http.MethodDelete, id, nil)))
+// SomeTaskNames gives the first page of the names that begin with prefix, so that its cost does not grow with the job.
+func (c *Client) SomeTaskNames(ctx context.Context, job wire.JobID, prefix string) ([]string, error) {
+	r := jobRequest(http.MethodGet, job, nil, "tasks")
+	r.query = url.Values{"$select": {"id"}, "$filter": {"startswith(id,'" + strings.ReplaceAll(prefix, "'", "''") + "')"}}
+	page, err := receive[wire.List[struct{ ID string }]](ctx, c, r)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, task := range page.Value {
+		names = append(names, task.ID)
+	}
+	return names, nil
 }

@@ -45,3 +45,22 @@ func AwaitGone[ID, T any](ctx context.Context, id ID, read func(context.Context,
 		return false, err
 	})
 }
+
+const (
+	shortestPoll = 2 * time.Millisecond
+	longestPoll  = 250 * time.Millisecond
+)
+
+// Poll calls check until it is done or fails: quickly at first, then a few times a second.
+func Poll(ctx context.Context, check func() (done bool, err error)) error {
+	for interval := shortestPoll; ; interval = min(interval*5/4, longestPoll) {
+		if done, err := check(); done || err != nil {
+			return err
+		}
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

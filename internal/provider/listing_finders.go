@@ -2,7 +2,6 @@ package provider
 
 import (
 	"context"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -34,15 +33,6 @@ const (
 	beingDeleted = "it is being deleted"
 	usesAutoPool = "it has an auto pool, and the resource needs a pool_id"
 )
-
-// trueKeys lists the keys whose value is true, in order.
-func trueKeys(conditions map[string]bool) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(conditions)), func(text string) bool { return !conditions[text] })
-}
-
-func joinTrueKeys(conditions map[string]bool) string {
-	return strings.Join(trueKeys(conditions), ", and ")
-}
 
 func findRegions(ctx context.Context, c *connection, _ string) (all []listedObject, _ error) {
 	regions, err := c.Catalog(ctx)

@@ -12,11 +12,6 @@ func (c *Client) RotateToken(ctx context.Context, rotation wire.TokenRotation) e
 	return c.send(ctx, request{method: http.MethodPost, path: "/engine/token", body: rotation})
 }
 
-// Audit reads the record of changes.
-func (c *Client) Audit(ctx context.Context, query wire.AuditQuery) ([]wire.AuditEntry, error) {
-	return receiveAll[wire.AuditEntry](ctx, c, request{method: http.MethodPost, path: "/audit/query", body: query})
-}
-
 // followsRotation reports whether a call was refused a token that the locator has since replaced.
 func (c *Client) followsRotation(ctx context.Context, response *http.Response) bool {
 	if response == nil || response.Request == nil || response.StatusCode != http.StatusForbidden {

@@ -139,13 +139,6 @@ func (c *connection) hasPackage(ctx context.Context, account wire.AccountID, ref
 	return false, nil
 }
 
-func unlessNotFound(err error) error {
-	if wire.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
-
 // accountsOf lists the accounts that a job may be in. One that has no id yet is among the new ones.
 func (c *connection) accountsOf(job string) []string {
 	if job != "" {

@@ -1,6 +1,10 @@
 package provider
 
 import (
+	"fmt"
+	"strings"
+	"time"
+
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
@@ -26,3 +30,11 @@ var (
 	storageID  = tfschema.ParsedBy(wire.ParseStorageID)
 	packageID  = tfschema.ParsedBy(wire.ParsePackageID)
 )
+
+var timeSpelling = tfschema.Spelling{Parse: func(text string) (string, error) {
+	parsed, err := time.Parse(time.RFC3339, strings.ToUpper(strings.TrimSpace(text)))
+	if err != nil {
+		return "", fmt.Errorf("%.100q is not a time with its zone; write it like 2030-04-30T02:00:00Z or 2030-04-30T04:00:00+02:00", text)
+	}
+	return timeText(parsed), nil
+}}

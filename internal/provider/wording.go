@@ -1,0 +1,32 @@
+package provider
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const namesListed = 5
+
+// abbreviate keeps a list of any length to a line or two.
+func abbreviate(names []string) string {
+	if more := len(names) - namesListed; more > 1 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:namesListed], ", "), more)
+	}
+	return strings.Join(names, ", ")
+}
+
+// quotedList is a sentence of quoted names, or "" if there are none.
+func quotedList(heading string, names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return heading + ": " + abbreviate(mapSlice(sortedSet(names), quoted)) + "."
+}
+
+func quoted(name string) string { return fmt.Sprintf("%q", name) }
+
+func unfinished(counts wire.TaskCounts) string {
+	return fmt.Sprintf("%d running and %d queued tasks", counts.Running, counts.Active)
+}
