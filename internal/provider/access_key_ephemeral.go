@@ -74,15 +74,16 @@ func (k *accessKey) Open(ctx context.Context, req ephemeral.OpenRequest, resp *e
 			return
 		}
 	}
-	resp.Result.Raw = accessKeyAttributes.Merge(tfschema.Encode(ctx, report.Reporter, m, config), config, func(a tfschema.Attribute, fresh, configured tftypes.Value) tftypes.Value {
-		switch {
-		case !a.Computed:
-			return configured
-		case pending:
-			return tftypes.NewValue(fresh.Type(), tftypes.UnknownValue)
-		}
-		return fresh
-	})
+	resp.Result.Raw = accessKeyAttributes.Merge(tfschema.Encode(ctx, report.Reporter, m, config), config,
+		func(a tfschema.Attribute, fresh, configured tftypes.Value) tftypes.Value {
+			switch {
+			case !a.Computed:
+				return configured
+			case pending:
+				return tftypes.NewValue(fresh.Type(), tftypes.UnknownValue)
+			}
+			return fresh
+		})
 }
 
 func (k *accessKey) read(ctx context.Context, m *accessKeyModel) error {

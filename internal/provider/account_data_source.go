@@ -25,7 +25,10 @@ var accountDataSource = &dataSourceType[accountStatusModel]{
 		"name":      {Type: types.StringType, Optional: true, Computed: true, Description: "The name of the account."},
 		"location":  {Type: types.StringType, Optional: true, Computed: true, Spelling: location, Description: "The region of the account."},
 		"quota_use": {SingleNested: quotaAttributes.AsReadOnly(), Computed: true, Description: "What the account holds now."},
-		"reachable": {Type: types.BoolType, Computed: true, Description: "Whether the account takes calls: false while its region's control plane is down, when data sources read it all the same, and while the engine at `endpoint` does not answer, when the rest is empty."},
+		"reachable": {Type: types.BoolType, Computed: true,
+			Description: "Whether the account takes calls: " +
+				"false while its region's control plane is down, when data sources read it all the same, " +
+				"and while the engine at `endpoint` does not answer, when the rest is empty."},
 	}),
 	toleratesOutage: true,
 	read: func(ctx context.Context, c *connection, m *accountStatusModel) error {

@@ -51,11 +51,15 @@ var accountAttributes = tfschema.Attributes{
 		Description: "3 to 24 lower-case letters and digits, unique in the location."},
 	"location": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: location,
 		Description: "A region of the catalog, as `West Europe` or `westeurope`."},
-	"pool_allocation_mode": {Type: types.StringType, Default: "BatchService", Spelling: tfschema.OneOf("BatchService", "UserSubscription"), APIProperty: "poolAllocationMode",
-		Description: "Whether cores count against the account's own quotas, or against one that all `UserSubscription` accounts of the region share. It changes only while there are no pools."},
-	"allowed_authentication_modes": {Type: tfschema.StringSet, Default: []string{"SharedKey", "TaskAuthenticationToken"}, Spelling: tfschema.OneOf("SharedKey", "TaskAuthenticationToken"),
+	"pool_allocation_mode": {Type: types.StringType, Default: "BatchService",
+		Spelling: tfschema.OneOf("BatchService", "UserSubscription"), APIProperty: "poolAllocationMode",
+		Description: "Whether cores count against the account's own quotas, or against one that all `UserSubscription` accounts of the region share. " +
+			"It changes only while there are no pools."},
+	"allowed_authentication_modes": {Type: tfschema.StringSet, Default: []string{"SharedKey", "TaskAuthenticationToken"},
+		Spelling:    tfschema.OneOf("SharedKey", "TaskAuthenticationToken"),
 		APIProperty: "allowedAuthenticationModes",
-		Description: "How clients may call the account. The engine's own token always may. `TaskAuthenticationToken` is the token that a job's manager task gets."},
+		Description: "How clients may call the account. The engine's own token always may. " +
+			"`TaskAuthenticationToken` is the token that a job's manager task gets."},
 	"storage_account_id": {Type: types.StringType, Spelling: storageID, APIProperty: "storageAccountId",
 		Description: "The id of the storage account that holds its packages, and the containers that its tasks name."},
 	"quotas": {SingleNested: quotaAttributes, Default: true,
@@ -71,13 +75,15 @@ var accountAttributes = tfschema.Attributes{
 }
 
 // accountIDArgument is the argument of a resource that lives in an account.
-var accountIDArgument = tfschema.Attribute{Type: types.StringType, Required: true, RequiresReplace: true, Spelling: accountID, Description: "The id of the account."}
+var accountIDArgument = tfschema.Attribute{Type: types.StringType, Required: true, RequiresReplace: true, Spelling: accountID,
+	Description: "The id of the account."}
 
 func (m *accountModel) id() wire.AccountID { return ignoreError(wire.ParseAccountID(m.ID)) }
 
 func (m *accountModel) spec() wire.AccountSpec {
 	return wire.AccountSpec{
-		Name: m.Name, Location: m.Location, PoolAllocationMode: m.PoolAllocationMode, Quotas: wire.Quotas(m.Quotas), Tags: m.Tags, StorageAccountID: m.StorageAccountID,
+		Name: m.Name, Location: m.Location, PoolAllocationMode: m.PoolAllocationMode, Quotas: wire.Quotas(m.Quotas),
+		Tags: m.Tags, StorageAccountID: m.StorageAccountID,
 		AllowedAuthenticationModes: append([]wire.AuthenticationMode{}, m.AllowedAuthenticationModes...),
 	}
 }

@@ -36,13 +36,15 @@ func (evaluateAutoscale) Metadata(_ context.Context, _ function.MetadataRequest,
 func (evaluateAutoscale) Definition(_ context.Context, _ function.DefinitionRequest, resp *function.DefinitionResponse) {
 	resp.Definition = function.Definition{
 		Summary: "Runs an autoscale formula on given samples.",
-		MarkdownDescription: "Runs an [autoscale formula](../guides/autoscale-formulas.md#testing-a-formula) once on the figures that you give, with no engine. " +
+		MarkdownDescription: "Runs an [autoscale formula](../guides/autoscale-formulas.md#testing-a-formula) " +
+			"once on the figures that you give, with no engine. " +
 			"The result has `target_dedicated_nodes`, `target_low_priority_nodes`, `node_deallocation_option` and `results`. A run that fails is an error.",
 		Parameters: []function.Parameter{
 			function.StringParameter{Name: "formula", MarkdownDescription: "The formula."},
 			function.DynamicParameter{Name: "variables",
 				MarkdownDescription: "An object whose keys are service variables, with or without `$`. Each is a number, or a list of samples: " +
-					"oldest first, one period apart, and ending now. The keys `now` (RFC 3339; default: the start of 1970) and `sample_period` (default: `30s`) set the clock."},
+					"oldest first, one period apart, and ending now. " +
+					"The keys `now` (RFC 3339; default: the start of 1970) and `sample_period` (default: `30s`) set the clock."},
 		},
 		Return: function.ObjectReturn{AttributeTypes: evaluationAttributes.ObjectType().AttrTypes},
 	}

@@ -91,15 +91,18 @@ output "run" { value = [data.batchhub_pool.main.auto_scale_run.results, data.bat
 output "values" { value = try(data.batchhub_pool.main.auto_scale_run.error.values, null) }
 output "nodes" { value = data.batchhub_pool.main.current_dedicated_nodes }`)
 	const bare = "-var=formula=$TargetDedicatedNodes = max(1, avg($PendingTasks.GetSample(TimeInterval_Minute * 10)));"
-	warning := []string{"The autoscale formula of pool westeurope/main/pools/p1 failed", "Line 1, column 36", "70% wanted, 5% received", "InsufficientSampleData"}
+	warning := []string{"The autoscale formula of pool westeurope/main/pools/p1 failed",
+		"Line 1, column 36", "70% wanted, 5% received", "InsufficientSampleData"}
 	testbed.Contains(t, w.Apply(bare).Succeeds(), warning...)
 	equal(t, "the run", outputs(w, "nodes", "run", "values"),
 		"0 [<nil> [InsufficientSampleData]] map[Column:36 Line:1 ReceivedPercent:5 Variable:$PendingTasks WantedPercent:70]")
 	testbed.Contains(t, w.Plan(bare, "-detailed-exitcode").Succeeds(), warning...)
 
-	w.Apply("-var=formula=w = TimeInterval_Minute * 10; $TargetDedicatedNodes = $PendingTasks.GetSamplePercent(w) < 70 ? 1 : avg($PendingTasks.GetSample(w));").Succeeds()
+	w.Apply("-var=formula=w = TimeInterval_Minute * 10; $TargetDedicatedNodes = $PendingTasks.GetSamplePercent(w) < 70 ? " +
+		"1 : avg($PendingTasks.GetSample(w));").Succeeds()
 	equal(t, "the run", outputs(w, "nodes", "run"), "1 [$TargetDedicatedNodes=1;$NodeDeallocationOption=taskcompletion;w=PT10M []]")
-	testbed.Contains(t, w.Plan("-var=formula=x = $DiskBytes + $CPUPercent + $NetworkInBytes").Succeeds(), "never any samples of $DiskBytes, $NetworkInBytes,")
+	testbed.Contains(t, w.Plan("-var=formula=x = $DiskBytes + $CPUPercent + $NetworkInBytes").Succeeds(),
+		"never any samples of $DiskBytes, $NetworkInBytes,")
 }
 
 func TestMinUsableNodesWaitsForAFormulaOrSaysThatItAsksForTooFew(t *testing.T) {
@@ -116,15 +119,26 @@ func TestTheFunctionEvaluatesAFormulaOnGivenSamplesWithNoEngine(t *testing.T) {
 	w := testbed.NewWorkspace(t)
 	calls := []struct{ formula, variables, want string }{
 		{"$TargetDedicatedNodes = avg($PendingTasks.GetSample(3 * TimeInterval_Minute))", `{ "$PendingTasks" = [2, 4, 6, 8, 10, 12] }`, "7 0 requeue"},
-		{"$TargetDedicatedNodes = $PendingTasks.GetSamplePercent(TimeInterval_Minute)", `{ PendingTasks = tolist([1, 1, 1]), sample_period = "10s" }`, "50 0 requeue"},
-		{"$TargetDedicatedNodes = ($PendingTasks + 3) / $TaskSlotsPerNode", `{ PendingTasks = 10, TaskSlotsPerNode = 4, CPUPercent = null }`, "3 0 requeue"},
-		{"$TargetLowPriorityNodes = time().hour + $CurrentDedicatedNodes", `tomap({ now = "2025-03-04T15:30:00+01:00", CurrentDedicated = 2 })`, "0 16 requeue"},
+		{"$TargetDedicatedNodes = $PendingTasks.GetSamplePercent(TimeInterval_Minute)",
+			`{ PendingTasks = tolist([1, 1, 1]), sample_period = "10s" }`, "50 0 requeue"},
+		{"$TargetDedicatedNodes = ($PendingTasks + 3) / $TaskSlotsPerNode",
+			`{ PendingTasks = 10, TaskSlotsPerNode = 4, CPUPercent = null }`, "3 0 requeue"},
+		{"$TargetLowPriorityNodes = time().hour + $CurrentDedicatedNodes",
+			`tomap({ now = "2025-03-04T15:30:00+01:00", CurrentDedicated = 2 })`, "0 16 requeue"},
 		{"x = 1", `{ TargetDedicatedNodes = 5, TargetLowPriority = 6, NodeDeallocationOption = "TaskCompletion" }`, "5 6 taskcompletion"},
 		{"$TargetDedicatedNodes = time().year; $NodeDeallocationOption = terminate", "{}", "1970 0 terminate"},
 	}
-	config := `output "results" { value = provider::batchhub::evaluate_autoscale("$TargetDedicatedNodes = 2.5; v = $CPUPercent.GetSample(2)", { CPUPercent = [0.1, 0.2, 0.3] }).results }
+	config := `output "results" {
+  value = provider::batchhub::evaluate_autoscale(
+    "$TargetDedicatedNodes = 2.5; v = $CPUPercent.GetSample(2)", { CPUPercent = [0.1, 0.2, 0.3] }
+  ).results
+}
 resource "terraform_data" "later" { input = 4 }
-output "later" { value = provider::batchhub::evaluate_autoscale("$TargetDedicatedNodes = $ActiveTasks", { ActiveTasks = [terraform_data.later.output] }).target_dedicated_nodes }
+output "later" {
+  value = provider::batchhub::evaluate_autoscale(
+    "$TargetDedicatedNodes = $ActiveTasks", { ActiveTasks = [terraform_data.later.output] }
+  ).target_dedicated_nodes
+}
 `
 	for i, call := range calls {
 		config += fmt.Sprintf(`output "call%d" { value = one([for r in [provider::batchhub::evaluate_autoscale(%q, %s)] :

@@ -29,17 +29,18 @@ resource "batchhub_account" "zoneless" {
 `, map[int]mistake{}
 	for i, m := range mistakes {
 		arguments := map[string]map[string]string{
-			"account":             {"location": `"westeurope"`},
-			"pool":                {"account_id": "batchhub_account.zoneless.id", "vm_size": `"Standard_D2s_v3"`, "fixed_scale": "{}"},
-			"auto_pool":           {"account_id": "batchhub_account.main.id", "vm_size": `"Standard_D2s_v3"`},
-			"region":              {"zones": `["a", "b"]`},
-			"fault":               {"kind": `"zone"`, "location": `"westeurope"`, "zone": `"1"`},
-			"failover":            {"primary_job_id": `"westus/a/jobs/j"`, "standby_job_id": `"eastus/a/jobs/j"`},
-			"job":                 {"account_id": "batchhub_account.main.id", "pool_id": "batchhub_pool.main.id"},
-			"task":                {"job_id": "batchhub_job.main.id", "command_line": `"true"`},
-			"task_array":          {"job_id": "batchhub_job.main.id", "command_line": `"true"`, "items": "{}"},
-			"auto_task_array":     {"job_id": "batchhub_job.main.id", "command_line": `"true"`},
-			"job_schedule":        {"account_id": "batchhub_account.main.id", "schedule": "{}", "job": `{ pool_id = batchhub_pool.main.id, job_manager_task = { command_line = "true" } }`},
+			"account":         {"location": `"westeurope"`},
+			"pool":            {"account_id": "batchhub_account.zoneless.id", "vm_size": `"Standard_D2s_v3"`, "fixed_scale": "{}"},
+			"auto_pool":       {"account_id": "batchhub_account.main.id", "vm_size": `"Standard_D2s_v3"`},
+			"region":          {"zones": `["a", "b"]`},
+			"fault":           {"kind": `"zone"`, "location": `"westeurope"`, "zone": `"1"`},
+			"failover":        {"primary_job_id": `"westus/a/jobs/j"`, "standby_job_id": `"eastus/a/jobs/j"`},
+			"job":             {"account_id": "batchhub_account.main.id", "pool_id": "batchhub_pool.main.id"},
+			"task":            {"job_id": "batchhub_job.main.id", "command_line": `"true"`},
+			"task_array":      {"job_id": "batchhub_job.main.id", "command_line": `"true"`, "items": "{}"},
+			"auto_task_array": {"job_id": "batchhub_job.main.id", "command_line": `"true"`},
+			"job_schedule": {"account_id": "batchhub_account.main.id", "schedule": "{}",
+				"job": `{ pool_id = batchhub_pool.main.id, job_manager_task = { command_line = "true" } }`},
 			"storage_account":     {"location": `"westus"`},
 			"storage_blob":        {"storage_account_id": `"westus/storage/data"`, "container": `"in"`, "source": `"main.tf"`},
 			"application_package": {"account_id": `"westus/elsewhere"`, "version": `"1"`, "source": `"main.tf"`},
@@ -193,7 +194,9 @@ func TestMissingFilesAndLinksAreRefusedBeforeAnythingExists(t *testing.T) {
 		{"pool", "application_packages", `[{ name = "tool" }]`, "account westus/zoneless links none"},
 		{"job", "job_release_task", `{ command_line = "true" }`, "it needs a preparation task"},
 		{"job", "job_preparation_task", `{ command_line = "true", resource_files = [{ auto_storage_container_name = "in" }] }`, "links none"},
-		{"job_schedule", "job", `{ pool_id = batchhub_pool.main.id, job_manager_task = { command_line = "true", resource_files = [{ file_path = "a", source = "absent" }] } }`, "does not exist"},
+		{"job_schedule", "job",
+			`{ pool_id = batchhub_pool.main.id, job_manager_task = { command_line = "true", resource_files = [{ file_path = "a", source = "absent" }] } }`,
+			"does not exist"},
 		{"storage_account", "account_replication_type", `"GRS"`, "Name that as the secondary location"},
 		{"storage_account", "account_replication_type", `"ZRS"`, "needs a region with several zones"},
 		{"storage_blob", "source", `"absent"`, "does not exist"},
@@ -234,10 +237,12 @@ func TestAnEnginesRefusalShowsItsCodeMessageAndValuesAtTheAttribute(t *testing.T
 			return
 		}
 		w.WriteHeader(http.StatusBadRequest)
-		_ = json.NewEncoder(w).Encode(wire.Errorf(wire.MissingRequiredProperty, "A required property was not specified.").About("vmSize").With("Reason", "it is absent"))
+		_ = json.NewEncoder(w).Encode(wire.Errorf(wire.MissingRequiredProperty,
+			"A required property was not specified.").About("vmSize").With("Reason", "it is absent"))
 	})
 	w.Configure(accountAndPool)
-	w.Apply().Fails("A required property was not specified.", "Code: MissingRequiredProperty", "PropertyName: vmSize", "Reason: it is absent", `: vm_size = "Standard_D2s_v3"`)
+	w.Apply().Fails("A required property was not specified.", "Code: MissingRequiredProperty", "PropertyName: vmSize",
+		"Reason: it is absent", `: vm_size = "Standard_D2s_v3"`)
 }
 
 func TestSomeoneElsesObjectIsNeverAdopted(t *testing.T) {

@@ -25,7 +25,8 @@ var blobDataSource = &dataSourceType[blobStatusModel]{
 	attributes: blobAddress.With(blobOutputs).With(tfschema.Attributes{
 		"size":          {Type: types.Int64Type, Computed: true, Description: "Its size in bytes."},
 		"last_modified": {Type: types.StringType, Computed: true, Description: "When it was written."},
-		"content":       {Type: types.StringType, Computed: true, Description: "Its text, if it is UTF-8 of at most 1 MiB; otherwise null. `batchhub_download` fetches any file."},
+		"content": {Type: types.StringType, Computed: true,
+			Description: "Its text, if it is UTF-8 of at most 1 MiB; otherwise null. `batchhub_download` fetches any file."},
 	}),
 	read: func(ctx context.Context, c *connection, m *blobStatusModel) error {
 		id := m.address()

@@ -37,12 +37,14 @@ var (
 
 	blobAddress = tfschema.Attributes{
 		"storage_account_id": storageIDArgument,
-		"container":          {Type: types.StringType, Required: true, Description: "Up to 63 lower-case letters, digits and hyphens. A container exists as long as it holds a blob."},
-		"name":               {Type: types.StringType, Required: true, Description: "The blob's name, which may hold slashes."},
+		"container": {Type: types.StringType, Required: true,
+			Description: "Up to 63 lower-case letters, digits and hyphens. A container exists as long as it holds a blob."},
+		"name": {Type: types.StringType, Required: true, Description: "The blob's name, which may hold slashes."},
 	}
 	blobOutputs = tfschema.Attributes{
-		"id":             {Type: types.StringType, Computed: true, Spelling: blobID, Description: "`LOCATION/storage/ACCOUNT/CONTAINER/NAME`."},
-		"content_sha256": {Type: types.StringType, Computed: true, Description: "The SHA-256 of its content. Put it in the `triggers` of the tasks that read the blob."},
+		"id": {Type: types.StringType, Computed: true, Spelling: blobID, Description: "`LOCATION/storage/ACCOUNT/CONTAINER/NAME`."},
+		"content_sha256": {Type: types.StringType, Computed: true,
+			Description: "The SHA-256 of its content. Put it in the `triggers` of the tasks that read the blob."},
 	}
 )
 

@@ -15,8 +15,10 @@ type checkpointModel struct {
 var checkpoint = tfschema.Attribute{
 	Description: "Saves `$BATCHHUB_CHECKPOINT_DIR` while the task runs, and restores it before the task runs again after an interruption or a failure.",
 	SingleNested: tfschema.Attributes{
-		"container": {Type: types.StringType, Required: true, APIProperty: "batchhub.checkpoint.container", Description: "A container of the account's storage account."},
-		"interval":  {Type: types.StringType, Default: "PT1M", Spelling: duration, APIProperty: "batchhub.checkpoint.interval", Description: "The time between two saves."},
+		"container": {Type: types.StringType, Required: true, APIProperty: "batchhub.checkpoint.container",
+			Description: "A container of the account's storage account."},
+		"interval": {Type: types.StringType, Default: "PT1M", Spelling: duration, APIProperty: "batchhub.checkpoint.interval",
+			Description: "The time between two saves."},
 	}}
 
 func (m checkpointModel) spec() wire.Checkpoint {

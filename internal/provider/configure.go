@@ -33,11 +33,14 @@ var providerAttributes = tfschema.Attributes{
 	"data_dir": {Type: types.StringType,
 		Description: "Where the bundled engine keeps its data. Default: `BATCHHUB_DATA_DIR`, or `.batchhub`. Give `terraform test` its own."},
 	"max_lifetime": {Type: types.StringType, Spelling: duration,
-		Description: "The bundled engine stops after this long, and queues its running tasks again; for CI. Default: `BATCHHUB_MAX_LIFETIME`, or no limit."},
+		Description: "The bundled engine stops after this long, and queues its running tasks again; for CI. " +
+			"Default: `BATCHHUB_MAX_LIFETIME`, or no limit."},
 	"recreate_on_new_engine": {Type: types.BoolType,
 		Description: "Accept state that belongs to another engine, and make everything again. Default: `BATCHHUB_RECREATE_ON_NEW_ENGINE`, or `false`."},
 	"endpoint": {Type: types.StringType,
-		Description: "The URL of a running engine, to use instead of the bundled one. For engines that share a database, list them all with commas, and the provider follows the leader. Default: `BATCHHUB_ENDPOINT`, unless `data_dir` is set."},
+		Description: "The URL of a running engine, to use instead of the bundled one. " +
+			"For engines that share a database, list them all with commas, and the provider follows the leader. " +
+			"Default: `BATCHHUB_ENDPOINT`, unless `data_dir` is set."},
 	"token": {Type: types.StringType, Sensitive: true,
 		Description: "The token of the engine at `endpoint`. Default: `BATCHHUB_TOKEN`."},
 	"ca_file": {Type: types.StringType,

@@ -84,7 +84,8 @@ type otherEngineError struct{ stateID, id, endpoint string }
 func (e otherEngineError) Error() string {
 	return fmt.Sprintf("This state was made against engine %s, and the one at %s is %s. "+
 		"Either its data directory was deleted or moved, or this is another machine.\n\n"+
-		"To go on with the existing work, point data_dir or endpoint at the first engine, or run \"batchhub restore\" on a backup of it. To make everything again on this one, "+
+		"To go on with the existing work, point data_dir or endpoint at the first engine, or run \"batchhub restore\" on a backup of it. "+
+		"To make everything again on this one, "+
 		"which runs every task again, set recreate_on_new_engine = true or BATCHHUB_RECREATE_ON_NEW_ENGINE=true.", e.stateID, e.endpoint, e.id)
 }
 

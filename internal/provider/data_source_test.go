@@ -34,7 +34,10 @@ locals {
   job     = data.batchhub_job.main
 }
 output "account" { value = [local.account.id, local.account.reachable, local.account.quota_use.dedicated_cores, local.account.quota_use.pools] }
-output "pool" { value = [local.pool.usable_nodes, local.pool.node_counts.running, local.pool.node_counts.unusable, sort(local.pool.nodes[*].zone), local.pool.resize_errors] }
+output "pool" { value = [
+  local.pool.usable_nodes, local.pool.node_counts.running, local.pool.node_counts.unusable,
+  sort(local.pool.nodes[*].zone), local.pool.resize_errors,
+] }
 output "job" { value = [local.job.state, local.job.pool_id, local.job.task_counts] }
 output "tasks" { value = [for task in local.job.tasks : [task.name, task.state, task.exit_code, task.pool, task.waiting_for]] }
 output "task" { value = [data.batchhub_task.main.stdout, data.batchhub_task.main.failure] }

@@ -62,7 +62,8 @@ func checkDownload(m *downloadModel) validate.Problems {
 		problems = append(problems, invalid("directory", "The folder needs a name. For the one where Terraform runs, write \".\"."))
 	}
 	if strings.HasPrefix(m.Prefix, "/") || strings.HasPrefix(m.Prefix, "./") || strings.Contains(m.Prefix, "*") {
-		problems = append(problems, invalid("prefix", "%.100q is not how a blob's name begins. Write it like results/, with no slash first and no wildcard.", m.Prefix))
+		problems = append(problems,
+			invalid("prefix", "%.100q is not how a blob's name begins. Write it like results/, with no slash first and no wildcard.", m.Prefix))
 	}
 	return problems
 }

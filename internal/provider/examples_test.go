@@ -20,7 +20,8 @@ func TestEveryReferenceExampleApplies(t *testing.T) {
 	t.Parallel()
 	w := testbed.NewWorkspace(t)
 	addExamples(w, "provider/*.tf", "resources/*/resource.tf", "data-sources/*/*.tf", "functions/*/*.tf")
-	testbed.Must(t, os.CopyFS(filepath.Join(w.Dir, "renderer"), os.DirFS(filepath.Join(examples, "resources", "batchhub_application_package", "renderer"))))
+	testbed.Must(t,
+		os.CopyFS(filepath.Join(w.Dir, "renderer"), os.DirFS(filepath.Join(examples, "resources", "batchhub_application_package", "renderer"))))
 	writeWorker(w)
 	w.Terraform("init").Succeeds()
 	w.Apply().Succeeds()
@@ -189,7 +190,8 @@ func TestTheNightlyExampleRerunsOnlyWhatChangedAndLeavesNoStaleResult(t *testing
 	}
 	const odd = "deep er/café + 100% #1.txt"
 	testbed.Must(t, os.RemoveAll(filepath.Join(w.Dir, "texts")))
-	writeFiles(t, w, map[string]string{"texts/a.txt": "one", "texts/A.b.txt": "one", "texts/c.txt": "two", "texts/" + odd: "three", "texts/notes.md": "four"})
+	writeFiles(t, w,
+		map[string]string{"texts/a.txt": "one", "texts/A.b.txt": "one", "texts/c.txt": "two", "texts/" + odd: "three", "texts/notes.md": "four"})
 	w.Apply().Succeeds()
 	equal(t, "tasks run", ran(), 5)
 	equal(t, "results", filesIn(w, "results"),
@@ -199,7 +201,8 @@ func TestTheNightlyExampleRerunsOnlyWhatChangedAndLeavesNoStaleResult(t *testing
 
 	writeFiles(t, w, map[string]string{"texts/" + odd: "one", "texts/d.txt": "five"})
 	testbed.Must(t, os.Remove(filepath.Join(w.Dir, "texts", "c.txt")))
-	testbed.Contains(t, w.Apply().Succeeds(), "will run 2 tasks", "Of its files, 1 are new, 1 changed, 0 failed before and 1 removed. It leaves 2 tasks alone.",
+	testbed.Contains(t, w.Apply().Succeeds(), "will run 2 tasks",
+		"Of its files, 1 are new, 1 changed, 0 failed before and 1 removed. It leaves 2 tasks alone.",
 		`New: "d.txt".`, `Changed: "`+odd+`".`, `Removed: "c.txt".`)
 	equal(t, "tasks run after files changed", ran(), 3)
 	results := "map[counts/A.b.txt:one 1\n counts/a.txt:one 1\n counts/d.txt:five 1\n counts/" + odd + ":one 1\n total.txt:one 3\nfive 1\n]"

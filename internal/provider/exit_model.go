@@ -35,7 +35,8 @@ var exitOptions = tfschema.Attributes{
 	"job_action": {Type: types.StringType, Spelling: tfschema.OneOf("none", "disable", "terminate"),
 		Description: "What happens to the job; unset, nothing."},
 	"dependency_action": {Type: types.StringType, Spelling: tfschema.OneOf("satisfy", "block"),
-		Description: "Whether the tasks that depend on this one run; unset, only after success. A failure that satisfies them fails no apply, and is not run again."},
+		Description: "Whether the tasks that depend on this one run; unset, only after success. " +
+			"A failure that satisfies them fails no apply, and is not run again."},
 }
 
 var exitConditions = tfschema.Attribute{APIProperty: "exitConditions",

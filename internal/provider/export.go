@@ -79,7 +79,8 @@ func (e *Export) Run(ctx context.Context, engine *client.Client) (*Configuration
 	}
 	for _, outer := range e.Within {
 		if !x.matched[outer] {
-			return nil, fmt.Errorf("there is nothing to export at %q; give a location or a whole id, such as westeurope/render, as \"batchhub status\" shows them", outer)
+			return nil, fmt.Errorf("there is nothing to export at %q; "+
+				"give a location or a whole id, such as westeurope/render, as \"batchhub status\" shows them", outer)
 		}
 	}
 	if err := x.checkCopies(); err != nil {
@@ -143,7 +144,8 @@ func (x *exporter) insideOmitted(id string) bool {
 }
 
 // declare fills in a resource, or gives the reason to skip it.
-func (x *exporter) declare(ctx context.Context, k listableType, r *exportedResource, object listedObject) (notes []string, skipReason string, err error) {
+func (x *exporter) declare(ctx context.Context, k listableType, r *exportedResource,
+	object listedObject) (notes []string, skipReason string, err error) {
 	if object.skipReason != "" {
 		return nil, object.skipReason, nil
 	}
@@ -167,19 +169,17 @@ func (x *exporter) declare(ctx context.Context, k listableType, r *exportedResou
 		r.move(moves)
 	}
 	if invalid := tfschema.FirstError(k.validate(ctx, r.value)); invalid != nil {
-		return nil, "the provider would refuse it. " + invalid.Error(), nil //nolint:nilerr // It is the reason to skip this object, and does not end the export.
+		return nil, "the provider would refuse it. " + invalid.Error(), nil //nolint:nilerr // It skips this object, and the export goes on.
 	}
 	if skipReason, err = x.fetch(ctx, files); skipReason != "" || err != nil {
 		return nil, skipReason, err
 	}
-	return trueKeys(map[string]bool{
-		note: note != "",
-		"its resource has no argument for " + strings.Join(object.unsupported, ", ") + ", which a replacement or a copy would lack": len(object.unsupported) > 0,
-		"a text of it is written in Unicode's composed form (NFC), as Terraform keeps all texts":                                    !allKeptByTerraform(r.value),
-	}), "", nil
+	lacks := "its resource has no argument for " + strings.Join(object.unsupported, ", ") + ", which a replacement or a copy would lack"
+	const respelled = "a text of it is written in Unicode's composed form (NFC), as Terraform keeps all texts"
+	return trueKeys(map[string]bool{note: note != "", lacks: len(object.unsupported) > 0, respelled: !allNormalStrings(r.value)}), "", nil
 }
 
-func allKeptByTerraform(v tftypes.Value) bool {
+func allNormalStrings(v tftypes.Value) bool {
 	kept := true
 	_ = tftypes.Walk(v, func(_ *tftypes.AttributePath, inner tftypes.Value) (bool, error) { // The visit never fails.
 		kept = kept && (!inner.Type().Is(tftypes.String) || tfschema.IsNormalString(tfschema.As[string](inner)))

@@ -51,11 +51,14 @@ func (x *exporter) write(ctx context.Context) *Configuration {
 			block.SetAttributeRaw("to", r.address())
 			block.SetAttributeRaw("id", quote(r.id))
 		} else if blobs := w.inputs(r); blobs != nil {
-			body.SetAttributeRaw("depends_on", hclwrite.TokensForTuple(mapSlice(blobs, func(blob *exportedResource) hclwrite.Tokens { return blob.address() })))
+			body.SetAttributeRaw("depends_on", hclwrite.TokensForTuple(mapSlice(blobs, func(blob *exportedResource) hclwrite.Tokens {
+				return blob.address()
+			})))
 		}
 	}
 	return &Configuration{
-		HCL: slices.Concat(head.Bytes(), w.variables.Bytes(), resources.Bytes()), Variables: slices.Sorted(maps.Keys(w.variableNames)), Secrets: w.secrets.Bytes(),
+		HCL:       slices.Concat(head.Bytes(), w.variables.Bytes(), resources.Bytes()),
+		Variables: slices.Sorted(maps.Keys(w.variableNames)), Secrets: w.secrets.Bytes(),
 	}
 }
 
@@ -77,7 +80,8 @@ func (r *exportedResource) address(attribute ...string) hclwrite.Tokens {
 }
 
 // arguments writes those of an object that are not as their defaults: its name, then what it needs, then the rest.
-func (w *hclWriter) arguments(ctx context.Context, r *exportedResource, prefix string, as tfschema.Attributes, v tftypes.Value) (written []hclwrite.ObjectAttrTokens) {
+func (w *hclWriter) arguments(ctx context.Context, r *exportedResource, prefix string, as tfschema.Attributes,
+	v tftypes.Value) (written []hclwrite.ObjectAttrTokens) {
 	rank := func(name string) int {
 		return slices.Index([]bool{name == "name" || name == "name_prefix", holdsID(name, as[name]), as[name].Required, true}, true)
 	}
@@ -86,7 +90,8 @@ func (w *hclWriter) arguments(ctx context.Context, r *exportedResource, prefix s
 		if a.ReadOnly() || field.IsNull() || a.Default != nil && a.SemanticEquals(field, ignoreError(a.DefaultValue().ToTerraformValue(ctx))) {
 			continue
 		}
-		written = append(written, hclwrite.ObjectAttrTokens{Name: hclwrite.TokensForIdentifier(name), Value: w.expression(ctx, r, prefix+name, a, v, field)})
+		written = append(written,
+			hclwrite.ObjectAttrTokens{Name: hclwrite.TokensForIdentifier(name), Value: w.expression(ctx, r, prefix+name, a, v, field)})
 	}
 	return written
 }

@@ -13,11 +13,13 @@ import (
 
 func TestAnyTextIsReadBackFromAnExportAsAKeyAndAsAValue(t *testing.T) {
 	t.Parallel()
-	pieces := rapid.SampledFrom([]string{"$", "%", "{", "}", "${", "%{", "$${", "%%{", "~", `"`, `\`, "\n", "\r", "\t", "\x01", "\u2028", " ", "é", "🙂", "for", "null", "true", "a", "#"})
+	pieces := rapid.SampledFrom([]string{"$", "%", "{", "}", "${", "%{", "$${", "%%{", "~", `"`, `\`, "\n", "\r",
+		"\t", "\x01", "\u2028", " ", "é", "🙂", "for", "null", "true", "a", "#"})
 	rapid.Check(t, func(t *rapid.T) {
 		for _, parts := range rapid.SliceOfN(rapid.SliceOfN(pieces, 0, 6), 50, 50).Draw(t, "texts") {
 			text := strings.Join(parts, "")
-			written := hclwrite.Format(constant(tftypes.NewValue(tftypes.Map{ElementType: tftypes.String}, map[string]tftypes.Value{text: tftypes.NewValue(tftypes.String, text)})).Bytes())
+			written := hclwrite.Format(constant(tftypes.NewValue(tftypes.Map{ElementType: tftypes.String},
+				map[string]tftypes.Value{text: tftypes.NewValue(tftypes.String, text)})).Bytes())
 			expression, diags := hclsyntax.ParseExpression(written, "", hcl.InitialPos)
 			if diags.HasErrors() {
 				t.Fatalf("%s: %v", written, diags)

@@ -80,7 +80,8 @@ type references struct {
 
 // newReferences also labels the resources.
 func newReferences(resources []*exportedResource) *references {
-	refs := &references{byID: map[string]*exportedResource{}, regions: map[string]*exportedResource{}, follows: map[*exportedResource][]*exportedResource{}}
+	refs := &references{byID: map[string]*exportedResource{}, regions: map[string]*exportedResource{},
+		follows: map[*exportedResource][]*exportedResource{}}
 	labelCounts, taken := map[string]int{}, nameSet{}
 	for _, r := range resources {
 		short, _ := r.labels()
@@ -108,7 +109,8 @@ func newReferences(resources []*exportedResource) *references {
 }
 
 // target is the resource, and its attribute, that a text stands for. The text is in from's argument at a dotted path, of the object holder.
-func (refs *references) target(from *exportedResource, at string, a tfschema.Attribute, holder tftypes.Value, text string) (*exportedResource, string) {
+func (refs *references) target(from *exportedResource, at string, a tfschema.Attribute,
+	holder tftypes.Value, text string) (*exportedResource, string) {
 	name := at[strings.LastIndex(at, ".")+1:]
 	switch {
 	case name == "primary_job_id" && from.text("primary_endpoint") != "": // It is on another engine.

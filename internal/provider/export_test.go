@@ -83,7 +83,9 @@ resource "batchhub_pool" "main" {
   display_name         = var.text
   metadata             = local.map
   application_packages = [{ name = batchhub_application_package.tool.name }]
-  start_task           = { command_line = "true", common_environment_properties = local.env, resource_files = [{ file_path = "b", source = "binary" }] }
+  start_task           = {
+    command_line = "true", common_environment_properties = local.env, resource_files = [{ file_path = "b", source = "binary" }]
+  }
 }
 resource "batchhub_job" "main" {
   name                          = "work"
@@ -233,7 +235,8 @@ func TestAnExportOfEveryKindImportsWithNoChangeAndItsCopyRunsInAnotherRegion(t *
 	origin.PlanIsEmpty()
 
 	partial := origin.Batchhub("export", "--location", "eastus=westus", "--skip", "orchestration").Wait()
-	testbed.Contains(t, partial.Stderr, `left out failover "pair": its name is taken`, `left out storage blob "campus/storage/data/other/1.bin": it needs 1 local file`,
+	testbed.Contains(t, partial.Stderr, `left out failover "pair": its name is taken`,
+		`left out storage blob "campus/storage/data/other/1.bin": it needs 1 local file`,
 		"secrets have become variables")
 	testbed.Contains(t, partial.Stdout, `id = "westus2/main"`, `location = "westus"`)
 	lacks(t, partial.Stdout, `"westus/main"`, "eastus/", "batchhub_orchestration")
@@ -251,10 +254,12 @@ func TestAnExportOfEveryKindImportsWithNoChangeAndItsCopyRunsInAnotherRegion(t *
 		w.Batchhub("export", "--data-dir", string(origin.Data), "--files", "campus").Succeeds()
 		w.Configure("")
 		var lists strings.Builder
-		for _, kind := range strings.Fields("account pool job task_array job_schedule task_hub orchestration storage_account storage_blob application_package") {
+		const kinds = "account pool job task_array job_schedule task_hub orchestration storage_account storage_blob application_package"
+		for _, kind := range strings.Fields(kinds) {
 			fmt.Fprintf(&lists, "list \"batchhub_%s\" \"all\" {\n  provider = batchhub\n  config {\n    location = \"campus\"\n  }\n}\n", kind)
 		}
-		w.Write("all.tfquery.hcl", lists.String()+"list \"batchhub_task\" \"one\" {\n  provider = batchhub\n  limit = 1\n  config {\n    location = \"eastus\"\n  }\n}\n")
+		w.Write("all.tfquery.hcl",
+			lists.String()+"list \"batchhub_task\" \"one\" {\n  provider = batchhub\n  limit = 1\n  config {\n    location = \"eastus\"\n  }\n}\n")
 		w.Terraform("query", "-generate-config-out=generated.tf").Succeeds()
 		testbed.Contains(t, w.Plan().Succeeds(), "Plan: 17 to import, 0 to add, 0 to change, 0 to destroy.")
 	})

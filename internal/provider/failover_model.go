@@ -52,11 +52,13 @@ var failoverAttributes = tfschema.Attributes{
 	"standby_job_id": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: jobID, APIProperty: "standbyJobId",
 		Description: "The job that takes over. It is in another account, on this provider's engine."},
 	"active": {Type: types.StringType, Default: string(wire.Primary), Spelling: eitherSide, APIProperty: "declaredActive",
-		Description: "The side to begin on, and to switch to when this value changes. An apply that leaves it alone never undoes a failover. The data source has the side that is active now."},
+		Description: "The side to begin on, and to switch to when this value changes. " +
+			"An apply that leaves it alone never undoes a failover. The data source has the side that is active now."},
 	"failback_trigger": {Type: types.StringType,
 		Description: "Any text. Setting it to a new one fails back to the primary. Removing it does nothing."},
 	"automatic_after": {Type: types.StringType, Spelling: duration, APIProperty: "automaticAfter",
-		Description: "The standby takes over once the primary has been out of reach for this long. Default: only when it is told to. A failback is never automatic."},
+		Description: "The standby takes over once the primary has been out of reach for this long. " +
+			"Default: only when it is told to. A failback is never automatic."},
 	"sync_interval": {Type: types.StringType, Default: "5s", Spelling: duration, APIProperty: "syncInterval",
 		Description: "How often tasks and results are copied between the jobs, which bounds the recovery point."},
 	"primary_endpoint": {Type: types.StringType, Spelling: baseURL, APIProperty: "primaryEndpoint",
@@ -64,7 +66,8 @@ var failoverAttributes = tfschema.Attributes{
 	"primary_access_key": {Type: types.StringType, Sensitive: true, Spelling: trimmed, APIProperty: "primaryAccessKey",
 		Description: "A key of that account."},
 	"primary_ca": {Type: types.StringType, APIProperty: "primaryCa",
-		Description: "The PEM certificate of the authority to trust at an `https` `primary_endpoint`. Default: the system's authorities, and the one that this engine is served with."},
+		Description: "The PEM certificate of the authority to trust at an `https` `primary_endpoint`. " +
+			"Default: the system's authorities, and the one that this engine is served with."},
 	"account_name": {Type: types.StringType, Computed: true,
 		Description: "The name that a Batch client signs with."},
 	"account_endpoint": {Type: types.StringType, Computed: true,
@@ -76,7 +79,8 @@ var failoverAttributes = tfschema.Attributes{
 func (m *failoverModel) spec() wire.FailoverSpec {
 	return wire.FailoverSpec{
 		Name: m.Name, PrimaryJobID: m.PrimaryJobID, StandbyJobID: m.StandbyJobID, PrimaryEndpoint: m.PrimaryEndpoint,
-		AutomaticAfter: durationOf(m.AutomaticAfter), SyncInterval: orZero(durationOf(m.SyncInterval)), DeclaredActive: m.Active, FailbackTrigger: m.FailbackTrigger,
+		AutomaticAfter: durationOf(m.AutomaticAfter), SyncInterval: orZero(durationOf(m.SyncInterval)),
+		DeclaredActive: m.Active, FailbackTrigger: m.FailbackTrigger,
 		PrimaryAccessKey: cmp.Or(m.PrimaryAccessKey, m.PrimaryKeyWO), PrimaryKeyVersion: orZero(m.KeyVersion), PrimaryCA: m.PrimaryCA,
 	}
 }

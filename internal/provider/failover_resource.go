@@ -12,7 +12,8 @@ import (
 
 var failoverResource = &resourceType[failoverModel]{
 	name: "failover",
-	description: "A failover pairs two jobs in different regions or on different engines. Both hold the same tasks, and only the active one starts them. " +
+	description: "A failover pairs two jobs in different regions or on different engines. " +
+		"Both hold the same tasks, and only the active one starts them. " +
 		"See [Failover](../guides/failover.md).",
 	attributes: failoverAttributes,
 	// An update may wait for a side that is down, which should not hold up an apply for long.
@@ -43,8 +44,11 @@ func concernsPrimary(problem *wire.Error) bool {
 }
 
 func planFailover(ctx context.Context, p *resourcePlan[failoverModel]) error {
-	if !p.destroys() && p.known("primary_endpoint", "primary_access_key", "primary_ca") && tfschema.ValueAt(p.config, "primary_access_key_wo").IsKnown() {
-		p.addProblems(p.config, slices.DeleteFunc(validate.NormalizeFailover(new(p.next.spec())), func(problem *wire.Error) bool { return !concernsPrimary(problem) }))
+	if !p.destroys() && p.known("primary_endpoint", "primary_access_key", "primary_ca") &&
+		tfschema.ValueAt(p.config, "primary_access_key_wo").IsKnown() {
+		p.addProblems(p.config, slices.DeleteFunc(validate.NormalizeFailover(new(p.next.spec())), func(problem *wire.Error) bool {
+			return !concernsPrimary(problem)
+		}))
 	}
 	if p.creates() {
 		return nil
@@ -56,7 +60,8 @@ func planFailover(ctx context.Context, p *resourcePlan[failoverModel]) error {
 	if p.deletion() != "" {
 		if now.Active == wire.Standby {
 			p.warn(fmt.Sprintf("Failover %s will be %s while its standby is active", now.Name, p.deletion()),
-				fmt.Sprintf("Job %s goes on. If tasks are unfinished, job %s is disabled, since it has them too; enabling it, as the next apply does, runs them there as well. "+
+				fmt.Sprintf("Job %s goes on. If tasks are unfinished, job %s is disabled, since it has them too; "+
+					"enabling it, as the next apply does, runs them there as well. "+
 					"If the jobs are to stay, fail back first.", now.StandbyJobID, now.PrimaryJobID))
 		}
 		return nil
@@ -70,10 +75,12 @@ func planFailover(ctx context.Context, p *resourcePlan[failoverModel]) error {
 func warnOfSides(p *resourcePlan[failoverModel], now *wire.Failover) {
 	switch asked := p.next.asksFor(p.prior.Active, p.prior.FailbackTrigger); {
 	case asked == wire.Primary && p.next.Active == wire.Standby:
-		p.refuse(invalid("failback_trigger", "A new trigger fails back to the primary, and active says standby. Set active = \"primary\", or leave the trigger as it was."))
+		p.refuse(invalid("failback_trigger",
+			"A new trigger fails back to the primary, and active says standby. Set active = \"primary\", or leave the trigger as it was."))
 	case asked != "" && asked != now.Active:
 		p.warn(fmt.Sprintf("Failover %s will switch to its %s", now.Name, asked),
-			fmt.Sprintf("Job %s starts the queued tasks from then on. Those that run in job %s finish there, if it can be reached, and else start again.", now.Job(asked), now.Job(now.Active)),
+			fmt.Sprintf("Job %s starts the queued tasks from then on. Those that run in job %s finish there, if it can be reached, and else start again.",
+				now.Job(asked), now.Job(now.Active)),
 			problemOf(now))
 	case asked == "" && p.next.Active != now.Active:
 		remedy := "To fail back, give failback_trigger a new value. To stay, set active = \"standby\"."

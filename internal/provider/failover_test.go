@@ -216,7 +216,8 @@ func TestAPairOnTwoEnginesIsPlannedAndChangedWhileThePrimarysIsGone(t *testing.T
 	far.Launcher.AwaitFirstUse = true
 	found := must(far.Launcher.Ensure(t.Context()))
 	config := func(priority int, active string) {
-		primary := strings.NewReplacer(`"main" {`, "\"far\" {\nprovider = batchhub.far", ".main.", ".far.", `"work"`, fmt.Sprintf("\"work\"\npriority = %d", priority))
+		primary := strings.NewReplacer(`"main" {`, "\"far\" {\nprovider = batchhub.far", ".main.", ".far.",
+			`"work"`, fmt.Sprintf("\"work\"\npriority = %d", priority))
 		w.Configure("%s", accountPoolAndJob+primary.Replace(accountPoolAndJob)+fmt.Sprintf(`
 provider "batchhub" {
   alias    = "far"

@@ -37,7 +37,8 @@ var faultID = tfschema.Spelling{FoldCase: true, Parse: func(text string) (string
 var faultAttributes = tfschema.Attributes{
 	"id": {Type: types.StringType, Computed: true, Spelling: faultID,
 		Description: "The kind and 8 random characters."},
-	"kind": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: tfschema.OneOf("node", "zone", "region", "preemption", "maintenance", "throttle"),
+	"kind": {Type: types.StringType, Required: true, RequiresReplace: true,
+		Spelling:    tfschema.OneOf("node", "zone", "region", "preemption", "maintenance", "throttle"),
 		Description: "What fails."},
 	"location": {Type: types.StringType, RequiresReplace: true, Spelling: location,
 		Description: "The region. A `zone` or `region` fault needs it; an account or a pool implies it."},

@@ -70,7 +70,8 @@ var (
 )
 
 var hubSettingsAttributes = tfschema.Attributes{
-	"profile": {Type: types.StringType, Optional: true, Computed: true, RequiresReplace: true, Spelling: tfschema.OneOf("azure_storage", "netherite", "mssql"), APIProperty: "profile",
+	"profile": {Type: types.StringType, Optional: true, Computed: true, RequiresReplace: true,
+		Spelling: tfschema.OneOf("azure_storage", "netherite", "mssql"), APIProperty: "profile",
 		Description: "The Durable Functions storage provider whose partitions, cache and defaults the hub follows. Default: `azure_storage`."},
 	"partition_count": {Type: types.Int64Type, Optional: true, Computed: true, RequiresReplace: true, APIProperty: "partitionCount",
 		Description: "How many partitions the instances are spread over, and so the most workers that run orchestrators. " +
@@ -78,7 +79,8 @@ var hubSettingsAttributes = tfschema.Attributes{
 	"max_concurrent_activity_functions": {Type: types.Int64Type, Optional: true, Computed: true, APIProperty: "maxConcurrentActivityFunctions",
 		Description: "The most activities that one worker holds at once. The default follows the profile and the hosting plan."},
 	"max_concurrent_orchestrator_functions": {Type: types.Int64Type, Optional: true, Computed: true, APIProperty: "maxConcurrentOrchestratorFunctions",
-		Description: "The most orchestrations and entities that one worker runs at once; those that wait do not count. The default follows the profile and the hosting plan."},
+		Description: "The most orchestrations and entities that one worker runs at once; those that wait do not count. " +
+			"The default follows the profile and the hosting plan."},
 	"max_entity_operation_batch_size": {Type: types.Int64Type, Optional: true, Computed: true, APIProperty: "maxEntityOperationBatchSize",
 		Description: "The most operations of an entity in one work item. Default: 5000, or 50 on the consumption plan."},
 	"function_timeout": {Type: types.StringType, Optional: true, Computed: true, Spelling: durationOrUnlimited, APIProperty: "functionTimeout",
@@ -99,14 +101,17 @@ var hubAttributes = hubSettingsAttributes.With(tfschema.Attributes{
 	"name": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: tfschema.AnyCase, APIProperty: "name",
 		Description: "Up to 50 letters, digits, hyphens and underscores, with a letter first. Callers send it as the gRPC metadata `taskhub`."},
 	"account_id": accountIDArgument,
-	"hosting_plan": {Type: types.StringType, Default: string(wire.Premium), Spelling: tfschema.OneOf("premium", "consumption"), APIProperty: "hostingPlan",
+	"hosting_plan": {Type: types.StringType, Default: string(wire.Premium),
+		Spelling: tfschema.OneOf("premium", "consumption"), APIProperty: "hostingPlan",
 		Description: "The Azure Functions plan whose defaults and longest `function_timeout` apply."},
 	"host_json": {Type: types.StringType, Spelling: anyLines,
 		Description: "The text of a [host.json](../guides/host-json.md) to take settings from. Arguments win over it."},
-	"workers": {Description: "Has the engine run your worker program on a pool, as many times as the queues call for. Workers that you start yourself need none of this.",
+	"workers": {Description: "Has the engine run your worker program on a pool, as many times as the queues call for. " +
+		"Workers that you start yourself need none of this.",
 		SingleNested: programAttributes("workers.").With(tfschema.Attributes{
 			"pool_id": {Type: types.StringType, Required: true, Spelling: poolID, APIProperty: "workers.poolId",
-				Description: "The id of a pool in the same account, on which each worker takes a slot. On a change, the workers finish what they hold and start again there."},
+				Description: "The id of a pool in the same account, on which each worker takes a slot. " +
+					"On a change, the workers finish what they hold and start again there."},
 			"environment": {Type: tfschema.StringMap, APIProperty: "workers.environmentSettings",
 				Description: "Environment variables, beside `BATCHHUB_HUB_ENDPOINT`, `BATCHHUB_HUB_NAME` and `BATCHHUB_HUB_KEY`."},
 			"runtime_concurrency": {Type: types.Int64Type, APIProperty: "workers.runtimeConcurrency",
@@ -120,10 +125,12 @@ var hubAttributes = hubSettingsAttributes.With(tfschema.Attributes{
 		}).WithWriteOnly("environment")},
 	"force_destroy": {Type: types.BoolType, Default: false,
 		Description: "Whether destroying or replacing it deletes unfinished instances. Otherwise that fails. It must have been applied beforehand."},
-	"endpoint":   {Type: types.StringType, Computed: true, Description: "The `HOST:PORT` that workers and clients connect to."},
-	"access_key": {Type: types.StringType, Computed: true, Sensitive: true, Description: "The key that they send as the gRPC metadata `authorization: Bearer KEY`."},
+	"endpoint": {Type: types.StringType, Computed: true, Description: "The `HOST:PORT` that workers and clients connect to."},
+	"access_key": {Type: types.StringType, Computed: true, Sensitive: true,
+		Description: "The key that they send as the gRPC metadata `authorization: Bearer KEY`."},
 	"connection_string": {Type: types.StringType, Computed: true, Sensitive: true,
-		Description: "`Endpoint=HOST:PORT;TaskHub=NAME;AccessKey=KEY;TLS=false`, or `TLS=true` where the engine is served with it: one secret, for your program to split. No SDK reads it by itself."},
+		Description: "`Endpoint=HOST:PORT;TaskHub=NAME;AccessKey=KEY;TLS=false`, or `TLS=true` where the engine is served with it: " +
+			"one secret, for your program to split. No SDK reads it by itself."},
 	"rendered_host_json": {Type: types.StringType, Computed: true, Description: "The effective settings as a host.json."},
 })
 
@@ -150,8 +157,9 @@ func (m *hubModel) fill(hub *wire.Hub) {
 	}
 	if w := hub.Workers; w != nil {
 		m.Workers = &hubWorkersModel{
-			environmentModel: splitEnvironment(w.EnvironmentSettings, w.WriteOnly), CommandLine: w.CommandLine, ResourceFiles: mapSlice(w.ResourceFiles, resourceFileOf),
-			PoolID: wire.PoolID{Account: id.Account, Name: w.PoolID}.String(), RuntimeConcurrency: w.RuntimeConcurrency,
+			environmentModel: splitEnvironment(w.EnvironmentSettings, w.WriteOnly), CommandLine: w.CommandLine,
+			ResourceFiles: mapSlice(w.ResourceFiles, resourceFileOf),
+			PoolID:        wire.PoolID{Account: id.Account, Name: w.PoolID}.String(), RuntimeConcurrency: w.RuntimeConcurrency,
 			Min: w.Min, Max: w.Max, TargetLatency: w.TargetLatency.String(), IdleTimeout: w.IdleTimeout.String(),
 		}
 	}
@@ -185,8 +193,9 @@ func (m hubWorkersModel) pool() wire.PoolID { return ignoreError(wire.ParsePoolI
 func (m hubWorkersModel) spec() wire.HubWorkers {
 	environment, writeOnly := m.join()
 	return wire.HubWorkers{
-		Program: wire.Program{CommandLine: m.CommandLine, EnvironmentSettings: environment, ResourceFiles: mapSlice(m.ResourceFiles, resourceFileModel.spec)},
-		PoolID:  m.pool().Name, WriteOnly: writeOnly, RuntimeConcurrency: m.RuntimeConcurrency, Min: m.Min, Max: m.Max,
+		Program: wire.Program{CommandLine: m.CommandLine, EnvironmentSettings: environment,
+			ResourceFiles: mapSlice(m.ResourceFiles, resourceFileModel.spec)},
+		PoolID: m.pool().Name, WriteOnly: writeOnly, RuntimeConcurrency: m.RuntimeConcurrency, Min: m.Min, Max: m.Max,
 		TargetLatency: orZero(durationOf(m.TargetLatency)), IdleTimeout: orZero(durationOf(m.IdleTimeout)),
 	}
 }

@@ -66,20 +66,23 @@ func planHubWorkers(ctx context.Context, p *resourcePlan[hubModel]) error {
 		return nil
 	}
 	if account := m.Workers.pool().Account; m.AccountID != "" && account != m.account() {
-		p.refuse(invalid("workers.pool_id", "The pool is in account %s, and the hub in %s. Workers run on a pool of their hub's account.", account, m.AccountID))
+		p.refuse(invalid("workers.pool_id", "The pool is in account %s, and the hub in %s. Workers run on a pool of their hub's account.",
+			account, m.AccountID))
 	}
 	return p.checkRequirements(ctx, []string{m.AccountID}, requirements{"workers.", wire.TaskSpec{Program: m.Workers.spec().Program}})
 }
 
 func warnOfHubSettings(p *resourcePlan[hubModel]) {
 	m, cache := p.next, orZero(p.next.Cache)
-	tuned := tfschema.Present(tfschema.ValueAt(p.config, "instance_cache.idle_timeout")) || tfschema.Present(tfschema.ValueAt(p.config, "instance_cache.size_mb"))
+	tuned := tfschema.Present(tfschema.ValueAt(p.config, "instance_cache.idle_timeout")) ||
+		tfschema.Present(tfschema.ValueAt(p.config, "instance_cache.size_mb"))
 	if tuned && tfschema.ValueAt(p.config, "instance_cache.enabled").IsNull() && cache.Enabled != nil && !*cache.Enabled {
 		p.warnAt("instance_cache", "The instance cache of task hub "+m.Name+" is off", "Its other settings take effect once it has enabled = true.")
 	}
 	most := orZero(orZero(m.Workers).RuntimeConcurrency)
 	var over []string
-	for name, limit := range map[string]*int{"max_concurrent_activity_functions": m.MaxActivities, "max_concurrent_orchestrator_functions": m.MaxOrchestrators} {
+	for name, limit := range map[string]*int{"max_concurrent_activity_functions": m.MaxActivities,
+		"max_concurrent_orchestrator_functions": m.MaxOrchestrators} {
 		if most > 0 && orZero(limit) > most {
 			over = append(over, fmt.Sprintf("%s is %d", name, *limit))
 		}
@@ -115,7 +118,8 @@ func warnOfHubLoss(p *resourcePlan[hubModel], load wire.HubLoad) {
 		outcome = "The apply fails unless they have ended by then; that of a batchhub_orchestration ends with its resource. " +
 			"Wait for them, terminate them, or first apply force_destroy = true with no other change to the hub."
 	}
-	p.warn(summary, cause, fmt.Sprintf("All that it holds goes with it. Orchestrations that have ended: %d. Entities: %d.", ended, load.Entities), outcome)
+	p.warn(summary, cause, fmt.Sprintf("All that it holds goes with it. Orchestrations that have ended: %d. Entities: %d.", ended, load.Entities),
+		outcome)
 }
 
 func sendHub(ctx context.Context, c *change, m *hubModel, send func(context.Context, wire.AccountID, wire.HubSpec) error) error {

@@ -32,7 +32,8 @@ resource "batchhub_task_hub" "main" {
 }
 
 // goWorkers needs writeWorker.
-const goWorkers = `workers = { pool_id = batchhub_pool.main.id, command_line = "./worker", resource_files = [{ file_path = "worker", source = "worker" }] }`
+const goWorkers = `workers = { pool_id = batchhub_pool.main.id, command_line = "./worker", ` +
+	`resource_files = [{ file_path = "worker", source = "worker" }] }`
 
 func inMainHub(t *testing.T, site *testbed.Site, use func(*client.Instances) error) {
 	t.Helper()
@@ -61,12 +62,14 @@ func TestAHubIsCreatedImportedAndItsSettingsFollowHostJSONAndThePlan(t *testing.
 	site := testbed.NewSite(t)
 	step := func(action plancheck.ResourceActionType, partitions, activities, batch int64, arguments ...string) resource.TestStep {
 		checks := plans(address, action)
-		for name, want := range map[string]int64{"partition_count": partitions, "max_concurrent_activity_functions": activities, "max_entity_operation_batch_size": batch} {
+		for name, want := range map[string]int64{"partition_count": partitions, "max_concurrent_activity_functions": activities,
+			"max_entity_operation_batch_size": batch} {
 			checks.PreApply = append(checks.PreApply, plancheck.ExpectKnownValue(address, tfjsonpath.New(name), knownvalue.Int64Exact(want)))
 		}
 		return resource.TestStep{Config: account + hubWith(arguments...), ConfigPlanChecks: checks}
 	}
-	const file = `host_json = jsonencode({ functionTimeout = "-1", durableTask = { PartitionCount = "4", maxConcurrentActivityFunctions = 7, maxEntityOperationBatchSize = "%Size%" } })`
+	const file = `host_json = jsonencode({ functionTimeout = "-1", ` +
+		`durableTask = { PartitionCount = "4", maxConcurrentActivityFunctions = 7, maxEntityOperationBatchSize = "%Size%" } })`
 	fromFile := []string{file, "max_entity_operation_batch_size = 9", `instance_cache = { enabled = true }`}
 	drift := step(plancheck.ResourceActionUpdate, 4, 7, 9, fromFile...)
 	drift.PreConfig = func() {
@@ -81,7 +84,8 @@ func TestAHubIsCreatedImportedAndItsSettingsFollowHostJSONAndThePlan(t *testing.
 		step(plancheck.ResourceActionUpdate, 4, 7, 9, fromFile...),
 		imports(address),
 		drift,
-		step(plancheck.ResourceActionReplace, 12, 50, 5000, `host_json = jsonencode({ extensions = { durableTask = { storageProvider = { type = "Netherite" } } } })`),
+		step(plancheck.ResourceActionReplace, 12, 50, 5000,
+			`host_json = jsonencode({ extensions = { durableTask = { storageProvider = { type = "Netherite" } } } })`),
 		step(plancheck.ResourceActionReplace, 4, 20, 5000),
 	)
 }
@@ -112,7 +116,8 @@ variable "force" { default = false }
 	w.Apply().Succeeds()
 	startInstance(t, w.Site, "a", "await")
 	startInstance(t, w.Site, "b", "await")
-	w.Apply("-var=partitions=8", "-var=force=true").Fails("cannot be replaced while it has 2 unfinished instances", "partition_count cannot change", "TaskHubNotEmpty")
+	w.Apply("-var=partitions=8", "-var=force=true").Fails("cannot be replaced while it has 2 unfinished instances",
+		"partition_count cannot change", "TaskHubNotEmpty")
 	w.Destroy().Fails("cannot be destroyed while it has 2 unfinished instances", "apply force_destroy = true first")
 	w.Apply("-var=force=true").Succeeds()
 	testbed.Contains(t, w.Apply("-var=partitions=8", "-var=force=true").Succeeds(), "will be replaced with 2 unfinished instances")
@@ -124,7 +129,8 @@ func TestThePlanWarnsOfSettingsThatWouldNotHelp(t *testing.T) {
 	w := testbed.NewWorkspace(t)
 	w.Configure("%s", accountAndPool+hubWith("max_concurrent_orchestrator_functions = 8", `instance_cache = { idle_timeout = "1m" }`,
 		`workers = { pool_id = batchhub_pool.main.id, command_line = "true", runtime_concurrency = 8 }`))
-	testbed.Contains(t, w.Plan().Succeeds(), "max_concurrent_activity_functions is 20, and workers.runtime_concurrency is 8", "instance cache of task hub main is off")
+	testbed.Contains(t, w.Plan().Succeeds(), "max_concurrent_activity_functions is 20, and workers.runtime_concurrency is 8",
+		"instance cache of task hub main is off")
 }
 
 func TestMistakesInOneValueOfAHubAreRefusedAtTheirAttribute(t *testing.T) {
@@ -151,7 +157,8 @@ func TestSettingsOutsideAProfilesRangeAreRefusedWhereTheyWereWritten(t *testing.
 		{"task_hub", "host_json", `jsonencode({ functionTimeout = "%Limit%" })`, "Or set function_timeout, which wins over the file"},
 		{"task_hub", "workers", `{ pool_id = "eastus/other/pools/p", command_line = "a" }`, "Workers run on a pool of their hub's account"},
 		{"task_hub", "workers", `{ pool_id = batchhub_pool.main.id, command_line = "a", min = 11 }`, "from 11 to 1000"},
-		{"task_hub", "workers", `{ pool_id = batchhub_pool.main.id, command_line = "a", resource_files = [{ file_path = "a", source = "absent" }] }`, `"absent" does not exist`},
+		{"task_hub", "workers", `{ pool_id = batchhub_pool.main.id, command_line = "a", resource_files = [{ file_path = "a", source = "absent" }] }`,
+			`"absent" does not exist`},
 	})
 }
 
@@ -178,7 +185,8 @@ output "running" { value = data.batchhub_task_hub.main.instance_counts.running }
 	awaitHub(t, w.Site, "runs the instance", func(hub *wire.Hub) bool { return hub.Load.Counts["running"] == 1 })
 
 	writeFiles(t, w, map[string]string{"worker": string(must(os.ReadFile(filepath.Join(w.Dir, "worker")))) + "# edited\n"})
-	testbed.Contains(t, w.Apply("-var=placement=Zonal").Succeeds(), "the workers of task hub main: 1 running (they follow its workers.pool_id", "1 added, 2 changed, 1 destroyed")
+	testbed.Contains(t, w.Apply("-var=placement=Zonal").Succeeds(), "the workers of task hub main: 1 running (they follow its workers.pool_id",
+		"1 added, 2 changed, 1 destroyed")
 	equal(t, "running", outputs(w, "running"), "1")
 	inMainHub(t, w.Site, func(in *client.Instances) error {
 		return cmp.Or(in.Raise(t.Context(), "a", "go", ""), in.Await(t.Context(), "a", time.Minute))

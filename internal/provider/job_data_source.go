@@ -44,7 +44,8 @@ var jobDataSource = &dataSourceType[jobStatusModel]{
 		"tasks":            {ListNested: taskSummaryAttributes, Description: "The tasks, in order of name."},
 	}).AsReadOnly().With(idArgument(jobID, "job")).With(tfschema.Attributes{
 		"wait_for_tasks": {Type: types.BoolType,
-			Description: "Wait until every task has completed, well or badly. It fails if a task cannot start. Use `depends_on`, so that the tasks are added first."},
+			Description: "Wait until every task has completed, well or badly. It fails if a task cannot start. " +
+				"Use `depends_on`, so that the tasks are added first."},
 	}),
 	waits: true,
 	read:  readJobStatus,

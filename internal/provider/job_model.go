@@ -58,13 +58,15 @@ var jobAttributes = jobSettingsAttributes.With(specialTaskAttributes.WithRequire
 	"pool_id": {Type: types.StringType, Required: true, Spelling: poolID, APIProperty: "poolInfo.poolId",
 		Description: "The id of a pool in the same account, which need not exist yet. A change moves the job, with its tasks."},
 	"on_pool_change": {Type: types.StringType, Default: "wait", Spelling: tfschema.OneOf("wait", "requeue", "terminate", "overlap"),
-		Description: "What a move does to running tasks: let them finish first, start them again on the new pool, fail them, or let them finish while queued ones start on the new pool."},
+		Description: "What a move does to running tasks: " +
+			"let them finish first, start them again on the new pool, fail them, or let them finish while queued ones start on the new pool."},
 	"on_destroy": {Type: types.StringType, Default: "terminate", Spelling: tfschema.OneOf("terminate", "wait"),
 		Description: "Whether destroying the job, or a task or array declared in it, kills unfinished tasks or waits for them."},
 	"enabled": {Type: types.BoolType, Default: true,
 		Description: "A disabled job starts no task. Those that run go on."},
 	"on_all_tasks_complete": {Type: types.StringType, Default: "noaction", Spelling: completionAction, APIProperty: "onAllTasksComplete",
-		Description: "Whether the job ends once all its tasks have completed. An ended job takes no more tasks. `terminatejob` needs `expected_task_count` or a `job_manager_task`."},
+		Description: "Whether the job ends once all its tasks have completed. An ended job takes no more tasks. " +
+			"`terminatejob` needs `expected_task_count` or a `job_manager_task`."},
 	"expected_task_count": {Type: types.Int64Type,
 		Description: "`terminatejob` waits until the job has this many tasks, so that it does not end before they are added."},
 })
@@ -100,7 +102,8 @@ func jobSettingsOf(account wire.AccountID, spec *wire.JobSpec) jobSettingsModel 
 		TaskRetryMaximum: spec.Constraints.MaxTaskRetryCount, MaxWallClockTime: durationText(spec.Constraints.MaxWallClockTime),
 		commonEnvironmentModel: commonEnvironmentModel(splitEnvironment(spec.CommonEnvironmentSettings, spec.Declared.WriteOnly)),
 		OnAllTasksComplete:     spec.OnAllTasksComplete,
-		Preparation:            mapPointer(spec.JobPreparationTask, preparationOf), Release: mapPointer(spec.JobReleaseTask, releaseOf), Manager: mapPointer(spec.JobManagerTask, managerOf),
+		Preparation:            mapPointer(spec.JobPreparationTask, preparationOf), Release: mapPointer(spec.JobReleaseTask, releaseOf),
+		Manager:     mapPointer(spec.JobManagerTask, managerOf),
 		DisplayName: spec.DisplayName, Metadata: wire.ValuesByName(spec.Metadata),
 	}
 }

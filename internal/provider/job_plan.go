@@ -22,14 +22,16 @@ func (m *jobSettingsModel) checkPool(at, account string) validate.Problems {
 	if account == "" || m.pool().Account.String() == account {
 		return nil
 	}
-	return validate.Problems{invalid(at+"pool_id", "The pool is in account %s, and the job in %s. A job runs on a pool of its own account.", m.pool().Account, account)}
+	return validate.Problems{invalid(at+"pool_id", "The pool is in account %s, and the job in %s. A job runs on a pool of its own account.",
+		m.pool().Account, account)}
 }
 
 func isReleaseWithoutPreparation(problem *wire.Error) bool {
 	return problem.Property() == "jobReleaseTask"
 }
 
-// dropReleaseProblem leaves a release task without a preparation task to the plan, which can tell a preparation task that is absent from one not known yet.
+// dropReleaseProblem leaves a release task without a preparation task to the plan,
+// which can tell a preparation task that is absent from one not known yet.
 func dropReleaseProblem(problems validate.Problems) validate.Problems {
 	return slices.DeleteFunc(problems, isReleaseWithoutPreparation)
 }

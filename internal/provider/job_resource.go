@@ -137,5 +137,6 @@ func awaitBeforeDestroy(ctx context.Context, what string, read func() (wire.Prog
 	if err == nil || wire.IsNotFound(err) {
 		return err
 	}
-	return fmt.Errorf("%w\n\nThe job has on_destroy = \"wait\", so nothing was deleted. To drop the unfinished tasks, apply on_destroy = \"terminate\" first", err)
+	return fmt.Errorf("%w\n\nThe job has on_destroy = \"wait\", so nothing was deleted. "+
+		"To drop the unfinished tasks, apply on_destroy = \"terminate\" first", err)
 }

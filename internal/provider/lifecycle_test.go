@@ -101,7 +101,8 @@ resource "batchhub_pool" "main" {
 		imports(address),
 		resource.TestStep{Config: full, ConfigPlanChecks: plans(address, plancheck.ResourceActionUpdate), Check: then(func() {
 			got := must(site.Pool(ctx, mainPool))
-			equal(t, "pool", fmt.Sprint(got.CurrentDedicatedNodes, got.CurrentLowPriorityNodes, got.DisplayName, got.Metadata, got.StartTask.EnvironmentSettings),
+			equal(t, "pool",
+				fmt.Sprint(got.CurrentDedicatedNodes, got.CurrentLowPriorityNodes, got.DisplayName, got.Metadata, got.StartTask.EnvironmentSettings),
 				"2 1Workers[{owner render}] [{A b}]")
 		})},
 		imports(address),
@@ -159,11 +160,13 @@ resource "batchhub_job" "main" {
   metadata                      = { owner = "render" }
 }`
 	runSteps(t, site,
-		resource.TestStep{Config: accountPoolAndJob, ConfigStateChecks: []statecheck.StateCheck{has(address, "id", knownvalue.StringExact("westeurope/main/jobs/work"))}},
+		resource.TestStep{Config: accountPoolAndJob,
+			ConfigStateChecks: []statecheck.StateCheck{has(address, "id", knownvalue.StringExact("westeurope/main/jobs/work"))}},
 		imports(address),
 		resource.TestStep{Config: full, ConfigPlanChecks: plans(address, plancheck.ResourceActionUpdate), Check: then(func() {
 			got := must(site.Job(ctx, mainJob))
-			equal(t, "job", fmt.Sprintln(got.State, got.PoolInfo.PoolID, got.Priority, got.Constraints.MaxTaskRetryCount, got.Constraints.MaxWallClockTime, got.CommonEnvironmentSettings),
+			equal(t, "job", fmt.Sprintln(got.State, got.PoolInfo.PoolID, got.Priority, got.Constraints.MaxTaskRetryCount,
+				got.Constraints.MaxWallClockTime, got.CommonEnvironmentSettings),
 				"disabled not-yet -5 -1 PT2H [{A b}]\n")
 		})},
 		imports(address),
@@ -249,10 +252,12 @@ resource "batchhub_task_array" "main" {
 	}
 	updates := plans(address, plancheck.ResourceActionUpdate)
 	runSteps(t, site,
-		resource.TestStep{Config: array(`items = { x = "1", y = "2" }`), Check: runs("1 1 0"), ConfigPlanChecks: resource.ConfigPlanChecks{PreApply: []plancheck.PlanCheck{
-			plancheck.ExpectKnownValue(address, tfjsonpath.New("task_names"), knownvalue.ListExact([]knownvalue.Check{knownvalue.StringExact("a-x"), knownvalue.StringExact("a-y")})),
-			plancheck.ExpectKnownValue(address, tfjsonpath.New("revision"), knownvalue.NotNull()),
-		}}},
+		resource.TestStep{Config: array(`items = { x = "1", y = "2" }`), Check: runs("1 1 0"),
+			ConfigPlanChecks: resource.ConfigPlanChecks{PreApply: []plancheck.PlanCheck{
+				plancheck.ExpectKnownValue(address, tfjsonpath.New("task_names"),
+					knownvalue.ListExact([]knownvalue.Check{knownvalue.StringExact("a-x"), knownvalue.StringExact("a-y")})),
+				plancheck.ExpectKnownValue(address, tfjsonpath.New("revision"), knownvalue.NotNull()),
+			}}},
 		imports(address, "wait_for_completion", "succeeded"),
 		resource.TestStep{Config: array(`items = { x = "1", y = "changed", z = "3" }`), ConfigPlanChecks: updates, Check: runs("1 2 1")},
 		resource.TestStep{
@@ -262,7 +267,8 @@ resource "batchhub_task_array" "main" {
 		resource.TestStep{Config: array("items = { x = \"1\" }\ntask_retry_maximum = 3"), ConfigPlanChecks: updates, Check: resource.ComposeTestCheckFunc(
 			runs("1 2 2"), then(func() { equal(t, "tasks", len(must(site.Tasks(t.Context(), mainJob))), 1) }),
 		)},
-		resource.TestStep{Config: array("items = { x = \"1\" }\ntriggers = { again = 1 }"), ConfigPlanChecks: plans(address, plancheck.ResourceActionReplace), Check: runs("2 2 2")},
+		resource.TestStep{Config: array("items = { x = \"1\" }\ntriggers = { again = 1 }"),
+			ConfigPlanChecks: plans(address, plancheck.ResourceActionReplace), Check: runs("2 2 2")},
 	)
 }
 
@@ -299,9 +305,11 @@ resource "batchhub_task_array" "main" {
 }`, spellings...)
 	}
 	runSteps(t, testbed.NewSite(t),
-		resource.TestStep{Config: config("West Europe", "batchservice", "sharedkey", "P1", "standard_d2s_V3", "ZONAL", "90s", "West Europe/main", "Requeue", "A", "sh -c '\r\ntrue\r\n'", "1h")},
+		resource.TestStep{Config: config("West Europe", "batchservice", "sharedkey", "P1", "standard_d2s_V3", "ZONAL",
+			"90s", "West Europe/main", "Requeue", "A", "sh -c '\r\ntrue\r\n'", "1h")},
 		resource.TestStep{ConfigPlanChecks: plansNothing,
-			Config: config("westeurope", "BatchService", "SharedKey", "p1", "Standard_D2s_v3", "Zonal", "PT1M30S", "westeurope/main", "requeue", "a", "sh -c '\ntrue\n'", "PT60M")},
+			Config: config("westeurope", "BatchService", "SharedKey", "p1", "Standard_D2s_v3", "Zonal", "PT1M30S",
+				"westeurope/main", "requeue", "a", "sh -c '\ntrue\n'", "PT60M")},
 	)
 }
 
@@ -314,7 +322,8 @@ func TestFixedSettingsReplaceTheirResourceAndNoOthersDo(t *testing.T) {
 		"storage_image_reference": `{ publisher = "canonical", offer = "ubuntu-24_04-lts", sku = "server" }`,
 	}
 	taskChanges := map[string]string{
-		"name": `"other"`, "command_line": `"false"`, "environment": `{ A = "b" }`, "depends_on_tasks": `["first"]`, "required_slots": "2", "triggers": `{ A = "b" }`,
+		"name": `"other"`, "command_line": `"false"`, "environment": `{ A = "b" }`, "depends_on_tasks": `["first"]`,
+		"required_slots": "2", "triggers": `{ A = "b" }`,
 	}
 	// Each argument gets a resource of its own, so that one plan tries them all.
 	configure := func(changed bool) {
@@ -344,7 +353,8 @@ func TestFixedSettingsReplaceTheirResourceAndNoOthersDo(t *testing.T) {
 	w.Apply().Succeeds()
 	configure(true)
 	testbed.Contains(t, w.Apply().Succeeds(), "Plan: 13 to add, 0 to change, 13 to destroy")
-	equal(t, "the new image's agent", must(w.Pool(t.Context(), wire.PoolID{Account: mainAccount, Name: "storage_image_reference"})).VirtualMachineConfiguration.NodeAgentSKUID,
+	equal(t, "the new image's agent",
+		must(w.Pool(t.Context(), wire.PoolID{Account: mainAccount, Name: "storage_image_reference"})).VirtualMachineConfiguration.NodeAgentSKUID,
 		"batch.node.ubuntu 24.04")
 	w.PlanIsEmpty()
 }

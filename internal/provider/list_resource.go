@@ -30,7 +30,8 @@ func (l *listResource[M]) filters() tfschema.Attributes {
 		filters["location"] = tfschema.Attribute{Type: types.StringType, Spelling: location, Description: "Only those in this region."}
 	}
 	if name := l.listing.argument; name != "" {
-		filters[name] = tfschema.Attribute{Type: types.StringType, Spelling: l.attributes[name].Spelling, Description: "Only those that have this `" + name + "`."}
+		filters[name] = tfschema.Attribute{Type: types.StringType, Spelling: l.attributes[name].Spelling,
+			Description: "Only those that have this `" + name + "`."}
 	}
 	return filters
 }

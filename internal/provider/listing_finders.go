@@ -49,9 +49,11 @@ func findRegions(ctx context.Context, c *connection, _ string) (all []listedObje
 func findFaults(ctx context.Context, c *connection, _ string) ([]listedObject, error) {
 	faults, err := c.Faults(ctx)
 	return mapSlice(faults, func(fault wire.Fault) listedObject {
-		return listedObject{id: fault.ID, skipReason: joinTrueKeys(map[string]bool{
-			"the engine forgets it when it ends, and Terraform would then stage it again": !fault.Keep && (fault.Duration != nil || fault.Kind == wire.MaintenanceFault),
-		})}
+		object := listedObject{id: fault.ID}
+		if !fault.Keep && (fault.Duration != nil || fault.Kind == wire.MaintenanceFault) {
+			object.skipReason = "the engine forgets it when it ends, and Terraform would then stage it again"
+		}
+		return object
 	}), err
 }
 
@@ -75,7 +77,10 @@ func findBlobs(ctx context.Context, c *connection, parent string) ([]listedObjec
 }
 
 func listedIfNormalName(id string) listedObject {
-	return listedObject{id: id, skipReason: joinTrueKeys(map[string]bool{"its name is not in Unicode's composed form (NFC), so Terraform would ask for another": !tfschema.IsNormalString(id)})}
+	if !tfschema.IsNormalString(id) {
+		return listedObject{id: id, skipReason: "its name is not in Unicode's composed form (NFC), so Terraform would ask for another"}
+	}
+	return listedObject{id: id}
 }
 
 func findAccounts(ctx context.Context, c *connection, _ string) ([]listedObject, error) {
@@ -111,8 +116,9 @@ func findPools(ctx context.Context, c *connection, parent string) ([]listedObjec
 	pools, err := c.Pools(ctx, account)
 	return mapSlice(pools, func(pool wire.Pool) listedObject {
 		return listedObject{
-			id:          wire.PoolID{Account: account, Name: pool.ID}.String(),
-			skipReason:  joinTrueKeys(map[string]bool{beingDeleted: pool.State == wire.PoolDeleting, "it is an auto pool, which goes with its job": auto[pool.ID]}),
+			id: wire.PoolID{Account: account, Name: pool.ID}.String(),
+			skipReason: joinTrueKeys(map[string]bool{beingDeleted: pool.State == wire.PoolDeleting,
+				"it is an auto pool, which goes with its job": auto[pool.ID]}),
 			unsupported: trueKeys(map[string]bool{"startTask.userIdentity": orZero(pool.StartTask).UserIdentity != nil}),
 		}
 	}), err
@@ -134,10 +140,11 @@ func findSchedules(ctx context.Context, c *connection, parent string) ([]listedO
 	schedules, err := c.Schedules(ctx, account)
 	return mapSlice(schedules, func(schedule wire.Schedule) listedObject {
 		job := schedule.JobSpecification
-		return listedObject{id: wire.ScheduleID{Account: account, Name: schedule.ID}.String(), unsupported: unsupportedInJob(job), skipReason: joinTrueKeys(map[string]bool{
-			beingDeleted: schedule.State == wire.ScheduleDeleting, usesAutoPool: job.PoolInfo.AutoPool != nil,
-			"its jobs have no manager task, which the resource needs": job.JobManagerTask == nil,
-		})}
+		return listedObject{id: wire.ScheduleID{Account: account, Name: schedule.ID}.String(),
+			unsupported: unsupportedInJob(job), skipReason: joinTrueKeys(map[string]bool{
+				beingDeleted: schedule.State == wire.ScheduleDeleting, usesAutoPool: job.PoolInfo.AutoPool != nil,
+				"its jobs have no manager task, which the resource needs": job.JobManagerTask == nil,
+			})}
 	}), err
 }
 

@@ -33,7 +33,8 @@ type orchestrationModel struct {
 
 var orchestrationResource = &resourceType[orchestrationModel]{
 	name: "orchestration",
-	description: "An orchestration is one run of an orchestrator in a task hub. Once it has ended it stays as a record, and runs again only if it is replaced or purged. " +
+	description: "An orchestration is one run of an orchestrator in a task hub. " +
+		"Once it has ended it stays as a record, and runs again only if it is replaced or purged. " +
 		"Destroying it terminates and purges it, with its sub-orchestrations.",
 	attributes: tfschema.Attributes{
 		"id": {Type: types.StringType, Computed: true, Spelling: tfschema.Spelling{Parse: tfschema.ParsedBy(wire.ParseInstanceID).Parse},
@@ -42,17 +43,20 @@ var orchestrationResource = &resourceType[orchestrationModel]{
 		"name": {Type: types.StringType, Required: true, RequiresReplace: true,
 			Description: "The name that workers know the orchestrator by, in the same letter case."},
 		"instance_id": {Type: types.StringType, Optional: true, Computed: true, RequiresReplace: true,
-			Description: "An id that no instance in the hub has, of up to 256 bytes. With one of your own, not even a killed apply can lead to a second run. Default: a random one."},
+			Description: "An id that no instance in the hub has, of up to 256 bytes. " +
+				"With one of your own, not even a killed apply can lead to a second run. Default: a random one."},
 		"input": {Type: types.StringType, RequiresReplace: true, Spelling: tfschema.AnyJSON,
 			Description: "The orchestrator's input, as JSON. Only its meaning counts, and not its spacing or the order of its keys."},
 		"wait_for_completion": {Type: types.BoolType, Default: false,
-			Description: "Whether the apply waits for it. That fails if it fails or is terminated, or if the hub's managed workers keep crashing or cannot start. " +
+			Description: "Whether the apply waits for it. " +
+				"That fails if it fails or is terminated, or if the hub's managed workers keep crashing or cannot start. " +
 				"The next apply then runs it again."},
 		"creation_id": {Type: types.StringType, Computed: true,
 			Description: "Tells it from an instance that someone else starts later under the same id, which this resource leaves alone."},
 		"output": {Type: types.StringType, Computed: true, Description: "The orchestrator's result as JSON, once it has been waited for."},
 		"runtime_status": {Type: types.StringType, Computed: true,
-			Description: "With `wait_for_completion`: `completed`, or after a wait that failed or was interrupted, `pending`, `running`, `suspended`, `failed` or `terminated`."},
+			Description: "With `wait_for_completion`: " +
+				"`completed`, or after a wait that failed or was interrupted, `pending`, `running`, `suspended`, `failed` or `terminated`."},
 	},
 	timeouts: timeouts{"create": workTimeout, "read": callTimeout, "update": workTimeout, "delete": callTimeout},
 	listing:  orchestrationListing,

@@ -108,7 +108,8 @@ func (c *connection) warnOfOutage(ctx context.Context, report reporter, id strin
 		}
 	}
 	if _, repeated := c.outages.warned.LoadOrStore(outageCause(err), true); !repeated {
-		report.AddWarning(outageSummary(err), outageCause(err)+"\n\nThe state of all that it holds is kept as it was last read. Changes elsewhere can be applied.")
+		report.AddWarning(outageSummary(err),
+			outageCause(err)+"\n\nThe state of all that it holds is kept as it was last read. Changes elsewhere can be applied.")
 	}
 }
 

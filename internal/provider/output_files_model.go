@@ -38,7 +38,8 @@ func outputFiles(prefix string) tfschema.Attribute {
 			"container_url": {Type: types.StringType, Sensitive: true,
 				Description: "The SAS URL of an Azure Blob Storage container."},
 			"path": {Type: types.StringType, Spelling: outputPath,
-				Description: "The blob's name, or a folder if it ends in `/` or the pattern has a wildcard. The task's variables are expanded, as in `counts/$BATCHHUB_ITEM`. " +
+				Description: "The blob's name, or a folder if it ends in `/` or the pattern has a wildcard. " +
+					"The task's variables are expanded, as in `counts/$BATCHHUB_ITEM`. " +
 					"Default: a folder with the task's name."},
 			"upload_condition": {Type: types.StringType, Default: "TaskSuccess", Spelling: tfschema.OneOf("TaskSuccess", "TaskFailure", "TaskCompletion"),
 				Description: "After which exits the files are uploaded."},

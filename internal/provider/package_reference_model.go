@@ -18,7 +18,8 @@ func packageReferences(prefix, description string) tfschema.Attribute {
 			"name": {Type: types.StringType, Required: true, Spelling: tfschema.AnyCase,
 				Description: "The name of a `batchhub_application_package`."},
 			"version": {Type: types.StringType, Spelling: tfschema.AnyCase,
-				Description: "Its version, which is then in `$AZ_BATCH_APP_PACKAGE_name_version`. Default: the default version, in `$AZ_BATCH_APP_PACKAGE_name`."},
+				Description: "Its version, which is then in `$AZ_BATCH_APP_PACKAGE_name_version`. " +
+					"Default: the default version, in `$AZ_BATCH_APP_PACKAGE_name`."},
 		}}
 }
 

@@ -39,7 +39,8 @@ var packageResource = &resourceType[packageModel]{
 		"version": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: tfschema.AnyCase,
 			Description: "Up to 64 letters, digits, hyphens, underscores and dots."},
 		"source": {Type: types.StringType, Required: true,
-			Description: "A local zip, or a folder, of which only the names, contents and executable bits count. New content reaches the tasks that start afterwards."},
+			Description: "A local zip, or a folder, of which only the names, contents and executable bits count. " +
+				"New content reaches the tasks that start afterwards."},
 		"default": {Type: types.BoolType, Default: false,
 			Description: "Whether this is the version for references that name none."},
 		"content_sha256": {Type: types.StringType, Computed: true,

@@ -74,7 +74,8 @@ func (o *plannedObjects) noteJob(id string, job *jobModel) {
 }
 
 // errRegionUnknown ends a plan's checks, which run again at apply. Only a data source shows it.
-var errRegionUnknown = errors.New("the region's settings are not known until apply; add its batchhub_region resource to this data source's depends_on")
+var errRegionUnknown = errors.New("the region's settings are not known until apply; " +
+	"add its batchhub_region resource to this data source's depends_on")
 
 // plannedCatalog is the catalog as the plan will leave it. It fails if that cannot yet be said of a location that is given.
 func (c *connection) plannedCatalog(ctx context.Context, location string) (*catalog.Catalog, error) {

@@ -59,10 +59,12 @@ var poolDataSource = &dataSourceType[poolStatusModel]{
 		"allocation_state":           {Type: types.StringType, Description: "`steady` or `resizing`."},
 		"current_dedicated_nodes":    {Type: types.Int64Type, Description: "How many dedicated nodes it holds."},
 		"current_low_priority_nodes": {Type: types.Int64Type, Description: "How many spot nodes it holds."},
-		"target_dedicated_nodes":     {Type: types.Int64Type, Description: "How many dedicated nodes it aims for, as declared or as its formula last decided."},
-		"target_low_priority_nodes":  {Type: types.Int64Type, Description: "How many spot nodes it aims for."},
-		"usable_nodes":               {Type: types.Int64Type, Description: "How many nodes can run tasks: those that are `idle` or `running`, with scheduling enabled."},
-		"node_counts":                {Type: tfschema.Int64Map, Description: "How many nodes are in each state. Every state has an entry."},
+		"target_dedicated_nodes": {Type: types.Int64Type,
+			Description: "How many dedicated nodes it aims for, as declared or as its formula last decided."},
+		"target_low_priority_nodes": {Type: types.Int64Type, Description: "How many spot nodes it aims for."},
+		"usable_nodes": {Type: types.Int64Type,
+			Description: "How many nodes can run tasks: those that are `idle` or `running`, with scheduling enabled."},
+		"node_counts": {Type: tfschema.Int64Map, Description: "How many nodes are in each state. Every state has an entry."},
 		"nodes": {Description: "The nodes.", ListNested: tfschema.Attributes{
 			"id":                 {Type: types.StringType, Description: "The node's name."},
 			"zone":               {Type: types.StringType, Description: "Its zone, where the region has zones."},
@@ -78,7 +80,8 @@ var poolDataSource = &dataSourceType[poolStatusModel]{
 			"error": {Description: "Why it failed, if it did.", SingleNested: tfschema.Attributes{
 				"code":    {Type: types.StringType, Description: "Such as `InsufficientSampleData`."},
 				"message": {Type: types.StringType, Description: "The line and column, the cause and the remedy."},
-				"values":  {Type: tfschema.StringMap, Description: "`Line` and `Column`. For too few samples, also `Variable`, `WantedPercent` and `ReceivedPercent`."},
+				"values": {Type: tfschema.StringMap,
+					Description: "`Line` and `Column`. For too few samples, also `Variable`, `WantedPercent` and `ReceivedPercent`."},
 			}},
 		}},
 		"resize_errors": {Description: "Why the pool holds fewer nodes than its target.", ListNested: tfschema.Attributes{

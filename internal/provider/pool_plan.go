@@ -118,7 +118,8 @@ func listJobs(jobs []wire.Job) string {
 	for _, job := range jobs[:min(len(jobs), jobsListed)] {
 		line := fmt.Sprintf("  - %s: %s", job.ID, unfinished(job.Extra.TaskCounts))
 		if hub := job.Extra.Hub; hub != "" {
-			line = fmt.Sprintf("  - the workers of task hub %s: %d running (they follow its workers.pool_id, and its instances outlive them)", hub, job.Extra.TaskCounts.Running)
+			line = fmt.Sprintf("  - the workers of task hub %s: %d running (they follow its workers.pool_id, and its instances outlive them)",
+				hub, job.Extra.TaskCounts.Running)
 		} else if job.Extra.OnPoolChange == "" {
 			line += " (not declared in Terraform, so it does not move)"
 		}

@@ -54,7 +54,8 @@ func TestGrowingAPoolIsInPlaceAndTouchesNoTaskEvenDuringAnotherResize(t *testing
 	testbed.Contains(t, w.Apply("-var=nodes=6").Succeeds(), "0 added, 1 changed, 0 destroyed")
 
 	pool, nodes := must(w.Pool(t.Context(), mainPool)), must(w.Nodes(t.Context(), mainPool))
-	equal(t, "pool", fmt.Sprintln(pool.AllocationState, pool.CurrentDedicatedNodes, pool.Extra.NodeCounts, pool.ResizeErrors), "steady 6 map[idle:3 running:3] []\n")
+	equal(t, "pool", fmt.Sprintln(pool.AllocationState, pool.CurrentDedicatedNodes, pool.Extra.NodeCounts, pool.ResizeErrors),
+		"steady 6 map[idle:3 running:3] []\n")
 	for _, start := range first {
 		equal(t, start.Node+" is still there", slices.ContainsFunc(nodes, func(node wire.Node) bool { return node.ID == start.Node }), true)
 	}
@@ -71,7 +72,8 @@ func TestRebuildingAPoolUnderAWaitingJobCountsBusyNodesAsReady(t *testing.T) {
 	created := must(w.Job(t.Context(), mainJob)).ETag
 
 	testbed.Contains(t, w.Apply("-var=size=Standard_F2s_v2").Succeeds(),
-		"create_before_destroy would fail, as two pools cannot both be named p1. To create the new pool first, use name_prefix", "1 added, 0 changed, 1 destroyed")
+		"create_before_destroy would fail, as two pools cannot both be named p1. "+
+			"To create the new pool first, use name_prefix", "1 added, 0 changed, 1 destroyed")
 	w.AwaitCounts(mainJob, wire.TaskCounts{Running: 3, Active: 5})
 	equal(t, "the job's version", must(w.Job(t.Context(), mainJob)).ETag, created)
 	ledger.OpenAll()

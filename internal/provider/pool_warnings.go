@@ -50,7 +50,8 @@ func warnOfFormula(p *resourcePlan[poolModel]) {
 	}
 	if len(unmeasured) > 0 {
 		p.warnAt("auto_scale", "The formula reads what is not measured", fmt.Sprintf(
-			"There are never any samples of %s, so a run that needs some fails. Scale on task counts, $CPUPercent or $MemoryBytes instead.", strings.Join(unmeasured, ", ")))
+			"There are never any samples of %s, so a run that needs some fails. "+
+				"Scale on task counts, $CPUPercent or $MemoryBytes instead.", strings.Join(unmeasured, ", ")))
 	}
 }
 
@@ -63,11 +64,13 @@ func warnOfCatalog(p *resourcePlan[poolModel], region *catalog.Region) {
 	}
 	if _, withdrawn := region.VMSize(spec.VMSize); withdrawn != nil && stays {
 		p.warnAt("vm_size", "The pool's size is no longer offered", fmt.Sprintf(
-			"Region %s has no size %s, so the pool keeps its nodes but gets no others. Add it to the region's vm_sizes, or choose another.", region.Name, spec.VMSize))
+			"Region %s has no size %s, so the pool keeps its nodes but gets no others. "+
+				"Add it to the region's vm_sizes, or choose another.", region.Name, spec.VMSize))
 	}
 	image, unknown := region.Image(spec.VirtualMachineConfiguration.ImageReference)
 	if unknown == nil && p.next.AutomaticOSUpgrade && !image.AutomaticUpgrade {
 		p.warnAt("automatic_os_upgrade", "The pool's image is never upgraded", fmt.Sprintf(
-			"Image %s does not support automatic upgrades in region %s. Choose one that does, or leave automatic_os_upgrade out.", image.Reference().Name(), region.Name))
+			"Image %s does not support automatic upgrades in region %s. "+
+				"Choose one that does, or leave automatic_os_upgrade out.", image.Reference().Name(), region.Name))
 	}
 }

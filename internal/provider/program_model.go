@@ -17,14 +17,16 @@ type programModel struct {
 // programAttributes takes the prefix of the API's properties.
 func programAttributes(prefix string) tfschema.Attributes {
 	return tfschema.Attributes{
-		"command_line":   {Type: types.StringType, Required: true, Spelling: anyLines, APIProperty: prefix + "commandLine", Description: commandLineDoc},
-		"environment":    {Type: tfschema.StringMap, APIProperty: prefix + "environmentSettings", Description: "Environment variables. They win over the job's."},
+		"command_line": {Type: types.StringType, Required: true, Spelling: anyLines, APIProperty: prefix + "commandLine", Description: commandLineDoc},
+		"environment": {Type: tfschema.StringMap, APIProperty: prefix + "environmentSettings",
+			Description: "Environment variables. They win over the job's."},
 		"resource_files": resourceFiles(prefix),
 	}
 }
 
 func (m programModel) program() wire.Program {
-	return wire.Program{CommandLine: m.CommandLine, EnvironmentSettings: wire.NameValues(m.Environment), ResourceFiles: mapSlice(m.ResourceFiles, resourceFileModel.spec)}
+	return wire.Program{CommandLine: m.CommandLine, EnvironmentSettings: wire.NameValues(m.Environment),
+		ResourceFiles: mapSlice(m.ResourceFiles, resourceFileModel.spec)}
 }
 
 func programOf(program wire.Program) programModel {

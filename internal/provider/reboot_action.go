@@ -22,8 +22,9 @@ var rebootAction = &actionType[rebootModel]{
 	description: "Reboots nodes of a pool, which keep their files and run their start task again. It takes them one at a time, " +
 		"and stops at the first that does not come back. With OpenTofu, run `batchhub node reboot`.",
 	attributes: tfschema.Attributes{
-		"pool_id":  {Type: types.StringType, Required: true, Spelling: poolID, Description: "The id of the pool."},
-		"node_ids": {Type: tfschema.StringList, KeepEmpty: true, Description: "The nodes, by the ids that the `batchhub_pool` data source gives. Default: all that are up."},
+		"pool_id": {Type: types.StringType, Required: true, Spelling: poolID, Description: "The id of the pool."},
+		"node_ids": {Type: tfschema.StringList, KeepEmpty: true,
+			Description: "The nodes, by the ids that the `batchhub_pool` data source gives. Default: all that are up."},
 		"running_tasks": {Type: types.StringType, Spelling: deallocationMethod,
 			Description: "What happens to a node's running tasks, as for a pool's `node_deallocation_method`; `Requeue` unless it is given."},
 	},

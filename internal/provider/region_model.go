@@ -62,7 +62,8 @@ var regionAttributes = tfschema.Attributes{
 	"id": {Type: types.StringType, Computed: true, Spelling: location,
 		Description: "The name, in lower case and without spaces."},
 	"name": {Type: types.StringType, Required: true, RequiresReplace: true, Spelling: location,
-		Description: "The `location` of its accounts: up to 64 letters, digits, hyphens and underscores. The name of a built-in region overrides that one."},
+		Description: "The `location` of its accounts: up to 64 letters, digits, hyphens and underscores. " +
+			"The name of a built-in region overrides that one."},
 	"zones": {Type: tfschema.StringList, KeepEmpty: true,
 		Description: "Its zones; `[]` for none. Default: those of the built-in region of that name, or else none."},
 	"zone_resilient_control_plane": {Type: types.BoolType,
@@ -70,11 +71,13 @@ var regionAttributes = tfschema.Attributes{
 	"vm_sizes": {APIProperty: "vmSizes",
 		Description: "The sizes that it offers, by name, in place of the built-in ones. An entry with a built-in name starts from that size.",
 		MapNested: tfschema.Attributes{
-			"cores":             {Type: types.Int64Type, Description: "The cores that a node is charged for, each of which allows 4 slots. A size of your own needs it."},
-			"memory_gb":         {Type: types.Float64Type, Description: "What a node reserves on Nomad. Elsewhere it is recorded only."},
-			"family":            {Type: types.StringType, Description: "The family that its cores count towards. Default for a size of your own: its name."},
-			"infiniband":        {Type: types.BoolType, Description: "Whether nodes that communicate must share a zone."},
-			"zones":             {Type: tfschema.StringList, KeepEmpty: true, Description: "The zones that offer it; `[]` for none. Default: all of the region's."},
+			"cores": {Type: types.Int64Type,
+				Description: "The cores that a node is charged for, each of which allows 4 slots. A size of your own needs it."},
+			"memory_gb":  {Type: types.Float64Type, Description: "What a node reserves on Nomad. Elsewhere it is recorded only."},
+			"family":     {Type: types.StringType, Description: "The family that its cores count towards. Default for a size of your own: its name."},
+			"infiniband": {Type: types.BoolType, Description: "Whether nodes that communicate must share a zone."},
+			"zones": {Type: tfschema.StringList, KeepEmpty: true,
+				Description: "The zones that offer it; `[]` for none. Default: all of the region's."},
 			"restricted_zones":  {Type: tfschema.StringList, Description: "The zones that are closed to `UserSubscription` accounts."},
 			"capacity_per_zone": {Type: types.Int64Type, Description: "The most nodes of this size in one zone, over all accounts. Default: no limit."},
 			"end_of_life":       endOfLife,
@@ -82,8 +85,11 @@ var regionAttributes = tfschema.Attributes{
 	"images": {
 		Description: "Images by `PUBLISHER/OFFER/SKU`, beside the built-in ones. An entry with a built-in name changes that image.",
 		MapNested: tfschema.Attributes{
-			"node_agent_sku_id": {Type: types.StringType, Description: "The node agent that it takes. Default for an image of your own: `" + catalog.DefaultImage.NodeAgentSKU + "`."},
-			"latest_version":    {Type: types.StringType, Description: "The version that `latest` stands for. Changing it starts automatic upgrades. Default: `" + catalog.DefaultImage.LatestVersion + "`."},
+			"node_agent_sku_id": {Type: types.StringType,
+				Description: "The node agent that it takes. Default for an image of your own: `" + catalog.DefaultImage.NodeAgentSKU + "`."},
+			"latest_version": {Type: types.StringType,
+				Description: "The version that `latest` stands for. Changing it starts automatic upgrades. " +
+					"Default: `" + catalog.DefaultImage.LatestVersion + "`."},
 			"automatic_upgrade": {Type: types.BoolType, Description: "Whether it supports a pool's `automatic_os_upgrade`. Default: `true`."},
 			"end_of_life":       endOfLife,
 		}},
@@ -96,15 +102,18 @@ var regionAttributes = tfschema.Attributes{
 	"nomad": {
 		Description: "Runs the region's new nodes as allocations of a Nomad cluster. See [Running on a cluster](../guides/cluster.md).",
 		SingleNested: tfschema.Attributes{
-			"address":   {Type: types.StringType, Required: true, APIProperty: "nomad.address", Description: "The URL of Nomad's HTTP API, as the engine reaches it."},
+			"address": {Type: types.StringType, Required: true, APIProperty: "nomad.address",
+				Description: "The URL of Nomad's HTTP API, as the engine reaches it."},
 			"token":     {Type: types.StringType, Sensitive: true, Description: "An ACL token that may list, read and submit jobs in the namespace."},
 			"namespace": {Type: types.StringType, Description: "The namespace of the nodes' jobs. Default: Nomad's."},
 			"ca_pem":    {Type: types.StringType, Spelling: anyLines, Description: "The certificates to trust for an https `address`. Default: the system's."},
-			"driver":    {Type: types.StringType, Spelling: tfschema.OneOf("raw_exec", "exec"), APIProperty: "nomad.driver", Description: "The task driver that runs the agent; `raw_exec` unless it is given."},
+			"driver": {Type: types.StringType, Spelling: tfschema.OneOf("raw_exec", "exec"), APIProperty: "nomad.driver",
+				Description: "The task driver that runs the agent; `raw_exec` unless it is given."},
 			"datacenters": {Type: tfschema.StringMap, APIProperty: "nomad.datacenters",
 				Description: "The datacenter of each zone. Default: the zone's name, or any datacenter in a region without zones."},
 			"engines": {Type: tfschema.StringList, APIProperty: "nomad.engines",
-				Description: "The URLs of all engines that share the database, among which agents look for the leader. Default: only the engine that made the node."},
+				Description: "The URLs of all engines that share the database, among which agents look for the leader. " +
+					"Default: only the engine that made the node."},
 		}.WithWriteOnly("token")},
 	"node_agent_version": {Type: types.StringType,
 		Description: "The version that a pool takes when it gets its first node. It is a label, and selects no program. Default: the engine's version."},
@@ -138,7 +147,8 @@ func (m nomadModel) spec() wire.Nomad {
 }
 
 func nomadOf(spec wire.Nomad) nomadModel {
-	m := nomadModel{Address: spec.Address, Namespace: spec.Namespace, CA: spec.CA, Driver: spec.Driver, Datacenters: spec.Datacenters, Engines: spec.Engines}
+	m := nomadModel{Address: spec.Address, Namespace: spec.Namespace, CA: spec.CA, Driver: spec.Driver,
+		Datacenters: spec.Datacenters, Engines: spec.Engines}
 	m.Token, m.TokenWO, m.TokenVersion = splitSecret(spec.Token, spec.TokenVersion)
 	return m
 }

@@ -10,7 +10,8 @@ import (
 
 var regionResource = &resourceType[regionModel]{
 	name: "region",
-	description: "A site of your own, or an override of a built-in region. Refer to it in an account's `location`, so that it is planned and made first. " +
+	description: "A site of your own, or an override of a built-in region. " +
+		"Refer to it in an account's `location`, so that it is planned and made first. " +
 		"See [Regions, quotas and maintenance](../guides/regions.md).",
 	attributes: regionAttributes,
 	timeouts:   callTimeouts,

@@ -45,16 +45,22 @@ func TestRegionIsCreatedImportedUpdatedAndRepaired(t *testing.T) {
   heartbeat_timeout            = "PT3S"
   replace_nodes_after          = "PT0S"
   node_agent_version           = "7"
-  images                       = { "own/linux/1" = { node_agent_sku_id = "own", latest_version = "2", automatic_upgrade = false, end_of_life = "2999-01-01" } }
+  images                       = {
+    "own/linux/1" = { node_agent_sku_id = "own", latest_version = "2", automatic_upgrade = false, end_of_life = "2999-01-01" }
+  }
   vm_sizes = {
     Standard_D2s_v3 = {}
     nowhere         = { cores = 1, zones = [] }
-    big             = { cores = 32, memory_gb = 0.1, family = "own", infiniband = true, zones = ["a"], restricted_zones = ["b"], capacity_per_zone = 0, end_of_life = "2999-01-01" }
+    big             = {
+      cores = 32, memory_gb = 0.1, family = "own", infiniband = true,
+      zones = ["a"], restricted_zones = ["b"], capacity_per_zone = 0, end_of_life = "2999-01-01"
+    }
   }`)
 	offers := func(want string) resource.TestCheckFunc {
 		return then(func() {
 			got, _ := must(site.Catalog(ctx)).Region("westeurope")
-			equal(t, "zones of the region and of its first sizes", fmt.Sprint(got.Zones, got.VMSizes[0].Zones, got.VMSizes[1].Zones, got.VMSizes[2].Zones), want)
+			equal(t, "zones of the region and of its first sizes",
+				fmt.Sprint(got.Zones, got.VMSizes[0].Zones, got.VMSizes[1].Zones, got.VMSizes[2].Zones), want)
 		})
 	}
 	updates := plans(address, plancheck.ResourceActionUpdate)
@@ -120,7 +126,8 @@ resource "batchhub_fault" "no_zone" {
   kind     = "zone"
   location = batchhub_region.lab.name
 }`)
-	w.Plan().Fails("lab offers fast in fewer than two zones", "fast is restricted in zone a for UserSubscription accounts", "InfiniBand does not cross zones",
+	w.Plan().Fails("lab offers fast in fewer than two zones", "fast is restricted in zone a for UserSubscription accounts",
+		"InfiniBand does not cross zones",
 		"region westeurope has no zones", `no zone "1". Its zones are: [a, b]`, "A zone fault needs a location and a zone")
 }
 
@@ -165,7 +172,9 @@ locals { lab = batchhub_region.lab.name } # Through a local, the data source is 
 data "batchhub_images" "lab" { location = local.lab }
 data "batchhub_regions" "all" { depends_on = [batchhub_region.lab] }
 output "image" { value = one([for i in data.batchhub_images.lab.images : "${i.latest_version} ${i.automatic_upgrade}" if i.publisher == "own"]) }
-output "region" { value = one([for r in data.batchhub_regions.all.regions : [r.zone_resilient_control_plane, r.heartbeat_timeout, r.replace_nodes_after] if r.name == "lab"]) }`)
+output "region" { value = one([
+  for r in data.batchhub_regions.all.regions : [r.zone_resilient_control_plane, r.heartbeat_timeout, r.replace_nodes_after] if r.name == "lab"
+]) }`)
 	testbed.Contains(t, w.Apply().Succeeds(), `+ image = "9 true"`)
 	equal(t, "region", outputs(w, "region"), "[true PT3S PT20S]")
 }
@@ -209,7 +218,9 @@ data "batchhub_pool" "main" {
   id         = batchhub_pool.main.id
   depends_on = [batchhub_account.main, batchhub_region.lab]
 }
-output "pool" { value = [data.batchhub_pool.main.target_dedicated_nodes, data.batchhub_pool.main.current_dedicated_nodes, data.batchhub_pool.main.resize_errors[*].code] }`)
+output "pool" { value = [
+  data.batchhub_pool.main.target_dedicated_nodes, data.batchhub_pool.main.current_dedicated_nodes, data.batchhub_pool.main.resize_errors[*].code
+] }`)
 	testbed.Contains(t, w.Apply().Succeeds(), "has fewer usable nodes than its target", "dedicated core quota has no room for another 2-core node")
 	equal(t, "pool", outputs(w, "pool"), "[3 1 [AccountCoreQuotaReached]]")
 	w.Apply("-var=cores=100").Succeeds()
@@ -240,11 +251,15 @@ data "batchhub_pool" "main" {
   for_each = batchhub_pool.main
   id       = each.value.id
 }
-output "nodes" { value = [for pool in data.batchhub_pool.main : distinct([for n in pool.nodes : [n.image_version, n.node_agent_version, n.scheduling_state]])] }`)
+output "nodes" { value = [
+  for pool in data.batchhub_pool.main : distinct([for n in pool.nodes : [n.image_version, n.node_agent_version, n.scheduling_state]])
+] }`)
 	w.Apply("-var=release=1").Succeeds()
 	testbed.Contains(t, w.Apply("-var=release=2").Succeeds(), "0 added, 1 changed, 0 destroyed")
 	testbed.Eventually(t, "every node has the new image", func() bool {
-		return !slices.ContainsFunc(must(w.Nodes(t.Context(), labPool)), func(node wire.Node) bool { return node.VirtualMachineInfo.ImageReference.ExactVersion != "2" })
+		return !slices.ContainsFunc(must(w.Nodes(t.Context(), labPool)), func(node wire.Node) bool {
+			return node.VirtualMachineInfo.ImageReference.ExactVersion != "2"
+		})
 	})
 	w.Apply("-var=release=2").Succeeds()
 	equal(t, "images, agents and scheduling", outputs(w, "nodes"), "[[[2 1 enabled]] [[1 1 enabled]]]")

@@ -278,7 +278,9 @@ func TestInterruptingTheWaitForANewPoolRemovesIt(t *testing.T) {
 	b := newBusyPool(t, true, "requeue", "Terminate")
 	apply := b.Apply(zonal, "-var=start=sleep 1000")
 	testbed.Eventually(t, "the new pool's start tasks run", func() bool {
-		return slices.ContainsFunc(must(b.Pools(t.Context(), mainAccount)), func(pool wire.Pool) bool { return pool.Extra.NodeCounts[wire.NodeWaitingForStartTask] == 2 })
+		return slices.ContainsFunc(must(b.Pools(t.Context(), mainAccount)), func(pool wire.Pool) bool {
+			return pool.Extra.NodeCounts[wire.NodeWaitingForStartTask] == 2
+		})
 	})
 	apply.Signal(os.Interrupt)
 	apply.Fails("The new pool has been removed again")

@@ -23,8 +23,9 @@ type findingModel struct {
 }
 
 var resilienceDataSource = &dataSourceType[resilienceModel]{
-	name:        "resilience",
-	description: "What would keep an account's work from riding out a failure, for `check` blocks. [Checking resilience](../guides/resilience.md) lists the rules.",
+	name: "resilience",
+	description: "What would keep an account's work from riding out a failure, for `check` blocks. " +
+		"[Checking resilience](../guides/resilience.md) lists the rules.",
 	attributes: tfschema.Attributes{
 		"findings": {KeepEmpty: true, Description: "The findings, the gravest first.", ListNested: tfschema.Attributes{
 			"rule":     {Type: types.StringType, Description: "The rule's name, such as `single_node_pool`."},

@@ -32,7 +32,8 @@ check "resilience" {
 `
 	w := testbed.NewWorkspace(t)
 	w.Configure(config, 1)
-	testbed.Contains(t, w.Apply().Succeeds(), "Check block assertion failed", "medium single_node_pool westeurope/main/pools/p1: Pool p1 has one node", "two or more")
+	testbed.Contains(t, w.Apply().Succeeds(), "Check block assertion failed",
+		"medium single_node_pool westeurope/main/pools/p1: Pool p1 has one node", "two or more")
 	w.Configure(config, 2)
 	_, applied, _ := strings.Cut(w.Apply().Succeeds(), "Modifying")
 	equal(t, "a warning in "+applied, strings.Contains(applied, "Warning"), false)

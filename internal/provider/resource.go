@@ -198,12 +198,13 @@ func (r *managedResource[M]) apply(ctx context.Context, name string, step func(c
 	if err := r.read(ctx, r.engine, model); err != nil {
 		c.AddWarning("Cannot read the "+r.noun()+" back", tfschema.Sentence(err.Error())+" The next plan reads it again.")
 	}
-	v = r.attributes.Merge(r.attributes.WithoutWriteOnlyValues(v), tfschema.Encode(ctx, c.Reporter, model, v), func(_ tfschema.Attribute, planned, fresh tftypes.Value) tftypes.Value {
-		if planned.IsFullyKnown() {
-			return planned
-		}
-		return fresh
-	})
+	v = r.attributes.Merge(r.attributes.WithoutWriteOnlyValues(v), tfschema.Encode(ctx, c.Reporter, model, v),
+		func(_ tfschema.Attribute, planned, fresh tftypes.Value) tftypes.Value {
+			if planned.IsFullyKnown() {
+				return planned
+			}
+			return fresh
+		})
 	state.Raw = v
 	c.Append(r.engine.recordEngine(ctx, private)...)
 }

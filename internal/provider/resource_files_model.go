@@ -42,7 +42,8 @@ var resourceFileAttributes = tfschema.Attributes{
 
 func resourceFiles(prefix string) tfschema.Attribute {
 	return tfschema.Attribute{ListNested: resourceFileAttributes, LocalFiles: true, APIProperty: prefix + "resourceFiles",
-		Description: "Files to put in the working directory first. Each has one of `content`, `source`, `http_url`, `storage_container_url` and `auto_storage_container_name`."}
+		Description: "Files to put in the working directory first. " +
+			"Each has one of `content`, `source`, `http_url`, `storage_container_url` and `auto_storage_container_name`."}
 }
 
 func (m resourceFileModel) spec() wire.ResourceFile {

@@ -84,7 +84,8 @@ func (r *managedResource[M]) planAgainstEngine(ctx context.Context, p *resourceP
 	case p.destroys():
 		p.warn(uncheckedSummary, outageCause(err), "The plan cannot say what work or data goes with this "+r.noun()+".")
 	case !p.plan.Raw.Equal(p.state):
-		p.warn(uncheckedSummary, outageCause(err), "The plan cannot check the change to this "+r.noun()+". The apply fails on it, unless the outage has ended by then.")
+		p.warn(uncheckedSummary, outageCause(err),
+			"The plan cannot check the change to this "+r.noun()+". The apply fails on it, unless the outage has ended by then.")
 	}
 	return nil
 }

@@ -45,7 +45,8 @@ var scheduleAttributes = tfschema.Attributes{
 	"job": {Required: true,
 		Description: "What each job is. They are named `NAME:job-1`, `NAME:job-2` and so on. A change reaches those that are made afterwards.",
 		SingleNested: jobSettingsAttributes.With(specialTaskAttributes).With(tfschema.Attributes{
-			"job_manager_task": {Required: true, SingleNested: specialTaskAttributes["job_manager_task"].SingleNested, Description: "The task that does each job's work, or adds the tasks that do."},
+			"job_manager_task": {Required: true, SingleNested: specialTaskAttributes["job_manager_task"].SingleNested,
+				Description: "The task that does each job's work, or adds the tasks that do."},
 			"pool_id": {Type: types.StringType, Required: true, Spelling: poolID, APIProperty: "poolInfo.poolId",
 				Description: "The id of a pool in the same account. A change also moves the current job, whose running tasks finish where they are."},
 			"on_all_tasks_complete": {Type: types.StringType, Default: "terminatejob", Spelling: completionAction, APIProperty: "onAllTasksComplete",

@@ -46,7 +46,8 @@ func planSchedule(ctx context.Context, p *resourcePlan[scheduleModel]) error {
 	}
 	if p.deletion() == "" && hasEnded(schedule) {
 		p.forceReplacement()
-		p.warn("Job schedule "+p.prior.ID+" will be replaced", "It has run out, and so takes no change. Its jobs are deleted, and the new one starts afresh.")
+		p.warn("Job schedule "+p.prior.ID+" will be replaced",
+			"It has run out, and so takes no change. Its jobs are deleted, and the new one starts afresh.")
 	}
 	job, err := p.currentJob(ctx, p.prior.account(), schedule)
 	if job != nil && p.deletion() != "" && job.Extra.TaskCounts.Unfinished() > 0 {

@@ -32,11 +32,13 @@ var storageResource = &resourceType[storageModel]{
 		"name":     accountAttributes["name"],
 		"location": accountAttributes["location"],
 		"account_replication_type": {Type: types.StringType, Default: "LRS", Spelling: tfschema.OneOf("LRS", "ZRS", "GRS"), APIProperty: "replication",
-			Description: "What a staged outage makes unreachable: the data is in one zone, in all of them, or in one with a copy in `secondary_location`. A local folder is one disk whatever this says."},
+			Description: "What a staged outage makes unreachable: the data is in one zone, in all of them, or in one with a copy in `secondary_location`. " +
+				"A local folder is one disk whatever this says."},
 		"secondary_location": {Type: types.StringType, Spelling: location, APIProperty: "secondaryLocation",
 			Description: "The region of the copy, for `GRS`."},
 		"url": {Type: types.StringType,
-			Description: "A bucket, container or folder to keep the data in. It changes only while there are no blobs. Default: under the engine's data directory."},
+			Description: "A bucket, container or folder to keep the data in. " +
+				"It changes only while there are no blobs. Default: under the engine's data directory."},
 		"force_destroy": {Type: types.BoolType, Default: false,
 			Description: "Whether destroying it deletes the blobs that it still holds. Otherwise that fails."},
 	},
@@ -129,7 +131,8 @@ func warnOfBlobLoss(ctx context.Context, p *resourcePlan[storageModel]) error {
 func readStorage(ctx context.Context, c *connection, m *storageModel) error {
 	storage, err := c.Storage(ctx, m.id())
 	if err == nil {
-		*m = storageModel{storage.ID().String(), storage.Name, storage.Location, storage.Replication, storage.SecondaryLocation, storage.URL, storage.ForceDestroy}
+		*m = storageModel{storage.ID().String(), storage.Name, storage.Location, storage.Replication,
+			storage.SecondaryLocation, storage.URL, storage.ForceDestroy}
 	}
 	return err
 }

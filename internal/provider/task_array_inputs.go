@@ -25,11 +25,13 @@ type inputFilesModel struct {
 const everyFile = "**"
 
 var inputFiles = tfschema.Attribute{APIProperty: "inputs",
-	Description: "A task for each local file, up to 100,000. The file is in the task's working directory, at the path that `BATCHHUB_ITEM` holds, which is its path in `dir`. " +
+	Description: "A task for each local file, up to 100,000. " +
+		"The file is in the task's working directory, at the path that `BATCHHUB_ITEM` holds, which is its path in `dir`. " +
 		"A new or changed file runs that task only, and a removed one deletes it and its outputs. Give this or `items`.",
 	SingleNested: tfschema.Attributes{
-		"dir":        {Type: types.StringType, Required: true, Description: "A local folder."},
-		"pattern":    {Type: types.StringType, Default: everyFile, Description: "Which of its files, as for Terraform's `fileset`: `*.csv`, or `**/*.csv` with those in folders."},
+		"dir": {Type: types.StringType, Required: true, Description: "A local folder."},
+		"pattern": {Type: types.StringType, Default: everyFile,
+			Description: "Which of its files, as for Terraform's `fileset`: `*.csv`, or `**/*.csv` with those in folders."},
 		"file_count": {Type: types.Int64Type, Computed: true, Description: "How many files match."},
 		"digest":     {Type: types.StringType, Computed: true, Description: "Changes with their names and contents."},
 	}}
@@ -45,10 +47,12 @@ func checkInputFiles(m *taskArrayModel) (problems validate.Problems) {
 		return nil
 	}
 	if pattern := m.InputFiles.Pattern; !workdir.ValidPattern(pattern) {
-		problems = append(problems, invalid("input_files.pattern", "%.100q is not a pattern of files inside dir. Use a relative path with *, **, ?, [a-z] or {a,b} in it.", pattern))
+		problems = append(problems,
+			invalid("input_files.pattern", "%.100q is not a pattern of files inside dir. Use a relative path with *, **, ?, [a-z] or {a,b} in it.", pattern))
 	}
 	if over := workdir.ShortestKey - maxKeyLength(m.Name); over > 0 {
-		problems = append(problems, invalid("name", "The name leaves no room for the keys of the input files. Shorten it by %s.", wire.Count(over, "character")))
+		problems = append(problems,
+			invalid("name", "The name leaves no room for the keys of the input files. Shorten it by %s.", wire.Count(over, "character")))
 	}
 	return problems
 }

@@ -29,7 +29,8 @@ var taskArrayAttributes = commonTaskAttributes.With(tfschema.Attributes{
 	"wait_for_completion": {Type: types.BoolType, Default: false,
 		Description: "Whether the apply waits for the tasks, and fails if any does. The next apply then runs only the failed ones again."},
 	"task_names": {Type: tfschema.StringList, Computed: true,
-		Description: "The names of the tasks, in order of key. With `input_files` it is null, to keep the plan short; the `batchhub_task_array` data source lists them."},
+		Description: "The names of the tasks, in order of key. " +
+			"With `input_files` it is null, to keep the plan short; the `batchhub_task_array` data source lists them."},
 	"revision": {Type: types.StringType, Computed: true,
 		Description: "Known at plan, and changed by every edit that runs or removes a task. Put it in a later step's `triggers`."},
 	"succeeded": {Type: types.BoolType, Computed: true,

@@ -117,7 +117,8 @@ func warnOfArrayLoss(ctx context.Context, p *resourcePlan[taskArrayModel], next 
 	p.warnOfLostTasks("Task array "+p.prior.ID, array.TaskCounts, job.Extra.OnDestroy)
 	if next != nil && p.known("items", "input_files") {
 		p.warn(fmt.Sprintf("Task array %s will run all of its %s again", p.prior.ID, wire.Count(len(next.Items), "task")),
-			"Its "+strings.Join(p.requiresReplace, " and ")+" changed, which every task shares.", editedSources(array.Template.ResourceFiles, next.Template.ResourceFiles))
+			"Its "+strings.Join(p.requiresReplace, " and ")+" changed, which every task shares.", editedSources(array.Template.ResourceFiles,
+				next.Template.ResourceFiles))
 	}
 	return nil
 }

@@ -59,7 +59,8 @@ func createTaskArray(ctx context.Context, c *change, m *taskArrayModel) error {
 			return err
 		}
 		spec.Template.Declared.CreationID = creationID
-		if _, err := c.PutArray(ctx, job, wire.ArrayPut{ArraySpec: *spec, Create: !accepted, Provisional: m.WaitForCompletion, RerunFailed: !accepted}); err != nil {
+		put := wire.ArrayPut{ArraySpec: *spec, Create: !accepted, Provisional: m.WaitForCompletion, RerunFailed: !accepted}
+		if _, err := c.PutArray(ctx, job, put); err != nil {
 			return err
 		}
 		accepted = true
@@ -72,7 +73,8 @@ func createTaskArray(ctx context.Context, c *change, m *taskArrayModel) error {
 }
 
 // activeArray reads an array from the active side of its job.
-func (c *connection) activeArray(ctx context.Context, id wire.ArrayID, read func(context.Context, wire.ArrayID) (*wire.Array, error)) (*wire.Array, error) {
+func (c *connection) activeArray(ctx context.Context, id wire.ArrayID,
+	read func(context.Context, wire.ArrayID) (*wire.Array, error)) (*wire.Array, error) {
 	job, err := c.ActiveSide(ctx, id.Job)
 	if err != nil {
 		return nil, err

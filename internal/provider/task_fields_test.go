@@ -92,7 +92,8 @@ func exportAndRead(t *testing.T, spec *wire.TaskSpec) wire.TaskSpec {
 	m := &taskModel{}
 	m.ID = "west/main/jobs/work/tasks/" + spec.ID
 	m.fill(&wire.Task{TaskSpec: *spec, Extra: wire.TaskExtra{TaskDeclaration: spec.Declared}})
-	task := &exportedResource{typeName: taskResource.name, attributes: taskAttributes, format: taskListing.format, id: m.ID, value: encodeModel(t, taskAttributes, m)}
+	task := &exportedResource{typeName: taskResource.name, attributes: taskAttributes, format: taskListing.format,
+		id: m.ID, value: encodeModel(t, taskAttributes, m)}
 	written := (&exporter{Export: &Export{NoImport: true}, resources: []*exportedResource{task}}).write(t.Context())
 
 	blocks := parseHCL(t, written.HCL).Blocks

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	commandLineDoc = "The program and its arguments, split into words as a shell would, but run without one: `echo $AZ_BATCH_POOL_ID` prints that very text. " +
+	commandLineDoc = "The program and its arguments, split into words as a shell would, but run without one: " +
+		"`echo $AZ_BATCH_POOL_ID` prints that very text. " +
 		"To expand a variable, write `/bin/sh -c 'echo $AZ_BATCH_POOL_ID'`."
 	retryDoc        = "How many more tries follow a non-zero exit; -1 is no limit."
 	slotsDoc        = "How many of a node's slots a task takes."

@@ -22,17 +22,18 @@ const (
 var workTimeouts = timeouts{"create": workTimeout, "read": callTimeout, "update": workTimeout, "delete": workTimeout}
 
 var taskResource = &resourceType[taskModel]{
-	name:        "task",
-	description: "A task is one run of a program on a node of its job's pool. Once it has completed it stays as a record, and does not run again until it is replaced.",
-	attributes:  taskAttributes,
-	timeouts:    workTimeouts,
-	listing:     taskListing,
-	check:       func(m *taskModel) validate.Problems { return validate.NormalizeTask(new(m.spec())) },
-	plan:        planTask,
-	create:      createTask,
-	read:        readTask,
-	update:      updateTask,
-	delete:      deleteTask,
+	name: "task",
+	description: "A task is one run of a program on a node of its job's pool. " +
+		"Once it has completed it stays as a record, and does not run again until it is replaced.",
+	attributes: taskAttributes,
+	timeouts:   workTimeouts,
+	listing:    taskListing,
+	check:      func(m *taskModel) validate.Problems { return validate.NormalizeTask(new(m.spec())) },
+	plan:       planTask,
+	create:     createTask,
+	read:       readTask,
+	update:     updateTask,
+	delete:     deleteTask,
 }
 
 func planTask(ctx context.Context, p *resourcePlan[taskModel]) error {
@@ -71,7 +72,8 @@ func planTask(ctx context.Context, p *resourcePlan[taskModel]) error {
 }
 
 func jobHasEnded(job wire.JobID) *wire.Error {
-	return invalid("job_id", "Job %s has ended, so it runs no more tasks. Give it a new name, or plan with -replace on it; either runs all its tasks again.", job.Name)
+	return invalid("job_id",
+		"Job %s has ended, so it runs no more tasks. Give it a new name, or plan with -replace on it; either runs all its tasks again.", job.Name)
 }
 
 // planNewTask refuses what the job's account or pool cannot give a task.
@@ -123,7 +125,8 @@ func awaitPurge(ctx context.Context, c *change, id wire.JobID) {
 		return err == nil && !job.Extra.Purging, err
 	})
 	if err != nil {
-		c.AddWarning(fmt.Sprintf("Old outputs of job %s may still be in storage", id), tfschema.Sentence(err.Error())+" The job starts no task until they are deleted.")
+		c.AddWarning(fmt.Sprintf("Old outputs of job %s may still be in storage", id),
+			tfschema.Sentence(err.Error())+" The job starts no task until they are deleted.")
 	}
 }
 

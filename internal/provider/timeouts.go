@@ -29,7 +29,8 @@ var callTimeouts = timeouts{"create": callTimeout, "read": callTimeout, "update"
 func (t timeouts) attributes() tfschema.Attributes {
 	steps := tfschema.Attributes{}
 	for step, limit := range t {
-		steps[step] = tfschema.Attribute{Type: types.StringType, Spelling: duration, Description: fmt.Sprintf("How long to %s may take. Default: `%s`.", step, limit)}
+		steps[step] = tfschema.Attribute{Type: types.StringType, Spelling: duration,
+			Description: fmt.Sprintf("How long to %s may take. Default: `%s`.", step, limit)}
 	}
 	return tfschema.Attributes{"timeouts": {SingleNested: steps, Description: "Time limits, such as `90s` or `PT1M30S`."}}
 }

@@ -72,7 +72,9 @@ resource "batchhub_job_schedule" "main" {
 resource "batchhub_task_hub" "main" {
   name       = "main"
   account_id = batchhub_account.main.id
-  workers    = { pool_id = batchhub_pool.main.id, command_line = "true", environment_wo = { SECRET = var.secret }, environment_wo_version = var.revision }
+  workers    = {
+    pool_id = batchhub_pool.main.id, command_line = "true", environment_wo = { SECRET = var.secret }, environment_wo_version = var.revision
+  }
 }
 resource "batchhub_job" "standby" {
   name       = "standby"
@@ -135,7 +137,8 @@ func TestWriteOnlySecretsReachTheEngineAndNoPlanStateExportOrLog(t *testing.T) {
 
 	other := adopting(t, w.Site)
 	export := exportTo(t, other, w.Site, "--secrets", "secrets.auto.tfvars")
-	testbed.Contains(t, export.Stdout, "token_wo = var.region_cluster_nomad_token_wo", "ephemeral = true", `primary_job_id = "westeurope/main/jobs/work"`)
+	testbed.Contains(t, export.Stdout, "token_wo = var.region_cluster_nomad_token_wo",
+		"ephemeral = true", `primary_job_id = "westeurope/main/jobs/work"`)
 	testbed.Contains(t, other.Apply().Succeeds(), "10 to import, 0 to add, 0 to change, 0 to destroy.")
 
 	lacks(t, shown+export.Output(), "hush", key)
@@ -154,8 +157,10 @@ func TestAWriteOnlyArgumentIsCheckedAgainstItsVersionAndItsTwin(t *testing.T) {
 	writeOnlyArguments.require(t)
 	w := testbed.NewWorkspace(t)
 	var config strings.Builder
-	for i, arguments := range []string{`token_wo = "a"`, `token_wo_version = 1`, `token_wo = "a", token_wo_version = 0`, `token = "a", token_wo = "b", token_wo_version = 1`} {
-		fmt.Fprintf(&config, "resource \"batchhub_region\" \"r%d\" {\n  name = \"r\"\n  nomad = { address = \"http://127.0.0.1:1\", %s }\n}\n", i, arguments)
+	for i, arguments := range []string{`token_wo = "a"`, `token_wo_version = 1`, `token_wo = "a", token_wo_version = 0`,
+		`token = "a", token_wo = "b", token_wo_version = 1`} {
+		fmt.Fprintf(&config, "resource \"batchhub_region\" \"r%d\" {\n  name = \"r\"\n  nomad = { address = \"http://127.0.0.1:1\", %s }\n}\n",
+			i, arguments)
 	}
 	w.Configure("%s", config.String()+`
 resource "batchhub_job" "main" {
@@ -165,10 +170,12 @@ resource "batchhub_job" "main" {
   common_environment_properties_wo         = { A = "1", "B=" = "2" }
   common_environment_properties_wo_version = 1
 }
-`+strings.Replace(hubWith(`workers = { pool_id = "westeurope/main/pools/p1", command_line = "true", environment = { A = "1" }, environment_wo = { A = "2" }, environment_wo_version = 1 }`),
+`+strings.Replace(hubWith(`workers = { pool_id = "westeurope/main/pools/p1", command_line = "true", `+
+		`environment = { A = "1" }, environment_wo = { A = "2" }, environment_wo_version = 1 }`),
 		"batchhub_account.main.id", `"westeurope/main"`, 1)+`
 ephemeral "batchhub_access_key" "none" {}
 `)
 	w.Terraform("validate").Fails("Set token_wo_version = 1", "Give both or neither", "must be 1 or more", "Give either token or token_wo, not both",
-		"Invalid common_environment_properties_wo", `Variable "A" is in both environment and environment_wo`, "Missing account_id or task_hub_id or failover_id")
+		"Invalid common_environment_properties_wo", `Variable "A" is in both environment and environment_wo`,
+		"Missing account_id or task_hub_id or failover_id")
 }

@@ -62,7 +62,8 @@ func NewTarget(endpoint, token string) (Target, error) {
 	endpoint, token = strings.TrimRight(strings.TrimSpace(endpoint), "/"), strings.TrimSpace(token)
 	parsed, err := url.Parse(endpoint)
 	switch {
-	case err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Path != "" || strings.ContainsAny(endpoint, "?#@"):
+	case err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" ||
+		parsed.Path != "" || strings.ContainsAny(endpoint, "?#@"):
 		return Target{}, errors.New("the endpoint must be one URL with no path, such as http://127.0.0.1:8080")
 	case parsed.Scheme == "http" && !IsLoopback(parsed.Hostname()):
 		return Target{}, fmt.Errorf("endpoint %s would send the token in the clear; off loopback, use https", endpoint)
@@ -95,8 +96,10 @@ func New(locate Locator, retryTimeout time.Duration) *Client {
 		return c.dial(ctx, network, address)
 	}
 	c.http = &http.Client{
-		Timeout:       attemptTimeout,
-		Transport:     &http.Transport{DialContext: dial, DialTLSContext: dial, MaxIdleConnsPerHost: idleConnections, ExpectContinueTimeout: attemptTimeout},
+		Timeout: attemptTimeout,
+		Transport: &http.Transport{
+			DialContext: dial, DialTLSContext: dial, MaxIdleConnsPerHost: idleConnections, ExpectContinueTimeout: attemptTimeout,
+		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	c.transfers = &http.Client{Transport: stallGuard{c.http.Transport, attemptTimeout}, CheckRedirect: c.http.CheckRedirect}

@@ -102,9 +102,11 @@ func TestACreateWhoseReplyIsLost(t *testing.T) {
 	tests["reports a collection's own tasks as added, and no others"] = func(t *testing.T, a *testbed.Tenant) {
 		a.WithJob(0, 1).Queue(testbed.TaskSpec("theirs", "true"))
 		c, _ := lossy(t, a)
-		results, err := c.AddTasks(t.Context(), a.Work, []wire.TaskSpec{testbed.TaskSpec("mine", "true"), testbed.TaskSpec("theirs", "true"), testbed.TaskSpec("mine", "true")})
+		results, err := c.AddTasks(t.Context(), a.Work,
+			[]wire.TaskSpec{testbed.TaskSpec("mine", "true"), testbed.TaskSpec("theirs", "true"), testbed.TaskSpec("mine", "true")})
 		testbed.Must(t, err)
-		if got := results[0].Status + " " + results[1].Status + " " + results[2].Status; got != "success clienterror clienterror" || results[0].Error != nil {
+		got := results[0].Status + " " + results[1].Status + " " + results[2].Status
+		if got != "success clienterror clienterror" || results[0].Error != nil {
 			t.Errorf("got %+v", results)
 		}
 	}

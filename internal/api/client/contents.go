@@ -16,7 +16,8 @@ const contentsPerCall = 5000
 func (c *Client) MissingContents(ctx context.Context, id wire.AccountID, shas []string) ([]string, error) {
 	var missing []string
 	for some := range slices.Chunk(shas, contentsPerCall) {
-		reply, err := receive[wire.Contents](ctx, c, request{method: http.MethodPost, path: accountPath(id, "contents", "missing"), body: wire.Contents{SHA256: some}})
+		r := request{method: http.MethodPost, path: accountPath(id, "contents", "missing"), body: wire.Contents{SHA256: some}}
+		reply, err := receive[wire.Contents](ctx, c, r)
 		if err != nil {
 			return nil, err
 		}

@@ -85,7 +85,8 @@ func payload(text string) *wrapperspb.StringValue {
 // A taken id is refused, even that of an instance that has ended, unless a lost reply hid that this call took it.
 func (in *Instances) Start(ctx context.Context, id, orchestrator, input string) (_, creation string, err error) {
 	id, creation = cmp.Or(id, strings.ToLower(rand.Text())), rand.Text()
-	request := &dt.StartRequest{InstanceId: id, Name: orchestrator, Input: payload(input), Reuse: &dt.ReusePolicy{}, Tags: map[string]string{CreationTag: creation}}
+	request := &dt.StartRequest{InstanceId: id, Name: orchestrator, Input: payload(input),
+		Reuse: &dt.ReusePolicy{}, Tags: map[string]string{CreationTag: creation}}
 	err = in.retry(ctx, func(ctx context.Context) error {
 		_, err := in.conn.StartInstance(ctx, request)
 		return err
@@ -95,7 +96,8 @@ func (in *Instances) Start(ctx context.Context, id, orchestrator, input string) 
 		if readErr != nil || holder.Tags[CreationTag] == creation {
 			return id, creation, readErr
 		}
-		err = wire.Errorf(wire.InstanceExists, "Task hub %s has an instance %s already, which is %s. Choose another id, or purge that one once it has ended.",
+		err = wire.Errorf(wire.InstanceExists,
+			"Task hub %s has an instance %s already, which is %s. Choose another id, or purge that one once it has ended.",
 			in.Hub, id, wire.Fold(holder.Status.String()))
 	}
 	return id, creation, err

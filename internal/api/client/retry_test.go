@@ -60,7 +60,8 @@ func call(t *testing.T, locate Locator, answers ...answer) (asked []time.Duratio
 
 func TestTransientFaultsAreRetriedWithGrowingPauses(t *testing.T) {
 	t.Parallel()
-	asked, outcome := call(t, Fixed(nowhere), unreachable, answer{status: 408}, answer{status: 429}, answer{status: 500}, answer{status: 502}, busy, answer{status: 504}, fine)
+	asked, outcome := call(t, Fixed(nowhere), unreachable, answer{status: 408}, answer{status: 429},
+		answer{status: 500}, answer{status: 502}, busy, answer{status: 504}, fine)
 	if outcome != "<nil>" || len(asked) != 8 {
 		t.Fatalf("got %s after %d tries", outcome, len(asked))
 	}

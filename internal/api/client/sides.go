@@ -101,7 +101,8 @@ func (c *Client) ChangeSides(ctx context.Context, name string, to wire.Side) (*w
 	case now.Active == to:
 		return now, nil
 	case last != nil && last.Problem != "":
-		return nil, fmt.Errorf("%w, so the switch to the %s is called off and the %s stays active. The failover says: %s", err, to, now.Active, last.Problem)
+		return nil, fmt.Errorf("%w, so the switch to the %s is called off and the %s stays active. The failover says: %s",
+			err, to, now.Active, last.Problem)
 	}
 	return nil, fmt.Errorf("%w, so the switch to the %s is called off and the %s stays active", err, to, now.Active)
 }

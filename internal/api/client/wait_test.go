@@ -27,7 +27,8 @@ func TestAwaitingTasks(t *testing.T) {
 		"gives a stalled task time":             {minutes{{TaskCounts: queued, Obstacle: stalled}, {TaskCounts: done}}, "<nil> after 1m0s"},
 		"gives up on a task that stays stalled": {minutes{{TaskCounts: queued, Obstacle: stalled}}, "No pool. after 1m30s"},
 		"counts a stall once nothing runs": {
-			minutes{{TaskCounts: running, Obstacle: stalled}, {TaskCounts: running, Obstacle: stalled}, {TaskCounts: queued, Obstacle: stalled}}, "No pool. after 3m30s",
+			minutes{{TaskCounts: running, Obstacle: stalled}, {TaskCounts: running, Obstacle: stalled}, {TaskCounts: queued, Obstacle: stalled}},
+			"No pool. after 3m30s",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
