@@ -41,8 +41,9 @@ func encodeModel[M any](t *testing.T, as tfschema.Attributes, m *M) tftypes.Valu
 // checkDigest changes each field of a model in turn. The digest must change if and only if a plan would see a change in one of reruns.
 func checkDigest[M any](t *testing.T, as tfschema.Attributes, reruns []string, digest func(*M) string) {
 	t.Helper()
+	before := encodeModel(t, as, fields.Filled[M](modelSamples))
 	for _, change := range fields.Changes[M](modelSamples) {
-		before, after := encodeModel(t, as, change.Before), encodeModel(t, as, change.After)
+		after := encodeModel(t, as, change.After)
 		declared := slices.ContainsFunc(reruns, func(name string) bool {
 			return !as[name].SemanticEquals(tfschema.ValueAt(before, name), tfschema.ValueAt(after, name))
 		})
@@ -134,11 +135,11 @@ func evaluate(t *testing.T, body *hclsyntax.Body, scope *hcl.EvalContext) cty.Va
 
 func TestEveryTaskFieldSurvivesAnExportOrHasAReasonNotTo(t *testing.T) {
 	t.Parallel()
+	before := fields.Values(exportAndRead(t, fields.Filled[wire.TaskSpec](nil)))
 	for _, change := range fields.Changes[wire.TaskSpec](nil) {
-		survives := true
-		for _, spec := range []*wire.TaskSpec{change.Before, change.After} {
-			survives = survives && slices.Equal(fields.Values(exportAndRead(t, spec))[change.Path], fields.Values(spec)[change.Path])
-		}
+		// Both values must come back, since the provider might give one of them whatever the configuration says.
+		survives := slices.Equal(before[change.Path], fields.Values(change.Before)[change.Path]) &&
+			slices.Equal(fields.Values(exportAndRead(t, change.After))[change.Path], fields.Values(change.After)[change.Path])
 		switch excepted := withoutArgument.Covers(change.Path) || notExported.Covers(change.Path); {
 		case !survives && !excepted:
 			t.Errorf("TaskSpec.%s is lost in an export. Give it an argument, in spec() and fill() too, or list it in withoutArgument.", change.Path)
