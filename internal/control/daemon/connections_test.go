@@ -211,10 +211,16 @@ func TestAFloodOfConnectionsLeavesDescriptorsForCallersAndTasks(t *testing.T) {
 	// Callers with a credential can use them up, which the engine outlasts.
 	stop()
 	var held []net.Conn
-	for range 128 {
+	hold := func() {
 		held = append(held, p.send("", "GET "+wire.AdminPrefix+"/engine HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer "+p.Token+"\r\n\r\n"))
 	}
-	testbed.Eventually(t, "the descriptors run out", func() bool { return strings.Contains(engine.Output(), "cannot accept connections") })
+	for range 128 {
+		hold()
+	}
+	testbed.Eventually(t, "the descriptors run out", func() bool {
+		hold() // A busy engine may evict some connections before it has read their credential.
+		return strings.Contains(engine.Output(), "cannot accept connections")
+	})
 	for _, conn := range held {
 		testbed.Must(t, conn.Close())
 	}
