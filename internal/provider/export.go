@@ -122,7 +122,7 @@ func (x *exporter) add(ctx context.Context, k listableType, object listedObject)
 	case skipReason != "":
 		if slices.ContainsFunc(listableTypes, func(other listableType) bool { _, _, inner := other.describe(); return inner.parent == l }) {
 			x.omitted[object.id] = true
-			subject = subject + " and all that it holds"
+			subject += " and all that it holds"
 		}
 		x.Note(fmt.Sprintf("left out %s: %s", subject, skipReason))
 		return nil
