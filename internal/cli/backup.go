@@ -151,7 +151,7 @@ func isBackup(name string) bool {
 		return false
 	}
 	defer file.Close()
-	return backup.Begins(file)
+	return backup.HasHeader(file)
 }
 
 func describeBackup(b *wire.Backup) string {

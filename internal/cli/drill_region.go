@@ -123,7 +123,7 @@ func (o *regionOutage) countLost(ctx context.Context, f *wire.Failover) error {
 		copied[wire.Fold(task.ID)] = true
 		if !explained && task.Extra.Waiting != nil {
 			explained = true
-			o.report.note("On the standby of failover %s: %s", f.Name, task.Story())
+			o.report.note("On the standby of failover %s: %s", f.Name, task.Summary())
 		}
 	}
 	for _, task := range tasks {
@@ -170,5 +170,5 @@ func (o *regionOutage) reconciled(ctx context.Context, name string) (*wire.Failo
 		return nil, err
 	}
 	// The sync that merged the two sides reported the count from before it. This call makes another sync.
-	return o.engine.CallOffSwitch(ctx, name)
+	return o.engine.CancelSwitch(ctx, name)
 }

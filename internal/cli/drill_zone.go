@@ -95,7 +95,7 @@ func (z *zoneOutage) count(ctx context.Context) error {
 			r.Duplicates++
 			r.DuplicateNames = append(r.DuplicateNames, task.ID)
 		} else if wait := task.Extra.Waiting; wait != nil && len(r.Notes) == 0 {
-			r.note("%s", task.Story())
+			r.note("%s", task.Summary())
 		}
 	}
 	return nil

@@ -68,7 +68,7 @@ func (a *app) exportCommand() *cobra.Command {
 }
 
 // exportMoves reads --location. A NEW with no OLD applies to the one region that is exported.
-func exportMoves(ctx context.Context, engine *client.Client, pairs, within []string) (_ wire.Moves, err error) {
+func exportMoves(ctx context.Context, engine *client.Client, pairs, within []string) (_ wire.LocationMoves, err error) {
 	if len(pairs) == 1 && !strings.Contains(pairs[0], "=") {
 		var from string
 		for _, id := range within {
@@ -86,7 +86,7 @@ func exportMoves(ctx context.Context, engine *client.Client, pairs, within []str
 		}
 		pairs = []string{from + "=" + pairs[0]}
 	}
-	return wire.ParseMoves(pairs)
+	return wire.ParseLocationMoves(pairs)
 }
 
 // writeSecrets refuses a file that exists, since others may be able to read that.

@@ -106,7 +106,7 @@ func TestADrillsFaultEndsHoweverTheDrillDoes(t *testing.T) {
 	}
 	ready := func() {
 		testbed.Eventually(t, "the pair is whole", func() bool {
-			f, err := site.CallOffSwitch(t.Context(), "pair")
+			f, err := site.CancelSwitch(t.Context(), "pair")
 			return err == nil && f.Problem == ""
 		})
 	}

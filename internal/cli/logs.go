@@ -36,7 +36,7 @@ func (a *app) logsCommand() *cobra.Command {
 			case hasRun(task):
 				return done, log.catchUp(ctx, task)
 			case done:
-				return true, errors.New("there is no output. " + task.Story())
+				return true, errors.New("there is no output. " + task.Summary())
 			default:
 				return false, nil
 			}

@@ -28,7 +28,7 @@ func (a *app) restoreCommand() *cobra.Command {
 	locations := cmd.Flags().StringArray("location", nil, "OLD=NEW: put what was in region OLD into region NEW; may be repeated")
 	check := cmd.Flags().Bool("check", false, "only say whether the backup is intact, and what it holds")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		moves, err := wire.ParseMoves(*locations)
+		moves, err := wire.ParseLocationMoves(*locations)
 		if err != nil {
 			return fmt.Errorf("--location: %w", err)
 		} else if *check && len(moves) > 0 {
@@ -65,13 +65,13 @@ func (a *app) restoreCommand() *cobra.Command {
 }
 
 type restored struct {
-	wire.Revival
+	wire.RestoreReport
 	keptPort bool
 	// endpoint is empty unless the engine runs.
 	endpoint string
 }
 
-func (a *app) restore(ctx context.Context, file *os.File, taken *wire.Backup, moves wire.Moves, locations []string) (*restored, error) {
+func (a *app) restore(ctx context.Context, file *os.File, taken *wire.Backup, moves wire.LocationMoves, locations []string) (*restored, error) {
 	dir, err := a.dir()
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (a *app) restore(ctx context.Context, file *os.File, taken *wire.Backup, mo
 	if err != nil {
 		return nil, err
 	} else if engine != nil {
-		return restoreEngine(ctx, engine, file, taken, wire.RestoreRequest{Locations: locations, StayPut: a.endpoint() != ""})
+		return restoreEngine(ctx, engine, file, taken, wire.RestoreRequest{Locations: locations, KeepAddress: a.endpoint() != ""})
 	}
 	defer lock.Release()
 	_, hasEngine := os.Stat(dir.Database())
@@ -92,14 +92,14 @@ func (a *app) restore(ctx context.Context, file *os.File, taken *wire.Backup, mo
 		}
 		return nil, err
 	}
-	outcome := &restored{Revival: staged.Revival}
+	outcome := &restored{RestoreReport: staged.Report}
 	if err = staged.Install(); err == nil {
 		outcome.keptPort, err = staged.ClaimPort(ctx)
 	}
 	return outcome, err
 }
 
-func stageBackup(ctx context.Context, file *os.File, dir datadir.Dir, moves wire.Moves) (*backup.Staged, error) {
+func stageBackup(ctx context.Context, file *os.File, dir datadir.Dir, moves wire.LocationMoves) (*backup.Staged, error) {
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
@@ -128,7 +128,7 @@ func restoreEngine(ctx context.Context, engine *client.Client, file *os.File, ta
 	return &restored{*revival, strings.HasSuffix(info.Endpoint, fmt.Sprint(":", taken.Port)), info.Endpoint}, nil
 }
 
-func (r *restored) print(cmd *cobra.Command, taken *wire.Backup, moves wire.Moves) {
+func (r *restored) print(cmd *cobra.Command, taken *wire.Backup, moves wire.LocationMoves) {
 	if r.Requeued > 0 {
 		cmd.Printf("Queued %s again, using no retry.\n", wire.Count(r.Requeued, "running task"))
 	}

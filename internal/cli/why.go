@@ -33,7 +33,7 @@ func (a *app) whyCommand() *cobra.Command {
 		}
 		explanations := []explanation{}
 		for _, task := range tasks {
-			e := explanation{Task: task.ID, State: task.State, Message: task.Story()}
+			e := explanation{Task: task.ID, State: task.State, Message: task.Summary()}
 			if wait := task.Extra.Waiting; wait != nil {
 				e.Reason, e.Outlook = wait.Reason, wait.Outlook
 			}

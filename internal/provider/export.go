@@ -20,7 +20,7 @@ type Export struct {
 	// Skip names resource types to leave out, with or without the provider's prefix.
 	Skip []string
 	// Moves declares copies in other regions in place of the originals. A copy has nothing to import.
-	Moves wire.Moves
+	Moves wire.LocationMoves
 	// NoImport leaves out all import blocks.
 	NoImport bool
 	// Files has the local files that resources need written to ExportFolder. Otherwise those resources are left out.
@@ -149,7 +149,7 @@ func (x *exporter) declare(ctx context.Context, k listableType, r *exportedResou
 	if object.skipReason != "" {
 		return nil, object.skipReason, nil
 	}
-	var moves wire.Moves
+	var moves wire.LocationMoves
 	r.moved = r.format.located() && x.Moves.ID(r.id) != r.id
 	if r.moved {
 		moves = x.Moves

@@ -62,13 +62,13 @@ func (x *exporter) checkCopies() error {
 	return nil
 }
 
-func (r *exportedResource) move(moves wire.Moves) {
+func (r *exportedResource) move(moves wire.LocationMoves) {
 	r.id = moves.ID(r.id)
 	r.value = movedValue(r.attributes, r.value, moves)
 }
 
 // movedValue rewrites an object's location, and the ids that it refers to.
-func movedValue(as tfschema.Attributes, v tftypes.Value, moves wire.Moves) tftypes.Value {
+func movedValue(as tfschema.Attributes, v tftypes.Value, moves wire.LocationMoves) tftypes.Value {
 	fields := tfschema.Fields(v)
 	for name, a := range as {
 		switch field := fields[name]; {

@@ -26,7 +26,7 @@ var jobResource = &resourceType[jobModel]{
 }
 
 // moveJob keeps the copy of a job from ending before its tasks are added.
-func moveJob(ctx context.Context, c *connection, m *jobModel, _ wire.Moves) (string, error) {
+func moveJob(ctx context.Context, c *connection, m *jobModel, _ wire.LocationMoves) (string, error) {
 	if !m.endsWhileEmpty() {
 		return "", nil
 	}

@@ -72,7 +72,7 @@ type listableType interface {
 	instance() resource.Resource
 	listInstance() list.ListResource
 	describe() (name string, _ tfschema.Attributes, _ *listing)
-	declaration(ctx context.Context, c *connection, id string, moves wire.Moves) (_ tftypes.Value, note string, _ error)
+	declaration(ctx context.Context, c *connection, id string, moves wire.LocationMoves) (_ tftypes.Value, note string, _ error)
 	validate(context.Context, tftypes.Value) diag.Diagnostics
 }
 
@@ -82,7 +82,7 @@ func (t *resourceType[M]) describe() (string, tfschema.Attributes, *listing) {
 
 // declaration reads an object as an import does, and gives the value to write its configuration from, with its secrets.
 // With moves, it is adapted to a copy, but its ids and its location are still the original's.
-func (t *resourceType[M]) declaration(ctx context.Context, c *connection, id string, moves wire.Moves) (v tftypes.Value, note string, err error) {
+func (t *resourceType[M]) declaration(ctx context.Context, c *connection, id string, moves wire.LocationMoves) (v tftypes.Value, note string, err error) {
 	var diags diag.Diagnostics
 	report := t.reporter(&diags)
 	v = t.allAttributes().NullFields(ctx)

@@ -245,7 +245,7 @@ func (m *poolModel) fill(pool *wire.Pool) {
 	if start := pool.StartTask; start != nil {
 		m.StartTask = &startTaskModel{
 			commonEnvironmentModel(splitEnvironment(start.EnvironmentSettings, pool.Extra.WriteOnly)),
-			start.CommandLine, start.Awaited(), start.MaxTaskRetryCount, mapSlice(start.ResourceFiles, resourceFileOf),
+			start.CommandLine, start.WaitsForSuccess(), start.MaxTaskRetryCount, mapSlice(start.ResourceFiles, resourceFileOf),
 		}
 	}
 }

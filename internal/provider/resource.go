@@ -42,7 +42,7 @@ type resourceType[M any] struct {
 	// adaptForExport is optional. It drops from a model that was read what a configuration may not state.
 	adaptForExport func(*M)
 	// adaptForMove is optional. It adapts a model to a copy in another region, beyond its ids and locations, and says what it did.
-	adaptForMove func(context.Context, *connection, *M, wire.Moves) (note string, err error)
+	adaptForMove func(context.Context, *connection, *M, wire.LocationMoves) (note string, err error)
 }
 
 // change is one create, update or delete.

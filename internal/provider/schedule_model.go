@@ -67,7 +67,7 @@ func (m *scheduleModel) spec() wire.ScheduleSpec {
 	return wire.ScheduleSpec{
 		ID: m.Name, DisplayName: m.DisplayName, Declared: wire.ScheduleDeclaration{Disabled: !wire.UnlessFalse(m.Enabled)},
 		ScheduleSettings: wire.ScheduleSettings{
-			Schedule: &wire.Timetable{
+			Schedule: &wire.Recurrence{
 				DoNotRunUntil: timeOf(m.Schedule.DoNotRunUntil), DoNotRunAfter: timeOf(m.Schedule.DoNotRunAfter),
 				RecurrenceInterval: durationOf(m.Schedule.RecurrenceInterval), StartWindow: durationOf(m.Schedule.StartWindow),
 			},

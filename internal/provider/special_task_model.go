@@ -53,7 +53,7 @@ var specialTaskAttributes = tfschema.Attributes{
 	"job_release_task": {APIProperty: "jobReleaseTask",
 		Description: "Runs on every prepared node when the job ends or is destroyed. It needs a `job_preparation_task`.",
 		SingleNested: programAttributes("jobReleaseTask.").With(tfschema.Attributes{
-			"max_wall_clock_time": {Type: types.StringType, Default: wire.LongestRelease.String(),
+			"max_wall_clock_time": {Type: types.StringType, Default: wire.MaxJobReleaseTime.String(),
 				Spelling: duration, APIProperty: "jobReleaseTask.maxWallClockTime",
 				Description: "It is killed after this long, which is at most the default."},
 		})},
@@ -99,7 +99,7 @@ func (m releaseModel) spec() wire.JobReleaseTask {
 
 func releaseOf(task wire.JobReleaseTask) releaseModel {
 	if task.MaxWallClockTime == nil {
-		task.MaxWallClockTime = new(wire.LongestRelease)
+		task.MaxWallClockTime = new(wire.MaxJobReleaseTime)
 	}
 	return releaseModel{programOf(task.Program), task.MaxWallClockTime.String()}
 }

@@ -138,7 +138,7 @@ func readStorage(ctx context.Context, c *connection, m *storageModel) error {
 }
 
 // moveStorage gives the copy data of its own. If it moves to its secondary location, the two locations are swapped, as a restore does.
-func moveStorage(_ context.Context, _ *connection, m *storageModel, moves wire.Moves) (string, error) {
+func moveStorage(_ context.Context, _ *connection, m *storageModel, moves wire.LocationMoves) (string, error) {
 	m.SecondaryLocation = moves.Of(m.SecondaryLocation)
 	if m.SecondaryLocation == moves.Of(m.Location) {
 		m.SecondaryLocation = m.Location

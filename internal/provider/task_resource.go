@@ -200,10 +200,10 @@ func describeFailure(task *wire.Task) string {
 	stderr := task.Extra.Output.Stderr.Data
 	end := strings.TrimSpace(tailText(wire.Tail{Data: stderr[max(0, len(stderr)-stderrBytesShown):]}))
 	if end == "" {
-		return task.Story()
+		return task.Summary()
 	}
 	lines := strings.Split(end, "\n")
-	return task.Story() + " The end of its stderr:\n\n  " + strings.Join(lines[max(0, len(lines)-stderrLinesShown):], "\n  ")
+	return task.Summary() + " The end of its stderr:\n\n  " + strings.Join(lines[max(0, len(lines)-stderrLinesShown):], "\n  ")
 }
 
 func deleteTask(ctx context.Context, c *change, m *taskModel) error {

@@ -202,9 +202,9 @@ type RunResult struct {
 	// UploadFailure is set when it ran, and an output file could not be uploaded.
 	UploadFailure *wire.FailureInfo `json:"uploadFailure,omitempty"`
 	// Uploaded lists the output files that went to the account's storage account.
-	Uploaded []wire.BlobID `json:"uploaded,omitempty"`
-	Effort   wire.Effort   `json:"effort,omitzero"`
-	Output   wire.Output   `json:"output,omitzero"`
+	Uploaded []wire.BlobID      `json:"uploaded,omitempty"`
+	Effort   wire.ResourceUsage `json:"effort,omitzero"`
+	Output   wire.Output        `json:"output,omitzero"`
 }
 
 // FileChunk answers a FileRequest.

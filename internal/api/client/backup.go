@@ -39,13 +39,13 @@ func (c *Client) Backup(ctx context.Context, to io.Writer) (err error) {
 }
 
 // Restore hands a backup to an empty engine. After this returns, the engine refuses calls until it has loaded the backup.
-func (c *Client) Restore(ctx context.Context, backup io.ReadSeeker, how wire.RestoreRequest) (_ *wire.Revival, err error) {
+func (c *Client) Restore(ctx context.Context, backup io.ReadSeeker, how wire.RestoreRequest) (_ *wire.RestoreReport, err error) {
 	u := &upload{body: backup}
 	ctx, u.fail = context.WithCancelCause(ctx)
 	defer u.release()
 	if u.size, err = backup.Seek(0, io.SeekEnd); err != nil {
 		return nil, err
 	}
-	query := url.Values{"location": how.Locations, "stayPut": {strconv.FormatBool(how.StayPut)}}
-	return receive[wire.Revival](ctx, c, request{method: http.MethodPost, path: "/engine/restore", query: query, upload: u})
+	query := url.Values{"location": how.Locations, "stayPut": {strconv.FormatBool(how.KeepAddress)}}
+	return receive[wire.RestoreReport](ctx, c, request{method: http.MethodPost, path: "/engine/restore", query: query, upload: u})
 }

@@ -42,8 +42,8 @@ func (c *Client) SwitchFailover(ctx context.Context, name string, to wire.Side) 
 	return receive[wire.Failover](ctx, c, request{method: http.MethodPost, path: path("failovers", name, "switch"), body: wire.SwitchRequest{To: to}})
 }
 
-// CallOffSwitch drops a switch that waits, and gives the failover as a fresh look at both sides leaves it.
-func (c *Client) CallOffSwitch(ctx context.Context, name string) (*wire.Failover, error) {
+// CancelSwitch drops a switch that waits, and gives the failover as a fresh look at both sides leaves it.
+func (c *Client) CancelSwitch(ctx context.Context, name string) (*wire.Failover, error) {
 	return receive[wire.Failover](ctx, c, request{method: http.MethodDelete, path: path("failovers", name, "switch")})
 }
 

@@ -94,7 +94,7 @@ func (c *Client) ChangeSides(ctx context.Context, name string, to wire.Side) (*w
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callOffTimeout)
 	defer cancel()
-	now, callErr := c.CallOffSwitch(ctx, name)
+	now, callErr := c.CancelSwitch(ctx, name)
 	switch {
 	case callErr != nil:
 		return nil, fmt.Errorf("%w, and the switch to the %s could not be called off, so it may still happen: %w", err, to, callErr)

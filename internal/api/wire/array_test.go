@@ -38,7 +38,7 @@ func TestDigestsNeverChange(t *testing.T) {
 
 // pinnedFullTask sets each part of the digest that pinnedArray leaves out.
 func pinnedFullTask() wire.TaskSpec {
-	task, options := pinnedArray().Template, wire.ExitOptions{JobAction: wire.EndJob, DependencyAction: wire.Satisfy}
+	task, options := pinnedArray().Template, wire.ExitOptions{JobAction: wire.JobActionTerminate, DependencyAction: wire.Satisfy}
 	task.ResourceFiles = []wire.ResourceFile{
 		{HTTPURL: "h", StorageContainerURL: "s", AutoStorageContainerName: "a", BlobPrefix: "b", FilePath: "p", FileMode: "0700"},
 		{Extra: wire.ResourceFileExtra{Content: new("c"), SHA256: "d", Source: "s"}},
@@ -55,7 +55,7 @@ func pinnedFullTask() wire.TaskSpec {
 		ExitCodeRanges:     []wire.ExitCodeRange{{Range: wire.Range{Start: 2, End: 3}, ExitOptions: options}},
 		PreProcessingError: &options, FileUploadError: &options, Default: &options,
 	}
-	task.Declared.Checkpoint = &wire.Checkpoint{Container: "c", Interval: wire.LongestRelease}
+	task.Declared.Checkpoint = &wire.Checkpoint{Container: "c", Interval: wire.MaxJobReleaseTime}
 	task.DependsOn.TaskIDRanges = []wire.Range{{Start: 4, End: 5}}
 	task.MultiInstanceSettings = &wire.MultiInstance{NumberOfInstances: new(2), CoordinationCommandLine: "c", CommonResourceFiles: task.ResourceFiles}
 	task.AuthenticationTokenSettings.Access = []string{"job"}

@@ -11,8 +11,8 @@ type AutoScale struct {
 	AutoScaleEvaluationInterval *Duration `json:"autoScaleEvaluationInterval,omitempty"`
 }
 
-// AutoScaleTrial asks what a formula would decide.
-type AutoScaleTrial struct {
+// AutoScaleEvaluation asks what a formula would decide.
+type AutoScaleEvaluation struct {
 	AutoScaleFormula string `json:"autoScaleFormula"`
 }
 

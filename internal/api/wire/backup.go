@@ -28,8 +28,8 @@ type BackupContents struct {
 	External map[string]string `json:"external,omitempty"`
 }
 
-// Revival is what a restore did to the records of a backup.
-type Revival struct {
+// RestoreReport is what a restore did to the records of a backup.
+type RestoreReport struct {
 	// Requeued counts the tasks that were running.
 	Requeued    int `json:"requeued"`
 	EndedFaults int `json:"endedFaults"`
@@ -39,6 +39,6 @@ type Revival struct {
 type RestoreRequest struct {
 	// Locations are each OLD=NEW.
 	Locations []string
-	// StayPut keeps the engine at its address, for a caller that could not follow it to the backup's port.
-	StayPut bool
+	// KeepAddress keeps the engine at its address, for a caller that could not follow it to the backup's port.
+	KeepAddress bool
 }

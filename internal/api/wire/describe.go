@@ -30,8 +30,8 @@ func (c TaskCounts) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// Story says in a sentence or two where a task stands, and why.
-func (t *Task) Story() string {
+// Summary says in a sentence or two where a task stands, and why.
+func (t *Task) Summary() string {
 	switch execution := t.ExecutionInfo; {
 	case t.State == TaskActive && t.Extra.Waiting != nil:
 		return fmt.Sprintf("Task %s is waiting. %s", t.ID, t.Extra.Waiting.Message)
@@ -52,7 +52,7 @@ func (t *Task) Story() string {
 
 // Progress gives the task's progress as if it were the only task of a job.
 func (t *Task) Progress() Progress {
-	progress := Progress{TaskCounts: TallyOf(t.State, t.ExecutionInfo.Result)}
+	progress := Progress{TaskCounts: TaskCountsOf(t.State, t.ExecutionInfo.Result)}
 	if wait := t.Extra.Waiting; wait != nil {
 		progress.Obstacle = wait.AsObstacle(t.ID)
 	}
@@ -68,8 +68,8 @@ func (w Waiting) AsObstacle(task string) *Waiting {
 	return &w
 }
 
-// TallyOf returns the counts of a single task.
-func TallyOf(state TaskState, result Result) TaskCounts {
+// TaskCountsOf returns the counts of a single task.
+func TaskCountsOf(state TaskState, result Result) TaskCounts {
 	switch {
 	case state == TaskActive:
 		return TaskCounts{Active: 1}

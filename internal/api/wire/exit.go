@@ -5,9 +5,9 @@ type JobAction string
 
 // The job actions.
 const (
-	LeaveJob     JobAction = "none"
-	DisableOwner JobAction = "disable"
-	EndJob       JobAction = "terminate"
+	JobActionNone      JobAction = "none"
+	JobActionDisable   JobAction = "disable"
+	JobActionTerminate JobAction = "terminate"
 )
 
 // DependencyAction is what a task's exit does to those that depend on it.

@@ -203,8 +203,8 @@ type Queue struct {
 	Wait Duration `json:"wait"`
 }
 
-// HubNews tells package hub that a task hub was created, changed or deleted.
-type HubNews struct {
+// HubUpdate tells package hub that a task hub was created, changed or deleted.
+type HubUpdate struct {
 	Account AccountID
 	Serial  int64
 	Key     string

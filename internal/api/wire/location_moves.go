@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// Moves maps old locations to new ones, for a restore into other regions.
+// LocationMoves maps old locations to new ones, for a restore into other regions.
 // All take effect at once, so two regions can change places.
-type Moves map[string]string
+type LocationMoves map[string]string
 
-// ParseMoves reads pairs of the form OLD=NEW.
-func ParseMoves(pairs []string) (Moves, error) {
-	moves := Moves{}
+// ParseLocationMoves reads pairs of the form OLD=NEW.
+func ParseLocationMoves(pairs []string) (LocationMoves, error) {
+	moves := LocationMoves{}
 	for _, pair := range pairs {
 		from, to, _ := strings.Cut(FoldLocation(pair), "=")
 		switch {
@@ -29,10 +29,10 @@ func ParseMoves(pairs []string) (Moves, error) {
 }
 
 // Of returns a location's new name, or the same if it does not move.
-func (m Moves) Of(location string) string { return cmp.Or(m[location], location) }
+func (m LocationMoves) Of(location string) string { return cmp.Or(m[location], location) }
 
 // ID moves an id of any kind, since all ids begin with their location.
-func (m Moves) ID(id string) string {
+func (m LocationMoves) ID(id string) string {
 	if location, rest, ok := strings.Cut(id, "/"); ok {
 		return m.Of(location) + "/" + rest
 	}
@@ -40,7 +40,7 @@ func (m Moves) ID(id string) string {
 }
 
 // Blobs moves ids in place, and reports whether any changed.
-func (m Moves) Blobs(ids []BlobID) (moved bool) {
+func (m LocationMoves) Blobs(ids []BlobID) (moved bool) {
 	for i := range ids {
 		at := &ids[i].Storage.Location
 		moved = moved || m[*at] != ""
@@ -50,13 +50,13 @@ func (m Moves) Blobs(ids []BlobID) (moved bool) {
 }
 
 // Account moves an account and its link to storage.
-func (m Moves) Account(spec AccountSpec) AccountSpec {
+func (m LocationMoves) Account(spec AccountSpec) AccountSpec {
 	spec.Location, spec.StorageAccountID = m.Of(spec.Location), m.ID(spec.StorageAccountID)
 	return spec
 }
 
 // Storage moves a storage account. One that moves to its own secondary takes its old location as the new secondary.
-func (m Moves) Storage(spec StorageSpec) StorageSpec {
+func (m LocationMoves) Storage(spec StorageSpec) StorageSpec {
 	from := spec.Location
 	if m[from] != "" && spec.URL != "" {
 		spec.Origin = cmp.Or(spec.Origin, spec.ID())
@@ -69,7 +69,7 @@ func (m Moves) Storage(spec StorageSpec) StorageSpec {
 }
 
 // Failover moves both jobs, except a primary that is on another engine.
-func (m Moves) Failover(spec FailoverSpec) FailoverSpec {
+func (m LocationMoves) Failover(spec FailoverSpec) FailoverSpec {
 	spec.StandbyJobID = m.ID(spec.StandbyJobID)
 	if spec.PrimaryEndpoint == "" {
 		spec.PrimaryJobID = m.ID(spec.PrimaryJobID)

@@ -113,7 +113,7 @@ type MirroredTask struct {
 	Modified time.Time `json:"modified"`
 	// Generation counts its reactivations.
 	Generation int       `json:"generation,omitempty"`
-	Inherited  []string  `json:"inherited,omitempty"`
+	KeptMet    []string  `json:"inherited,omitempty"`
 	State      TaskState `json:"state"`
 	// Started is true if this side has started it.
 	Started bool `json:"started,omitempty"`
@@ -125,7 +125,7 @@ type MirroredTask struct {
 type Outcome struct {
 	Execution TaskExecution `json:"execution"`
 	Satisfies bool          `json:"satisfies,omitempty"`
-	Effort    Effort        `json:"effort,omitzero"`
+	Effort    ResourceUsage `json:"effort,omitzero"`
 	Uploaded  []BlobID      `json:"uploaded,omitempty"`
 	Pool      string        `json:"pool,omitempty"`
 	Node      string        `json:"node,omitempty"`

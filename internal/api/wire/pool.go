@@ -152,8 +152,8 @@ type StartTask struct {
 	WaitForSuccess    *bool `json:"waitForSuccess,omitempty"`
 }
 
-// Awaited reports whether a node takes tasks only after the start task has succeeded.
-func (t *StartTask) Awaited() bool {
+// WaitsForSuccess reports whether a node takes tasks only after the start task has succeeded.
+func (t *StartTask) WaitsForSuccess() bool {
 	return UnlessFalse(t.WaitForSuccess)
 }
 

@@ -28,8 +28,8 @@ func ParseScheduleID(text string) (ScheduleID, error) {
 	return ScheduleID{account, names[0]}, err
 }
 
-// Timetable says when jobs are made. An empty one makes a single job at once.
-type Timetable struct {
+// Recurrence says when jobs are made. An empty one makes a single job at once.
+type Recurrence struct {
 	DoNotRunUntil time.Time `json:"doNotRunUntil,omitzero"`
 	DoNotRunAfter time.Time `json:"doNotRunAfter,omitzero"`
 	// StartWindow is how late a job may still be made.
@@ -39,7 +39,7 @@ type Timetable struct {
 
 // ScheduleSettings are the properties of a schedule that can change. As a patch, what is absent stays.
 type ScheduleSettings struct {
-	Schedule *Timetable `json:"schedule,omitempty"`
+	Schedule *Recurrence `json:"schedule,omitempty"`
 	// JobSpecification is a job without an id.
 	JobSpecification *JobSpec     `json:"jobSpecification,omitempty"`
 	Metadata         *[]NameValue `json:"metadata,omitempty"`

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// LongestRelease is both the highest and the default time limit of a job release task.
-const LongestRelease = Duration(15 * time.Minute)
+// MaxJobReleaseTime is both the highest and the default time limit of a job release task.
+const MaxJobReleaseTime = Duration(15 * time.Minute)
 
 // Limits is TaskConstraints with every field optional. A job's manager and preparation tasks use it, as they are not decoded over defaults.
 type Limits struct {
@@ -75,15 +75,15 @@ func UnlessFalse(flag *bool) bool {
 
 // Preparation is how a job's preparation and release tasks went on one node.
 type Preparation struct {
-	PoolID      string     `json:"poolId"`
-	NodeID      string     `json:"nodeId"`
-	NodeURL     string     `json:"nodeUrl"`
-	Preparation *ChoreInfo `json:"jobPreparationTaskExecutionInfo,omitempty"`
-	Release     *ChoreInfo `json:"jobReleaseTaskExecutionInfo,omitempty"`
+	PoolID      string             `json:"poolId"`
+	NodeID      string             `json:"nodeId"`
+	NodeURL     string             `json:"nodeUrl"`
+	Preparation *PrepOrReleaseInfo `json:"jobPreparationTaskExecutionInfo,omitempty"`
+	Release     *PrepOrReleaseInfo `json:"jobReleaseTaskExecutionInfo,omitempty"`
 }
 
-// ChoreInfo is how a preparation or a release task went.
-type ChoreInfo struct {
+// PrepOrReleaseInfo is how a preparation or a release task went.
+type PrepOrReleaseInfo struct {
 	State TaskState `json:"state"`
 	Execution
 	TaskRootDirectory    string `json:"taskRootDirectory"`

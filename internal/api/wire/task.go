@@ -103,13 +103,13 @@ type TaskStats struct {
 	URL            string    `json:"url"`
 	StartTime      time.Time `json:"startTime"`
 	LastUpdateTime time.Time `json:"lastUpdateTime"`
-	Effort
+	ResourceUsage
 	// WaitTime is from its creation to its latest start.
 	WaitTime Duration `json:"waitTime"`
 }
 
-// Effort is the processor time, wall-clock time and I/O that runs have used.
-type Effort struct {
+// ResourceUsage is the processor time, wall-clock time and I/O that runs have used.
+type ResourceUsage struct {
 	UserCPUTime   Duration `json:"userCPUTime"`
 	KernelCPUTime Duration `json:"kernelCPUTime"`
 	WallClockTime Duration `json:"wallClockTime"`
@@ -121,8 +121,8 @@ type Effort struct {
 }
 
 // Plus adds two efforts. No figure wraps or falls below zero, whatever an agent has reported.
-func (e Effort) Plus(f Effort) Effort {
-	return Effort{
+func (e ResourceUsage) Plus(f ResourceUsage) ResourceUsage {
+	return ResourceUsage{
 		addCounts(e.UserCPUTime, f.UserCPUTime), addCounts(e.KernelCPUTime, f.KernelCPUTime), addCounts(e.WallClockTime, f.WallClockTime),
 		addCounts(e.ReadIOps, f.ReadIOps), addCounts(e.WriteIOps, f.WriteIOps),
 		addAmounts(e.ReadIOGiB, f.ReadIOGiB), addAmounts(e.WriteIOGiB, f.WriteIOGiB),

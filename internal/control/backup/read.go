@@ -126,8 +126,8 @@ func (r *archiveReader) verifyChecksums() error {
 	return nil
 }
 
-// Begins reports whether a file starts like a backup of any version.
-func Begins(file io.Reader) bool {
+// HasHeader reports whether a file starts like a backup of any version.
+func HasHeader(file io.Reader) bool {
 	_, err := openArchive(file)
 	return !errors.Is(err, errNotABackup)
 }

@@ -27,16 +27,16 @@ const parallelSyncs = 16
 // Staged is a backup that is unpacked inside a data directory, and has changed nothing there yet.
 type Staged struct {
 	wire.Backup
-	Revival wire.Revival
+	Report wire.RestoreReport
 
 	target, work datadir.Dir
-	moves        wire.Moves
+	moves        wire.LocationMoves
 	// loader is nil once all rows are loaded.
 	loader *store.Loader
 }
 
 // Stage unpacks a backup, and readies its records for an engine. The caller holds the directory's engine lock.
-func Stage(ctx context.Context, from io.Reader, dir datadir.Dir, moves wire.Moves) (*Staged, error) {
+func Stage(ctx context.Context, from io.Reader, dir datadir.Dir, moves wire.LocationMoves) (*Staged, error) {
 	if err := checkEmpty(ctx, dir); err != nil {
 		return nil, err
 	}
@@ -141,7 +141,7 @@ func (s *Staged) finishRecords(ctx context.Context) (err error) {
 	if err := state.Restore(records); err != nil {
 		return damaged(err)
 	}
-	s.Revival, err = state.Revive(s.moves, func(changes *batch.Changes) error { return records.Commit(ctx, changes, &hub.Changes{}) })
+	s.Report, err = state.AdaptBackup(s.moves, func(changes *batch.Changes) error { return records.Commit(ctx, changes, &hub.Changes{}) })
 	return err
 }
 

@@ -71,7 +71,7 @@ func WriteSnapshot(ctx context.Context, to io.Writer, snapshot *store.Snapshot, 
 	return w.finish()
 }
 
-func writeTables(ctx context.Context, w *archiveWriter, snapshot *store.Snapshot, counts map[string]int64) (held batch.Holdings, err error) {
+func writeTables(ctx context.Context, w *archiveWriter, snapshot *store.Snapshot, counts map[string]int64) (held batch.BackupOwners, err error) {
 	for _, table := range snapshot.Tables {
 		column := func(name string) int {
 			return slices.IndexFunc(table.Columns, func(c store.Column) bool { return c.Name == name })
@@ -83,7 +83,7 @@ func writeTables(ctx context.Context, w *archiveWriter, snapshot *store.Snapshot
 			}
 			kind, _ := row[column("kind")].(string)
 			data, _ := row[column("data")].([]byte)
-			return held.Note(kind, data)
+			return held.Add(kind, data)
 		})
 		if err != nil {
 			return held, err

@@ -31,7 +31,7 @@ func (s *Service) checkNoBackup() error {
 
 // EachFile visits the blobs and uploaded files in a data directory, named by their paths in it.
 // None is half written, since a write replaces the whole file. It leaves out hashes and GRS copies, which an engine rebuilds.
-func EachFile(dir datadir.Dir, held batch.Holdings, visit func(name string, file *os.File) error) error {
+func EachFile(dir datadir.Dir, held batch.BackupOwners, visit func(name string, file *os.File) error) error {
 	var folders []string
 	for _, spec := range held.Storages {
 		if spec.URL == "" {

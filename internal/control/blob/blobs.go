@@ -40,7 +40,7 @@ func errOutage(record wire.Storage, more string) error {
 
 // checkRunIsCurrent refuses a run whose task has since been requeued or deleted.
 func (s *Service) checkRunIsCurrent(who Caller) error {
-	if who.Run != nil && !engine.Peek(rules(s.config.Engine), func(state operations) bool { return state.Current(*who.Run) }) {
+	if who.Run != nil && !engine.Peek(rules(s.config.Engine), func(state operations) bool { return state.IsCurrentRun(*who.Run) }) {
 		return wire.Errorf(wire.RunSuperseded, "Run %d is no longer its task's current one, so it may not change storage.", *who.Run)
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 
 // operations is all that this package uses of the rules.
 type operations interface {
-	Current(run int64) bool
+	IsCurrentRun(run int64) bool
 	IsCheckpoint(id wire.BlobID) bool
 
 	HasAccount(id wire.AccountID) bool
@@ -25,7 +25,7 @@ type operations interface {
 	PutPackage(id wire.AccountID, spec wire.Package) error
 	Package(id wire.PackageID) (wire.Package, error)
 	DeletePackage(id wire.PackageID) error
-	NamesZip(zip wire.BlobID, name, version string) bool
+	IsPackageZip(zip wire.BlobID, name, version string) bool
 
 	Empty() bool
 	HasChanges() bool

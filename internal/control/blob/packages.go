@@ -121,7 +121,7 @@ func (s *Service) staleZip(storage wire.StorageID, key string) bool {
 		return false
 	}
 	zip := wire.BlobID{Storage: storage, Container: parts[0], Name: path.Join(parts[1:]...)}
-	return !engine.Peek(rules(s.config.Engine), func(state operations) bool { return state.NamesZip(zip, parts[3], parts[4]) })
+	return !engine.Peek(rules(s.config.Engine), func(state operations) bool { return state.IsPackageZip(zip, parts[3], parts[4]) })
 }
 
 // sweepZips deletes the stale zips of the packages that have had no upload since a time.

@@ -33,25 +33,25 @@ func (b backups) Backup(ctx context.Context, to io.Writer) error {
 	return backup.WriteSnapshot(ctx, to, snapshot, b.Dir, b.files())
 }
 
-func (b backups) Restore(ctx context.Context, from io.Reader, how wire.RestoreRequest) (wire.Revival, error) {
-	moves, err := wire.ParseMoves(how.Locations)
+func (b backups) Restore(ctx context.Context, from io.Reader, how wire.RestoreRequest) (wire.RestoreReport, error) {
+	moves, err := wire.ParseLocationMoves(how.Locations)
 	if err != nil {
-		return wire.Revival{}, wire.Errorf(wire.InvalidQueryParameterValue, "The locations cannot be used: %v.", err)
+		return wire.RestoreReport{}, wire.Errorf(wire.InvalidQueryParameterValue, "The locations cannot be used: %v.", err)
 	}
 	if !b.restoring.CompareAndSwap(false, true) {
-		return wire.Revival{}, wire.Errorf(wire.OperationInvalidForCurrentState, "The engine is restoring another backup.")
+		return wire.RestoreReport{}, wire.Errorf(wire.OperationInvalidForCurrentState, "The engine is restoring another backup.")
 	}
 	staged, err := backup.Stage(ctx, from, b.files(), moves)
-	if err == nil && !b.engine.RefuseCallsIfBlank() { // Something was made meanwhile.
+	if err == nil && !b.engine.RefuseCallsIfRestorable() { // Something was made meanwhile.
 		staged.Discard()
 		err = backup.ErrNotEmpty
 	}
 	if err != nil {
 		b.restoring.Store(false)
-		return wire.Revival{}, wire.Errorf(wire.OperationInvalidForCurrentState, "Nothing was restored: %v", err)
+		return wire.RestoreReport{}, wire.Errorf(wire.OperationInvalidForCurrentState, "Nothing was restored: %v", err)
 	}
-	b.pendingRestores <- pendingRestore{staged, how.StayPut}
-	return staged.Revival, nil
+	b.pendingRestores <- pendingRestore{staged, how.KeepAddress}
+	return staged.Report, nil
 }
 
 // install puts a staged backup in place. It runs after one engine has closed, and before the next one starts.

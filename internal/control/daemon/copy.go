@@ -22,7 +22,7 @@ func (d *daemon) separateFromOriginal(ctx context.Context, records *store.Store)
 	}
 	var shared []string
 	err = records.EachRecord(func(record batch.Record) error {
-		outside, err := record.ReachesOutside()
+		outside, err := record.ExternalEffect()
 		if outside != "" {
 			shared = append(shared, outside)
 		}

@@ -153,7 +153,7 @@ func (d *daemon) run(ctx context.Context) (err error) {
 		ID: records.EngineID(), Version: version.Number, PID: os.Getpid(), Endpoint: d.endpoint(listener.Addr()),
 		AllowsFaults: d.AllowFaults || d.Background,
 	}
-	if d.engine, err = engine.Start(engine.Config{Store: records, Endpoint: info.Endpoint, Now: time.Now, Log: d.Log, Leads: d.checkLease}); err != nil {
+	if d.engine, err = engine.Start(engine.Config{Store: records, Endpoint: info.Endpoint, Now: time.Now, Log: d.Log, CheckLeader: d.checkLease}); err != nil {
 		return err
 	}
 	return d.serve(ctx, listener, info, records)
@@ -203,7 +203,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, info wire.Eng
 		PID: info.PID, Version: info.Version, Background: d.Background, MaxLifetime: d.MaxLifetime, EngineID: info.ID,
 	}
 	self := launcher.Found{Address: address}.Target()
-	failovers := failover.Start(d.engine, failover.Home{Endpoint: self.Endpoint, TLS: self.TLS(), Token: d.tokens.Current, Trust: d.trust})
+	failovers := failover.Start(d.engine, failover.LocalEngine{Endpoint: self.Endpoint, TLS: self.TLS(), Token: d.tokens.Current, Trust: d.trust})
 	defer failovers.Close()
 	routes := server.New(server.Config{
 		Engine: d.engine, Blobs: blobs, Backups: backups{d, blobs}, Failovers: failovers, Program: program,

@@ -98,7 +98,7 @@ func (d *daemon) whileLeading(ctx context.Context, run func(context.Context) err
 		case <-checks.C:
 		}
 		// A lapse is waited out, unless the engine is to stop. The nodes' results would have nowhere to go.
-		if err := d.checkLease(); errors.Is(err, store.ErrDeposed) || err != nil && ctx.Err() != nil {
+		if err := d.checkLease(); errors.Is(err, store.ErrLeaseLost) || err != nil && ctx.Err() != nil {
 			return errors.Join(fmt.Errorf("stopping, with this machine's nodes, because %w; start this engine again to have it stand by", err), d.fleet.Kill())
 		}
 	}

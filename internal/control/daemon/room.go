@@ -13,7 +13,7 @@ const shrinkInterval = time.Second
 // watchRoom tells the engine when the disk is full, and gives the room of deleted data back, until stop is called.
 // Its first check is over when it returns, so that a full disk is known before any task starts.
 func (d *daemon) watchRoom(ctx context.Context, records *store.Store) (stop func()) {
-	room := d.Dir.Room(store.LogRoom)
+	room := d.Dir.Room(store.MaxWALSize)
 	if d.lease != nil {
 		room = d.Dir.Room(0)
 	}
@@ -30,7 +30,7 @@ func (d *daemon) watchRoom(ctx context.Context, records *store.Store) (stop func
 		wasFull = full
 		spent = spent && full
 		// The reserve is spent once for each time that the disk fills: a task that still writes would take the rest too, and the next start needs some.
-		if full && !spent && d.lease == nil && d.engine.OutOfRoom() {
+		if full && !spent && d.lease == nil && d.engine.OutOfSpace() {
 			d.Dir.SpendReserve()
 			spent = true
 		}

@@ -41,7 +41,7 @@ func (d *daemon) newServers(routes http.Handler, auditLog *audit.Log, endpoint s
 	routes = d.refuseIfLeaseLapsed(d.inFlight.count(auditLog.Handler(routes)), endpoint)
 	d.lastCall.Store(time.Now().UnixNano())
 	httpServer := newHTTPServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !server.OnlyWatches(r) {
+		if !server.IsMonitoringRequest(r) {
 			d.lastCall.Store(time.Now().UnixNano())
 		}
 		routes.ServeHTTP(w, r)

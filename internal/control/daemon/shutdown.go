@@ -105,7 +105,7 @@ func (d *daemon) endNodes(why string) error {
 			d.Log.Warn("the agent has not exited; killing it")
 			return d.fleet.Kill()
 		}
-		d.engine.WindDown()
+		d.engine.StopLocalTasks()
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ func (d *daemon) standBy(ctx context.Context, database *store.Postgres) (*store.
 
 	machine, _ := os.Hostname() // It is only for the logs of the others.
 	d.Log.Info("waiting for the lease", "database", database.String(), "endpoint", endpoint)
-	lease, err := database.Lead(ctx, endpoint+" on "+machine, cmp.Or(d.Shared.Lease, DefaultLease), func(leader string) {
+	lease, err := database.AcquireLease(ctx, endpoint+" on "+machine, cmp.Or(d.Shared.Lease, DefaultLease), func(leader string) {
 		d.Log.Info("standing by", "leader", leader)
 		// An agent from when this engine led still runs tasks that the leader has queued again.
 		d.killAgent()

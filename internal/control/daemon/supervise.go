@@ -58,7 +58,7 @@ func (d *daemon) supervise(ctx context.Context, serverFailed <-chan error) error
 }
 
 func (d *daemon) killHungAgent() {
-	if d.engine.GiveUpOnAgent() && d.fleet.Running() {
+	if d.engine.ShouldKillAgent() && d.fleet.Running() {
 		d.Log.Warn("the agent has not been heard for as long as its nodes may be silent; killing it, to start another")
 		d.killAgent()
 	}

@@ -144,11 +144,11 @@ func (e *Engine) ReadFile(ctx context.Context, request agentwire.FileRequest) (*
 	}
 }
 
-// GiveUpOnAgent reports whether the local agent hangs and should be killed. It is true only once for each hang.
-func (e *Engine) GiveUpOnAgent() bool {
+// ShouldKillAgent reports whether the local agent hangs and should be killed. It is true only once for each hang.
+func (e *Engine) ShouldKillAgent() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.state.GiveUpOnAgent()
+	return e.state.TakeAgentHang()
 }
 
 // AgentWanted signals when there are nodes to host and no agent is running.

@@ -49,7 +49,7 @@ func TestATaskThatNoMessageCanHoldFailsWithTheCause(t *testing.T) {
 		testbed.Must(t, whole(e).Do(ctx, func(s *batch.State) error {
 			task, _, err := s.Task(wire.TaskID{Job: job, Name: "t"})
 			if err == nil {
-				testbed.Contains(t, task.Story(), "Task t failed.", "300000000 bytes", "as local files")
+				testbed.Contains(t, task.Summary(), "Task t failed.", "300000000 bytes", "as local files")
 			}
 			return err
 		}))

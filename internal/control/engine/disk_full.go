@@ -13,8 +13,8 @@ func (e *Engine) SetDiskFull(full bool) {
 	})
 }
 
-// OutOfRoom reports whether commits are failing because the disk is full.
-func (e *Engine) OutOfRoom() bool {
+// OutOfSpace reports whether commits are failing because the disk is full.
+func (e *Engine) OutOfSpace() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.outOfSpace

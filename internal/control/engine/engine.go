@@ -46,7 +46,7 @@ type Config struct {
 	Now      func() time.Time
 	Log      *slog.Logger
 	// Leads, if it is set, fails whenever another engine may be the leader of the store. It must not block.
-	Leads func() error
+	CheckLeader func() error
 }
 
 // Engine is safe for concurrent use.
@@ -122,10 +122,10 @@ func (e *Engine) Admit(id wire.AccountID) (err error) {
 }
 
 func (e *Engine) checkLeader() error {
-	if e.config.Leads == nil {
+	if e.config.CheckLeader == nil {
 		return nil
 	}
-	return e.config.Leads()
+	return e.config.CheckLeader()
 }
 
 func errClosing() error {

@@ -155,7 +155,7 @@ func TestAFailingStoreRefusesCallsUntilItRecovers(t *testing.T) {
 			testbed.Contains(t, fmt.Sprint(err), "cannot write to its database: no space left on device", "(ServerBusy)")
 		}
 		watched := 0
-		if refusal := whole(e).Watch(func(s *batch.State) { watched = len(s.Census()) }); refusal == nil || watched != 1 {
+		if refusal := whole(e).Watch(func(s *batch.State) { watched = len(s.Summary()) }); refusal == nil || watched != 1 {
 			t.Errorf("monitoring sees %d accounts, and the refusal %v", watched, refusal)
 		}
 		gate.verdicts <- syscall.ENOSPC
@@ -191,7 +191,7 @@ func TestAnEngineWhoseLeaseLapsesDuringACommitAnswersNothingUntilItIsRenewed(t *
 	t.Parallel()
 	simulate(t, func(t *testing.T, _ *engine.Engine, gate *gatedStore) {
 		var lapsed atomic.Bool
-		e, err := engine.Start(engine.Config{Store: gate, Now: time.Now, Log: slog.New(slog.DiscardHandler), Leads: func() error {
+		e, err := engine.Start(engine.Config{Store: gate, Now: time.Now, Log: slog.New(slog.DiscardHandler), CheckLeader: func() error {
 			if lapsed.Load() {
 				return store.ErrLeaseExpired
 			}

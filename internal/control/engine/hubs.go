@@ -25,7 +25,7 @@ type HubCaller struct {
 
 // declareHubs tells package hub which hubs package batch has added, changed or deleted, so that both change in the same commit.
 func (e *Engine) declareHubs() {
-	for _, news := range e.state.TakeHubNews() {
+	for _, news := range e.state.TakeHubUpdates() {
 		e.hubs.Declare(news)
 		digest := sha256.Sum256([]byte(news.Key))
 		if news.Spec == nil {
@@ -177,8 +177,8 @@ func (e *Engine) afterHubCommit(changes *hub.Changes) {
 			items.Post(delivery.Item)
 		}
 	}
-	moved := changes.Moved
-	if len(changes.Dropped) > 0 {
+	moved := changes.StatusChanged
+	if len(changes.DeletedHubs) > 0 {
 		for ref := range e.waiters {
 			moved = append(moved, ref)
 		}

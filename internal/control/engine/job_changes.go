@@ -12,7 +12,7 @@ import (
 func (e *Engine) Changes(ctx context.Context, id wire.JobID, cursor wire.Cursor, copied time.Time) (*wire.Mirror, error) {
 	var outputs map[*wire.Outcome]int64
 	mirror, err := Get(ctx, e.fullAccess(), func(s *batch.State) (mirror *wire.Mirror, err error) {
-		mirror, outputs, err = s.Changes(id, cursor, copied)
+		mirror, outputs, err = s.MirrorPage(id, cursor, copied)
 		return mirror, err
 	})
 	for outcome, serial := range outputs {

@@ -17,12 +17,12 @@ func (e *Engine) RefuseCallsIfEmpty() bool {
 	return e.closing.Load()
 }
 
-// RefuseCallsIfBlank starts refusing calls if the engine has no account, declared region or failover, so that a restore would replace nothing.
+// RefuseCallsIfRestorable starts refusing calls if the engine has no account, declared region or failover, so that a restore would replace nothing.
 // It reports whether it did, which is false if a shutdown is already under way.
-func (e *Engine) RefuseCallsIfBlank() bool {
+func (e *Engine) RefuseCallsIfRestorable() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.state.Blank() && e.closing.CompareAndSwap(false, true)
+	return e.state.SafeToOverwrite() && e.closing.CompareAndSwap(false, true)
 }
 
 // Closing reports whether calls are refused for good. It takes no lock, so a health check is answered while the rules wait for the database.
@@ -30,14 +30,14 @@ func (e *Engine) Closing() bool {
 	return e.closing.Load()
 }
 
-// WindDown stops and requeues every local task, and tells the agent to exit once none is running.
+// StopLocalTasks stops and requeues every local task, and tells the agent to exit once none is running.
 // It does not wait: call it repeatedly until the agent is gone.
-func (e *Engine) WindDown() {
+func (e *Engine) StopLocalTasks() {
 	e.mu.Lock()
 	e.applyAndUnlock(func() {
 		e.state.Suspend()
-		if e.state.Quiet() {
-			e.state.DismissAgent()
+		if e.state.NoLocalTasks() {
+			e.state.StopAgent()
 		}
 	})
 }

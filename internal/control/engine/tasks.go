@@ -53,5 +53,5 @@ func (e *Engine) readTasks(ctx context.Context, id wire.JobID, read func(job int
 	if err != nil {
 		return nil, err
 	}
-	return Get(ctx, e.fullAccess(), func(s *batch.State) ([]wire.Task, error) { return s.PresentTasks(id, tasks) })
+	return Get(ctx, e.fullAccess(), func(s *batch.State) ([]wire.Task, error) { return s.TaskViews(id, tasks) })
 }

@@ -65,7 +65,7 @@ func (r *rig) wantOutput(m member, task, want string) {
 	r.t.Helper()
 	done := m.AwaitTask(m.job, task, wire.TaskComplete)
 	if got := done.Extra.Output; done.ExecutionInfo.Result != wire.Success || got == nil || string(got.Stdout.Data) != want {
-		r.t.Errorf("task %s printed %+v, want %q. %s", task, got, want, done.Story())
+		r.t.Errorf("task %s printed %+v, want %q. %s", task, got, want, done.Summary())
 	}
 }
 
@@ -130,7 +130,7 @@ func TestWhatTheOutageCutOffIsMadeAgainOrFailsItsTaskAtOnce(t *testing.T) {
 	r.ledger.OpenAll()
 	r.wantOutput(r.standby, "resumed", "standby")
 	r.wantOutput(r.standby, "reader", "standby")
-	testbed.Contains(t, r.standby.AwaitTask(r.standby.job, "starved", wire.TaskComplete).Story(), `"in/late" had not reached the copy`)
+	testbed.Contains(t, r.standby.AwaitTask(r.standby.job, "starved", wire.TaskComplete).Summary(), `"in/late" had not reached the copy`)
 
 	restore()
 	r.endpoint.Post("/jobs/work/tasks/starved/reactivate", "").Is(204)

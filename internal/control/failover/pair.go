@@ -43,8 +43,8 @@ func busy(err error) bool {
 	return !unreachable(err) && wire.HasKind(err, wire.KindBusy, wire.KindThrottled)
 }
 
-// Ledger reads and changes the failover's own record.
-type Ledger interface {
+// RecordStore reads and changes the failover's own record.
+type RecordStore interface {
 	Read(context.Context) (wire.Failover, error)
 	// Change returns once the change is durable.
 	Change(context.Context, func(*wire.FailoverStatus)) error
@@ -54,7 +54,7 @@ type Ledger interface {
 type Pair struct {
 	// ID is what the jobs know the failover by.
 	ID     string
-	Ledger Ledger
+	Record RecordStore
 	// Dial returns a client for one side, as the record currently describes it.
 	Dial func(*wire.Failover, wire.Side) Job
 	Now  func() time.Time
@@ -86,7 +86,7 @@ func (p *Pair) side(name wire.Side) *side {
 
 // loadRecord reads the failover's record, and dials both sides as it describes them.
 func (p *Pair) loadRecord(ctx context.Context) (*wire.Failover, error) {
-	record, err := p.Ledger.Read(ctx)
+	record, err := p.Record.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -197,7 +197,7 @@ func (p *Pair) switchSides(ctx context.Context, record *wire.Failover, from, to 
 		change.RecoveryTime = wire.Duration(change.At.Sub(cmp.Or(from.lastAnswer, synced)))
 		change.RecoveryPoint = wire.Duration(max(0, cmp.Or(from.unreachableSince, change.At).Sub(synced)))
 	}
-	return p.Ledger.Change(ctx, func(status *wire.FailoverStatus) {
+	return p.Record.Change(ctx, func(status *wire.FailoverStatus) {
 		status.Active, status.Wanted = to.name, to.name
 		status.Switches = slices.Concat(status.Switches[max(0, len(status.Switches)-switchesKept+1):], []wire.Switch{change})
 	})
@@ -216,7 +216,7 @@ func (p *Pair) syncBothWays(ctx context.Context, active, passive *side) error {
 	if !copiedOut && !copiedBack && !first {
 		return nil
 	}
-	return p.Ledger.Change(ctx, func(status *wire.FailoverStatus) { status.Synced = began.UTC() })
+	return p.Record.Change(ctx, func(status *wire.FailoverStatus) { status.Synced = began.UTC() })
 }
 
 // copyChanges merges one side's changes into the other, page by page, and reports whether any task was among them.
@@ -243,7 +243,7 @@ func copyChanges(ctx context.Context, from, to *side) (copied bool, err error) {
 
 func (p *Pair) saveStatus(ctx context.Context, problem error) error {
 	primary, standby := p.side(wire.Primary), p.side(wire.Standby)
-	return p.Ledger.Change(ctx, func(status *wire.FailoverStatus) {
+	return p.Record.Change(ctx, func(status *wire.FailoverStatus) {
 		status.Established = status.Established || primary.err == nil && standby.err == nil
 		status.PrimaryReachable = !unreachable(primary.err)
 		status.Problem = ""
@@ -280,8 +280,8 @@ func (p *Pair) Flush(ctx context.Context, name wire.Side) error {
 	return ctx.Err()
 }
 
-// Dissolve unpairs both jobs, as far as they can be reached. The active one goes on, and the other runs nothing.
-func (p *Pair) Dissolve(ctx context.Context) error {
+// Unpair unpairs both jobs, as far as they can be reached. The active one goes on, and the other runs nothing.
+func (p *Pair) Unpair(ctx context.Context) error {
 	record, err := p.loadRecord(ctx)
 	if err != nil {
 		return err

@@ -22,7 +22,7 @@ const (
 // Service runs the failovers that one engine keeps.
 type Service struct {
 	engine    *engine.Engine
-	home      Home
+	home      LocalEngine
 	transport *http.Transport
 	// remoteTransports maps a PEM of certificate authorities to the transport that trusts them.
 	remoteTransports sync.Map
@@ -41,7 +41,7 @@ type runner struct {
 }
 
 // Start runs the engine's failovers. They call their own engine over HTTP, as they do any other.
-func Start(e *engine.Engine, home Home) *Service {
+func Start(e *engine.Engine, home LocalEngine) *Service {
 	transport := &http.Transport{MaxIdleConnsPerHost: idleConnections, TLSClientConfig: home.TLS}
 	s := &Service{engine: e, home: home, transport: transport, runners: map[string]*runner{}}
 	for _, listed := range engine.Peek(rules(e), operations.Failovers) {
@@ -89,7 +89,7 @@ func (s *Service) ensureRunner(name string) *runner {
 	ctx, stop := context.WithCancel(context.Background())
 	digest := sha256.Sum256([]byte(record.Key)) // The digest tells failovers of one name apart, without revealing the key.
 	r := &runner{stop: stop, pair: &Pair{
-		ID: fmt.Sprintf("%s-%x", record.Name, digest[:8]), Ledger: engineLedger{s.engine, name}, Now: func() time.Time { return time.Now().Round(0) },
+		ID: fmt.Sprintf("%s-%x", record.Name, digest[:8]), Record: engineRecord{s.engine, name}, Now: func() time.Time { return time.Now().Round(0) },
 		Dial: func(record *wire.Failover, side wire.Side) Job { return s.dial(record, side) },
 	}}
 	s.runners[wire.Fold(name)] = r
@@ -120,7 +120,7 @@ func (s *Service) runRound(ctx context.Context, name string) (wire.Failover, err
 			return wire.Failover{}, err
 		}
 	}
-	return engineLedger{s.engine, name}.Read(ctx)
+	return engineRecord{s.engine, name}.Read(ctx)
 }
 
 // Add creates a failover. If its jobs cannot both be paired at once, it leaves nothing behind.
@@ -144,7 +144,7 @@ func (s *Service) Switch(ctx context.Context, name string, to wire.Side) (wire.F
 	if to != wire.Primary && to != wire.Standby {
 		return wire.Failover{}, wire.Errorf(wire.InvalidPropertyValue, "%.100q is not one of: primary, standby.", to).About("to")
 	}
-	if err := (engineLedger{s.engine, name}).Change(ctx, func(status *wire.FailoverStatus) { status.Wanted = to }); err != nil {
+	if err := (engineRecord{s.engine, name}).Change(ctx, func(status *wire.FailoverStatus) { status.Wanted = to }); err != nil {
 		return wire.Failover{}, err
 	}
 	return s.runRound(ctx, name)
@@ -152,7 +152,7 @@ func (s *Service) Switch(ctx context.Context, name string, to wire.Side) (wire.F
 
 // CancelSwitch drops a pending switch. Unlike asking for the other side, it cannot undo a switch that has just been made.
 func (s *Service) CancelSwitch(ctx context.Context, name string) (wire.Failover, error) {
-	if err := (engineLedger{s.engine, name}).Change(ctx, func(status *wire.FailoverStatus) { status.Wanted = status.Active }); err != nil {
+	if err := (engineRecord{s.engine, name}).Change(ctx, func(status *wire.FailoverStatus) { status.Wanted = status.Active }); err != nil {
 		return wire.Failover{}, err
 	}
 	return s.runRound(ctx, name)
@@ -167,7 +167,7 @@ func (s *Service) Delete(ctx context.Context, name string) error {
 		return rules(s.engine).Do(ctx, remove)
 	}
 	return r.withPair(func(p *Pair) error {
-		err := p.Dissolve(ctx)
+		err := p.Unpair(ctx)
 		if err == nil {
 			err = rules(s.engine).Do(ctx, remove)
 		}
@@ -181,16 +181,16 @@ func (s *Service) Delete(ctx context.Context, name string) error {
 	})
 }
 
-// engineLedger keeps a failover's record in the engine's state.
-type engineLedger struct {
+// engineRecord keeps a failover's record in the engine's state.
+type engineRecord struct {
 	engine *engine.Engine
 	name   string
 }
 
-func (l engineLedger) Read(ctx context.Context) (wire.Failover, error) {
+func (l engineRecord) Read(ctx context.Context) (wire.Failover, error) {
 	return engine.Get(ctx, rules(l.engine), func(state operations) (wire.Failover, error) { return state.Failover(l.name) })
 }
 
-func (l engineLedger) Change(ctx context.Context, change func(*wire.FailoverStatus)) error {
+func (l engineRecord) Change(ctx context.Context, change func(*wire.FailoverStatus)) error {
 	return rules(l.engine).Do(ctx, func(state operations) error { return state.ChangeFailoverStatus(l.name, change) })
 }

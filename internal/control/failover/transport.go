@@ -12,8 +12,8 @@ import (
 
 const idleConnections = 32
 
-// Home is how a service reaches its own engine.
-type Home struct {
+// LocalEngine is how a service reaches its own engine.
+type LocalEngine struct {
 	Endpoint string
 	TLS      *tls.Config
 	Token    func() string

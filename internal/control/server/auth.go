@@ -147,7 +147,7 @@ func (a authenticator) sharedKey(r *http.Request, name, signature string) (wire.
 }
 
 func (a authenticator) accountsNamed(name string) []batch.Credentials {
-	return engine.Peek(rules(a.engine), func(s operations) []batch.Credentials { return s.Namesakes(name) })
+	return engine.Peek(rules(a.engine), func(s operations) []batch.Credentials { return s.CredentialsByName(name) })
 }
 
 func (a authenticator) acceptsKey(name, key string) bool {

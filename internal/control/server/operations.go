@@ -9,7 +9,7 @@ import (
 // operations is all that this package uses of the rules.
 type operations interface {
 	TokenScope(token string) (wire.JobID, error)
-	Namesakes(name string) []batch.Credentials
+	CredentialsByName(name string) []batch.Credentials
 }
 
 func rules(e *engine.Engine) engine.Access[operations] {

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// LogRoom is the size, in bytes, that SQLite's write-ahead log is cut back to, and about the most that it can
+	// MaxWALSize is the size, in bytes, that SQLite's write-ahead log is cut back to, and about the most that it can
 	// reach before its index has to grow too.
-	LogRoom = 16 << 20
+	MaxWALSize = 16 << 20
 
 	// Shrink leaves fewer than sparePages free pages alone, for later commits to reuse. Each of its steps blocks commits, so a step is short.
 	sparePages        = 1024

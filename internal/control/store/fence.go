@@ -66,8 +66,8 @@ func (w *fencedWriter) send(ctx context.Context, transact func(conn *pgx.Conn, b
 	if err == nil {
 		w.lease.acknowledged = w.lease.attempt
 	} else if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == staleWriterCode {
-		w.lease.end(ErrDeposed)
-		return ErrDeposed
+		w.lease.end(ErrLeaseLost)
+		return ErrLeaseLost
 	}
 	return err
 }
@@ -100,7 +100,7 @@ func (l *Lease) readWithRetry(read func(context.Context) error) error {
 		}
 		return l.Check()
 	})
-	if errors.Is(err, ErrDeposed) {
+	if errors.Is(err, ErrLeaseLost) {
 		select {}
 	}
 	return err

@@ -20,7 +20,7 @@ var afterEveryID = strings.Repeat(string(unicode.MaxRune), hub.MaxIDLength)
 
 func (all *statements) addHubs(changes *hub.Changes) {
 	for _, row := range changes.Instances {
-		if row.Data == nil || row.Rewritten {
+		if row.Data == nil || row.HistoryReplaced {
 			all.add(`DELETE FROM hub_history WHERE hub = ? AND id = ?`, row.Hub, row.ID)
 		}
 		if row.Data == nil {
@@ -42,7 +42,7 @@ func (all *statements) addHubs(changes *hub.Changes) {
 		all.add(`INSERT INTO hub_messages (serial, hub, data) VALUES (?, ?, ?)
 			ON CONFLICT (serial) DO UPDATE SET hub = excluded.hub, data = excluded.data`, row.Serial, row.Hub, row.Data)
 	}
-	for _, serial := range changes.Dropped {
+	for _, serial := range changes.DeletedHubs {
 		all.add(`DELETE FROM hub_instances WHERE hub = ?`, serial)
 		all.add(`DELETE FROM hub_history WHERE hub = ?`, serial)
 		all.add(`DELETE FROM hub_messages WHERE hub = ?`, serial)

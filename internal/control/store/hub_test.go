@@ -24,7 +24,7 @@ func testHubsApart(t *testing.T, fresh database) {
 		Messages:  []hub.MessageRow{{Serial: 1, Hub: 1, Data: []byte("M")}, {Serial: 2, Hub: 2, Data: []byte("N")}},
 	}))
 	twin, child := instanceRow("a", "", "other", "history"), instanceRow("c", "a")
-	twin.Hub, child.Hub, twin.Status, child.Status, twin.Rewritten = 2, 2, dt.Status_FAILED, dt.Status_FAILED, true
+	twin.Hub, child.Hub, twin.Status, child.Status, twin.HistoryReplaced = 2, 2, dt.Status_FAILED, dt.Status_FAILED, true
 	must(t, s.Commit(t.Context(), &batch.Changes{}, &hub.Changes{Instances: []hub.InstanceRow{twin, child}}))
 	if history, err := s.History(1, "a"); string(history) != "1" {
 		t.Errorf("the history reads as %q, %v", history, err)
@@ -32,7 +32,7 @@ func testHubsApart(t *testing.T, fresh database) {
 	if children, err := s.Children(1, "a"); !slices.Equal(children, []string{"b"}) {
 		t.Errorf("the children are %q, %v", children, err)
 	}
-	must(t, s.Commit(t.Context(), &batch.Changes{}, &hub.Changes{Dropped: []int64{2}}))
+	must(t, s.Commit(t.Context(), &batch.Changes{}, &hub.Changes{DeletedHubs: []int64{2}}))
 	wantHub(t, s, `"a" "1" [b]; message 1 M; 2 COMPLETED`)
 }
 

@@ -14,8 +14,8 @@ const (
 )
 
 var (
-	// ErrDeposed is permanent: the engine's memory does not match the database any more.
-	ErrDeposed = errors.New("another engine has taken over the database, or it was set back to an earlier state")
+	// ErrLeaseLost is permanent: the engine's memory does not match the database any more.
+	ErrLeaseLost = errors.New("another engine has taken over the database, or it was set back to an earlier state")
 	// ErrLeaseExpired is temporary: it ends when the lease is renewed.
 	ErrLeaseExpired = errors.New("the lease could not be renewed in time")
 
@@ -44,9 +44,9 @@ type leaseRow struct {
 	holder      string
 }
 
-// Lead waits until the lease is released or has gone a term without renewal, and takes it.
+// AcquireLease waits until the lease is released or has gone a term without renewal, and takes it.
 // While it waits, it calls following once for each other holder that it sees take or renew the lease.
-func (p *Postgres) Lead(ctx context.Context, holder string, term time.Duration, following func(holder string)) (*Lease, error) {
+func (p *Postgres) AcquireLease(ctx context.Context, holder string, term time.Duration, following func(holder string)) (*Lease, error) {
 	var seen leaseRow
 	var since time.Time
 	var followed int64
@@ -128,7 +128,7 @@ func (l *Lease) renew() {
 		}
 		held, err := l.extend(l.lifetime, `UPDATE batchhub_lease SET beat = beat + 1 WHERE fence = $1`, l.Fence)
 		if err == nil && !held {
-			l.end(ErrDeposed)
+			l.end(ErrLeaseLost)
 		} else if err != nil && !failing && l.lifetime.Err() == nil {
 			l.log.Warn("cannot renew the lease; trying until it works", "error", err)
 		}

@@ -27,7 +27,7 @@ func mustConnect(t *testing.T, url string) *Postgres {
 
 func lead(t *testing.T, url string, term time.Duration) (*Lease, *Store) {
 	t.Helper()
-	lease, err := mustConnect(t, url).Lead(t.Context(), "test", term, func(string) {})
+	lease, err := mustConnect(t, url).AcquireLease(t.Context(), "test", term, func(string) {})
 	must(t, err)
 	t.Cleanup(lease.Release)
 	s, err := lease.Open(t.Context())
@@ -118,7 +118,7 @@ func TestASuccessorRollsBackACommitThatWasLeftHalfSentAndFencesItsSenderOff(t *t
 	if frozen.Commit() == nil {
 		t.Error("the last leader's commit went through")
 	}
-	if err := commitSerial(t, old, 77); !errors.Is(err, ErrDeposed) || !errors.Is(first.Check(), ErrDeposed) {
+	if err := commitSerial(t, old, 77); !errors.Is(err, ErrLeaseLost) || !errors.Is(first.Check(), ErrLeaseLost) {
 		t.Errorf("the last leader's commit gave %v, and its lease %v", err, first.Check())
 	}
 	wantContents(t, fill(t, s), filledContents)
@@ -139,7 +139,7 @@ func TestALeaderStopsWritingToADatabaseThatHasLostCommits(t *testing.T) {
 	lease, s := lead(t, testbed.Postgres(t).URL, time.Hour)
 	fill(t, s)
 	execute(t, lease.Postgres, `UPDATE batchhub_writer SET attempt = attempt - 1`)
-	if err := commitSerial(t, s, 10); !errors.Is(err, ErrDeposed) {
+	if err := commitSerial(t, s, 10); !errors.Is(err, ErrLeaseLost) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -150,7 +150,7 @@ func TestALeaseLapsesWithoutItsDatabaseAndIsKeptFromAStandbyOnceThatReturns(t *t
 	lease, s := lead(t, server.URL, 5*time.Second)
 	standby, following, taken := mustConnect(t, server.URL), make(chan string, 1), make(chan *Lease, 1)
 	go func() {
-		next, _ := standby.Lead(t.Context(), "standby", time.Hour, func(holder string) { following <- holder })
+		next, _ := standby.AcquireLease(t.Context(), "standby", time.Hour, func(holder string) { following <- holder })
 		taken <- next
 	}()
 	if holder := <-following; holder != "test" {

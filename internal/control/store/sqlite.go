@@ -29,7 +29,7 @@ func open(ctx context.Context, path string, migrations fs.FS) (_ *Store, err err
 		}
 	}()
 	// FULL syncs the log at every commit; fullfsync makes that true on macOS too.
-	db, err := connect(path, 1, "journal_mode(WAL)", fmt.Sprintf("journal_size_limit(%d)", LogRoom), "synchronous(FULL)", "fullfsync(1)")
+	db, err := connect(path, 1, "journal_mode(WAL)", fmt.Sprintf("journal_size_limit(%d)", MaxWALSize), "synchronous(FULL)", "fullfsync(1)")
 	if err != nil {
 		return nil, err
 	}

@@ -149,10 +149,10 @@ func testHubRows(t *testing.T, fresh database) {
 		Messages:  []hub.MessageRow{{Serial: 2, Hub: 1, Data: []byte("N")}, {Serial: 1, Hub: 1, Data: []byte("M")}},
 	}, `"a" "1" [b]; message 1 M; message 2 N; 2 COMPLETED`)
 	grown, rewritten := instanceRow("a", "", "2"), instanceRow("a", "", "3")
-	grown.FirstChunk, rewritten.Rewritten = 1, true
+	grown.FirstChunk, rewritten.HistoryReplaced = 1, true
 	step(hub.Changes{Instances: []hub.InstanceRow{grown}, DeletedMessages: []int64{1}}, `"a" "12" [b]; message 2 N; 2 COMPLETED`)
 	step(hub.Changes{Instances: []hub.InstanceRow{rewritten, {Ref: hub.Ref{Hub: 1, ID: "b"}}}}, `"a" "3" []; message 2 N; 1 COMPLETED`)
-	step(hub.Changes{Dropped: []int64{1}}, `"" "" []`)
+	step(hub.Changes{DeletedHubs: []int64{1}}, `"" "" []`)
 }
 
 func testBytewise(t *testing.T, fresh database) {

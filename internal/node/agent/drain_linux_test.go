@@ -90,7 +90,7 @@ func TestATimeLimitDuringTheWaitForHelpersCostsNeitherSuccessNorUploads(t *testi
 	})
 	spec.Constraints.MaxWallClockTime = wire.Duration(time.Millisecond)
 	testbed.Must(t, a.UpdateTask(t.Context(), wire.TaskID{Job: a.Work, Name: "t"}, spec.Constraints))
-	testbed.Contains(t, a.AwaitTask(a.Work, "t", wire.TaskComplete).Story(), "Task t succeeded.")
+	testbed.Contains(t, a.AwaitTask(a.Work, "t", wire.TaskComplete).Summary(), "Task t succeeded.")
 	if stored := a.Stored("results"); stored["result"] != "done\n" {
 		t.Errorf("the container holds %v", stored)
 	}

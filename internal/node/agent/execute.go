@@ -145,9 +145,9 @@ func (a *agent) drain(ctx context.Context, r *run, group *process.Group, output 
 	r.node.lingering = append(r.node.lingering, group.ID())
 }
 
-func effortOf(e process.Rusage) wire.Effort {
+func effortOf(e process.Rusage) wire.ResourceUsage {
 	const blocksPerGiB = 1 << 30 / process.BlockSize
-	return wire.Effort{
+	return wire.ResourceUsage{
 		UserCPUTime: wire.Duration(e.User), KernelCPUTime: wire.Duration(e.Kernel), WallClockTime: wire.Duration(e.Wall),
 		ReadIOps: e.BlocksRead, WriteIOps: e.BlocksWritten,
 		ReadIOGiB: float64(e.BlocksRead) / blocksPerGiB, WriteIOGiB: float64(e.BlocksWritten) / blocksPerGiB,

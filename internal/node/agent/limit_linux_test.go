@@ -28,7 +28,7 @@ func TestAWallClockLimitKillsTheWholeProcessTree(t *testing.T) {
 	// The limit is set only now, so that a slow machine cannot reach it before the children exist.
 	spec.Constraints.MaxWallClockTime = wire.Duration(time.Millisecond)
 	testbed.Must(t, a.UpdateTask(t.Context(), wire.TaskID{Job: a.Work, Name: "t"}, spec.Constraints))
-	testbed.Contains(t, a.AwaitTask(a.Work, "t", wire.TaskComplete).Story(), "Task t failed. It reached its time limit of 1ms.")
+	testbed.Contains(t, a.AwaitTask(a.Work, "t", wire.TaskComplete).Summary(), "Task t failed. It reached its time limit of 1ms.")
 	for i, text := range pids {
 		if pid, err := strconv.Atoi(text); err != nil || alive(pid) {
 			t.Errorf("child %d, process %s, outlived its task", i, text)

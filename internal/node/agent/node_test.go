@@ -54,7 +54,7 @@ func TestNodes(t *testing.T) {
 		},
 		"a start task that is not waited for may fail": func(t *testing.T, a *testbed.Tenant) {
 			addPoolWithStartTask(t, a, wire.StartTask{Program: wire.Program{CommandLine: "false"}, WaitForSuccess: new(false)})
-			testbed.Contains(t, a.Complete(testbed.TaskSpec("t", "true")).Story(), "Task t succeeded.")
+			testbed.Contains(t, a.Complete(testbed.TaskSpec("t", "true")).Summary(), "Task t succeeded.")
 		},
 		"a node's files and background processes go when it leaves": func(t *testing.T, a *testbed.Tenant) {
 			addPoolWithStartTask(t, a, wire.StartTask{Program: wire.Program{CommandLine: `sh -c 'sleep 600 & printf $! > "$AZ_BATCH_NODE_SHARED_DIR/pid"'`}})

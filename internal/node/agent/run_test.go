@@ -104,7 +104,7 @@ func TestRunningATask(t *testing.T) {
 			} {
 				spec := testbed.TaskSpec(name, c.program)
 				spec.Constraints.MaxTaskRetryCount = new(3)
-				testbed.Contains(t, a.Complete(spec).Story(), c.phrase)
+				testbed.Contains(t, a.Complete(spec).Summary(), c.phrase)
 				a.REST.Get("/jobs/work/tasks/"+name).Has("executionInfo.failureInfo.code="+c.code, "executionInfo.exitCode=<nil>", "executionInfo.retryCount=0")
 			}
 		},

@@ -29,7 +29,7 @@ func stdout(task *wire.Task) string { return string(task.Extra.Output.Stdout.Dat
 func wantStdout(t *testing.T, task *wire.Task, want string) {
 	t.Helper()
 	if stdout(task) != want || task.ExecutionInfo.Result != wire.Success {
-		t.Errorf("it printed %q, want %q. %s", stdout(task), want, task.Story())
+		t.Errorf("it printed %q, want %q. %s", stdout(task), want, task.Summary())
 	}
 }
 

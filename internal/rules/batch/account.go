@@ -222,8 +222,8 @@ type Credentials struct {
 	AllowsSigning bool
 }
 
-// Namesakes gives the credentials of every account of that name, in any region.
-func (s *State) Namesakes(name string) []Credentials {
+// CredentialsByName gives the credentials of every account of that name, in any region.
+func (s *State) CredentialsByName(name string) []Credentials {
 	var found []Credentials
 	for _, region := range s.catalog.Regions {
 		if a := s.accounts[wire.NewAccountID(region.Name, name)]; a != nil {

@@ -89,9 +89,9 @@ func (s *State) PutPackage(id wire.AccountID, spec wire.Package) error {
 	return nil
 }
 
-// NamesZip reports whether a blob is the zip of a package.
+// IsPackageZip reports whether a blob is the zip of a package.
 // It searches every account, since the blob's name does not identify the account once a restore has moved that.
-func (s *State) NamesZip(zip wire.BlobID, name, version string) bool {
+func (s *State) IsPackageZip(zip wire.BlobID, name, version string) bool {
 	for _, a := range s.accounts {
 		if p := a.packages[packageKey(name, version)]; p != nil && p.Spec.Blob == zip {
 			return true

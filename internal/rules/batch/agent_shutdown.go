@@ -19,13 +19,13 @@ func (s *State) localAttempts() []*task {
 	return slices.DeleteFunc(inOrder(s.attempts), func(t *task) bool { return s.nodes[t.Placed.Node].Remote })
 }
 
-// Quiet reports whether no local task is running.
-func (s *State) Quiet() bool {
+// NoLocalTasks reports whether no local task is running.
+func (s *State) NoLocalTasks() bool {
 	return len(s.localAttempts()) == 0
 }
 
-// DismissAgent tells the local agent to exit. The next one boots the nodes again.
-func (s *State) DismissAgent() {
+// StopAgent tells the local agent to exit. The next one boots the nodes again.
+func (s *State) StopAgent() {
 	if agent := s.agents[LocalHost]; agent.session != "" {
 		s.sendToAgent(agent, agentwire.Command{Exit: true})
 	}

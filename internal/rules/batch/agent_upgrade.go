@@ -78,7 +78,7 @@ func (s *State) replaceIdleAgents() (changed bool) {
 		changed = true
 		if host == LocalHost {
 			s.replacedSession = agent.session
-			s.DismissAgent()
+			s.StopAgent()
 		} else if n := agent.nodes[host]; n != nil && n.Leaving == "" {
 			s.deallocateNode(n, wire.DeallocateRequeue)
 		}
@@ -114,9 +114,9 @@ func (a *agentLink) workers() (tasks []*task) {
 	return tasks
 }
 
-// GiveUpOnAgent reports, once, that the local agent has been silent for so long that all its nodes
+// TakeAgentHang reports, once, that the local agent has been silent for so long that all its nodes
 // are due to be replaced. Its tasks have been queued again by then, so killing it loses nothing.
-func (s *State) GiveUpOnAgent() bool {
+func (s *State) TakeAgentHang() bool {
 	agent := s.agents[LocalHost]
 	if agent.silence < minAgentHangTimeout {
 		return false

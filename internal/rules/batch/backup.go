@@ -6,14 +6,14 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// Holdings lists the accounts and storage accounts of a backup, whose files and blobs are kept outside the records.
-type Holdings struct {
+// BackupOwners lists the accounts and storage accounts of a backup, whose files and blobs are kept outside the records.
+type BackupOwners struct {
 	Accounts []wire.AccountID
 	Storages []wire.StorageSpec
 }
 
-// Note adds a record if it is an account or a storage account.
-func (h *Holdings) Note(kind string, data []byte) (err error) {
+// Add adds a record if it is an account or a storage account.
+func (h *BackupOwners) Add(kind string, data []byte) (err error) {
 	switch kind {
 	case accountKind:
 		var a account
@@ -27,8 +27,8 @@ func (h *Holdings) Note(kind string, data []byte) (err error) {
 	return err
 }
 
-// ReachesOutside describes what an engine with this record would change outside its data directory, or gives "" if nothing.
-func (r Record) ReachesOutside() (what string, err error) {
+// ExternalEffect describes what an engine with this record would change outside its data directory, or gives "" if nothing.
+func (r Record) ExternalEffect() (what string, err error) {
 	switch r.Kind {
 	case storageKind:
 		var st storage
@@ -55,12 +55,12 @@ func (r Record) ReachesOutside() (what string, err error) {
 // Disposable reports whether a restore may overwrite the record. Only a fault is, since it lingers after all else has been destroyed.
 func (r Record) Disposable() bool { return r.Kind == faultKind }
 
-// Blank reports whether the State holds nothing that a restore would overwrite.
-func (s *State) Blank() bool { return s.Empty() && len(s.regions)+len(s.failovers) == 0 }
+// SafeToOverwrite reports whether the State holds nothing that a restore would overwrite.
+func (s *State) SafeToOverwrite() bool { return s.Empty() && len(s.regions)+len(s.failovers) == 0 }
 
-// Revive adapts a backup's records to a new engine, which has none of their nodes, and passes the changes to commit.
+// AdaptBackup adapts a backup's records to a new engine, which has none of their nodes, and passes the changes to commit.
 // The State must not be used afterwards.
-func (s *State) Revive(moves wire.Moves, commit func(*Changes) error) (revival wire.Revival, err error) {
+func (s *State) AdaptBackup(moves wire.LocationMoves, commit func(*Changes) error) (revival wire.RestoreReport, err error) {
 	if err := s.checkMoves(moves); err != nil {
 		return revival, err
 	}

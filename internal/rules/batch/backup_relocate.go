@@ -15,7 +15,7 @@ import (
 const tasksPerFlush = 5000
 
 // checkMoves checks that the new regions can host what is moved. It reports every obstacle, so that one try shows all that must change.
-func (s *State) checkMoves(moves wire.Moves) error {
+func (s *State) checkMoves(moves wire.LocationMoves) error {
 	used := map[string]bool{}
 	for id := range s.accounts {
 		used[id.Location] = true
@@ -85,7 +85,7 @@ func (s *State) checkAccountMove(a *account, moved wire.AccountSpec, note func(w
 
 // relocate rewrites every record that names a moved location, but for regions' declarations and the names of blobs.
 // It does not update the State's indexes.
-func (s *State) relocate(moves wire.Moves, flush func() error) error {
+func (s *State) relocate(moves wire.LocationMoves, flush func() error) error {
 	if len(moves) == 0 {
 		return nil
 	}
@@ -125,7 +125,7 @@ func (s *State) relocate(moves wire.Moves, flush func() error) error {
 	return nil
 }
 
-func (s *State) relocateTasks(j *job, moves wire.Moves, flush func() error) error {
+func (s *State) relocateTasks(j *job, moves wire.LocationMoves, flush func() error) error {
 	for _, key := range j.taskKeys() {
 		t, err := s.taskOf(j, key)
 		if err != nil {

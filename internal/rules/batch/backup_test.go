@@ -12,11 +12,11 @@ import (
 )
 
 // restoreBackup treats the store as a backup, and starts an engine with a new agent on it.
-func (w *world) restoreBackup(pairs ...string) (wire.Revival, error) {
+func (w *world) restoreBackup(pairs ...string) (wire.RestoreReport, error) {
 	w.t.Helper()
 	state := batch.New(batch.Config{Archive: w.store}, w.now)
 	w.must(state.Restore(w.store))
-	revival, err := state.Revive(get(wire.ParseMoves(pairs)), w.store.commit)
+	revival, err := state.AdaptBackup(get(wire.ParseLocationMoves(pairs)), w.store.commit)
 	if err == nil {
 		w.agent = newModelAgent("another")
 		w.restartEngine()
@@ -28,7 +28,7 @@ func TestARestoreQueuesRunningTasksOnNewNodesAndUsesNoRetry(t *testing.T) {
 	w := busyWorld(t, 2, "a b c d")
 	w.finish("a", 0)
 	before := w.nodeOf("b")
-	w.equal("revival", get(w.restoreBackup()), wire.Revival{Requeued: 2})
+	w.equal("revival", get(w.restoreBackup()), wire.RestoreReport{Requeued: 2})
 	w.wantTasks("a:success b:running c:running d:active")
 	w.wantTries("b", 0, 1)
 	w.wantTries("d", 0, 0)
@@ -64,7 +64,7 @@ func TestARestoreIntoAnotherRegionLeavesNoReferenceToTheOld(t *testing.T) {
 	id := wire.PackageID{Account: moved, Name: "tool", Version: "1"}
 	w.must(w.PutPackage(moved, get(w.Package(id))))
 	zip := get(w.Package(id)).Blob
-	w.equal("the zip is named", w.NamesZip(zip, "tool", "1") && strings.HasPrefix(zip.Name, "eastus/"), true)
+	w.equal("the zip is named", w.IsPackageZip(zip, "tool", "1") && strings.HasPrefix(zip.Name, "eastus/"), true)
 	var stored []byte
 	for _, record := range w.store.records {
 		stored = append(stored, record.Data...)

@@ -14,7 +14,7 @@ import (
 func TestAScheduleThatBeganCenturiesAgoMakesOnlyItsLatestJob(t *testing.T) {
 	w := busyWorld(t, 1, "")
 	w.pass(10 * time.Second)
-	w.addSchedule(wire.Timetable{DoNotRunUntil: time.Date(1, 1, 1, 5, 0, 0, 0, time.UTC), RecurrenceInterval: aMinute})
+	w.addSchedule(wire.Recurrence{DoNotRunUntil: time.Date(1, 1, 1, 5, 0, 0, 0, time.UTC), RecurrenceInterval: aMinute})
 	w.finish(manager, 0)
 	w.wantSchedule(wire.ScheduleActive, "0s")
 	w.equal("the next run", get(w.Schedule(theSchedule)).ExecutionInfo.NextRunTime, w.now.Add(50*time.Second))
@@ -22,19 +22,19 @@ func TestAScheduleThatBeganCenturiesAgoMakesOnlyItsLatestJob(t *testing.T) {
 
 func TestAnUnlimitedStartWindowNeverCloses(t *testing.T) {
 	w := busyWorld(t, 1, "")
-	w.addSchedule(wire.Timetable{DoNotRunUntil: time.Date(1601, 1, 1, 0, 0, 0, 0, time.UTC), StartWindow: new(wire.Unlimited)})
+	w.addSchedule(wire.Recurrence{DoNotRunUntil: time.Date(1601, 1, 1, 0, 0, 0, 0, time.UTC), StartWindow: new(wire.Unlimited)})
 	w.wantSchedule(wire.ScheduleActive, "0s*")
 }
 
 func TestTheEffortOfTriesAddsUpToAtMostTheLargestValues(t *testing.T) {
 	w := busyWorld(t, 1, "")
 	w.addTask("t", retries(1))
-	most := wire.Effort{UserCPUTime: wire.Unlimited, ReadIOps: math.MaxInt64, ReadIOGiB: math.MaxFloat64}
+	most := wire.ResourceUsage{UserCPUTime: wire.Unlimited, ReadIOps: math.MaxInt64, ReadIOGiB: math.MaxFloat64}
 	w.finishWith("t", agentwire.RunResult{ExitCode: 1, Effort: most})
 	w.finishWith("t", agentwire.RunResult{ExitCode: 1, Effort: most})
 	w.restartEngine()
 	task := w.task("t")
-	w.equal("the effort", task.Stats.Effort, most)
+	w.equal("the effort", task.Stats.ResourceUsage, most)
 
 	var job wire.JobStats
 	job.Add(&task)

@@ -26,7 +26,7 @@ type apiCall struct {
 // decoded makes the apiCall of a route. It reads the body over its defaults, as the routes do.
 func decoded[T any](name string, defaults func() T, valid string, operate func(*world, T) error) apiCall {
 	body := reflect.TypeFor[T]()
-	return apiCall{name, valid, testbed.Edges(body), testbed.Oddities(body), func(w *world, body string) error {
+	return apiCall{name, valid, testbed.Edges(body), testbed.UnusualValues(body), func(w *world, body string) error {
 		request := defaults()
 		if err := httpjson.Decode([]byte(body), &request); err != nil {
 			return err
@@ -38,7 +38,7 @@ func decoded[T any](name string, defaults func() T, valid string, operate func(*
 // reported makes the apiCall of a message from an agent. A message that does not decode only ends the connection, so it is no error.
 func reported[T any](name, valid string, deliver func(*world, T)) apiCall {
 	body := reflect.TypeFor[T]()
-	return apiCall{name, valid, testbed.Edges(body), testbed.Oddities(body), func(w *world, body string) error {
+	return apiCall{name, valid, testbed.Edges(body), testbed.UnusualValues(body), func(w *world, body string) error {
 		var report T
 		if json.Unmarshal([]byte(body), &report) == nil {
 			deliver(w, report)
@@ -94,7 +94,7 @@ func apiCalls() []apiCall {
 		decoded("add a schedule", noDefaults, `{"id": "s", `+validSchedule+`}`, func(w *world, spec wire.ScheduleSpec) error {
 			return w.AddSchedule(accountID, spec)
 		}).without("jobSpecification.poolInfo"),
-		decoded("change a timetable", noDefaults, `{"doNotRunUntil": "2029-01-01T00:00:00Z"}`, func(w *world, table wire.Timetable) error {
+		decoded("change a timetable", noDefaults, `{"doNotRunUntil": "2029-01-01T00:00:00Z"}`, func(w *world, table wire.Recurrence) error {
 			return w.PatchSchedule(wire.ScheduleID{Account: accountID, Name: "later"}, wire.ScheduleSettings{Schedule: &table})
 		}),
 		decoded("merge a result", noDefaults, `{"tasks": [{"spec": {"id": "new", `+validDependent+`}, `+validStamps+`, `+validOutcome+`}],
@@ -159,7 +159,7 @@ func apiCalls() []apiCall {
 		decoded("add a failover", noDefaults, `{"name": "f", "primaryJobId": "westeurope/other/jobs/job", "standbyJobId": "eastus/account/jobs/job"}`,
 			func(w *world, spec wire.FailoverSpec) error { return w.AddFailover(spec, "key") }),
 		decoded("ask for changes", noDefaults, `{}`, func(w *world, cursor wire.Cursor) error {
-			return errorOf3(w.Changes(theJob, cursor, time.Time{}))
+			return errorOf3(w.MirrorPage(theJob, cursor, time.Time{}))
 		}),
 		reported("report a result twice", `{"exitCode": 1, "output": {"stdout": {"data": "aGk=", "size": 2}}}`, func(w *world, result agentwire.RunResult) {
 			for range 2 {
@@ -213,7 +213,7 @@ func edgeWorld(t tester) *world {
 	w.addJob(theJob.Name, thePool.Name)
 	w.addTask("failed", command("false"))
 	w.addTask("1", retries(2))
-	later := scheduleSpec(wire.Timetable{DoNotRunUntil: w.now.AddDate(1, 0, 0)})
+	later := scheduleSpec(wire.Recurrence{DoNotRunUntil: w.now.AddDate(1, 0, 0)})
 	later.ID = "later"
 	w.must(w.AddSchedule(accountID, later))
 	w.releaseJob()

@@ -175,7 +175,7 @@ func (w *world) exercise() (history, reads string) {
 // mergeIntoItself shows that the other job of the pair would take the changes.
 func (w *world) mergeIntoItself() {
 	w.t.Helper()
-	mirror, _, err := w.Changes(theJob, wire.Cursor{}, time.Time{})
+	mirror, _, err := w.MirrorPage(theJob, wire.Cursor{}, time.Time{})
 	if err == nil {
 		err = w.Merge(theJob, recoded(mirror))
 	}

@@ -182,7 +182,7 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration
 			t.CreationTime = other.Origin
 			t.LastModified = other.Modified
 			t.Peer.Home = other.Home
-			t.KeptMet = other.Inherited
+			t.KeptMet = other.KeptMet
 		})
 	}
 	s.mergeProgress(t, other)
@@ -203,7 +203,7 @@ func resultRank(result wire.Result, satisfies bool) int {
 
 // mergeDefinition merges what can change without replacing the task: its constraints, its creation time and the dependencies kept met.
 func (s *State) mergeDefinition(t *task, other *wire.MirroredTask) {
-	met := other.Inherited
+	met := other.KeptMet
 	if other.Started && t.State == wire.TaskActive { // What it depends on may have been deleted before its result came here.
 		met = wire.FoldedSet(slices.Concat(met, t.Spec.DependsOn.TaskIDs))
 	}

@@ -63,10 +63,10 @@ func (s *State) pairedJob(id wire.JobID) (*job, error) {
 	return j, err
 }
 
-// Changes gives a page of a paired job's changes, and for each outcome that has output, the serial under which that is stored.
+// MirrorPage gives a page of a paired job's changes, and for each outcome that has output, the serial under which that is stored.
 // A task whose uploads ended after the time copied is sent as still running, so that no result reaches
 // the other side ahead of its data. If copied is zero, no result is withheld.
-func (s *State) Changes(id wire.JobID, cursor wire.Cursor, copied time.Time) (*wire.Mirror, map[*wire.Outcome]int64, error) {
+func (s *State) MirrorPage(id wire.JobID, cursor wire.Cursor, copied time.Time) (*wire.Mirror, map[*wire.Outcome]int64, error) {
 	j, err := s.pairedJob(id)
 	if err != nil {
 		return nil, nil, err
@@ -172,7 +172,7 @@ func (s *State) advanceLog(j *job, cursor wire.Cursor) *changeLog {
 func (t *task) mirrored() wire.MirroredTask {
 	mirrored := wire.MirroredTask{
 		Spec: t.Spec, Origin: t.CreationTime, Home: t.home(), Modified: t.LastModified,
-		Generation: t.Peer.Generation, Inherited: slices.Clone(t.KeptMet), State: t.State, Started: t.startedHere(),
+		Generation: t.Peer.Generation, KeptMet: slices.Clone(t.KeptMet), State: t.State, Started: t.startedHere(),
 	}
 	if a := t.array(); a != nil {
 		mirrored.Array = a.Spec.Template.ID

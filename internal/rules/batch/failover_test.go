@@ -192,7 +192,7 @@ func TestDissolvingLeavesTheWorkToTheActiveSideAlone(t *testing.T) {
 		for _, name := range []string{"a", "b", "queued"} {
 			c.side(active).addTask(name)
 		}
-		c.standby.must(c.pair.Dissolve(context.Background()))
+		c.standby.must(c.pair.Unpair(context.Background()))
 		c.restart(c.primary)
 		c.restart(c.standby)
 		c.side(active).finish("a", 0)
@@ -207,11 +207,11 @@ func TestARegionFaultTakesDownAllThatIsInItsRegionAndNothingElse(t *testing.T) {
 		hub := wire.HubSpec{Name: "hub"}
 		w.must(w.AddHub(accountID, hub, "key"))
 		w.must(errorOf(w.StageFault(wire.FaultSpec{ID: "f", Kind: wire.RegionFault, Location: struck})))
-		w.addSchedule(wire.Timetable{})
+		w.addSchedule(wire.Recurrence{})
 		survey := func() map[string]bool {
 			w.restartEngine()
 			w.pass(untilLost + untilReplaced)
-			news := w.TakeHubNews()
+			news := w.TakeHubUpdates()
 			return map[string]bool{
 				"account": w.Admit(accountID) != nil, "pool": w.pool().Extra.UsableNodes == 0, "task": len(w.processes("a")) == 0,
 				"schedule": len(get(w.ScheduledJobs(theSchedule, everything))) == 0, "hub": news[len(news)-1].Outage != nil,

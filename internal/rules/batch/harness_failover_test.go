@@ -49,7 +49,7 @@ func pairedJobWorlds(t tester) *pairedWorlds { return newPairedWorlds(jobWorld(t
 
 func (c *pairedWorlds) startRounds() {
 	c.pair = &failover.Pair{
-		ID: theFailover, Ledger: c, Now: func() time.Time { return c.standby.now },
+		ID: theFailover, Record: c, Now: func() time.Time { return c.standby.now },
 		Dial: func(_ *wire.Failover, side wire.Side) failover.Job { return c.side(side) },
 	}
 }
@@ -146,7 +146,7 @@ func (p *peer) Pair(_ context.Context, request wire.Pairing) (*wire.PairedJob, e
 
 func (p *peer) Changes(_ context.Context, cursor wire.Cursor) (*wire.Mirror, error) {
 	return serve(p, func() (wire.Mirror, error) {
-		mirror, _, err := p.State.Changes(theJob, cursor, p.copied)
+		mirror, _, err := p.State.MirrorPage(theJob, cursor, p.copied)
 		if err == nil && p.sendsWholeSpecs {
 			mirror.Expand()
 		}

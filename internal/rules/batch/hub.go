@@ -31,7 +31,7 @@ func (s *State) linkHub(a *account, h *taskHub) {
 }
 
 func (s *State) publishHub(h *taskHub) {
-	update := wire.HubNews{Account: h.account.Spec.ID(), Serial: h.Serial, Key: h.Key}
+	update := wire.HubUpdate{Account: h.account.Spec.ID(), Serial: h.Serial, Key: h.Key}
 	if !h.Deleting {
 		update.Spec = new(h.Spec)
 	}
@@ -42,8 +42,8 @@ func (s *State) publishHub(h *taskHub) {
 	s.staleHubs.add(h)
 }
 
-// TakeHubNews hands over the changes to hubs since the last call: new settings, outages and deletions.
-func (s *State) TakeHubNews() []wire.HubNews {
+// TakeHubUpdates hands over the changes to hubs since the last call: new settings, outages and deletions.
+func (s *State) TakeHubUpdates() []wire.HubUpdate {
 	updates := s.hubUpdates
 	s.hubUpdates = nil
 	return updates

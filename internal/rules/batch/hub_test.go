@@ -100,10 +100,10 @@ func TestAHubKeepsItsNameProfileAndPartitions(t *testing.T) {
 	w.refused(w.AddHub(accountID, hubSpec(shouted), "other"), wire.HubExists)
 	w.refused(w.UpdateHub(accountID, hubSpec(hubProfile(wire.MSSQL))), wire.InvalidPropertyValue)
 	w.refused(w.UpdateHub(accountID, hubSpec(func(spec *wire.HubSpec) { spec.PartitionCount = new(5) })), wire.InvalidPropertyValue)
-	w.TakeHubNews()
+	w.TakeHubUpdates()
 	w.updateHub(shouted, func(spec *wire.HubSpec) { spec.MaxActivities = new(7) })
-	news := w.TakeHubNews()
+	news := w.TakeHubUpdates()
 	w.equal("news", []any{len(news), news[0].Key, news[0].Spec.Name, *news[0].Spec.MaxActivities}, []any{1, "key", "Hub", 7})
 	w.restartEngine()
-	w.equal("news after a restart", w.TakeHubNews()[0], news[0])
+	w.equal("news after a restart", w.TakeHubUpdates()[0], news[0])
 }

@@ -198,9 +198,9 @@ func (s *State) Workers(hub int64) (target int, running []wire.ManagedWorker) {
 	return h.Target, running
 }
 
-// DismissWorker stops a worker. A complaint, if given, is recorded as the reason of the crash.
-func (s *State) DismissWorker(run int64, complaint string) {
-	if s.Current(run) {
+// StopWorker stops a worker. A complaint, if given, is recorded as the reason of the crash.
+func (s *State) StopWorker(run int64, complaint string) {
+	if s.IsCurrentRun(run) {
 		s.terminateRunning(s.attempts[run], cmp.Or(complaint, workerRetired))
 	}
 }

@@ -61,7 +61,7 @@ func (w *world) scaleWorkers(target int) {
 func (w *world) dismissRetiring() {
 	for _, worker := range w.managedWorkers() {
 		if worker.Retiring {
-			w.DismissWorker(worker.Run, "")
+			w.StopWorker(worker.Run, "")
 		}
 	}
 }
@@ -157,7 +157,7 @@ func TestCrashesAreInARowOnlyUntilAWorkerHasServedOrLasted(t *testing.T) {
 	w.finish("worker-1", 0)
 	crashes(1)
 	w.contains(w.workerScale().Failure, "should run until it is stopped")
-	w.DismissWorker(w.managedWorkers()[0].Run, "It never connected.")
+	w.StopWorker(w.managedWorkers()[0].Run, "It never connected.")
 	crashes(2)
 	w.contains(w.workerScale().Failure, "It never connected.")
 	w.pass(time.Minute)
@@ -221,7 +221,7 @@ func TestAWorkerThatIsTakenAwayComesBack(t *testing.T) {
 		old := w.managedWorkers()[0].Run
 		takeAway(w)
 		w.pass(untilLost + untilReplaced)
-		w.equal("processes, workers, and the old run counts", []any{len(w.workerProcesses()), len(w.managedWorkers()), w.Current(old)}, []any{1, 1, false})
+		w.equal("processes, workers, and the old run counts", []any{len(w.workerProcesses()), len(w.managedWorkers()), w.IsCurrentRun(old)}, []any{1, 1, false})
 	})
 }
 
@@ -232,9 +232,9 @@ func TestDeletingAHubOrItsAccountStopsItsWorkersAndLeavesNothing(t *testing.T) {
 		w := hubWorld(t, 2)
 		_, serial := w.hub()
 		w.agent.slow = true
-		w.TakeHubNews()
+		w.TakeHubUpdates()
 		w.must(remove(w))
-		w.equal("news", w.TakeHubNews(), []wire.HubNews{{Account: accountID, Serial: serial, Key: "key"}})
+		w.equal("news", w.TakeHubUpdates(), []wire.HubUpdate{{Account: accountID, Serial: serial, Key: "key"}})
 		w.refused(w.UpdateHub(accountID, hubSpec()), wire.HubBeingDeleted)
 		w.restartEngine()
 		w.wantWorkers("")

@@ -48,7 +48,7 @@ func (prep *preparation) spec() wire.TaskSpec {
 	}
 	task := prep.job.Spec.JobReleaseTask
 	limits := wire.Limits{
-		MaxWallClockTime: cmp.Or(task.MaxWallClockTime, new(wire.LongestRelease)), RetentionTime: task.RetentionTime, MaxTaskRetryCount: new(0),
+		MaxWallClockTime: cmp.Or(task.MaxWallClockTime, new(wire.MaxJobReleaseTime)), RetentionTime: task.RetentionTime, MaxTaskRetryCount: new(0),
 	}
 	return wire.TaskSpec{ID: task.ID, Program: task.Program, Constraints: limits.Constraints()}
 }
@@ -249,12 +249,12 @@ func (s *State) Preparations(id wire.JobID, page Page) ([]wire.Preparation, erro
 	}
 	return pageOf(j.preparations, page, func(prep *preparation) wire.Preparation {
 		view := wire.Preparation{PoolID: prep.node.pool.Spec.ID, NodeID: prep.Node, NodeURL: s.nodeURL(prep.node.pool.Spec.ID, prep.Node)}
-		info := func(c *prepOrRelease, name string) *wire.ChoreInfo {
+		info := func(c *prepOrRelease, name string) *wire.PrepOrReleaseInfo {
 			state := wire.TaskComplete
 			if c.Run != 0 {
 				state = wire.TaskRunning
 			}
-			return &wire.ChoreInfo{
+			return &wire.PrepOrReleaseInfo{
 				State: state, Execution: c.Execution, TaskRootDirectory: j.taskDir(name), TaskRootDirectoryURL: view.NodeURL + "/files/" + j.taskDir(name),
 			}
 		}

@@ -190,7 +190,7 @@ func TestAReleaseHoldsItsJobOnlyWhileItCanFinish(t *testing.T) {
 		preparations string
 	}
 	each(t, map[string]row{
-		"time limit": {func(w *world) { w.restartEngine(); w.pass(time.Duration(wire.LongestRelease)) }, "success/failure"},
+		"time limit": {func(w *world) { w.restartEngine(); w.pass(time.Duration(wire.MaxJobReleaseTime)) }, "success/failure"},
 		"lost node":  {func(w *world) { w.stage(partition); w.pass(untilLost); w.must(w.DeleteFault("node")) }, "success/failure"},
 		"reboot":     {func(w *world) { w.must(w.RebootNode(thePool, w.nodeOf("a"), "")); w.finish(release, 0) }, "success/success"},
 		"reimage":    {func(w *world) { w.must(w.ReimageNode(thePool, w.nodeOf("a"), "")) }, ""},

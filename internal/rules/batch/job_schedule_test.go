@@ -11,16 +11,16 @@ import (
 var (
 	theSchedule = wire.ScheduleID{Account: accountID, Name: "s"}
 	aMinute     = new(wire.Duration(time.Minute))
-	everyMinute = wire.Timetable{RecurrenceInterval: aMinute}
+	everyMinute = wire.Recurrence{RecurrenceInterval: aMinute}
 )
 
 // scheduleSpec makes jobs that last until a test finishes their manager.
-func scheduleSpec(table wire.Timetable, options ...func(*wire.JobSpec)) wire.ScheduleSpec {
+func scheduleSpec(table wire.Recurrence, options ...func(*wire.JobSpec)) wire.ScheduleSpec {
 	job := with(jobSpec("", thePool.Name, withManager()), options)
 	return wire.ScheduleSpec{ID: theSchedule.Name, ScheduleSettings: wire.ScheduleSettings{Schedule: &table, JobSpecification: &job}}
 }
 
-func (w *world) addSchedule(table wire.Timetable, options ...func(*wire.JobSpec)) {
+func (w *world) addSchedule(table wire.Recurrence, options ...func(*wire.JobSpec)) {
 	w.t.Helper()
 	w.must(w.AddSchedule(accountID, scheduleSpec(table, options...)))
 }
@@ -74,7 +74,7 @@ func TestARestartRepeatsNoJobAndMissedOnesDoNotPileUp(t *testing.T) {
 
 func TestAJobIsDroppedOnceItsStartWindowHasClosed(t *testing.T) {
 	w := busyWorld(t, 1, "")
-	w.addSchedule(wire.Timetable{RecurrenceInterval: aMinute, StartWindow: new(wire.Duration(10 * time.Second))})
+	w.addSchedule(wire.Recurrence{RecurrenceInterval: aMinute, StartWindow: new(wire.Duration(10 * time.Second))})
 	w.pass(70 * time.Second)
 	w.finish(manager, 0)
 	w.pass(61 * time.Second)
@@ -85,7 +85,7 @@ func TestAJobIsDroppedOnceItsStartWindowHasClosed(t *testing.T) {
 
 func TestAScheduleRunsBetweenItsTwoTimesAndCompletesWithItsLastJob(t *testing.T) {
 	w := busyWorld(t, 1, "")
-	w.addSchedule(wire.Timetable{RecurrenceInterval: aMinute, DoNotRunUntil: w.now.Add(30 * time.Second), DoNotRunAfter: w.now.Add(160 * time.Second)})
+	w.addSchedule(wire.Recurrence{RecurrenceInterval: aMinute, DoNotRunUntil: w.now.Add(30 * time.Second), DoNotRunAfter: w.now.Add(160 * time.Second)})
 	w.pass(30 * time.Second)
 	w.finish(manager, 0)
 	w.pass(3 * time.Minute)
@@ -97,8 +97,8 @@ func TestAScheduleRunsBetweenItsTwoTimesAndCompletesWithItsLastJob(t *testing.T)
 
 func TestAScheduleWithNoIntervalMakesOneJob(t *testing.T) {
 	w := busyWorld(t, 1, "")
-	w.addSchedule(wire.Timetable{})
-	w.must(w.PatchSchedule(theSchedule, wire.ScheduleSettings{Schedule: &wire.Timetable{}}))
+	w.addSchedule(wire.Recurrence{})
+	w.must(w.PatchSchedule(theSchedule, wire.ScheduleSettings{Schedule: &wire.Recurrence{}}))
 	w.finish(manager, 0)
 	w.wantSchedule(wire.ScheduleComplete, "0s")
 }
@@ -121,9 +121,9 @@ func TestADisabledScheduleMakesNoJobAndStopsNone(t *testing.T) {
 func TestAPatchReachesOnlyLaterJobsAndMakesNoneEarly(t *testing.T) {
 	w := busyWorld(t, 1, "")
 	w.addSchedule(everyMinute)
-	changed := scheduleSpec(wire.Timetable{RecurrenceInterval: new(2 * *aMinute)}, func(spec *wire.JobSpec) { spec.Priority = 5 })
+	changed := scheduleSpec(wire.Recurrence{RecurrenceInterval: new(2 * *aMinute)}, func(spec *wire.JobSpec) { spec.Priority = 5 })
 	w.must(w.PatchSchedule(theSchedule, changed.ScheduleSettings))
-	w.invalid(w.PatchSchedule(theSchedule, wire.ScheduleSettings{Schedule: &wire.Timetable{RecurrenceInterval: new(wire.Duration(0))}}),
+	w.invalid(w.PatchSchedule(theSchedule, wire.ScheduleSettings{Schedule: &wire.Recurrence{RecurrenceInterval: new(wire.Duration(0))}}),
 		"schedule.recurrenceInterval", "")
 	w.finish(manager, 0)
 	w.pass(2 * time.Minute)

@@ -8,18 +8,18 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/timeline"
 )
 
-// AccountCensus summarizes an account for the dashboard and the metrics. It holds no key, and no variable of a task.
-type AccountCensus struct {
+// AccountSummary summarizes an account for the dashboard and the metrics. It holds no key, and no variable of a task.
+type AccountSummary struct {
 	ID     wire.AccountID
-	Region RegionCensus
-	Pools  []PoolCensus
+	Region RegionSummary
+	Pools  []PoolSummary
 	// Jobs leaves out those that hold a hub's workers.
-	Jobs  []JobCensus
+	Jobs  []JobSummary
 	Tally timeline.Tally
 }
 
-// RegionCensus summarizes a region, with its outages.
-type RegionCensus struct {
+// RegionSummary summarizes a region, with its outages.
+type RegionSummary struct {
 	Name        string   `json:"name"`
 	DisplayName string   `json:"displayName"`
 	Zones       []string `json:"zones"`
@@ -27,23 +27,23 @@ type RegionCensus struct {
 	Outage      string   `json:"outage"`
 }
 
-// PoolCensus summarizes a pool, with its nodes, oldest first.
-type PoolCensus struct {
+// PoolSummary summarizes a pool, with its nodes, oldest first.
+type PoolSummary struct {
 	ID     string `json:"id"`
 	Name   string `json:"name"`
 	Serial int64  `json:"-"`
 	// State is steady, resizing or deleting.
-	State    string       `json:"state"`
-	VMSize   string       `json:"vmSize"`
-	Slots    int          `json:"slots"`
-	Target   int          `json:"target"`
-	Usable   int          `json:"usable"`
-	Problems []string     `json:"problems"`
-	Nodes    []NodeCensus `json:"-"`
+	State    string        `json:"state"`
+	VMSize   string        `json:"vmSize"`
+	Slots    int           `json:"slots"`
+	Target   int           `json:"target"`
+	Usable   int           `json:"usable"`
+	Problems []string      `json:"problems"`
+	Nodes    []NodeSummary `json:"-"`
 }
 
-// NodeCensus summarizes a node.
-type NodeCensus struct {
+// NodeSummary summarizes a node.
+type NodeSummary struct {
 	ID     string         `json:"id"`
 	Zone   string         `json:"-"`
 	State  wire.NodeState `json:"state"`
@@ -51,8 +51,8 @@ type NodeCensus struct {
 	Tasks  int            `json:"tasks"`
 }
 
-// JobCensus summarizes a job.
-type JobCensus struct {
+// JobSummary summarizes a job.
+type JobSummary struct {
 	ID      wire.JobID
 	Pool    string
 	State   wire.JobState
@@ -62,11 +62,11 @@ type JobCensus struct {
 	Wait time.Duration
 }
 
-// Census summarizes every account. It looks at every node and job, but only at the first task of each queue.
-func (s *State) Census() []AccountCensus {
-	var all []AccountCensus
+// Summary summarizes every account. It looks at every node and job, but only at the first task of each queue.
+func (s *State) Summary() []AccountSummary {
+	var all []AccountSummary
 	for _, a := range s.accountsInOrder() {
-		summary := AccountCensus{ID: a.Spec.ID(), Region: s.regionSummary(a), Tally: a.tally}
+		summary := AccountSummary{ID: a.Spec.ID(), Region: s.regionSummary(a), Tally: a.tally}
 		for _, p := range inOrder(a.pools) {
 			summary.Pools = append(summary.Pools, s.poolSummary(p))
 		}
@@ -74,7 +74,7 @@ func (s *State) Census() []AccountCensus {
 			if j.hub != nil {
 				continue
 			}
-			job := JobCensus{
+			job := JobSummary{
 				ID: wire.JobID{Account: summary.ID, Name: j.Spec.ID}, Pool: j.poolName(), State: j.State, Created: j.CreationTime, Counts: j.counts,
 			}
 			if p := a.pools[j.poolKey()]; p != nil {
@@ -102,9 +102,9 @@ func (s *State) queuedTime(j *job, key string) time.Duration {
 	return 0
 }
 
-func (s *State) regionSummary(a *account) RegionCensus {
+func (s *State) regionSummary(a *account) RegionSummary {
 	region := s.regionOf(a)
-	summary := RegionCensus{Name: region.Name, DisplayName: region.DisplayName, Zones: append([]string{}, region.Zones...), DownZones: []string{}}
+	summary := RegionSummary{Name: region.Name, DisplayName: region.DisplayName, Zones: append([]string{}, region.Zones...), DownZones: []string{}}
 	for _, zone := range region.Zones {
 		if s.zoneDown(region.Name, zone) {
 			summary.DownZones = append(summary.DownZones, zone)
@@ -116,9 +116,9 @@ func (s *State) regionSummary(a *account) RegionCensus {
 	return summary
 }
 
-func (s *State) poolSummary(p *pool) PoolCensus {
+func (s *State) poolSummary(p *pool) PoolSummary {
 	view := s.poolView(p)
-	summary := PoolCensus{
+	summary := PoolSummary{
 		ID: wire.PoolID{Account: p.account.Spec.ID(), Name: view.ID}.String(), Name: view.ID, Serial: p.Serial, State: string(view.AllocationState),
 		VMSize: view.VMSize, Slots: view.TaskSlotsPerNode, Target: view.TargetNodes(), Usable: view.Extra.UsableNodes, Problems: view.Problems(),
 	}
@@ -126,7 +126,7 @@ func (s *State) poolSummary(p *pool) PoolCensus {
 		summary.State, summary.Target = string(p.State), 0
 	}
 	for _, n := range inOrder(p.nodes) {
-		summary.Nodes = append(summary.Nodes, NodeCensus{ID: n.ID, Zone: n.Zone, State: n.visibleState(), Usable: n.usable(), Tasks: len(n.running)})
+		summary.Nodes = append(summary.Nodes, NodeSummary{ID: n.ID, Zone: n.Zone, State: n.visibleState(), Usable: n.usable(), Tasks: len(n.running)})
 	}
 	return summary
 }

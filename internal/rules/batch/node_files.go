@@ -61,21 +61,21 @@ func (s *State) LogRequest(id wire.PoolID, name string, upload wire.LogUpload) (
 	return &agentwire.LogRequest{LogUpload: upload, Storage: n.pool.account.storageID(), Directory: directory}, nil
 }
 
-// Cleaning says which nodes to ask to remove the directories under Dir of tasks that are not running.
-type Cleaning struct {
+// CleanPlan says which nodes to ask to remove the directories under Dir of tasks that are not running.
+type CleanPlan struct {
 	Dir   string
 	Nodes []string
 	// Skipped says which nodes cannot be asked, and why.
 	Skipped []string
 }
 
-// Cleaning finds the nodes that may have directories in the request's scope.
-func (s *State) Cleaning(id wire.AccountID, request wire.Clean) (Cleaning, error) {
+// PlanClean finds the nodes that may have directories in the request's scope.
+func (s *State) PlanClean(id wire.AccountID, request wire.Clean) (CleanPlan, error) {
 	a, err := s.account(id)
 	if err != nil {
-		return Cleaning{}, err
+		return CleanPlan{}, err
 	}
-	cleaning, nodes := Cleaning{Dir: workitemsDir}, map[string]*node{}
+	cleaning, nodes := CleanPlan{Dir: workitemsDir}, map[string]*node{}
 	if request.Job == "" && request.Task == "" {
 		for _, p := range a.pools {
 			maps.Copy(nodes, p.nodes)
@@ -83,14 +83,14 @@ func (s *State) Cleaning(id wire.AccountID, request wire.Clean) (Cleaning, error
 	} else {
 		j, err := s.job(wire.JobID{Account: id, Name: request.Job})
 		if err != nil {
-			return Cleaning{}, err
+			return CleanPlan{}, err
 		}
 		cleaning.Dir = j.dir()
 		nodes = s.nodesWithFiles[j.Serial]
 		if request.Task != "" {
 			t, err := s.taskOf(j, request.Task)
 			if err != nil {
-				return Cleaning{}, err
+				return CleanPlan{}, err
 			}
 			cleaning.Dir = t.dir()
 		}

@@ -45,7 +45,7 @@ func (n *node) reindex() {
 	switch state := n.indexed.state; {
 	case n.usable():
 		n.indexed.usable = true
-	case state.Starting() && n.hosting.Trouble == "":
+	case state.Starting() && n.hosting.Error == "":
 		n.indexed.starting = true
 	case n.Lost:
 		n.indexed.lost = true
@@ -56,7 +56,7 @@ func (n *node) reindex() {
 	if len(n.running) == 0 && (n.Leaving != "" || n.Restart != nil) {
 		index.drained[n.ID] = n
 	}
-	if n.hosting.Trouble != "" {
+	if n.hosting.Error != "" {
 		index.hostingFailed[n.ID] = n
 	}
 	if n.replaceable() {

@@ -28,8 +28,8 @@ func (p *pool) sizeIn(zone string) sizeInZone {
 	return sizeInZone{p.account.Spec.Location, zone, p.Spec.VMSize}
 }
 
-// Site is a region with a remote fleet, with the nodes that should run there.
-type Site struct {
+// RemoteRegion is a region with a remote fleet, with the nodes that should run there.
+type RemoteRegion struct {
 	Fleet wire.Fleet
 	Nodes []RemoteNode
 }
@@ -47,7 +47,7 @@ type RemoteNode struct {
 
 // Hosting is a cluster's status for a node whose agent has yet to connect.
 type Hosting struct {
-	Trouble string
+	Error string
 	// Unplaced is true while the cluster has no room for the node, and Ended once its agent has ended without connecting.
 	Unplaced, Ended bool
 }
@@ -56,14 +56,14 @@ func (n *node) token(purpose string) string {
 	return NodeTokenPrefix + n.ID + "." + sign(n.pool.account.TokenSecret, purpose+n.ID)
 }
 
-// Sites lists the regions that have a remote fleet.
-func (s *State) Sites() []Site {
-	var sites []Site
+// RemoteRegions lists the regions that have a remote fleet.
+func (s *State) RemoteRegions() []RemoteRegion {
+	var sites []RemoteRegion
 	for _, r := range inOrder(s.regions) {
 		if !r.Spec.Kind().Remote() {
 			continue
 		}
-		site := Site{Fleet: r.Spec.Fleet}
+		site := RemoteRegion{Fleet: r.Spec.Fleet}
 		for _, n := range inOrder(s.nodes) {
 			if account := n.pool.account.Spec.ID(); n.Remote && account.Location == wire.FoldLocation(r.Spec.Name) {
 				site.Nodes = append(site.Nodes, RemoteNode{
@@ -79,15 +79,15 @@ func (s *State) Sites() []Site {
 
 func (n *node) awaitsAgent() bool { return n.Remote && n.Session == "" && n.Address == "" }
 
-// Removed reports whether a node has left its pool. It is false of a node that is newer than the last commit, so
+// NodeRemoved reports whether a node has left its pool. It is false of a node that is newer than the last commit, so
 // that an engine which has been replaced never takes its successor's nodes for leftovers.
-func (s *State) Removed(node string) bool {
+func (s *State) NodeRemoved(node string) bool {
 	serial, err := strconv.ParseInt(strings.TrimPrefix(node, nodeIDPrefix), 36, 64)
 	return err == nil && s.nodes[node] == nil && serial <= s.durableSerial
 }
 
-// NoteHosting records a cluster's status for a node. A node that cannot be placed moves to another zone if there is one to try.
-func (s *State) NoteHosting(id string, hosting Hosting) {
+// SetHosting records a cluster's status for a node. A node that cannot be placed moves to another zone if there is one to try.
+func (s *State) SetHosting(id string, hosting Hosting) {
 	n := s.nodes[id]
 	if n == nil || !n.awaitsAgent() || n.hosting == hosting && !hosting.Unplaced {
 		return
@@ -123,7 +123,7 @@ func (p *pool) hostingErrors() (errs []wire.ResizeError, heldUp int) {
 		if n.visibleState() == wire.NodeCreating {
 			heldUp++
 		}
-		if err := (wire.ResizeError{Code: wire.AllocationFailed, Message: n.hosting.Trouble}); !slices.Contains(errs, err) {
+		if err := (wire.ResizeError{Code: wire.AllocationFailed, Message: n.hosting.Error}); !slices.Contains(errs, err) {
 			errs = append(errs, err)
 		}
 	}

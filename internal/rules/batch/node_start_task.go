@@ -59,7 +59,7 @@ func (s *State) nodeBooted(n *node) {
 		n.StartInfo = &wire.StartTaskInfo{}
 		s.beginStartTask(n)
 	}
-	if n.StartTask != nil && n.StartTask.Awaited() {
+	if n.StartTask != nil && n.StartTask.WaitsForSuccess() {
 		s.setNodeState(n, wire.NodeWaitingForStartTask)
 	} else {
 		s.setNodeState(n, wire.NodeIdle)

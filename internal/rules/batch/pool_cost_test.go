@@ -118,7 +118,7 @@ func TestPagingThroughASchedulesJobsCopiesNoListOfThem(t *testing.T) {
 	wantLinearAllocation(t, 60, func(jobs int) func() {
 		w, id := newWorld(t), wire.ScheduleID{Account: accountID, Name: "often"}
 		w.must(w.AddSchedule(accountID, wire.ScheduleSpec{ID: id.Name, ScheduleSettings: wire.ScheduleSettings{
-			Schedule:         &wire.Timetable{RecurrenceInterval: new(wire.Duration(time.Second))},
+			Schedule:         &wire.Recurrence{RecurrenceInterval: new(wire.Duration(time.Second))},
 			JobSpecification: new(jobSpec("", thePool.Name, func(spec *wire.JobSpec) { spec.OnAllTasksComplete = wire.TerminateJob })),
 		}}))
 		w.pass(time.Duration(jobs) * time.Second)

@@ -36,7 +36,7 @@ func TestWhatFormat1KeptInsideAJobOrANodeIsMovedOutOnce(t *testing.T) {
 
 	for range 2 {
 		w.restartEngine()
-		mirror, _, err := w.Changes(theJob, wire.Cursor{}, w.now)
+		mirror, _, err := w.MirrorPage(theJob, wire.Cursor{}, w.now)
 		w.must(err)
 		w.equal("deletions to copy", sortedKeys(mirror.Deleted), []string{"gone"})
 		w.equal("the node's start task", w.nodes()[0].StartTask, started)

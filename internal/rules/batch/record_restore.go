@@ -227,7 +227,7 @@ func (r restorer) task(record TaskRecord) error {
 		done := outcome{succeeded: record.Result == wire.Success, satisfies: record.Satisfies, array: j.arraysBySerial[record.Array]}
 		j.completed[record.Key] = done
 		j.countOutcome(record.Key, +1)
-		j.addToCounts(done.array, wire.TallyOf(wire.TaskComplete, record.Result), record.Slots, +1)
+		j.addToCounts(done.array, wire.TaskCountsOf(wire.TaskComplete, record.Result), record.Slots, +1)
 		r.refreshDependents(j, record.Key, done.array)
 		return nil
 	}

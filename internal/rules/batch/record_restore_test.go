@@ -108,9 +108,9 @@ func TestAnEngineThatWindsDownRequeuesItsTasksAndBlamesNoNode(t *testing.T) {
 	for range 4 {
 		w.Suspend()
 		w.sync()
-		w.DismissAgent()
+		w.StopAgent()
 		w.sync()
-		w.equal("quiet, and the agent gone", w.Quiet() && w.agent.exited, true)
+		w.equal("quiet, and the agent gone", w.NoLocalTasks() && w.agent.exited, true)
 		w.killAgent()
 		w.restartEngine()
 	}

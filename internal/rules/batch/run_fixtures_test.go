@@ -72,7 +72,7 @@ func taskSamples() fields.Samples {
 	urls := [2]any{"http://127.0.0.1/before", "http://127.0.0.1/after"}
 	samples := fields.Samples{
 		"RequiredSlots":                                          {1, 2},
-		"MaxWallClockTime":                                       {wire.LongestRelease, wire.LongestRelease / 2},
+		"MaxWallClockTime":                                       {wire.MaxJobReleaseTime, wire.MaxJobReleaseTime / 2},
 		"DependsOn.TaskIDs":                                      {"1", "2"},
 		"DependsOn.TaskIDRanges.Start":                           {1, 2},
 		"DependsOn.TaskIDRanges.End":                             {2, 3},
@@ -90,7 +90,7 @@ func taskSamples() fields.Samples {
 		samples[files+".FileMode"] = [2]any{"0600", "0700"}
 	}
 	for _, options := range []string{"ExitCodes.ExitOptions", "ExitCodeRanges.ExitOptions", "PreProcessingError", "FileUploadError", "Default"} {
-		samples["ExitConditions."+options+".JobAction"] = [2]any{wire.LeaveJob, wire.EndJob}
+		samples["ExitConditions."+options+".JobAction"] = [2]any{wire.JobActionNone, wire.JobActionTerminate}
 		samples["ExitConditions."+options+".DependencyAction"] = [2]any{wire.Satisfy, wire.Block}
 	}
 	return samples

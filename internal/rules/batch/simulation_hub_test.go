@@ -33,7 +33,7 @@ func (s *simulation) operateOnHub() {
 	case operation == "update":
 		s.try(s.UpdateHub(accountID, s.randomHub()))
 	case operation == "complain" && len(s.managedWorkers()) > 0:
-		s.DismissWorker(s.managedWorkers()[0].Run, "It never connected.")
+		s.StopWorker(s.managedWorkers()[0].Run, "It never connected.")
 	case operation == "delete":
 		s.try(s.DeleteHub(theHub))
 	}

@@ -18,7 +18,7 @@ const (
 )
 
 func (s *simulation) randomSchedule() wire.ScheduleSpec {
-	table := wire.Timetable{RecurrenceInterval: new(wire.Duration(recurrence)), StartWindow: pick(s, "window", nil, new(wire.Duration(recurrence/4)))}
+	table := wire.Recurrence{RecurrenceInterval: new(wire.Duration(recurrence)), StartWindow: pick(s, "window", nil, new(wire.Duration(recurrence/4)))}
 	if pick(s, "ends", false, true) {
 		table.DoNotRunAfter = s.now.Add(5 * recurrence)
 	}

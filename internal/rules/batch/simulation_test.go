@@ -179,8 +179,8 @@ func (s *simulation) submit() {
 
 // randomExits may tolerate a task's first failure, and have any other disable its job.
 func (s *simulation) randomExits(spec *wire.TaskSpec) {
-	conditions := onCode(1, wire.ExitOptions{JobAction: wire.LeaveJob, DependencyAction: pick(s, "first failure", wire.Block, wire.Satisfy)})
-	conditions.Default = &wire.ExitOptions{JobAction: pick(s, "other failures", wire.LeaveJob, wire.LeaveJob, wire.DisableOwner)}
+	conditions := onCode(1, wire.ExitOptions{JobAction: wire.JobActionNone, DependencyAction: pick(s, "first failure", wire.Block, wire.Satisfy)})
+	conditions.Default = &wire.ExitOptions{JobAction: pick(s, "other failures", wire.JobActionNone, wire.JobActionNone, wire.JobActionDisable)}
 	spec.ExitConditions = &conditions
 }
 

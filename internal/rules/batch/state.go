@@ -49,7 +49,7 @@ type State struct {
 	prepOrReleaseRuns map[int64]*preparation
 	subtasks          map[int64]*task
 	hubs              map[int64]*taskHub
-	hubUpdates        []wire.HubNews
+	hubUpdates        []wire.HubUpdate
 	duePurges         map[int64]*purge
 	timers            *btree.BTreeG[*timer]
 

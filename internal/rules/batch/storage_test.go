@@ -94,10 +94,10 @@ func TestAReplacedTaskCannotWriteAndLeavesNoCheckpoint(t *testing.T) {
 	w := busyWorld(t, 1, "").linkStorage()
 	w.addTask("a", managed, checkpointed)
 	run := w.processes("a")[0]
-	w.equal("may write", w.Current(run.ID), true)
+	w.equal("may write", w.IsCurrentRun(run.ID), true)
 	w.agent.slow = true
 	w.must(w.DeleteTask(w.taskID("a")))
-	w.equal("may write", w.Current(run.ID), false)
+	w.equal("may write", w.IsCurrentRun(run.ID), false)
 	w.addTask("a", managed, checkpointed)
 	w.purge(run.Staging.Checkpoint.Name)
 }
@@ -121,7 +121,7 @@ func TestAnUploadedFileIsInUseWhileAnythingMayAskForIt(t *testing.T) {
 	w.addTask("mpi", instances(2), func(spec *wire.TaskSpec) { spec.MultiInstanceSettings.CommonResourceFiles = uploaded("4") })
 	w.putArray(map[string]string{"x": "file"}, map[string]string{"x": hash("5")})
 	w.addJob("other", "pool", withPreparation("true", func(task *wire.JobPreparationTask) { task.Program = program("6") }))
-	w.addSchedule(wire.Timetable{DoNotRunUntil: aMinute.After(w.now)}, withManager(func(task *wire.JobManagerTask) { task.Program = program("7") }))
+	w.addSchedule(wire.Recurrence{DoNotRunUntil: aMinute.After(w.now)}, withManager(func(task *wire.JobManagerTask) { task.Program = program("7") }))
 	want("1234567")
 	w.must(w.RebootNode(thePool, w.nodes()[0].ID, ""))
 	w.must(w.DeleteTask(w.taskID("failed")))

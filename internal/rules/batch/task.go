@@ -30,9 +30,9 @@ type task struct {
 	Subtasks []subtask `json:"subtasks,omitempty"`
 	Manager  bool      `json:"manager,omitempty"`
 	// Retiring is set on a hub's worker that is to take no more work.
-	Retiring  bool        `json:"retiring,omitempty"`
-	Satisfies bool        `json:"satisfies,omitempty"`
-	Effort    wire.Effort `json:"effort,omitzero"`
+	Retiring  bool               `json:"retiring,omitempty"`
+	Satisfies bool               `json:"satisfies,omitempty"`
+	Effort    wire.ResourceUsage `json:"effort,omitzero"`
 	// Uploaded lists the blobs of a managed task.
 	Uploaded []wire.BlobID `json:"uploaded,omitempty"`
 	// ClockStart is when the time limit began to run. The job's preparation comes before it, and retries do not reset it.
@@ -154,8 +154,8 @@ func (s *State) AddTask(id wire.JobID, spec wire.TaskSpec) (wire.Stamp, string, 
 	return t.Stamp, s.taskURL(t), nil
 }
 
-// RefuseIfEnded gives the error that adding any task to the job would.
-func (s *State) RefuseIfEnded(id wire.JobID) error {
+// CheckJobNotEnded gives the error that adding any task to the job would.
+func (s *State) CheckJobNotEnded(id wire.JobID) error {
 	_, err := s.writableJob(id)
 	return err
 }

@@ -188,8 +188,8 @@ func (s *State) complete(t *task, result *agentwire.RunResult) {
 	s.justCompleted.add(t)
 }
 
-// Current reports whether a run has not been superseded, so that it may still write to storage.
-func (s *State) Current(run int64) bool {
+// IsCurrentRun reports whether a run has not been superseded, so that it may still write to storage.
+func (s *State) IsCurrentRun(run int64) bool {
 	t := s.attempts[run]
 	return t != nil && !t.gone
 }

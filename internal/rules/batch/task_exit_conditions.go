@@ -23,7 +23,7 @@ func (t *task) exitOptions() wire.ExitOptions {
 			}
 		}
 	}
-	failure, fallback := execution.FailureInfo, wire.ExitOptions{JobAction: wire.LeaveJob, DependencyAction: wire.Satisfy}
+	failure, fallback := execution.FailureInfo, wire.ExitOptions{JobAction: wire.JobActionNone, DependencyAction: wire.Satisfy}
 	if failure != nil {
 		switch failure.Code {
 		case wire.FileUploadContainerNotFound, wire.FileUploadAccessDenied, wire.FileUploadMiscError:
@@ -34,7 +34,7 @@ func (t *task) exitOptions() wire.ExitOptions {
 		chosen = cmp.Or(chosen, conditions.Default)
 		fallback.DependencyAction = wire.Block
 		if t.job.Spec.OnTaskFailure == wire.PerformJobActions {
-			fallback.JobAction = wire.EndJob
+			fallback.JobAction = wire.JobActionTerminate
 		}
 	}
 	chosen = cmp.Or(chosen, &fallback)
@@ -51,9 +51,9 @@ func (s *State) applyJobAction(t *task) {
 		s.workerEnded(j.hub, t)
 	case t.manager() != nil && wire.UnlessFalse(t.manager().KillJobOnCompletion):
 		s.terminateJob(j, managerComplete)
-	case action == wire.EndJob:
+	case action == wire.JobActionTerminate:
 		s.terminateJob(j, taskFailed)
-	case action == wire.DisableOwner:
+	case action == wire.JobActionDisable:
 		s.disableJob(j, wire.Requeue)
 	}
 }

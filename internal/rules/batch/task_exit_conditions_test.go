@@ -75,9 +75,9 @@ func TestAJobActionFollowsTheLastRetry(t *testing.T) {
 	}
 	each(t, map[string]row{
 		"unset":     {"", wire.JobComplete, "a:failure b:failure"},
-		"terminate": {wire.EndJob, wire.JobComplete, "a:failure b:failure"},
-		"disable":   {wire.DisableOwner, wire.JobDisabled, "a:failure b:active"},
-		"none":      {wire.LeaveJob, wire.JobActive, "a:failure b:running"},
+		"terminate": {wire.JobActionTerminate, wire.JobComplete, "a:failure b:failure"},
+		"disable":   {wire.JobActionDisable, wire.JobDisabled, "a:failure b:active"},
+		"none":      {wire.JobActionNone, wire.JobActive, "a:failure b:running"},
 	}, func(t *testing.T, c row) {
 		w := jobWorld(t, 2, performActions)
 		w.addTask("succeeds", command("true"))
@@ -102,7 +102,7 @@ func TestATaskThatEndsItsJobLetsNoDependentStart(t *testing.T) {
 
 func TestOnlyAManagedTaskNamesAJobActionWhereItsJobTakesNone(t *testing.T) {
 	w := busyWorld(t, 1, "")
-	ends := onExit(onCode(7, wire.ExitOptions{JobAction: wire.EndJob}))
+	ends := onExit(onCode(7, wire.ExitOptions{JobAction: wire.JobActionTerminate}))
 	w.invalid(w.tryTask("a", ends), "exitConditions", "performexitoptionsjobaction")
 	w.addTask("unlisted", ends, managed, command("false"))
 	w.addTask("a", ends, managed)

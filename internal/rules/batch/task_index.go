@@ -15,7 +15,7 @@ func (s *State) changeTask(t *task, change func()) {
 
 func (s *State) indexTask(t *task) {
 	j := t.job
-	j.addToCounts(t.array(), wire.TallyOf(t.State, t.Execution.Result), t.Spec.RequiredSlots, +1)
+	j.addToCounts(t.array(), wire.TaskCountsOf(t.State, t.Execution.Result), t.Spec.RequiredSlots, +1)
 	switch t.State {
 	case wire.TaskActive:
 		s.queued++
@@ -39,7 +39,7 @@ func (s *State) indexTask(t *task) {
 
 func (s *State) unindexTask(t *task) {
 	j := t.job
-	j.addToCounts(t.array(), wire.TallyOf(t.State, t.Execution.Result), t.Spec.RequiredSlots, -1)
+	j.addToCounts(t.array(), wire.TaskCountsOf(t.State, t.Execution.Result), t.Spec.RequiredSlots, -1)
 	switch t.State {
 	case wire.TaskActive:
 		s.queued--

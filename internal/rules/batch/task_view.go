@@ -35,8 +35,8 @@ func DecodeTasks(id wire.JobID, records [][]byte) (StoredTasks, error) {
 // ErrPageOutdated says that a task was deleted, with its template, after it was read. Read the page again.
 var ErrPageOutdated = errors.New("the tasks have changed since they were read")
 
-// PresentTasks completes stored tasks with what only the live state knows.
-func (s *State) PresentTasks(id wire.JobID, tasks StoredTasks) ([]wire.Task, error) {
+// TaskViews completes stored tasks with what only the live state knows.
+func (s *State) TaskViews(id wire.JobID, tasks StoredTasks) ([]wire.Task, error) {
 	j, err := s.job(id)
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (s *State) taskView(t *task, why *explainer) wire.Task {
 	if t.Attempt != nil && t.Attempt.Held && (len(t.Subtasks) == 0 || t.Subtasks[0].Run == 0) {
 		view.State = wire.TaskPreparing
 	}
-	view.Stats = &wire.TaskStats{URL: view.URL + "/stats", StartTime: t.CreationTime, LastUpdateTime: t.StateTransitionTime, Effort: t.Effort}
+	view.Stats = &wire.TaskStats{URL: view.URL + "/stats", StartTime: t.CreationTime, LastUpdateTime: t.StateTransitionTime, ResourceUsage: t.Effort}
 	if t.Placed.Node != "" {
 		view.Stats.WaitTime = wire.Duration(max(0, t.Execution.StartTime.Sub(t.CreationTime)))
 		view.NodeInfo = s.nodeInfo(t.Placed, t.dir())

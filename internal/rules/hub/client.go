@@ -70,11 +70,11 @@ func (h *Hub) Get(request *dt.GetRequest) *dt.GetReply {
 	if err != nil {
 		return &dt.GetReply{}
 	}
-	return &dt.GetReply{Exists: true, Orchestration: Present(in.record, request.WithPayloads)}
+	return &dt.GetReply{Exists: true, Orchestration: OrchestrationView(in.record, request.WithPayloads)}
 }
 
-// Present converts an orchestration's record to what clients read.
-func Present(record *dt.InstanceRecord, withPayloads bool) *dt.Orchestration {
+// OrchestrationView converts an orchestration's record to what clients read.
+func OrchestrationView(record *dt.InstanceRecord, withPayloads bool) *dt.Orchestration {
 	view := proto.CloneOf(record.Orchestration)
 	if !withPayloads {
 		view.Input, view.Output, view.CustomStatus = nil, nil, nil
@@ -82,8 +82,8 @@ func Present(record *dt.InstanceRecord, withPayloads bool) *dt.Orchestration {
 	return view
 }
 
-// Raise sends an external event to an orchestration. An orchestration that has ended ignores it.
-func (h *Hub) Raise(event *dt.EventSent) error {
+// RaiseEvent sends an external event to an orchestration. An orchestration that has ended ignores it.
+func (h *Hub) RaiseEvent(event *dt.EventSent) error {
 	_, err := h.orchestration(event.InstanceId)
 	if err = cmp.Or(err, clientError(checkPayloadSize("Event "+event.Name, len(event.Name)+len(event.Input.GetValue())))); err == nil {
 		h.raiseEvent(event)

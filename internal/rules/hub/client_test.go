@@ -25,7 +25,7 @@ func TestCallsAboutAnUnknownInstanceSaySo(t *testing.T) {
 	w.signal(counter, "add", 1)
 	for _, id := range []string{"nobody", counter} {
 		for _, err := range []error{
-			w.Raise(&dt.EventSent{InstanceId: id}), w.Terminate(&dt.TerminateRequest{InstanceId: id}), w.SetSuspended(id, true), w.SetSuspended(id, false),
+			w.RaiseEvent(&dt.EventSent{InstanceId: id}), w.Terminate(&dt.TerminateRequest{InstanceId: id}), w.SetSuspended(id, true), w.SetSuspended(id, false),
 			w.rewind(id), errorOf(w.Restart(&dt.RestartRequest{InstanceId: id})),
 		} {
 			w.refused(err, wire.InstanceNotFound, id)
@@ -200,7 +200,7 @@ func TestDeletingAHubLeavesNoRowStreamOrDeadline(t *testing.T) {
 	w.start("b", "chain", 1)
 	get(w.Start(request("uncommitted", "chain", 1)))
 	w.beginCommit()
-	w.Declare(wire.HubNews{Serial: theHub})
+	w.Declare(wire.HubUpdate{Serial: theHub})
 	w.sync()
 	_, due := w.NextDeadline()
 	w.equal("hung up, a deadline, rows", []any{k.hungUp, due, len(w.store.instances) + len(w.store.messages)}, []any{true, false, 0})

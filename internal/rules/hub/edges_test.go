@@ -72,7 +72,7 @@ func (s *edgeSimulation) step() {
 	case "signal":
 		_ = s.Signal(received(s, &dt.SignalRequest{}))
 	case "raise":
-		_ = s.Raise(received(s, &dt.EventSent{}))
+		_ = s.RaiseEvent(received(s, &dt.EventSent{}))
 	case "rewind":
 		_ = s.Rewind(received(s, &dt.ReasonedRequest{}))
 	case "terminate":
@@ -111,7 +111,7 @@ func (s *edgeSimulation) answerAny() {
 		if len(result.Results) > 0 && draw(s, "answers each operation", true, true, false) {
 			result.Failure, result.Results = nil, slices.Repeat(result.Results[:1], len(item.GetEntityBatch().Operations))
 		}
-		s.CompleteBatch(result)
+		s.CompleteEntityBatch(result)
 	}
 }
 

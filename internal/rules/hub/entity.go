@@ -90,8 +90,8 @@ func (h *Hub) beginEntityBatch(l *workItemLock) *dt.WorkItem {
 	return &dt.WorkItem{Kind: &dt.WorkItem_EntityBatch{EntityBatch: batch}}
 }
 
-// CompleteBatch applies the result of an entity batch. The new state, the replies and the actions go into one commit.
-func (h *Hub) CompleteBatch(result *dt.EntityResult) {
+// CompleteEntityBatch applies the result of an entity batch. The new state, the replies and the actions go into one commit.
+func (h *Hub) CompleteEntityBatch(result *dt.EntityResult) {
 	l := h.releaseByToken(result.Token, entityWork)
 	if l == nil {
 		return
@@ -198,13 +198,13 @@ func (h *Hub) Entity(request *dt.GetRequest) (*dt.EntityReply, error) {
 		return nil, err
 	}
 	if in := h.load(request.InstanceId); in.status() == EntityStatus {
-		return &dt.EntityReply{Exists: true, Entity: h.PresentEntity(in.record, request.WithPayloads)}, nil
+		return &dt.EntityReply{Exists: true, Entity: h.EntityView(in.record, request.WithPayloads)}, nil
 	}
 	return &dt.EntityReply{}, nil
 }
 
-// PresentEntity converts a record to what clients read, and adds the length of the entity's inbox.
-func (h *Hub) PresentEntity(record *dt.InstanceRecord, withState bool) *dt.Entity {
+// EntityView converts a record to what clients read, and adds the length of the entity's inbox.
+func (h *Hub) EntityView(record *dt.InstanceRecord, withState bool) *dt.Entity {
 	view := &dt.Entity{
 		InstanceId: record.Orchestration.InstanceId, Modified: record.Orchestration.Updated,
 		LockedBy: optionalString(record.LockedBy.GetInstanceId()),

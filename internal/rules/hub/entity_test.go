@@ -130,7 +130,7 @@ func TestABatchThatFailsAsAWholeKeepsTheStateAndComesAgainLaterEachTime(t *testi
 	k.holds = stuck
 	w.signal(counter, "add", 1)
 	for _, pause := range []time.Duration{100, 200, 400} {
-		w.CompleteBatch(&dt.EntityResult{Token: k.drop(k.held[0]).Token, Failure: &dt.Failure{ErrorType: "FactoryThrew"}})
+		w.CompleteEntityBatch(&dt.EntityResult{Token: k.drop(k.held[0]).Token, Failure: &dt.Failure{ErrorType: "FactoryThrew"}})
 		w.pass((pause - 1) * time.Millisecond)
 		w.equal("held and backlog", []int{len(k.held), int(w.entity(counter).Backlog)}, []int{0, 1})
 		w.pass(time.Millisecond)

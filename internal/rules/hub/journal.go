@@ -31,10 +31,10 @@ type InstanceRow struct {
 	Created, Updated time.Time
 	// Data is the encoded record, or nil if the instance is deleted.
 	Data []byte
-	// Rewritten deletes the stored history first. Chunks are added to the history, numbered from FirstChunk.
-	Rewritten  bool
-	FirstChunk int
-	Chunks     [][]byte
+	// HistoryReplaced deletes the stored history first. Chunks are added to the history, numbered from FirstChunk.
+	HistoryReplaced bool
+	FirstChunk      int
+	Chunks          [][]byte
 }
 
 // MessageRow is a stored message.
@@ -53,14 +53,14 @@ type Delivery struct {
 
 // Changes is one commit. The caller makes its deliveries, and tells waiting clients, only once its rows are durable.
 type Changes struct {
-	// Dropped lists the hubs to delete, with all their rows.
-	Dropped         []int64
+	// DeletedHubs lists the hubs to delete, with all their rows.
+	DeletedHubs     []int64
 	Instances       []InstanceRow
 	Messages        []MessageRow
 	DeletedMessages []int64
 	Deliveries      []Delivery
-	// Moved lists the instances that have a new status.
-	Moved []Ref
+	// StatusChanged lists the instances that have a new status.
+	StatusChanged []Ref
 
 	// writing lists the instances that must stay in memory until the commit is durable.
 	writing []*instance
@@ -68,7 +68,7 @@ type Changes struct {
 
 // NeedsWrite reports whether there is anything to store, as opposed to deliveries alone.
 func (c *Changes) NeedsWrite() bool {
-	return len(c.Dropped)+len(c.Instances)+len(c.Messages)+len(c.DeletedMessages) > 0
+	return len(c.DeletedHubs)+len(c.Instances)+len(c.Messages)+len(c.DeletedMessages) > 0
 }
 
 // journal collects what has changed since the last TakeChanges.
@@ -100,7 +100,7 @@ func (s *State) TakeChanges() *Changes {
 	j := s.journal
 	s.journal = journal{}
 	changes := &Changes{
-		Dropped: j.dropped, DeletedMessages: j.deletedMessages, Deliveries: j.deliveries, Moved: j.statusChanged, writing: j.instances,
+		DeletedHubs: j.dropped, DeletedMessages: j.deletedMessages, Deliveries: j.deliveries, StatusChanged: j.statusChanged, writing: j.instances,
 	}
 	for _, in := range j.instances {
 		in.unsaved, in.writing = false, true
@@ -123,7 +123,7 @@ func (in *instance) row() InstanceRow {
 	if record := in.record; record != nil {
 		row.Status, row.Parent, row.Data = in.status(), record.GetParent().GetExecution().GetInstanceId(), encode(record)
 		row.Created, row.Updated = record.Orchestration.Created.AsTime(), record.Orchestration.Updated.AsTime()
-		row.Rewritten, row.FirstChunk, row.Chunks = in.historyReplaced, int(record.Chunks)-len(in.newChunks), in.newChunks
+		row.HistoryReplaced, row.FirstChunk, row.Chunks = in.historyReplaced, int(record.Chunks)-len(in.newChunks), in.newChunks
 	}
 	return row
 }

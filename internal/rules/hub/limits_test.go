@@ -41,7 +41,7 @@ func TestAClientIsToldWhichLimitItsCallPasses(t *testing.T) {
 	}
 	refused(errorOf(w.Start(request("b", "chain", tooLarge))), "limit is 16 MiB")
 	refused(errorOf(w.Start(request("b", tooLarge, 1))), "limit is 16 MiB")
-	refused(w.Raise(&dt.EventSent{InstanceId: "a", Input: payload(tooLarge)}), "limit is 16 MiB")
+	refused(w.RaiseEvent(&dt.EventSent{InstanceId: "a", Input: payload(tooLarge)}), "limit is 16 MiB")
 	refused(w.Terminate(&dt.TerminateRequest{InstanceId: "a", Output: payload(tooLarge)}), "limit is 16 MiB")
 	refused(w.Signal(&dt.SignalRequest{InstanceId: counter, Input: payload(tooLarge)}), "limit is 16 MiB")
 	refused(errorOf(w.Start(request("b", "", 1))), "names no orchestrator")

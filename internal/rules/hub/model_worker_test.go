@@ -111,7 +111,7 @@ func (w *world) report(item *dt.WorkItem) {
 	case *dt.WorkItem_EntityBatch:
 		result := runBatch(kind.EntityBatch)
 		result.Token = item.Token
-		w.CompleteBatch(result)
+		w.CompleteEntityBatch(result)
 	}
 	w.settle()
 }

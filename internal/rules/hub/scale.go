@@ -130,7 +130,7 @@ func (h *Hub) superviseWorkers(running []wire.ManagedWorker) (connected int) {
 			h.rebalance()
 		}
 		streams[w.run] = append(streams[w.run], w)
-		if w.run != 0 && i < 0 && !h.config.Host.Current(w.run) {
+		if w.run != 0 && i < 0 && !h.config.Host.IsCurrentRun(w.run) {
 			h.closeStream(w) // Its node is lost, though on one machine the stream stays open.
 			h.Disconnect(w)
 		}
@@ -139,12 +139,12 @@ func (h *Hub) superviseWorkers(running []wire.ManagedWorker) (connected int) {
 	for _, managed := range running {
 		switch busy := slices.ContainsFunc(streams[managed.Run], func(w *Worker) bool { return w.held != itemCounts{} }); {
 		case managed.Retiring && !busy:
-			h.config.Host.DismissWorker(managed.Run, "")
+			h.config.Host.StopWorker(managed.Run, "")
 		case managed.Retiring:
 		case len(streams[managed.Run]) > 0:
 			connected++
 		case time.Duration(h.scaler.roundsUnconnected[managed.Run])*scaleInterval >= connectTimeout:
-			h.config.Host.DismissWorker(managed.Run, fmt.Sprintf("It had no connection to the hub for %s. It must use %s, %s and %s.",
+			h.config.Host.StopWorker(managed.Run, fmt.Sprintf("It had no connection to the hub for %s. It must use %s, %s and %s.",
 				connectTimeout, wire.HubEndpointVariable, wire.HubNameVariable, wire.HubKeyVariable))
 		default:
 			unconnected[managed.Run] = h.scaler.roundsUnconnected[managed.Run] + 1

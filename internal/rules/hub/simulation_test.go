@@ -185,7 +185,7 @@ func (s *simulation) sendSignal() {
 }
 
 func (s *simulation) raiseNext(id string) {
-	s.equal("raising", s.Raise(&dt.EventSent{InstanceId: id, Name: "event", Input: payload(len(s.callsOf("raise", id)) + 1)}), nil)
+	s.equal("raising", s.RaiseEvent(&dt.EventSent{InstanceId: id, Name: "event", Input: payload(len(s.callsOf("raise", id)) + 1)}), nil)
 	s.note(call{kind: "raise", id: id})
 }
 
@@ -251,7 +251,7 @@ func (s *simulation) answerSome() {
 func (s *simulation) misbehave() {
 	if k := s.holder(); k != nil && pick(s, "hand back", true, false) {
 		if item := s.takeItem(k); item.GetEntityBatch() != nil {
-			s.CompleteBatch(&dt.EntityResult{Token: item.Token, Failure: &dt.Failure{ErrorType: "FactoryThrew"}})
+			s.CompleteEntityBatch(&dt.EntityResult{Token: item.Token, Failure: &dt.Failure{ErrorType: "FactoryThrew"}})
 		} else {
 			s.Abandon(item.Token)
 		}

@@ -27,12 +27,12 @@ type Archive interface {
 type Host interface {
 	Workers(hub int64) (target int, running []wire.ManagedWorker)
 	ScaleWorkers(hub int64, target int, reason string)
-	// DismissWorker stops a worker's task. failure is empty unless the worker is to blame.
-	DismissWorker(run int64, failure string)
+	// StopWorker stops a worker's task. failure is empty unless the worker is to blame.
+	StopWorker(run int64, failure string)
 	// WorkerServed reports that a managed worker has completed a work item.
 	WorkerServed(hub int64)
-	// Current reports whether a run is still going, and has not been given up as lost.
-	Current(run int64) bool
+	// IsCurrentRun reports whether a run is still going, and has not been given up as lost.
+	IsCurrentRun(run int64) bool
 }
 
 // Config is what a State needs from its surroundings.
@@ -99,7 +99,7 @@ func New(config Config, now time.Time) *State {
 }
 
 // Declare creates, updates or deletes a hub.
-func (s *State) Declare(news wire.HubNews) {
+func (s *State) Declare(news wire.HubUpdate) {
 	h := s.hubs[news.Serial]
 	switch {
 	case news.Spec == nil && h != nil:

@@ -34,7 +34,7 @@ func (m *memoryStore) commit(changes *hub.Changes) error {
 		return nil
 	}
 	for _, row := range changes.Instances {
-		if row.Data == nil || row.Rewritten {
+		if row.Data == nil || row.HistoryReplaced {
 			delete(m.histories, row.ID)
 		}
 		delete(m.instances, row.ID)
@@ -58,7 +58,7 @@ func (m *memoryStore) commit(changes *hub.Changes) error {
 		}
 		m.messages[row.Serial] = row
 	}
-	if slices.Contains(changes.Dropped, theHub) {
+	if slices.Contains(changes.DeletedHubs, theHub) {
 		*m = *newMemoryStore()
 	}
 	return nil

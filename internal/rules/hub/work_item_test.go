@@ -55,7 +55,7 @@ func TestTheItemsOfALostWorkerAreDeliveredAgainAndItsTokensAreVoid(t *testing.T)
 
 func TestAnOutageEndsEveryStreamAndLosesNothing(t *testing.T) {
 	w, k := worldHolding(t, slowActivities)
-	w.Declare(wire.HubNews{Serial: theHub, Spec: new(w.spec), Outage: wire.Errorf(wire.ServerBusy, "The region is down.")})
+	w.Declare(wire.HubUpdate{Serial: theHub, Spec: new(w.spec), Outage: wire.Errorf(wire.ServerBusy, "The region is down.")})
 	w.pass(time.Hour)
 	w.equal("hung up", k.hungUp, true)
 	w.refused(w.Outage(), wire.ServerBusy, "region is down")

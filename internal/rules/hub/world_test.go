@@ -98,7 +98,7 @@ func (w *world) specify(options []option) {
 
 func (w *world) update(options ...option) {
 	w.specify(options)
-	w.Declare(wire.HubNews{Serial: theHub, Spec: new(w.spec)})
+	w.Declare(wire.HubUpdate{Serial: theHub, Spec: new(w.spec)})
 	w.sync()
 }
 
@@ -112,7 +112,7 @@ func (w *world) killEngine() {
 	w.t.Helper()
 	w.writing, w.workers = nil, nil
 	state := hub.New(hub.Config{Archive: w.store, Host: w.host, NewID: w.newID}, w.now)
-	state.Declare(wire.HubNews{Serial: theHub, Spec: new(w.spec)})
+	state.Declare(wire.HubUpdate{Serial: theHub, Spec: new(w.spec)})
 	if err := state.Restore(w.store); err != nil {
 		w.t.Fatalf("restoring: %v", err)
 	}
@@ -145,7 +145,7 @@ func (w *world) finishCommit() {
 	}
 	w.written++
 	w.Committed(changes, w.now)
-	for _, ref := range changes.Moved {
+	for _, ref := range changes.StatusChanged {
 		w.moved = append(w.moved, ref.ID)
 	}
 	for _, delivery := range changes.Deliveries {
@@ -242,7 +242,7 @@ func (w *world) run(id string, body program) {
 
 func (w *world) raise(id string, input any) {
 	w.t.Helper()
-	w.must(w.Raise(&dt.EventSent{InstanceId: id, Name: "event", Input: payload(input)}))
+	w.must(w.RaiseEvent(&dt.EventSent{InstanceId: id, Name: "event", Input: payload(input)}))
 }
 
 func (w *world) signal(entity, operation string, input any) {

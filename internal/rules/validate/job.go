@@ -71,7 +71,7 @@ func (p *Problems) normalizeSpecialTasks(spec *wire.JobSpec) {
 		p.id("jobReleaseTask.id", task.ID)
 		p.program("jobReleaseTask.", &task.Program)
 		if task.MaxWallClockTime != nil {
-			p.duration("jobReleaseTask.maxWallClockTime", *task.MaxWallClockTime, time.Millisecond, time.Duration(wire.LongestRelease))
+			p.duration("jobReleaseTask.maxWallClockTime", *task.MaxWallClockTime, time.Millisecond, time.Duration(wire.MaxJobReleaseTime))
 		}
 		if spec.JobPreparationTask == nil {
 			p.invalid("jobReleaseTask",

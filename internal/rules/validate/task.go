@@ -136,7 +136,7 @@ func (p *Problems) normalizeExitConditions(conditions *wire.ExitConditions) {
 	}
 	wire.EachExitOption(conditions, func(options *wire.ExitOptions) {
 		if options.JobAction != "" {
-			normalizeEnum(p, property, &options.JobAction, wire.LeaveJob, wire.DisableOwner, wire.EndJob)
+			normalizeEnum(p, property, &options.JobAction, wire.JobActionNone, wire.JobActionDisable, wire.JobActionTerminate)
 		}
 		if options.DependencyAction != "" {
 			normalizeEnum(p, property, &options.DependencyAction, wire.Satisfy, wire.Block)

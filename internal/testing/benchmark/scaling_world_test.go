@@ -169,7 +169,7 @@ func runScheduledJobs(name string, count int) step {
 	return each(count,
 		until("/jobs/"+name+":job-{i}", "state=completed"),
 		call("PATCH /jobschedules/"+name, func(*world) any {
-			return wire.ScheduleSettings{Schedule: &wire.Timetable{DoNotRunUntil: time.Now(), RecurrenceInterval: new(wire.Duration(24 * time.Hour))}}
+			return wire.ScheduleSettings{Schedule: &wire.Recurrence{DoNotRunUntil: time.Now(), RecurrenceInterval: new(wire.Duration(24 * time.Hour))}}
 		}),
 	)
 }

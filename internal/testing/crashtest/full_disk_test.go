@@ -89,7 +89,7 @@ func TestATaskThatFillsTheDiskEndsAtItsTimeLimit(t *testing.T) {
 	onSmallDisk(t, func(r *rig) {
 		filler := testbed.TaskSpec("filler", fillForEver)
 		filler.Constraints.MaxWallClockTime = 3 * soon
-		testbed.Contains(t, r.Complete(filler).Story(), "time limit")
+		testbed.Contains(t, r.Complete(filler).Summary(), "time limit")
 		r.REST.Do("DELETE", "/jobs/work/tasks/filler", "").Is(200)
 		r.ledger.OpenAll()
 		r.run("afterwards")

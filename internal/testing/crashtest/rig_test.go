@@ -125,7 +125,7 @@ func (r *rig) wantSuccess(name string, starts, ends int) {
 	execution := task.ExecutionInfo
 	got := fmt.Sprintf(story, execution.Result, execution.RetryCount, execution.RequeueCount, len(r.ledger.Starts(name)), len(r.ledger.Ends(name)))
 	if want := fmt.Sprintf(story, wire.Success, 0, starts-1, starts, ends); got != want {
-		r.t.Errorf("task %s: got %s; want %s. %s", name, got, want, task.Story())
+		r.t.Errorf("task %s: got %s; want %s. %s", name, got, want, task.Summary())
 	}
 }
 

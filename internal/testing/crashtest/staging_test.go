@@ -116,7 +116,7 @@ func TestLargeFilesDoNotGrowTheEngineOrTheAgent(t *testing.T) {
 	engine, agent := r.peakMiB(datadir.Engine), r.peakMiB(datadir.Agent)
 	t.Logf("at first: engine %d MiB, agent %d MiB", engine, agent)
 	for _, spec := range []wire.TaskSpec{output, input, testbed.TaskSpec("printing", "sh -c 'yes | head -c "+size+"'")} {
-		testbed.Contains(t, r.Complete(spec).Story(), "succeeded")
+		testbed.Contains(t, r.Complete(spec).Summary(), "succeeded")
 		t.Logf("after %s: engine %d MiB, agent %d MiB", spec.ID, r.peakMiB(datadir.Engine), r.peakMiB(datadir.Agent))
 	}
 	if r.peakMiB(datadir.Engine) > engine+64 || r.peakMiB(datadir.Agent) > agent+64 {

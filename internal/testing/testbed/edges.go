@@ -76,8 +76,8 @@ func Edges(of reflect.Type) []Edge {
 	})
 }
 
-// Oddities are the unusual values that Edges leaves out: each property null, each object and list empty, each flag either way, and odd texts.
-func Oddities(of reflect.Type) []Edge {
+// UnusualValues are the unusual values that Edges leaves out: each property null, each object and list empty, each flag either way, and odd texts.
+func UnusualValues(of reflect.Type) []Edge {
 	return edgesAt(nil, of, func(t reflect.Type, depth int) []Edge {
 		switch kind := t.Kind(); {
 		case depth == 0:

@@ -91,11 +91,11 @@ func (f *Fleet) Close() {
 
 // reconcile makes the jobs of each cluster match the engine's nodes.
 func (f *Fleet) reconcile(ctx context.Context) {
-	if len(f.clusters) == 0 && len(engine.Peek(rules(f.Engine), operations.Sites)) == 0 {
+	if len(f.clusters) == 0 && len(engine.Peek(rules(f.Engine), operations.RemoteRegions)) == 0 {
 		return
 	}
 	// A node gets its job only once it is on disk.
-	sites, err := engine.Get(ctx, rules(f.Engine), func(s operations) ([]batch.Site, error) { return s.Sites(), nil })
+	sites, err := engine.Get(ctx, rules(f.Engine), func(s operations) ([]batch.RemoteRegion, error) { return s.RemoteRegions(), nil })
 	if err != nil {
 		return
 	}
@@ -155,7 +155,7 @@ func (f *Fleet) purgeRemoved(ctx context.Context, c *cluster) (map[string]*api.J
 	jobs := map[string]*api.JobListStub{}
 	for _, job := range listed {
 		node := strings.TrimPrefix(job.ID, f.prefix())
-		if !engine.Peek(rules(f.Engine), func(s operations) bool { return s.Removed(node) }) {
+		if !engine.Peek(rules(f.Engine), func(s operations) bool { return s.NodeRemoved(node) }) {
 			jobs[node] = job
 		} else if _, _, err := c.client.Jobs().Deregister(job.ID, true, (&api.WriteOptions{}).WithContext(ctx)); err != nil {
 			return nil, err
@@ -178,7 +178,7 @@ func (f *Fleet) place(ctx context.Context, c *cluster, nodes []nomadNode, jobs m
 			hostings[node.ID], err = hostingOf(ctx, c.client, job, node)
 		}
 		if err != nil {
-			hostings[node.ID] = batch.Hosting{Trouble: fmt.Sprintf(
+			hostings[node.ID] = batch.Hosting{Error: fmt.Sprintf(
 				"Nomad at %s cannot be used: %v. Check the region's nomad settings.", c.settings.Address, err)}
 		}
 	}
@@ -186,7 +186,7 @@ func (f *Fleet) place(ctx context.Context, c *cluster, nodes []nomadNode, jobs m
 		_ = rules(f.Engine).Do(ctx, func(s operations) error { // If this fails, the next pass reports it again.
 			for _, node := range nodes {
 				if hosting, ok := hostings[node.ID]; ok {
-					s.NoteHosting(node.ID, hosting)
+					s.SetHosting(node.ID, hosting)
 				}
 			}
 			return nil

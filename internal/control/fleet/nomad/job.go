@@ -83,7 +83,7 @@ func hostingOf(ctx context.Context, client *api.Client, job *api.JobListStub, no
 	}
 	if summary.Failed+summary.Lost+summary.Complete+summary.Unknown > 0 {
 		allocations, _, err := client.Jobs().Allocations(job.ID, false, options)
-		return batch.Hosting{Ended: true, Trouble: fmt.Sprintf(
+		return batch.Hosting{Ended: true, Error: fmt.Sprintf(
 			"A node's agent ended in datacenter %s before it reached the engine: %s.", datacenter, whyEnded(allocations))}, err
 	}
 	if summary.Queued == 0 {
@@ -92,7 +92,7 @@ func hostingOf(ctx context.Context, client *api.Client, job *api.JobListStub, no
 	evaluations, _, err := client.Jobs().Evaluations(job.ID, options)
 	for _, evaluation := range evaluations {
 		if metrics := evaluation.FailedTGAllocs[groupName]; metrics != nil {
-			return batch.Hosting{Unplaced: true, Trouble: fmt.Sprintf(
+			return batch.Hosting{Unplaced: true, Error: fmt.Sprintf(
 				"Nomad cannot place a %s node in datacenter %s: %s. Add room there, or choose a smaller size.",
 				node.Size.Name, datacenter, whyUnplaced(metrics))}, nil
 		}

@@ -7,9 +7,9 @@ import (
 
 // operations is all that this package uses of the rules.
 type operations interface {
-	Sites() []batch.Site
-	Removed(node string) bool
-	NoteHosting(id string, hosting batch.Hosting)
+	RemoteRegions() []batch.RemoteRegion
+	NodeRemoved(node string) bool
+	SetHosting(id string, hosting batch.Hosting)
 }
 
 func rules(e *engine.Engine) engine.Access[operations] {

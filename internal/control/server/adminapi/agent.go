@@ -67,7 +67,7 @@ func (a api) relayAgentStream(r *http.Request, socket *websocket.Conn) error {
 // confirmRun tells a node whether its run is still the task's current one. Like the storage routes, it answers during a shutdown too.
 func (a api) confirmRun(r *http.Request) (any, error) {
 	run, _ := strconv.ParseInt(r.PathValue("run"), 10, 64) // No run has the number 0.
-	if !engine.Peek(rules(a.Engine), func(s operations) bool { return s.Current(run) }) {
+	if !engine.Peek(rules(a.Engine), func(s operations) bool { return s.IsCurrentRun(run) }) {
 		return nil, wire.Errorf(wire.RunSuperseded, "Run %d is not the current one of any task.", run)
 	}
 	return nil, nil

@@ -15,7 +15,7 @@ const backupWriteTimeout = time.Minute
 // Backups backs up and restores the whole engine.
 type Backups interface {
 	Backup(ctx context.Context, to io.Writer) error
-	Restore(ctx context.Context, from io.Reader, how wire.RestoreRequest) (wire.Revival, error)
+	Restore(ctx context.Context, from io.Reader, how wire.RestoreRequest) (wire.RestoreReport, error)
 }
 
 func (a api) serveBackup(w http.ResponseWriter, r *http.Request) error {
@@ -48,7 +48,7 @@ func (w *deadlineWriter) Write(data []byte) (int, error) {
 func (a api) restore(r *http.Request) (any, error) {
 	query := r.URL.Query()
 	revival, err := a.Backups.Restore(r.Context(), r.Body, wire.RestoreRequest{
-		Locations: query["location"], StayPut: query.Get("stayPut") == "true",
+		Locations: query["location"], KeepAddress: query.Get("stayPut") == "true",
 	})
 	_, _ = io.Copy(io.Discard, r.Body) // A client that is cut off while it sends never sees the error.
 	return revival, err

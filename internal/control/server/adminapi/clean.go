@@ -20,7 +20,7 @@ func (a api) clean(r *http.Request) (any, error) {
 		return nil, err
 	}
 	ctx := engine.WithIntent(r.Context(), engine.Reading)
-	cleaning, err := engine.Get(ctx, rules(a.Engine), func(s operations) (batch.Cleaning, error) { return s.Cleaning(accountID(r), request) })
+	cleaning, err := engine.Get(ctx, rules(a.Engine), func(s operations) (batch.CleanPlan, error) { return s.PlanClean(accountID(r), request) })
 	if err != nil {
 		return nil, err
 	}

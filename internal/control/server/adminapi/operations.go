@@ -17,9 +17,9 @@ type operations interface {
 	RenewKey(id wire.AccountID, name wire.KeyName, key string) error
 	Findings(id wire.AccountID) ([]wire.Finding, error)
 
-	Current(run int64) bool
+	IsCurrentRun(run int64) bool
 
-	Cleaning(id wire.AccountID, request wire.Clean) (batch.Cleaning, error)
+	PlanClean(id wire.AccountID, request wire.Clean) (batch.CleanPlan, error)
 
 	Failovers() []wire.Failover
 	Failover(name string) (wire.Failover, error)

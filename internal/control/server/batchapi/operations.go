@@ -80,7 +80,7 @@ type scheduleOperations interface {
 type taskOperations interface {
 	Task(id wire.TaskID) (wire.Task, int64, error)
 	AddTask(id wire.JobID, spec wire.TaskSpec) (wire.Stamp, string, error)
-	RefuseIfEnded(id wire.JobID) error
+	CheckJobNotEnded(id wire.JobID) error
 	Subtasks(id wire.TaskID) ([]wire.Subtask, error)
 	UpdateTask(id wire.TaskID, constraints wire.TaskConstraints) error
 	DeleteTask(id wire.TaskID) error

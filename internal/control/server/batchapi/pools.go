@@ -80,7 +80,7 @@ func disableAutoScale(c *call) error {
 }
 
 func evaluateAutoScale(c *call) error {
-	var trial wire.AutoScaleTrial
+	var trial wire.AutoScaleEvaluation
 	if err := c.read(&trial); err != nil {
 		return err
 	}

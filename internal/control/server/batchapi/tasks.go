@@ -66,7 +66,7 @@ func addTaskCollection(c *call) error {
 	}
 	return show(c, func(s operations) (wire.List[wire.TaskAddResult], error) {
 		results := wire.List[wire.TaskAddResult]{Value: make([]wire.TaskAddResult, len(specs))}
-		if err := s.RefuseIfEnded(c.job()); err != nil {
+		if err := s.CheckJobNotEnded(c.job()); err != nil {
 			return results, err
 		}
 		for i, spec := range specs {

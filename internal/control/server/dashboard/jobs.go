@@ -35,12 +35,12 @@ func rowOfJob(account wire.AccountID, job *wire.Job) jobRow {
 
 func (d dashboard) jobs(r *http.Request) (any, error) {
 	page, err := numberParameter(r.URL.Query(), "page")
-	return d.jobRows(watch(d, operations.Census), r.URL.Query().Get("search"), page, pageSize), err
+	return d.jobRows(watch(d, operations.Summary), r.URL.Query().Get("search"), page, pageSize), err
 }
 
 // jobRows lists the jobs with unfinished tasks first, and then the newest. Only the jobs on the page are read in full, with their obstacles.
-func (d dashboard) jobRows(accounts []batch.AccountCensus, search string, page int64, size int) numberedPage[jobRow] {
-	var jobs []batch.JobCensus
+func (d dashboard) jobRows(accounts []batch.AccountSummary, search string, page int64, size int) numberedPage[jobRow] {
+	var jobs []batch.JobSummary
 	for _, account := range accounts {
 		for _, job := range account.Jobs {
 			if strings.Contains(wire.Fold(job.ID.String()), wire.Fold(strings.TrimSpace(search))) {
@@ -48,8 +48,8 @@ func (d dashboard) jobRows(accounts []batch.AccountCensus, search string, page i
 			}
 		}
 	}
-	idle := func(job batch.JobCensus) bool { return job.Counts.Unfinished() == 0 || job.State.Ended() }
-	slices.SortFunc(jobs, func(a, b batch.JobCensus) int {
+	idle := func(job batch.JobSummary) bool { return job.Counts.Unfinished() == 0 || job.State.Ended() }
+	slices.SortFunc(jobs, func(a, b batch.JobSummary) int {
 		return cmp.Or(falseFirst(idle(a), idle(b)), b.Created.Compare(a.Created), cmp.Compare(a.ID.Name, b.ID.Name))
 	})
 	chosen := pageOf(jobs, page, size)

@@ -13,7 +13,7 @@ type operations interface {
 	FaultHistory() []timeline.Fault
 	Failovers() []wire.Failover
 	Hub(id wire.HubID) (wire.Hub, int64, error)
-	Census() []batch.AccountCensus
+	Summary() []batch.AccountSummary
 	Job(id wire.JobID) (wire.Job, error)
 	RunningTasks(id wire.JobID) (keys []string, err error)
 	Task(id wire.TaskID) (wire.Task, int64, error)

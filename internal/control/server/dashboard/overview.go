@@ -25,12 +25,12 @@ type overview struct {
 }
 
 type regionView struct {
-	batch.RegionCensus
+	batch.RegionSummary
 	Pools numberedPage[poolView] `json:"pools"`
 }
 
 type poolView struct {
-	batch.PoolCensus
+	batch.PoolSummary
 	Account string `json:"account"`
 	// Zones is keyed by the zone's name. Nodes without a zone are under "".
 	Zones map[string]*zoneView `json:"zones"`
@@ -38,17 +38,17 @@ type poolView struct {
 
 type zoneView struct {
 	Counts map[wire.NodeState]int `json:"counts"`
-	Nodes  []batch.NodeCensus     `json:"nodes"`
+	Nodes  []batch.NodeSummary    `json:"nodes"`
 }
 
 // overview takes the page of each region's pools from the parameter "pools-REGION".
 func (d dashboard) overview(r *http.Request) (any, error) {
-	accounts := watch(d, operations.Census)
+	accounts := watch(d, operations.Summary)
 	view := overview{Regions: []*regionView{}, Jobs: d.jobRows(accounts, "", 0, jobsShown)}
 	pools := map[string][]poolView{}
 	for _, account := range accounts {
 		if last := len(view.Regions) - 1; last < 0 || view.Regions[last].Name != account.Region.Name {
-			view.Regions = append(view.Regions, &regionView{RegionCensus: account.Region})
+			view.Regions = append(view.Regions, &regionView{RegionSummary: account.Region})
 		}
 		for _, pool := range account.Pools {
 			view.Nodes += len(pool.Nodes)
@@ -70,7 +70,7 @@ func (d dashboard) overview(r *http.Request) (any, error) {
 }
 
 // zonesOf groups nodes by zone. It counts them all, and where there are too many to show, prefers those that are not usable.
-func zonesOf(nodes []batch.NodeCensus) map[string]*zoneView {
+func zonesOf(nodes []batch.NodeSummary) map[string]*zoneView {
 	zones := map[string]*zoneView{}
 	for _, node := range nodes {
 		zone := cmp.Or(zones[node.Zone], &zoneView{Counts: map[wire.NodeState]int{}})
@@ -80,7 +80,7 @@ func zonesOf(nodes []batch.NodeCensus) map[string]*zoneView {
 	}
 	for _, zone := range zones {
 		if len(zone.Nodes) > nodesShown {
-			slices.SortStableFunc(zone.Nodes, func(a, b batch.NodeCensus) int { return falseFirst(a.Usable, b.Usable) })
+			slices.SortStableFunc(zone.Nodes, func(a, b batch.NodeSummary) int { return falseFirst(a.Usable, b.Usable) })
 			zone.Nodes = zone.Nodes[:nodesShown]
 		}
 	}

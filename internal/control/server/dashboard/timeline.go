@@ -72,9 +72,9 @@ func (d dashboard) timeline(r *http.Request) (any, error) {
 
 	view := timelineView{From: from, To: to, Since: d.started.UnixMilli(), Switches: []switchView{}}
 	var lanes []timeline.Lane
-	var accounts []batch.AccountCensus
+	var accounts []batch.AccountSummary
 	failovers := watch(d, func(s operations) []wire.Failover {
-		lanes, accounts, view.Faults = s.Lanes(from), s.Census(), s.FaultHistory()
+		lanes, accounts, view.Faults = s.Lanes(from), s.Summary(), s.FaultHistory()
 		return s.Failovers()
 	})
 	scope := wire.Fold(query.Get("scope"))
@@ -102,7 +102,7 @@ func (d dashboard) timeline(r *http.Request) (any, error) {
 }
 
 // pageOfLanes puts a pool under the one that it replaced, and a zone's nodes together, so that both show as blocks.
-func pageOfLanes(lanes []timeline.Lane, accounts []batch.AccountCensus, page, to int64) numberedPage[laneView] {
+func pageOfLanes(lanes []timeline.Lane, accounts []batch.AccountSummary, page, to int64) numberedPage[laneView] {
 	slices.SortFunc(lanes, func(a, b timeline.Lane) int {
 		return cmp.Or(
 			cmp.Compare(a.Pool.ID.Account.Location, b.Pool.ID.Account.Location), cmp.Compare(a.Pool.ID.Account.Name, b.Pool.ID.Account.Name),

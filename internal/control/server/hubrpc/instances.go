@@ -34,7 +34,7 @@ func (s *service) WaitForInstanceCompletion(ctx context.Context, request *dt.Get
 }
 
 func (s *service) RaiseEvent(ctx context.Context, event *dt.EventSent) (*emptypb.Empty, error) {
-	return s.do(ctx, func(h *hub.Hub) error { return h.Raise(event) })
+	return s.do(ctx, func(h *hub.Hub) error { return h.RaiseEvent(event) })
 }
 
 func (s *service) TerminateInstance(ctx context.Context, request *dt.TerminateRequest) (*emptypb.Empty, error) {

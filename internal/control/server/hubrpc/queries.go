@@ -67,7 +67,7 @@ func (s *service) QueryInstances(ctx context.Context, request *dt.QueryRequest) 
 	})
 	reply := &dt.QueryReply{Last: cursor(last)}
 	for _, record := range records {
-		reply.Orchestrations = append(reply.Orchestrations, hub.Present(record, query.GetWithPayloads()))
+		reply.Orchestrations = append(reply.Orchestrations, hub.OrchestrationView(record, query.GetWithPayloads()))
 	}
 	return reply, err
 }
@@ -106,7 +106,7 @@ func (s *service) QueryEntities(ctx context.Context, request *dt.EntityQueryRequ
 	return get(ctx, s, func(h *hub.Hub) (*dt.EntityQueryReply, error) {
 		reply := &dt.EntityQueryReply{Last: cursor(last)}
 		for _, record := range records {
-			reply.Entities = append(reply.Entities, h.PresentEntity(record, query.GetWithState()))
+			reply.Entities = append(reply.Entities, h.EntityView(record, query.GetWithState()))
 		}
 		return reply, nil
 	})

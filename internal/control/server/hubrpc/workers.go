@@ -32,7 +32,7 @@ func (s *service) CompleteActivityTask(ctx context.Context, result *dt.ActivityR
 }
 
 func (s *service) CompleteEntityTask(ctx context.Context, result *dt.EntityResult) (*emptypb.Empty, error) {
-	return s.report(ctx, func(h *hub.Hub) { h.CompleteBatch(result) })
+	return s.report(ctx, func(h *hub.Hub) { h.CompleteEntityBatch(result) })
 }
 
 func (s *service) AbandonTaskOrchestratorWorkItem(ctx context.Context, request *dt.AbandonRequest) (*emptypb.Empty, error) {

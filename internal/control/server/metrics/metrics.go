@@ -53,10 +53,10 @@ type collector struct{ Config }
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(metrics chan<- prometheus.Metric) {
-	var accounts []batch.AccountCensus
+	var accounts []batch.AccountSummary
 	var faults []wire.Fault
 	var failovers []wire.Failover
-	refusal := rules(c.Engine).Watch(func(s operations) { accounts, faults, failovers = s.Census(), s.Faults(), s.Failovers() })
+	refusal := rules(c.Engine).Watch(func(s operations) { accounts, faults, failovers = s.Summary(), s.Faults(), s.Failovers() })
 
 	out := scrape(metrics)
 	out.gauge(engineInfo, 1, c.Info.Version)

@@ -8,7 +8,7 @@ import (
 
 // operations is all that this package uses of the rules.
 type operations interface {
-	Census() []batch.AccountCensus
+	Summary() []batch.AccountSummary
 	Faults() []wire.Fault
 	Failovers() []wire.Failover
 }

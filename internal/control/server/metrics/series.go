@@ -61,7 +61,7 @@ func (out scrape) faults(faults []wire.Fault) {
 }
 
 // nodes gives every state of each zone that has a node, so that a count falls to 0 rather than vanishing.
-func (out scrape) nodes(a *batch.AccountCensus) {
+func (out scrape) nodes(a *batch.AccountSummary) {
 	for _, pool := range a.Pools {
 		out.gauge(usableNodes, float64(pool.Usable), a.ID.Location, a.ID.Name, pool.Name)
 		out.gauge(targetNodes, float64(pool.Target), a.ID.Location, a.ID.Name, pool.Name)
@@ -80,7 +80,7 @@ func (out scrape) nodes(a *batch.AccountCensus) {
 	}
 }
 
-func (out scrape) tasks(a *batch.AccountCensus) {
+func (out scrape) tasks(a *batch.AccountSummary) {
 	counts, waits := map[string]wire.TaskCounts{}, map[string]time.Duration{}
 	for _, pool := range a.Pools {
 		counts[pool.Name] = wire.TaskCounts{}
