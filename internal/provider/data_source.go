@@ -82,7 +82,7 @@ func (d *dataSource[M]) Read(ctx context.Context, req datasource.ReadRequest, re
 	if report.addFailure("Cannot read the "+strings.ReplaceAll(d.name, "_", " "), err) {
 		return
 	}
-	resp.State.Raw = d.attributes.Merge(tfschema.Encode(ctx, report.Reporter, model, config), config,
+	resp.State.Raw = d.attributes.Merge(d.attributes.WithoutWriteOnlyValues(tfschema.Encode(ctx, report.Reporter, model, config)), config,
 		func(a tfschema.Attribute, fresh, configured tftypes.Value) tftypes.Value {
 			if tfschema.Present(configured) || !a.IsComputed() {
 				return configured

@@ -76,6 +76,9 @@ resource "batchhub_task_hub" "main" {
     pool_id = batchhub_pool.main.id, command_line = "true", environment_wo = { SECRET = var.secret }, environment_wo_version = var.revision
   }
 }
+data "batchhub_pool" "main" { id = batchhub_pool.main.id }
+data "batchhub_job" "main" { id = batchhub_job.main.id }
+data "batchhub_task_hub" "main" { id = batchhub_task_hub.main.id }
 resource "batchhub_job" "standby" {
   name       = "standby"
   account_id = batchhub_account.main.id

@@ -49,6 +49,9 @@ type Attribute struct {
 	LocalFiles bool
 	// APIProperty is the API's name for it, so that an error about that property can point at the attribute.
 	APIProperty string
+
+	// wasWriteOnly marks a data source's copy of a write-only attribute, which must stay out of the state too.
+	wasWriteOnly bool
 }
 
 // Attributes is a table of attributes, by name.
@@ -125,10 +128,13 @@ func (as Attributes) AsReadOnly() Attributes {
 	}
 	readOnly := Attributes{}
 	for name, a := range as {
+		if a.WriteOnly {
+			a.Description = "Always null, since a write-only value is never in the state."
+		}
 		readOnly[name] = Attribute{
 			Description: a.Description, Type: a.Type,
 			SingleNested: a.SingleNested.AsReadOnly(), ListNested: a.ListNested.AsReadOnly(), MapNested: a.MapNested.AsReadOnly(),
-			Computed: true, Sensitive: a.Sensitive, Spelling: a.Spelling, KeepEmpty: a.KeepEmpty,
+			Computed: true, Sensitive: a.Sensitive, Spelling: a.Spelling, KeepEmpty: a.KeepEmpty, wasWriteOnly: a.WriteOnly,
 		}
 	}
 	return readOnly

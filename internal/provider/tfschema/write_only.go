@@ -34,7 +34,7 @@ func (as Attributes) WithWriteOnly(name string) Attributes {
 // WithWriteOnlyValues gives a plan with the configuration's write-only values in it.
 func (as Attributes) WithWriteOnlyValues(plan, config tftypes.Value) tftypes.Value {
 	return as.Merge(plan, config, func(a Attribute, planned, configured tftypes.Value) tftypes.Value {
-		if a.WriteOnly {
+		if a.WriteOnly || a.wasWriteOnly {
 			return configured
 		}
 		return planned
