@@ -130,7 +130,7 @@ linters:
       - std-error-handling
     rules:
       - linters: [forbidigo]
-        path: (/control/engine/|/operations\.go$|_test\.go$)
+        path: (/rules/batch/|/control/engine/|/operations\.go$|_test\.go$)
 
 formatters:
   enable:

@@ -72,7 +72,7 @@ func (a *app) withEngine(run func(*cobra.Command, *client.Client, []string) erro
 		if err != nil {
 			return err
 		}
-		cmd.SetContext(client.NotingRetries(client.PastFaults(cmd.Context()), retryPrinter(cmd)))
+		cmd.SetContext(client.ReportingRetries(client.PastFaults(cmd.Context()), retryPrinter(cmd)))
 		return run(cmd, engine, args)
 	}
 }

@@ -110,7 +110,7 @@ func stageBackup(ctx context.Context, file *os.File, dir datadir.Dir, moves wire
 }
 
 func restoreEngine(ctx context.Context, engine *client.Client, file *os.File, taken *wire.Backup, how wire.RestoreRequest) (*restored, error) {
-	revival, err := engine.Restore(ctx, file, how)
+	report, err := engine.Restore(ctx, file, how)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +125,7 @@ func restoreEngine(ctx context.Context, engine *client.Client, file *os.File, ta
 	if err != nil {
 		return nil, fmt.Errorf("the engine took the backup, but has not come back with it (%w); see its log", err)
 	}
-	return &restored{*revival, strings.HasSuffix(info.Endpoint, fmt.Sprint(":", taken.Port)), info.Endpoint}, nil
+	return &restored{*report, strings.HasSuffix(info.Endpoint, fmt.Sprint(":", taken.Port)), info.Endpoint}, nil
 }
 
 func (r *restored) print(cmd *cobra.Command, taken *wire.Backup, moves wire.LocationMoves) {

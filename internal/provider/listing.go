@@ -82,7 +82,9 @@ func (t *resourceType[M]) describe() (string, tfschema.Attributes, *listing) {
 
 // declaration reads an object as an import does, and gives the value to write its configuration from, with its secrets.
 // With moves, it is adapted to a copy, but its ids and its location are still the original's.
-func (t *resourceType[M]) declaration(ctx context.Context, c *connection, id string, moves wire.LocationMoves) (v tftypes.Value, note string, err error) {
+func (t *resourceType[M]) declaration(
+	ctx context.Context, c *connection, id string, moves wire.LocationMoves,
+) (v tftypes.Value, note string, err error) {
 	var diags diag.Diagnostics
 	report := t.reporter(&diags)
 	v = t.allAttributes().NullFields(ctx)

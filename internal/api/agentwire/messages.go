@@ -203,7 +203,7 @@ type RunResult struct {
 	UploadFailure *wire.FailureInfo `json:"uploadFailure,omitempty"`
 	// Uploaded lists the output files that went to the account's storage account.
 	Uploaded []wire.BlobID      `json:"uploaded,omitempty"`
-	Effort   wire.ResourceUsage `json:"effort,omitzero"`
+	Usage    wire.ResourceUsage `json:"effort,omitzero"`
 	Output   wire.Output        `json:"output,omitzero"`
 }
 

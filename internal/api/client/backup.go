@@ -22,7 +22,7 @@ func (c *Client) Backup(ctx context.Context, to io.Writer) (err error) {
 	defer func() { t.end(err) }()
 	response, err := c.retrier(true, t).Do(prepared)
 	if err != nil {
-		return explainFault(err, prepared.URL.Host, c.retryTimeout)
+		return explainUnreachable(err, prepared.URL.Host, c.retryTimeout)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

@@ -220,7 +220,7 @@ func (c *Client) fetch(ctx context.Context, r request) (_ []byte, err error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil:
-		return nil, explainFault(err, prepared.URL.Host, c.retryTimeout)
+		return nil, explainUnreachable(err, prepared.URL.Host, c.retryTimeout)
 	case response.StatusCode < http.StatusMultipleChoices:
 		return body, nil
 	}

@@ -95,7 +95,7 @@ func (t Target) noLeaderError(errs map[string]error) error {
 		err := errs[endpoint]
 		mayPass = mayPass || isTransient(nil, err)
 		if _, unreached := errors.AsType[*url.Error](err); unreached {
-			reasons = append(reasons, explainFault(err, endpoint, 0).Error())
+			reasons = append(reasons, explainUnreachable(err, endpoint, 0).Error())
 		} else {
 			reasons = append(reasons, fmt.Sprintf("%s does not lead: %v", endpoint, err))
 		}

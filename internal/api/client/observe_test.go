@@ -18,7 +18,7 @@ func TestAnObserverSeesEachRetryAndTheEndOfARequestWithoutItsQuery(t *testing.T)
 		var seen []Exchange
 		var noted []wire.Code
 		ctx := ObservingRequests(t.Context(), func(exchange Exchange) { seen = append(seen, exchange) })
-		ctx = NotingRetries(ctx, func(refusal *wire.Error) { noted = append(noted, refusal.Code) })
+		ctx = ReportingRetries(ctx, func(refusal *wire.Error) { noted = append(noted, refusal.Code) })
 		if _, err := c.Blob(ctx, wire.BlobID{Storage: wire.StorageID{Location: "west", Name: "files"}, Container: "c", Name: "n"}); err == nil {
 			t.Fatal("want a refusal")
 		}

@@ -37,8 +37,8 @@ func Transient(err error) error {
 
 type retryNoter struct{}
 
-// NotingRetries makes calls that pass on each refusal that they wait out, so that a person can be told why.
-func NotingRetries(ctx context.Context, note func(*wire.Error)) context.Context {
+// ReportingRetries makes calls that pass on each refusal that they wait out, so that a person can be told why.
+func ReportingRetries(ctx context.Context, note func(*wire.Error)) context.Context {
 	return context.WithValue(ctx, retryNoter{}, note)
 }
 
@@ -105,7 +105,7 @@ func isTransient(response *http.Response, err error) bool {
 	return false
 }
 
-func explainFault(err error, host string, tried time.Duration) error {
+func explainUnreachable(err error, host string, tried time.Duration) error {
 	if located, ok := errors.AsType[locateError](err); ok {
 		return located.error
 	}

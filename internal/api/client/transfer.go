@@ -170,7 +170,7 @@ func (d *download) connect() (err error) {
 	case err != nil && d.ctx.Err() != nil:
 		return context.Cause(d.ctx)
 	case err != nil:
-		return explainFault(err, prepared.URL.Host, d.client.retryTimeout)
+		return explainUnreachable(err, prepared.URL.Host, d.client.retryTimeout)
 	case response.StatusCode == http.StatusPartialContent || response.StatusCode == http.StatusOK && d.offset == 0:
 		d.body, d.version = response.Body, response.Header.Get("ETag")
 		return nil

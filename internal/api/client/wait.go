@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/backoff"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -53,14 +54,13 @@ const (
 
 // Poll calls check until it is done or fails: quickly at first, then a few times a second.
 func Poll(ctx context.Context, check func() (done bool, err error)) error {
-	for interval := shortestPoll; ; interval = min(interval*5/4, longestPoll) {
+	pauses := backoff.Backoff{Shortest: shortestPoll, Longest: longestPoll, Factor: 1.25}
+	for {
 		if done, err := check(); done || err != nil {
 			return err
 		}
-		select {
-		case <-time.After(interval):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := pauses.Wait(ctx); err != nil {
+			return err
 		}
 	}
 }

@@ -125,7 +125,7 @@ type MirroredTask struct {
 type Outcome struct {
 	Execution TaskExecution `json:"execution"`
 	Satisfies bool          `json:"satisfies,omitempty"`
-	Effort    ResourceUsage `json:"effort,omitzero"`
+	Usage     ResourceUsage `json:"effort,omitzero"`
 	Uploaded  []BlobID      `json:"uploaded,omitempty"`
 	Pool      string        `json:"pool,omitempty"`
 	Node      string        `json:"node,omitempty"`

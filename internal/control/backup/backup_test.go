@@ -276,7 +276,7 @@ func TestWhatTheRecordsNameIsNotDeletedUnderABackup(t *testing.T) {
 		}))
 	}()
 	<-begun
-	testbed.Must(t, site.DeletePackage(client.NotingRetries(ctx, func(*wire.Error) { refuse() }), tool))
+	testbed.Must(t, site.DeletePackage(client.ReportingRetries(ctx, func(*wire.Error) { refuse() }), tool))
 	refuse()
 	testbed.Must(t, <-ended)
 	hasZip := slices.ContainsFunc(unpack(file.Bytes()), func(e entry) bool { return strings.HasSuffix(e.name, ".zip") })

@@ -135,7 +135,8 @@ type secondPass struct {
 func (s *secondPass) Read(p []byte) (int, error) {
 	n, err := s.Reader.Read(p)
 	if s.Len() == 0 {
-		if s.ends++; s.ends == 2 {
+		s.ends++
+		if s.ends == 2 {
 			s.call()
 		}
 	}

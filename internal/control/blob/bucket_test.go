@@ -104,7 +104,8 @@ func TestABucketThatCannotBeOpenedIsRefusedWithCauseAndRemedy(t *testing.T) {
 	add := func(site *testbed.Site, url string, phrases ...string) {
 		t.Helper()
 		err := site.AddStorage(t.Context(), storageSpec(wire.LRS, url))
-		if refused(t, err, wire.InvalidPropertyValue, phrases...); strings.Contains(err.Error(), s3Secret) {
+		refused(t, err, wire.InvalidPropertyValue, phrases...)
+		if strings.Contains(err.Error(), s3Secret) {
 			t.Errorf("the secret is in: %v", err)
 		}
 	}

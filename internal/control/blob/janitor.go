@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/backoff"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
@@ -59,19 +60,13 @@ func (j *janitor) start(name string, work func(context.Context) error) {
 	}
 	j.workers.Go(func() {
 		defer j.running.Delete(name)
-		for pause := pollInterval; ; pause = min(2*pause, longestPause) {
-			err := work(j.background)
-			if err == nil {
-				return
-			}
-			if pause == pollInterval {
-				j.logFailure(name, err)
-			}
-			select {
-			case <-time.After(pause):
-			case <-j.background.Done():
-				return
-			}
+		err := work(j.background)
+		if err != nil {
+			j.logFailure(name, err)
+		}
+		pauses := backoff.Backoff{Shortest: pollInterval, Longest: longestPause}
+		for err != nil && pauses.Wait(j.background) == nil {
+			err = work(j.background)
 		}
 	})
 }

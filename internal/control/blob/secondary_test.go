@@ -50,7 +50,7 @@ func TestLRSIsUnreachableWhileItsZoneIsDownAndZRSIsNot(t *testing.T) {
 	r.lists(client.PastFaults(ctx), "", "", "in/a")
 
 	// An ordinary call waits for the zone.
-	testbed.Must(t, r.tryPut(client.NotingRetries(t.Context(), func(refusal *wire.Error) {
+	testbed.Must(t, r.tryPut(client.ReportingRetries(t.Context(), func(refusal *wire.Error) {
 		if refusal.Value(wire.RetryAfterSeconds) == "" {
 			t.Errorf("%v does not say when to try again", refusal)
 		}

@@ -153,7 +153,8 @@ func (d *daemon) run(ctx context.Context) (err error) {
 		ID: records.EngineID(), Version: version.Number, PID: os.Getpid(), Endpoint: d.endpoint(listener.Addr()),
 		AllowsFaults: d.AllowFaults || d.Background,
 	}
-	if d.engine, err = engine.Start(engine.Config{Store: records, Endpoint: info.Endpoint, Now: time.Now, Log: d.Log, CheckLeader: d.checkLease}); err != nil {
+	d.engine, err = engine.Start(engine.Config{Store: records, Endpoint: info.Endpoint, Now: time.Now, Log: d.Log, CheckLeader: d.checkLease})
+	if err != nil {
 		return err
 	}
 	return d.serve(ctx, listener, info, records)

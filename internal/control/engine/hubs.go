@@ -25,13 +25,13 @@ type HubCaller struct {
 
 // declareHubs tells package hub which hubs package batch has added, changed or deleted, so that both change in the same commit.
 func (e *Engine) declareHubs() {
-	for _, news := range e.state.TakeHubUpdates() {
-		e.hubs.Declare(news)
-		digest := sha256.Sum256([]byte(news.Key))
-		if news.Spec == nil {
+	for _, update := range e.state.TakeHubUpdates() {
+		e.hubs.Declare(update)
+		digest := sha256.Sum256([]byte(update.Key))
+		if update.Spec == nil {
 			e.hubKeys.Delete(digest)
 		} else {
-			e.hubKeys.Store(digest, HubCaller{Hub: news.Serial, Account: news.Account, Name: news.Spec.Name})
+			e.hubKeys.Store(digest, HubCaller{Hub: update.Serial, Account: update.Account, Name: update.Spec.Name})
 		}
 	}
 }

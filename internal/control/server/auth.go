@@ -47,10 +47,7 @@ func (a authenticator) requireEngineToken(r *http.Request) error {
 				"The token was replaced, and ended at %s. The new one is in the file \"token\" of the engine's data directory.", ends.Format(time.RFC3339))
 		}
 	}
-	admission.AdmitRequest(r, func() bool {
-		current, ends := a.tokens.Check(token)
-		return current || time.Now().Before(ends)
-	})
+	admission.AdmitRequest(r, func() bool { return a.tokens.Accepts(token) })
 	return nil
 }
 

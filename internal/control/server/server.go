@@ -39,7 +39,8 @@ type Config struct {
 
 const metricsPath = "/metrics"
 
-// IsMonitoringRequest reports whether a request is a metrics scrape or the dashboard's. These are automatic, so they do not keep an empty engine alive.
+// IsMonitoringRequest reports whether a request is a metrics scrape or the dashboard's.
+// These are automatic, so they do not keep an empty engine alive.
 func IsMonitoringRequest(r *http.Request) bool {
 	return r.URL.Path == metricsPath || strings.HasPrefix(r.URL.Path, wire.DashboardPath)
 }

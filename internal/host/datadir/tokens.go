@@ -82,6 +82,12 @@ func (t *Tokens) Check(token string) (current bool, ends time.Time) {
 	return false, t.retired[digest(token)]
 }
 
+// Accepts reports whether a token is the current one, or a replaced one whose overlap has not ended.
+func (t *Tokens) Accepts(token string) bool {
+	current, ends := t.Check(token)
+	return current || time.Now().Before(ends)
+}
+
 // Rotate makes next the token, on a request that was made with the token by. No earlier token lasts beyond ends.
 // Asking again changes nothing.
 func (t *Tokens) Rotate(by, next string, ends time.Time) error {

@@ -121,7 +121,7 @@ func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec, outpu
 	if err != nil {
 		return launchFailure(wire.ServerError, wire.CommandLaunchFailed, "Its process could not be waited for: %v.", err)
 	}
-	return &agentwire.RunResult{ExitCode: exitCode, Stopped: stopped, Effort: effortOf(group.Rusage), Output: output.tails()}
+	return &agentwire.RunResult{ExitCode: exitCode, Stopped: stopped, Usage: usageOf(group.Rusage), Output: output.tails()}
 }
 
 // drain waits for what a program has left behind, and keeps track of the daemons that may stay.
@@ -145,7 +145,7 @@ func (a *agent) drain(ctx context.Context, r *run, group *process.Group, output 
 	r.node.lingering = append(r.node.lingering, group.ID())
 }
 
-func effortOf(e process.Rusage) wire.ResourceUsage {
+func usageOf(e process.Rusage) wire.ResourceUsage {
 	const blocksPerGiB = 1 << 30 / process.BlockSize
 	return wire.ResourceUsage{
 		UserCPUTime: wire.Duration(e.User), KernelCPUTime: wire.Duration(e.Kernel), WallClockTime: wire.Duration(e.Wall),

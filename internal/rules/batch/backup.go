@@ -60,13 +60,13 @@ func (s *State) SafeToOverwrite() bool { return s.Empty() && len(s.regions)+len(
 
 // AdaptBackup adapts a backup's records to a new engine, which has none of their nodes, and passes the changes to commit.
 // The State must not be used afterwards.
-func (s *State) AdaptBackup(moves wire.LocationMoves, commit func(*Changes) error) (revival wire.RestoreReport, err error) {
+func (s *State) AdaptBackup(moves wire.LocationMoves, commit func(*Changes) error) (report wire.RestoreReport, err error) {
 	if err := s.checkMoves(moves); err != nil {
-		return revival, err
+		return report, err
 	}
 	for _, f := range inOrder(s.faults) {
 		if !f.Expired {
-			revival.EndedFaults++
+			report.EndedFaults++
 		}
 		if f.Spec.Keep { // Terraform would stage the fault again if it found it missing.
 			f.Expired = true
@@ -77,7 +77,7 @@ func (s *State) AdaptBackup(moves wire.LocationMoves, commit func(*Changes) erro
 	}
 	for _, t := range s.attempts {
 		if t.job.hub == nil && (t.Attempt.Stop == nil || t.Attempt.Stop.Termination == "") {
-			revival.Requeued++
+			report.Requeued++
 		}
 	}
 	for _, n := range inOrder(s.nodes) {
@@ -95,7 +95,7 @@ func (s *State) AdaptBackup(moves wire.LocationMoves, commit func(*Changes) erro
 		return err
 	}
 	if err := s.relocate(moves, flush); err != nil {
-		return revival, err
+		return report, err
 	}
-	return revival, flush()
+	return report, flush()
 }

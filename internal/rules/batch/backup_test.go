@@ -16,19 +16,19 @@ func (w *world) restoreBackup(pairs ...string) (wire.RestoreReport, error) {
 	w.t.Helper()
 	state := batch.New(batch.Config{Archive: w.store}, w.now)
 	w.must(state.Restore(w.store))
-	revival, err := state.AdaptBackup(get(wire.ParseLocationMoves(pairs)), w.store.commit)
+	report, err := state.AdaptBackup(get(wire.ParseLocationMoves(pairs)), w.store.commit)
 	if err == nil {
 		w.agent = newModelAgent("another")
 		w.restartEngine()
 	}
-	return revival, err
+	return report, err
 }
 
 func TestARestoreQueuesRunningTasksOnNewNodesAndUsesNoRetry(t *testing.T) {
 	w := busyWorld(t, 2, "a b c d")
 	w.finish("a", 0)
 	before := w.nodeOf("b")
-	w.equal("revival", get(w.restoreBackup()), wire.RestoreReport{Requeued: 2})
+	w.equal("report", get(w.restoreBackup()), wire.RestoreReport{Requeued: 2})
 	w.wantTasks("a:success b:running c:running d:active")
 	w.wantTries("b", 0, 1)
 	w.wantTries("d", 0, 0)

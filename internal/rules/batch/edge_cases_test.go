@@ -30,8 +30,8 @@ func TestTheEffortOfTriesAddsUpToAtMostTheLargestValues(t *testing.T) {
 	w := busyWorld(t, 1, "")
 	w.addTask("t", retries(1))
 	most := wire.ResourceUsage{UserCPUTime: wire.Unlimited, ReadIOps: math.MaxInt64, ReadIOGiB: math.MaxFloat64}
-	w.finishWith("t", agentwire.RunResult{ExitCode: 1, Effort: most})
-	w.finishWith("t", agentwire.RunResult{ExitCode: 1, Effort: most})
+	w.finishWith("t", agentwire.RunResult{ExitCode: 1, Usage: most})
+	w.finishWith("t", agentwire.RunResult{ExitCode: 1, Usage: most})
 	w.restartEngine()
 	task := w.task("t")
 	w.equal("the effort", task.Stats.ResourceUsage, most)
@@ -90,7 +90,7 @@ func TestAMergeWithAnImpossibleValueIsRefusedByName(t *testing.T) {
 		"tasks.array":                          func(t *wire.MirroredTask) { t.Array = "other" },
 		"tasks.outcome.execution.retryCount":   func(t *wire.MirroredTask) { t.Outcome.Execution.RetryCount = -1 },
 		"tasks.outcome.execution.requeueCount": func(t *wire.MirroredTask) { t.Outcome.Execution.RequeueCount = math.MaxInt },
-		"tasks.outcome.effort":                 func(t *wire.MirroredTask) { t.Outcome.Effort.WriteIOps = math.MinInt64 },
+		"tasks.outcome.effort":                 func(t *wire.MirroredTask) { t.Outcome.Usage.WriteIOps = math.MinInt64 },
 		"tasks.outcome.output.stderr":          func(t *wire.MirroredTask) { t.Outcome.Output.Stderr = wire.Tail{Data: []byte("hi"), Size: 1} },
 	} {
 		task := wire.MirroredTask{Spec: taskSpec("array-a"), Outcome: &wire.Outcome{Output: &wire.Output{}}}

@@ -263,7 +263,7 @@ func (s *State) mergeProgress(t *task, other *wire.MirroredTask) {
 func (t *task) adopt(outcome *wire.Outcome, now time.Time) {
 	t.Execution = outcome.Execution
 	t.Satisfies = outcome.Satisfies
-	t.Effort = outcome.Effort
+	t.Usage = outcome.Usage
 	t.Uploaded = outcome.Uploaded
 	t.Subtasks = nil
 	if t.Execution.Result != wire.Success {

@@ -179,7 +179,7 @@ func (t *task) mirrored() wire.MirroredTask {
 	}
 	if t.State == wire.TaskComplete {
 		mirrored.Outcome = &wire.Outcome{
-			Execution: t.Execution, Satisfies: t.Satisfies, Effort: t.Effort, Uploaded: t.Uploaded,
+			Execution: t.Execution, Satisfies: t.Satisfies, Usage: t.Usage, Uploaded: t.Uploaded,
 			Pool: t.Placed.Pool, Node: t.Placed.Node, Zone: t.Placed.Zone,
 		}
 	}

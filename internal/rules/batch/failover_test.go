@@ -211,10 +211,10 @@ func TestARegionFaultTakesDownAllThatIsInItsRegionAndNothingElse(t *testing.T) {
 		survey := func() map[string]bool {
 			w.restartEngine()
 			w.pass(untilLost + untilReplaced)
-			news := w.TakeHubUpdates()
+			updates := w.TakeHubUpdates()
 			return map[string]bool{
 				"account": w.Admit(accountID) != nil, "pool": w.pool().Extra.UsableNodes == 0, "task": len(w.processes("a")) == 0,
-				"schedule": len(get(w.ScheduledJobs(theSchedule, everything))) == 0, "hub": news[len(news)-1].Outage != nil,
+				"schedule": len(get(w.ScheduledJobs(theSchedule, everything))) == 0, "hub": updates[len(updates)-1].Outage != nil,
 				"storage": get(w.Storage(storageID)).Outage != "",
 			}
 		}

@@ -146,7 +146,7 @@ func (p *peer) Pair(_ context.Context, request wire.Pairing) (*wire.PairedJob, e
 
 func (p *peer) Changes(_ context.Context, cursor wire.Cursor) (*wire.Mirror, error) {
 	return serve(p, func() (wire.Mirror, error) {
-		mirror, _, err := p.State.MirrorPage(theJob, cursor, p.copied)
+		mirror, _, err := p.MirrorPage(theJob, cursor, p.copied)
 		if err == nil && p.sendsWholeSpecs {
 			mirror.Expand()
 		}

@@ -102,8 +102,8 @@ func TestAHubKeepsItsNameProfileAndPartitions(t *testing.T) {
 	w.refused(w.UpdateHub(accountID, hubSpec(func(spec *wire.HubSpec) { spec.PartitionCount = new(5) })), wire.InvalidPropertyValue)
 	w.TakeHubUpdates()
 	w.updateHub(shouted, func(spec *wire.HubSpec) { spec.MaxActivities = new(7) })
-	news := w.TakeHubUpdates()
-	w.equal("news", []any{len(news), news[0].Key, news[0].Spec.Name, *news[0].Spec.MaxActivities}, []any{1, "key", "Hub", 7})
+	updates := w.TakeHubUpdates()
+	w.equal("updates", []any{len(updates), updates[0].Key, updates[0].Spec.Name, *updates[0].Spec.MaxActivities}, []any{1, "key", "Hub", 7})
 	w.restartEngine()
-	w.equal("news after a restart", w.TakeHubUpdates()[0], news[0])
+	w.equal("updates after a restart", w.TakeHubUpdates()[0], updates[0])
 }

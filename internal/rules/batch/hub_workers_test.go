@@ -221,7 +221,8 @@ func TestAWorkerThatIsTakenAwayComesBack(t *testing.T) {
 		old := w.managedWorkers()[0].Run
 		takeAway(w)
 		w.pass(untilLost + untilReplaced)
-		w.equal("processes, workers, and the old run counts", []any{len(w.workerProcesses()), len(w.managedWorkers()), w.IsCurrentRun(old)}, []any{1, 1, false})
+		w.equal("processes, workers, and the old run counts",
+			[]any{len(w.workerProcesses()), len(w.managedWorkers()), w.IsCurrentRun(old)}, []any{1, 1, false})
 	})
 }
 
@@ -234,7 +235,7 @@ func TestDeletingAHubOrItsAccountStopsItsWorkersAndLeavesNothing(t *testing.T) {
 		w.agent.slow = true
 		w.TakeHubUpdates()
 		w.must(remove(w))
-		w.equal("news", w.TakeHubUpdates(), []wire.HubUpdate{{Account: accountID, Serial: serial, Key: "key"}})
+		w.equal("updates", w.TakeHubUpdates(), []wire.HubUpdate{{Account: accountID, Serial: serial, Key: "key"}})
 		w.refused(w.UpdateHub(accountID, hubSpec()), wire.HubBeingDeleted)
 		w.restartEngine()
 		w.wantWorkers("")

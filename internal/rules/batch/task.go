@@ -32,7 +32,7 @@ type task struct {
 	// Retiring is set on a hub's worker that is to take no more work.
 	Retiring  bool               `json:"retiring,omitempty"`
 	Satisfies bool               `json:"satisfies,omitempty"`
-	Effort    wire.ResourceUsage `json:"effort,omitzero"`
+	Usage     wire.ResourceUsage `json:"effort,omitzero"`
 	// Uploaded lists the blobs of a managed task.
 	Uploaded []wire.BlobID `json:"uploaded,omitempty"`
 	// ClockStart is when the time limit began to run. The job's preparation comes before it, and retries do not reset it.

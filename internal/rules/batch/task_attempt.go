@@ -123,7 +123,7 @@ func (s *State) finishAttempt(t *task, result *agentwire.RunResult, reported boo
 		if reported {
 			t.keepOutput(result.Output)
 			t.keepUploads(result.Uploaded)
-			t.Effort = t.Effort.Plus(result.Effort)
+			t.Usage = t.Usage.Plus(result.Usage)
 		}
 		switch {
 		case result.Stopped && termination == "":

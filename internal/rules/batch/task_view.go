@@ -71,7 +71,7 @@ func (s *State) taskView(t *task, why *explainer) wire.Task {
 	if t.Attempt != nil && t.Attempt.Held && (len(t.Subtasks) == 0 || t.Subtasks[0].Run == 0) {
 		view.State = wire.TaskPreparing
 	}
-	view.Stats = &wire.TaskStats{URL: view.URL + "/stats", StartTime: t.CreationTime, LastUpdateTime: t.StateTransitionTime, ResourceUsage: t.Effort}
+	view.Stats = &wire.TaskStats{URL: view.URL + "/stats", StartTime: t.CreationTime, LastUpdateTime: t.StateTransitionTime, ResourceUsage: t.Usage}
 	if t.Placed.Node != "" {
 		view.Stats.WaitTime = wire.Duration(max(0, t.Execution.StartTime.Sub(t.CreationTime)))
 		view.NodeInfo = s.nodeInfo(t.Placed, t.dir())

@@ -25,7 +25,8 @@ func TestCallsAboutAnUnknownInstanceSaySo(t *testing.T) {
 	w.signal(counter, "add", 1)
 	for _, id := range []string{"nobody", counter} {
 		for _, err := range []error{
-			w.RaiseEvent(&dt.EventSent{InstanceId: id}), w.Terminate(&dt.TerminateRequest{InstanceId: id}), w.SetSuspended(id, true), w.SetSuspended(id, false),
+			w.RaiseEvent(&dt.EventSent{InstanceId: id}), w.Terminate(&dt.TerminateRequest{InstanceId: id}),
+			w.SetSuspended(id, true), w.SetSuspended(id, false),
 			w.rewind(id), errorOf(w.Restart(&dt.RestartRequest{InstanceId: id})),
 		} {
 			w.refused(err, wire.InstanceNotFound, id)

@@ -96,7 +96,9 @@ func TestNoMessageMakesARowTooLargeForTheDatabase(t *testing.T) {
 	k := w.workers[0]
 	w.signal("@e@k", "any", "")
 	action := &dt.EntityAction{Kind: &dt.EntityAction_Signal{Signal: &dt.SendSignal{InstanceId: "@e@other", Name: full}}}
-	w.CompleteEntityBatch(&dt.EntityResult{Token: k.drop(k.held[0]).Token, Results: []*dt.OperationResult{{}}, Actions: tooMuch(action), State: payload("1")})
+	w.CompleteEntityBatch(&dt.EntityResult{
+		Token: k.drop(k.held[0]).Token, Results: []*dt.OperationResult{{}}, Actions: tooMuch(action), State: payload("1"),
+	})
 	w.sync()
 	w.wantState("@e@k", "")
 

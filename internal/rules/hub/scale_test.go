@@ -32,9 +32,9 @@ type modelHost struct {
 	// holds is that of the workers it starts. Without one, they never connect.
 	holds func(*dt.WorkItem) bool
 
-	targets             []int
-	reasons, complaints []string
-	served              int
+	targets           []int
+	reasons, failures []string
+	served            int
 }
 
 func (h *modelHost) Workers(int64) (int, []wire.ManagedWorker) {
@@ -42,7 +42,7 @@ func (h *modelHost) Workers(int64) (int, []wire.ManagedWorker) {
 }
 func (h *modelHost) WorkerServed(int64) { h.served++ }
 
-func (h *modelHost) Current(run int64) bool {
+func (h *modelHost) IsCurrentRun(run int64) bool {
 	return slices.ContainsFunc(h.running, func(m wire.ManagedWorker) bool { return m.Run == run })
 }
 
@@ -50,10 +50,10 @@ func (h *modelHost) ScaleWorkers(_ int64, target int, reason string) {
 	h.target, h.targets, h.reasons = target, append(h.targets, target), append(h.reasons, reason)
 }
 
-func (h *modelHost) DismissWorker(run int64, complaint string) {
+func (h *modelHost) StopWorker(run int64, failure string) {
 	h.running = slices.DeleteFunc(h.running, func(m wire.ManagedWorker) bool { return m.Run == run })
-	if complaint != "" {
-		h.complaints = append(h.complaints, complaint)
+	if failure != "" {
+		h.failures = append(h.failures, failure)
 	}
 }
 
@@ -162,9 +162,9 @@ func TestNoWorkerIsAddedWhileTheLastHasYetToConnect(t *testing.T) {
 	w.startMany(20, "chain", 1)
 	w.pass(74 * time.Second)
 	w.wantTargets("", 1)
-	w.equal("complaints", len(w.host.complaints), 0)
+	w.equal("failures", len(w.host.failures), 0)
 	w.pass(2 * time.Second)
-	w.contains(strings.Join(w.host.complaints, ""), "no connection to the hub for 1m15s. It must use BATCHHUB_HUB_ENDPOINT")
+	w.contains(strings.Join(w.host.failures, ""), "no connection to the hub for 1m15s. It must use BATCHHUB_HUB_ENDPOINT")
 	w.refused(errorOf(w.Connect(nil, 1)), wire.AuthenticationFailed, "stopped or replaced")
 }
 

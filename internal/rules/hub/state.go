@@ -99,25 +99,25 @@ func New(config Config, now time.Time) *State {
 }
 
 // Declare creates, updates or deletes a hub.
-func (s *State) Declare(news wire.HubUpdate) {
-	h := s.hubs[news.Serial]
+func (s *State) Declare(update wire.HubUpdate) {
+	h := s.hubs[update.Serial]
 	switch {
-	case news.Spec == nil && h != nil:
+	case update.Spec == nil && h != nil:
 		h.drop()
 		return
-	case news.Spec == nil:
+	case update.Spec == nil:
 		return
 	case h == nil:
 		h = &Hub{
-			State: s, id: news.Serial, instances: map[string]*instance{}, pending: btree.NewG(btreeDegree, (*message).before),
+			State: s, id: update.Serial, instances: map[string]*instance{}, pending: btree.NewG(btreeDegree, (*message).before),
 			workItemLocks: map[string]*workItemLock{}, counts: map[dt.Status]int{}, cache: cache{entries: list.New()},
 		}
-		if count := news.Spec.PartitionCount; count != nil {
+		if count := update.Spec.PartitionCount; count != nil {
 			h.partitionOwners, h.lockedActivities = make([]*Worker, *count), make([]int, *count)
 		}
 		s.hubs[h.id] = h
 	}
-	h.spec, h.outage = news.Spec, news.Outage
+	h.spec, h.outage = update.Spec, update.Outage
 	if h.outage != nil {
 		for _, w := range slices.Clone(h.workers) {
 			h.closeStream(w)

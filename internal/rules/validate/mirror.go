@@ -32,7 +32,7 @@ func Mirror(mirror *wire.Mirror) error {
 func (p *Problems) outcome(outcome *wire.Outcome) {
 	p.between("tasks.outcome.execution.retryCount", outcome.Execution.RetryCount, 0, maxMergedCount)
 	p.between("tasks.outcome.execution.requeueCount", outcome.Execution.RequeueCount, 0, maxMergedCount)
-	if outcome.Effort.Plus(wire.ResourceUsage{}) != outcome.Effort {
+	if outcome.Usage.Plus(wire.ResourceUsage{}) != outcome.Usage {
 		p.invalid("tasks.outcome.effort", "A figure of its effort is negative. Use 0 or more.")
 	}
 	output := cmp.Or(outcome.Output, &wire.Output{})

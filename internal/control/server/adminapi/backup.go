@@ -47,9 +47,9 @@ func (w *deadlineWriter) Write(data []byte) (int, error) {
 
 func (a api) restore(r *http.Request) (any, error) {
 	query := r.URL.Query()
-	revival, err := a.Backups.Restore(r.Context(), r.Body, wire.RestoreRequest{
+	report, err := a.Backups.Restore(r.Context(), r.Body, wire.RestoreRequest{
 		Locations: query["location"], KeepAddress: query.Get("stayPut") == "true",
 	})
 	_, _ = io.Copy(io.Discard, r.Body) // A client that is cut off while it sends never sees the error.
-	return revival, err
+	return report, err
 }

@@ -108,11 +108,11 @@ func (d dashboard) hub(r *http.Request) (any, error) {
 	if len(query.Statuses) == 0 {
 		return nil, wire.Errorf(wire.InvalidQueryParameterValue, "The parameter state takes an orchestration's status, such as running.")
 	}
-	census, err := d.Engine.Hub(ctx, id)
+	declared, err := d.Engine.Hub(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	view := hubView{hubRow: rowOfHub(new(engine.SummarizeHub(id.Account, &census))), Page: []instanceRow{}}
+	view := hubView{hubRow: rowOfHub(new(engine.SummarizeHub(id.Account, &declared))), Page: []instanceRow{}}
 	records, next, err := d.Engine.Instances(ctx, query)
 	for _, record := range records {
 		view.Page = append(view.Page, rowOfInstance(record.Orchestration))

@@ -85,15 +85,10 @@ func (s *service) authenticate(ctx context.Context, info *tap.Info) (context.Con
 			return ok
 		})
 	}
-	if token := info.Header.Get(wire.PastFaultsHeader); len(token) == 1 && s.acceptsToken(token[0]) {
+	if token := info.Header.Get(wire.PastFaultsHeader); len(token) == 1 && s.tokens.Accepts(token[0]) {
 		ctx = engine.IgnoreOutages(s.cancelWhenTokenEnds(ctx, token[0]))
 	}
 	return context.WithValue(withIntent(ctx, info.FullMethodName), callerKey{}, caller), nil
-}
-
-func (s *service) acceptsToken(token string) bool {
-	current, ends := s.tokens.Check(token)
-	return current || time.Now().Before(ends)
 }
 
 // cancelWhenTokenEnds cancels one call when the engine's token expires. The channel stays open, since the hub's key is still valid.
@@ -101,7 +96,7 @@ func (s *service) cancelWhenTokenEnds(ctx context.Context, token string) context
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
 		defer cancel(wire.Errorf(wire.ServerBusy, "The engine's token that this call was made with has been replaced. Call again."))
-		for ctx.Err() == nil && s.acceptsToken(token) {
+		for ctx.Err() == nil && s.tokens.Accepts(token) {
 			select {
 			case <-ctx.Done():
 			case <-time.After(tokenCheckInterval):
