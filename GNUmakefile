@@ -34,7 +34,7 @@ tagged = $(shell grep -rlE '^//go:build .*$(1)' --include='*_test.go' internal)
 test-tagged = TF_ACC_TERRAFORM_PATH=$(TERRAFORM) go test -tags=$(1) -count=1 -timeout=15m $(TESTFLAGS) $(addprefix ./,$(sort $(dir $(call tagged,$(1))))) \
 	-run "^($$(sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' $(call tagged,$(1)) | paste -s -d '|' -))\$$"
 
-# These need Node.js, and Azure's packages from npm.
+# These need Node.js, Azure's packages from npm, and SeaweedFS's weed on PATH.
 test-clients: terraform npm
 	$(call test-tagged,clients)
 
