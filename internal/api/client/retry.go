@@ -35,20 +35,20 @@ func Transient(err error) error {
 	return transientError{err}
 }
 
-type retryNoter struct{}
+type retryReporter struct{}
 
 // ReportingRetries makes calls that pass on each refusal that they wait out, so that a person can be told why.
-func ReportingRetries(ctx context.Context, note func(*wire.Error)) context.Context {
-	return context.WithValue(ctx, retryNoter{}, note)
+func ReportingRetries(ctx context.Context, report func(*wire.Error)) context.Context {
+	return context.WithValue(ctx, retryReporter{}, report)
 }
 
-// noteRetry reports an attempt that is about to be retried. It reads the body of the response, if one came.
-func noteRetry(ctx context.Context, t *trace, response *http.Response, err error) {
+// reportRetry passes on an attempt that is about to be retried. It reads the body of the response, if one came.
+func reportRetry(ctx context.Context, t *trace, response *http.Response, err error) {
 	var refusal wire.Error
-	note, noting := ctx.Value(retryNoter{}).(func(*wire.Error))
-	refused := err == nil && (noting || t != nil) && json.NewDecoder(response.Body).Decode(&refusal) == nil && refusal.Code != ""
-	if refused && noting {
-		note(&refusal)
+	report, reporting := ctx.Value(retryReporter{}).(func(*wire.Error))
+	refused := err == nil && (reporting || t != nil) && json.NewDecoder(response.Body).Decode(&refusal) == nil && refusal.Code != ""
+	if refused && reporting {
+		report(&refusal)
 	}
 	t.retrying(refusal.Code)
 }
@@ -78,7 +78,7 @@ func (c *Client) retrier(transfer bool, t *trace) *retryablehttp.Client {
 			}
 			again := ctx.Err() == nil && time.Now().Before(deadline) && isTransient(response, err)
 			if again {
-				noteRetry(ctx, t, response, err)
+				reportRetry(ctx, t, response, err)
 			}
 			return again, nil
 		},

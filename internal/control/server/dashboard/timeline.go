@@ -41,7 +41,7 @@ type poolLabel struct {
 	// Serial tells the pool apart from an earlier one of the same name.
 	Serial int64 `json:"serial,string"`
 	Slots  int   `json:"slots"`
-	// State is as in batch.NodeSummary, or "deleted".
+	// State is as in batch.PoolSummary, or "deleted".
 	State string `json:"state"`
 }
 
