@@ -12,6 +12,7 @@ import (
 // jobSettingsModel is what a job shares with those that a schedule makes.
 type jobSettingsModel struct {
 	commonEnvironmentModel
+	attemptPolicyModel
 	PoolID             string                `tfsdk:"pool_id"`
 	Priority           int                   `tfsdk:"priority"`
 	TaskRetryMaximum   int                   `tfsdk:"task_retry_maximum"`
@@ -48,7 +49,7 @@ var jobSettingsAttributes = tfschema.Attributes{
 		Description: "Environment variables for its tasks. A change reaches those that have not started."},
 	"display_name": displayName,
 	"metadata":     metadata,
-}.WithWriteOnly("common_environment_properties")
+}.With(attemptPolicyAttributes("batchhub.", "It holds for tasks that set none.")).WithWriteOnly("common_environment_properties")
 
 var jobAttributes = jobSettingsAttributes.With(specialTaskAttributes.WithRequiresReplace()).With(tfschema.Attributes{
 	"id": {Type: types.StringType, Computed: true, Spelling: jobID,
@@ -89,6 +90,7 @@ func (m *jobSettingsModel) settings() wire.JobSpec {
 	spec.OnAllTasksComplete = m.OnAllTasksComplete
 	spec.Constraints = wire.JobConstraints{MaxWallClockTime: new(limitOf(m.MaxWallClockTime)), MaxTaskRetryCount: m.TaskRetryMaximum}
 	spec.CommonEnvironmentSettings, spec.Declared.WriteOnly = environmentModel(m.commonEnvironmentModel).join()
+	spec.Declared.AttemptPolicy = m.policy()
 	spec.Metadata = wire.NameValues(m.Metadata)
 	spec.JobPreparationTask = mapPointer(m.Preparation, preparationModel.spec)
 	spec.JobReleaseTask = mapPointer(m.Release, releaseModel.spec)
@@ -101,6 +103,7 @@ func jobSettingsOf(account wire.AccountID, spec *wire.JobSpec) jobSettingsModel 
 		PoolID: wire.PoolID{Account: account, Name: spec.PoolInfo.PoolID}.String(), Priority: spec.Priority,
 		TaskRetryMaximum: spec.Constraints.MaxTaskRetryCount, MaxWallClockTime: durationText(spec.Constraints.MaxWallClockTime),
 		commonEnvironmentModel: commonEnvironmentModel(splitEnvironment(spec.CommonEnvironmentSettings, spec.Declared.WriteOnly)),
+		attemptPolicyModel:     attemptPolicyOf(spec.Declared.AttemptPolicy),
 		OnAllTasksComplete:     spec.OnAllTasksComplete,
 		Preparation:            mapPointer(spec.JobPreparationTask, preparationOf), Release: mapPointer(spec.JobReleaseTask, releaseOf),
 		Manager:     mapPointer(spec.JobManagerTask, managerOf),

@@ -18,6 +18,7 @@ type outputFileModel struct {
 	ContainerURL    string `tfsdk:"container_url"`
 	Path            string `tfsdk:"path"`
 	UploadCondition string `tfsdk:"upload_condition"`
+	Required        *bool  `tfsdk:"required"`
 }
 
 var outputPath = tfschema.Spelling{Parse: func(text string) (string, error) {
@@ -43,6 +44,9 @@ func outputFiles(prefix string) tfschema.Attribute {
 					"Default: a folder with the task's name."},
 			"upload_condition": {Type: types.StringType, Default: "TaskSuccess", Spelling: tfschema.OneOf("TaskSuccess", "TaskFailure", "TaskCompletion"),
 				Description: "After which exits the files are uploaded."},
+			// It has no Default, which a state from before it existed would see as a change.
+			"required": {Type: types.BoolType,
+				Description: "Whether the task fails if the pattern matches no file when `upload_condition` applies. Default: `false`."},
 		}}
 }
 
@@ -52,10 +56,11 @@ func (m outputFileModel) spec() wire.OutputFile {
 		FilePattern:   m.FilePattern,
 		Destination:   wire.OutputDestination{Container: wire.OutputContainer{Container: container, Path: cmp.Or(m.Path, taskFolder)}},
 		UploadOptions: wire.UploadOptions{UploadCondition: cmp.Or(wire.UploadCondition(wire.Fold(m.UploadCondition)), wire.OnSuccess)},
+		Extra:         wire.OutputFileExtra{Required: m.Required},
 	}
 }
 
 func outputFileOf(file wire.OutputFile) outputFileModel {
 	to := file.Destination.Container
-	return outputFileModel{file.FilePattern, to.Extra.Name, to.URL, to.Path, string(file.UploadOptions.UploadCondition)}
+	return outputFileModel{file.FilePattern, to.Extra.Name, to.URL, to.Path, string(file.UploadOptions.UploadCondition), file.Extra.Required}
 }

@@ -17,6 +17,7 @@ type resourceFileModel struct {
 	StorageContainerURL      string  `tfsdk:"storage_container_url"`
 	AutoStorageContainerName string  `tfsdk:"auto_storage_container_name"`
 	BlobPrefix               string  `tfsdk:"blob_prefix"`
+	BlobName                 string  `tfsdk:"blob_name"`
 }
 
 var resourceFileAttributes = tfschema.Attributes{
@@ -38,6 +39,9 @@ var resourceFileAttributes = tfschema.Attributes{
 		Description: "A container of the account's storage account, which the node fetches."},
 	"blob_prefix": {Type: types.StringType,
 		Description: "Of a container, only the blobs whose names begin with this. In an array, `$BATCHHUB_ITEM` in it is the task's item."},
+	"blob_name": {Type: types.StringType,
+		Description: "Of a container, only the blob with exactly this name, which it keeps. The task fails if there is none. " +
+			"In an array, `$BATCHHUB_ITEM` and `$BATCHHUB_KEY` in it are the task's item and key."},
 }
 
 func resourceFiles(prefix string) tfschema.Attribute {
@@ -50,14 +54,14 @@ func (m resourceFileModel) spec() wire.ResourceFile {
 	return wire.ResourceFile{
 		FilePath: m.FilePath, FileMode: m.FileMode, HTTPURL: m.HTTPURL, StorageContainerURL: m.StorageContainerURL,
 		AutoStorageContainerName: m.AutoStorageContainerName, BlobPrefix: m.BlobPrefix,
-		Extra: wire.ResourceFileExtra{Content: m.Content, Source: m.Source, SHA256: orZero(m.SHA256)},
+		Extra: wire.ResourceFileExtra{Content: m.Content, Source: m.Source, SHA256: orZero(m.SHA256), BlobName: m.BlobName},
 	}
 }
 
 func resourceFileOf(file wire.ResourceFile) resourceFileModel {
 	return resourceFileModel{
 		FilePath: file.FilePath, FileMode: file.FileMode, HTTPURL: file.HTTPURL, StorageContainerURL: file.StorageContainerURL,
-		AutoStorageContainerName: file.AutoStorageContainerName, BlobPrefix: file.BlobPrefix,
+		AutoStorageContainerName: file.AutoStorageContainerName, BlobPrefix: file.BlobPrefix, BlobName: file.Extra.BlobName,
 		Content: file.Extra.Content, Source: file.Extra.Source, SHA256: orNull(file.Extra.SHA256),
 	}
 }

@@ -22,10 +22,13 @@ import (
 
 // modelSamples are for the arguments that are parsed.
 var modelSamples = fields.Samples{
-	"JobID":               {"west/main/jobs/a", "west/main/jobs/b"},
-	"MaxWallClockTime":    {"PT1H", "PT2H"},
-	"RetentionTime":       {"PT3H", "PT4H"},
-	"Checkpoint.Interval": {"PT5M", "PT6M"},
+	"JobID":                {"west/main/jobs/a", "west/main/jobs/b"},
+	"MaxWallClockTime":     {"PT1H", "PT2H"},
+	"RetentionTime":        {"PT3H", "PT4H"},
+	"KillGrace":            {"PT7S", "PT8S"},
+	"RetryBackoff.Initial": {"PT1S", "PT2S"},
+	"RetryBackoff.Max":     {"PT3M", "PT4M"},
+	"Checkpoint.Interval":  {"PT5M", "PT6M"},
 }
 
 func encodeModel[M any](t *testing.T, as tfschema.Attributes, m *M) tftypes.Value {

@@ -22,6 +22,7 @@ const (
 // commonTaskModel is what a task and a task array share.
 type commonTaskModel struct {
 	programModel
+	attemptPolicyModel
 	ID                string                  `tfsdk:"id"`
 	Name              string                  `tfsdk:"name"`
 	JobID             string                  `tfsdk:"job_id"`
@@ -59,7 +60,7 @@ var commonTaskAttributes = programAttributes("").WithRequiresReplace().With(tfsc
 	"max_wall_clock_time": wallClockLimit(""),
 	"retention_time": {Type: types.StringType, Default: wire.DefaultRetention.String(), Spelling: duration, APIProperty: "constraints.retentionTime",
 		Description: "How long a task's directory stays on its node after it has completed."},
-})
+}).With(attemptPolicyAttributes("constraints.batchhub.", "Default: the job's."))
 
 // rerunArguments are those that a task's digest and an array's revision follow from. A test holds them to wire.TaskSpec.Digest.
 // A new job_id also runs the work again, but as the same work in another place.
@@ -77,6 +78,7 @@ func (m *commonTaskModel) spec() wire.TaskSpec {
 		Declared:       wire.TaskDeclaration{Triggers: m.Triggers, Checkpoint: mapPointer(m.Checkpoint, checkpointModel.spec), Managed: true},
 		Constraints: wire.TaskConstraints{
 			MaxWallClockTime: limitOf(m.MaxWallClockTime), RetentionTime: limitOf(m.RetentionTime), MaxTaskRetryCount: m.TaskRetryMaximum,
+			Policy: new(m.policy()).OrNil(),
 		},
 	}
 }
@@ -89,6 +91,7 @@ func (m *commonTaskModel) fill(id string, job wire.JobID, spec *wire.TaskSpec) {
 		DependsOnTasks: sortedSet(spec.DependsOn.TaskIDs), RequiredSlots: spec.RequiredSlots, Triggers: spec.Declared.Triggers,
 		TaskRetryMaximum: spec.Constraints.MaxTaskRetryCount, MaxWallClockTime: spec.Constraints.MaxWallClockTime.String(),
 		RetentionTime: spec.Constraints.RetentionTime.String(), WaitForCompletion: m.WaitForCompletion,
+		attemptPolicyModel: attemptPolicyOf(orZero(spec.Constraints.Policy)),
 	}
 }
 

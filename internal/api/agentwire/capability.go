@@ -4,7 +4,7 @@ import "slices"
 
 // Protocol rises with each release that changes what an agent does. An agent outlives an upgrade of
 // its engine, which replaces an agent with a lower number once that is idle. Version 0.1.0 speaks protocol 0.
-const Protocol = 1
+const Protocol = 2
 
 // Capability is a part of the protocol that an agent may lack. An agent drops the fields that it
 // does not know, so a new field that must not be ignored needs a capability.
@@ -20,6 +20,12 @@ const (
 	CoordinationCapability Capability = "coordination"
 	// CleanCapability is FileRequest.Clean.
 	CleanCapability Capability = "clean"
+	// KillGraceCapability is Run.KillGrace and Command.KillGrace.
+	KillGraceCapability Capability = "kill_grace"
+	// BlobNameCapability is wire.ResourceFileExtra.BlobName.
+	BlobNameCapability Capability = "blob_name"
+	// RequiredOutputCapability is wire.OutputFileExtra.Required.
+	RequiredOutputCapability Capability = "required_output"
 )
 
 // firstCapabilities are those of protocol 0, whose Hello lists none.
@@ -27,7 +33,7 @@ var firstCapabilities = []Capability{StagingCapability, GraceCapability, Coordin
 
 // Capabilities lists the capabilities of this build's agent.
 func Capabilities() []Capability {
-	return slices.Concat(firstCapabilities, []Capability{CleanCapability})
+	return slices.Concat(firstCapabilities, []Capability{CleanCapability, KillGraceCapability, BlobNameCapability, RequiredOutputCapability})
 }
 
 // Lacks lists the capabilities of this build that the agent does not have.

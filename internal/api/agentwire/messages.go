@@ -25,13 +25,15 @@ const (
 	FileChunkSize = 1 << 20
 )
 
-// Command has exactly one field set.
+// Command has exactly one field set, but for KillGrace.
 type Command struct {
 	StartNode  *StartNode `json:"startNode,omitempty"`
 	RemoveNode string     `json:"removeNode,omitempty"`
 	Run        *Run       `json:"run,omitempty"`
 	// Stop kills a run's processes, or what a finished one left running. Its result still follows.
 	Stop int64 `json:"stop,omitempty"`
+	// KillGrace may go with a Stop, and replaces the run's.
+	KillGrace *wire.Duration `json:"killGrace,omitempty"`
 	// Forget says that a run's result is on disk. Until then the agent keeps it.
 	Forget int64        `json:"forget,omitempty"`
 	Retain *Retain      `json:"retain,omitempty"`
@@ -76,8 +78,10 @@ type Run struct {
 	KeepChildren bool `json:"keepChildren,omitempty"`
 	// KeepChildrenUntilForgotten lets them live until the run's Forget.
 	KeepChildrenUntilForgotten bool `json:"keepChildrenUntilForgotten,omitempty"`
-	// Grace, if set, makes a Stop send SIGTERM, and kill only that long after.
+	// Grace, if set, makes a Stop send SIGTERM to the program's process group, and kill only that long after.
 	Grace wire.Duration `json:"grace,omitempty"`
+	// KillGrace does the same for every process of the run, each of which has that long even if the program ends sooner.
+	KillGrace wire.Duration `json:"killGrace,omitempty"`
 	// Dirs are more variables, whose values are relative to the node's root.
 	Dirs    []wire.NameValue `json:"dirs,omitempty"`
 	Staging *Staging         `json:"staging,omitempty"`
@@ -193,6 +197,8 @@ type NodeStarted struct {
 type RunResult struct {
 	Run      int64 `json:"run"`
 	ExitCode int   `json:"exitCode"`
+	// Signal names the signal that ended the program itself, such as SIGKILL. ExitCode is then 128 and its number.
+	Signal string `json:"signal,omitempty"`
 	// Stopped is false for a process that ended by itself before a Stop reached it.
 	Stopped bool `json:"stopped,omitempty"`
 	// AwaitedRoom is set if it was stopped before its program began, while the machine had no room for it.

@@ -66,6 +66,12 @@ func (t *TaskSpec) Digest() string {
 	for i := range inputs {
 		inputs[i].Extra.Source = "" // The same file from another folder is the same work.
 	}
+	outputs := slices.Clone(t.OutputFiles)
+	for i := range outputs {
+		if !outputs[i].IsRequired() {
+			outputs[i].Extra.Required = nil
+		}
+	}
 	// A property added here must be left out while it is unset, so that older digests stay true.
 	return digest(t.ID, UnixLines(t.CommandLine), NameValues(ValuesByName(t.EnvironmentSettings)),
 		t.RequiredSlots, slices.Compact(dependencies), NameValues(t.Declared.Triggers), struct {
@@ -78,7 +84,7 @@ func (t *TaskSpec) Digest() string {
 			Instances  *MultiInstance     `json:"instances,omitempty"`
 			Access     []string           `json:"access,omitempty"`
 		}{
-			inputs, t.OutputFiles, t.ApplicationPackageReferences, t.ExitConditions, t.Declared.Checkpoint,
+			inputs, outputs, t.ApplicationPackageReferences, t.ExitConditions, t.Declared.Checkpoint,
 			t.DependsOn.TaskIDRanges, t.MultiInstanceSettings, t.AuthenticationTokenSettings.Access,
 		})
 }

@@ -27,6 +27,8 @@ type ResourceFileExtra struct {
 	SHA256 string `json:"sha256,omitempty"`
 	// Source is the local path that the file was uploaded from. It is kept for the provider.
 	Source string `json:"source,omitempty"`
+	// BlobName picks one blob of the container, in place of a prefix.
+	BlobName string `json:"blobName,omitempty"`
 }
 
 // UploadCondition says whether an output file is uploaded after success, failure or both.
@@ -44,7 +46,17 @@ type OutputFile struct {
 	FilePattern   string            `json:"filePattern"`
 	Destination   OutputDestination `json:"destination"`
 	UploadOptions UploadOptions     `json:"uploadOptions"`
+	Extra         OutputFileExtra   `json:"batchhub,omitzero"`
 }
+
+// OutputFileExtra is what batchhub adds to an OutputFile.
+type OutputFileExtra struct {
+	// Required fails the task if the upload condition applies and no file matches. False is read back as given, and means the same as nil.
+	Required *bool `json:"required,omitempty"`
+}
+
+// IsRequired reports whether the pattern must match a file.
+func (f OutputFile) IsRequired() bool { return f.Extra.Required != nil && *f.Extra.Required }
 
 // OutputDestination holds an OutputContainer.
 type OutputDestination struct {

@@ -127,6 +127,8 @@ type JobDeclaration struct {
 	Disabled bool `json:"disabled,omitempty"`
 	// WriteOnly names the write-only variables of the common environment.
 	WriteOnly *WriteOnly `json:"writeOnly,omitempty"`
+	// AttemptPolicy is for the job's tasks and its manager.
+	AttemptPolicy
 }
 
 // Job is a job as it is read back.

@@ -17,7 +17,10 @@ type Limits struct {
 
 // Constraints fills in the defaults.
 func (l Limits) Constraints() TaskConstraints {
-	return TaskConstraints{*cmp.Or(l.MaxWallClockTime, new(Unlimited)), *cmp.Or(l.RetentionTime, new(DefaultRetention)), l.MaxTaskRetryCount}
+	return TaskConstraints{
+		MaxWallClockTime: *cmp.Or(l.MaxWallClockTime, new(Unlimited)), RetentionTime: *cmp.Or(l.RetentionTime, new(DefaultRetention)),
+		MaxTaskRetryCount: l.MaxTaskRetryCount,
+	}
 }
 
 // TokenSettings asks for a token in AZ_BATCH_AUTHENTICATION_TOKEN. Its one kind of access is "job".

@@ -51,6 +51,8 @@ type TaskConstraints struct {
 	MaxWallClockTime  Duration `json:"maxWallClockTime"`
 	RetentionTime     Duration `json:"retentionTime"`
 	MaxTaskRetryCount *int     `json:"maxTaskRetryCount,omitempty"`
+	// Policy stays as it is through an update that lacks it, as a Batch client's does. An empty one removes it.
+	Policy *AttemptPolicy `json:"batchhub,omitempty"`
 }
 
 // NewTaskConstraints holds the defaults.

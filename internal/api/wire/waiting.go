@@ -1,5 +1,7 @@
 package wire
 
+import "time"
+
 // WaitReason is the kind of thing that an active task waits for.
 type WaitReason string
 
@@ -15,6 +17,7 @@ const (
 	WaitOldOutputs   WaitReason = "old_outputs"
 	WaitFailover     WaitReason = "failover"
 	WaitDiskFull     WaitReason = "disk_full"
+	WaitRetryBackoff WaitReason = "retry_backoff"
 	WaitFreeSlot     WaitReason = "free_slot"
 )
 
@@ -36,6 +39,8 @@ type Waiting struct {
 	Reason  WaitReason `json:"reason"`
 	Outlook Outlook    `json:"outlook"`
 	Message string     `json:"message"`
+	// Until is when the wait ends, if that is known.
+	Until time.Time `json:"until,omitzero"`
 }
 
 // Progress is how far a job or a task array has come.

@@ -119,10 +119,10 @@ func (a *agent) handleCommands(ctx context.Context, commands []agentwire.Command
 		case command.Run != nil:
 			a.startRun(ctx, command.Run)
 		case command.Stop != 0:
-			a.stopRun(command.Stop)
+			a.stopRun(command.Stop, command.KillGrace)
 			a.markStopRequested(command.Stop)
 		case command.Forget != 0:
-			a.stopRun(command.Forget)
+			a.stopRun(command.Forget, noGrace)
 			delete(a.runs, command.Forget)
 		case command.Retain != nil:
 			a.retain(command.Retain)

@@ -112,7 +112,12 @@ func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec, outpu
 	a.mu.Lock()
 	r.group = 0
 	r.node.cpuTime += group.Rusage.User + group.Rusage.Kernel
+	terminated := r.terminated
 	a.mu.Unlock()
+	if terminated != nil {
+		<-terminated
+		stopped = true // Even with exit code 0, it has not done its work.
+	}
 	if stopped {
 		a.guard.Forget(group.ID())
 	} else {
@@ -121,7 +126,7 @@ func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec, outpu
 	if err != nil {
 		return launchFailure(wire.ServerError, wire.CommandLaunchFailed, "Its process could not be waited for: %v.", err)
 	}
-	return &agentwire.RunResult{ExitCode: exitCode, Stopped: stopped, Usage: usageOf(group.Rusage), Output: output.tails()}
+	return &agentwire.RunResult{ExitCode: exitCode, Signal: group.Signal, Stopped: stopped, Usage: usageOf(group.Rusage), Output: output.tails()}
 }
 
 // drain waits for what a program has left behind, and keeps track of the daemons that may stay.

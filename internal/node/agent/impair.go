@@ -28,7 +28,7 @@ func (a *agent) impair(impaired map[string]wire.Impairment) {
 	}
 	for _, r := range a.runs {
 		if crashes(a.nodes[r.Node]) {
-			a.stopRun(r.ID)
+			a.stopRun(r.ID, noGrace)
 			delete(a.runs, r.ID)
 		}
 	}

@@ -56,6 +56,8 @@ func outcome(result *agentwire.RunResult) string {
 		return "was stopped"
 	case result.Failure != nil:
 		return "did not start: " + result.Failure.Message
+	case result.Signal != "":
+		return "was killed by " + result.Signal
 	case result.UploadFailure != nil:
 		return "exited with code " + strconv.Itoa(result.ExitCode) + ". " + result.UploadFailure.Message
 	case result.ExitCode != 0:

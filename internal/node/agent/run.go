@@ -1,12 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 )
 
@@ -14,7 +16,9 @@ import (
 type run struct {
 	*agentwire.Run
 	node *node
-	stop context.CancelFunc
+	// stop kills the run, and ends killed.
+	stop   context.CancelFunc
+	killed context.Context
 	// prepared closes once the run's files exist, and done once its processes are dead.
 	prepared, done chan struct{}
 	// childrenKilled, which only a run with KeepChildrenUntilForgotten has, closes once those children are dead too.
@@ -29,6 +33,8 @@ type run struct {
 	result           *agentwire.RunResult
 	// sentSIGTERM is set once it has been sent SIGTERM.
 	sentSIGTERM bool
+	// terminated is set once its kill grace has begun, and closes when all its processes are dead.
+	terminated chan struct{}
 	// retainUntil overrules Retention.
 	retainUntil *time.Time
 	// stopRequested is set once the engine has asked for it to stop.
@@ -46,7 +52,7 @@ func (a *agent) startRun(ctx context.Context, spec *agentwire.Run) {
 	}
 	n := a.nodes[spec.Node]
 	ctx, stop := context.WithCancel(ctx)
-	r := &run{Run: spec, node: n, stop: stop, prepared: make(chan struct{}), done: make(chan struct{})}
+	r := &run{Run: spec, node: n, stop: stop, killed: ctx, prepared: make(chan struct{}), done: make(chan struct{})}
 	a.runs[spec.ID] = r
 	if n == nil || n.started == nil {
 		r.result = &agentwire.RunResult{Run: spec.ID, Stopped: true}
@@ -93,10 +99,20 @@ func (a *agent) startRun(ctx context.Context, spec *agentwire.Run) {
 	})
 }
 
+// noGrace has stopRun ignore a run's KillGrace, and end one that has begun.
+var noGrace = new(wire.Duration(0))
+
 // stopRun kills a run, or what it has kept. The node's next run waits for that, since it may want the same port.
-func (a *agent) stopRun(id int64) {
-	switch r := a.runs[id]; {
-	case r == nil || r.sentSIGTERM:
+// killGrace, unless it is nil, replaces the run's.
+func (a *agent) stopRun(id int64, killGrace *wire.Duration) {
+	r := a.runs[id]
+	if r == nil {
+		return
+	}
+	switch grace := *cmp.Or(killGrace, &r.KillGrace); {
+	case r.sentSIGTERM || r.terminated != nil && (killGrace == nil || grace > 0): // The stop is a repeat.
+	case grace > 0 && r.group != 0:
+		a.terminate(r, time.Duration(grace))
 	case r.Grace > 0 && r.group != 0:
 		r.sentSIGTERM = true
 		process.Terminate(r.group)
@@ -107,6 +123,19 @@ func (a *agent) stopRun(id int64) {
 			r.node.childrenKilled = r.childrenKilled
 		}
 	}
+}
+
+// terminate gives a run's processes some time to end by themselves.
+func (a *agent) terminate(r *run, grace time.Duration) {
+	group, terminated := r.group, make(chan struct{})
+	r.terminated = terminated
+	a.working.Go(func() {
+		defer close(terminated)
+		defer r.stop()
+		ctx, cancel := context.WithTimeout(r.killed, grace)
+		defer cancel()
+		process.TerminateTree(ctx, a.runMark(r.node, r.ID), group)
+	})
 }
 
 // killKeptChildren kills what a finished run left running. It signals the run's group only while the node still lists it, since ids are reused.

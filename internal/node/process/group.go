@@ -39,6 +39,8 @@ type Group struct {
 	outputs []string
 	// Rusage is set once Wait has returned.
 	Rusage Rusage
+	// Signal then names the signal that ended the leader, if one did.
+	Signal string
 }
 
 // Rusage is the resources that a program used, with the children that it waited for.
@@ -152,6 +154,7 @@ func (g *Group) Wait(ctx context.Context) (exitCode int, stopped bool, err error
 	g.Rusage = Rusage{User: state.UserTime(), Kernel: state.SystemTime(), Wall: time.Since(g.began)}
 	g.Rusage.BlocksRead, g.Rusage.BlocksWritten = diskBlocks(state)
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		g.Signal = signalName(status.Signal())
 		return 128 + int(status.Signal()), treeKilled, nil
 	}
 	return state.ExitCode(), false, nil

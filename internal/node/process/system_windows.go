@@ -15,4 +15,6 @@ func inNewGroup() *syscall.SysProcAttr { return nil }
 
 func kill(int, syscall.Signal) error { return errors.ErrUnsupported }
 
+func signalName(signal syscall.Signal) string { return signal.String() }
+
 func diskBlocks(*os.ProcessState) (read, written int64) { return 0, 0 }

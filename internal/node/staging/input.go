@@ -50,11 +50,13 @@ func (r *Run) fetchContainer(ctx context.Context, file *wire.ResourceFile) error
 	if err != nil {
 		return fetching.explain(err, "A container of resource files could not be listed")
 	}
-	var names []string
-	err = r.node.retry(ctx, func(ctx context.Context) (err error) {
-		names, err = from.list(ctx, file.BlobPrefix)
-		return err
-	})
+	names := []string{file.Extra.BlobName}
+	if file.Extra.BlobName == "" {
+		err = r.node.retry(ctx, func(ctx context.Context) (err error) {
+			names, err = from.list(ctx, file.BlobPrefix)
+			return err
+		})
+	}
 	if err != nil {
 		return fetching.explain(err, "The resource files in %s could not be listed", from)
 	}

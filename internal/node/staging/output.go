@@ -69,6 +69,10 @@ func (r *Run) uploadOutput(ctx context.Context, output *wire.OutputFile) error {
 		return badPattern(err)
 	}
 	r.note(uploadLog, "Pattern %q matches %s.", output.FilePattern, wire.Count(len(uploads), "file"))
+	if len(uploads) == 0 && output.IsRequired() {
+		return uploading.explain(errors.New("no file matches it. Have the task write one, or correct the pattern"),
+			"Output %q is required", output.FilePattern)
+	}
 
 	return forEach(ctx, uploads, func(ctx context.Context, u upload) error {
 		err := r.node.send(ctx, root, u, to, destination.UploadHeaders)

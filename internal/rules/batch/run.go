@@ -29,13 +29,15 @@ type runRequest struct {
 	// variables and dirs are added to those that every run has. The values of dirs are relative to the node's root.
 	variables, dirs []wire.NameValue
 
-	grace                                    wire.Duration
+	grace, killGrace                         wire.Duration
 	keepChildren, keepChildrenUntilForgotten bool
 }
 
 // sendRun builds every run that an agent is sent, both at first and after a reconnect.
 func (s *State) sendRun(r runRequest) {
 	args, _ := validate.SplitCommand(r.spec.CommandLine) // It was checked when it was set.
+	staging := stagingFor(r.node, r.spec, r.checkpoint)
+	r.node.refuseIfTooOld(staging)
 	s.sendToNode(r.node, agentwire.Command{Run: &agentwire.Run{
 		ID:                         r.id,
 		Node:                       r.node.ID,
@@ -43,9 +45,10 @@ func (s *State) sendRun(r runRequest) {
 		Args:                       args,
 		Environment:                s.environment(r),
 		Dirs:                       r.dirs,
-		Staging:                    stagingFor(r.node, r.spec, r.checkpoint),
+		Staging:                    staging,
 		Retention:                  r.retention,
 		Grace:                      r.grace,
+		KillGrace:                  r.killGrace,
 		KeepChildren:               r.keepChildren,
 		KeepChildrenUntilForgotten: r.keepChildrenUntilForgotten,
 	}})
@@ -77,7 +80,7 @@ func (s *State) environment(r runRequest) []wire.NameValue {
 func (s *State) sendAttempt(n *node, t *task) {
 	r := runRequest{
 		id: t.Attempt.Run, node: n, job: t.job, spec: t.definition(), checkpoint: t.checkpoint(),
-		dir: t.dir(), retention: t.Attempt.Retention, dirs: t.job.preparationDirs(),
+		dir: t.dir(), retention: t.Attempt.Retention, dirs: t.job.preparationDirs(), killGrace: t.killGrace(),
 	}
 	if len(t.Spec.AuthenticationTokenSettings.Access) > 0 {
 		r.variables = append(r.variables, wire.NameValue{Name: "AZ_BATCH_AUTHENTICATION_TOKEN", Value: t.token()})

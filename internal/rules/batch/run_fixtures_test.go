@@ -73,6 +73,7 @@ func taskSamples() fields.Samples {
 	samples := fields.Samples{
 		"RequiredSlots":                                          {1, 2},
 		"MaxWallClockTime":                                       {wire.MaxJobReleaseTime, wire.MaxJobReleaseTime / 2},
+		"Constraints.Policy.KillGrace":                           {wire.MaxJobReleaseTime, wire.MaxJobReleaseTime / 2},
 		"DependsOn.TaskIDs":                                      {"1", "2"},
 		"DependsOn.TaskIDRanges.Start":                           {1, 2},
 		"DependsOn.TaskIDRanges.End":                             {2, 3},
@@ -120,12 +121,14 @@ func makeValid(declaration any, path string) {
 func keepOneSource(file *wire.ResourceFile, path string) {
 	all := *file
 	file.HTTPURL, file.StorageContainerURL, file.AutoStorageContainerName, file.BlobPrefix = "", "", "", ""
-	file.Extra.Content, file.Extra.SHA256, file.Extra.Source = nil, "", ""
+	file.Extra.Content, file.Extra.SHA256, file.Extra.Source, file.Extra.BlobName = nil, "", "", ""
 	switch path[strings.LastIndex(path, ".")+1:] {
 	case "HTTPURL":
 		file.HTTPURL = all.HTTPURL
 	case "StorageContainerURL":
 		file.StorageContainerURL = all.StorageContainerURL
+	case "BlobName":
+		file.AutoStorageContainerName, file.Extra.BlobName = all.AutoStorageContainerName, all.Extra.BlobName
 	case "Content":
 		file.Extra.Content = all.Extra.Content
 	case "SHA256", "Source":

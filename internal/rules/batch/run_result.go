@@ -25,7 +25,7 @@ func recordResult(execution *wire.Execution, result *agentwire.RunResult, now ti
 		return
 	}
 	execution.ExitCode = new(result.ExitCode)
-	exited := fmt.Sprintf("It exited with code %d.", result.ExitCode)
+	exited := describeExit(result)
 	switch {
 	case result.UploadFailure != nil:
 		execution.FailureInfo = new(*result.UploadFailure)

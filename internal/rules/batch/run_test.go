@@ -20,16 +20,17 @@ var engineOnlyOfProgram = fields.Exceptions{
 }
 
 var engineOnlyOfTask = plus(engineOnlyOfProgram, fields.Exceptions{
-	"DisplayName":                   "it is only shown",
-	"AffinityInfo":                  "the engine picks the node",
-	"RequiredSlots":                 "the engine counts slots",
-	"DependsOn":                     "the engine decides when the task starts",
-	"ExitConditions":                "the engine applies them to the result",
-	"Constraints.MaxWallClockTime":  "the engine sends a Stop",
-	"Constraints.MaxTaskRetryCount": "the engine starts each retry",
-	"Declared.CreationID":           "it lets a client recognise its own task",
-	"Declared.Triggers":             "they only decide whether the task is replaced",
-	"Declared.Managed":              "the engine purges old outputs",
+	"DisplayName":                     "it is only shown",
+	"AffinityInfo":                    "the engine picks the node",
+	"RequiredSlots":                   "the engine counts slots",
+	"DependsOn":                       "the engine decides when the task starts",
+	"ExitConditions":                  "the engine applies them to the result",
+	"Constraints.MaxWallClockTime":    "the engine sends a Stop",
+	"Constraints.MaxTaskRetryCount":   "the engine starts each retry",
+	"Constraints.Policy.RetryBackoff": "the engine starts each retry",
+	"Declared.CreationID":             "it lets a client recognise its own task",
+	"Declared.Triggers":               "they only decide whether the task is replaced",
+	"Declared.Managed":                "the engine purges old outputs",
 })
 
 func plus(a, b fields.Exceptions) fields.Exceptions {
@@ -52,7 +53,8 @@ func runKinds() map[string]runKind {
 		}),
 		"coordination command": kindOf(plus(engineOnlyOfTask, fields.Exceptions{
 			"CommandLine": primaryOnly, "ResourceFiles": primaryOnly, "OutputFiles": primaryOnly, "AuthenticationTokenSettings": primaryOnly,
-			"Declared.Checkpoint": primaryOnly, "Constraints.RetentionTime": "the engine sends a Retain when the attempt ends",
+			"Constraints.Policy.KillGrace": primaryOnly,
+			"Declared.Checkpoint":          primaryOnly, "Constraints.RetentionTime": "the engine sends a Retain when the attempt ends",
 		}), (*world).addMultiInstanceTask),
 		"multi-instance primary": kindOf(plus(engineOnlyOfTask, fields.Exceptions{
 			"MultiInstanceSettings.CoordinationCommandLine": "it is the coordination command's",

@@ -38,6 +38,8 @@ type task struct {
 	// ClockStart is when the time limit began to run. The job's preparation comes before it, and retries do not reset it.
 	ClockStart time.Time `json:"clockStart,omitzero"`
 	Peer       peerState `json:"twin,omitzero"`
+	// RetryAt is when the pause before a retry ends. It is zero again from then on.
+	RetryAt time.Time `json:"retryAt,omitzero"`
 	// KeptMet names the dependencies that succeeded and were then deleted.
 	KeptMet []string `json:"inherited,omitempty"`
 	// Losses counts, for each node, how often it went down while running the task.
@@ -212,6 +214,7 @@ func (s *State) UpdateTask(id wire.TaskID, constraints wire.TaskConstraints) err
 	p := validate.TaskConstraints(constraints)
 	t, err := s.task(id)
 	if err = cmp.Or(err, p.First()); err == nil {
+		constraints.Policy = cmp.Or(constraints.Policy, t.Spec.Constraints.Policy).OrNil()
 		s.setConstraints(t, constraints)
 	}
 	return err
@@ -277,7 +280,7 @@ func (s *State) reactivate(t *task) {
 	t.job.invalidateDiagnosis()
 	s.changeTask(t, func() {
 		t.Execution.Execution = wire.Execution{}
-		t.ClockStart = time.Time{}
+		t.ClockStart, t.RetryAt = time.Time{}, time.Time{}
 		t.Order = s.nextSerial()
 		t.Satisfies = false
 		t.Peer = peerState{Generation: t.Peer.Generation + 1, Home: t.Peer.Home}

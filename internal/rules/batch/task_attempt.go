@@ -96,7 +96,7 @@ func (s *State) stopAttempt(t *task, termination string) {
 	if t.Attempt.Held {
 		s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
 	} else {
-		s.sendToNode(s.nodes[t.Placed.Node], agentwire.Command{Stop: t.Attempt.Run})
+		s.sendStop(t)
 	}
 }
 
@@ -177,6 +177,7 @@ func (s *State) requeue(t *task) {
 func (s *State) retry(t *task) {
 	t.Execution.RetryCount++
 	t.Execution.LastRetryTime = s.now
+	t.RetryAt = t.nextRetryAt(s.now)
 	t.Order = s.nextSerial()
 	t.Enter(wire.TaskActive, s.now)
 }
@@ -195,6 +196,6 @@ func (s *State) IsCurrentRun(run int64) bool {
 }
 
 func (s *State) abandonAttempt(t *task) {
-	s.sendToNode(s.nodes[t.Placed.Node], agentwire.Command{Stop: t.Attempt.Run})
+	s.sendKill(t)
 	s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
 }

@@ -129,7 +129,7 @@ func (s *State) unfollowDependencies(t *task) {
 }
 
 func (j *job) updateReadiness(t *task) {
-	if t.lacksDependency() || t.Peer.Runs {
+	if t.lacksDependency() || t.Peer.Runs || t.pausing() {
 		j.ready.remove(t.asReady())
 	} else {
 		j.ready.add(t.asReady())

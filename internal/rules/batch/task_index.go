@@ -33,6 +33,7 @@ func (s *State) indexTask(t *task) {
 	if limit := t.Spec.Constraints.MaxWallClockTime; limit != wire.Unlimited && t.State != wire.TaskComplete && !t.ClockStart.IsZero() {
 		s.setTimer(&t.entity, limit.After(t.ClockStart), func() { s.enforceTimeLimit(t) })
 	}
+	s.watchPause(t)
 	s.refreshDependents(j, t.key(), t.array())
 	s.staleJobs.add(j)
 }

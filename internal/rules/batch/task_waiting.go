@@ -52,8 +52,8 @@ func (e *explainer) withDependency(t *task, dependency *wire.Waiting) *wire.Wait
 	if t.Peer.Runs {
 		return waiting(wire.WaitFailover, wire.Moving, "It is running on the other side of its job's failover.")
 	}
-	wait := worseWait(dependency, e.placementWait(t))
-	if manager := e.job.managerIn(wire.TaskActive); manager != nil && !t.Manager {
+	wait := worseWait(worseWait(dependency, t.pauseWait()), e.placementWait(t))
+	if manager := e.job.managerIn(wire.TaskActive); manager != nil && !t.Manager && !manager.pausing() {
 		ahead := e.task(manager)
 		wait = worseWait(wait, waiting(ahead.Reason, ahead.Outlook, "It starts after the job's manager, %s. %s", manager.Spec.ID, ahead.Message))
 	}

@@ -68,7 +68,7 @@ func (p *Problems) resourceFile(property string, file *wire.ResourceFile) {
 		file.HTTPURL != "", file.StorageContainerURL != "", file.AutoStorageContainerName != "",
 		file.Extra.Content != nil, file.Extra.SHA256 != "" || file.Extra.Source != "",
 	}
-	isContainer := file.StorageContainerURL != "" || file.AutoStorageContainerName != ""
+	isContainer, blob := file.StorageContainerURL != "" || file.AutoStorageContainerName != "", file.Extra.BlobName
 	switch given := len(slices.DeleteFunc(sources, func(given bool) bool { return !given })); {
 	case given != 1:
 		p.invalid(property, "A resource file has %d sources. Give it exactly one: content, a local file, a URL or a container.", given)
@@ -79,6 +79,12 @@ func (p *Problems) resourceFile(property string, file *wire.ResourceFile) {
 		p.invalid(property, "A resource file needs a file path that names it, unless it is a whole container.")
 	case !isContainer && file.BlobPrefix != "":
 		p.invalid(property, "A blob prefix picks blobs of a container, and %.100q does not come from one. Leave it out.", file.FilePath)
+	case !isContainer && blob != "":
+		p.invalid(property, "A blob name picks a blob of a container, and %.100q does not come from one. Leave it out.", file.FilePath)
+	case blob != "" && file.BlobPrefix != "":
+		p.invalid(property, "A resource file has both the blob name %.100q and a blob prefix. Leave one out.", blob)
+	case blob != "" && (!StaysInside(blob) || path.Clean(blob) == "." || strings.HasSuffix(blob, "/")):
+		p.invalid(property, "%.100q cannot name a blob. Use a file's relative path of up to %d bytes, or a blob prefix for a folder.", blob, maxPathLength)
 	case file.HTTPURL != "" || file.StorageContainerURL != "":
 		p.webURL(property, file.HTTPURL+file.StorageContainerURL)
 	case isContainer:

@@ -49,6 +49,7 @@ func (p *Problems) normalizeJob(spec *wire.JobSpec, scheduled bool) {
 		normalizeEnum(p, "batchhub.onDestroy", &declared.OnDestroy, wire.Terminate, wire.Wait)
 	}
 	p.notNegative("batchhub.expectedTaskCount", declared.ExpectedTaskCount)
+	p.attemptPolicy("batchhub.", &declared.AttemptPolicy)
 }
 
 // normalizeSpecialTasks checks the job manager, preparation and release tasks. The last two get default ids if they have none.

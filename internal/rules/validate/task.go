@@ -33,6 +33,7 @@ func (p *Problems) normalizeTask(prefix string, spec *wire.TaskSpec) {
 	p.program(prefix, &spec.Program)
 	p.between(prefix+"requiredSlots", spec.RequiredSlots, 1, catalog.MaxSlotsPerNode)
 	p.taskConstraints(prefix, spec.Constraints)
+	spec.Constraints.Policy = spec.Constraints.Policy.OrNil()
 	p.normalizeOutputFiles(prefix+"outputFiles", spec.OutputFiles)
 	p.packages(prefix+"applicationPackageReferences", spec.ApplicationPackageReferences)
 	for i := range spec.AuthenticationTokenSettings.Access {
@@ -88,6 +89,7 @@ func TaskConstraints(constraints wire.TaskConstraints) Problems {
 
 func (p *Problems) taskConstraints(prefix string, constraints wire.TaskConstraints) {
 	p.positive(prefix+"constraints.maxWallClockTime", constraints.MaxWallClockTime)
+	p.attemptPolicy(prefix+"constraints.batchhub.", constraints.Policy)
 	if constraints.MaxTaskRetryCount != nil {
 		p.retries(prefix+"constraints.maxTaskRetryCount", *constraints.MaxTaskRetryCount)
 	}

@@ -1,0 +1,30 @@
+package batch
+
+import (
+	"slices"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// filesNeed reports whether an agent without a capability would move the wrong files, or let a missing one pass.
+func filesNeed(capability agentwire.Capability, inputs []wire.ResourceFile, outputs []wire.OutputFile) bool {
+	switch capability {
+	case agentwire.BlobNameCapability:
+		return slices.ContainsFunc(inputs, func(file wire.ResourceFile) bool { return file.Extra.BlobName != "" })
+	case agentwire.RequiredOutputCapability:
+		return slices.ContainsFunc(outputs, wire.OutputFile.IsRequired)
+	default:
+		return false
+	}
+}
+
+// refuseIfTooOld fails a run that its node's agent would get wrong. Not every run is placed: a start task has only its own node.
+func (n *node) refuseIfTooOld(staging *agentwire.Staging) {
+	for _, capability := range n.agent.missingCapabilities {
+		if staging != nil && filesNeed(capability, staging.Inputs, staging.Outputs) {
+			staging.Obstacle = &wire.FailureInfo{Category: wire.ServerError, Code: wire.BlobDownloadMiscError,
+				Message: "Its node's agent is from before an upgrade, and lacks " + string(capability) + ". Run it again once that has been replaced."}
+		}
+	}
+}
