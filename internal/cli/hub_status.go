@@ -106,8 +106,9 @@ func (h hubStatus) details() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s (%s) at %s\n", h.ID, h.Profile, h.Endpoint)
 	table := newTable(&text)
-	fmt.Fprintf(table, "  Instances\t%s\n  Instance queue\t%s\n  Activity queue\t%s\n  Cache\t%d hits, %d misses\n  Workers\t%s\n",
-		h.describeInstances(), h.InstanceQueue, h.ActivityQueue, h.CacheHits, h.CacheMisses, h.describeWorkers())
+	fmt.Fprintf(table, "  Instances\t%s\n  Instance queue\t%s\n  Activity queue\t%s\n  Cache\t%s, %d %s\n  Workers\t%s\n",
+		h.describeInstances(), h.InstanceQueue, h.ActivityQueue, wire.Count(int(h.CacheHits), "hit"),
+		h.CacheMisses, wire.Agree(int(h.CacheMisses), "miss", "misses"), h.describeWorkers())
 	for _, w := range h.ConnectedWorkers {
 		var partitions []int
 		for i, owner := range h.PartitionOwners {

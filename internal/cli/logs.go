@@ -94,7 +94,8 @@ func (l *taskLog) printSavedEnd(ctx context.Context) error {
 	}
 	tail := task.Extra.Output.Of(l.file)
 	if lost := tail.Offset() - l.offset; lost > 0 {
-		l.cmd.PrintErrf("batchhub: the task's files are gone, and only the end was saved; %d bytes are left out\n", lost)
+		l.cmd.PrintErrf("batchhub: the task's files are gone, and only the end was saved; %s left out\n",
+			wire.Count(int(lost), "byte")+wire.Agree(int(lost), " is", " are"))
 		l.offset += lost
 	}
 	return l.print(tail.Data[min(l.offset, tail.Size)-tail.Offset():])

@@ -40,7 +40,8 @@ func (a *app) saveLogsCommand() *cobra.Command {
 			}
 			cmd.Printf("Node %s saved %s to %s/%s/.", node.ID, wire.Count(saved.Files-saved.Extra.Unfinished, "file"), shown, saved.Directory)
 			if saved.Extra.Unfinished > 0 {
-				cmd.Printf(" It is still sending %d more; keep it until they are there.", saved.Extra.Unfinished)
+				cmd.Printf(" It is still sending %d more; keep it until %s there.",
+					saved.Extra.Unfinished, wire.Agree(saved.Extra.Unfinished, "that is", "they are"))
 			}
 			cmd.Println()
 		}

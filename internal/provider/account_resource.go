@@ -65,7 +65,7 @@ func planAccount(ctx context.Context, p *resourcePlan[accountModel]) error {
 	case p.creates() && wire.IsNotFound(err):
 		// With the id known, pools are checked against the region before anything exists.
 		// Where it replaces one of the same name the id stays unknown, so that what that owns is replaced too.
-		p.set(ctx, "id", spec.ID().String())
+		p.planID(spec.ID().String())
 	case err == nil && !p.creates() && p.changes("pool_allocation_mode"):
 		p.refuse(validate.ModeChange(existing.QuotaUse.Pools)...)
 	}

@@ -61,9 +61,9 @@ var blobResource = &resourceType[blobModel]{
 	check: func(m *blobModel) validate.Problems {
 		return append(validate.Container("container", m.Container), validate.BlobName("name", m.Name)...)
 	},
-	plan:   planBlob,
-	create: createBlob,
-	read:   readBlob,
+	planOffline: planBlobContent,
+	create:      createBlob,
+	read:        readBlob,
 	update: func(ctx context.Context, c *change, m *blobModel) error {
 		if !c.changes("content_sha256") {
 			return nil
@@ -126,19 +126,18 @@ func (c *connection) copyBlob(ctx context.Context, to io.Writer, id wire.BlobID)
 	return workdir.Copy(ctx, to, content)
 }
 
-func planBlob(ctx context.Context, p *resourcePlan[blobModel]) error {
+func planBlobContent(ctx context.Context, p offlinePlan[blobModel]) {
 	switch m := p.next; {
-	case p.deletion() != "":
+	case p.replaces():
 	case !p.known("source", "content"):
 		p.setUnknown("content_sha256")
 	case m.Content != nil:
 		p.set(ctx, "content_sha256", workdir.Sum(*m.Content))
 	default:
-		if sum, err := p.hasher.File(ctx, m.Source); !p.addFileError("source", err) {
+		if sum, err := p.localFiles().File(ctx, m.Source); !p.addFileError("source", err) {
 			p.set(ctx, "content_sha256", sum)
 		}
 	}
-	return nil
 }
 
 // createBlob accepts an existing blob with the same content, since an apply that was killed may have left it.

@@ -46,10 +46,12 @@ var downloadResource = &resourceType[downloadModel]{
 				"Without them, the next plan finds the new blobs."},
 		"file_count": {Type: types.Int64Type, Computed: true, Description: "How many blobs there were when it last fetched."},
 	},
-	timeouts: blobResource.timeouts,
-	check:    checkDownload,
-	plan:     planDownload,
-	create:   download,
+	timeouts:    blobResource.timeouts,
+	check:       checkDownload,
+	planOffline: planDownloadID,
+	plan:        planDownload,
+	recomputed:  []string{"file_count"},
+	create:      download,
 	// The plan compares, since it alone knows the arguments as they are now.
 	read:   func(context.Context, *connection, *downloadModel) error { return nil },
 	update: updateDownload,
@@ -85,15 +87,14 @@ func (c *connection) mirror(ctx context.Context, m *downloadModel) (*workdir.Mir
 	return mirror, err
 }
 
-func planDownload(ctx context.Context, p *resourcePlan[downloadModel]) error {
-	if p.deletion() != "" || p.creates() {
-		return nil
-	}
+func planDownloadID(_ context.Context, p offlinePlan[downloadModel]) {
 	if p.changes("storage_account_id") || p.changes("container") || p.changes("prefix") {
 		p.setUnknown("id")
 	}
+}
+
+func planDownload(ctx context.Context, p *resourcePlan[downloadModel]) error {
 	if !p.plan.Raw.Equal(p.state) {
-		p.setUnknown("file_count")
 		return nil
 	}
 	mirror, err := p.mirror(ctx, p.next)
@@ -107,12 +108,15 @@ func planDownload(ctx context.Context, p *resourcePlan[downloadModel]) error {
 	if p.addFileError("directory", err) {
 		return nil
 	}
-	if len(todo.Fetch)+len(todo.Remove) > 0 {
-		p.setUnknown("file_count") // An unknown plans an update.
+	if len(todo.Fetch)+len(todo.Remove) == 0 {
+		warnOfSkipped(p.reporter, mirror.Dir, todo.Skipped)
+		return nil
+	}
+	p.planUpdate()
+	// Work that is still to end may bring back what is missing now.
+	if !p.planned.awaitsUploadsTo(p.next.Container) {
 		p.warn(fmt.Sprintf("The download to %s will fetch %s and remove %d", quoted(mirror.Dir), wire.Count(len(todo.Fetch), "file"), len(todo.Remove)),
 			quotedList("To fetch", todo.Fetch), quotedList("To remove", todo.Remove))
-	} else {
-		warnOfSkipped(p.reporter, mirror.Dir, todo.Skipped)
 	}
 	return nil
 }

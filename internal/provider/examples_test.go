@@ -202,7 +202,7 @@ func TestTheNightlyExampleRerunsOnlyWhatChangedAndLeavesNoStaleResult(t *testing
 	writeFiles(t, w, map[string]string{"texts/" + odd: "one", "texts/d.txt": "five"})
 	testbed.Must(t, os.Remove(filepath.Join(w.Dir, "texts", "c.txt")))
 	testbed.Contains(t, w.Apply().Succeeds(), "will run 2 tasks",
-		"Of its files, 1 are new, 1 changed, 0 failed before and 1 removed. It leaves 2 tasks alone.",
+		"Of its files, 1 is new, 1 changed, 0 failed before and 1 removed. It leaves 2 tasks alone.",
 		`New: "d.txt".`, `Changed: "`+odd+`".`, `Removed: "c.txt".`)
 	equal(t, "tasks run after files changed", ran(), 3)
 	results := "map[counts/A.b.txt:one 1\n counts/a.txt:one 1\n counts/d.txt:five 1\n counts/" + odd + ":one 1\n total.txt:one 3\nfive 1\n]"

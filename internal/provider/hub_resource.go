@@ -16,12 +16,16 @@ var hubResource = &resourceType[hubModel]{
 	name: "task_hub",
 	description: "A task hub keeps orchestrations and entities for Microsoft's Durable Task SDKs, and can run their workers on a pool. " +
 		"A setting that is left out reports its effective value, from `host_json` or else the default. See [Task hubs](../guides/task-hubs.md).",
-	attributes:  hubAttributes,
-	timeouts:    callTimeouts,
-	listing:     hubListing,
-	check:       checkHub,
-	planOffline: planHubSettings,
-	plan:        planHub,
+	attributes: hubAttributes,
+	timeouts:   callTimeouts,
+	listing:    hubListing,
+	check:      checkHub,
+	planOffline: func(ctx context.Context, p offlinePlan[hubModel]) {
+		planHubSettings(ctx, p)
+		replaceIfEnded(ctx, p)
+	},
+	plan:     planHub,
+	hasEnded: hubIsBeingDeleted,
 	create: func(ctx context.Context, c *change, m *hubModel) error {
 		m.ID = wire.HubID{Account: m.account(), Name: m.Name}.String()
 		return sendHub(ctx, c, m, c.AddHub)
@@ -49,9 +53,7 @@ func planHub(ctx context.Context, p *resourcePlan[hubModel]) error {
 	}
 	hub, err := p.Hub(ctx, p.prior.id())
 	switch {
-	case err != nil:
-	case hub.Deleting:
-		p.forceReplacement()
+	case err != nil || hub.Deleting:
 	case p.deletion() != "":
 		warnOfHubLoss(p, hub.Load)
 	case !p.changes("workers") && len(hub.Fleet.Problems()) > 0:
@@ -136,6 +138,11 @@ func readHub(ctx context.Context, c *connection, m *hubModel) error {
 		m.fill(hub)
 	}
 	return err
+}
+
+func hubIsBeingDeleted(ctx context.Context, c *connection, m *hubModel) (bool, error) {
+	hub, err := c.Hub(ctx, m.id())
+	return err == nil && hub.Deleting, err
 }
 
 func deleteHub(ctx context.Context, c *change, m *hubModel) error {

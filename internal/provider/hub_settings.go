@@ -17,7 +17,7 @@ import (
 
 // planHubSettings plans the settings that no argument gives. It works them out afresh, from
 // host_json and the defaults, so that what is in state never stands in for either.
-func planHubSettings(ctx context.Context, p *resourcePlan[hubModel]) {
+func planHubSettings(ctx context.Context, p offlinePlan[hubModel]) {
 	m := tfschema.Decode[hubModel](ctx, p.Reporter, p.config)
 	m.Name = tfschema.StringAt(p.plan.Raw, "name")
 	m.Workers = p.knownModel(ctx).Workers
@@ -43,13 +43,13 @@ func planHubSettings(ctx context.Context, p *resourcePlan[hubModel]) {
 	p.next = tfschema.Decode[hubModel](ctx, p.Reporter, p.plan.Raw)
 }
 
-func profileIsKnown(p *resourcePlan[hubModel]) bool {
+func profileIsKnown(p offlinePlan[hubModel]) bool {
 	given := tfschema.ValueAt(p.config, "profile")
 	return tfschema.Present(given) || given.IsKnown() && p.known("host_json")
 }
 
 // settingIsKnown reports whether every argument that a setting follows from is known.
-func settingIsKnown(p *resourcePlan[hubModel], name string, profile wire.HubProfile) bool {
+func settingIsKnown(p offlinePlan[hubModel], name string, profile wire.HubProfile) bool {
 	switch {
 	case !profileIsKnown(p):
 		return false
@@ -61,7 +61,7 @@ func settingIsKnown(p *resourcePlan[hubModel], name string, profile wire.HubProf
 }
 
 // planComputed is the plan for the attribute at a dotted path, with what the configuration leaves out taken from effective.
-func (p *resourcePlan[M]) planComputed(at string, a tfschema.Attribute, effective tftypes.Value, known bool) tftypes.Value {
+func (p offlinePlan[M]) planComputed(at string, a tfschema.Attribute, effective tftypes.Value, known bool) tftypes.Value {
 	configured, fresh, prior := tfschema.ValueAt(p.config, at), tfschema.ValueAt(effective, at), tfschema.ValueAt(p.state, at)
 	switch {
 	case a.SingleNested != nil && configured.IsKnown():
@@ -82,7 +82,7 @@ func (p *resourcePlan[M]) planComputed(at string, a tfschema.Attribute, effectiv
 }
 
 // refuseHubSettings points each problem at the argument, or else the line of host_json, that its value came from.
-func refuseHubSettings(p *resourcePlan[hubModel], file hostjson.File, unreadable, outOfRange validate.Problems) {
+func refuseHubSettings(p offlinePlan[hubModel], file hostjson.File, unreadable, outOfRange validate.Problems) {
 	for _, problem := range slices.Concat(unreadable, outOfRange) {
 		at, line := hubSettingsAttributes.PathOf(problem.Property()), file.Where(problem.Property())
 		fromArgument := at != "" && (!tfschema.ValueAt(p.config, at).IsNull() || !tfschema.ValueAt(p.config, strings.Split(at, ".")[0]).IsKnown())

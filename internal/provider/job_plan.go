@@ -66,7 +66,8 @@ func planJob(ctx context.Context, p *resourcePlan[jobModel]) error {
 		return err
 	}
 	if counts := job.Extra.TaskCounts; p.replaces() && counts.Total() > 0 {
-		p.warn(fmt.Sprintf("Job %s will start afresh, without its %s", p.prior.ID, wire.Count(counts.Total(), "task")),
+		tasks := wire.Agree(counts.Total(), "only task", wire.Count(counts.Total(), "task"))
+		p.warn(fmt.Sprintf("Job %s will start afresh, without its %s", p.prior.ID, tasks),
 			"A job's "+strings.Join(p.requiresReplace, " and ")+" cannot change. All its declared tasks run again in the new one.",
 			editedSources(wire.JobInputs(&job.JobSpec), wire.JobInputs(new(p.next.spec()))))
 	}

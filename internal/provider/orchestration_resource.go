@@ -58,14 +58,15 @@ var orchestrationResource = &resourceType[orchestrationModel]{
 			Description: "With `wait_for_completion`: " +
 				"`completed`, or after a wait that failed or was interrupted, `pending`, `running`, `suspended`, `failed` or `terminated`."},
 	},
-	timeouts: timeouts{"create": workTimeout, "read": callTimeout, "update": workTimeout, "delete": callTimeout},
-	listing:  orchestrationListing,
-	check:    checkOrchestration,
-	plan:     planOrchestration,
-	create:   createOrchestration,
-	read:     readOrchestration,
-	update:   awaitOrchestration,
-	delete:   deleteOrchestration,
+	timeouts:    timeouts{"create": workTimeout, "read": callTimeout, "update": workTimeout, "delete": callTimeout},
+	listing:     orchestrationListing,
+	check:       checkOrchestration,
+	planOffline: planOrchestrationResult,
+	plan:        planOrchestration,
+	create:      createOrchestration,
+	read:        readOrchestration,
+	update:      awaitOrchestration,
+	delete:      deleteOrchestration,
 }
 
 func (m *orchestrationModel) id() wire.InstanceID { return ignoreError(wire.ParseInstanceID(m.ID)) }
@@ -86,16 +87,21 @@ func checkOrchestration(m *orchestrationModel) (problems validate.Problems) {
 }
 
 func planOrchestration(ctx context.Context, p *resourcePlan[orchestrationModel]) error {
-	if p.deletion() != "" {
-		return p.withOwnInstance(ctx, p.prior, func(_ *client.Instances, instance *dt.Orchestration) error {
-			if !instance.Status.Final() {
-				p.warn("Orchestration "+p.prior.ID+" will be terminated",
-					"It is "+statusName(instance.Status)+", and its resource will be "+p.deletion()+". Activities that have begun run to their end.")
-			}
-			return nil
-		})
+	if p.deletion() == "" {
+		return nil
 	}
+	return p.withOwnInstance(ctx, p.prior, func(_ *client.Instances, instance *dt.Orchestration) error {
+		if !instance.Status.Final() {
+			p.warn("Orchestration "+p.prior.ID+" will be terminated",
+				"It is "+statusName(instance.Status)+", and its resource will be "+p.deletion()+". Activities that have begun run to their end.")
+		}
+		return nil
+	})
+}
+
+func planOrchestrationResult(_ context.Context, p offlinePlan[orchestrationModel]) {
 	switch status := orZero(orZero(p.prior).RuntimeStatus); {
+	case p.replaces():
 	case p.known("wait_for_completion") && !p.next.WaitForCompletion:
 		p.setNull("output", "runtime_status")
 	case status == statusName(dt.Status_FAILED) || status == statusName(dt.Status_TERMINATED):
@@ -103,7 +109,6 @@ func planOrchestration(ctx context.Context, p *resourcePlan[orchestrationModel])
 	case status != statusName(dt.Status_COMPLETED):
 		p.setUnknown("output", "runtime_status") // An unknown plans an update, which does the waiting.
 	}
-	return nil
 }
 
 func createOrchestration(ctx context.Context, c *change, m *orchestrationModel) error {

@@ -48,10 +48,12 @@ var packageResource = &resourceType[packageModel]{
 		"storage_account_id": {Type: types.StringType, Computed: true,
 			Description: "The storage account that holds the zip. If the zip is lost, or the account links another, the next apply uploads it again."},
 	},
-	timeouts: blobResource.timeouts,
-	listing:  packageListing,
-	check:    func(m *packageModel) validate.Problems { return validate.Package(new(m.spec())) },
-	plan:     planPackage,
+	timeouts:    blobResource.timeouts,
+	listing:     packageListing,
+	check:       func(m *packageModel) validate.Problems { return validate.Package(new(m.spec())) },
+	planOffline: planPackageContent,
+	plan:        planPackage,
+	recomputed:  []string{"storage_account_id"},
 	create: func(ctx context.Context, c *change, m *packageModel) error {
 		m.ID = wire.PackageID{Account: m.account(), Name: m.Name, Version: m.Version}.String()
 		return putPackage(ctx, c, m, rand.Text())
@@ -68,17 +70,23 @@ func (m *packageModel) spec() wire.Package {
 	return wire.Package{Name: m.Name, Version: m.Version, SHA256: m.ContentSHA256, Default: m.Default}
 }
 
-func planPackage(ctx context.Context, p *resourcePlan[packageModel]) error {
-	if p.deletion() != "" {
-		return nil
+func planPackageContent(ctx context.Context, p offlinePlan[packageModel]) {
+	if p.replaces() {
+		return
 	}
-	notePackage(p)
 	p.setUnknown("content_sha256")
 	if p.known("source") {
 		if sum, err := workdir.Pack(ctx, io.Discard, p.next.Source); !p.addFileError("source", err) {
 			p.set(ctx, "content_sha256", sum)
 		}
 	}
+}
+
+func planPackage(ctx context.Context, p *resourcePlan[packageModel]) error {
+	if p.deletion() != "" {
+		return nil
+	}
+	notePackage(p)
 	if !p.known("account_id") {
 		return nil
 	}
@@ -91,14 +99,20 @@ func planPackage(ctx context.Context, p *resourcePlan[packageModel]) error {
 	if !known || p.creates() {
 		return err
 	}
-	recorded, err := p.Package(ctx, p.prior.id())
-	if err == nil {
-		_, err = p.Blob(ctx, recorded.Blob)
-	}
-	if wire.IsNotFound(err) || account.StorageAccountID != p.prior.StorageAccountID {
-		p.setUnknown("storage_account_id")
+	stored, err := p.isStored(ctx, p.prior.id(), account.StorageAccountID)
+	if err == nil && !stored {
+		p.planUpdate()
 	}
 	return err
+}
+
+// isStored reports whether a package's zip is in a storage account.
+func (c *connection) isStored(ctx context.Context, id wire.PackageID, storage string) (bool, error) {
+	recorded, err := c.Package(ctx, id)
+	if err == nil {
+		_, err = c.Blob(ctx, recorded.Blob)
+	}
+	return err == nil && recorded.Blob.Storage.String() == storage, unlessNotFound(err)
 }
 
 // notePackage refuses a second default version, since each apply would then switch the default between the two.
@@ -130,7 +144,13 @@ func putPackage(ctx context.Context, c *change, m *packageModel, creationID stri
 }
 
 func updatePackage(ctx context.Context, c *change, m *packageModel) error {
-	if c.changes("content_sha256") || c.changes("storage_account_id") {
+	account, err := c.Account(ctx, m.account())
+	if err != nil {
+		return err
+	}
+	if stored, err := c.isStored(ctx, m.id(), account.StorageAccountID); err != nil {
+		return err
+	} else if !stored || c.changes("content_sha256") {
 		return putPackage(ctx, c, m, "")
 	}
 	return c.PutPackage(ctx, m.id(), m.spec(), nil)

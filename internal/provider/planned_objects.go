@@ -25,12 +25,14 @@ type plannedObjects struct {
 	// newPoolSlots is the most slots that a node of a new pool has, by account.
 	newPoolSlots map[string]int
 	packages     []packageModel
+	// uploadedTo holds the containers of the work that the apply waits for.
+	uploadedTo map[string]bool
 }
 
 func newPlannedObjects() *plannedObjects {
 	return &plannedObjects{
 		regions: map[string]*catalog.Declaration{}, accounts: map[wire.AccountID]wire.AccountSpec{},
-		jobs: map[string][]*jobModel{}, newPoolSlots: map[string]int{},
+		jobs: map[string][]*jobModel{}, newPoolSlots: map[string]int{}, uploadedTo: map[string]bool{},
 	}
 }
 
@@ -71,6 +73,20 @@ func (o *plannedObjects) noteJob(id string, job *jobModel) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.jobs[wire.Fold(id)] = append(o.jobs[wire.Fold(id)], job)
+}
+
+func (o *plannedObjects) noteUploads(containers []string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, container := range containers {
+		o.uploadedTo[container] = true
+	}
+}
+
+func (o *plannedObjects) awaitsUploadsTo(container string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.uploadedTo[container]
 }
 
 // errRegionUnknown ends a plan's checks, which run again at apply. Only a data source shows it.

@@ -32,9 +32,6 @@ func planPool(ctx context.Context, p *resourcePlan[poolModel]) error {
 	if err != nil {
 		return err
 	}
-	if pool.State == wire.PoolDeleting && p.deletion() == "" {
-		p.forceReplacement()
-	}
 	if p.deletion() == "" {
 		if !p.changes("fixed_scale") && !p.changes("auto_scale") && !p.applying.Load() {
 			warnOfProblems(p.reporter, p.prior.id(), pool)
@@ -64,7 +61,8 @@ func planNewPool(ctx context.Context, p *resourcePlan[poolModel]) error {
 		p.AddError("Missing name", "The pool needs a name or a name_prefix. With name_prefix, create_before_destroy can replace it safely.")
 	}
 	if target := new(m.spec()).TargetNodes(); p.known("fixed_scale") && m.FixedScale != nil && m.nodesAwaited() > target {
-		p.refuse(invalid("min_usable_nodes", "The pool could never have %d usable nodes, as its targets come to %d.", m.nodesAwaited(), target))
+		p.refuse(invalid("min_usable_nodes", "The pool could never have %s, as its targets come to %d.",
+			wire.Count(m.nodesAwaited(), "usable node"), target))
 	}
 	if !p.known("account_id") {
 		return nil
@@ -100,11 +98,16 @@ func warnOfReplacement(ctx context.Context, p *resourcePlan[poolModel], jobs []w
 	createFirst := fmt.Sprintf("With create_before_destroy, the new pool comes first, and no job moves until it has %s. "+
 		"If it cannot get there, the apply fails and this pool keeps working.", wire.Count(p.next.nodesAwaited(), "usable node"))
 	destroyFirst := "Without it, this pool goes first: " + drainOutcome(p.prior) + ", and the rest wait in the queue."
-	if !p.changes("name") && p.next.NamePrefix == "" && !p.changes("account_id") {
+	if !p.changes("name") && p.next.NamePrefix == "" {
 		createFirst = fmt.Sprintf("create_before_destroy would fail, as two pools cannot both be named %s. "+
 			"To create the new pool first, use name_prefix in place of name.", p.prior.Name)
 	}
 	quota, err := describeQuotaRoom(ctx, p)
+	if p.changes("account_id") {
+		p.warn("Pool "+p.prior.ID+" will be replaced", cause+" "+listJobs(jobs),
+			"A job cannot follow a pool to another account. As this pool goes, "+drainOutcome(p.prior)+".", quota)
+		return err
+	}
 	p.warn("Pool "+p.prior.ID+" will be replaced", cause+" "+listJobs(jobs), createFirst, destroyFirst, quota)
 	return err
 }
@@ -167,7 +170,8 @@ func describeQuotaRoom(ctx context.Context, p *resourcePlan[poolModel]) (string,
 	var room []string
 	for _, quota := range catalog.CoreQuotas(account, region, size) {
 		needed := quota.Charge(size, p.next.FixedScale.TargetDedicatedNodes, p.next.FixedScale.TargetLowPriorityNodes)
-		figures := fmt.Sprintf("the new pool needs %d cores, and %s has %d of %d free", needed, quota.Name, max(0, quota.Limit-quota.Used), quota.Limit)
+		figures := fmt.Sprintf("the new pool needs %s, and %s has %d of %d free",
+			wire.Count(needed, "core"), quota.Name, max(0, quota.Limit-quota.Used), quota.Limit)
 		if needed > 0 && quota.Used+needed > quota.Limit {
 			return noRoom + figures + ". Created first, it stays under its target until this one has gone. Raise the quota to avoid that.", nil
 		} else if needed > 0 {

@@ -22,7 +22,9 @@ var poolResource = &resourceType[poolModel]{
 	exactlyOneOf: []string{"fixed_scale", "auto_scale"},
 	listing:      poolListing,
 	check:        checkPool,
+	planOffline:  replaceIfEnded[poolModel],
 	plan:         planPool,
+	hasEnded:     poolIsBeingDeleted,
 	create:       createPool,
 	read:         readPool,
 	update:       updatePool,
@@ -90,6 +92,11 @@ func readPool(ctx context.Context, c *connection, m *poolModel) error {
 		m.fill(pool)
 	}
 	return err
+}
+
+func poolIsBeingDeleted(ctx context.Context, c *connection, m *poolModel) (bool, error) {
+	pool, err := c.Pool(ctx, m.id())
+	return err == nil && pool.State == wire.PoolDeleting, err
 }
 
 func updatePool(ctx context.Context, c *change, m *poolModel) error {

@@ -107,7 +107,9 @@ output "job" { value = module.region.job_id }
 output "account" { value = data.batchhub_pool.main.account_id }
 `, testbed.Root()+"/examples/modules/region")
 	w.Apply("-var=location=West Europe").Succeeds()
-	testbed.Contains(t, w.Apply("-var=location=East US").Succeeds(), "3 added, 0 changed, 3 destroyed")
+	moved := w.Apply("-var=location=East US").Succeeds()
+	testbed.Contains(t, moved, "A job cannot follow a pool to another account", "3 added, 0 changed, 3 destroyed")
+	lacks(t, moved, "job moves", "will move", "wait in the")
 	equal(t, "job", w.Output("job"), "eastus/batch/jobs/work")
 	equal(t, "the pool's account", w.Output("account"), "eastus/batch")
 	equal(t, "accounts", len(must(w.Accounts(t.Context()))), 1)

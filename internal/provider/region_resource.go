@@ -50,7 +50,7 @@ func planRegion(ctx context.Context, p *resourcePlan[regionModel]) error {
 	// Where it replaces one of the same name the id stays unknown, as an account's does.
 	_, err := p.Region(ctx, spec.Name)
 	if wire.IsNotFound(err) {
-		p.set(ctx, "id", spec.Name)
+		p.planID(spec.Name)
 	}
 	return err
 }

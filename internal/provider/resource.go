@@ -29,10 +29,15 @@ type resourceType[M any] struct {
 
 	// check finds the mistakes that need no engine. It sees the configuration, without defaults.
 	check func(*M) validate.Problems
-	// planOffline is optional. It plans what follows from the configuration with no engine, and is not called for a destroy.
-	planOffline func(context.Context, *resourcePlan[M])
-	// plan checks the change against the engine, and warns of what it will do.
+	// planOffline is optional. It sets the planned values, with no call to the engine, and is not called for a destroy.
+	planOffline func(context.Context, offlinePlan[M])
+	// plan is optional. It checks the change against the engine, and warns of what it will do. It is skipped if the engine cannot be asked,
+	// so it changes the plan only through planUpdate and planID.
 	plan func(context.Context, *resourcePlan[M]) error
+	// recomputed names the attributes that the engine decides anew in an update. They are unknown in the plan of every update.
+	recomputed []string
+	// hasEnded is optional. A refresh asks it whether the object takes no more changes, and a plan finds the answer in its field ended.
+	hasEnded func(context.Context, *connection, *M) (bool, error)
 	// create sets the model's id. A read follows it, and fills in what else the engine decided.
 	create func(context.Context, *change, *M) error
 	// read brings a model that has an id up to date.
@@ -122,6 +127,7 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 	ctx, logEnd := logOperation(ctx, "read", r.name, &req.State.Raw, &resp.Diagnostics)
 	defer logEnd()
 	if !r.engine.ready() {
+		resp.Diagnostics.Append(refreshSkipped.record(ctx, resp.Private)...)
 		return
 	}
 	report, prior := r.reporter(&resp.Diagnostics), req.State.Raw
@@ -129,17 +135,20 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 	defer cancel()
 	model := tfschema.Decode[M](ctx, report.Reporter, prior)
 	abandoned, err := r.engine.onAbandonedEngine(ctx, req.Private)
+	var outcome refreshOutcome
 	if err == nil && !abandoned {
-		err = r.read(client.ReportingOutages(ctx), r.engine, model)
+		outcome, err = r.refresh(client.ReportingOutages(ctx), model)
 	}
 	switch {
 	case abandoned || wire.IsNotFound(err):
 		resp.State.RemoveResource(ctx)
 	case outageCause(err) != "" && recordedEngine(ctx, req.Private) != "": // An import has no state to keep.
 		r.engine.warnOfOutage(ctx, report, tfschema.StringAt(prior, "id"), err)
+		report.Append(refreshSkipped.record(ctx, resp.Private)...)
 	case !report.addFailure("Cannot read the "+r.noun(), err):
 		resp.State.Raw = r.attributes.Merge(r.attributes.WithoutWriteOnlyValues(tfschema.Encode(ctx, report.Reporter, model, prior)), prior, keepSpelling)
 		report.Append(r.engine.recordEngine(ctx, resp.Private)...)
+		report.Append(outcome.record(ctx, resp.Private)...)
 	}
 }
 

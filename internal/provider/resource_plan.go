@@ -29,7 +29,12 @@ type resourcePlan[M any] struct {
 	prior, next *M
 	// requiresReplace names the attributes that force a replacement.
 	requiresReplace []string
+	// ended is whether the refresh found that the object takes no more changes.
+	ended bool
+	// workedOut is what planOffline leaves for plan, where that is costly to work out twice.
+	workedOut any
 
+	recomputed    []string
 	plan          *tfsdk.Plan
 	config, state tftypes.Value
 }
@@ -42,8 +47,10 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 	ctx, logEnd := logOperation(ctx, "plan", r.name, &planned, &resp.Diagnostics)
 	defer logEnd()
 	p := &resourcePlan[M]{connection: r.engine, reporter: r.reporter(&resp.Diagnostics), plan: &resp.Plan, config: req.Config.Raw, state: req.State.Raw}
+	p.recomputed = r.recomputed
 	if tfschema.Present(p.state) {
 		p.prior = tfschema.Decode[M](ctx, p.Reporter, p.state)
+		p.ended = lastRefresh(ctx, req.Private) == foundEnded
 	}
 	if tfschema.Present(p.plan.Raw) {
 		p.plan.Raw = p.hashSources(ctx, r.engine.localFiles(), p.plan.Raw)
@@ -53,7 +60,10 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 		p.keepUnchanged(r.allAttributes())
 	}
 	if r.planOffline != nil && p.next != nil && !p.HasError() {
-		r.planOffline(ctx, p)
+		r.planOffline(ctx, offlinePlan[M]{p})
+	}
+	if !p.plan.Raw.Equal(p.state) {
+		p.planUpdate()
 	}
 	if r.engine.ready() && !p.HasError() {
 		p.addFailure("Cannot plan the "+r.noun(), r.planAgainstEngine(ctx, p, req.Private))
@@ -69,11 +79,14 @@ func (r *managedResource[M]) planAgainstEngine(ctx context.Context, p *resourceP
 	if err == nil && p.prior != nil {
 		abandoned, err = r.engine.onAbandonedEngine(ctx, private)
 	}
-	if abandoned {
-		p.forceReplacement()
+	switch {
+	case abandoned && !p.destroys() && lastRefresh(ctx, private) == refreshSkipped:
+		// This is the apply of a plan that was made without the engine, and it is too late for another action.
+		return errors.New("it is on another engine than the provider's, which the plan could not know. Plan again, and it is made on this one")
+	case abandoned:
+		offlinePlan[M]{p}.forceReplacement()
 		return nil
-	}
-	if err == nil {
+	case err == nil && r.plan != nil:
 		err = r.plan(client.ReportingOutages(ctx), p)
 	}
 	switch {
@@ -137,34 +150,21 @@ func (p *resourcePlan[M]) changes(name string) bool {
 	return p.creates() || !p.Attributes[name].SemanticEquals(tfschema.ValueAt(p.plan.Raw, name), tfschema.ValueAt(p.state, name))
 }
 
-func (p *resourcePlan[M]) set(ctx context.Context, dotted string, value any) {
-	at := path.Empty()
-	for name := range strings.SplitSeq(dotted, ".") {
-		at = at.AtName(name)
-	}
-	p.Append(p.plan.SetAttribute(ctx, at, value)...)
-}
-
 // knownModel is p.next without those objects of its lists that are not known yet.
 func (p *resourcePlan[M]) knownModel(ctx context.Context) *M {
 	return tfschema.Decode[M](ctx, p.Reporter, p.Attributes.WithoutUnknownElements(p.plan.Raw))
 }
 
-func (p *resourcePlan[M]) setUnknown(names ...string) { p.setRaw(tftypes.UnknownValue, names) }
-func (p *resourcePlan[M]) setNull(names ...string)    { p.setRaw(nil, names) }
-
-func (p *resourcePlan[M]) setRaw(value any, names []string) {
-	if fields := tfschema.Fields(p.plan.Raw); fields != nil {
-		for _, name := range names {
-			fields[name] = tftypes.NewValue(fields[name].Type(), value)
-		}
-		p.plan.Raw = tftypes.NewValue(p.plan.Raw.Type(), fields)
-	}
+// planUpdate plans an update even if no argument has changed. Terraform accepts it if the apply then finds nothing to do.
+func (p *resourcePlan[M]) planUpdate() {
+	p.plan.Raw = withValue(p.plan.Raw, tftypes.UnknownValue, p.recomputed...)
 }
 
-func (p *resourcePlan[M]) forceReplacement() {
-	p.setUnknown("id")
-	p.requiresReplace = append(p.requiresReplace, "id")
+// planID gives a new object its id, which stays unknown in a plan that cannot ask the engine.
+func (p *resourcePlan[M]) planID(id string) {
+	if !p.known("id") {
+		p.plan.Raw = withValue(p.plan.Raw, id, "id")
+	}
 }
 
 // refuse fails the plan, with an error for each problem.

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -13,15 +14,17 @@ var scheduleResource = &resourceType[scheduleModel]{
 	name: "job_schedule",
 	description: "A job schedule makes a job at each interval, and never two at once. Its jobs are not in Terraform's state, " +
 		"and destroying it deletes them. See [Jobs and schedules](../guides/jobs.md).",
-	attributes: scheduleAttributes,
-	timeouts:   callTimeouts,
-	listing:    scheduleListing,
-	check:      checkSchedule,
-	plan:       planSchedule,
-	create:     createSchedule,
-	read:       readSchedule,
-	update:     updateSchedule,
-	delete:     deleteSchedule,
+	attributes:  scheduleAttributes,
+	timeouts:    callTimeouts,
+	listing:     scheduleListing,
+	check:       checkSchedule,
+	planOffline: replaceIfRunOut,
+	plan:        planSchedule,
+	hasEnded:    scheduleHasRunOut,
+	create:      createSchedule,
+	read:        readSchedule,
+	update:      updateSchedule,
+	delete:      deleteSchedule,
 }
 
 // scheduleSettings are the arguments that a schedule refuses to change once it has ended.
@@ -31,26 +34,34 @@ func checkSchedule(m *scheduleModel) validate.Problems {
 	return append(m.Job.checkPool("job.", m.AccountID), dropReleaseProblem(validate.NormalizeSchedule(new(m.spec())))...)
 }
 
+func scheduleHasRunOut(ctx context.Context, c *connection, m *scheduleModel) (bool, error) {
+	schedule, err := c.Schedule(ctx, m.id())
+	return err == nil && hasEnded(schedule), err
+}
+
+func replaceIfRunOut(_ context.Context, p offlinePlan[scheduleModel]) {
+	if p.ended && !p.replaces() && slices.ContainsFunc(scheduleSettings, p.changes) {
+		p.forceReplacement()
+		p.warn("Job schedule "+p.prior.ID+" will be replaced",
+			"It has run out, and so takes no change. Its jobs are deleted, and the new one starts afresh.")
+	}
+}
+
 func planSchedule(ctx context.Context, p *resourcePlan[scheduleModel]) error {
 	if p.deletion() == "" && p.changes("job") {
 		if err := planSpecialTasks(ctx, p, "job.", p.next.AccountID, &p.knownModel(ctx).Job); err != nil {
 			return err
 		}
 	}
-	if p.creates() || p.deletion() == "" && !slices.ContainsFunc(scheduleSettings, p.changes) {
+	if p.deletion() == "" {
 		return nil
 	}
 	schedule, err := p.Schedule(ctx, p.prior.id())
 	if err != nil {
 		return err
 	}
-	if p.deletion() == "" && hasEnded(schedule) {
-		p.forceReplacement()
-		p.warn("Job schedule "+p.prior.ID+" will be replaced",
-			"It has run out, and so takes no change. Its jobs are deleted, and the new one starts afresh.")
-	}
 	job, err := p.currentJob(ctx, p.prior.account(), schedule)
-	if job != nil && p.deletion() != "" && job.Extra.TaskCounts.Unfinished() > 0 {
+	if job != nil && job.Extra.TaskCounts.Unfinished() > 0 {
 		p.warn("Job schedule "+p.prior.ID+" will be "+p.deletion()+" with "+wire.Count(job.Extra.TaskCounts.Unfinished(), "unfinished task"),
 			"Its job "+job.ID+" has "+unfinished(job.Extra.TaskCounts)+". To let them finish, apply enabled = false first.")
 	}
@@ -116,7 +127,9 @@ func patchSchedule(ctx context.Context, c *change, m *scheduleModel) error {
 	if err := c.upload(ctx, m.account(), sourcesOf(wire.JobInputs(spec.JobSpecification))); err != nil {
 		return err
 	}
-	if err := c.PatchSchedule(ctx, m.id(), spec.ScheduleSettings); err != nil {
+	if err := c.PatchSchedule(ctx, m.id(), spec.ScheduleSettings); wire.HasCode(err, wire.JobScheduleCompleted, wire.JobScheduleBeingTerminated) {
+		return errors.New("it has run out, which the plan did not know, and so takes no change. Plan again, and it is replaced")
+	} else if err != nil {
 		return err
 	}
 	schedule, err := c.Schedule(ctx, m.id())

@@ -115,5 +115,5 @@ data "batchhub_job" "main" { id = batchhub_job.main.id }`
 	w.PlanIsEmpty()
 
 	w.Write("note.sh", "true")
-	testbed.Contains(t, w.Plan().Succeeds(), "must be replaced", "will start afresh, without its 1 task", `The content of "note.sh" has changed.`)
+	testbed.Contains(t, w.Plan().Succeeds(), "must be replaced", "will start afresh, without its only task", `The content of "note.sh" has changed.`)
 }

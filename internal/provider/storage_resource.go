@@ -111,7 +111,7 @@ func planStorage(ctx context.Context, p *resourcePlan[storageModel]) error {
 	}
 	// Where it replaces one of the same name the id stays unknown, so that its blobs are replaced too.
 	if _, err = p.Storage(client.PastFaults(ctx), spec.ID()); wire.IsNotFound(err) {
-		p.set(ctx, "id", spec.ID().String())
+		p.planID(spec.ID().String())
 	}
 	return err
 }

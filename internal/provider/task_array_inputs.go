@@ -59,7 +59,7 @@ func checkInputFiles(m *taskArrayModel) (problems validate.Problems) {
 
 // addInputs gives a spec an item for each input file as it is now.
 func (c *connection) addInputs(ctx context.Context, spec *wire.ArraySpec, m *inputFilesModel) ([]workdir.File, error) {
-	files, err := c.hasher.Scan(ctx, m.Dir, cmp.Or(m.Pattern, everyFile), validate.MaxArrayItems)
+	files, err := c.localFiles().Scan(ctx, m.Dir, cmp.Or(m.Pattern, everyFile), validate.MaxArrayItems)
 	if err != nil {
 		return nil, err
 	}

@@ -11,41 +11,51 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
-func planTaskArray(ctx context.Context, p *resourcePlan[taskArrayModel]) error {
-	if p.destroys() {
-		return warnOfArrayLoss(ctx, p, nil)
-	}
+// planArrayOutputs leaves the array's spec, with its input files, in workedOut.
+func planArrayOutputs(ctx context.Context, p offlinePlan[taskArrayModel]) {
 	// The plan may have kept the prior spelling of the name, and the outputs must follow that.
 	m := tfschema.Decode[taskArrayModel](ctx, p.Reporter, p.plan.Raw)
 	spec := m.arraySpec()
-	if !planInputs(ctx, p, m, spec) {
-		return nil
+	p.workedOut = spec
+	if !planInputs(ctx, p, m, spec) || p.replaces() {
+		return
 	}
-	if p.replaces() {
-		return warnOfArrayLoss(ctx, p, spec)
-	}
-	known := p.known("items", "input_files") && p.known(rerunArguments...)
 	p.setUnknown("task_names", "revision")
-	if known {
+	if tasksAreKnown(p.resourcePlan) {
 		p.set(ctx, "task_names", taskNames(spec))
 		p.set(ctx, "revision", spec.Revision())
 	}
 	if m.InputFiles != nil {
 		p.setNull("task_names")
 	}
-	mayRun := p.changes("items") || p.changes("input_files") || m.WaitForCompletion && !orZero(m.Succeeded)
 	if p.known("wait_for_completion") && !m.WaitForCompletion {
 		p.setNull("succeeded")
-	} else if mayRun || !p.known("wait_for_completion") {
+	} else if mayRunTasks(p.resourcePlan) || !p.known("wait_for_completion") {
 		p.setUnknown("succeeded") // An unknown plans an update, which does the waiting.
 	}
+}
 
+func tasksAreKnown(p *resourcePlan[taskArrayModel]) bool {
+	return p.known("items", "input_files") && p.known(rerunArguments...)
+}
+
+func mayRunTasks(p *resourcePlan[taskArrayModel]) bool {
+	return p.changes("items") || p.changes("input_files") || p.next.WaitForCompletion && !orZero(p.prior.Succeeded)
+}
+
+func planTaskArray(ctx context.Context, p *resourcePlan[taskArrayModel]) error {
+	m := p.next
+	spec, _ := p.workedOut.(*wire.ArraySpec) // It is nil for a destroy.
+	if p.deletion() != "" {
+		return warnOfArrayLoss(ctx, p, spec)
+	}
+	p.noteAwaitedWork(&m.commonTaskModel)
 	if p.creates() {
 		if err := planNewTask(ctx, p, &p.knownModel(ctx).commonTaskModel); err != nil {
 			return err
 		}
 	}
-	if !mayRun || !known || !p.known("job_id") {
+	if !mayRunTasks(p) || !tasksAreKnown(p) || !p.known("job_id") {
 		return nil
 	}
 	spec.Template.Constraints = wire.NewTaskConstraints() // They may be unknown, and decide nothing here.
@@ -66,7 +76,7 @@ func planTaskArray(ctx context.Context, p *resourcePlan[taskArrayModel]) error {
 }
 
 // planInputs hashes the input files, where they are known, and reports whether that went well.
-func planInputs(ctx context.Context, p *resourcePlan[taskArrayModel], m *taskArrayModel, spec *wire.ArraySpec) bool {
+func planInputs(ctx context.Context, p offlinePlan[taskArrayModel], m *taskArrayModel, spec *wire.ArraySpec) bool {
 	if m.InputFiles == nil || !p.known("name", "input_files.dir", "input_files.pattern") {
 		return true
 	}
@@ -92,8 +102,8 @@ func warnOfArrayChange(ctx context.Context, p *resourcePlan[taskArrayModel], spe
 		}
 		items, files = "files", listInputChanges(&prior.ArraySpec, spec)
 	}
-	detail := fmt.Sprintf("Of its %s, %d are new, %d changed, %d failed before and %d removed. It leaves %s alone.",
-		items, change.Added, change.Changed, change.Reactivated, change.Removed, wire.Count(change.Kept, "task"))
+	detail := fmt.Sprintf("Of its %s, %d %s new, %d changed, %d failed before and %d removed. It leaves %s alone.",
+		items, change.Added, wire.Agree(change.Added, "is", "are"), change.Changed, change.Reactivated, change.Removed, wire.Count(change.Kept, "task"))
 	if change.Interrupted > 0 {
 		detail += fmt.Sprintf(" The changed and removed ones take %s with them.", wire.Count(change.Interrupted, "unfinished task"))
 	}
@@ -115,8 +125,9 @@ func warnOfArrayLoss(ctx context.Context, p *resourcePlan[taskArrayModel], next 
 		return err
 	}
 	p.warnOfLostTasks("Task array "+p.prior.ID, array.TaskCounts, job.Extra.OnDestroy)
-	if next != nil && p.known("items", "input_files") {
-		p.warn(fmt.Sprintf("Task array %s will run all of its %s again", p.prior.ID, wire.Count(len(next.Items), "task")),
+	if next != nil && len(next.Items) > 0 && p.known("items", "input_files") {
+		tasks := wire.Agree(len(next.Items), "its task", "all of its "+wire.Count(len(next.Items), "task"))
+		p.warn(fmt.Sprintf("Task array %s will run %s again", p.prior.ID, tasks),
 			"Its "+strings.Join(p.requiresReplace, " and ")+" changed, which every task shares.", editedSources(array.Template.ResourceFiles,
 				next.Template.ResourceFiles))
 	}

@@ -21,6 +21,7 @@ var taskArrayResource = &resourceType[taskArrayModel]{
 	exactlyOneOf: []string{"items", "input_files"},
 	listing:      arrayListing,
 	check:        checkTaskArray,
+	planOffline:  planArrayOutputs,
 	plan:         planTaskArray,
 	create:       createTaskArray,
 	read:         readTaskArray,
@@ -124,8 +125,8 @@ func awaitTaskArray(ctx context.Context, c *change, m *taskArrayModel, job wire.
 		}
 		failures = append(failures, describeFailure(task))
 	}
-	return fmt.Errorf("%d of the %s of array %s failed. The next apply runs those again, and no others.\n\n%s",
-		counts.Failed-array.Tolerated, wire.Count(counts.Total(), "task"), id.Name, strings.Join(failures, "\n\n"))
+	return fmt.Errorf("%s of array %s failed. The next apply runs only what failed again.\n\n%s",
+		someOf(counts.Failed-array.Tolerated, counts.Total(), "task"), id.Name, strings.Join(failures, "\n\n"))
 }
 
 // arrayProgress keeps its latest reading in last.

@@ -25,15 +25,27 @@ var taskResource = &resourceType[taskModel]{
 	name: "task",
 	description: "A task is one run of a program on a node of its job's pool. " +
 		"Once it has completed it stays as a record, and does not run again until it is replaced.",
-	attributes: taskAttributes,
-	timeouts:   workTimeouts,
-	listing:    taskListing,
-	check:      func(m *taskModel) validate.Problems { return validate.NormalizeTask(new(m.spec())) },
-	plan:       planTask,
-	create:     createTask,
-	read:       readTask,
-	update:     updateTask,
-	delete:     deleteTask,
+	attributes:  taskAttributes,
+	timeouts:    workTimeouts,
+	listing:     taskListing,
+	check:       func(m *taskModel) validate.Problems { return validate.NormalizeTask(new(m.spec())) },
+	planOffline: planTaskResult,
+	plan:        planTask,
+	create:      createTask,
+	read:        readTask,
+	update:      updateTask,
+	delete:      deleteTask,
+}
+
+func planTaskResult(_ context.Context, p offlinePlan[taskModel]) {
+	results := []string{"succeeded", "exit_code", "stdout", "stderr"}
+	switch {
+	case p.replaces():
+	case p.known("wait_for_completion") && !p.next.WaitForCompletion:
+		p.setNull(results...)
+	case p.creates() || !orZero(p.prior.Succeeded):
+		p.setUnknown(results...) // An unknown plans an update, which does the waiting.
+	}
 }
 
 func planTask(ctx context.Context, p *resourcePlan[taskModel]) error {
@@ -43,13 +55,7 @@ func planTask(ctx context.Context, p *resourcePlan[taskModel]) error {
 		}
 		return nil
 	}
-	results := []string{"succeeded", "exit_code", "stdout", "stderr"}
-	switch m := p.next; {
-	case p.known("wait_for_completion") && !m.WaitForCompletion:
-		p.setNull(results...)
-	case p.creates() || !orZero(p.prior.Succeeded):
-		p.setUnknown(results...) // An unknown plans an update, which does the waiting.
-	}
+	p.noteAwaitedWork(&p.next.commonTaskModel)
 	if !p.creates() {
 		return nil
 	}
@@ -69,6 +75,13 @@ func planTask(ctx context.Context, p *resourcePlan[taskModel]) error {
 		p.refuse(jobHasEnded(p.next.job()))
 	}
 	return nil
+}
+
+// noteAwaitedWork records where work that the apply waits for uploads to.
+func (p *resourcePlan[M]) noteAwaitedWork(m *commonTaskModel) {
+	if !p.known("succeeded") {
+		p.planned.noteUploads(mapSlice(m.OutputFiles, func(file outputFileModel) string { return file.Container }))
+	}
 }
 
 func jobHasEnded(job wire.JobID) *wire.Error {

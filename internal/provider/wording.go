@@ -28,5 +28,10 @@ func quotedList(heading string, names []string) string {
 func quoted(name string) string { return fmt.Sprintf("%q", name) }
 
 func unfinished(counts wire.TaskCounts) string {
-	return fmt.Sprintf("%d running and %d queued tasks", counts.Running, counts.Active)
+	return fmt.Sprintf("%d running and %s", counts.Running, wire.Count(counts.Active, "queued task"))
+}
+
+// someOf gives "2 of the 3 tasks", or "the only task".
+func someOf(some, all int, noun string) string {
+	return wire.Agree(all, "the only "+noun, fmt.Sprintf("%d of the %s", some, wire.Count(all, noun)))
 }

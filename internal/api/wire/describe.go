@@ -13,6 +13,14 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// Agree gives the words that agree with a count.
+func Agree(n int, one, others string) string {
+	if n == 1 {
+		return one
+	}
+	return others
+}
+
 // String lists the counts that are not zero.
 func (c TaskCounts) String() string {
 	var parts []string

@@ -1,0 +1,47 @@
+package provider
+
+import (
+	"context"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
+)
+
+// offlinePlan is a resourcePlan whose values can be set.
+//
+// Terraform plans each change again at apply, and fails if a known value or the action differs. The engine may answer only one of
+// the two times, or answer differently. So values are set here, from the configuration, local files and the state alone.
+type offlinePlan[M any] struct{ *resourcePlan[M] }
+
+func (p offlinePlan[M]) set(ctx context.Context, dotted string, value any) {
+	at := path.Empty()
+	for name := range strings.SplitSeq(dotted, ".") {
+		at = at.AtName(name)
+	}
+	p.Append(p.plan.SetAttribute(ctx, at, value)...)
+}
+
+func (p offlinePlan[M]) setUnknown(names ...string) {
+	p.plan.Raw = withValue(p.plan.Raw, tftypes.UnknownValue, names...)
+}
+func (p offlinePlan[M]) setNull(names ...string) { p.plan.Raw = withValue(p.plan.Raw, nil, names...) }
+
+func (p offlinePlan[M]) forceReplacement() {
+	p.setUnknown("id")
+	p.requiresReplace = append(p.requiresReplace, "id")
+}
+
+// withValue is an object with one value in each of these attributes.
+func withValue(object tftypes.Value, value any, names ...string) tftypes.Value {
+	fields := tfschema.Fields(object)
+	if fields == nil {
+		return object
+	}
+	for _, name := range names {
+		fields[name] = tftypes.NewValue(fields[name].Type(), value)
+	}
+	return tftypes.NewValue(object.Type(), fields)
+}
