@@ -1,19 +1,22 @@
 package provider
 
 import (
-	"context"
+	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/keycheck"
 )
 
 const parentCheckInterval = 250 * time.Millisecond
@@ -28,7 +31,9 @@ func Serve(executable string) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // Logging to a dead Terraform must not end the cleanup.
 	served := make(chan error, 1)
 	go func() {
-		served <- providerserver.Serve(context.Background(), func() provider.Provider { return p }, providerserver.ServeOpts{Address: version.Source})
+		served <- tf6server.Serve(version.Source, func() tfprotov6.ProviderServer {
+			return keycheck.Wrap(providerserver.NewProtocol6(p)().(keycheck.Provider), runningConfiguration())
+		})
 	}()
 	for parent := os.Getppid(); os.Getppid() == parent; {
 		select {
@@ -39,6 +44,16 @@ func Serve(executable string) error {
 	}
 	p.changing.Lock()
 	return nil
+}
+
+// runningConfiguration is the one that the plugin was started for. A plugin inherits the root module as its directory, also with -chdir.
+//
+// The protocol does not tell Terraform from OpenTofu, and only Linux shows the parent's program.
+// Elsewhere, a folder that has .tofu files is taken to be OpenTofu's.
+func runningConfiguration() keycheck.Configuration {
+	parent, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", os.Getppid()))
+	isTerraform := err == nil && strings.HasPrefix(filepath.Base(parent), "terraform")
+	return keycheck.Configuration{Dir: ".", DataDir: os.Getenv("TF_DATA_DIR"), Tofu: !isTerraform, Source: version.Source}
 }
 
 // reducePlanCost halves the cost of a large plan. By default the framework writes trace
