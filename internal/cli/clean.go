@@ -72,7 +72,7 @@ func printCleaned(cmd *cobra.Command, cleaned *wire.Cleaned, dryRun bool) {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s %s in %s.\n", verb, sizeText(cleaned.Bytes), wire.Count(cleaned.Directories, "task folder"))
 	jobs := slices.SortedFunc(maps.Keys(cleaned.BytesByJob), func(a, b string) int {
-		return cmp.Or(cmp.Compare(cleaned.BytesByJob[b], cleaned.BytesByJob[a]), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(cleaned.BytesByJob[b], cleaned.BytesByJob[a]), wire.CompareNames(a, b))
 	})
 	table := newTable(&text)
 	for _, job := range jobs[:min(len(jobs), cleanedJobsShown)] {

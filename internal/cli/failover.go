@@ -175,6 +175,7 @@ func resolveFailover(ctx context.Context, engine *client.Client, name string) (*
 
 func listFailovers(ctx context.Context, engine *client.Client) ([]failoverStatus, error) {
 	all, err := engine.Failovers(ctx)
+	wire.SortByName(all, func(f wire.Failover) string { return f.Name })
 	failovers := []failoverStatus{}
 	for _, f := range all {
 		failovers = append(failovers, statusOfFailover(&f))

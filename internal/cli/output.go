@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -88,6 +89,7 @@ func countAndNames(count int, names []string) string {
 	if len(names) == 0 {
 		return wire.Count(count, "task")
 	}
+	names = slices.SortedFunc(slices.Values(names), wire.CompareNames)
 	shown := strings.Join(names[:min(len(names), namesShown)], ", ")
 	if count > namesShown {
 		shown += ", ..."

@@ -22,6 +22,7 @@ func exactlyOne[ID any](kind, name string, found []ID) (id ID, err error) {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
+		slices.SortFunc(ids, wire.CompareNames)
 		return id, fmt.Errorf("there is more than one %s; name one of: %s", kind, strings.Join(ids, ", "))
 	default:
 		return id, unknownName{kind, name}
@@ -97,6 +98,7 @@ func findInAccounts[T, ID any](
 			}
 		}
 	}
+	wire.SortByName(found, func(id ID) string { return fmt.Sprint(id) })
 	return found, nil
 }
 

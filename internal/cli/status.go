@@ -36,10 +36,11 @@ type regionStatus struct {
 }
 
 type accountStatus struct {
-	ID    string       `json:"id"`
-	Pools []poolStatus `json:"pools"`
-	Jobs  []jobStatus  `json:"jobs"`
-	Hubs  []hubStatus  `json:"hubs"`
+	ID        string           `json:"id"`
+	Pools     []poolStatus     `json:"pools"`
+	Jobs      []jobStatus      `json:"jobs"`
+	Hubs      []hubStatus      `json:"hubs"`
+	Schedules []scheduleStatus `json:"schedules"`
 }
 
 type poolStatus struct {
@@ -74,7 +75,8 @@ type jobStatus struct {
 
 func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "status", Short: "Show each region's pools, jobs and task hubs, the failovers, and the faults in force", Args: arguments(0, 0),
+		Use: "status", Short: "Show each region's pools, jobs, schedules and task hubs, the failovers, and the faults in force",
+		Args: arguments(0, 0),
 	}
 	asJSON, watch := jsonFlag(cmd), cmd.Flags().Bool("watch", false, "show it again every second")
 	cmd.RunE = a.withEngine(func(cmd *cobra.Command, engine *client.Client, _ []string) error {
@@ -122,6 +124,7 @@ func readStatus(ctx context.Context, engine *client.Client) (*status, error) {
 		return nil, err
 	}
 	s := &status{PID: info.PID, Endpoint: info.Endpoint, Version: info.Version, Regions: []regionStatus{}, Faults: faults, Failovers: failovers}
+	wire.SortByName(accounts, func(account wire.Account) string { return account.ID().String() })
 	for _, account := range accounts {
 		summary, err := readAccountStatus(ctx, engine, account.ID())
 		if wire.IsNotFound(err) {
@@ -139,11 +142,12 @@ func readStatus(ctx context.Context, engine *client.Client) (*status, error) {
 }
 
 func readAccountStatus(ctx context.Context, engine *client.Client, id wire.AccountID) (accountStatus, error) {
-	summary := accountStatus{ID: id.String(), Pools: []poolStatus{}, Jobs: []jobStatus{}, Hubs: []hubStatus{}}
+	summary := accountStatus{ID: id.String(), Pools: []poolStatus{}, Jobs: []jobStatus{}, Hubs: []hubStatus{}, Schedules: []scheduleStatus{}}
 	pools, err := engine.Pools(ctx, id)
 	if err != nil {
 		return summary, err
 	}
+	wire.SortByName(pools, func(pool wire.Pool) string { return pool.ID })
 	for _, pool := range pools {
 		state := string(pool.AllocationState)
 		if pool.State == wire.PoolDeleting {
@@ -160,10 +164,20 @@ func readAccountStatus(ctx context.Context, engine *client.Client, id wire.Accou
 	if err != nil {
 		return summary, err
 	}
+	wire.SortByName(hubs, func(hub wire.Hub) string { return hub.Name })
 	for _, hub := range hubs {
 		summary.Hubs = append(summary.Hubs, statusOfHub(id, &hub))
 	}
+	schedules, err := engine.Schedules(ctx, id)
+	if err != nil {
+		return summary, err
+	}
+	wire.SortByName(schedules, func(schedule wire.Schedule) string { return schedule.ID })
+	for _, schedule := range schedules {
+		summary.Schedules = append(summary.Schedules, statusOfSchedule(id, &schedule))
+	}
 	jobs, err := engine.Jobs(ctx, id)
+	wire.SortByName(jobs, func(job wire.Job) string { return job.ID })
 	for _, job := range slices.DeleteFunc(jobs, func(job wire.Job) bool { return job.Extra.Hub != "" }) {
 		summary.Jobs = append(summary.Jobs, jobStatus{
 			ID: wire.JobID{Account: id, Name: job.ID}.String(), Name: job.ID, State: job.State, Pool: job.PoolInfo.PoolID,
@@ -241,6 +255,9 @@ func (a accountStatus) write(text *strings.Builder) {
 		for _, problem := range hub.Problems {
 			notes = append(notes, "Hub "+hub.Name+": "+problem)
 		}
+	}
+	for _, schedule := range a.Schedules {
+		fmt.Fprint(table, schedule.row())
 	}
 	_ = table.Flush() // A Builder takes every write.
 	for _, note := range notes {

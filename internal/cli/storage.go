@@ -131,6 +131,7 @@ func (a *app) storageListCommand() *cobra.Command {
 			cmd.Println("There is no blob there.")
 			return nil
 		}
+		wire.SortByName(blobs, func(blob wire.Blob) string { return blob.Container + "/" + blob.Name })
 		var text strings.Builder
 		table := newTable(&text)
 		for _, blob := range blobs {
@@ -151,6 +152,7 @@ func listStorages(cmd *cobra.Command, engine *client.Client, asJSON bool) error 
 	if err != nil {
 		return err
 	}
+	wire.SortByName(storages, func(storage wire.Storage) string { return storage.ID().String() })
 	statuses := []storageStatus{}
 	var text strings.Builder
 	table := newTable(&text)

@@ -3,6 +3,7 @@ package cli_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -135,4 +136,14 @@ func TestStatusAndWhyExplainAJobInTrouble(t *testing.T) {
 	awaitOutput(t, watcher, "job  work")
 	watcher.Signal(os.Interrupt)
 	watcher.Succeeds()
+}
+
+func TestNamesAreListedInTheOrderOfTheirNumbers(t *testing.T) {
+	t.Parallel()
+	a := testbed.NewSite(t).Tenant(t)
+	for _, name := range []string{"job-10", "job-2", "Job-9"} {
+		testbed.Must(t, a.AddJob(t.Context(), a.Work.Account, testbed.JobSpec(name, "p1")))
+	}
+	wantText(t, strings.Join(regexp.MustCompile(`(?i)job-\d+`).FindAllString(a.Batchhub("status").Succeeds(), 3), " "), "job-2 Job-9 job-10")
+	a.Batchhub("why").Fails("jobs/job-2, " + a.Work.Account.String() + "/jobs/Job-9, ")
 }

@@ -66,6 +66,7 @@ func tasksToExplain(ctx context.Context, engine *client.Client, args []string) (
 // failedAndWaitingTasks lists those of a job's tasks that have failed, and then those that wait.
 func failedAndWaitingTasks(ctx context.Context, engine *client.Client, job wire.JobID) ([]wire.Task, error) {
 	all, err := engine.TaskStates(ctx, job)
+	wire.SortByName(all, func(task wire.Task) string { return task.ID })
 	var failed, waiting []wire.Task
 	for _, task := range all {
 		if task.ExecutionInfo.Result == wire.Failure {

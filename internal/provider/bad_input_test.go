@@ -174,6 +174,11 @@ func TestMistakesInFilesStorageAndSchedulesAreRefusedAtTheirAttribute(t *testing
 		{"job_schedule", "schedule", `{ recurrence_interval = "10ms" }`, "Use a duration of 1s or more"},
 		{"job_schedule", "schedule", `{ do_not_run_until = "2030-04-30 02:00" }`, "is not a time with its zone"},
 		{"job_schedule", "schedule", `{ do_not_run_until = "2031-01-01T00:00:00Z", do_not_run_after = "2030-01-01T00:00:00Z" }`, "ends before it begins"},
+		{"job_schedule", "schedule", `{ cron = "" }`, "The expression is blank"},
+		{"job_schedule", "schedule", `{ cron = "0 0 30 2 *" }`, "never fires"},
+		{"job_schedule", "schedule", `{ cron = "@daily", time_zone = "Berlin" }`, `Did you mean "Europe/Berlin"?`},
+		{"job_schedule", "schedule", `{ cron = "@daily", recurrence_interval = "24h" }`, "Leave one of them out"},
+		{"job_schedule", "keep_jobs", `-1`, "Use 0 or more"},
 		{"job_schedule", "job", `{ pool_id = batchhub_pool.main.id, priority = 2000, job_manager_task = { command_line = "true" } }`, "from -1000 to 1000"},
 		{"account", "storage_account_id", `"data"`, "has the form LOCATION/storage/NAME"},
 		{"storage_account", "url", `"/srv/data"`, "is not the URL of a bucket"},
@@ -185,6 +190,9 @@ func TestMistakesInFilesStorageAndSchedulesAreRefusedAtTheirAttribute(t *testing
 
 func TestMissingFilesAndLinksAreRefusedBeforeAnythingExists(t *testing.T) {
 	refusedAtPlan(t, []mistake{
+		{"job_schedule", "schedule", `{ recurrence_interval = "24h", time_zone = "Europe/Berlin" }`, "Add cron, or leave time_zone out"},
+		{"job_schedule", "schedule", `{ cron = "@monthly", do_not_run_until = "2030-01-02T00:00:00Z", do_not_run_after = "2030-01-30T00:00:00Z" }`,
+			"ends before its first, at 2030-02-01T00:00:00Z"},
 		{"task", "resource_files", `[{ file_path = "a", source = "absent.sh" }]`, `"absent.sh" does not exist`},
 		{"task", "resource_files", `[{ file_path = "a", source = "." }]`, "is a folder"},
 		{"task", "output_files", `[{ file_pattern = "a", container = "out" }]`, "account westeurope/main links none"},

@@ -128,7 +128,8 @@ resource "batchhub_job_schedule" "later" {
   name         = "later"
   account_id   = batchhub_account.main.id
   display_name = var.text
-  schedule     = { do_not_run_until = "2099-01-01T00:00:00Z" }
+  schedule     = { do_not_run_until = "2099-01-01T00:00:00Z", cron = "30 2 * * MON-FRI", time_zone = "Europe/Berlin" }
+  keep_jobs    = 0
   job          = { pool_id = batchhub_pool.main.id, job_manager_task = { command_line = "echo '${var.text}'" } }
 }
 resource "batchhub_task_hub" "each" {

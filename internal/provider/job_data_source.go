@@ -78,6 +78,7 @@ func readJobStatus(ctx context.Context, c *connection, m *jobStatusModel) error 
 	m.State = job.State
 	m.TerminateReason = orNull(job.ExecutionInfo.TerminateReason)
 	m.Tasks = []taskSummaryModel{}
+	wire.SortByName(tasks, func(task wire.Task) string { return task.ID })
 	// Counting the list keeps the two true to each other while tasks run.
 	var counts wire.TaskCounts
 	for _, task := range tasks {

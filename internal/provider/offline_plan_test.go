@@ -88,8 +88,9 @@ resource "terraform_data" "dir" {
   triggers_replace = 2
 }
 provider "batchhub" {
-  endpoint = "http://127.0.0.1:%d"
-  token    = %q
+  endpoint      = "http://127.0.0.1:%d"
+  token         = %q
+  retry_timeout = "1ms"
 }`, port, token))
 	w.PlanIsEmpty(round(2))
 	testbed.Contains(t, w.Plan(round(3), "-out=saved").Succeeds(), "does not answer", "0 to add, 8 to change, 0 to destroy")

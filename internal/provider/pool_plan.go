@@ -116,6 +116,7 @@ func listJobs(jobs []wire.Job) string {
 	if len(jobs) == 0 {
 		return "No job is on it."
 	}
+	wire.SortByName(jobs, func(job wire.Job) string { return job.ID })
 	slices.SortStableFunc(jobs, func(a, b wire.Job) int { return b.Extra.TaskCounts.Unfinished() - a.Extra.TaskCounts.Unfinished() })
 	lines := []string{"The jobs on it:"}
 	for _, job := range jobs[:min(len(jobs), jobsListed)] {

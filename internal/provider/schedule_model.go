@@ -1,6 +1,9 @@
 package provider
 
 import (
+	"errors"
+	"strings"
+
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -13,6 +16,7 @@ type scheduleModel struct {
 	AccountID   string            `tfsdk:"account_id"`
 	Schedule    recurrenceModel   `tfsdk:"schedule"`
 	Job         jobSettingsModel  `tfsdk:"job"`
+	KeepJobs    *int              `tfsdk:"keep_jobs"`
 	Enabled     *bool             `tfsdk:"enabled"`
 	DisplayName string            `tfsdk:"display_name"`
 	Metadata    map[string]string `tfsdk:"metadata"`
@@ -20,10 +24,19 @@ type scheduleModel struct {
 
 type recurrenceModel struct {
 	RecurrenceInterval string `tfsdk:"recurrence_interval"`
+	Cron               string `tfsdk:"cron"`
+	TimeZone           string `tfsdk:"time_zone"`
 	DoNotRunUntil      string `tfsdk:"do_not_run_until"`
 	DoNotRunAfter      string `tfsdk:"do_not_run_after"`
 	StartWindow        string `tfsdk:"start_window"`
 }
+
+var cronSpelling = tfschema.Spelling{Parse: func(text string) (string, error) {
+	if strings.TrimSpace(text) == "" {
+		return "", errors.New("the expression is blank. Give one such as \"30 2 * * *\", or null for none")
+	}
+	return strings.ToLower(strings.Join(strings.Fields(text), " ")), nil
+}}
 
 var scheduleAttributes = tfschema.Attributes{
 	"id": {Type: types.StringType, Computed: true, Spelling: scheduleID,
@@ -35,8 +48,14 @@ var scheduleAttributes = tfschema.Attributes{
 		SingleNested: tfschema.Attributes{
 			"recurrence_interval": {Type: types.StringType, Spelling: timeLimit, APIProperty: "schedule.recurrenceInterval",
 				Description: "The time from one job's start to the next, from 1 second. A job that is due waits for the last to end. Default: one job only."},
+			"cron": {Type: types.StringType, Spelling: cronSpelling, APIProperty: "schedule.batchhub.cron",
+				Description: "When jobs are due, in place of an interval: the five fields of a crontab line, such as `30 2 * * MON-FRI`, " +
+					"or a shorthand such as `@daily`. See [Cron](../guides/jobs.md#cron)."},
+			"time_zone": {Type: types.StringType, APIProperty: "schedule.batchhub.timeZone",
+				Description: "The zone whose clocks `cron` follows, such as `Europe/Berlin`. Default: UTC."},
 			"do_not_run_until": {Type: types.StringType, Spelling: timeSpelling,
-				Description: "When the first job is due, such as `2030-04-30T02:00:00Z`; the intervals count from it. Default: at once."},
+				Description: "No job is made before this time, such as `2030-04-30T02:00:00Z`. " +
+					"Without `cron`, the first job is due then, and the intervals count from it. Default: at once."},
 			"do_not_run_after": {Type: types.StringType, Spelling: timeSpelling, APIProperty: "schedule.doNotRunAfter",
 				Description: "No job is made after this time."},
 			"start_window": {Type: types.StringType, Spelling: timeLimit, APIProperty: "schedule.startWindow",
@@ -52,6 +71,8 @@ var scheduleAttributes = tfschema.Attributes{
 			"on_all_tasks_complete": {Type: types.StringType, Default: "terminatejob", Spelling: completionAction, APIProperty: "onAllTasksComplete",
 				Description: "Whether a job ends once all its tasks have completed. Until it has ended, no other is made."},
 		})},
+	"keep_jobs": {Type: types.Int64Type, APIProperty: "schedule.batchhub.keepJobs",
+		Description: "How many ended jobs stay. The oldest beyond that are deleted with their tasks and logs, but not what they uploaded. Default: all."},
 	"enabled": {Type: types.BoolType, Default: true,
 		Description: "A disabled schedule makes no job. One that it has made goes on."},
 	"display_name": displayName.WithRequiresReplace(),
@@ -63,6 +84,15 @@ func (m *scheduleModel) account() wire.AccountID {
 	return ignoreError(wire.ParseAccountID(m.AccountID))
 }
 
+// declared is nil if nothing is, since an older engine refuses the property.
+func (m *scheduleModel) declared() *wire.RecurrenceDeclaration {
+	declared := wire.RecurrenceDeclaration{Cron: m.Schedule.Cron, TimeZone: m.Schedule.TimeZone, KeepJobs: m.KeepJobs}
+	if declared == (wire.RecurrenceDeclaration{}) {
+		return nil
+	}
+	return &declared
+}
+
 func (m *scheduleModel) spec() wire.ScheduleSpec {
 	return wire.ScheduleSpec{
 		ID: m.Name, DisplayName: m.DisplayName, Declared: wire.ScheduleDeclaration{Disabled: !wire.UnlessFalse(m.Enabled)},
@@ -70,6 +100,7 @@ func (m *scheduleModel) spec() wire.ScheduleSpec {
 			Schedule: &wire.Recurrence{
 				DoNotRunUntil: timeOf(m.Schedule.DoNotRunUntil), DoNotRunAfter: timeOf(m.Schedule.DoNotRunAfter),
 				RecurrenceInterval: durationOf(m.Schedule.RecurrenceInterval), StartWindow: durationOf(m.Schedule.StartWindow),
+				Declared: m.declared(),
 			},
 			JobSpecification: new(m.Job.settings()), Metadata: new(orEmpty(wire.NameValues(m.Metadata))),
 		},
@@ -90,8 +121,9 @@ func (m *scheduleModel) fill(schedule *wire.Schedule) {
 		Schedule: recurrenceModel{
 			RecurrenceInterval: durationText(table.RecurrenceInterval), StartWindow: durationText(table.StartWindow),
 			DoNotRunUntil: timeText(table.DoNotRunUntil), DoNotRunAfter: timeText(table.DoNotRunAfter),
+			Cron: table.Extra().Cron, TimeZone: table.Extra().TimeZone,
 		},
-		Job: jobSettingsOf(account, schedule.JobSpecification), Enabled: &enabled,
+		Job: jobSettingsOf(account, schedule.JobSpecification), Enabled: &enabled, KeepJobs: table.Extra().KeepJobs,
 		DisplayName: schedule.DisplayName, Metadata: wire.ValuesByName(orZero(schedule.Metadata)),
 	}
 }

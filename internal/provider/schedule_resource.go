@@ -7,18 +7,19 @@ import (
 	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 var scheduleResource = &resourceType[scheduleModel]{
 	name: "job_schedule",
-	description: "A job schedule makes a job at each interval, and never two at once. Its jobs are not in Terraform's state, " +
+	description: "A job schedule makes a job at each interval or by a cron expression, and never two at once. Its jobs are not in Terraform's state, " +
 		"and destroying it deletes them. See [Jobs and schedules](../guides/jobs.md).",
 	attributes:  scheduleAttributes,
 	timeouts:    callTimeouts,
 	listing:     scheduleListing,
 	check:       checkSchedule,
-	planOffline: replaceIfRunOut,
+	planOffline: planScheduleOffline,
 	plan:        planSchedule,
 	hasEnded:    scheduleHasRunOut,
 	create:      createSchedule,
@@ -28,10 +29,17 @@ var scheduleResource = &resourceType[scheduleModel]{
 }
 
 // scheduleSettings are the arguments that a schedule refuses to change once it has ended.
-var scheduleSettings = []string{"schedule", "job", "metadata"}
+var scheduleSettings = []string{"schedule", "job", "metadata", "keep_jobs"}
 
+// checkSchedule leaves the timetable's arguments that depend on another to the plan, which can tell one that is absent from one not known yet.
 func checkSchedule(m *scheduleModel) validate.Problems {
-	return append(m.Job.checkPool("job.", m.AccountID), dropReleaseProblem(validate.NormalizeSchedule(new(m.spec())))...)
+	problems := slices.DeleteFunc(validate.NormalizeSchedule(new(m.spec())), m.concernsWholeTimetable)
+	return append(m.Job.checkPool("job.", m.AccountID), dropReleaseProblem(problems)...)
+}
+
+func (m *scheduleModel) concernsWholeTimetable(problem *wire.Error) bool {
+	return problem.Property() == "schedule.doNotRunAfter" && m.Schedule.Cron != "" ||
+		problem.Property() == "schedule.batchhub.timeZone" && problem.Code == wire.MissingRequiredProperty
 }
 
 func scheduleHasRunOut(ctx context.Context, c *connection, m *scheduleModel) (bool, error) {
@@ -39,7 +47,11 @@ func scheduleHasRunOut(ctx context.Context, c *connection, m *scheduleModel) (bo
 	return err == nil && hasEnded(schedule), err
 }
 
-func replaceIfRunOut(_ context.Context, p offlinePlan[scheduleModel]) {
+func planScheduleOffline(_ context.Context, p offlinePlan[scheduleModel]) {
+	if p.known("schedule") {
+		problems := validate.NormalizeSchedule(new(p.next.spec()))
+		p.refuse(slices.DeleteFunc(problems, func(problem *wire.Error) bool { return !p.next.concernsWholeTimetable(problem) })...)
+	}
 	if p.ended && !p.replaces() && slices.ContainsFunc(scheduleSettings, p.changes) {
 		p.forceReplacement()
 		p.warn("Job schedule "+p.prior.ID+" will be replaced",
@@ -54,7 +66,7 @@ func planSchedule(ctx context.Context, p *resourcePlan[scheduleModel]) error {
 		}
 	}
 	if p.deletion() == "" {
-		return nil
+		return warnOfFewerJobsKept(ctx, p)
 	}
 	schedule, err := p.Schedule(ctx, p.prior.id())
 	if err != nil {
@@ -64,6 +76,21 @@ func planSchedule(ctx context.Context, p *resourcePlan[scheduleModel]) error {
 	if job != nil && job.Extra.TaskCounts.Unfinished() > 0 {
 		p.warn("Job schedule "+p.prior.ID+" will be "+p.deletion()+" with "+wire.Count(job.Extra.TaskCounts.Unfinished(), "unfinished task"),
 			"Its job "+job.ID+" has "+unfinished(job.Extra.TaskCounts)+". To let them finish, apply enabled = false first.")
+	}
+	return err
+}
+
+func warnOfFewerJobsKept(ctx context.Context, p *resourcePlan[scheduleModel]) error {
+	if p.creates() || p.next.KeepJobs == nil || !p.changes("keep_jobs") {
+		return nil
+	}
+	jobs, err := p.Jobs(ctx, p.prior.account())
+	ended := slices.DeleteFunc(jobs, func(job wire.Job) bool {
+		return !strings.EqualFold(job.Extra.Schedule, p.prior.Name) || job.State != wire.JobComplete
+	})
+	if over := len(ended) - *p.next.KeepJobs; over > 0 {
+		names := slices.SortedFunc(slices.Values(mapSlice(ended, func(job wire.Job) string { return job.ID })), wire.CompareNames)
+		p.warn("Job schedule "+p.prior.ID+" will delete "+wire.Count(over, "ended job"), quotedList("To delete, with tasks and logs", names[:over]))
 	}
 	return err
 }
@@ -124,6 +151,9 @@ func updateSchedule(ctx context.Context, c *change, m *scheduleModel) error {
 // patchSchedule takes the current job along to a new pool. Left on one that is then destroyed, it would hold up all later ones.
 func patchSchedule(ctx context.Context, c *change, m *scheduleModel) error {
 	spec, pool := m.spec(), m.Job.pool().Name
+	if spec.Schedule.Declared == nil && tfschema.Decode[scheduleModel](ctx, c.Reporter, c.prior).declared() != nil {
+		spec.Schedule.Declared = &wire.RecurrenceDeclaration{} // Left out, it would stay as it is.
+	}
 	if err := c.upload(ctx, m.account(), sourcesOf(wire.JobInputs(spec.JobSpecification))); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -9,8 +10,9 @@ import (
 
 const namesListed = 5
 
-// abbreviate keeps a list of any length to a line or two.
+// abbreviate keeps a list of any length to a line or two, in the order that people expect.
 func abbreviate(names []string) string {
+	names = slices.SortedFunc(slices.Values(names), wire.CompareNames)
 	if more := len(names) - namesListed; more > 1 {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:namesListed], ", "), more)
 	}

@@ -6,6 +6,13 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
+func TestAWarningListsNamesInTheOrderOfTheirNumbers(t *testing.T) {
+	t.Parallel()
+	if got, want := quotedList("New", []string{"10.txt", "B", "2.txt", "a"}), `New: "2.txt", "10.txt", "a", "B".`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestASentenceAboutOneThingIsInTheSingular(t *testing.T) {
 	t.Parallel()
 	for _, c := range [][2]string{

@@ -1,13 +1,14 @@
-# One job each night at 02:00 UTC. A night that is missed by more than an hour is skipped.
+# One job each night at 02:30 in Berlin. A night that is missed by more than an hour is skipped.
 resource "batchhub_job_schedule" "cleanup" {
   name       = "cleanup"
   account_id = batchhub_account.main.id
 
   schedule = {
-    do_not_run_until    = "2025-01-01T02:00:00Z"
-    recurrence_interval = "24h"
-    start_window        = "1h"
+    cron         = "30 2 * * *"
+    time_zone    = "Europe/Berlin"
+    start_window = "1h"
   }
+  keep_jobs = 14
 
   job = {
     pool_id             = batchhub_pool.workers.id

@@ -21,12 +21,15 @@ type schedule struct {
 	LastDue  time.Time `json:"lastDue,omitzero"`
 	JobsMade int       `json:"jobsMade"`
 	Ended    time.Time `json:"ended,omitzero"`
+	// JobsGone is how many of the first jobs are known to have been deleted, so that the oldest is found without a search.
+	JobsGone int `json:"jobsGone,omitempty"`
 
 	account *account
 	jobs    map[string]*job
 }
 
-func (c *schedule) jobName() string { return fmt.Sprintf("%s:job-%d", c.Spec.ID, c.JobsMade) }
+func (c *schedule) nameOfJob(number int) string { return fmt.Sprintf("%s:job-%d", c.Spec.ID, number) }
+func (c *schedule) jobName() string             { return c.nameOfJob(c.JobsMade) }
 
 // currentJob gives the schedule's job that has not completed, if there is one.
 func (c *schedule) currentJob() *job {
@@ -112,31 +115,22 @@ func (s *State) PatchSchedule(id wire.ScheduleID, settings wire.ScheduleSettings
 		return err
 	}
 	spec := clone(c.Spec) // Validation writes to it, and a reply that is being encoded may share the original.
-	spec.Schedule = cmp.Or(settings.Schedule, spec.Schedule)
+	if settings.Schedule != nil {
+		spec.Schedule = spec.Schedule.Updated(*settings.Schedule)
+	}
 	spec.JobSpecification = cmp.Or(settings.JobSpecification, spec.JobSpecification)
 	spec.Metadata = cmp.Or(settings.Metadata, spec.Metadata)
 	if err := cmp.Or(validate.NormalizeSchedule(&spec).First(), c.account.checkJob(spec.JobSpecification)); err != nil {
 		return err
 	}
+	keepsDue := !c.Due.IsZero() && sameCronTimes(c.Spec.Schedule, spec.Schedule)
 	c.Spec = spec
-	s.reschedule(c)
+	if !keepsDue {
+		s.reschedule(c)
+	}
 	s.updateStamp(&c.Stamp)
 	s.setScheduleState(c, c.State)
 	return nil
-}
-
-// reschedule sets when the next job is due. It counts the interval from the last job, so that a change never makes a job early.
-func (s *State) reschedule(c *schedule) {
-	switch table := c.Spec.Schedule; {
-	case table.DoNotRunUntil.After(c.LastDue):
-		c.Due = table.DoNotRunUntil
-	case c.LastDue.IsZero():
-		c.Due = c.CreationTime
-	case table.RecurrenceInterval != nil && *table.RecurrenceInterval != wire.Unlimited:
-		c.Due = table.RecurrenceInterval.After(c.LastDue)
-	default:
-		c.Due = time.Time{}
-	}
 }
 
 // SetScheduleEnabled enables or disables a schedule. A job that it has already made keeps running.
@@ -191,8 +185,11 @@ func (s *State) setScheduleState(c *schedule, state wire.ScheduleState) {
 
 func (s *State) settleSchedule(c *schedule) {
 	s.clearTimer(&c.entity)
-	if c.State == wire.ScheduleActive && !s.suspended && !s.regionDown(c.account.Spec.Location) {
-		s.runSchedule(c)
+	if !s.suspended && !s.regionDown(c.account.Spec.Location) {
+		if c.State == wire.ScheduleActive {
+			s.runSchedule(c)
+		}
+		s.deleteOldestJob(c)
 	}
 	switch {
 	case c.gone:
@@ -224,10 +221,7 @@ func (s *State) runSchedule(c *schedule) {
 	case c.currentJob() != nil:
 		return
 	}
-	c.LastDue = c.Due
-	if interval := table.RecurrenceInterval; interval != nil && *interval != wire.Unlimited {
-		c.LastDue = latestRecurrence(c.Due, time.Duration(*interval), s.now)
-	}
+	c.LastDue = latestDue(table, c.Due, s.now)
 	if table.StartWindow == nil || !s.now.After(table.StartWindow.After(c.LastDue)) {
 		c.JobsMade++
 		spec := *c.Spec.JobSpecification
@@ -238,12 +232,21 @@ func (s *State) runSchedule(c *schedule) {
 	s.setScheduleState(c, c.State)
 }
 
-// latestRecurrence gives the last recurrence that is not after now. It loops because Sub gives at most 292 years.
-func latestRecurrence(due time.Time, interval time.Duration, now time.Time) time.Time {
-	for now.Sub(due) >= interval {
-		due = due.Add(now.Sub(due).Truncate(interval))
+// deleteOldestJob deletes one ended job that is beyond the number to keep. Once that has gone, the schedule is settled again.
+func (s *State) deleteOldestJob(c *schedule) {
+	keep, ended := c.Spec.Schedule.Extra().KeepJobs, len(c.jobs)
+	if c.currentJob() != nil {
+		ended--
 	}
-	return due
+	for ; keep != nil && ended > *keep && c.JobsGone < c.JobsMade; c.JobsGone++ {
+		if j := c.jobs[wire.Fold(c.nameOfJob(c.JobsGone+1))]; j != nil {
+			if j.State == wire.JobComplete {
+				s.deleteJob(j)
+				s.save(c)
+			}
+			return
+		}
+	}
 }
 
 // Schedule reads a job schedule.

@@ -113,13 +113,13 @@ func TestALongJobIsPagedAndSearchedByKeyboardWhileItChanges(t *testing.T) {
 	b.is("document.activeElement.tagName + document.title", "H1work · batchhub")
 	b.has("tbody tr", 50)
 	b.press("Next")
-	b.shows("frame-099")
+	b.shows("frame-99")
 	b.press("Next")
 	b.has("tbody tr", 20)
 
 	b.eval(`document.querySelector("input").focus()`)
-	b.do(chromedp.KeyEvent("frame-01"))
-	b.has("tbody tr", 10)
+	b.do(chromedp.KeyEvent("frame-1"))
+	b.has("tbody tr", 31)
 	testbed.Must(t, r.ResizePool(t.Context(), r.P1, wire.PoolResize{
 		TargetDedicatedNodes: new(1), ResizeTimeout: wire.DefaultResizeTimeout, NodeDeallocationOption: wire.DeallocateRequeue,
 	}))
@@ -128,11 +128,16 @@ func TestALongJobIsPagedAndSearchedByKeyboardWhileItChanges(t *testing.T) {
 	b.has("tbody tr", 1)
 
 	b.do(chromedp.Reload())
-	b.shows("frame-017 succeeded")
+	b.shows("frame-17 succeeded")
 	b.has("tbody tr", 1)
-	b.is(`document.querySelector("input").value + document.querySelector("[role=progressbar]").ariaValueText`, "frame-017120 succeeded")
+	b.is(`document.querySelector("input").value + document.querySelector("[role=progressbar]").ariaValueText`, "frame-17120 succeeded")
 	b.press("Failed")
 	b.shows("No task matches.")
+	r.addNightlySchedule("nightly")
+	b.visit("jobs")
+	b.shows("Schedules", `"30 2 * * *" in Europe/Berlin`)
+	b.press("nightly")
+	b.shows("No job matches.")
 	b.press("Dark theme")
 	b.is("getComputedStyle(document.body).backgroundColor", "rgb(14, 17, 22)")
 }

@@ -66,19 +66,19 @@ func TestAJobsTasksComeInPagesByStateAndByName(t *testing.T) {
 	r.queueMany("Good", 60, "true")
 	r.queueMany("bad", 2, "false")
 	r.queueMany("long", 2, "sleep 600")
-	r.queueMany("waits", 100, "true", "long-000")
+	r.queueMany("waits", 100, "true", "long-0")
 	r.AwaitCounts(r.Work, wire.TaskCounts{Active: 100, Running: 2, Succeeded: 60, Failed: 2})
 
 	for filter, want := range map[[2]string]string{
-		{"", ""}:                "50 from bad-000, 50 from Good-048, 50 from waits-036, 14 from waits-086",
-		{"succeeded", ""}:       "50 from Good-000, 10 from Good-050",
-		{"failed", ""}:          "2 from bad-000",
-		{"running", ""}:         "2 from long-000",
-		{"queued", ""}:          "50 from waits-000, 50 from waits-050",
-		{"", " GOOD-05"}:        "10 from Good-050",
-		{"running", "long-001"}: "1 from long-001",
-		{"queued", "long"}:      "",
-		{"", "%\x00\xff"}:       "",
+		{"", ""}:              "50 from bad-0, 50 from Good-48, 50 from waits-36, 14 from waits-86",
+		{"succeeded", ""}:     "50 from Good-0, 10 from Good-50",
+		{"failed", ""}:        "2 from bad-0",
+		{"running", ""}:       "2 from long-0",
+		{"queued", ""}:        "50 from waits-0, 50 from waits-50",
+		{"", " GOOD-5"}:       "11 from Good-5",
+		{"running", "long-1"}: "1 from long-1",
+		{"queued", "long"}:    "",
+		{"", "%\x00\xff"}:     "",
 	} {
 		var pages []string
 		for after, more := "", true; more; more = after != "" {
@@ -98,7 +98,23 @@ func TestAJobsTasksComeInPagesByStateAndByName(t *testing.T) {
 			t.Errorf("%q gives %q, want %q", filter, got, want)
 		}
 	}
-	r.view("task", "id", r.taskID("waits-007")).Has("view.state=queued", "view.why=It depends on long-000, which has not finished.")
+	r.view("task", "id", r.taskID("waits-7")).Has("view.state=queued", "view.why=It depends on long-0, which has not finished.")
+}
+
+func TestAJobTooLargeToSortIsStillPaged(t *testing.T) {
+	r := newRig(t)
+	r.WithJob(0, 1)
+	r.queueMany("t", 1001, "true")
+	r.view("job", "id", r.Work.String(), "after", "t-10").Has("view.tasks.0.name=t-100", "view.next=t-144")
+}
+
+func TestTheJobsPageListsSchedulesWithTheirTimetables(t *testing.T) {
+	r := newRig(t)
+	r.addNightlySchedule("night-10")
+	r.addNightlySchedule("night-2")
+	r.view("jobs").Has("view.schedules.total=2", "view.schedules.items.0.name=night-2", "view.schedules.items.0.keepJobs=3",
+		`view.schedules.items.0.timetable="30 2 * * *" in Europe/Berlin`, "view.schedules.items.0.next=2200-01-01T01:30:00Z")
+	r.view("jobs", "search", "night-1").Has("view.schedules.total=1")
 }
 
 func TestATasksOutputIsItsEndWhileItRunsAndAfterItsNodeHasGone(t *testing.T) {

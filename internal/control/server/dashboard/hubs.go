@@ -64,6 +64,7 @@ func (d dashboard) hubs(r *http.Request) (any, error) {
 	for _, h := range d.Engine.HubSummaries() {
 		rows = append(rows, rowOfHub(&h))
 	}
+	wire.SortByName(rows, func(row hubRow) string { return row.ID })
 	return pageOf(rows, page, pageSize), err
 }
 

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -33,9 +34,21 @@ func rowOfJob(account wire.AccountID, job *wire.Job) jobRow {
 	}
 }
 
+type jobsView struct {
+	numberedPage[jobRow]
+	Schedules numberedPage[scheduleRow] `json:"schedules"`
+}
+
 func (d dashboard) jobs(r *http.Request) (any, error) {
 	page, err := numberParameter(r.URL.Query(), "page")
-	return d.jobRows(watch(d, operations.Summary), r.URL.Query().Get("search"), page, pageSize), err
+	schedulePage, scheduleErr := numberParameter(r.URL.Query(), "schedules")
+	accounts, search := watch(d, operations.Summary), r.URL.Query().Get("search")
+	view := jobsView{d.jobRows(accounts, search, page, pageSize), pageOf(d.scheduleRows(accounts, search), schedulePage, schedulesShown)}
+	return view, cmp.Or(err, scheduleErr)
+}
+
+func matches(id fmt.Stringer, search string) bool {
+	return strings.Contains(wire.Fold(id.String()), wire.Fold(strings.TrimSpace(search)))
 }
 
 // jobRows lists the jobs with unfinished tasks first, and then the newest. Only the jobs on the page are read in full, with their obstacles.
@@ -43,14 +56,14 @@ func (d dashboard) jobRows(accounts []batch.AccountSummary, search string, page 
 	var jobs []batch.JobSummary
 	for _, account := range accounts {
 		for _, job := range account.Jobs {
-			if strings.Contains(wire.Fold(job.ID.String()), wire.Fold(strings.TrimSpace(search))) {
+			if matches(job.ID, search) {
 				jobs = append(jobs, job)
 			}
 		}
 	}
 	idle := func(job batch.JobSummary) bool { return job.Counts.Unfinished() == 0 || job.State.Ended() }
 	slices.SortFunc(jobs, func(a, b batch.JobSummary) int {
-		return cmp.Or(falseFirst(idle(a), idle(b)), b.Created.Compare(a.Created), cmp.Compare(a.ID.Name, b.ID.Name))
+		return cmp.Or(falseFirst(idle(a), idle(b)), b.Created.Compare(a.Created), wire.CompareNames(a.ID.Name, b.ID.Name))
 	})
 	chosen := pageOf(jobs, page, size)
 	return watch(d, func(s operations) numberedPage[jobRow] {
@@ -85,7 +98,7 @@ func (d dashboard) job(r *http.Request) (any, error) {
 		Page:   batch.Page{After: wire.Fold(query.Get("after")), Size: pageSize + 1},
 		Prefix: wire.Fold(strings.TrimSpace(query.Get("search"))),
 	}
-	tasks, err := d.findTasks(r.Context(), id, job.Extra.TaskCounts, query.Get("state"), search)
+	tasks, err := d.pageOfTasks(r.Context(), id, job.Extra.TaskCounts, query.Get("state"), search)
 	view := jobView{jobRow: rowOfJob(id.Account, &job), Tasks: []taskRow{}}
 	if len(tasks) > pageSize {
 		tasks = tasks[:pageSize]

@@ -64,6 +64,7 @@ func (d dashboard) overview(r *http.Request) (any, error) {
 		if err != nil {
 			return nil, err
 		}
+		wire.SortByName(pools[region.Name], func(pool poolView) string { return pool.Account + "/" + pool.Name })
 		region.Pools = pageOf(pools[region.Name], page, poolsShown)
 	}
 	return view, nil

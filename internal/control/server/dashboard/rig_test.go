@@ -62,17 +62,22 @@ func (r *rig) token() string {
 
 func (r *rig) taskID(name string) string { return wire.TaskID{Job: r.Work, Name: name}.String() }
 
-// queueMany adds PREFIX-000 and so on.
+// queueMany adds PREFIX-0 and so on.
 func (r *rig) queueMany(prefix string, count int, commandLine string, dependsOn ...string) {
 	r.t.Helper()
 	var specs []wire.TaskSpec
 	for i := range count {
-		specs = append(specs, testbed.TaskSpec(fmt.Sprintf("%s-%03d", prefix, i), commandLine, dependsOn...))
+		specs = append(specs, testbed.TaskSpec(fmt.Sprintf("%s-%d", prefix, i), commandLine, dependsOn...))
 	}
 	for collection := range slices.Chunk(specs, 100) {
 		_, err := r.AddTasks(r.t.Context(), r.Work, collection)
 		testbed.Must(r.t, err)
 	}
+}
+
+func (r *rig) addNightlySchedule(name string) {
+	r.REST.Post("/jobschedules", `{"id": "`+name+`", "jobSpecification": {"poolInfo": {"poolId": "p1"}}, "schedule": {
+		"doNotRunUntil": "2200-01-01T00:00:00Z", "batchhub": {"cron": "30 2 * * *", "timeZone": "Europe/Berlin", "keepJobs": 3}}}`).Is(201)
 }
 
 func (r *rig) addZonalPool(name string) {

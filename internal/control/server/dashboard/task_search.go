@@ -10,6 +10,22 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
+// sortedJobSize is the most tasks that are read at once, to put t-2 before t-10. A larger job is paged in the store's order of bytes.
+const sortedJobSize = 1000
+
+// pageOfTasks is findTasks in the order that people expect, where the job is small enough.
+func (d dashboard) pageOfTasks(ctx context.Context, id wire.JobID, counts wire.TaskCounts, state string, search batch.Search) ([]wire.Task, error) {
+	if counts.Total() > sortedJobSize {
+		return d.findTasks(ctx, id, counts, state, search)
+	}
+	after := search.After
+	search.Page = batch.Page{Size: sortedJobSize}
+	tasks, err := d.findTasks(ctx, id, counts, state, search)
+	tasks = slices.DeleteFunc(tasks, func(task wire.Task) bool { return wire.CompareNames(wire.Fold(task.ID), after) <= 0 })
+	wire.SortByName(tasks, func(task wire.Task) string { return task.ID })
+	return tasks, err
+}
+
 // findTasks returns at least a page of the tasks in a state, if there are so many. The counts avoid a search that would find nothing.
 func (d dashboard) findTasks(ctx context.Context, id wire.JobID, counts wire.TaskCounts, state string, search batch.Search) ([]wire.Task, error) {
 	count, known := map[string]int{

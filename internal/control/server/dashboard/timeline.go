@@ -105,7 +105,7 @@ func (d dashboard) timeline(r *http.Request) (any, error) {
 func pageOfLanes(lanes []timeline.Lane, accounts []batch.AccountSummary, page, to int64) numberedPage[laneView] {
 	slices.SortFunc(lanes, func(a, b timeline.Lane) int {
 		return cmp.Or(
-			cmp.Compare(a.Pool.ID.Account.Location, b.Pool.ID.Account.Location), cmp.Compare(a.Pool.ID.Account.Name, b.Pool.ID.Account.Name),
+			cmp.Compare(a.Pool.ID.Account.Location, b.Pool.ID.Account.Location), wire.CompareNames(a.Pool.ID.Account.Name, b.Pool.ID.Account.Name),
 			cmp.Compare(a.Pool.Serial, b.Pool.Serial), cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Node, b.Node),
 		)
 	})

@@ -17,6 +17,7 @@
  *
  * @typedef {{id: string, name: string, displayName: string, account: string, pool: string, state: string, held: boolean, created: string,
  *   counts: Counts, obstacle: {outlook: string, message: string} | null}} Job
+ * @typedef {{name: string, account: string, state: string, timetable: string, next?: string, keepJobs: number | null}} Schedule
  * @typedef {{name: string, state: string, pool: string, node: string, zone: string, started?: string, ended?: string, exitCode: number | null,
  *   retries: number, requeues: number, why: string, outlook: string}} Task
  * @typedef {{text: string, size: number, omitted: number, problem: string}} Output

@@ -1,17 +1,29 @@
 import { h } from "../dom.js";
 import { moment, number } from "../format.js";
-import { badge, empty, heading, link, pager, problem, progress, search, table } from "../parts.js";
+import { badge, card, empty, heading, link, pager, problem, progress, search, table } from "../parts.js";
 import { parameter, to } from "../route.js";
 
-/** @import {Counts, Job, Page} from "../types.js" */
+/** @import {Counts, Job, Page, Schedule} from "../types.js" */
 
-/** @param {Page<Job>} list */
+/** @param {Page<Job> & {schedules: Page<Schedule>}} list */
 export function jobs(list) {
   return [
     heading("Jobs", { about: "Those with unfinished tasks come first.", aside: search("Find a job") }),
     h("div", { class: "card" }, list.total === 0 && parameter("search") ? empty("No job matches.") : jobTable(list.items), pager(list, "jobs")),
+    list.schedules.total > 0 && card("Schedules", null, scheduleTable(list.schedules.items), pager(list.schedules, "schedules", "schedules")),
   ];
 }
+
+/** @param {Schedule[]} rows */
+const scheduleTable = (rows) => table("Schedules", rows, [
+  ["Schedule", (schedule) => [
+    link(to("jobs", { search: `${schedule.account}/jobs/${schedule.name}:` }), schedule.name), h("small", {}, schedule.account),
+  ]],
+  ["State", (schedule) => badge(schedule.state)],
+  ["Timetable", (schedule) => schedule.timetable, "stretch"],
+  ["Ended jobs kept", (schedule) => (schedule.keepJobs === null ? "all" : number(schedule.keepJobs)), "number"],
+  ["Next job", (schedule) => schedule.next && moment(schedule.next), "number muted"],
+]);
 
 /** @param {Job[]} rows */
 export function jobTable(rows) {
