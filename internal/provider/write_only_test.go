@@ -54,7 +54,7 @@ resource "batchhub_job" "main" {
 resource "batchhub_task" "early" {
   name                = "early"
   job_id              = batchhub_job.main.id
-  command_line        = "/bin/sh -c 'echo planted-command $NOTE'"
+  command_line        = "/bin/sh -xc 'echo planted-command $NOTE $SECRET $KEY'"
   environment         = { NOTE = "planted-variable" }
   wait_for_completion = true
 }
@@ -125,6 +125,7 @@ func TestWriteOnlySecretsReachTheEngineAndNoPlanStateExportOrLog(t *testing.T) {
 	lacks(t, log, "hush", "planted", "api-version", own.Primary, own.Secondary, primary.Keys.Primary,
 		must(w.Hub(ctx, mainHub)).Key, must(w.Failover(ctx, "pair")).Key, must(w.Data.Token()), must(far.Data.Token()))
 	equal(t, "secrets", held(), everywhere("hush-1"))
+	equal(t, "the state has the masked trace", stateHas(w, "+ echo planted-command planted-variable *** ***"), true)
 	w.PlanIsEmpty("-var=secret=hush-2", "-var=revision=1")
 
 	testbed.Must(t, far.RenewKey(ctx, primary.ID(), wire.PrimaryKey))
@@ -134,8 +135,9 @@ func TestWriteOnlySecretsReachTheEngineAndNoPlanStateExportOrLog(t *testing.T) {
 	w.Apply("-var=secret=hush-2", "saved").Succeeds()
 	equal(t, "new secrets", held(), everywhere("hush-2"))
 	equal(t, "the primary's key", must(w.Failover(ctx, "pair")).PrimaryAccessKey, key)
-	testbed.Must(t, w.AddTask(ctx, mainJob, testbed.TaskSpec("show", "printenv PLAIN SECRET KEY")))
-	equal(t, "a task's environment", string(w.AwaitTask(mainJob, "show", wire.TaskComplete).Extra.Output.Stdout.Data),
+	testbed.Must(t, w.AddTask(ctx, mainJob, testbed.TaskSpec("show", `sh -c 'printenv PLAIN SECRET KEY | tee seen'`)))
+	equal(t, "a task's output", string(w.AwaitTask(mainJob, "show", wire.TaskComplete).Extra.Output.Stdout.Data), "open\n***\n***\n")
+	equal(t, "a task's environment", string(must(w.ReadTaskFile(ctx, wire.TaskID{Job: mainJob, Name: "show"}, "wd/seen", 0))),
 		"open\nhush-2\n"+must(w.Account(ctx, mainAccount)).Keys.Primary+"\n")
 
 	other := adopting(t, w.Site)

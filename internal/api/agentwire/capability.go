@@ -26,6 +26,8 @@ const (
 	BlobNameCapability Capability = "blob_name"
 	// RequiredOutputCapability is wire.OutputFileExtra.Required.
 	RequiredOutputCapability Capability = "required_output"
+	// MaskCapability is Run.Secrets.
+	MaskCapability Capability = "mask"
 )
 
 // firstCapabilities are those of protocol 0, whose Hello lists none.
@@ -33,7 +35,9 @@ var firstCapabilities = []Capability{StagingCapability, GraceCapability, Coordin
 
 // Capabilities lists the capabilities of this build's agent.
 func Capabilities() []Capability {
-	return slices.Concat(firstCapabilities, []Capability{CleanCapability, KillGraceCapability, BlobNameCapability, RequiredOutputCapability})
+	return slices.Concat(firstCapabilities, []Capability{
+		CleanCapability, KillGraceCapability, BlobNameCapability, RequiredOutputCapability, MaskCapability,
+	})
 }
 
 // Lacks lists the capabilities of this build that the agent does not have.

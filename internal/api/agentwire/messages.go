@@ -74,6 +74,8 @@ type Run struct {
 	Args        []string         `json:"args"`
 	Environment []wire.NameValue `json:"environment"`
 	Retention   wire.Duration    `json:"retention"`
+	// Secrets are the values to mask in what the run prints.
+	Secrets []string `json:"secrets,omitempty"`
 	// KeepChildren lets background processes live as long as the node.
 	KeepChildren bool `json:"keepChildren,omitempty"`
 	// KeepChildrenUntilForgotten lets them live until the run's Forget.

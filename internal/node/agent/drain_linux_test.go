@@ -35,9 +35,11 @@ func TestWhatAScriptHandsToAHelperGetsToFinish(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			output := newRig(t, withDrainTimeouts(50*time.Millisecond, time.Hour)).complete("j/t", script).Output
-			if string(output.Stdout.Data) != "last\n" || output.Stderr.Size > 0 {
-				t.Errorf("stdout is %q, and stderr %q", output.Stdout.Data, output.Stderr.Data)
+			r := newRig(t, withDrainTimeouts(50*time.Millisecond, time.Hour))
+			for _, run := range []int64{r.start("j/plain", script), r.start("j/masked", script, withSecret("hush"))} {
+				if output := r.result(run).Output; string(output.Stdout.Data) != "last\n" || output.Stderr.Size > 0 {
+					t.Errorf("in run %d, stdout is %q, and stderr %q", run, output.Stdout.Data, output.Stderr.Data)
+				}
 			}
 		})
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/mask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/staging"
@@ -27,13 +28,13 @@ const (
 	lateUploadTime = 10 * time.Second
 )
 
-func (a *agent) execute(ctx context.Context, r *run) *agentwire.RunResult {
+func (a *agent) execute(ctx context.Context, r *run, secrets mask.Secrets) *agentwire.RunResult {
 	dir := filepath.Join(r.node.root, r.Dir)
 	var output *output
 	markPrepared := sync.OnceFunc(func() { close(r.prepared) })
 	err := a.awaitRoom(ctx, r.node, func() (err error) {
 		defer markPrepared()
-		output, err = a.prepareDir(r.node, dir)
+		output, err = a.prepareDir(r.node, dir, secrets)
 		return err
 	})
 	if lacksRoom(err) {
@@ -48,7 +49,7 @@ func (a *agent) execute(ctx context.Context, r *run) *agentwire.RunResult {
 
 	spec := process.Spec{
 		Args: r.Args, Environment: a.environment(r, dir), Mark: a.runMark(r.node, r.ID),
-		Dir: filepath.Join(dir, "wd"), Stdin: a.devNull, Stdout: output.stdout.writer, Stderr: output.stderr.writer,
+		Dir: filepath.Join(dir, "wd"), Stdin: a.devNull, Stdout: output.stdout.writer, Stderr: output.stderr.writer, OutputOpen: output.pipesOpen(),
 	}
 	if r.Staging == nil {
 		return a.runProgram(ctx, r, spec, output)
@@ -87,7 +88,7 @@ func (a *agent) resultMatters(r *run) bool {
 func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec, output *output) *agentwire.RunResult {
 	var group *process.Group
 	err := a.awaitRoom(ctx, r.node, func() (err error) {
-		group, err = process.Start(spec)
+		group, err = a.launch(r, spec)
 		return err
 	})
 	if lacksRoom(err) {
@@ -105,9 +106,6 @@ func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec, outpu
 	a.guard.Watch(group.ID())
 	output.closeWriters()
 	r.launched = true
-	a.mu.Lock()
-	r.group = group.ID()
-	a.mu.Unlock()
 	exitCode, stopped, err := group.Wait(ctx)
 	a.mu.Lock()
 	r.group = 0
@@ -126,7 +124,31 @@ func (a *agent) runProgram(ctx context.Context, r *run, spec process.Spec, outpu
 	if err != nil {
 		return launchFailure(wire.ServerError, wire.CommandLaunchFailed, "Its process could not be waited for: %v.", err)
 	}
-	return &agentwire.RunResult{ExitCode: exitCode, Signal: group.Signal, Stopped: stopped, Usage: usageOf(group.Rusage), Output: output.tails()}
+	lostOutput := output.flush()
+	return &agentwire.RunResult{
+		ExitCode: exitCode, Signal: group.Signal, Stopped: stopped, UploadFailure: lostOutput, Usage: usageOf(group.Rusage), Output: output.tails(),
+	}
+}
+
+// launch starts a run's program. A stop that comes meanwhile waits for that, since the program may be at work already and is owed its grace.
+func (a *agent) launch(r *run, spec process.Spec) (*process.Group, error) {
+	a.mu.Lock()
+	r.launching = true
+	a.mu.Unlock()
+	group, err := process.Start(spec)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r.launching = false
+	switch {
+	case err == nil:
+		r.group = group.ID()
+		if r.owedGrace > 0 {
+			a.terminate(r, r.owedGrace)
+		}
+	case r.owedGrace > 0:
+		r.stop()
+	}
+	return group, err
 }
 
 // drain waits for what a program has left behind, and keeps track of the daemons that may stay.
@@ -164,7 +186,7 @@ func launchFailure(category, code, format string, args ...any) *agentwire.RunRes
 }
 
 // prepareDir gives every attempt an empty directory.
-func (a *agent) prepareDir(n *node, dir string) (*output, error) {
+func (a *agent) prepareDir(n *node, dir string, secrets mask.Secrets) (*output, error) {
 	a.trash.awaitRemoval(dir)
 	err := os.Mkdir(dir, 0o750)
 	switch {
@@ -184,5 +206,5 @@ func (a *agent) prepareDir(n *node, dir string) (*output, error) {
 	if err := os.Mkdir(filepath.Join(dir, "wd"), 0o750); err != nil {
 		return nil, err
 	}
-	return openOutput(dir)
+	return openOutput(dir, secrets)
 }

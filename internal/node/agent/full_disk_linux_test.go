@@ -47,6 +47,16 @@ func fill(dir string) {
 	}
 }
 
+func TestMaskedOutputThatFindsNoRoomFailsItsRun(t *testing.T) {
+	t.Parallel()
+	onSmallDisk(t, func(disk string) {
+		r := startAgent(t, disk)
+		r.boot()
+		result := r.complete("j/t", "head -c 3000000 /dev/zero", withSecret("hush"))
+		testbed.Contains(t, result.UploadFailure.Message, "Some of its output could not be written: no space left on device")
+	})
+}
+
 func TestAnAgentStartsOnAFullDiskAndMakesRoom(t *testing.T) {
 	t.Parallel()
 	onSmallDisk(t, func(disk string) {

@@ -1,12 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/mask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -18,11 +20,15 @@ type output struct {
 }
 
 // stream has a writer for the program, and a reader that outlasts both that and the file's name.
-type stream struct{ writer, reader *os.File }
+type stream struct {
+	writer, reader *os.File
+	// masking is nil for a run without secrets, whose writer is the file itself.
+	masking *maskingPipe
+}
 
-func openOutput(dir string) (*output, error) {
+func openOutput(dir string, secrets mask.Secrets) (*output, error) {
 	o := new(output)
-	err := errors.Join(o.stdout.open(filepath.Join(dir, wire.StdoutFile)), o.stderr.open(filepath.Join(dir, wire.StderrFile)))
+	err := errors.Join(o.stdout.open(filepath.Join(dir, wire.StdoutFile), secrets), o.stderr.open(filepath.Join(dir, wire.StderrFile), secrets))
 	if err != nil {
 		o.close()
 		return nil, err
@@ -30,12 +36,41 @@ func openOutput(dir string) (*output, error) {
 	return o, nil
 }
 
-func (s *stream) open(path string) (err error) {
+func (s *stream) open(path string, secrets mask.Secrets) (err error) {
 	s.writer, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err == nil {
 		s.reader, err = os.Open(path)
 	}
+	if err != nil || len(secrets) == 0 {
+		return err
+	}
+	masking, writer, err := startMasking(s.writer, secrets)
+	if err == nil {
+		s.masking, s.writer = masking, writer
+	}
 	return err
+}
+
+// pipesOpen is for process.Spec.OutputOpen. It is nil if the program writes to the files itself.
+func (o *output) pipesOpen() func() bool {
+	if o.stdout.masking == nil {
+		return nil
+	}
+	return func() bool { return o.stdout.masking.catchUp() || o.stderr.masking.catchUp() }
+}
+
+// flush brings the files up to date. It gives a failure if they lack some output, of which a program that writes to a pipe cannot know.
+func (o *output) flush() *wire.FailureInfo {
+	if o.stdout.masking == nil {
+		return nil
+	}
+	err := cmp.Or(o.stdout.masking.flush(), o.stderr.masking.flush())
+	if err == nil {
+		return nil
+	}
+	err = cmp.Or(errors.Unwrap(err), err) // The user has no use for the path.
+	return &wire.FailureInfo{Category: wire.ServerError, Code: wire.FileUploadMiscError,
+		Message: fmt.Sprintf("Some of its output could not be written: %v. Make room on the node's disk, and run it again.", err)}
 }
 
 // closeWriters may be called twice. It drops errors, since the agent itself has written nothing through them.

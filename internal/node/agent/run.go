@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/mask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 )
@@ -33,6 +34,9 @@ type run struct {
 	result           *agentwire.RunResult
 	// sentSIGTERM is set once it has been sent SIGTERM.
 	sentSIGTERM bool
+	// launching is set while its program is being started. owedGrace is that of a stop that came then.
+	launching bool
+	owedGrace time.Duration
 	// terminated is set once its kill grace has begun, and closes when all its processes are dead.
 	terminated chan struct{}
 	// retainUntil overrules Retention.
@@ -82,7 +86,9 @@ func (a *agent) startRun(ctx context.Context, spec *agentwire.Run) {
 			<-childrenKilled
 		}
 		a.strays.await(filepath.Join(n.root, r.Dir))
-		result := a.execute(ctx, r)
+		secrets := mask.New(r.Secrets)
+		result := a.execute(ctx, r, secrets)
+		maskFailures(result, secrets)
 		result.Run = r.ID
 		a.mu.Lock()
 		stopRequested := r.stopRequested
@@ -111,6 +117,8 @@ func (a *agent) stopRun(id int64, killGrace *wire.Duration) {
 	}
 	switch grace := *cmp.Or(killGrace, &r.KillGrace); {
 	case r.sentSIGTERM || r.terminated != nil && (killGrace == nil || grace > 0): // The stop is a repeat.
+	case grace > 0 && r.launching:
+		r.owedGrace = time.Duration(grace)
 	case grace > 0 && r.group != 0:
 		a.terminate(r, time.Duration(grace))
 	case r.Grace > 0 && r.group != 0:

@@ -28,6 +28,8 @@ type Spec struct {
 	Mark                  string
 	Dir                   string
 	Stdin, Stdout, Stderr *os.File
+	// OutputOpen reports whether any process has Stdout or Stderr open. It is needed if they are pipes, and not files.
+	OutputOpen func() bool
 }
 
 // Group is a running program, the leader of its own process group.
@@ -35,8 +37,9 @@ type Group struct {
 	leader *os.Process
 	mark   string
 	began  time.Time
-	// outputs are the paths of its standard output and error.
-	outputs []string
+	// outputs are the paths of its standard output and error, unless it has outputOpen.
+	outputs    []string
+	outputOpen func() bool
 	// Rusage is set once Wait has returned.
 	Rusage Rusage
 	// Signal then names the signal that ended the leader, if one did.
@@ -81,9 +84,9 @@ func Start(spec Spec) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	group := &Group{leader: leader, mark: spec.Mark, began: time.Now()}
+	group := &Group{leader: leader, mark: spec.Mark, began: time.Now(), outputOpen: spec.OutputOpen}
 	for _, file := range []*os.File{spec.Stdout, spec.Stderr} {
-		if file != nil {
+		if file != nil && spec.OutputOpen == nil {
 			group.outputs = append(group.outputs, file.Name())
 		}
 	}

@@ -44,6 +44,7 @@ func (s *State) sendRun(r runRequest) {
 		Dir:                        r.dir,
 		Args:                       args,
 		Environment:                s.environment(r),
+		Secrets:                    r.node.secrets(r.job),
 		Dirs:                       r.dirs,
 		Staging:                    staging,
 		Retention:                  r.retention,

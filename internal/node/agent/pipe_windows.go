@@ -1,0 +1,3 @@
+package agent
+
+func readNow(uintptr, []byte) (n int, ended bool) { return 0, true }
