@@ -16,7 +16,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
-	"github.com/batchhub/terraform-provider-batchhub/internal/provider/keycheck"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfconfig"
 )
 
 const parentCheckInterval = 250 * time.Millisecond
@@ -32,7 +32,7 @@ func Serve(executable string) error {
 	served := make(chan error, 1)
 	go func() {
 		served <- tf6server.Serve(version.Source, func() tfprotov6.ProviderServer {
-			return keycheck.Wrap(providerserver.NewProtocol6(p)().(keycheck.Provider), runningConfiguration())
+			return &checkedServer{fullServer: providerserver.NewProtocol6(p)().(fullServer), configuration: runningConfiguration()}
 		})
 	}()
 	for parent := os.Getppid(); os.Getppid() == parent; {
@@ -50,10 +50,10 @@ func Serve(executable string) error {
 //
 // The protocol does not tell Terraform from OpenTofu, and only Linux shows the parent's program.
 // Elsewhere, a folder that has .tofu files is taken to be OpenTofu's.
-func runningConfiguration() keycheck.Configuration {
+func runningConfiguration() tfconfig.Configuration {
 	parent, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", os.Getppid()))
 	isTerraform := err == nil && strings.HasPrefix(filepath.Base(parent), "terraform")
-	return keycheck.Configuration{Dir: ".", DataDir: os.Getenv("TF_DATA_DIR"), Tofu: !isTerraform, Source: version.Source}
+	return tfconfig.Configuration{Dir: ".", DataDir: os.Getenv("TF_DATA_DIR"), Tofu: !isTerraform, Source: version.Source}
 }
 
 // reducePlanCost halves the cost of a large plan. By default the framework writes trace

@@ -12,6 +12,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider"
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider/keycheck"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfconfig"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
@@ -76,7 +77,7 @@ func TestNoExampleHasAnUnknownKey(t *testing.T) {
 		text := `resource "batchhub_pool" "probe" { node_placement = { polcy = "Zonal" } }`
 		testbed.Must(t, os.WriteFile(probe, []byte(text), 0o600))
 		var found []string
-		for _, f := range keycheck.Scan(keycheck.Configuration{Dir: dir, Source: version.Source}, schemas) {
+		for _, f := range keycheck.Scan(tfconfig.Load(tfconfig.Configuration{Dir: dir, Source: version.Source}), schemas) {
 			found = append(found, f.Summary())
 		}
 		equal(t, "keys in "+dir, strings.Join(found, "; "), `Unknown key "polcy" in probe.tf, line 1`)

@@ -5,8 +5,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfconfig"
 )
 
 // follow gives the collections that an expression may result in, and notes the keys that it reads on the way.
@@ -71,7 +71,7 @@ func (s scope) object(e *hclsyntax.ObjectConsExpr, follow func(hclsyntax.Express
 	c := &collection{fields: map[string][]*field{}}
 	var computed []value
 	for _, item := range e.Items {
-		name, known := constantText(item.KeyExpr)
+		name, known := tfconfig.ConstantText(item.KeyExpr)
 		if !known {
 			s.follow(item.KeyExpr)
 			computed = append(computed, follow(item.ValueExpr))
@@ -139,7 +139,7 @@ func splatItems(source value) value {
 }
 
 func (s scope) index(v value, key hclsyntax.Expression) value {
-	if name, known := constantText(key); known {
+	if name, known := tfconfig.ConstantText(key); known {
 		return v.member(name)
 	}
 	s.follow(key)
@@ -148,39 +148,9 @@ func (s scope) index(v value, key hclsyntax.Expression) value {
 
 func traverse(v value, steps hcl.Traversal) value {
 	for _, step := range steps {
-		v = v.member(stepName(step))
+		v = v.member(tfconfig.StepName(step))
 	}
 	return v
-}
-
-func stepName(step hcl.Traverser) (name string) {
-	switch step := step.(type) {
-	case hcl.TraverseAttr:
-		name = step.Name
-	case hcl.TraverseIndex:
-		name, _ = asText(step.Key)
-	}
-	return name
-}
-
-// constantText gives the value of an expression that needs no variable and no function, if that converts to a string.
-func constantText(e hcl.Expression) (string, bool) {
-	if e == nil {
-		return "", false
-	}
-	v, diags := e.Value(nil)
-	if diags.HasErrors() {
-		return "", false
-	}
-	return asText(v)
-}
-
-func asText(v cty.Value) (string, bool) {
-	text, err := convert.Convert(v, cty.String)
-	if err != nil || text.IsNull() || !text.IsKnown() {
-		return "", false
-	}
-	return text.AsString(), true
 }
 
 func isNull(e hclsyntax.Expression) bool {

@@ -1,7 +1,7 @@
 // Package keycheck finds the keys in a configuration that a nested attribute does not have.
 //
 // Terraform converts each argument to its attribute's type, and that drops such a key before the provider is called.
-// So this package reads the files itself. It follows each object literal to the places that use it, without computing
+// So this package works on the text of the files. It follows each object literal to the places that use it, without computing
 // any value, and reports a key that reaches one of the provider's attributes and that nothing reads.
 package keycheck
 
@@ -9,27 +9,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfconfig"
 )
-
-// Configuration says where a root module is, and how to read it.
-type Configuration struct {
-	Dir string
-	// DataDir is the value of TF_DATA_DIR, if it has one.
-	DataDir string
-	// Tofu has .tofu files read, each in place of the .tf file of the same name.
-	Tofu bool
-	// Source is the provider's address.
-	Source string
-}
-
-// BlockType is like {"resource", "batchhub_pool"}. The provider's own block has no Name.
-type BlockType struct{ Kind, Name string }
-
-// Schemas gives the type of each of the provider's blocks.
-type Schemas map[BlockType]tftypes.Object
 
 // Finding is a key that Terraform drops.
 type Finding struct {
@@ -38,10 +23,10 @@ type Finding struct {
 	Line         int
 	Key, Nearest string
 	// Path names the attribute that the key is given to, from the block's argument down.
-	Path []string
+	Path  []string
+	Block *tfconfig.Block
 
 	column int
-	block  *block
 }
 
 // Summary differs for each place, since Terraform shows only the first of the warnings that share one.
@@ -52,18 +37,15 @@ func (f Finding) Summary() string {
 // Detail gives the cause and the remedy.
 func (f Finding) Detail() string {
 	return fmt.Sprintf("In %s, %s has no key %.100q, so Terraform drops it. Did you mean %q? Correct the key, or remove it.",
-		f.block.address(), dotted(f.Path), f.Key, f.Nearest)
+		f.Block.Address(), dotted(f.Path), f.Key, f.Nearest)
 }
 
-// Scan reads the root module and those that it calls. It passes over a module that has a file that it cannot read or parse.
-func Scan(c Configuration, schemas Schemas) []Finding {
-	l := newLoader(c)
-	root := l.instantiate(".", "", nil)
+// Scan checks a root module and those that it calls.
+func Scan(root *tfconfig.Instance, schemas Schemas) []Finding {
 	if root == nil {
 		return nil
 	}
-	root.given = l.variableFiles()
-	s := &scanner{schemas: schemas, isOurs: l.providerFilter(), keys: map[hcl.Range]*key{}, checked: map[visit]bool{}}
+	s := &scanner{schemas: schemas, notes: &notes{map[hcl.Range]*key{}, map[valueID]value{}}, checked: map[visit]bool{}}
 	s.scan(root)
 	findings := s.findings()
 	slices.SortFunc(findings, func(a, b Finding) int {
@@ -71,3 +53,5 @@ func Scan(c Configuration, schemas Schemas) []Finding {
 	})
 	return findings
 }
+
+func dotted(names []string) string { return strings.Join(names, ".") }

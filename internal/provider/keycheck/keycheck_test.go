@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfconfig"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 type attributes = map[string]tftypes.Type
@@ -24,34 +27,24 @@ var (
 		"files": tftypes.List{ElementType: file}, "file_set": tftypes.Set{ElementType: file}, "file_map": tftypes.Map{ElementType: file},
 	})
 	testSchemas = Schemas{
-		{"resource", "hub_pool"}: settings, {"data", "hub_pool"}: settings, {"ephemeral", "hub_pool"}: settings,
-		{"action", "hub_pool"}: settings, {"list", "hub_pool"}: settings, {Kind: "provider"}: settings,
+		{Kind: "resource", Name: "hub_pool"}: settings, {Kind: "data", Name: "hub_pool"}: settings,
+		{Kind: "ephemeral", Name: "hub_pool"}: settings, {Kind: "action", Name: "hub_pool"}: settings,
+		{Kind: "list", Name: "hub_pool"}: settings, {Kind: "provider"}: settings,
 	}
 )
 
 const testSource = "example.com/local/hub"
 
-// write makes a folder from text that begins as main.tf. A line like "-- NAME" begins another file.
-func write(tb testing.TB, text string) Configuration {
+func write(tb testing.TB, text string) tfconfig.Configuration {
 	tb.Helper()
-	c := Configuration{Dir: tb.TempDir(), Source: testSource}
-	for part := range strings.SplitSeq("main.tf\n"+strings.TrimPrefix(text, "\n"), "\n-- ") {
-		name, content, _ := strings.Cut(part, "\n")
-		if err := os.MkdirAll(filepath.Dir(c.path(name)), 0o750); err != nil {
-			tb.Fatal(err)
-		}
-		if err := os.WriteFile(c.path(name), []byte(content+"\n"), 0o600); err != nil {
-			tb.Fatal(err)
-		}
-	}
-	return c
+	return tfconfig.Configuration{Dir: testbed.Folder(tb, text), Source: testSource}
 }
 
 // expect takes findings like "main.tf:2 polcy>policy".
-func expect(t *testing.T, c Configuration, want ...string) {
+func expect(t *testing.T, c tfconfig.Configuration, want ...string) {
 	t.Helper()
 	var got []string
-	for _, f := range Scan(c, testSchemas) {
+	for _, f := range Scan(tfconfig.Load(c), testSchemas) {
 		got = append(got, fmt.Sprintf("%s:%d %s>%s", f.File, f.Line, f.Key, f.Nearest))
 	}
 	if !slices.Equal(got, want) {
@@ -332,7 +325,7 @@ func TestInstalledModulesAreFoundInAnotherDataDirectory(t *testing.T) {
 {"Modules": [{"Key": "m", "Dir": "data/modules/m"}]}
 -- data/modules/m/main.tf
 `+pool("placement = { polcy = 1 }"))
-	c.DataDir = c.path("data")
+	c.DataDir = filepath.Join(c.Dir, "data")
 	expect(t, c, "data/modules/m/main.tf:2 polcy>policy")
 }
 
@@ -355,11 +348,11 @@ func FuzzAnyFileCanBeScanned(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		for _, name := range []string{"main.tf", "main.tf.json"} {
-			c := Configuration{Dir: t.TempDir(), Source: testSource}
-			if err := os.WriteFile(c.path(name), text, 0o600); err != nil {
+			c := tfconfig.Configuration{Dir: t.TempDir(), Source: testSource}
+			if err := os.WriteFile(filepath.Join(c.Dir, name), text, 0o600); err != nil {
 				t.Fatal(err)
 			}
-			for _, found := range Scan(c, testSchemas) {
+			for _, found := range Scan(tfconfig.Load(c), testSchemas) {
 				if found.File != name || found.Line < 1 || found.Nearest == found.Key {
 					t.Errorf("a senseless finding: %+v", found)
 				}
@@ -379,7 +372,7 @@ func BenchmarkScan(b *testing.B) {
 			}
 			c := write(b, "locals {\nall = {\n"+entries.String()+"}\n}\n"+resources.String())
 			for b.Loop() {
-				Scan(c, testSchemas)
+				Scan(tfconfig.Load(c), testSchemas)
 			}
 		})
 	}

@@ -7,23 +7,23 @@ import (
 	"strings"
 
 	"github.com/agext/levenshtein"
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfconfig"
 )
 
 // scanner follows every expression of a configuration. Only at the end is it known which keys nothing reads.
 type scanner struct {
 	schemas  Schemas
-	isOurs   func(source string) bool
-	keys     map[hcl.Range]*key
+	notes    *notes
 	checked  map[visit]bool
 	suspects []suspect
 }
 
 type visit struct {
 	collection *collection
-	blockType  BlockType
+	blockType  tfconfig.BlockType
 	path       string
 	// depth tells a list from its elements, which have the same path.
 	depth int
@@ -31,7 +31,7 @@ type visit struct {
 
 // target is the part of a block that a value is given to.
 type target struct {
-	block *block
+	block *tfconfig.Block
 	path  []string
 	depth int
 }
@@ -43,41 +43,41 @@ type suspect struct {
 	attribute tftypes.Object
 }
 
-func (s *scanner) scan(in *instance) {
-	top := scope{keys: s.keys, in: in}
-	for name := range in.locals {
+func (s *scanner) scan(in *tfconfig.Instance) {
+	top := scope{notes: s.notes, in: in}
+	for name := range in.Locals {
 		top.local(name)
 	}
-	for _, b := range in.blocks {
+	for _, b := range in.Blocks {
 		inside := top.inside(b)
-		switch child := in.children[b.name]; {
-		case b.kind == "variable":
-			top.variable(b.name)
-		case b.kind == "output" && in.parent != nil:
-			top.output(b.name)
-		case b.kind == "module" && child != nil:
-			inside.follow(expression(b.attributes, "count"))
+		switch child := in.Children[b.Name]; {
+		case b.Kind == "variable":
+			top.variable(b.Name)
+		case b.Kind == "output" && in.Parent != nil:
+			top.output(b.Name)
+		case b.Kind == "module" && child != nil:
+			inside.follow(tfconfig.Expression(b.Attributes, "count"))
 			s.scan(child)
 		default:
 			s.scanArguments(inside, b)
 		}
-		inside.consumeBlocks(b.nested)
+		inside.consumeBlocks(b.Nested)
 	}
 }
 
 // scanArguments checks those that this provider gets. Of the others, any key may be used.
-func (s *scanner) scanArguments(inside scope, b *block) {
-	schema, known := s.schemas[b.blockType()]
-	known = known && s.isOurs(inside.in.providerOf(b))
-	for _, name := range slices.Sorted(maps.Keys(b.arguments)) {
+func (s *scanner) scanArguments(inside scope, b *tfconfig.Block) {
+	schema, known := s.schemas[b.Type()]
+	known = known && b.Ours
+	for _, name := range slices.Sorted(maps.Keys(b.Arguments)) {
 		if t := schema.AttributeTypes[name]; known && t != nil {
-			s.check(inside.follow(b.arguments[name].Expr), t, target{block: b, path: []string{name}})
+			s.check(inside.follow(b.Arguments[name].Expr), t, target{block: b, path: []string{name}})
 		} else if name != "for_each" && name != "depends_on" {
-			inside.follow(b.arguments[name].Expr).consume()
+			inside.follow(b.Arguments[name].Expr).consume()
 		}
 	}
-	for name, attribute := range b.attributes {
-		if b.arguments[name] != attribute && name != "for_each" {
+	for name, attribute := range b.Attributes {
+		if b.Arguments[name] != attribute && name != "for_each" {
 			inside.follow(attribute.Expr).consume()
 		}
 	}
@@ -96,7 +96,7 @@ func (s *scanner) check(v value, t tftypes.Type, to target) {
 	object, isObject := t.(tftypes.Object)
 	element, isList := elementType(t)
 	for _, c := range v {
-		this := visit{c, to.block.blockType(), dotted(to.path), to.depth}
+		this := visit{c, to.block.Type(), dotted(to.path), to.depth}
 		if s.checked[this] {
 			continue
 		}
@@ -154,7 +154,7 @@ func (s *scanner) findings() (findings []Finding) {
 		reported[k.key] = true
 		findings = append(findings, Finding{
 			File: filepath.ToSlash(k.at.Filename), Line: k.at.Start.Line, column: k.at.Start.Column,
-			Key: k.name, Nearest: nearest, Path: k.path, block: k.block,
+			Key: k.name, Nearest: nearest, Path: k.path, Block: k.block,
 		})
 	}
 	return findings

@@ -1,4 +1,4 @@
-package keycheck
+package tfconfig
 
 import (
 	"cmp"
@@ -10,31 +10,33 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// module is the content of a folder, with its override files applied.
-type module struct {
-	blocks []*block
-	named  map[blockID]*block
-	locals hclsyntax.Attributes
+// Module is the content of a folder, with its override files applied.
+type Module struct {
+	Blocks []*Block
+	named  map[BlockID]*Block
+	Locals hclsyntax.Attributes
 	// providers are the entries of required_providers.
 	providers hclsyntax.Attributes
 }
 
-// blockID is like {"variable", "size"} or {"resource", "batchhub_pool.main"}.
-type blockID struct{ kind, name string }
+// BlockID is like {"variable", "size"} or {"resource", "batchhub_pool.main"}.
+type BlockID struct{ Kind, Name string }
 
-// block is a top-level block, or a data source in a check block.
-type block struct {
-	blockID
+// Block is a top-level block, or a data source in a check block.
+type Block struct {
+	BlockID
 	labels     []string
-	attributes hclsyntax.Attributes
-	// arguments are those that a provider's schema describes. Most kinds of block have them among their attributes.
-	arguments hclsyntax.Attributes
-	nested    hclsyntax.Blocks
+	Attributes hclsyntax.Attributes
+	// Arguments are those that a provider's schema describes. Most kinds of block have them among their attributes.
+	Arguments hclsyntax.Attributes
+	Nested    hclsyntax.Blocks
+	// Ours is true if it belongs to the provider that Configuration.Source names.
+	Ours bool
 }
 
 // readModule gives nil unless it can read every file, since any of them might override a key or read it.
-func (c Configuration) readModule(dir string) *module {
-	m := &module{named: map[blockID]*block{}, locals: hclsyntax.Attributes{}, providers: hclsyntax.Attributes{}}
+func (c Configuration) readModule(dir string) *Module {
+	m := &Module{named: map[BlockID]*Block{}, Locals: hclsyntax.Attributes{}, providers: hclsyntax.Attributes{}}
 	primary, overrides, queries := c.moduleFiles(dir)
 	if len(primary)+len(queries) == 0 {
 		return nil
@@ -56,11 +58,11 @@ func (c Configuration) readModule(dir string) *module {
 }
 
 // add takes a second definition of anything for an override, since Terraform refuses any other.
-func (m *module) add(blocks hclsyntax.Blocks) {
+func (m *Module) add(blocks hclsyntax.Blocks) {
 	for _, source := range blocks {
 		switch source.Type {
 		case "locals":
-			maps.Copy(m.locals, source.Body.Attributes)
+			maps.Copy(m.Locals, source.Body.Attributes)
 		case "terraform":
 			for _, required := range ofType(source.Body.Blocks, "required_providers") {
 				maps.Copy(m.providers, required.Body.Attributes)
@@ -71,61 +73,65 @@ func (m *module) add(blocks hclsyntax.Blocks) {
 		case "action", "list":
 			b := m.define(source, "config")
 			for _, config := range ofType(source.Body.Blocks, "config") {
-				maps.Copy(b.arguments, config.Body.Attributes)
+				maps.Copy(b.Arguments, config.Body.Attributes)
 			}
 		default:
 			b := m.define(source, "")
-			b.arguments = b.attributes
+			b.Arguments = b.Attributes
 		}
 	}
 }
 
 // define adds a block, or overrides the one of the same name. It leaves out the nested blocks of one type.
-func (m *module) define(source *hclsyntax.Block, except string) *block {
-	id := blockID{source.Type, dotted(source.Labels)}
-	if alias, found := constantText(expression(source.Body.Attributes, "alias")); found && id.kind == "provider" {
-		id.name += "." + alias
+func (m *Module) define(source *hclsyntax.Block, except string) *Block {
+	id := BlockID{source.Type, strings.Join(source.Labels, ".")}
+	if alias, found := ConstantText(Expression(source.Body.Attributes, "alias")); found && id.Kind == "provider" {
+		id.Name += "." + alias
 	}
 	b := m.named[id]
-	if b == nil || id.name == "" {
-		b = &block{blockID: id, labels: source.Labels, attributes: hclsyntax.Attributes{}, arguments: hclsyntax.Attributes{}}
-		m.named[id], m.blocks = b, append(m.blocks, b)
+	if b == nil || id.Name == "" {
+		b = &Block{BlockID: id, labels: source.Labels, Attributes: hclsyntax.Attributes{}, Arguments: hclsyntax.Attributes{}}
+		m.named[id], m.Blocks = b, append(m.Blocks, b)
 	}
-	maps.Copy(b.attributes, source.Body.Attributes)
+	maps.Copy(b.Attributes, source.Body.Attributes)
 	for _, nested := range source.Body.Blocks {
 		if nested.Type != except {
-			b.nested = append(b.nested, nested)
+			b.Nested = append(b.Nested, nested)
 		}
 	}
 	return b
 }
 
-// blockType is what the block would be called in a provider's schemas.
-func (b *block) blockType() BlockType {
+// Block gives nil for one that the module does not have.
+func (m *Module) Block(kind, name string) *Block { return m.named[BlockID{kind, name}] }
+
+// Type is what the block would be called in a provider's schemas.
+func (b *Block) Type() BlockType {
 	if len(b.labels) == 2 {
-		return BlockType{b.kind, b.labels[0]}
+		return BlockType{b.Kind, b.labels[0]}
 	}
-	return BlockType{Kind: b.kind}
+	return BlockType{Kind: b.Kind}
 }
 
-func (b *block) address() string {
-	if b.kind == "resource" {
-		return b.name
+// Address is how its module refers to it.
+func (b *Block) Address() string {
+	if b.Kind == "resource" {
+		return b.Name
 	}
-	return b.kind + "." + b.name
+	return b.Kind + "." + b.Name
 }
 
 // providerOf gives the address of the provider that a block belongs to.
-func (m *module) providerOf(b *block) string {
+func (m *Module) providerOf(b *Block) string {
 	if len(b.labels) == 0 {
 		return ""
 	}
 	name := b.labels[0]
-	if b.kind != "provider" {
+	if b.Kind != "provider" {
 		name, _, _ = strings.Cut(name, "_")
 	}
-	chosen := expression(b.attributes, "provider")
-	if text, quoted := constantText(chosen); quoted {
+	chosen := Expression(b.Attributes, "provider")
+	if text, quoted := ConstantText(chosen); quoted {
 		name, _, _ = strings.Cut(text, ".")
 	} else if chosen != nil && len(chosen.Variables()) > 0 {
 		name = chosen.Variables()[0].RootName()
@@ -134,15 +140,15 @@ func (m *module) providerOf(b *block) string {
 }
 
 // sourceOf gives the address that required_providers has for a local name, if any.
-func (m *module) sourceOf(name string) string {
-	requirement := expression(m.providers, name)
+func (m *Module) sourceOf(name string) string {
+	requirement := Expression(m.providers, name)
 	if requirement == nil {
 		return ""
 	}
 	pairs, _ := hcl.ExprMap(requirement) // The older form, a version alone, has no source.
 	for _, pair := range pairs {
-		if name, _ := constantText(pair.Key); name == "source" {
-			source, _ := constantText(pair.Value)
+		if name, _ := ConstantText(pair.Key); name == "source" {
+			source, _ := ConstantText(pair.Value)
 			return strings.ToLower(source)
 		}
 	}
@@ -152,13 +158,3 @@ func (m *module) sourceOf(name string) string {
 func ofType(blocks hclsyntax.Blocks, blockType string) hclsyntax.Blocks {
 	return slices.DeleteFunc(slices.Clone(blocks), func(b *hclsyntax.Block) bool { return b.Type != blockType })
 }
-
-// expression gives nil for an attribute that is not set.
-func expression(attributes hclsyntax.Attributes, name string) hclsyntax.Expression {
-	if attribute := attributes[name]; attribute != nil {
-		return attribute.Expr
-	}
-	return nil
-}
-
-func dotted(names []string) string { return strings.Join(names, ".") }

@@ -1,4 +1,4 @@
-package keycheck
+package tfconfig
 
 import (
 	"path"
@@ -12,31 +12,25 @@ import (
 type loader struct {
 	Configuration
 	installed map[string]string
-	modules   map[string]*module
+	modules   map[string]*Module
 }
 
-// instance is a module as one module block calls it, or the root module.
-type instance struct {
-	*module
+// Instance is a module as one module block calls it, or the root module.
+type Instance struct {
+	*Module
 	dir    string
-	parent *instance
-	// call is the parent's module block.
-	call *block
-	// given are the values of its variables, from the call or from tfvars files.
-	given hclsyntax.Attributes
-	// children lacks the modules that could not be read.
-	children map[string]*instance
-	// values remembers its locals, variables and outputs, and each block's each.value.
-	values map[blockID]value
-}
-
-func newLoader(c Configuration) *loader {
-	return &loader{Configuration: c, installed: c.installedModules(), modules: map[string]*module{}}
+	Parent *Instance
+	// Call is the parent's module block.
+	Call *Block
+	// Given are the values of its variables, from the call or from tfvars files.
+	Given hclsyntax.Attributes
+	// Children lacks the modules that could not be read.
+	Children map[string]*Instance
 }
 
 // instantiate gives nil for a module that cannot be read, or that calls itself. The prefix is like "outer.inner.".
-func (l *loader) instantiate(dir, prefix string, parent *instance) *instance {
-	for caller := parent; caller != nil; caller = caller.parent {
+func (l *loader) instantiate(dir, prefix string, parent *Instance) *Instance {
+	for caller := parent; caller != nil; caller = caller.Parent {
 		if caller.dir == dir {
 			return nil
 		}
@@ -49,20 +43,20 @@ func (l *loader) instantiate(dir, prefix string, parent *instance) *instance {
 	if m == nil {
 		return nil
 	}
-	in := &instance{module: m, dir: dir, parent: parent, children: map[string]*instance{}, values: map[blockID]value{}}
-	for _, b := range m.blocks {
-		if b.kind != "module" {
+	in := &Instance{Module: m, dir: dir, Parent: parent, Children: map[string]*Instance{}}
+	for _, b := range m.Blocks {
+		if b.Kind != "module" {
 			continue
 		}
-		childDir, found := l.installed[prefix+b.name]
-		if source, _ := constantText(expression(b.attributes, "source")); !found && isLocal(source) {
+		childDir, found := l.installed[prefix+b.Name]
+		if source, _ := ConstantText(Expression(b.Attributes, "source")); !found && isLocal(source) {
 			childDir, found = filepath.Join(dir, source), true
 		}
 		if !found {
 			continue
 		}
-		if child := l.instantiate(childDir, prefix+b.name+".", in); child != nil {
-			child.call, child.given, in.children[b.name] = b, b.attributes, child
+		if child := l.instantiate(childDir, prefix+b.Name+".", in); child != nil {
+			child.Call, child.Given, in.Children[b.Name] = b, b.Attributes, child
 		}
 	}
 	return in

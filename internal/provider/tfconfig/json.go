@@ -1,4 +1,4 @@
-package keycheck
+package tfconfig
 
 import (
 	"github.com/hashicorp/hcl/v2"
@@ -23,12 +23,14 @@ var nestedBlocks = map[string]map[string]int{
 	"terraform": {"required_providers": 0},
 	"variable":  {"validation": 0},
 	"output":    {"precondition": 0},
+	"resource":  {"lifecycle": 0},
+	"module":    {"lifecycle": 0},
 	"check":     {"data": 2},
 	"action":    {"config": 0},
 	"list":      {"config": 0},
 }
 
-// parseJSON translates a file to the native syntax, which is all that the rest of the package knows.
+// parseJSON translates a file to the native syntax, which is all that the checks know.
 func parseJSON(text []byte, name, kind string) *hclsyntax.Body {
 	file, diags := json.Parse(text, name)
 	if diags.HasErrors() {

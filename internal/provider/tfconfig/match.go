@@ -1,4 +1,4 @@
-package keycheck
+package tfconfig
 
 import (
 	"slices"
@@ -7,10 +7,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
-// mayGive is false if a configuration cannot have come from this block. Terraform does not say which block it has a provider validate,
+// MayGive is false if a configuration cannot have come from this block. Terraform does not say which block it has a provider validate,
 // so the block is recognised by its literal strings and by what it leaves out.
-func (b *block) mayGive(config tftypes.Value) bool {
-	return fieldsMayGive(config, func(name string) hclsyntax.Expression { return expression(b.arguments, name) })
+func (b *Block) MayGive(config tftypes.Value) bool {
+	return fieldsMayGive(config, func(name string) hclsyntax.Expression { return Expression(b.Arguments, name) })
 }
 
 func fieldsMayGive(object tftypes.Value, written func(name string) hclsyntax.Expression) bool {
@@ -35,12 +35,12 @@ func mayGive(expr hclsyntax.Expression, v tftypes.Value) bool {
 		return v.IsNull()
 	case *hclsyntax.TemplateExpr:
 		var got string
-		want, constant := constantText(e)
+		want, constant := ConstantText(e)
 		return !constant || v.As(&got) != nil || got == want
 	case *hclsyntax.ObjectConsExpr:
 		written := map[string]hclsyntax.Expression{}
 		for _, item := range e.Items {
-			name, constant := constantText(item.KeyExpr)
+			name, constant := ConstantText(item.KeyExpr)
 			if !constant {
 				return true
 			}
