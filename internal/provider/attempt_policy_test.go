@@ -42,8 +42,8 @@ resource "batchhub_task_array" "main" {
 		inPlace.PreApply = append(inPlace.PreApply, plancheck.ExpectResourceAction(address, plancheck.ResourceActionUpdate))
 	}
 	runSteps(t, testbed.NewSite(t),
-		resource.TestStep{Config: config("false", `retry_backoff = { initial = "0s" }`)},
-		resource.TestStep{Config: config("false", both), ConfigPlanChecks: inPlace},
+		resource.TestStep{Config: config("null", `retry_backoff = { initial = "0s" }`)},
+		resource.TestStep{Config: config("null", both), ConfigPlanChecks: inPlace},
 		imports("batchhub_job.main"),
 		imports("batchhub_task.main"),
 		imports("batchhub_task_array.main"),

@@ -45,7 +45,7 @@ func outputFiles(prefix string) tfschema.Attribute {
 			"upload_condition": {Type: types.StringType, Default: "TaskSuccess", Spelling: tfschema.OneOf("TaskSuccess", "TaskFailure", "TaskCompletion"),
 				Description: "After which exits the files are uploaded."},
 			// It has no Default, which a state from before it existed would see as a change.
-			"required": {Type: types.BoolType,
+			"required": {Type: types.BoolType, NullIsFalse: true,
 				Description: "Whether the task fails if the pattern matches no file when `upload_condition` applies. Default: `false`."},
 		}}
 }

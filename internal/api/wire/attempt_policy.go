@@ -22,6 +22,13 @@ type RetryBackoff struct {
 	Max     *Duration `json:"max,omitempty"`
 }
 
+// RetryPause is a pause that is under way, as the other side of a failover is told of it.
+type RetryPause struct {
+	// Retry is the number of the retry that follows.
+	Retry int       `json:"retry"`
+	Until time.Time `json:"until"`
+}
+
 // Longest is Max, or its default.
 func (b RetryBackoff) Longest() Duration {
 	if b.Max == nil {

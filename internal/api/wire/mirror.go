@@ -117,6 +117,8 @@ type MirroredTask struct {
 	State      TaskState `json:"state"`
 	// Started is true if this side has started it.
 	Started bool `json:"started,omitempty"`
+	// Pause is set while it waits out its retry backoff.
+	Pause *RetryPause `json:"pause,omitempty"`
 	// Outcome is set once it has completed.
 	Outcome *Outcome `json:"outcome,omitempty"`
 }

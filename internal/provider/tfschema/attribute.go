@@ -43,6 +43,8 @@ type Attribute struct {
 	Spelling Spelling
 	// KeepEmpty says that an empty string or collection means something other than null.
 	KeepEmpty bool
+	// NullIsFalse says that a bool without a Default means the same when it is false as when it is left out.
+	NullIsFalse bool
 	// AlwaysEqual says that a new value is no change, as with the path of a file whose hash is in another attribute.
 	AlwaysEqual bool
 	// LocalFiles marks a ListNested whose objects have a "source", from which the plan computes their "sha256".

@@ -46,6 +46,8 @@ func (a Attribute) comparisonKey(v tftypes.Value) any {
 		switch {
 		case v.Type().Is(tftypes.String):
 			return a.Spelling.comparisonKey(As[string](v))
+		case a.NullIsFalse:
+			return As[bool](v)
 		case types.Float64Type.Equal(a.Type) && !v.IsNull():
 			return Float(v)
 		case v.Type().Is(tftypes.Number) && !v.IsNull():

@@ -199,7 +199,7 @@ func (s *State) resumeNode(n *node, agentRuns map[int64]bool) {
 		case t.Attempt.Stop == nil && !agentRuns[run]:
 			s.sendAttempt(n, t)
 		case t.Attempt.Stop != nil && agentRuns[run]:
-			s.sendToNode(n, agentwire.Command{Stop: run})
+			s.sendStop(t)
 		case t.Attempt.Stop != nil:
 			s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
 		}
@@ -239,6 +239,7 @@ func (s *State) Report(host string, report agentwire.Report) {
 
 // takeResult finishes the run that a result belongs to. A repeated result, or one from a superseded attempt, is only acknowledged.
 func (s *State) takeResult(agent *agentLink, result *agentwire.RunResult) {
+	s.maskForOlderAgent(s.nodeOfRun(result.Run), result)
 	switch run, n := result.Run, s.nodeOfRun(result.Run); {
 	case n == nil || n.agent != agent:
 	case s.attempts[run] != nil:

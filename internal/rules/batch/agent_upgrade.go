@@ -22,7 +22,7 @@ func (t *task) needs(capability agentwire.Capability, p *pool) bool {
 	case agentwire.CoordinationCapability:
 		return spec.MultiInstanceSettings != nil
 	default:
-		return false
+		return t.needsForRun(capability, p)
 	}
 }
 

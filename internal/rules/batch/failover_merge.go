@@ -248,6 +248,7 @@ func (s *State) mergeProgress(t *task, other *wire.MirroredTask) {
 		t.Peer.Generation = max(t.Peer.Generation, other.Generation)
 		t.Peer.Started = t.Peer.Started || other.Started
 		t.Peer.Runs = other.State == wire.TaskRunning
+		t.mergePause(other.Pause)
 		if adopts {
 			t.adopt(outcome, s.now)
 			t.Peer.Adopted, t.Peer.RanHere = true, ranHere

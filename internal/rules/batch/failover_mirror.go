@@ -177,6 +177,7 @@ func (t *task) mirrored() wire.MirroredTask {
 	if a := t.array(); a != nil {
 		mirrored.Array = a.Spec.Template.ID
 	}
+	mirrored.Pause = t.mirroredPause()
 	if t.State == wire.TaskComplete {
 		mirrored.Outcome = &wire.Outcome{
 			Execution: t.Execution, Satisfies: t.Satisfies, Usage: t.Usage, Uploaded: t.Uploaded,

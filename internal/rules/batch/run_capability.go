@@ -7,6 +7,18 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
+// needsForRun is needs, for the capabilities that came with protocol 2.
+func (t *task) needsForRun(capability agentwire.Capability, p *pool) bool {
+	switch capability {
+	case agentwire.KillGraceCapability:
+		return t.killGrace() > 0
+	case agentwire.MaskCapability:
+		return len(t.job.secrets())+len(p.secrets()) > 0
+	default:
+		return filesNeed(capability, slices.Concat(wire.TaskInputs(&t.Spec), wire.JobInputs(&t.job.Spec)), t.Spec.OutputFiles)
+	}
+}
+
 // filesNeed reports whether an agent without a capability would move the wrong files, or let a missing one pass.
 func filesNeed(capability agentwire.Capability, inputs []wire.ResourceFile, outputs []wire.OutputFile) bool {
 	switch capability {

@@ -2,9 +2,11 @@ package batch_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 func oneBlob(name string) []wire.ResourceFile {
@@ -34,4 +36,49 @@ func TestABlobNameThatCannotWorkIsRefused(t *testing.T) {
 		w.invalid(try(name, func(*wire.ResourceFile) {}), "resourceFiles", "cannot name a blob")
 	}
 	w.must(try("$BATCHHUB_KEY/${BATCHHUB_ITEM}", func(*wire.ResourceFile) {}))
+}
+
+func TestOnlyATaskThatUsesANewFieldWaitsForANewAgent(t *testing.T) {
+	outputs := func(required bool) func(*wire.TaskSpec) {
+		return func(spec *wire.TaskSpec) {
+			uploading(spec)
+			spec.OutputFiles[0].Extra.Required = &required
+			spec.OutputFiles[0].Destination.Container.Container = wire.Container{URL: "http://127.0.0.1:1/out"}
+		}
+	}
+	each(t, map[string]func(*world){
+		"blob_name":  func(w *world) { w.addTask("new", func(spec *wire.TaskSpec) { spec.ResourceFiles = oneBlob("f") }) },
+		"required":   func(w *world) { w.addTask("new", outputs(true)) },
+		"kill_grace": func(w *world) { w.addTask("new", taskPolicy(grace(time.Second))) },
+		"a secret": func(w *world) {
+			w.addJob("other", thePool.Name, withJobSecret("hush"))
+			w.addTaskTo("other", "new")
+		},
+	}, func(t *testing.T, add func(*world)) {
+		w := busyWorld(t, 3, "a")
+		w.upgradeEngine()
+		w.addTask("old", outputs(false), taskPolicy(backoff(time.Second, time.Second)))
+		add(w)
+		w.wantTasks("old:running new:active")
+		w.finish("a", 0)
+		w.finish("old", 0)
+		w.startNextAgent()
+		w.wantTasks("new:running")
+	})
+}
+
+func TestTheEngineMasksWhatAnOlderAgentReports(t *testing.T) {
+	w := jobWorld(t, 1, withJobSecret("hush"))
+	w.addTask("a")
+	w.upgradeEngine()
+	var stored wire.Tail
+	w.beforeWrite = func(changes *batch.Changes) {
+		for _, task := range changes.Tasks {
+			if task.Output != nil {
+				stored = task.Output.Stderr
+			}
+		}
+	}
+	w.finishWith("a", agentwire.RunResult{Output: wire.Output{Stderr: wire.Tail{Data: []byte("+ echo hush"), Size: 11}}})
+	w.equal("stderr", stored, wire.Tail{Data: []byte("+ echo ***"), Size: 10})
 }

@@ -1,8 +1,11 @@
 package batch
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/mask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
@@ -44,4 +47,23 @@ func writeOnlyValues(environment []wire.NameValue, writeOnly *wire.WriteOnly) (v
 		}
 	}
 	return values
+}
+
+// maskForOlderAgent masks the tails that an agent from before an upgrade reports. The files on its node stay as they are.
+func (s *State) maskForOlderAgent(n *node, result *agentwire.RunResult) {
+	if n == nil || !slices.Contains(n.agent.missingCapabilities, agentwire.MaskCapability) {
+		return
+	}
+	var j *job
+	if t := cmp.Or(s.attempts[result.Run], s.subtasks[result.Run]); t != nil {
+		j = t.job
+	} else if prep := s.prepOrReleaseRuns[result.Run]; prep != nil {
+		j = prep.job
+	}
+	secrets := mask.New(n.secrets(j))
+	for _, tail := range []*wire.Tail{&result.Output.Stdout, &result.Output.Stderr} {
+		whole := tail.Trimmed()
+		masked := secrets.Text(whole.Data)
+		*tail = wire.Tail{Data: masked, Size: whole.Offset() + int64(len(masked))}
+	}
 }

@@ -57,3 +57,17 @@ func (t *task) pauseWait() *wire.Waiting {
 	wait.Until = t.RetryAt
 	return wait
 }
+
+func (t *task) mirroredPause() *wire.RetryPause {
+	if !t.pausing() {
+		return nil
+	}
+	return &wire.RetryPause{Retry: t.Execution.RetryCount, Until: t.RetryAt}
+}
+
+// mergePause has a queued copy sit out the other side's pause, and count on from its retries.
+func (t *task) mergePause(pause *wire.RetryPause) {
+	if pause != nil && t.State == wire.TaskActive && pause.Retry > t.Execution.RetryCount {
+		t.Execution.RetryCount, t.RetryAt = pause.Retry, wire.ClampTime(pause.Until)
+	}
+}

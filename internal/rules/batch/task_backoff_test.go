@@ -118,3 +118,16 @@ func TestAPolicyOutOfRangeIsRefused(t *testing.T) {
 	w.invalid(w.tryTask("a", taskPolicy(backoff(0, 200*time.Hour))), "constraints.batchhub.retryBackoff.max", "out of range")
 	w.invalid(w.AddJob(accountID, jobSpec("other", thePool.Name, jobPolicy(grace(2*time.Hour)))), "batchhub.killGrace", "out of range")
 }
+
+func TestAPauseAndItsDoublingSurviveAFailover(t *testing.T) {
+	c := pairedJobWorlds(t)
+	c.primary.addTask("a", retries(2), taskPolicy(backoff(10*time.Minute, time.Hour)))
+	c.rounds(1)
+	c.primary.failAndPause("a", 10*time.Minute)
+	c.rounds(1)
+	c.losePrimary()
+	c.standby.wantWait("a", wire.WaitRetryBackoff, wire.Moving, c.primary.task("a").Extra.Waiting.Message)
+	c.standby.pass(10 * time.Minute)
+	c.standby.failAndPause("a", 20*time.Minute)
+	c.standby.wantTries("a", 2, 0)
+}

@@ -19,6 +19,9 @@ func Mirror(mirror *wire.Mirror) error {
 		if task.Array != "" && !strings.HasPrefix(wire.Fold(task.Spec.ID), wire.Fold(task.Array)+"-") {
 			p.invalid("tasks.array", "Its name is not that of an item of %.100q. Leave the array out.", task.Array)
 		}
+		if task.Pause != nil {
+			p.between("tasks.pause.retry", task.Pause.Retry, 0, maxMergedCount)
+		}
 		if task.Outcome != nil {
 			p.outcome(task.Outcome)
 		}
