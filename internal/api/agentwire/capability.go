@@ -22,6 +22,8 @@ const (
 	CleanCapability Capability = "clean"
 	// KillGraceCapability is Run.KillGrace and Command.KillGrace.
 	KillGraceCapability Capability = "kill_grace"
+	// StagesCapability is Staging.FromProducers and RunResult.Outputs.
+	StagesCapability Capability = "stages"
 	// BlobNameCapability is wire.ResourceFileExtra.BlobName.
 	BlobNameCapability Capability = "blob_name"
 	// RequiredOutputCapability is wire.OutputFileExtra.Required.
@@ -36,7 +38,7 @@ var firstCapabilities = []Capability{StagingCapability, GraceCapability, Coordin
 // Capabilities lists the capabilities of this build's agent.
 func Capabilities() []Capability {
 	return slices.Concat(firstCapabilities, []Capability{
-		CleanCapability, KillGraceCapability, BlobNameCapability, RequiredOutputCapability, MaskCapability,
+		CleanCapability, KillGraceCapability, BlobNameCapability, RequiredOutputCapability, MaskCapability, StagesCapability,
 	})
 }
 

@@ -209,6 +209,10 @@ type RunResult struct {
 	Failure *wire.FailureInfo `json:"failure,omitempty"`
 	// UploadFailure is set when it ran, and an output file could not be uploaded.
 	UploadFailure *wire.FailureInfo `json:"uploadFailure,omitempty"`
+	// LostInputs is set if it was stopped because outputs of its producers had gone or changed. It has one for each task that made any.
+	LostInputs []wire.TaskOutput `json:"lostInputs,omitempty"`
+	// Outputs lists those of Uploaded that are known to have arrived, with their hashes.
+	Outputs []wire.OutputBlob `json:"outputs,omitempty"`
 	// Uploaded lists the output files that went to the account's storage account.
 	Uploaded []wire.BlobID      `json:"uploaded,omitempty"`
 	Usage    wire.ResourceUsage `json:"effort,omitzero"`

@@ -10,6 +10,8 @@ type Staging struct {
 	Packages []Install           `json:"packages,omitempty"`
 	Inputs   []wire.ResourceFile `json:"inputs,omitempty"`
 	Outputs  []wire.OutputFile   `json:"outputs,omitempty"`
+	// FromProducers has the agent ask the engine for more inputs: the outputs of the task's producers, which may be too many for a message.
+	FromProducers bool `json:"fromProducers,omitempty"`
 	// Checkpoint is restored first, and saved every CheckpointInterval and when the run fails or is stopped.
 	// It is deleted once the run has succeeded.
 	Checkpoint         wire.BlobID   `json:"checkpoint,omitzero"`

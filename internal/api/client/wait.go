@@ -32,7 +32,7 @@ func AwaitTasks(ctx context.Context, stallTimeout time.Duration, read func() (wi
 		if err == nil && obstacle != nil && (obstacle.Outlook == wire.Blocked || time.Since(moved) > stallTimeout) {
 			err = &Obstructed{*obstacle}
 		}
-		return counts.Unfinished() == 0 && !progress.Purging, err
+		return counts.Unfinished() == 0 && !progress.Purging && !progress.AwaitsInputs, err
 	})
 }
 

@@ -8,21 +8,38 @@ import (
 	"strings"
 )
 
-// ItemVariable carries an item's value to its task.
-const ItemVariable = "BATCHHUB_ITEM"
+const (
+	// ItemVariable carries an item's value to its task, and KeyVariable its key.
+	ItemVariable = "BATCHHUB_ITEM"
+	KeyVariable  = "BATCHHUB_KEY"
+
+	// nameHashLength is how much of a hash ends a task's name that had to be shortened.
+	nameHashLength = 10
+)
 
 // ArraySpec declares many tasks at once: one for each item, named NAME-KEY.
 type ArraySpec struct {
 	// Template is what the tasks share. Its id is the array's name.
-	Template TaskSpec          `json:"template"`
-	Items    map[string]string `json:"items"`
+	Template TaskSpec `json:"template"`
+	// Items and Matrix are filled in by the engine if the template's Stage has ItemsFrom.
+	Items map[string]string `json:"items"`
 	// Inputs gives, by key, the SHA-256 of an uploaded file. Its task finds it at the path that is the item's value.
 	Inputs map[string]string `json:"inputs,omitempty"`
+	// Matrix, if set, is what the items are the combinations of.
+	Matrix Matrix `json:"matrix,omitempty"`
+	// Repeat sets the array's Revision apart from that of an equal array which it has replaced.
+	Repeat string `json:"repeat,omitempty"`
+	// Unlisted is kept for the provider.
+	Unlisted bool `json:"unlisted,omitempty"`
 }
 
-// TaskName is the name of an item's task.
+// TaskName is the name of an item's task. Keys that come from another array may not fit, and the name is then shortened.
 func (a *ArraySpec) TaskName(key string) string {
-	return a.Template.ID + "-" + key
+	name := a.Template.ID + "-" + key
+	if len(name) > MaxIDLength && a.Template.Declared.Stage.ItemsFrom != nil {
+		return name[:MaxIDLength-nameHashLength-1] + "-" + digest(name)[:nameHashLength]
+	}
+	return name
 }
 
 // Item is what one task of an array has of its own.
@@ -30,31 +47,70 @@ type Item struct {
 	Value string `json:"value"`
 	// Input is the SHA-256 of the uploaded file that the task finds at the path that is its value.
 	Input string `json:"input,omitempty"`
+	// Combination is true if the value is a combination of a Matrix.
+	Combination bool `json:"combination,omitempty"`
 }
 
 // Item gives the item with a key.
 func (a *ArraySpec) Item(key string) Item {
-	return Item{Value: a.Items[key], Input: a.Inputs[key]}
+	return Item{Value: a.Items[key], Input: a.Inputs[key], Combination: len(a.Matrix) > 0}
 }
 
-// Apply adds the item to a template. Its value goes into blob prefixes, so that each task fetches its own blobs and not all of them.
-func (item Item) Apply(spec TaskSpec) TaskSpec {
+// Apply adds the item to a template. Its variables go into blobs' names and prefixes, so that each task fetches its own blobs and not all of them.
+// So do any more that are given, which are not added to the environment.
+func (item Item) Apply(spec TaskSpec, more ...NameValue) TaskSpec {
+	var variables []NameValue
+	if item.Combination {
+		variables = combinationVariables(item.Value)
+	}
+	variables = append(variables, NameValue{Name: ItemVariable, Value: item.Value})
 	spec.ResourceFiles = slices.Clone(spec.ResourceFiles)
 	for i := range spec.ResourceFiles {
-		if prefix := &spec.ResourceFiles[i].BlobPrefix; strings.Contains(*prefix, ItemVariable) {
-			*prefix = strings.NewReplacer("${"+ItemVariable+"}", item.Value, "$"+ItemVariable, item.Value).Replace(*prefix)
+		for _, text := range []*string{&spec.ResourceFiles[i].BlobPrefix, &spec.ResourceFiles[i].Extra.BlobName} {
+			if strings.Contains(*text, "$") {
+				*text = expand(*text, slices.Concat(variables, more))
+			}
 		}
 	}
 	if item.Input != "" {
 		spec.ResourceFiles = append(spec.ResourceFiles, ResourceFile{FilePath: item.Value, Extra: ResourceFileExtra{SHA256: item.Input}})
 	}
-	spec.EnvironmentSettings = append(slices.Clip(spec.EnvironmentSettings), NameValue{Name: ItemVariable, Value: item.Value})
+	spec.EnvironmentSettings = slices.Concat(spec.EnvironmentSettings, variables)
 	return spec
+}
+
+// expand replaces $NAME and ${NAME}. A name need not end at a boundary, so the longest that fits is taken.
+func expand(text string, variables []NameValue) string {
+	slices.SortFunc(variables, func(a, b NameValue) int { return len(b.Name) - len(a.Name) })
+	var pairs []string
+	for _, v := range variables {
+		pairs = append(pairs, "${"+v.Name+"}", v.Value, "$"+v.Name, v.Value)
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
 }
 
 // Revision changes with anything that runs, reruns or removes a task.
 func (a *ArraySpec) Revision() string {
-	return digest(a.Template.Digest(), NameValues(a.Items), NameValues(a.Inputs))
+	stage := &a.Template.Declared.Stage
+	parts := []any{a.Template.Digest()}
+	if stage.ItemsFrom == nil {
+		parts = append(parts, NameValues(a.Items), NameValues(a.Inputs))
+	}
+	if stage.Fed() {
+		parts = append(parts, digestOfFolded(stage.Producers()))
+	}
+	if len(a.Matrix) > 0 && stage.ItemsFrom == nil {
+		parts = append(parts, "matrix")
+	}
+	return strings.TrimSuffix(digest(parts...)+"-"+a.Repeat, "-")
+}
+
+func digestOfFolded(producers []Producer) string {
+	var names []string
+	for _, p := range producers {
+		names = append(names, Fold(p.Results(JobID{}).String()))
+	}
+	return digest(names)
 }
 
 // Digest covers what cannot change without running the task again. Tests hold it to every field of
@@ -130,6 +186,8 @@ type ArrayChange struct {
 type Array struct {
 	ArraySpec
 	Progress
+	// MissingTasks counts the items whose tasks have been deleted.
+	MissingTasks int `json:"missingTasks,omitempty"`
 	// FailedTasks names the first few that failed, once none is unfinished.
 	FailedTasks []string `json:"failedTasks,omitempty"`
 }

@@ -136,6 +136,7 @@ var (
 	BlobCutOff          = KindConflict.code("BlobCutOff")
 	ContentMismatch     = KindInvalid.code("ContentMismatch")
 	RunSuperseded       = KindConflict.code("RunSuperseded")
+	InputsChanging      = KindConflict.code("InputsChanging")
 	PackageExists       = KindExists.code("ApplicationPackageExists")
 	HubNotFound         = KindNotFound.code("TaskHubNotFound")
 	HubExists           = KindExists.code("TaskHubExists")

@@ -74,9 +74,17 @@ func (m *Mirror) Empty() bool {
 // TemplatesParameter is in the query of a caller that can read a Mirror with Templates.
 const TemplatesParameter = "templates"
 
-// Expand gives every task its whole Spec, and leaves no Templates.
+// Expand makes a page fit for version 0.1.0: it gives every task its whole Spec, and leaves out Templates and what all work records for pipelines.
+// What a user has asked for stays, for that engine to refuse.
 func (m *Mirror) Expand() {
+	for i := range m.Arrays {
+		m.Arrays[i].Template.Declared.Stage.Version, m.Arrays[i].Repeat = "", ""
+	}
 	for i := range m.Tasks {
+		m.Tasks[i].Spec.Declared.Stage.Version = ""
+		if outcome := m.Tasks[i].Outcome; outcome != nil {
+			outcome.Lineage = Lineage{}
+		}
 		if t := &m.Tasks[i]; t.Item != nil && m.HasTemplateOf(t) {
 			spec := t.Item.Apply(m.Templates[t.Template])
 			spec.ID, spec.Constraints = t.Spec.ID, t.Spec.Constraints
@@ -115,6 +123,8 @@ type MirroredTask struct {
 	Generation int       `json:"generation,omitempty"`
 	KeptMet    []string  `json:"inherited,omitempty"`
 	State      TaskState `json:"state"`
+	// Earlier lists the blobs of its predecessors that stay until it has succeeded.
+	Earlier []BlobID `json:"earlier,omitempty"`
 	// Started is true if this side has started it.
 	Started bool `json:"started,omitempty"`
 	// Pause is set while it waits out its retry backoff.
@@ -133,4 +143,14 @@ type Outcome struct {
 	Node      string        `json:"node,omitempty"`
 	Zone      string        `json:"zone,omitempty"`
 	Output    *Output       `json:"output,omitempty"`
+	Lineage
+}
+
+// Lineage is what a task of a pipeline ran with, and what it made.
+type Lineage struct {
+	// Inputs is the fingerprint of the files that its latest attempt got from its producers.
+	Inputs Fingerprint `json:"inputs,omitzero"`
+	// Outputs lists what that attempt uploaded. Recorded is set once the task has completed, if they are known.
+	Outputs  []OutputBlob `json:"outputs,omitempty"`
+	Recorded bool         `json:"recorded,omitempty"`
 }

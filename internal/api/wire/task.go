@@ -79,7 +79,8 @@ type TaskDeclaration struct {
 	Checkpoint *Checkpoint       `json:"checkpoint,omitempty"`
 	// Managed marks a task that Terraform declares. What it uploaded is deleted before a task of the
 	// same name runs, and the job actions that it names apply whatever its job's onTaskFailure.
-	Managed bool `json:"managed,omitempty"`
+	Managed bool  `json:"managed,omitempty"`
+	Stage   Stage `json:"stage,omitzero"`
 }
 
 // TaskUpdate is the body that replaces a task's constraints.
@@ -169,6 +170,8 @@ type TaskExtra struct {
 	// InheritsRetryCount says that the retry count shown is the job's.
 	InheritsRetryCount bool     `json:"inheritsRetryCount,omitempty"`
 	Waiting            *Waiting `json:"waiting,omitempty"`
+	// AwaitsInputs is as in Progress.
+	AwaitsInputs bool `json:"awaitsInputs,omitempty"`
 	// Output comes with $expand=output.
 	Output *Output `json:"output,omitempty"`
 }

@@ -8,6 +8,7 @@ type WaitReason string
 // The reasons for a wait.
 const (
 	WaitDependency   WaitReason = "dependency"
+	WaitInputs       WaitReason = "inputs"
 	WaitJobDisabled  WaitReason = "job_disabled"
 	WaitJobEnded     WaitReason = "job_ended"
 	WaitMissingPool  WaitReason = "missing_pool"
@@ -50,6 +51,8 @@ type Progress struct {
 	Tolerated int `json:"tolerated,omitempty"`
 	// Purging is true until the outputs of removed and replaced tasks are deleted.
 	Purging bool `json:"purging,omitempty"`
+	// AwaitsInputs is true while tasks that have completed may yet run again, because what feeds them has not settled.
+	AwaitsInputs bool `json:"awaitsInputs,omitempty"`
 	// Obstacle is the most serious wait of any task, unless all are Moving.
 	Obstacle *Waiting `json:"obstacle,omitempty"`
 }

@@ -17,8 +17,11 @@ import (
 
 const (
 	// The janitor polls for work, so that the scheduler need not notify it.
-	pollInterval  = 100 * time.Millisecond
-	sweepInterval = 10 * time.Minute
+	pollInterval = 100 * time.Millisecond
+	// A job starts no task while a purge is due, and a pipeline that runs again makes one after another. So they are looked for more often for a while.
+	busyPollInterval = 5 * time.Millisecond
+	busyTime         = time.Second
+	sweepInterval    = 10 * time.Minute
 	// gracePeriod is how long an upload is kept while no task or package refers to it.
 	gracePeriod = time.Hour
 
@@ -37,14 +40,19 @@ func (s *Service) runJanitor() {
 	j := &janitor{Service: s}
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	var swept time.Time
+	var swept, purged time.Time
 	for {
 		sweep := time.Since(swept) > sweepInterval
 		if sweep {
 			swept = time.Now()
 			j.start("sweeping uploaded files", j.sweepContents)
 		}
-		j.poll(sweep)
+		if purging := j.poll(sweep); purging {
+			purged = time.Now()
+			ticker.Reset(busyPollInterval)
+		} else if time.Since(purged) > busyTime {
+			ticker.Reset(pollInterval)
+		}
 		select {
 		case <-ticker.C:
 		case <-s.background.Done():
@@ -84,7 +92,8 @@ func (j *janitor) startOn(id wire.StorageID, what string, work func(context.Cont
 	})
 }
 
-func (j *janitor) poll(sweep bool) {
+// poll starts the work that is due, and reports whether a purge is.
+func (j *janitor) poll(sweep bool) (purging bool) {
 	accountIDs, orphans := j.contents.accountIDs(), false
 	var storages []wire.Storage
 	purges := engine.Peek(rules(j.config.Engine), func(state operations) map[int64][]wire.BlobID {
@@ -111,6 +120,7 @@ func (j *janitor) poll(sweep bool) {
 			})
 		}
 	}
+	return len(purges) > 0
 }
 
 // purgeAll deletes the old outputs of replaced tasks, for each purge whose first blob is in this storage account.

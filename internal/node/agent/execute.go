@@ -58,6 +58,8 @@ func (a *agent) execute(ctx context.Context, r *run, secrets mask.Secrets) *agen
 	staged := r.node.staging.Run(r.Run, dir, spec.Environment)
 	if err := staged.Before(ctx); ctx.Err() != nil {
 		return &agentwire.RunResult{Stopped: true}
+	} else if lost, ok := errors.AsType[*staging.LostInputsError](err); ok {
+		return &agentwire.RunResult{Stopped: true, LostInputs: lost.Inputs}
 	} else if err != nil {
 		return &agentwire.RunResult{Failure: staging.Failure(err)}
 	}

@@ -116,7 +116,7 @@ func (c *checkpoint) save(ctx context.Context) error {
 		}
 		c.saved = fingerprint{}
 		c.stored = true
-		if err = c.store.put(ctx, c.Checkpoint.Name, file, nil); err == nil {
+		if _, err = c.store.put(ctx, c.Checkpoint.Name, file, nil); err == nil {
 			c.saved = packed
 		}
 		return err

@@ -24,7 +24,8 @@ type container interface {
 	String() string
 	list(ctx context.Context, prefix string) ([]string, error)
 	open(ctx context.Context, name string) (io.ReadCloser, error)
-	put(ctx context.Context, name string, file *os.File, headers []wire.NameValue) error
+	// put gives the SHA-256 of what it stored, if the container works that out.
+	put(ctx context.Context, name string, file *os.File, headers []wire.NameValue) (sha256 string, err error)
 }
 
 // container opens the container that a task names. Unless run is 0, that refuses writes once the run has been superseded,
@@ -97,14 +98,17 @@ func (c linkedContainer) open(ctx context.Context, name string) (io.ReadCloser, 
 	return classifyingReader{content, fromEngine}, nil
 }
 
-func (c linkedContainer) put(ctx context.Context, name string, file *os.File, _ []wire.NameValue) error {
+func (c linkedContainer) put(ctx context.Context, name string, file *os.File, _ []wire.NameValue) (string, error) {
 	info, err := file.Stat()
 	if err != nil {
-		return err
+		return "", err
 	}
 	// A log may grow while it is sent.
-	_, err = c.engine.PutBlob(c.fenced(ctx), c.blob(name), io.NewSectionReader(file, 0, info.Size()))
-	return fromEngine(err)
+	stored, err := c.engine.PutBlob(c.fenced(ctx), c.blob(name), io.NewSectionReader(file, 0, info.Size()))
+	if err != nil {
+		return "", fromEngine(err)
+	}
+	return stored.SHA256, nil
 }
 
 func (c linkedContainer) remove(ctx context.Context, name string) error {
@@ -160,17 +164,17 @@ func (c sasContainer) open(ctx context.Context, name string) (io.ReadCloser, err
 	return classifyingReader{download.Body, fromWeb}, nil
 }
 
-func (c sasContainer) put(ctx context.Context, name string, file *os.File, headers []wire.NameValue) error {
+func (c sasContainer) put(ctx context.Context, name string, file *os.File, headers []wire.NameValue) (string, error) {
 	// This storage knows nothing of runs, so the engine is asked first.
 	if c.run != 0 {
 		if err := c.engine.ConfirmRun(ctx, c.run); err != nil {
-			return fromEngine(err)
+			return "", fromEngine(err)
 		}
 	}
 	properties, rest := splitHeaders(headers)
 	_, err := c.blobs.NewBlockBlobClient(name).UploadFile(policy.WithHTTPHeader(ctx, rest), file,
 		&blockblob.UploadFileOptions{HTTPHeaders: properties, Concurrency: transfersAtOnce})
-	return asMissingContainer(fromWeb(err))
+	return "", asMissingContainer(fromWeb(err))
 }
 
 // splitHeaders picks out those that describe the content. As plain headers they would be lost on a blob that is sent in blocks.

@@ -20,6 +20,9 @@ const (
 	noContainer
 	denied
 	superseded
+	// cutOff is a blob whose last change a failed-over storage account lacks. changing is inputs that are being made again.
+	cutOff
+	changing
 	// The last two are transient.
 	transientAtEngine
 	transientOnWeb
@@ -62,6 +65,10 @@ func fromEngine(err error) error {
 		f.cause = noContainer
 	case wire.RunSuperseded:
 		f.cause = superseded
+	case wire.BlobCutOff:
+		f.cause = cutOff
+	case wire.InputsChanging:
+		f.cause = changing
 	case wire.BlobChanged, wire.ContentMismatch:
 		f.cause = transientAtEngine
 	default:

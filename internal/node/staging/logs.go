@@ -51,13 +51,14 @@ func (n *Node) saveLogs(ctx context.Context, request *agentwire.LogRequest, jour
 		return err
 	}
 	if err := n.retry(ctx, func(ctx context.Context) error {
-		return to.put(ctx, path.Join(request.Directory, journalBlob), file, nil)
+		_, err := to.put(ctx, path.Join(request.Directory, journalBlob), file, nil)
+		return err
 	}); err != nil {
 		return err
 	}
 	saved.Add(1)
 	return forEach(ctx, names, func(ctx context.Context, name string) error {
-		switch err := n.send(ctx, root, upload{name, path.Join(request.Directory, name)}, to, nil); {
+		switch _, err := n.send(ctx, root, upload{name, path.Join(request.Directory, name)}, to, nil); {
 		case errors.Is(err, fs.ErrNotExist): // Its retention has just ended.
 			total.Add(-1)
 		case err != nil:

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -75,11 +77,14 @@ func (r *Run) uploadOutput(ctx context.Context, output *wire.OutputFile) error {
 	}
 
 	return forEach(ctx, uploads, func(ctx context.Context, u upload) error {
-		err := r.node.send(ctx, root, u, to, destination.UploadHeaders)
+		sum, err := r.node.send(ctx, root, u, to, destination.UploadHeaders)
 		// An upload that was broken off may have arrived all the same.
 		if linked, ok := to.(linkedContainer); ok && (err == nil || ctx.Err() != nil) {
 			r.mu.Lock()
 			r.uploaded = append(r.uploaded, linked.blob(u.blob))
+			if err == nil {
+				r.hashes[linked.blob(u.blob)] = sum
+			}
 			r.mu.Unlock()
 		}
 		if err == nil {
@@ -127,13 +132,23 @@ func (r *Run) plan(root *os.Root, p pattern, blobPath string) ([]upload, error) 
 	return uploads, nil
 }
 
-func (n *Node) send(ctx context.Context, root *os.Root, u upload, to container, headers []wire.NameValue) error {
-	return n.retry(ctx, func(ctx context.Context) error {
+// recordedOutputs lists the blobs that reached the account's storage account, each with the hash of its last upload.
+func (r *Run) recordedOutputs() (outputs []wire.OutputBlob) {
+	for _, id := range slices.SortedFunc(maps.Keys(r.hashes), func(a, b wire.BlobID) int { return cmp.Compare(a.String(), b.String()) }) {
+		outputs = append(outputs, wire.OutputBlob{Container: id.Container, Name: id.Name, SHA256: r.hashes[id]})
+	}
+	return outputs
+}
+
+func (n *Node) send(ctx context.Context, root *os.Root, u upload, to container, headers []wire.NameValue) (sha256 string, _ error) {
+	err := n.retry(ctx, func(ctx context.Context) error {
 		file, err := openRegular(root, u.file)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		return to.put(ctx, u.blob, file, headers)
+		sha256, err = to.put(ctx, u.blob, file, headers)
+		return err
 	})
+	return sha256, err
 }

@@ -29,11 +29,12 @@ type Run struct {
 
 	mu       sync.Mutex
 	uploaded []wire.BlobID
+	hashes   map[wire.BlobID]string
 }
 
 // Run stages a run in dir. It adds the directories of the packages and the checkpoint to the environment.
 func (n *Node) Run(spec *agentwire.Run, dir string, environment map[string]string) *Run {
-	r := &Run{node: n, Staging: spec.Staging, id: spec.ID, dir: dir, variables: environment}
+	r := &Run{node: n, Staging: spec.Staging, id: spec.ID, dir: dir, variables: environment, hashes: map[wire.BlobID]string{}}
 	for _, p := range r.Packages {
 		environment[p.Variable] = n.PackageDir(p.Package)
 	}
@@ -44,13 +45,18 @@ func (n *Node) Run(spec *agentwire.Run, dir string, environment map[string]strin
 	return r
 }
 
-// Before installs the packages, fetches the resource files and restores the checkpoint.
+// Before installs the packages, fetches the inputs and restores the checkpoint.
 func (r *Run) Before(ctx context.Context) error {
 	if err := r.node.Install(ctx, r.Staging); err != nil {
 		return err
 	}
 	for i := range r.Inputs {
 		if err := r.fetch(ctx, &r.Inputs[i]); err != nil {
+			return err
+		}
+	}
+	if r.FromProducers {
+		if err := r.fetchFromProducers(ctx); err != nil {
 			return err
 		}
 	}
@@ -86,7 +92,7 @@ func (r *Run) After(ctx context.Context, result *agentwire.RunResult) {
 		} else if err != nil {
 			result.Stopped = true
 		}
-		result.Uploaded = r.uploaded
+		result.Uploaded, result.Outputs = r.uploaded, r.recordedOutputs()
 	}
 	switch {
 	case r.checkpoint == nil || !succeeded:

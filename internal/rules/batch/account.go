@@ -26,7 +26,9 @@ type account struct {
 	schedules map[string]*schedule
 	hubs      map[string]*taskHub
 	packages  map[string]*applicationPackage
-	tally     timeline.Tally
+	// stages holds the tasks and arrays of all its jobs that are parts of pipelines, and the names that consumers wait for.
+	stages map[stageKey]*stage
+	tally  timeline.Tally
 	// startsHeld points at State.startsHeld, so that a waiting task can be explained without the State.
 	startsHeld *bool
 	// jobsByPool groups the jobs by the folded name of their pool, which need not exist.
@@ -42,7 +44,7 @@ type account struct {
 func (s *State) linkAccount(a *account) {
 	a.pools, a.jobs, a.queues = map[string]*pool{}, map[string]*job{}, map[string]*btree.BTreeG[queueEntry]{}
 	a.schedules, a.hubs, a.packages = map[string]*schedule{}, map[string]*taskHub{}, map[string]*applicationPackage{}
-	a.startsHeld = &s.startsHeld
+	a.startsHeld, a.stages = &s.startsHeld, map[stageKey]*stage{}
 	a.jobsByPool, a.autoPools, a.maybeActive = map[string]map[*job]bool{}, map[int64][]*pool{}, map[string]bool{}
 	s.accounts[a.Spec.ID()] = a
 	s.everUsed = true

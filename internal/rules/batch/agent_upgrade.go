@@ -17,6 +17,8 @@ func (t *task) needs(capability agentwire.Capability, p *pool) bool {
 	case agentwire.StagingCapability:
 		files := len(wire.TaskInputs(spec)) + len(spec.OutputFiles) + len(spec.ApplicationPackageReferences)
 		return files+len(p.Spec.ApplicationPackageReferences)+len(wire.JobInputs(&t.job.Spec)) > 0 || spec.Declared.Checkpoint != nil
+	case agentwire.StagesCapability:
+		return t.fed() || t.stage() != nil && len(t.stage().consumers) > 0
 	case agentwire.GraceCapability:
 		return t.job.hub != nil
 	case agentwire.CoordinationCapability:

@@ -131,7 +131,7 @@ func (s *State) relocateTasks(j *job, moves wire.LocationMoves, flush func() err
 		if err != nil {
 			return err
 		}
-		if moves.Blobs(t.Uploaded) {
+		if uploaded, earlier := moves.Blobs(t.Uploaded), moves.Blobs(t.Earlier); uploaded || earlier {
 			s.saveTask(t)
 		}
 		if len(s.journal.tasks) >= tasksPerFlush {

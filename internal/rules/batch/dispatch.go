@@ -94,7 +94,9 @@ func (s *State) dispatch(p *pool) {
 			break
 		}
 		t := s.mustLoadTask(j, key)
-		if nodes := p.nodesFor(t); nodes != nil {
+		if t.lacksInputs() { // A long review has yet to reach it.
+			j.updateReadiness(t)
+		} else if nodes := p.nodesFor(t); nodes != nil {
 			s.startAttempt(t, nodes)
 			t.job.lastStart = t.Attempt.Run
 			s.updateQueueEntry(t.job)

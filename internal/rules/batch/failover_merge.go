@@ -91,7 +91,7 @@ func (j *job) hasDeleted(key string, origin time.Time) bool {
 
 // deleteCopy deletes a task that the other job has deleted or replaced. Its outputs are purged by whichever side runs its replacement.
 func (s *State) deleteCopy(t *task) {
-	s.recordOrphanedBlobs(t.job, t.key(), false, t)
+	s.recordOrphanedBlobs(t.job, t.key(), t)
 	s.deleteTask(t)
 }
 
@@ -182,7 +182,7 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration
 			t.CreationTime = other.Origin
 			t.LastModified = other.Modified
 			t.Peer.Home = other.Home
-			t.KeptMet = other.KeptMet
+			t.KeptMet, t.Earlier = other.KeptMet, other.Earlier
 		})
 	}
 	s.mergeProgress(t, other)
@@ -220,6 +220,8 @@ func (s *State) mergeDefinition(t *task, other *wire.MirroredTask) {
 		}
 		if other.Modified.After(t.LastModified) {
 			t.Spec.Constraints, t.LastModified = other.Spec.Constraints, other.Modified
+			t.Spec.Declared.Stage = other.Spec.Declared.Stage
+			s.declareTaskStage(t)
 		}
 	})
 }
@@ -265,10 +267,12 @@ func (t *task) adopt(outcome *wire.Outcome, now time.Time) {
 	t.Execution = outcome.Execution
 	t.Satisfies = outcome.Satisfies
 	t.Usage = outcome.Usage
-	t.Uploaded = outcome.Uploaded
+	t.Uploaded, t.Lineage = outcome.Uploaded, outcome.Lineage
 	t.Subtasks = nil
 	if t.Execution.Result != wire.Success {
 		t.Execution.Result = wire.Failure
+	} else {
+		t.Earlier = nil
 	}
 	t.Placed = (placement{})
 	if outcome.Node != "" {

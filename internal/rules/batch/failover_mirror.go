@@ -48,7 +48,7 @@ func (s *State) logArray(a *array) {
 		return
 	}
 	s.logChange(a.job, a.key())
-	for _, item := range slices.Sorted(maps.Keys(a.Spec.Items)) {
+	for _, item := range a.sortedKeys() {
 		if name := a.Spec.TaskName(item); a.owns(name) {
 			s.logChange(a.job, wire.Fold(name))
 		}
@@ -172,7 +172,7 @@ func (s *State) advanceLog(j *job, cursor wire.Cursor) *changeLog {
 func (t *task) mirrored() wire.MirroredTask {
 	mirrored := wire.MirroredTask{
 		Spec: t.Spec, Origin: t.CreationTime, Home: t.home(), Modified: t.LastModified,
-		Generation: t.Peer.Generation, KeptMet: slices.Clone(t.KeptMet), State: t.State, Started: t.startedHere(),
+		Generation: t.Peer.Generation, KeptMet: slices.Clone(t.KeptMet), State: t.State, Started: t.startedHere(), Earlier: t.Earlier,
 	}
 	if a := t.array(); a != nil {
 		mirrored.Array = a.Spec.Template.ID
@@ -180,7 +180,7 @@ func (t *task) mirrored() wire.MirroredTask {
 	mirrored.Pause = t.mirroredPause()
 	if t.State == wire.TaskComplete {
 		mirrored.Outcome = &wire.Outcome{
-			Execution: t.Execution, Satisfies: t.Satisfies, Usage: t.Usage, Uploaded: t.Uploaded,
+			Execution: t.Execution, Satisfies: t.Satisfies, Usage: t.Usage, Uploaded: t.Uploaded, Lineage: t.Lineage,
 			Pool: t.Placed.Pool, Node: t.Placed.Node, Zone: t.Placed.Zone,
 		}
 	}

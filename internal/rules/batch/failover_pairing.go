@@ -113,8 +113,14 @@ func (s *State) Pair(id wire.JobID, request wire.Pairing) (wire.PairedJob, error
 	case action != wire.Look && action != wire.Hold && action != wire.Release || request.Failover == "" || j.hub != nil:
 		return wire.PairedJob{}, wire.Errorf(wire.InvalidPropertyValue, "A pairing needs a failover, a known action, and a job of the user's own.")
 	case j.Pair == nil:
+		if err := j.checkPairable(); err != nil {
+			return wire.PairedJob{}, err
+		}
 		j.Pair = &pairing{Failover: request.Failover}
 		s.save(j)
+	}
+	if request.Action == wire.Release && j.held() {
+		s.reviewStagesOf(j)
 	}
 	if request.Action != wire.Look {
 		// A release that was on its way when the region went down must not take effect.
@@ -158,6 +164,7 @@ func (s *State) unpair(j *job, how wire.PairAction) error {
 	}
 	s.takeOver(j)
 	j.Pair = nil
+	s.reviewStagesOf(j)
 	eraseAll(s, j.deletions)
 	s.jobChanged(j)
 	return nil

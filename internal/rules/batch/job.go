@@ -69,6 +69,10 @@ type job struct {
 	templates      map[int64]*template
 	templatesBySum map[templateSum]*template
 	contents       map[string]*contentUse
+	// stages and receipts are keyed by folded name. stagesInReview holds those stages whose tasks are being compared with their inputs.
+	stages         map[string]*stage
+	receipts       map[string]*receipt
+	stagesInReview map[*stage]bool
 	// deletions holds, by name, the deletions that the other job of a pair has yet to merge.
 	deletions map[string]*deletion
 
@@ -93,6 +97,7 @@ func (s *State) linkJob(a *account, j *job) {
 	j.preparations, j.deferredPurges, j.ranges = map[string]*preparation{}, map[string][]*purge{}, newRangeIndex()
 	j.templates, j.templatesBySum = map[int64]*template{}, map[templateSum]*template{}
 	j.prerequisites, j.contents, j.deletions = map[*prerequisites]int64{}, map[string]*contentUse{}, map[string]*deletion{}
+	j.stages, j.receipts, j.stagesInReview = map[string]*stage{}, map[string]*receipt{}, map[*stage]bool{}
 	a.jobs[wire.Fold(j.Spec.ID)] = j
 	if j.schedule != nil {
 		j.schedule.jobs[wire.Fold(j.Spec.ID)] = j
@@ -302,7 +307,7 @@ func (s *State) settleJob(j *job) {
 	case j.State == wire.JobDeleting && idle:
 		s.eraseJob(j)
 	case j.State == wire.JobActive && !j.held() && j.Spec.OnAllTasksComplete == wire.TerminateJob &&
-		j.counts.Unfinished() == 0 && j.counts.Completed >= j.Spec.Declared.ExpectedTaskCount:
+		j.counts.Unfinished()+len(j.stagesInReview) == 0 && j.counts.Completed >= j.Spec.Declared.ExpectedTaskCount:
 		s.terminateJob(j, allTasksComplete)
 	}
 }
@@ -331,6 +336,10 @@ func (s *State) eraseJob(j *job) {
 	}
 	s.queued -= j.counts.Active
 	s.offloaded -= len(j.offloaded)
+	for _, st := range inOrder(j.stages) {
+		s.undeclareStage(st)
+	}
+	eraseAll(s, j.receipts)
 	eraseAll(s, j.arrays)
 	eraseAll(s, j.templates)
 	eraseAll(s, j.contents)

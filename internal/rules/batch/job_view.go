@@ -33,6 +33,7 @@ func (s *State) jobView(j *job) wire.Job {
 			Progress:       wire.Progress{TaskCounts: j.counts, Tolerated: j.tolerated, Purging: j.purging > 0, Obstacle: explain(j).jobObstacle()},
 		},
 	}
+	view.Extra.AwaitsInputs = len(j.stagesInReview) > 0
 	view.Extra.Held = j.held()
 	if j.hub != nil {
 		view.Extra.Hub = j.hub.Spec.Name

@@ -33,7 +33,7 @@ func (s *State) sendBoot(n *node) {
 	if n.agent.session != "" && !s.suspended {
 		n.Session = n.agent.session
 		s.save(n)
-		staging := stagingFor(n, &wire.TaskSpec{}, wire.BlobID{}) // A boot needs only the pool's packages.
+		staging := stagingFor(&runRequest{node: n, spec: &wire.TaskSpec{}}) // A boot needs only the pool's packages.
 		s.sendToNode(n, agentwire.Command{StartNode: &agentwire.StartNode{Node: n.ID, Boot: n.Boot, Wipe: n.Wipe, Staging: staging}})
 	}
 }

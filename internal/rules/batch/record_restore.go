@@ -30,6 +30,8 @@ const (
 	contentKind   = "content"
 	retentionKind = "retention"
 	deletionKind  = "deletion"
+	stageKind     = "stage"
+	receiptKind   = "receipt"
 )
 
 func (*region) kind() string             { return regionKind }
@@ -52,6 +54,8 @@ func (*sharedStartTask) kind() string { return startTaskKind }
 func (*contentUse) kind() string      { return contentKind }
 func (*retention) kind() string       { return retentionKind }
 func (*deletion) kind() string        { return deletionKind }
+func (*stageRecord) kind() string     { return stageKind }
+func (*receipt) kind() string         { return receiptKind }
 
 // Source yields what has been committed.
 type Source interface {
@@ -79,6 +83,12 @@ func (s *State) Restore(source Source) error {
 	if err := source.EachTask(r.task); err != nil {
 		return err
 	}
+	for _, a := range s.accountsInOrder() {
+		for _, j := range inOrder(a.jobs) {
+			s.restoreStages(j)
+		}
+	}
+	s.justRestored = true
 	for _, h := range inOrder(s.hubs) {
 		s.publishHub(h) // Its outage is known only once the faults have been read.
 	}
@@ -138,7 +148,7 @@ func (r restorer) link(record Record) error {
 		})
 	case arrayKind:
 		a := &array{}
-		return restoreOwned(r, record, a, &a.Job, (*job).linkArray)
+		return restoreOwned(r, record, a, &a.Job, r.linkArray)
 	case preparationKind:
 		prep := &preparation{}
 		return restoreOwned(r, record, prep, &prep.Job, r.linkPreparation)
@@ -160,6 +170,12 @@ func (r restorer) link(record Record) error {
 	case deletionKind:
 		deleted := &deletion{}
 		return restoreOwned(r, record, deleted, &deleted.Job, (*job).linkDeletion)
+	case stageKind:
+		st := &stageRecord{}
+		return restoreOwned(r, record, st, &st.Job, r.linkStageRecord)
+	case receiptKind:
+		kept := &receipt{}
+		return restoreOwned(r, record, kept, &kept.Job, (*job).linkReceipt)
 	default:
 		return errors.New("its kind is unknown")
 	}

@@ -24,8 +24,12 @@ type runRequest struct {
 	spec *wire.TaskSpec
 	// checkpoint is the blob for spec's checkpoint, if it has one.
 	checkpoint wire.BlobID
-	dir        string
-	retention  wire.Duration
+	// fed is true of a task that gets its producers' outputs.
+	fed bool
+	// defaults are variables that the user's own override.
+	defaults  []wire.NameValue
+	dir       string
+	retention wire.Duration
 	// variables and dirs are added to those that every run has. The values of dirs are relative to the node's root.
 	variables, dirs []wire.NameValue
 
@@ -36,7 +40,7 @@ type runRequest struct {
 // sendRun builds every run that an agent is sent, both at first and after a reconnect.
 func (s *State) sendRun(r runRequest) {
 	args, _ := validate.SplitCommand(r.spec.CommandLine) // It was checked when it was set.
-	staging := stagingFor(r.node, r.spec, r.checkpoint)
+	staging := stagingFor(&r)
 	r.node.refuseIfTooOld(staging)
 	s.sendToNode(r.node, agentwire.Command{Run: &agentwire.Run{
 		ID:                         r.id,
@@ -59,7 +63,7 @@ func (s *State) sendRun(r runRequest) {
 func (s *State) environment(r runRequest) []wire.NameValue {
 	settings := r.spec.EnvironmentSettings
 	if r.job != nil {
-		settings = slices.Concat(r.job.Spec.CommonEnvironmentSettings, settings, []wire.NameValue{
+		settings = slices.Concat(r.defaults, r.job.Spec.CommonEnvironmentSettings, settings, []wire.NameValue{
 			{Name: "AZ_BATCH_JOB_ID", Value: r.job.Spec.ID},
 			{Name: "AZ_BATCH_TASK_ID", Value: r.spec.ID},
 		})
@@ -80,7 +84,7 @@ func (s *State) environment(r runRequest) []wire.NameValue {
 // sendAttempt runs the program of a task, which may be a job manager, a hub's worker or a multi-instance primary.
 func (s *State) sendAttempt(n *node, t *task) {
 	r := runRequest{
-		id: t.Attempt.Run, node: n, job: t.job, spec: t.definition(), checkpoint: t.checkpoint(),
+		id: t.Attempt.Run, node: n, job: t.job, spec: t.runSpec(), checkpoint: t.checkpoint(), fed: t.fed(), defaults: t.keyVariable(),
 		dir: t.dir(), retention: t.Attempt.Retention, dirs: t.job.preparationDirs(), killGrace: t.killGrace(),
 	}
 	if len(t.Spec.AuthenticationTokenSettings.Access) > 0 {

@@ -74,9 +74,14 @@ type State struct {
 	// merging is set while Merge applies the other job's changes, so that they are not logged to be sent back.
 	merging  bool
 	everUsed bool
+	// justRestored is set from Restore to the end of the first Settle.
+	justRestored bool
+	// feedsMade numbers the feeds, to keep them in order.
+	feedsMade int64
 
 	// The stale sets: what Settle has yet to look at.
 	justCompleted  worklist[*task]
+	staleStages    worklist[*stage]
 	staleKeptMet   worklist[*prerequisites]
 	staleSchedules worklist[*schedule]
 	staleHubs      worklist[*taskHub]
@@ -140,6 +145,7 @@ func (s *State) Used() bool {
 // Tasks are placed last, so that they never land on a node that is about to go.
 func (s *State) Settle() {
 	for s.justCompleted.drain(s.applyJobAction) ||
+		s.staleStages.drain(s.settleStage) ||
 		s.staleKeptMet.drain(s.saveKeptMet) ||
 		s.staleJobs.drain(s.settleJob) ||
 		s.staleHubs.drain(s.settleHub) ||
@@ -151,6 +157,7 @@ func (s *State) Settle() {
 		s.staleQueues.drain(s.dispatch) {
 		continue
 	}
+	s.justRestored = false
 }
 
 // nextSerial numbers records, runs and ETags.

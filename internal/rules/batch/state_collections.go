@@ -35,6 +35,33 @@ func (w *worklist[T]) drain(visit func(T)) bool {
 	return len(items) > 0
 }
 
+// take removes and gives up to limit of the first items.
+func (w *worklist[T]) take(limit int) []T {
+	count := min(limit, len(w.items))
+	items := w.items[:count:count]
+	w.items = w.items[count:]
+	for _, item := range items {
+		delete(w.listed, item)
+	}
+	return items
+}
+
+// withKey adds a key to a set that may be nil.
+func withKey[K comparable](set map[K]bool, key K) map[K]bool {
+	if set == nil {
+		set = map[K]bool{}
+	}
+	set[key] = true
+	return set
+}
+
+func orZero[T any](value *T) (inside T) {
+	if value != nil {
+		inside = *value
+	}
+	return inside
+}
+
 // inOrder lists a map's values in the order of their keys. The list is a copy, so the map may change while it is walked.
 func inOrder[K cmp.Ordered, V any](items map[K]V) []V {
 	values := make([]V, 0, len(items))

@@ -15,7 +15,9 @@ type purge struct {
 	// Name is the folded name of the task or the array.
 	Name  string        `json:"name"`
 	Blobs []wire.BlobID `json:"blobs"`
-	Due   bool          `json:"due,omitempty"`
+	// Tasks gives, for each of Blobs, the folded name of the task that uploaded it. It is empty for a checkpoint. Version 0.1.0 left it out.
+	Tasks []string `json:"tasks,omitempty"`
+	Due   bool     `json:"due,omitempty"`
 
 	job *job
 }
@@ -33,33 +35,86 @@ func (s *State) linkPurge(j *job, p *purge) {
 
 // recordOrphanedBlobs makes a purge of the blobs of tasks that are being deleted. It takes only those in the linked storage
 // account: a result can come from a merge or a remote node, and neither may have another account's blobs deleted.
-func (s *State) recordOrphanedBlobs(j *job, name string, due bool, tasks ...*task) {
-	p := &purge{Job: j.Serial, Name: name, Due: due}
+func (s *State) recordOrphanedBlobs(j *job, name string, tasks ...*task) {
+	p := &purge{Name: name}
 	for _, t := range tasks {
 		if t.Spec.Declared.Managed {
-			p.Blobs = append(p.Blobs, t.Uploaded...)
+			p.add(j, t.key(), t.Uploaded...)
+			p.add(j, t.key(), t.earlierOnly()...)
 			if checkpoint := t.checkpoint(); checkpoint.Name != "" && t.Placed.Node != "" && t.Execution.Result != wire.Success {
-				p.Blobs = append(p.Blobs, checkpoint)
+				p.add(j, "", checkpoint)
 			}
 		}
 	}
-	linked := j.account.storageID()
-	p.Blobs = slices.DeleteFunc(p.Blobs, func(blob wire.BlobID) bool { return blob.Storage != linked })
+	s.storePurge(j, p)
+}
+
+func (p *purge) add(j *job, task string, blobs ...wire.BlobID) {
+	for _, blob := range blobs {
+		if blob.Storage == j.account.storageID() {
+			p.Blobs, p.Tasks = append(p.Blobs, blob), append(p.Tasks, task)
+		}
+	}
+}
+
+func (s *State) storePurge(j *job, p *purge) {
 	if len(p.Blobs) > 0 {
-		p.Serial = s.nextSerial()
+		p.Serial, p.Job = s.nextSerial(), j.Serial
 		s.linkPurge(j, p)
 		s.save(p)
 	}
 }
 
-// makePurgesDue has the blobs left by a deleted task or array deleted before a new one of that name runs.
-func (s *State) makePurgesDue(j *job, name string) {
-	for _, p := range j.deferredPurges[name] {
-		p.Due = true
-		s.linkPurge(j, p)
-		s.save(p)
+// purgeFor has the blobs left under the name of a task or an array deleted, before its new tasks run.
+// A task that keeps its last output takes over those of its predecessor instead.
+func (s *State) purgeFor(j *job, name string, added ...*task) {
+	if len(j.deferredPurges[name]) == 0 {
+		return
 	}
-	delete(j.deferredPurges, name)
+	heirs := map[string]*task{}
+	for _, t := range added {
+		if st := t.stage(); st != nil && st.Stage.KeepLastOutput {
+			heirs[t.key()] = t
+		}
+	}
+	due := &purge{Name: name, Due: true}
+	for _, p := range j.deferredPurges[name] {
+		for i, blob := range p.Blobs {
+			owner := name
+			if p.Tasks != nil {
+				owner = p.Tasks[i]
+			}
+			if heir := heirs[owner]; heir != nil {
+				heir.Earlier = append(heir.Earlier, blob)
+			} else {
+				due.Blobs = append(due.Blobs, blob)
+			}
+		}
+	}
+	s.cancelPurges(j, name)
+	s.storePurge(j, due)
+}
+
+// earlierOnly lists the blobs of a task's predecessors that it has not written again.
+func (t *task) earlierOnly() []wire.BlobID {
+	if len(t.Earlier) == 0 {
+		return nil
+	}
+	own := map[wire.BlobID]bool{}
+	for _, blob := range t.Uploaded {
+		own[blob] = true
+	}
+	return slices.DeleteFunc(slices.Clone(t.Earlier), func(blob wire.BlobID) bool { return own[blob] })
+}
+
+// purgeEarlierOutputs has what a task's predecessors left deleted, if it has succeeded.
+func (s *State) purgeEarlierOutputs(t *task) {
+	if t.Execution.Result == wire.Success && len(t.Earlier) > 0 {
+		p := &purge{Name: t.key(), Due: true}
+		p.add(t.job, t.key(), t.earlierOnly()...)
+		s.storePurge(t.job, p)
+		t.Earlier = nil
+	}
 }
 
 // cancelPurges drops the purges of a name whose new task runs in the other job of a pair, since that may have rewritten the blobs.

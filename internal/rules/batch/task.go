@@ -35,6 +35,11 @@ type task struct {
 	Usage     wire.ResourceUsage `json:"effort,omitzero"`
 	// Uploaded lists the blobs of a managed task.
 	Uploaded []wire.BlobID `json:"uploaded,omitempty"`
+	// Earlier lists the blobs of the tasks that it replaced, which stay until it has succeeded.
+	Earlier []wire.BlobID `json:"earlier,omitempty"`
+	wire.Lineage
+	// InputLosses counts the attempts that found outputs of its producers gone or changed.
+	InputLosses int `json:"inputLosses,omitempty"`
 	// ClockStart is when the time limit began to run. The job's preparation comes before it, and retries do not reset it.
 	ClockStart time.Time `json:"clockStart,omitzero"`
 	Peer       peerState `json:"twin,omitzero"`
@@ -50,6 +55,8 @@ type task struct {
 	template *template
 	// prerequisites is nil unless the task has dependencies and is queued for its first start.
 	prerequisites *prerequisites
+	// awaitedIn is its stage, while it is queued and lacks its inputs.
+	awaitedIn     *stage
 	unsavedOutput *wire.Output
 }
 
@@ -149,7 +156,8 @@ func (s *State) AddTask(id wire.JobID, spec wire.TaskSpec) (wire.Stamp, string, 
 		return wire.Stamp{}, "", err
 	}
 	// The name is checked first: a retried add must learn that it worked, even if the job has ended since.
-	if err := cmp.Or(j.checkNameFree(spec.ID, "id"), j.checkNotEnded(), j.checkTask(&spec), j.account.checkTask(&spec)); err != nil {
+	err = cmp.Or(j.checkNameFree(spec.ID, "id"), j.checkNotEnded(), j.checkTask(&spec), j.account.checkTask(&spec), s.checkStage(j, &spec))
+	if err != nil {
 		return wire.Stamp{}, "", err
 	}
 	t := s.addTask(j, declaration{spec: spec}, 0)
@@ -202,10 +210,12 @@ func (s *State) addTask(j *job, declared declaration, array int64) *task {
 	for _, key := range append(j.ranges.takeKeptMet(t.key()), t.key()) {
 		s.resetDependency(j, key)
 	}
-	s.makePurgesDue(j, t.key())
 	s.countContentsOf(t, +1)
 	s.saveTask(t)
+	s.declareTaskStage(t)
+	s.purgeFor(j, t.key(), t)
 	s.indexTask(t)
+	s.resultChanged(t)
 	return t
 }
 
@@ -224,15 +234,20 @@ func (s *State) setConstraints(t *task, constraints wire.TaskConstraints) {
 	retentionChanged := constraints.RetentionTime != t.Spec.Constraints.RetentionTime
 	s.changeTask(t, func() {
 		t.Spec.Constraints = constraints
-		last := t.LastModified
-		s.updateStamp(&t.Stamp)
-		if t.job.Pair != nil {
-			t.LastModified = s.timestampAfter(last)
-		}
+		s.touchTask(t)
 	})
 	if n := s.nodes[t.Placed.Node]; retentionChanged && n != nil && t.State == wire.TaskComplete {
 		s.sendRetention([]string{n.ID}, t.dir(), t.retainedUntil())
 		s.extendRetention(n, t, t.retainedUntil())
+	}
+}
+
+// touchTask stamps a change to a task's declaration. In a paired job, the later change wins.
+func (s *State) touchTask(t *task) {
+	last := t.LastModified
+	s.updateStamp(&t.Stamp)
+	if t.job.Pair != nil {
+		t.LastModified = s.timestampAfter(last)
 	}
 }
 
@@ -282,7 +297,7 @@ func (s *State) reactivate(t *task) {
 		t.Execution.Execution = wire.Execution{}
 		t.ClockStart, t.RetryAt = time.Time{}, time.Time{}
 		t.Order = s.nextSerial()
-		t.Satisfies = false
+		t.Satisfies, t.InputLosses = false, 0
 		t.Peer = peerState{Generation: t.Peer.Generation + 1, Home: t.Peer.Home}
 		t.Enter(wire.TaskActive, s.now)
 	})
@@ -292,7 +307,7 @@ func (s *State) reactivate(t *task) {
 func (s *State) DeleteTask(id wire.TaskID) error {
 	t, err := s.task(id)
 	if err == nil {
-		s.recordOrphanedBlobs(t.job, t.key(), false, t)
+		s.recordOrphanedBlobs(t.job, t.key(), t)
 		s.deleteTask(t)
 	}
 	return err
@@ -314,6 +329,11 @@ func (s *State) deleteTask(t *task) {
 		s.keepDependencyMet(t.job, key)
 	}
 	s.unindexTask(t)
+	s.updateReceipt(t)
+	if st := t.stage(); st != nil && t.Array == 0 {
+		s.undeclareStage(st)
+	}
+	s.resultChanged(t)
 	s.refreshDependents(t.job, t.key(), t.array())
 	s.dropSummary(t)
 	delete(t.job.tasks, t.key())

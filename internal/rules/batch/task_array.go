@@ -32,12 +32,37 @@ type array struct {
 	highestOrder int64
 	// template is nil until currentTemplate has made it.
 	template *template
+	// keys and shortened are nil until sortedKeys has made them. shortened gives the keys of the tasks whose names do not end in them.
+	keys      []string
+	shortened map[string]string
+
+	stage *stage
+	// receipts counts those of its tasks, and outputs is the sum of theirs.
+	receipts int
+	outputs  wire.Fingerprint
 }
 
 func (a *array) key() string { return wire.Fold(a.Spec.Template.ID) }
 
 // keyOf gives the key of the item that a task's name stands for.
-func (a *array) keyOf(name string) string { return name[min(len(name), len(a.Spec.Template.ID)+1):] }
+func (a *array) keyOf(name string) string {
+	if len(name) == wire.MaxIDLength {
+		a.sortedKeys()
+	}
+	return cmp.Or(a.shortened[name], name[min(len(name), len(a.Spec.Template.ID)+1):])
+}
+
+func (a *array) sortedKeys() []string {
+	if a.keys == nil {
+		a.keys, a.shortened = slices.Sorted(maps.Keys(a.Spec.Items)), map[string]string{}
+		for _, key := range a.keys {
+			if len(a.Spec.Template.ID)+1+len(key) > wire.MaxIDLength {
+				a.shortened[a.Spec.TaskName(key)] = key
+			}
+		}
+	}
+	return a.keys
+}
 
 func (a *array) currentTemplate() *template {
 	if a.template == nil {
@@ -48,14 +73,16 @@ func (a *array) currentTemplate() *template {
 
 func (s *State) setArraySpec(a *array, spec wire.ArraySpec) {
 	a.Spec = spec
-	a.template = nil
+	a.template, a.keys = nil, nil
+	a.stage = s.declareStage(a.job, stageSpecOf(&spec.Template), a)
 	a.job.invalidateDiagnosis()
 	s.save(a)
 }
 
-func (j *job) linkArray(a *array) {
+func (s *State) linkArray(j *job, a *array) {
 	a.job = j
 	j.arrays[a.key()], j.arraysBySerial[a.Serial] = a, a
+	a.stage = s.declareStage(j, stageSpecOf(&a.Spec.Template), a)
 }
 
 // owns reports whether the task of that name exists and is one of the array's.
@@ -117,9 +144,9 @@ func (s *State) PutArray(id wire.JobID, put wire.ArrayPut) (wire.ArrayChange, er
 		err = j.checkNameFree(put.Template.ID, "id")
 	}
 	if !put.DryRun { // A dry run serves a Terraform plan, which may be about to give the account what it lacks.
-		err = cmp.Or(err, j.account.checkTask(&put.Template))
+		err = cmp.Or(err, j.account.checkTask(&put.Template), s.checkStage(j, &put.Template))
 	}
-	if err = cmp.Or(err, j.checkTask(&put.Template)); err != nil {
+	if err = cmp.Or(err, j.checkTask(&put.Template), s.takeItems(j, &put.ArraySpec)); err != nil {
 		return wire.ArrayChange{}, err
 	}
 	plan, err := planArray(j, a, &put)
@@ -161,7 +188,7 @@ func planArray(j *job, a *array, put *wire.ArrayPut) (*arrayPlan, error) {
 func (plan *arrayPlan) compareTasks(a *array, put *wire.ArrayPut, kept map[string]bool) {
 	sameWork := a.Spec.Template.Digest() == put.Template.Digest()
 	newConstraints := !reflect.DeepEqual(a.Spec.Template.Constraints, put.Template.Constraints)
-	for _, key := range slices.Sorted(maps.Keys(a.Spec.Items)) {
+	for _, key := range a.sortedKeys() {
 		name := wire.Fold(a.Spec.TaskName(key))
 		if !a.owns(name) {
 			continue
@@ -197,7 +224,7 @@ func (s *State) applyArray(j *job, a *array, put *wire.ArrayPut, plan *arrayPlan
 	if err := cmp.Or(removedErr, keptErr); err != nil {
 		return err
 	}
-	s.recordOrphanedBlobs(j, wire.Fold(put.Template.ID), true, removed...)
+	s.recordOrphanedBlobs(j, wire.Fold(put.Template.ID), removed...)
 	for _, t := range removed {
 		s.deleteTask(t)
 	}
@@ -217,9 +244,11 @@ func (s *State) applyArray(j *job, a *array, put *wire.ArrayPut, plan *arrayPlan
 	for _, key := range plan.reactivate {
 		s.reactivate(j.tasks[key])
 	}
-	for _, key := range plan.addKeys {
-		s.addTask(j, a.currentTemplate().declare(put.TaskName(key), put.Template.Constraints, put.Item(key)), a.Serial)
+	added := make([]*task, len(plan.addKeys))
+	for i, key := range plan.addKeys {
+		added[i] = s.addTask(j, a.currentTemplate().declare(put.TaskName(key), put.Template.Constraints, put.Item(key)), a.Serial)
 	}
+	s.purgeFor(j, a.key(), added...)
 	s.refreshDependency(j, a.key())
 	return nil
 }
@@ -228,8 +257,7 @@ func (s *State) addArray(j *job, spec wire.ArraySpec) *array {
 	a := &array{entity: entity{Serial: s.nextSerial()}, Job: j.Serial, Spec: spec}
 	a.Origin = s.creationTimeFor(j, a.key())
 	s.resetDependency(j, a.key())
-	s.makePurgesDue(j, a.key())
-	j.linkArray(a)
+	s.linkArray(j, a)
 	return a
 }
 
@@ -245,7 +273,7 @@ func (s *State) DeleteArray(id wire.ArrayID) error {
 		return err
 	}
 	s.keepDependencyMet(j, a.key())
-	s.recordOrphanedBlobs(j, a.key(), false, tasks...)
+	s.recordOrphanedBlobs(j, a.key(), tasks...)
 	for _, t := range tasks {
 		s.deleteTask(t)
 	}
@@ -255,7 +283,7 @@ func (s *State) DeleteArray(id wire.ArrayID) error {
 
 // taskKeysExcept lists the folded names of an array's tasks, except those of the items to keep.
 func (a *array) taskKeysExcept(keep map[string]string) (keys []string) {
-	for _, item := range slices.Sorted(maps.Keys(a.Spec.Items)) {
+	for _, item := range a.sortedKeys() {
 		if _, kept := keep[item]; !kept && a.owns(a.Spec.TaskName(item)) {
 			keys = append(keys, wire.Fold(a.Spec.TaskName(item)))
 		}
@@ -266,6 +294,7 @@ func (a *array) taskKeysExcept(keep map[string]string) (keys []string) {
 func (s *State) eraseArray(a *array) {
 	j := a.job
 	j.invalidateDiagnosis()
+	s.undeclareStage(a.stage)
 	delete(j.arrays, a.key())
 	delete(j.arraysBySerial, a.Serial)
 	s.refreshDependency(j, a.key())
@@ -292,11 +321,12 @@ func (s *State) Array(id wire.ArrayID, withItems bool) (wire.Array, error) {
 		return wire.Array{}, err
 	}
 	view := wire.Array{
-		ArraySpec: wire.ArraySpec{Template: a.Spec.Template},
+		ArraySpec: wire.ArraySpec{Template: a.Spec.Template, Matrix: a.Spec.Matrix, Repeat: a.Spec.Repeat, Unlisted: a.Spec.Unlisted},
 		Progress: wire.Progress{
-			TaskCounts: a.counts, Tolerated: a.tolerated, Purging: a.job.purging > 0,
+			TaskCounts: a.counts, Tolerated: a.tolerated, Purging: a.job.purging > 0, AwaitsInputs: a.stage.awaitsInputs(),
 			Obstacle: explain(a.job).obstacle(a.anyActiveTask()),
 		},
+		MissingTasks: len(a.Spec.Items) - a.counts.Total(),
 	}
 	if withItems {
 		view.Items = maps.Clone(a.Spec.Items)
@@ -305,14 +335,23 @@ func (s *State) Array(id wire.ArrayID, withItems bool) (wire.Array, error) {
 		maps.DeleteFunc(view.Inputs, func(key, _ string) bool { return !a.owns(a.Spec.TaskName(key)) })
 	}
 	if a.counts.Failed > a.tolerated && a.counts.Unfinished() == 0 {
-		for _, key := range slices.Sorted(maps.Keys(a.Spec.Items)) {
-			name := a.Spec.TaskName(key)
-			if done := a.job.completed[wire.Fold(name)]; len(view.FailedTasks) < failedTasksShown && done.array == a && !done.succeeded && !done.satisfies {
-				view.FailedTasks = append(view.FailedTasks, name)
-			}
-		}
+		view.FailedTasks = a.failedTasks(failedTasksShown)
 	}
 	return view, nil
+}
+
+// failedTasks names the first tasks that have failed, and are not tolerated.
+func (a *array) failedTasks(limit int) (names []string) {
+	for _, key := range a.sortedKeys() {
+		name := a.Spec.TaskName(key)
+		if done := a.job.completed[wire.Fold(name)]; done.array == a && !done.succeeded && !done.satisfies {
+			names = append(names, name)
+		}
+		if len(names) == limit {
+			break
+		}
+	}
+	return names
 }
 
 func (a *array) hasItemFor(name string) bool {

@@ -37,6 +37,7 @@ func (s *State) startAttempt(t *task, nodes []*node) {
 	s.changeTask(t, func() {
 		t.Attempt = &attempt{Run: s.nextSerial(), Retention: t.Spec.Constraints.RetentionTime, Slots: t.width(nodes[0].pool), Held: true}
 		t.Placed = placementOn(nodes[0])
+		t.Lineage = wire.Lineage{Inputs: t.currentInputs()}
 		t.Subtasks = nil
 		if t.Spec.MultiInstanceSettings != nil {
 			for _, n := range nodes {
@@ -120,9 +121,13 @@ func (s *State) finishAttempt(t *task, result *agentwire.RunResult, reported boo
 	}
 	s.changeTask(t, func() {
 		t.Attempt = nil
+		if len(result.LostInputs) > 0 && ended.Stop == nil {
+			result = s.recoverInputs(t, result)
+		}
 		if reported {
 			t.keepOutput(result.Output)
 			t.keepUploads(result.Uploaded)
+			t.Outputs = result.Outputs
 			t.Usage = t.Usage.Plus(result.Usage)
 		}
 		switch {
@@ -135,6 +140,7 @@ func (s *State) finishAttempt(t *task, result *agentwire.RunResult, reported boo
 		default:
 			s.complete(t, result)
 		}
+		t.Recorded = t.Recorded && !slices.Contains(n.agent.missingCapabilities, agentwire.StagesCapability)
 	})
 	if t.State != wire.TaskComplete {
 		return
@@ -186,6 +192,11 @@ func (s *State) complete(t *task, result *agentwire.RunResult) {
 	recordResult(&t.Execution.Execution, result, s.now)
 	t.Enter(wire.TaskComplete, s.now)
 	t.Satisfies = t.exitOptions().DependencyAction == wire.Satisfy
+	t.Recorded = t.keepsReceipt()
+	if !t.Recorded {
+		t.Outputs = nil
+	}
+	s.purgeEarlierOutputs(t)
 	s.justCompleted.add(t)
 }
 

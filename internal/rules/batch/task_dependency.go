@@ -42,6 +42,9 @@ func (p *prerequisites) keepsMet(keys []string) bool {
 func (t *task) lacksDependency() bool { return t.prerequisites != nil && t.prerequisites.unmet > 0 }
 
 func (j *job) satisfied(key string) bool {
+	if j.stages[key].awaitsInputs() {
+		return false
+	}
 	if a := j.arrays[key]; a != nil {
 		return a.satisfied == len(a.Spec.Items)
 	}
@@ -129,7 +132,8 @@ func (s *State) unfollowDependencies(t *task) {
 }
 
 func (j *job) updateReadiness(t *task) {
-	if t.lacksDependency() || t.Peer.Runs || t.pausing() {
+	t.countAwaitingInputs(t.lacksInputs())
+	if t.lacksDependency() || t.awaitedIn != nil || t.Peer.Runs || t.pausing() {
 		j.ready.remove(t.asReady())
 	} else {
 		j.ready.add(t.asReady())

@@ -159,8 +159,8 @@ func (j *job) unmetNames(p *prerequisites) (names []string) {
 	return names
 }
 
-// directCause gives the state of the task or array with a name, ignoring its own dependencies, and one of its tasks that is queued.
-func (j *job) directCause(name string) (cause, *task) {
+// ownCause is directCause, ignoring producers too.
+func (j *job) ownCause(name string) (cause, *task) {
 	key := wire.Fold(name)
 	because := func(outlook wire.Outlook, clause string) cause {
 		return cause{outlook: outlook, name: name, clause: clause}

@@ -28,7 +28,8 @@ func (t *task) exitOptions() wire.ExitOptions {
 		switch failure.Code {
 		case wire.FileUploadContainerNotFound, wire.FileUploadAccessDenied, wire.FileUploadMiscError:
 			chosen = cmp.Or(chosen, conditions.FileUploadError)
-		case wire.BlobNotFound, wire.BlobAccessDenied, wire.BlobDownloadMiscError, wire.ResourceContainerNotFound, wire.ApplicationPackageError:
+		case wire.BlobNotFound, wire.BlobAccessDenied, wire.BlobDownloadMiscError, wire.ResourceContainerNotFound, wire.ApplicationPackageError,
+			wire.InputsUnusable:
 			chosen = conditions.PreProcessingError
 		}
 		chosen = cmp.Or(chosen, conditions.Default)

@@ -7,10 +7,15 @@ import (
 // changeTask is the one way to alter a task: it keeps the counts, queues and
 // timers that are derived from the record in step with it.
 func (s *State) changeTask(t *task, change func()) {
+	before := t.job.completed[t.key()]
+	wasComplete := t.State == wire.TaskComplete
 	s.unindexTask(t)
 	change()
 	s.saveTask(t)
 	s.indexTask(t)
+	if s.updateReceipt(t) || wasComplete != (t.State == wire.TaskComplete) || before != t.job.completed[t.key()] {
+		s.resultChanged(t)
+	}
 }
 
 func (s *State) indexTask(t *task) {
@@ -45,6 +50,7 @@ func (s *State) unindexTask(t *task) {
 	case wire.TaskActive:
 		s.queued--
 		j.ready.remove(t.asReady())
+		t.countAwaitingInputs(false)
 		s.unfollowDependencies(t)
 	case wire.TaskRunning:
 		delete(j.running, t.Serial)

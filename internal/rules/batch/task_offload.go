@@ -48,7 +48,7 @@ func (j *job) unfinished() iter.Seq[*taskSummary] {
 func (s *State) offload(t *task) {
 	j := t.job
 	if s.queued-s.offloaded > s.config.ResidentTasks && t.State == wire.TaskActive && t.timer == nil && t.instances() == 1 &&
-		!t.Manager && !t.Peer.Runs && j.hub == nil && t.prerequisites == nil {
+		!t.Manager && !t.Peer.Runs && j.hub == nil && t.prerequisites == nil && !t.fed() {
 		delete(j.tasks, t.key())
 		j.offloaded[t.key()] = t.summary()
 		s.offloaded++
@@ -77,6 +77,15 @@ func (s *State) mustLoadTask(j *job, key string) *task {
 	}
 	s.keepInMemory(t)
 	return t
+}
+
+// mustLoadTasks reads tasks in the middle of a change, and so panics as mustLoadTask does. It leaves them out of memory.
+func (s *State) mustLoadTasks(j *job, keys []string) []*task {
+	tasks, err := s.tasksOf(j, keys)
+	if err != nil {
+		panic("reading tasks: " + err.Error())
+	}
+	return tasks
 }
 
 // peekTask gives an unfinished task, for reading only. For an offloaded task it gives a stand-in that waits for the same reasons.

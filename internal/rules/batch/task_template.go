@@ -25,7 +25,7 @@ type templateSum [sha256.Size]byte
 // newTemplate makes a template of a spec, without the fields that each task has of its own. It is stored only once a task uses it.
 func newTemplate(spec wire.TaskSpec) *template {
 	spec.Constraints = wire.NewTaskConstraints()
-	spec.Declared.CreationID = ""
+	spec.Declared.CreationID, spec.Declared.Stage = "", wire.Stage{}
 	return &template{Spec: spec, sum: sha256.Sum256(encode(spec))}
 }
 
@@ -48,6 +48,21 @@ func (t *task) definition() *wire.TaskSpec {
 		return &t.Spec
 	}
 	return new(t.Item.Apply(t.Spec))
+}
+
+// runSpec is the definition with the key of an array's task. That is no part of the definition, whose digest names stored checkpoints.
+func (t *task) runSpec() *wire.TaskSpec {
+	if t.template == nil {
+		return &t.Spec
+	}
+	return new(t.Item.Apply(t.Spec, t.keyVariable()...))
+}
+
+func (t *task) keyVariable() []wire.NameValue {
+	if t.array() == nil {
+		return nil
+	}
+	return []wire.NameValue{{Name: wire.KeyVariable, Value: t.itemKey()}}
 }
 
 // useTemplate makes a new task an item of the job's template that equals like, and stores that template if the job has none.

@@ -65,6 +65,7 @@ func (s *State) taskView(t *task, why *explainer) wire.Task {
 	if a := t.array(); a != nil {
 		view.Extra.Array = a.Spec.Template.ID
 	}
+	view.Extra.AwaitsInputs = t.Array == 0 && t.stage().awaitsInputs()
 	if t.State == wire.TaskActive {
 		view.Extra.Waiting = why.task(t)
 	}

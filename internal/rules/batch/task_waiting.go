@@ -18,6 +18,7 @@ type explainer struct {
 	diagnosis         *diagnosis
 	// dependencyWaits caches the results of dependencyWait.
 	dependencyWaits map[*prerequisites]*wire.Waiting
+	inputCauses     map[*stage]cause
 }
 
 func explain(j *job) *explainer {
@@ -41,7 +42,7 @@ func waiting(reason wire.WaitReason, outlook wire.Outlook, format string, args .
 }
 
 func (e *explainer) task(t *task) *wire.Waiting {
-	return e.withDependency(t, e.dependencyWait(t))
+	return e.withDependency(t, worseWait(e.dependencyWait(t), e.inputWait(t)))
 }
 
 // withDependency gives the worst of a task's wait for its dependencies, if any, and its other reasons to wait.
@@ -197,7 +198,7 @@ func (e *explainer) jobObstacle() *wire.Waiting {
 	for _, p := range e.diagnose().samples {
 		worst = worseWait(worst, e.obstacle(p.oldest()))
 	}
-	return worst
+	return worseWait(worst, e.inputObstacle())
 }
 
 // obstacle gives a task's wait with the task's name, or nil if the wait will end by itself.

@@ -24,6 +24,9 @@ const (
 func NormalizeTask(spec *wire.TaskSpec) Problems {
 	var p Problems
 	p.normalizeTask("", spec)
+	if spec.Declared.Stage.ItemsFrom != nil {
+		p.invalid(ItemsFromProperty, "Only a task array can take its items from another.")
+	}
 	return p
 }
 
@@ -42,6 +45,7 @@ func (p *Problems) normalizeTask(prefix string, spec *wire.TaskSpec) {
 	p.checkpoint(spec.Declared.Checkpoint)
 	p.normalizeExitConditions(spec.ExitConditions)
 	p.dependencies(spec)
+	p.stage(spec)
 	if settings := spec.MultiInstanceSettings; settings != nil {
 		p.between("multiInstanceSettings.numberOfInstances", *cmp.Or(settings.NumberOfInstances, new(1)), 1, MaxCommunicatingNodes)
 		p.commandLine("multiInstanceSettings.coordinationCommandLine", settings.CoordinationCommandLine)
@@ -97,7 +101,8 @@ func (p *Problems) taskConstraints(prefix string, constraints wire.TaskConstrain
 
 // NormalizeArray checks a task array by itself. It reports the first bad item only.
 func NormalizeArray(spec *wire.ArraySpec) Problems {
-	p := NormalizeTask(&spec.Template)
+	var p Problems
+	p.normalizeTask("", &spec.Template)
 	if len(spec.Items) > MaxArrayItems {
 		p.invalid("items", "The array has %d items, and the limit is %d. Split it into several.", len(spec.Items), MaxArrayItems)
 		return p

@@ -70,6 +70,7 @@ func New(config Config) http.Handler {
 	handle("GET "+agentwire.Path, a.serveAgent)
 	handle("GET "+agentwire.ProgramPath, a.serveProgram)
 	route("GET /runs/{run}", http.StatusNoContent, a.confirmRun)
+	route("GET /runs/{run}/inputs", http.StatusOK, a.listRunInputs)
 	route("GET /engine", http.StatusOK, func(*http.Request) (any, error) { return a.Info, nil })
 	route("POST /engine/shutdown", http.StatusAccepted, a.shutdown)
 	handle("GET "+wire.AdminPrefix+"/engine/backup", a.serveBackup)
@@ -111,6 +112,13 @@ func New(config Config) http.Handler {
 	route("GET "+job+"/arrays/{array}", http.StatusOK, a.getArray)
 	route("PUT "+job+"/arrays/{array}", http.StatusOK, a.putArray)
 	route("DELETE "+job+"/arrays/{array}", http.StatusNoContent, a.deleteArray)
+	route("GET "+job+"/stages/{stage}", http.StatusOK, a.getStage)
+	route("PUT "+job+"/stages/{stage}", http.StatusNoContent, a.setStage)
+	route("POST "+job+"/stages/{stage}/rerun", http.StatusNoContent, a.rerunForStage)
+	route("POST "+job+"/stages/{stage}/prospects/query", http.StatusOK, a.queryProspects)
+	route("GET "+job+"/stages/{stage}/outputs", http.StatusOK, a.listOutputs)
+	route("GET "+job+"/stages/{stage}/outputs/lost", http.StatusOK, a.listLostOutputs)
+	route("GET "+account+"/leftovers", http.StatusOK, a.listLeftovers)
 
 	const storage, pack = "/storage/{location}/{storage}", account + "/applications/{application}/versions/{version}"
 	route("POST /storage", http.StatusCreated, a.addStorage)

@@ -51,7 +51,7 @@ func grantAllows(grant batch.NodeGrant, r *http.Request) bool {
 		return r.Pattern == agentwire.ProgramPath
 	}
 	switch route := strings.TrimPrefix(r.Pattern, wire.AdminPrefix); {
-	case r.Pattern == agentwire.Path || route == "/runs/{run}":
+	case r.Pattern == agentwire.Path || strings.HasPrefix(route, "/runs/{run}"):
 		return true
 	case r.PathValue("owner") != "":
 		return wire.NewAccountID(r.PathValue("location"), r.PathValue("owner")) == grant.Account

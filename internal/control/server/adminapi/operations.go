@@ -40,6 +40,14 @@ type operations interface {
 	PutArray(id wire.JobID, put wire.ArrayPut) (wire.ArrayChange, error)
 	DeleteArray(id wire.ArrayID) error
 
+	Stage(id wire.StageID) (wire.StageStatus, error)
+	SetStage(id wire.TaskID, stage wire.Stage) error
+	RerunForStage(id wire.StageID, rerun wire.StageRerun) error
+	Prospects(id wire.StageID, proposed wire.Stage, token string) ([]wire.TaskProspect, string, error)
+	Outputs(id wire.StageID, token string) (batch.OutputPage, error)
+	RunInputs(host string, run int64, token string) (batch.OutputPage, error)
+	Orphans(id wire.AccountID) ([]batch.Orphans, error)
+
 	NodeScope(token string) (batch.NodeGrant, error)
 
 	Package(id wire.PackageID) (wire.Package, error)

@@ -76,13 +76,8 @@ func (a api) deleteStorage(r *http.Request) (any, error) {
 
 func (a api) listBlobs(r *http.Request) (any, error) {
 	query := r.URL.Query()
-	blobs, next, err := a.Blobs.List(r.Context(), blobCaller(r), storageID(r), query.Get("container"), query.Get("prefix"), query.Get("$skiptoken"))
-	page := wire.List[wire.Blob]{Value: blobs}
-	if next != "" {
-		query.Set("$skiptoken", next)
-		page.NextLink = r.URL.EscapedPath() + "?" + query.Encode()
-	}
-	return page, err
+	blobs, next, err := a.Blobs.List(r.Context(), blobCaller(r), storageID(r), query.Get("container"), query.Get("prefix"), skipToken(r))
+	return pageOf(r, blobs, next), err
 }
 
 func (a api) getBlob(r *http.Request) (any, error) {

@@ -1,0 +1,371 @@
+package batch
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+// stageKey holds the folded names of a job, and of a task or an array in it.
+type stageKey struct{ job, name string }
+
+// stage is a task or an array as a part of a pipeline. Every array is one, and so is a single task that has a wire.Stage or a consumer.
+// The tasks of a stage go by their item's key, which is empty for a single task.
+type stage struct {
+	key stageKey
+	// job is nil while the work does not exist, as in the middle of its replacement. The stage then only holds its consumers.
+	job *job
+	stageSpec
+	// A stage has an array, or else a record of its own, since a completed task leaves memory.
+	array  *array
+	record *stageRecord
+
+	feeds []*feed
+	// itemFeed is the one of feeds that gives the stage its items.
+	itemFeed  *feed
+	consumers map[*feed]int64
+
+	// blockedFeeds counts the feeds that keep all of the stage's tasks from starting, and unsettledFeeds those that may yet change.
+	blockedFeeds, unsettledFeeds int
+	// sharedInputs is the fingerprint of the files that every task gets.
+	sharedInputs wire.Fingerprint
+	// awaitingInputs counts the queued tasks that lack their inputs.
+	awaitingInputs int
+	// settled is true while nothing is left that could change the stage's outputs.
+	settled bool
+	stageReview
+}
+
+// stageSpec is all that a stage needs of its task's declaration.
+type stageSpec struct {
+	Name      string     `json:"name"`
+	Stage     wire.Stage `json:"stage"`
+	DependsOn []string   `json:"dependsOn,omitempty"`
+	// Uploads is true if its tasks upload to the account's storage account. UploadsElsewhere is true if they upload only to SAS URLs.
+	Uploads          bool `json:"uploads,omitempty"`
+	UploadsElsewhere bool `json:"uploadsElsewhere,omitempty"`
+}
+
+func stageSpecOf(spec *wire.TaskSpec) stageSpec {
+	uploads := wire.RecordsOutputs(spec)
+	return stageSpec{spec.ID, spec.Declared.Stage, spec.DependsOn.TaskIDs, uploads, !uploads && len(spec.OutputFiles) > 0}
+}
+
+// stageRecord stores the stage of a single task.
+type stageRecord struct {
+	entity
+	Job int64 `json:"job"`
+	stageSpec
+}
+
+// feed leads from a producer to one of its consumers.
+type feed struct {
+	from, to *stage
+	producer wire.Producer
+	byItem   bool
+	// linked is true while the producer exists, in the version that the consumer names. settled adds that its outputs are final.
+	linked, settled bool
+	// outputs is what the feed has added to the consumer's sharedInputs.
+	outputs wire.Fingerprint
+}
+
+func (f *feed) blocks() bool { return !f.linked || !f.byItem && !f.settled }
+
+func (j *job) stageKey(name string) stageKey { return stageKey{wire.Fold(j.Spec.ID), wire.Fold(name)} }
+
+func (j *job) producerKey(p wire.Producer) stageKey {
+	return stageKey{wire.Fold(cmp.Or(p.Job, j.Spec.ID)), wire.Fold(p.Name)}
+}
+
+// stageAt gives the stage with a key, whether its work exists or not.
+func (a *account) stageAt(key stageKey) *stage {
+	if a.stages[key] == nil {
+		a.stages[key] = &stage{key: key, consumers: map[*feed]int64{}}
+	}
+	return a.stages[key]
+}
+
+func (a *account) dropStageIfUnused(st *stage) {
+	if st.job == nil && len(st.consumers) == 0 {
+		delete(a.stages, st.key)
+	}
+}
+
+// stage gives the stage that a task belongs to, or nil.
+func (t *task) stage() *stage {
+	if a := t.array(); a != nil {
+		return a.stage
+	}
+	return t.job.stages[t.key()]
+}
+
+// itemKey is what a task goes by in its stage.
+func (t *task) itemKey() string {
+	if a := t.array(); a != nil {
+		return a.keyOf(t.Spec.ID)
+	}
+	return ""
+}
+
+// fed reports whether other work feeds the task.
+func (t *task) fed() bool {
+	st := t.stage()
+	return st != nil && len(st.feeds) > 0
+}
+
+func (st *stage) taskName(item string) string {
+	if st.array != nil {
+		return st.array.Spec.TaskName(item)
+	}
+	return st.Name
+}
+
+func (st *stage) taskKey(item string) string { return wire.Fold(st.taskName(item)) }
+
+// has reports whether the task of an item exists.
+func (st *stage) has(item string) bool {
+	return st.array == nil || st.array.owns(st.taskName(item))
+}
+
+// items lists the stage's items in order.
+func (st *stage) items() []string {
+	if st.array != nil {
+		return st.array.sortedKeys()
+	}
+	return []string{""}
+}
+
+// progress counts the stage's tasks, and those of them that let others go on.
+func (st *stage) progress() (progress wire.Progress, satisfied int) {
+	if a := st.array; a != nil {
+		return wire.Progress{TaskCounts: a.counts, Tolerated: a.tolerated}, a.satisfied
+	}
+	done, completed := st.job.completed[st.key.name]
+	switch t := st.job.tasks[st.key.name]; {
+	case completed && done.succeeded:
+		progress.TaskCounts = wire.TaskCountsOf(wire.TaskComplete, wire.Success)
+	case completed:
+		progress.TaskCounts = wire.TaskCountsOf(wire.TaskComplete, wire.Failure)
+	case t != nil:
+		progress.TaskCounts = wire.TaskCountsOf(t.State, "")
+	default:
+		progress.TaskCounts = wire.TaskCountsOf(wire.TaskActive, "")
+	}
+	if done.satisfies {
+		satisfied, progress.Tolerated = 1, progress.TaskCounts.Failed
+	}
+	return progress, satisfied
+}
+
+func (st *stage) consumersInOrder() []*feed {
+	return slices.SortedFunc(maps.Keys(st.consumers), func(a, b *feed) int { return cmp.Compare(st.consumers[a], st.consumers[b]) })
+}
+
+// declareTaskStage makes a single task a stage, or brings its stage up to date, if it has any part in a pipeline.
+func (s *State) declareTaskStage(t *task) {
+	j, spec := t.job, stageSpecOf(&t.Spec)
+	st := j.account.stages[j.stageKey(t.Spec.ID)]
+	if t.Array != 0 || st == nil && reflect.ValueOf(spec.Stage).IsZero() {
+		return
+	}
+	s.storeTaskStage(j, spec)
+}
+
+func (s *State) storeTaskStage(j *job, spec stageSpec) *stage {
+	st := s.declareStage(j, spec, nil)
+	if st.record == nil {
+		st.record = &stageRecord{entity: entity{Serial: s.nextSerial()}, Job: j.Serial}
+	}
+	st.record.stageSpec = spec
+	s.save(st.record)
+	return st
+}
+
+func (s *State) linkStageRecord(j *job, record *stageRecord) {
+	s.declareStage(j, record.stageSpec, nil).record = record
+}
+
+// declareStage connects a task or an array to its producers and its consumers.
+func (s *State) declareStage(j *job, spec stageSpec, a *array) *stage {
+	st := j.account.stageAt(j.stageKey(spec.Name))
+	s.staleStages.add(st)
+	if st.job != nil && reflect.DeepEqual(st.stageSpec, spec) {
+		return st
+	}
+	wasFed := len(st.feeds) > 0
+	s.disconnectFeeds(st)
+	st.job, st.stageSpec, st.array = j, spec, a
+	j.stages[st.key.name] = st
+	connected := map[stageKey]bool{}
+	for _, producer := range spec.Stage.InputsFrom {
+		if key := j.producerKey(producer); !connected[key] {
+			connected[key] = true
+			s.connectFeed(st, producer, false)
+		}
+	}
+	if producer := spec.Stage.ItemsFrom; producer != nil && a != nil {
+		st.itemFeed = s.connectFeed(st, *producer, true)
+	}
+	s.setSettled(st, false)
+	s.refreshConsumers(st)
+	if wasFed || len(st.feeds)+len(st.consumers) > 0 {
+		s.reviewAll(st)
+	}
+	return st
+}
+
+// undeclareStage is for a task or an array that is being deleted. Its consumers keep their results, and wait for its successor.
+func (s *State) undeclareStage(st *stage) {
+	j := st.job
+	s.disconnectFeeds(st)
+	if st.record != nil {
+		s.erase(st.record)
+	}
+	delete(j.stages, st.key.name)
+	delete(j.stagesInReview, st)
+	s.clearTimer(&st.pause)
+	*st = stage{key: st.key, consumers: st.consumers}
+	s.refreshConsumers(st)
+	j.account.dropStageIfUnused(st)
+}
+
+func (s *State) connectFeed(to *stage, producer wire.Producer, byItem bool) *feed {
+	f := &feed{from: to.job.account.stageAt(to.job.producerKey(producer)), to: to, producer: producer, byItem: byItem}
+	s.feedsMade++
+	f.from.consumers[f] = s.feedsMade
+	to.feeds = append(to.feeds, f)
+	f.count(+1)
+	if f.from.job == nil {
+		s.enlistProducer(to.job.account, f.from.key)
+	} else if len(f.from.consumers) == 1 && f.from.countUnrecorded() > 0 {
+		s.reviewAll(f.from)
+	}
+	s.refreshFeed(f)
+	return f
+}
+
+// enlistProducer makes a stage of a single task that gets its first consumer, if there is such a task.
+func (s *State) enlistProducer(a *account, key stageKey) {
+	if j := a.jobs[key.job]; j != nil && j.hasTask(key.name) {
+		s.declareTaskStage(s.mustLoadTasks(j, []string{key.name})[0])
+	}
+}
+
+func (s *State) disconnectFeeds(st *stage) {
+	for _, f := range st.feeds {
+		f.count(-1)
+		delete(f.from.consumers, f)
+		if f.from != st {
+			st.job.account.dropStageIfUnused(f.from)
+		}
+	}
+	st.feeds, st.itemFeed = nil, nil
+}
+
+// count adds (+1) or removes (-1) a feed in the sums of its consumer.
+func (f *feed) count(sign int) {
+	if f.blocks() {
+		f.to.blockedFeeds += sign
+	}
+	if !f.settled {
+		f.to.unsettledFeeds += sign
+	}
+	f.to.sharedInputs = f.to.sharedInputs.Plus(f.outputs, sign)
+}
+
+func (s *State) refreshConsumers(st *stage) {
+	for _, f := range st.consumersInOrder() {
+		s.refreshFeed(f)
+	}
+}
+
+// refreshFeed passes a producer's state on to one consumer. That a stage may change is passed all
+// the way down at once, so that no task starts from a mix of old and new outputs.
+func (s *State) refreshFeed(f *feed) {
+	before, from, to := *f, f.from, f.to
+	f.count(-1)
+	f.linked = from.job != nil && (f.producer.Version == "" || f.producer.Version == from.Stage.CurrentVersion()) && (!f.byItem || from.array != nil)
+	f.settled = f.linked && from.settled
+	f.outputs = wire.Fingerprint{}
+	if f.settled && !f.byItem {
+		f.outputs = from.outputs()
+	}
+	f.count(+1)
+	if !f.settled {
+		s.setSettled(to, false)
+	}
+	if *f != before {
+		s.staleStages.add(to)
+		to.job.invalidateDiagnosis()
+	}
+}
+
+func (s *State) setSettled(st *stage, settled bool) {
+	if st.settled != settled {
+		st.settled = settled
+		s.refreshConsumers(st)
+	}
+	s.refreshDependency(st.job, st.key.name)
+}
+
+// awaitsInputs reports whether a stage, which may be nil, has results that may yet be replaced because of what feeds it or needs it.
+func (st *stage) awaitsInputs() bool {
+	return st != nil && (st.unsettledFeeds+len(st.lost)+len(st.stuck) > 0 || st.inReview())
+}
+
+// inputsOf gives the fingerprint of the files that an item's task would get now, and whether they are final.
+func (st *stage) inputsOf(item string) (wire.Fingerprint, bool) {
+	if st.blockedFeeds > 0 {
+		return wire.Fingerprint{}, false
+	}
+	if st.itemFeed == nil {
+		return st.sharedInputs, true
+	}
+	own, final := st.itemFeed.from.outputsOf(item)
+	return st.sharedInputs.Plus(own, +1), final
+}
+
+// outputsOf gives the fingerprint of what an item's task has uploaded, and whether that is final.
+func (st *stage) outputsOf(item string) (wire.Fingerprint, bool) {
+	key := st.taskKey(item)
+	if done := st.job.completed[key]; !done.satisfies || done.array != st.array || st.lost[item] || st.unrecorded(key) {
+		return wire.Fingerprint{}, false
+	}
+	r := orZero(st.job.receipts[key])
+	inputs, final := st.inputsOf(item)
+	return r.Outputs, final && inputs == r.Inputs
+}
+
+// lacksInputs reports whether a queued task must wait for its producers.
+// One that has started with other inputs waits too, to be replaced by a task that has no retries or checkpoint from those.
+func (t *task) lacksInputs() bool {
+	st := t.stage()
+	if st == nil || len(st.feeds) == 0 {
+		return false
+	}
+	inputs, final := st.inputsOf(t.itemKey())
+	return !final || t.Placed.Node != "" && t.Inputs != inputs
+}
+
+// countAwaitingInputs keeps the awaitingInputs of a task's stage in step.
+func (t *task) countAwaitingInputs(awaits bool) {
+	if t.awaitedIn != nil {
+		t.awaitedIn.awaitingInputs--
+		t.awaitedIn = nil
+	}
+	if awaits {
+		t.awaitedIn = t.stage()
+		t.awaitedIn.awaitingInputs++
+	}
+}
+
+// currentInputs is the fingerprint of the files that a task gets if it starts now.
+func (t *task) currentInputs() (inputs wire.Fingerprint) {
+	if t.fed() {
+		inputs, _ = t.stage().inputsOf(t.itemKey())
+	}
+	return inputs
+}
