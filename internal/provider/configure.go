@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -51,7 +52,7 @@ var providerAttributes = tfschema.Attributes{
 
 func (p *batchhub) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	report := newReporter(&resp.Diagnostics, providerAttributes)
-	c := &connection{changing: &p.changing, planned: newPlannedObjects()}
+	c := &connection{changing: &p.changing, planned: newPlannedObjects(), configured: time.Now()}
 	resp.ResourceData, resp.DataSourceData, resp.ListResourceData, resp.EphemeralResourceData, resp.ActionData = c, c, c, c, c
 	// With a setting that is not known yet, the engine is not known either.
 	if report.ValidateValues(req.Config.Raw) && req.Config.Raw.IsFullyKnown() {

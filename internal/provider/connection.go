@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
@@ -21,9 +22,12 @@ const engineKey = "engine"
 type connection struct {
 	// Client is nil while the provider's own settings are unknown.
 	*client.Client
-	recreate bool
-	planned  *plannedObjects
-	hasher   workdir.Hasher
+	recreate     bool
+	planned      *plannedObjects
+	hasher       workdir.Hasher
+	predecessors predecessors
+	// configured is when this run of Terraform began to use the provider.
+	configured time.Time
 
 	// endpoint is "" for the bundled engine, which is started rather than given up on.
 	endpoint string

@@ -107,7 +107,7 @@ func (w *hclWriter) expression(ctx context.Context, r *exportedResource, at stri
 		text := tfschema.As[string](v)
 		if to, attribute := w.target(r, at, a, holder, text); to != nil {
 			return to.address(attribute)
-		} else if r.moved && holdsID(at, a) {
+		} else if r.moved && (holdsID(at, a) || holdsResults(at)) {
 			w.note(fmt.Sprintf("the copy %q refers to %q, which is not in the export", r.id, text))
 		}
 	}

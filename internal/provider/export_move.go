@@ -77,6 +77,13 @@ func movedValue(as tfschema.Attributes, v tftypes.Value, moves wire.LocationMove
 			fields[name] = movedValue(a.SingleNested, field, moves)
 		case name == "location":
 			fields[name] = tftypes.NewValue(tftypes.String, moves.Of(tfschema.As[string](field)))
+		case holdsResults(name):
+			fields[name] = ignoreError(tftypes.Transform(field, func(_ *tftypes.AttributePath, v tftypes.Value) (tftypes.Value, error) {
+				if v.Type().Is(tftypes.String) {
+					v = tftypes.NewValue(tftypes.String, moves.ID(tfschema.As[string](v)))
+				}
+				return v, nil
+			}))
 		case holdsID(name, a):
 			fields[name] = tftypes.NewValue(tftypes.String, moves.ID(tfschema.As[string](field)))
 		}

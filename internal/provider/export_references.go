@@ -20,6 +20,8 @@ func holdsID(name string, a tfschema.Attribute) bool {
 	return strings.HasSuffix(name, "_id") && a.Spelling.Parse != nil && !a.ReadOnly()
 }
 
+func holdsResults(name string) bool { return name == "inputs_from" || name == "items_from" }
+
 // account gives the account that a resource is in.
 func (r *exportedResource) account() wire.AccountID {
 	parts := append(strings.SplitN(r.id, "/", 3), "")
@@ -121,6 +123,8 @@ func (refs *references) target(from *exportedResource, at string, a tfschema.Att
 	case strings.HasSuffix(at, "application_packages.name"):
 		id := wire.PackageID{Account: from.account(), Name: text, Version: tfschema.StringAt(holder, "version")}
 		return refs.byID[wire.Fold(id.String())], "name"
+	case holdsResults(name):
+		return refs.byID[wire.Fold(resultsOf(text).ID())], "results"
 	case name == "depends_on_tasks":
 		return refs.dependency(from, text), "name"
 	}
@@ -157,7 +161,7 @@ func (refs *references) inputs(r *exportedResource) (blobs []*exportedResource) 
 	r.attributes.EditLists(r.value, func(_ string, _ tfschema.Attribute, files []tftypes.Value) []tftypes.Value {
 		for _, file := range files {
 			if container := tfschema.StringAt(file, "auto_storage_container_name"); container != "" {
-				fixed, _, _ := strings.Cut(tfschema.StringAt(file, "blob_prefix"), "$")
+				fixed, _, _ := strings.Cut(tfschema.StringAt(file, "blob_prefix")+tfschema.StringAt(file, "blob_name"), "$")
 				prefixes = append(prefixes, account.text("storage_account_id")+"/"+container+"/"+fixed)
 			}
 		}

@@ -83,7 +83,7 @@ func readJobStatus(ctx context.Context, c *connection, m *jobStatusModel) error 
 	var counts wire.TaskCounts
 	for _, task := range tasks {
 		m.Tasks = append(m.Tasks, summarize(&task))
-		counts = counts.Plus(task.Progress().TaskCounts)
+		counts = counts.Plus(wire.TaskCountsOf(task.State, task.ExecutionInfo.Result))
 	}
 	m.TaskCounts = taskCountsModel(counts)
 	return nil

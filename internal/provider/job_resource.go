@@ -113,6 +113,7 @@ func leaveOldPool(ctx context.Context, c *change, m *jobModel) error {
 }
 
 func deleteJob(ctx context.Context, c *change, m *jobModel) error {
+	c.predecessors.forget(m.id())
 	id := m.id()
 	if m.OnDestroy == wire.Wait && !c.wasPassive(id) {
 		err := awaitBeforeDestroy(ctx, "job "+id.Name, func() (wire.Progress, error) {

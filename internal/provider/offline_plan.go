@@ -29,6 +29,15 @@ func (p offlinePlan[M]) setUnknown(names ...string) {
 }
 func (p offlinePlan[M]) setNull(names ...string) { p.plan.Raw = withValue(p.plan.Raw, nil, names...) }
 
+// keepNull leaves arguments without their defaults in a state that is older than they are, which only a refresh would fill in.
+func (p offlinePlan[M]) keepNull(names ...string) {
+	for _, name := range names {
+		if !p.creates() && tfschema.ValueAt(p.state, name).IsNull() && tfschema.ValueAt(p.config, name).IsNull() {
+			p.setNull(name)
+		}
+	}
+}
+
 func (p offlinePlan[M]) forceReplacement() {
 	p.setUnknown("id")
 	p.requiresReplace = append(p.requiresReplace, "id")

@@ -27,12 +27,15 @@ type plannedObjects struct {
 	packages     []packageModel
 	// uploadedTo holds the containers of the work that the apply waits for.
 	uploadedTo map[string]bool
+	// forecasts holds, by id, the tasks and arrays whose results are unknown. changedArrays lists the arrays among them.
+	forecasts     map[string]*forecast
+	changedArrays []*forecast
 }
 
 func newPlannedObjects() *plannedObjects {
 	return &plannedObjects{
 		regions: map[string]*catalog.Declaration{}, accounts: map[wire.AccountID]wire.AccountSpec{},
-		jobs: map[string][]*jobModel{}, newPoolSlots: map[string]int{}, uploadedTo: map[string]bool{},
+		jobs: map[string][]*jobModel{}, newPoolSlots: map[string]int{}, uploadedTo: map[string]bool{}, forecasts: map[string]*forecast{},
 	}
 }
 

@@ -24,6 +24,8 @@ type resourceType[M any] struct {
 	timeouts          timeouts
 	// exactlyOneOf names attributes of which exactly one must be given.
 	exactlyOneOf []string
+	// requiredWithout names, for each attribute that is required unless another is given, that other.
+	requiredWithout map[string]string
 	// listing is nil for a resource that has no object in the engine, and so cannot be imported.
 	listing *listing
 
@@ -107,6 +109,7 @@ func (r *managedResource[M]) ValidateConfig(ctx context.Context, req resource.Va
 func (t *resourceType[M]) validate(ctx context.Context, config tftypes.Value) (diags diag.Diagnostics) {
 	report := t.reporter(&diags)
 	report.ValidateExactlyOneOf(config, t.exactlyOneOf)
+	report.ValidateRequiredWithout(config, t.requiredWithout)
 	report.ValidateWriteOnly(config)
 	if newReporter(&diags, t.allAttributes()).ValidateValues(config) {
 		report.addProblems(config, t.check(tfschema.Decode[M](ctx, report.Reporter, t.attributes.WithoutUnknownElements(config))))

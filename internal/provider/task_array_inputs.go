@@ -27,7 +27,7 @@ const everyFile = "**"
 var inputFiles = tfschema.Attribute{APIProperty: "inputs",
 	Description: "A task for each local file, up to 100,000. " +
 		"The file is in the task's working directory, at the path that `BATCHHUB_ITEM` holds, which is its path in `dir`. " +
-		"A new or changed file runs that task only, and a removed one deletes it and its outputs. Give this or `items`.",
+		"A new or changed file runs that task only, and a removed one deletes it and its outputs.",
 	SingleNested: tfschema.Attributes{
 		"dir": {Type: types.StringType, Required: true, Description: "A local folder."},
 		"pattern": {Type: types.StringType, Default: everyFile,
@@ -50,11 +50,15 @@ func checkInputFiles(m *taskArrayModel) (problems validate.Problems) {
 		problems = append(problems,
 			invalid("input_files.pattern", "%.100q is not a pattern of files inside dir. Use a relative path with *, **, ?, [a-z] or {a,b} in it.", pattern))
 	}
-	if over := workdir.ShortestKey - maxKeyLength(m.Name); over > 0 {
-		problems = append(problems,
-			invalid("name", "The name leaves no room for the keys of the input files. Shorten it by %s.", wire.Count(over, "character")))
-	}
 	return problems
+}
+
+// checkRoomForKeys is for an array whose keys are made for it, and may end in a hash.
+func checkRoomForKeys(m *taskArrayModel) validate.Problems {
+	if over := workdir.ShortestKey - maxKeyLength(m.Name); over > 0 && (m.InputFiles != nil || m.Matrix != nil) {
+		return validate.Problems{invalid("name", "The name leaves no room for the keys of its tasks. Shorten it by %s.", wire.Count(over, "character"))}
+	}
+	return nil
 }
 
 // addInputs gives a spec an item for each input file as it is now.

@@ -12,7 +12,8 @@ import (
 // variesByTask reports whether a text holds a variable that differs between an array's tasks.
 func variesByTask(text string) (varies bool) {
 	os.Expand(text, func(name string) string {
-		varies = varies || slices.Contains([]string{wire.ItemVariable, "AZ_BATCH_TASK_ID", "AZ_BATCH_TASK_DIR", "AZ_BATCH_TASK_WORKING_DIR"}, name)
+		varies = varies || strings.HasPrefix(name, wire.MatrixVariable("")) ||
+			slices.Contains([]string{wire.ItemVariable, wire.KeyVariable, "AZ_BATCH_TASK_ID", "AZ_BATCH_TASK_DIR", "AZ_BATCH_TASK_WORKING_DIR"}, name)
 		return ""
 	})
 	return varies
@@ -25,7 +26,8 @@ func checkSharedOutputs(files []outputFileModel) (problems validate.Problems) {
 		wild := strings.ContainsAny(os.Expand(file.FilePattern, func(string) string { return "" }), "*?[{")
 		if file.Path != "" && !wild && !variesByTask(file.Path) && (!strings.HasSuffix(file.Path, "/") || !variesByTask(name)) {
 			problems = append(problems, invalid("output_files", "Every task would upload %.100q to the same blob, at %.100q. "+
-				"Put $BATCHHUB_ITEM or $AZ_BATCH_TASK_ID in the path, or leave it out for a folder with the task's name.", file.FilePattern, file.Path))
+				"Put $BATCHHUB_KEY, $BATCHHUB_ITEM or $AZ_BATCH_TASK_ID in the path, or leave it out for a folder with the task's name.",
+				file.FilePattern, file.Path))
 		}
 	}
 	return problems

@@ -11,52 +11,70 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
+// mostNamesAdvised is the size from which task_names is a burden on a plan.
+const mostNamesAdvised = 2000
+
 // planArrayOutputs leaves the array's spec, with its input files, in workedOut.
 func planArrayOutputs(ctx context.Context, p offlinePlan[taskArrayModel]) {
 	// The plan may have kept the prior spelling of the name, and the outputs must follow that.
 	m := tfschema.Decode[taskArrayModel](ctx, p.Reporter, p.plan.Raw)
 	spec := m.arraySpec()
 	p.workedOut = spec
-	if !planInputs(ctx, p, m, spec) || p.replaces() {
+	if !planInputs(ctx, p, m, spec) {
 		return
 	}
+	if !p.creates() && p.ready() {
+		p.predecessors.note(p.prior)
+	}
+	if p.replaces() {
+		return
+	}
+	p.keepNull("keep_last_output", "list_task_names")
 	p.setUnknown("task_names", "revision")
-	if tasksAreKnown(p.resourcePlan) {
-		p.set(ctx, "task_names", taskNames(spec))
-		p.set(ctx, "revision", spec.Revision())
+	known := tasksAreKnown(p.resourcePlan)
+	if revision := spec.Revision(); known && (!p.creates() || p.ready() && !p.predecessors.has(m, revision)) {
+		p.set(ctx, "revision", revision)
 	}
-	if m.InputFiles != nil {
+	if tfschema.ValueAt(p.plan.Raw, "items").IsNull() || p.known("list_task_names") && spec.Unlisted {
 		p.setNull("task_names")
+	} else if p.known("items", "list_task_names") && p.known(rerunArguments...) {
+		p.set(ctx, "task_names", taskNames(spec))
 	}
-	if p.known("wait_for_completion") && !m.WaitForCompletion {
+	mayWait := m.WaitForCompletion || !p.known("wait_for_completion")
+	if p.changes("revision") || mayWait && !orZero(p.prior.Succeeded) {
+		p.setUnknown("succeeded", "results") // An unknown plans an update, which does the waiting.
+	}
+	if !mayWait {
 		p.setNull("succeeded")
-	} else if mayRunTasks(p.resourcePlan) || !p.known("wait_for_completion") {
-		p.setUnknown("succeeded") // An unknown plans an update, which does the waiting.
 	}
 }
 
 func tasksAreKnown(p *resourcePlan[taskArrayModel]) bool {
-	return p.known("items", "input_files") && p.known(rerunArguments...)
-}
-
-func mayRunTasks(p *resourcePlan[taskArrayModel]) bool {
-	return p.changes("items") || p.changes("input_files") || p.next.WaitForCompletion && !orZero(p.prior.Succeeded)
+	return p.known(itemArguments...) && p.known(rerunArguments...) && p.known("inputs_from") && (p.known("job_id") || !p.next.namesProducers())
 }
 
 func planTaskArray(ctx context.Context, p *resourcePlan[taskArrayModel]) error {
-	m := p.next
-	spec, _ := p.workedOut.(*wire.ArraySpec) // It is nil for a destroy.
-	if p.deletion() != "" {
+	if p.destroys() {
+		p.predecessors.note(p.prior)
+		return warnOfArrayLoss(ctx, p, nil)
+	}
+	m, spec := p.next, p.workedOut.(*wire.ArraySpec)
+	adviseOnArray(p, spec)
+	fed, err := planFedArray(ctx, p, spec)
+	if err = unlessNotFound(err); err != nil || p.HasError() {
+		return err
+	}
+	if p.replaces() {
 		return warnOfArrayLoss(ctx, p, spec)
 	}
 	p.noteAwaitedWork(&m.commonTaskModel)
 	if p.creates() {
-		if err := planNewTask(ctx, p, &p.knownModel(ctx).commonTaskModel); err != nil {
-			return err
-		}
+		err = planNewTask(ctx, p, &p.knownModel(ctx).commonTaskModel)
+	} else {
+		err = p.warnOfStorage(ctx, "Task array", &p.prior.commonTaskModel)
 	}
-	if !mayRunTasks(p) || !tasksAreKnown(p) || !p.known("job_id") {
-		return nil
+	if err != nil || p.known("results") || !tasksAreKnown(p) || !p.known("job_id") {
+		return err
 	}
 	spec.Template.Constraints = wire.NewTaskConstraints() // They may be unknown, and decide nothing here.
 	job, err := p.ActiveSide(ctx, m.job())
@@ -67,12 +85,21 @@ func planTaskArray(ctx context.Context, p *resourcePlan[taskArrayModel]) error {
 	switch {
 	case wire.HasCode(err, wire.JobCompleted, wire.JobBeingTerminated):
 		p.refuse(jobHasEnded(m.job()))
-	case err == nil && !p.creates():
+	case err == nil && !p.creates() && !fed:
 		return warnOfArrayChange(ctx, p, spec, change)
 	case !wire.HasCode(err, wire.TaskExists, wire.TaskArrayExists):
 		return err // A name that is taken now may be freed by this very plan.
 	}
 	return nil
+}
+
+// adviseOnArray warns of what works, and is likely not what was meant.
+func adviseOnArray(p *resourcePlan[taskArrayModel], spec *wire.ArraySpec) {
+	warnOfOverlappingPrefixes(p, spec)
+	if count := len(p.next.Items); count > mostNamesAdvised && !spec.Unlisted {
+		p.warnAt("items", fmt.Sprintf("%s lists the names of %d tasks", p.next.subject("Task array"), count),
+			"That makes every plan slower, and the state larger. Unless the configuration reads task_names, set list_task_names = false.")
+	}
 }
 
 // planInputs hashes the input files, where they are known, and reports whether that went well.
@@ -116,16 +143,23 @@ func warnOfArrayChange(ctx context.Context, p *resourcePlan[taskArrayModel], spe
 
 // warnOfArrayLoss takes the array that replaces this one, if any does.
 func warnOfArrayLoss(ctx context.Context, p *resourcePlan[taskArrayModel], next *wire.ArraySpec) error {
-	array, err := p.activeArray(ctx, p.prior.id(), p.ArrayProgress)
+	read, renames := p.ArrayProgress, next != nil && p.changes("name") && p.known(itemArguments...) && p.next.ItemsFrom == ""
+	if renames {
+		read = p.Array
+	}
+	array, err := p.activeArray(ctx, p.prior.id(), read)
 	if err != nil {
 		return err
+	}
+	if renames {
+		warnOfRename(p, &array.ArraySpec, next)
 	}
 	job, err := p.Job(client.PastFaults(ctx), p.prior.job())
 	if err != nil {
 		return err
 	}
 	p.warnOfLostTasks("Task array "+p.prior.ID, array.TaskCounts, job.Extra.OnDestroy)
-	if next != nil && len(next.Items) > 0 && p.known("items", "input_files") {
+	if next != nil && len(next.Items) > 0 && p.known(itemArguments...) && !p.fed() {
 		tasks := wire.Agree(len(next.Items), "its task", "all of its "+wire.Count(len(next.Items), "task"))
 		p.warn(fmt.Sprintf("Task array %s will run %s again", p.prior.ID, tasks),
 			"Its "+strings.Join(p.requiresReplace, " and ")+" changed, which every task shares.", editedSources(array.Template.ResourceFiles,

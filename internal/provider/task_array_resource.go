@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
@@ -15,10 +16,10 @@ const failuresDescribed = 3
 
 var taskArrayResource = &resourceType[taskArrayModel]{
 	name:         "task_array",
-	description:  "Many tasks as one resource: the same command, once for each item or local file. Only what has changed or failed runs again.",
+	description:  "Many tasks as one resource: the same command, once for each item, local file or combination. Only what has changed or failed runs again.",
 	attributes:   taskArrayAttributes,
 	timeouts:     workTimeouts,
-	exactlyOneOf: []string{"items", "input_files"},
+	exactlyOneOf: itemArguments,
 	listing:      arrayListing,
 	check:        checkTaskArray,
 	planOffline:  planArrayOutputs,
@@ -30,7 +31,20 @@ var taskArrayResource = &resourceType[taskArrayModel]{
 }
 
 func checkTaskArray(m *taskArrayModel) validate.Problems {
-	return slices.Concat(validate.NormalizeArray(m.arraySpec()), checkInputFiles(m), checkSharedOutputs(m.OutputFiles))
+	problems := slices.Concat(checkInputFiles(m), checkRoomForKeys(m), checkSharedOutputs(m.OutputFiles),
+		m.checkAccounts("inputs_from", m.InputsFrom...), m.checkAccounts("items_from", m.ItemsFrom))
+	if from := resultsOf(m.ItemsFrom); m.ItemsFrom != "" && !from.Array {
+		problems = append(problems, validate.ErrNoItems(from.Name).About("items_from"))
+	}
+	if orZero(m.ListTaskNames) && (m.InputFiles != nil || m.Matrix != nil || m.ItemsFrom != "") {
+		problems = append(problems,
+			invalid("list_task_names", "Only an array with items lists its tasks. Leave this out, and read them with the batchhub_task_array data source."))
+	}
+	spec := m.arraySpec()
+	if m.Matrix != nil {
+		spec.Items = nil // The matrix's own check says more.
+	}
+	return append(problems, validate.NormalizeArray(spec)...)
 }
 
 // uploadArray sends the local files that an array needs, and gives its whole declaration.
@@ -53,13 +67,17 @@ func uploadArray(ctx context.Context, c *change, m *taskArrayModel, account wire
 // the array and run it all again. The next create takes the tasks over instead.
 func createTaskArray(ctx context.Context, c *change, m *taskArrayModel) error {
 	m.ID = wire.ArrayID{Job: m.job(), Name: m.Name}.String()
-	creationID, accepted := rand.Text(), false
+	m.renewResults()
+	creationID, repeat, accepted := rand.Text(), newVersion(), false
 	return c.OnActiveSide(ctx, m.job(), func(ctx context.Context, job wire.JobID) error {
 		spec, err := uploadArray(ctx, c, m, job.Account)
 		if err != nil {
 			return err
 		}
 		spec.Template.Declared.CreationID = creationID
+		if m.Revision == "" && c.predecessors.has(m, spec.Revision()) {
+			spec.Repeat = repeat
+		}
 		put := wire.ArrayPut{ArraySpec: *spec, Create: !accepted, Provisional: m.WaitForCompletion, RerunFailed: !accepted}
 		if _, err := c.PutArray(ctx, job, put); err != nil {
 			return err
@@ -85,23 +103,31 @@ func (c *connection) activeArray(ctx context.Context, id wire.ArrayID,
 
 func readTaskArray(ctx context.Context, c *connection, m *taskArrayModel) error {
 	array, err := c.activeArray(ctx, m.id(), c.Array)
-	if err == nil {
-		m.fill(array)
+	if err != nil {
+		return err
 	}
-	return err
+	m.fill(array)
+	c.predecessors.note(m) // No plan sees the state of an array that is tainted.
+	return nil
 }
 
 func updateTaskArray(ctx context.Context, c *change, m *taskArrayModel) error {
+	m.renewResults()
 	return c.OnActiveSide(ctx, m.job(), func(ctx context.Context, job wire.JobID) error {
 		spec, err := uploadArray(ctx, c, m, job.Account)
 		if err != nil {
 			return err
 		}
+		spec.Repeat = repeatOf(tfschema.StringAt(c.prior, "revision"))
 		if _, err := c.PutArray(ctx, job, wire.ArrayPut{ArraySpec: *spec, RerunFailed: m.WaitForCompletion && !c.saveOnError}); err != nil {
 			return err
 		}
 		c.saveOnError = true
-		return awaitTaskArray(ctx, c, m, job)
+		err = awaitTaskArray(ctx, c, m, job)
+		if err == nil {
+			c.warnOfStorage(ctx, "Task array", &m.commonTaskModel)
+		}
+		return err
 	})
 }
 
@@ -111,11 +137,15 @@ func awaitTaskArray(ctx context.Context, c *change, m *taskArrayModel, job wire.
 		return nil
 	}
 	ctx = withEndlessOutageWait(ctx)
-	id, array := wire.ArrayID{Job: job, Name: m.Name}, &wire.Array{}
-	err := awaitTasks(ctx, "task array "+id.Name, c.arrayProgress(ctx, id, array))
-	counts := array.TaskCounts
-	if err != nil || counts.Failed == array.Tolerated {
+	id := wire.ArrayID{Job: job, Name: m.Name}
+	status, err := c.awaitWork(ctx, "task array "+id.Name, wire.StageID(id), m.namesProducers())
+	counts := status.TaskCounts
+	if err != nil || counts.Failed == status.Tolerated {
 		return explainWait(ctx, err, "task array %s (%s). Its tasks go on, and the next apply takes them over", id.Name, counts)
+	}
+	array, err := c.ArrayProgress(ctx, id)
+	if err != nil {
+		return err
 	}
 	var failures []string
 	for _, name := range array.FailedTasks[:min(len(array.FailedTasks), failuresDescribed)] {
@@ -129,23 +159,13 @@ func awaitTaskArray(ctx context.Context, c *change, m *taskArrayModel, job wire.
 		someOf(counts.Failed-array.Tolerated, counts.Total(), "task"), id.Name, strings.Join(failures, "\n\n"))
 }
 
-// arrayProgress keeps its latest reading in last.
-func (c *connection) arrayProgress(ctx context.Context, id wire.ArrayID, last *wire.Array) func() (wire.Progress, error) {
-	return func() (wire.Progress, error) {
-		array, err := c.ArrayProgress(ctx, id)
-		if err == nil {
-			*last = *array
-		}
-		return last.Progress, err
-	}
-}
-
 func deleteTaskArray(ctx context.Context, c *change, m *taskArrayModel) error {
 	return c.OnActiveSide(ctx, m.job(), func(ctx context.Context, job wire.JobID) error {
 		id := wire.ArrayID{Job: job, Name: m.Name}
-		if err := honourOnDestroy(ctx, c, m.job(), job, "task array "+m.Name, c.arrayProgress(ctx, id, &wire.Array{})); err != nil {
+		if err := honourOnDestroy(ctx, c, m.job(), "task array "+m.Name, wire.StageID(id)); err != nil {
 			return err
 		}
+		c.predecessors.note(m)
 		return c.DeleteArray(ctx, id)
 	})
 }

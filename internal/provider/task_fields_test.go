@@ -22,6 +22,9 @@ import (
 
 // modelSamples are for the arguments that are parsed.
 var modelSamples = fields.Samples{
+	"InputsFrom":           {"west/main/jobs/a/tasks/b@1", "west/main/jobs/a/tasks/b@2"},
+	"ItemsFrom":            {"", "west/main/jobs/a/arrays/c@1"},
+	"Revision":             {"a", "b"},
 	"JobID":                {"west/main/jobs/a", "west/main/jobs/b"},
 	"MaxWallClockTime":     {"PT1H", "PT2H"},
 	"RetentionTime":        {"PT3H", "PT4H"},
@@ -65,10 +68,13 @@ func TestATasksArgumentChangesItsDigestExactlyIfItReplacesTheTask(t *testing.T) 
 	checkDigest(t, taskAttributes, replacing, func(m *taskModel) string { return new(m.spec()).Digest() })
 }
 
-// Input files are not covered, since their hashes come from the disk and not from the model.
+// Input files and a matrix are not covered, since the items are worked out from those.
 func TestAnArraysArgumentChangesItsRevisionExactlyIfItRerunsATask(t *testing.T) {
 	t.Parallel()
-	checkDigest(t, taskArrayAttributes, append([]string{"items"}, rerunArguments...), func(m *taskArrayModel) string { return m.arraySpec().Revision() })
+	checkDigest(t, taskArrayAttributes, slices.Concat([]string{"items", "items_from", "inputs_from"}, rerunArguments), func(m *taskArrayModel) string {
+		m.Matrix, m.JobID = nil, "west/main/jobs/a"
+		return m.arraySpec().Revision()
+	})
 }
 
 // withoutArgument lists the fields that only a Batch client can set, each with the name under which an export reports its loss.
@@ -87,6 +93,8 @@ var withoutArgument = fields.Exceptions{
 var notExported = fields.Exceptions{
 	"ResourceFiles.Extra.SHA256": "The plan computes it from the source.",
 	"Declared.CreationID":        "Each create makes its own.",
+	"Declared.Stage.Version":     "Each apply that may run the task makes its own.",
+	"Declared.Stage.ItemsFrom":   "Only an array has it, and the tests of pipelines export one.",
 	"Declared.Managed":           "It is true of every task that Terraform adds.",
 }
 

@@ -23,6 +23,7 @@ const (
 type commonTaskModel struct {
 	programModel
 	attemptPolicyModel
+	stageModel
 	ID                string                  `tfsdk:"id"`
 	Name              string                  `tfsdk:"name"`
 	JobID             string                  `tfsdk:"job_id"`
@@ -54,13 +55,13 @@ var commonTaskAttributes = programAttributes("").WithRequiresReplace().With(tfsc
 	"required_slots": {Type: types.Int64Type, Default: 1, RequiresReplace: true, APIProperty: "requiredSlots",
 		Description: slotsDoc},
 	"triggers": {Type: tfschema.StringMap, RequiresReplace: true,
-		Description: "Values that run the work again when they change, such as an array's `revision`."},
+		Description: "Values that run the work again when they change, such as a package's `content_sha256`."},
 	"task_retry_maximum": {Type: types.Int64Type, APIProperty: "constraints.maxTaskRetryCount",
 		Description: retryDoc + " Default: the job's."},
 	"max_wall_clock_time": wallClockLimit(""),
 	"retention_time": {Type: types.StringType, Default: wire.DefaultRetention.String(), Spelling: duration, APIProperty: "constraints.retentionTime",
 		Description: "How long a task's directory stays on its node after it has completed."},
-}).With(attemptPolicyAttributes("constraints.batchhub.", "Default: the job's."))
+}).With(attemptPolicyAttributes("constraints.batchhub.", "Default: the job's.")).With(stageAttributes)
 
 // rerunArguments are those that a task's digest and an array's revision follow from. A test holds them to wire.TaskSpec.Digest.
 // A new job_id also runs the work again, but as the same work in another place.
@@ -75,7 +76,9 @@ func (m *commonTaskModel) spec() wire.TaskSpec {
 		ID: m.Name, Program: m.program(), RequiredSlots: m.RequiredSlots, DependsOn: wire.DependsOn{TaskIDs: m.DependsOnTasks},
 		OutputFiles: mapSlice(m.OutputFiles, outputFileModel.spec), ApplicationPackageReferences: mapSlice(m.Packages, packageReferenceModel.spec),
 		ExitConditions: mapPointer(m.ExitConditions, exitConditionsModel.spec),
-		Declared:       wire.TaskDeclaration{Triggers: m.Triggers, Checkpoint: mapPointer(m.Checkpoint, checkpointModel.spec), Managed: true},
+		Declared: wire.TaskDeclaration{
+			Triggers: m.Triggers, Checkpoint: mapPointer(m.Checkpoint, checkpointModel.spec), Managed: true, Stage: m.stage(m.job()),
+		},
 		Constraints: wire.TaskConstraints{
 			MaxWallClockTime: limitOf(m.MaxWallClockTime), RetentionTime: limitOf(m.RetentionTime), MaxTaskRetryCount: m.TaskRetryMaximum,
 			Policy: new(m.policy()).OrNil(),
@@ -91,7 +94,7 @@ func (m *commonTaskModel) fill(id string, job wire.JobID, spec *wire.TaskSpec) {
 		DependsOnTasks: sortedSet(spec.DependsOn.TaskIDs), RequiredSlots: spec.RequiredSlots, Triggers: spec.Declared.Triggers,
 		TaskRetryMaximum: spec.Constraints.MaxTaskRetryCount, MaxWallClockTime: spec.Constraints.MaxWallClockTime.String(),
 		RetentionTime: spec.Constraints.RetentionTime.String(), WaitForCompletion: m.WaitForCompletion,
-		attemptPolicyModel: attemptPolicyOf(orZero(spec.Constraints.Policy)),
+		attemptPolicyModel: attemptPolicyOf(orZero(spec.Constraints.Policy)), stageModel: stageOf(id, job, &spec.Declared.Stage),
 	}
 }
 
@@ -124,7 +127,7 @@ func (m *taskModel) fill(task *wire.Task) {
 	}
 	m.commonTaskModel.fill(id.String(), id.Job, &spec)
 	m.ExitCode, m.Stdout, m.Stderr = nil, nil, nil
-	if m.WaitForCompletion && task.State == wire.TaskComplete {
+	if m.WaitForCompletion && task.State == wire.TaskComplete && !task.Extra.AwaitsInputs {
 		m.Succeeded = new(isDone(task))
 		m.ExitCode, m.Stdout, m.Stderr = task.ExecutionInfo.ExitCode, new(tailText(task.Extra.Output.Stdout)), new(tailText(task.Extra.Output.Stderr))
 	}

@@ -28,7 +28,7 @@ var taskResource = &resourceType[taskModel]{
 	attributes:  taskAttributes,
 	timeouts:    workTimeouts,
 	listing:     taskListing,
-	check:       func(m *taskModel) validate.Problems { return validate.NormalizeTask(new(m.spec())) },
+	check:       checkTask,
 	planOffline: planTaskResult,
 	plan:        planTask,
 	create:      createTask,
@@ -37,27 +37,42 @@ var taskResource = &resourceType[taskModel]{
 	delete:      deleteTask,
 }
 
+func checkTask(m *taskModel) validate.Problems {
+	return append(validate.NormalizeTask(new(m.spec())), m.checkAccounts("inputs_from", m.InputsFrom...)...)
+}
+
 func planTaskResult(_ context.Context, p offlinePlan[taskModel]) {
-	results := []string{"succeeded", "exit_code", "stdout", "stderr"}
-	switch {
-	case p.replaces():
-	case p.known("wait_for_completion") && !p.next.WaitForCompletion:
-		p.setNull(results...)
-	case p.creates() || !orZero(p.prior.Succeeded):
-		p.setUnknown(results...) // An unknown plans an update, which does the waiting.
+	if p.replaces() {
+		return
+	}
+	p.keepNull("keep_last_output")
+	outcome := []string{"succeeded", "exit_code", "stdout", "stderr"}
+	mayWait := p.next.WaitForCompletion || !p.known("wait_for_completion")
+	mayRun := p.changes("inputs_from") || mayWait && !orZero(p.prior.Succeeded)
+	if mayRun {
+		p.setUnknown(append(outcome, "results")...) // An unknown plans an update, which does the waiting.
+	}
+	if !mayWait {
+		p.setNull(outcome...)
 	}
 }
 
 func planTask(ctx context.Context, p *resourcePlan[taskModel]) error {
-	if p.deletion() != "" {
-		if edited := editedSources(p.prior.program().ResourceFiles, orZero(p.next).program().ResourceFiles); edited != "" {
+	if p.destroys() {
+		return nil
+	}
+	if err := planFedTask(ctx, p); err != nil {
+		return err
+	}
+	if p.replaces() {
+		if edited := editedSources(p.prior.program().ResourceFiles, p.next.program().ResourceFiles); edited != "" && !p.fed() {
 			p.warn("Task "+p.prior.ID+" will run again", edited)
 		}
 		return nil
 	}
 	p.noteAwaitedWork(&p.next.commonTaskModel)
 	if !p.creates() {
-		return nil
+		return p.warnOfStorage(ctx, "Task", &p.prior.commonTaskModel)
 	}
 	if err := planNewTask(ctx, p, &p.knownModel(ctx).commonTaskModel); err != nil || !p.known("job_id", "name") {
 		return err
@@ -112,6 +127,7 @@ func takeoverID(m *commonTaskModel) string {
 
 func createTask(ctx context.Context, c *change, m *taskModel) error {
 	m.ID = wire.TaskID{Job: m.job(), Name: m.Name}.String()
+	m.renewResults()
 	spec := m.spec()
 	spec.Declared.CreationID = cmp.Or(takeoverID(&m.commonTaskModel), rand.Text())
 	// After a switch the task is added again, since the old side may have been lost before it was copied.
@@ -126,7 +142,11 @@ func createTask(ctx context.Context, c *change, m *taskModel) error {
 			awaitPurge(ctx, c, job)
 			return nil
 		}
-		return awaitTask(ctx, c, wire.TaskID{Job: job, Name: m.Name})
+		id := wire.TaskID{Job: job, Name: m.Name}
+		if err := c.SetStage(ctx, id, spec.Declared.Stage); err != nil { // It may have been taken over from an apply that was killed.
+			return err
+		}
+		return awaitTask(ctx, c, m, id)
 	}))
 }
 
@@ -160,9 +180,13 @@ func readTask(ctx context.Context, c *connection, m *taskModel) error {
 }
 
 func updateTask(ctx context.Context, c *change, m *taskModel) error {
+	m.renewResults()
 	return unlessLeftRunning(c, m, c.OnActiveSide(ctx, m.job(), func(ctx context.Context, job wire.JobID) error {
-		id := wire.TaskID{Job: job, Name: m.Name}
-		if err := c.UpdateTask(ctx, id, m.spec().Constraints); err != nil || !m.WaitForCompletion {
+		id, spec := wire.TaskID{Job: job, Name: m.Name}, m.spec()
+		if err := c.UpdateTask(ctx, id, spec.Constraints); err != nil {
+			return err
+		}
+		if err := c.SetStage(ctx, id, spec.Declared.Stage); err != nil || !m.WaitForCompletion {
 			return err
 		}
 		task, err := c.Task(ctx, id)
@@ -172,7 +196,7 @@ func updateTask(ctx context.Context, c *change, m *taskModel) error {
 		if err != nil {
 			return err
 		}
-		return awaitTask(ctx, c, id)
+		return awaitTask(ctx, c, m, id)
 	}))
 }
 
@@ -185,22 +209,13 @@ func unlessLeftRunning(c *change, m *taskModel, err error) error {
 	return nil
 }
 
-func (c *connection) taskProgress(ctx context.Context, id wire.TaskID) func() (wire.Progress, error) {
-	return func() (wire.Progress, error) {
-		task, err := c.Task(ctx, id)
-		if err != nil {
-			return wire.Progress{}, err
-		}
-		return task.Progress(), nil
-	}
-}
-
-func awaitTask(ctx context.Context, c *change, id wire.TaskID) error {
+func awaitTask(ctx context.Context, c *change, m *taskModel, id wire.TaskID) error {
 	c.saveOnError = true
 	ctx = withEndlessOutageWait(ctx)
-	if err := explainWait(ctx, awaitTasks(ctx, "task "+id.Name, c.taskProgress(ctx, id)), "task %s", id.Name); err != nil {
-		return err
+	if _, err := c.awaitWork(ctx, "task "+id.Name, wire.StageID(id), len(m.InputsFrom) > 0); err != nil {
+		return explainWait(ctx, err, "task %s", id.Name)
 	}
+	c.warnOfStorage(ctx, "Task", &m.commonTaskModel)
 	task, err := c.TaskWithOutput(ctx, id)
 	if err != nil || isDone(task) {
 		return err
@@ -221,24 +236,25 @@ func describeFailure(task *wire.Task) string {
 
 func deleteTask(ctx context.Context, c *change, m *taskModel) error {
 	return c.OnActiveSide(ctx, m.job(), func(ctx context.Context, job wire.JobID) error {
-		id := wire.TaskID{Job: job, Name: m.Name}
-		if err := honourOnDestroy(ctx, c, m.job(), job, "task "+m.Name, c.taskProgress(ctx, id)); err != nil {
+		id := wire.StageID{Job: job, Name: m.Name}
+		if err := honourOnDestroy(ctx, c, m.job(), "task "+m.Name, id); err != nil {
 			return err
 		}
-		return c.DeleteTask(ctx, id)
+		return c.DeleteTask(ctx, wire.TaskID(id))
 	})
 }
 
-// honourOnDestroy waits for declared work if its job says so. Queued tasks that
-// are blocked could never run, and deleting them is how they get mended.
-func honourOnDestroy(ctx context.Context, c *change, declared, side wire.JobID, what string, read func() (wire.Progress, error)) error {
+// honourOnDestroy waits for declared work if its job says so. Queued tasks that are blocked, or
+// that lack their producers, could never run, and deleting them is how they get mended.
+func honourOnDestroy(ctx context.Context, c *change, declared wire.JobID, what string, id wire.StageID) error {
 	job, err := c.Job(ctx, declared)
-	if err != nil || job.Extra.OnDestroy != wire.Wait || c.wasPassive(side) {
+	if err != nil || job.Extra.OnDestroy != wire.Wait || c.wasPassive(id.Job) {
 		return err
 	}
+	read := c.stageProgress(ctx, id, &wire.StageStatus{})
 	return awaitBeforeDestroy(ctx, what, func() (wire.Progress, error) {
 		progress, err := read()
-		if progress.Obstacle != nil && progress.Obstacle.Outlook == wire.Blocked {
+		if obstacle := progress.Obstacle; obstacle != nil && (obstacle.Outlook == wire.Blocked || obstacle.Reason == wire.WaitInputs) {
 			progress = wire.Progress{TaskCounts: wire.TaskCounts{Running: progress.TaskCounts.Running}}
 		}
 		return progress, err

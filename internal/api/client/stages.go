@@ -23,6 +23,11 @@ func (c *Client) SetStage(ctx context.Context, id wire.TaskID, stage wire.Stage)
 	return c.send(ctx, stageRequest(http.MethodPut, wire.StageID(id), stage))
 }
 
+// CheckStage gives the error that declaring a task or an array with these producers and dependencies would.
+func (c *Client) CheckStage(ctx context.Context, job wire.JobID, spec wire.TaskSpec) error {
+	return c.send(ctx, stageRequest(http.MethodPost, wire.StageID{Job: job, Name: spec.ID}, spec, "problems", "query"))
+}
+
 // RerunForStage runs failed tasks, or those whose outputs are lost, again.
 func (c *Client) RerunForStage(ctx context.Context, id wire.StageID, rerun wire.StageRerun) error {
 	return c.send(ctx, stageRequest(http.MethodPost, id, rerun, "rerun"))

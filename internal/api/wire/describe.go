@@ -58,15 +58,6 @@ func (t *Task) Summary() string {
 	}
 }
 
-// Progress gives the task's progress as if it were the only task of a job.
-func (t *Task) Progress() Progress {
-	progress := Progress{TaskCounts: TaskCountsOf(t.State, t.ExecutionInfo.Result)}
-	if wait := t.Extra.Waiting; wait != nil {
-		progress.Obstacle = wait.AsObstacle(t.ID)
-	}
-	return progress
-}
-
 // AsObstacle returns the wait with the task's name in its message, or nil if the wait will end by itself.
 func (w Waiting) AsObstacle(task string) *Waiting {
 	if w.Outlook == Moving {

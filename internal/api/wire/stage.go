@@ -138,11 +138,13 @@ type StageStatus struct {
 	Progress
 	// Settled is true once every task has a result that lets others go on, made from its producers' final outputs.
 	Settled bool `json:"settled,omitempty"`
+	// Storage is where its outputs are.
+	Storage StorageID `json:"storage,omitzero"`
 	// Consumers counts the tasks and arrays that it feeds.
 	Consumers int `json:"consumers,omitempty"`
 	// Unrecorded counts the tasks that uploaded files without recording their hashes, as under version 0.1.0. They run again for a consumer.
 	Unrecorded int `json:"unrecorded,omitempty"`
-	// FailedUpstream counts the failed tasks of all that feeds it, and FirstFailed names one of them.
+	// FailedUpstream counts the failed tasks of all that feeds it. Once nothing can go on, FirstFailed names one of them, or else one of its own.
 	FailedUpstream int     `json:"failedUpstream,omitempty"`
 	FirstFailed    *MadeBy `json:"firstFailed,omitempty"`
 }

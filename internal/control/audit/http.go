@@ -33,7 +33,7 @@ func IsChange(r *http.Request) bool {
 	}
 	route := r.URL.Path
 	return !strings.HasSuffix(route, "/contents/missing") && !strings.HasSuffix(route, "/evaluateautoscale") &&
-		!strings.HasSuffix(route, "/prospects/query") && route != wire.AdminPrefix+"/audit/query" && !isPeer(r, "changes")
+		(!strings.HasPrefix(route, wire.AdminPrefix+"/") || path.Base(route) != "query") && !isPeer(r, "changes")
 }
 
 func isPeer(r *http.Request, operation string) bool {

@@ -78,8 +78,11 @@ var (
 )
 
 // Key names a file's task in at most room characters. It depends on no other file, so that it never changes.
-func Key(name string, room int) string {
-	readable := unusable.ReplaceAllString(accents.ReplaceAllString(norm.NFD.String(name), ""), "-")
+func Key(name string, room int) string { return KeyFrom(name, name, room) }
+
+// KeyFrom makes a key of at most room characters, which reads like label and is unique to identity.
+func KeyFrom(label, identity string, room int) string {
+	readable := unusable.ReplaceAllString(accents.ReplaceAllString(norm.NFD.String(label), ""), "-")
 	readable = readable[len(readable)-min(len(readable), max(0, room-ShortestKey-1)):]
-	return strings.TrimPrefix(strings.Trim(readable, "-")+"-"+Sum(name)[:ShortestKey], "-")
+	return strings.TrimPrefix(strings.Trim(readable, "-")+"-"+Sum(identity)[:ShortestKey], "-")
 }

@@ -107,8 +107,11 @@ func versionOf(blob wire.Blob) string {
 	return fmt.Sprint(blob.Size, "@", blob.Modified.UnixNano())
 }
 
+// Opener reads a blob.
+type Opener func(context.Context, wire.Blob) (io.ReadCloser, error)
+
 // Sync removes and fetches, and says what it did.
-func (m *Mirror) Sync(ctx context.Context, open func(context.Context, wire.Blob) (io.ReadCloser, error)) (Difference, error) {
+func (m *Mirror) Sync(ctx context.Context, open Opener) (Difference, error) {
 	if err := os.MkdirAll(m.Dir, folderMode); err != nil {
 		return Difference{}, err
 	}

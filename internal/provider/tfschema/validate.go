@@ -24,6 +24,15 @@ func (r Reporter) ValidateExactlyOneOf(v tftypes.Value, names []string) {
 	}
 }
 
+// ValidateRequiredWithout checks that each attribute is given, or else the one that it maps to.
+func (r Reporter) ValidateRequiredWithout(v tftypes.Value, alternatives map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(alternatives)) {
+		if ValueAt(v, name).IsNull() && ValueAt(v, alternatives[name]).IsNull() {
+			r.AddError("Missing "+name, "Give "+name+", or else "+alternatives[name]+".")
+		}
+	}
+}
+
 // ValidateValues reports each string or number in an object that its attribute cannot take, and is true if there is none.
 func (r Reporter) ValidateValues(v tftypes.Value) bool {
 	before := r.ErrorsCount()

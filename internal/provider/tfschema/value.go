@@ -93,7 +93,16 @@ func (as Attributes) editLists(path string, v tftypes.Value, edit ListEditor) tf
 }
 
 // WithoutUnknownElements drops from each list the objects that are not wholly known, since validation would find them incomplete.
+// For the same reason, a map of lists is unknown as a whole if any part of it is.
 func (as Attributes) WithoutUnknownElements(v tftypes.Value) tftypes.Value {
+	if fields := Fields(v); fields != nil {
+		for name, a := range as {
+			if a.Element().Element().Type != nil && !fields[name].IsFullyKnown() {
+				fields[name] = tftypes.NewValue(fields[name].Type(), tftypes.UnknownValue)
+			}
+		}
+		v = tftypes.NewValue(v.Type(), fields)
+	}
 	return as.EditLists(v, func(_ string, _ Attribute, elements []tftypes.Value) []tftypes.Value {
 		return slices.DeleteFunc(elements, func(element tftypes.Value) bool { return !element.IsFullyKnown() })
 	})

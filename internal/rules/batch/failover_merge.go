@@ -97,12 +97,7 @@ func (s *State) deleteCopy(t *task) {
 
 func (s *State) mergeDeletion(j *job, key string, origin time.Time) error {
 	if a := j.arrays[key]; a != nil && !a.Origin.After(origin) {
-		s.keepDependencyMet(j, key)
-		err := s.dropItems(a, nil)
-		if err == nil {
-			s.eraseArray(a)
-		}
-		return err
+		return s.deleteArray(a)
 	}
 	if !j.hasTask(key) {
 		return nil

@@ -103,6 +103,7 @@ func makeValid(declaration any, path string) {
 	keepOneSource(&value.FieldByName("ResourceFiles").Interface().([]wire.ResourceFile)[0], path)
 	if spec, isTask := declaration.(*wire.TaskSpec); isTask {
 		keepOneSource(&spec.MultiInstanceSettings.CommonResourceFiles[0], path)
+		spec.Declared.Stage = wire.Stage{InputsFrom: []wire.Producer{{Name: "3"}}}
 	}
 	if outputs := value.FieldByName("OutputFiles"); outputs.IsValid() {
 		to := &outputs.Interface().([]wire.OutputFile)[0].Destination.Container

@@ -30,6 +30,7 @@ var engineOnlyOfTask = plus(engineOnlyOfProgram, fields.Exceptions{
 	"Constraints.Policy.RetryBackoff": "the engine starts each retry",
 	"Declared.CreationID":             "it lets a client recognise its own task",
 	"Declared.Triggers":               "they only decide whether the task is replaced",
+	"Declared.Stage":                  "the agent asks the engine for the inputs",
 	"Declared.Managed":                "the engine purges old outputs",
 })
 

@@ -36,6 +36,15 @@ func (s *State) producer(j *job, p wire.Producer) (*stage, error) {
 	return s.stage(wire.StageID{Job: wire.JobID{Account: j.account.Spec.ID(), Name: cmp.Or(p.Job, j.Spec.ID)}, Name: p.Name})
 }
 
+// CheckStage gives the error that declaring a task or an array would meet because of its producers.
+func (s *State) CheckStage(id wire.JobID, spec *wire.TaskSpec) error {
+	j, err := s.job(id)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(s.checkStage(j, spec), s.takeItems(j, &wire.ArraySpec{Template: *spec}))
+}
+
 // checkStage checks that a task's or an array's producers can feed it.
 func (s *State) checkStage(j *job, spec *wire.TaskSpec) error {
 	for _, p := range spec.Declared.Stage.InputsFrom {

@@ -13,7 +13,7 @@ func (s *State) Stage(id wire.StageID) (wire.StageStatus, error) {
 	if err != nil {
 		return wire.StageStatus{}, err
 	}
-	status := wire.StageStatus{Settled: st.settled, Consumers: len(st.consumers), Unrecorded: st.countUnrecorded()}
+	status := wire.StageStatus{Settled: st.settled, Consumers: len(st.consumers), Unrecorded: st.countUnrecorded(), Storage: st.job.account.storageID()}
 	status.Progress, _ = st.progress()
 	status.Purging = st.job.purging > 0
 	stages := st.upstream()
@@ -23,8 +23,8 @@ func (s *State) Stage(id wire.StageID) (wire.StageStatus, error) {
 	}
 	status.AwaitsInputs = st.awaitsInputs()
 	status.Obstacle = pipelineObstacle(append(stages, st))
-	if status.FailedUpstream > 0 && status.Obstacle != nil {
-		status.FirstFailed = firstFailed(stages)
+	if status.Obstacle != nil || status.TaskCounts.Unfinished() == 0 && !status.AwaitsInputs {
+		status.FirstFailed = firstFailed(slices.Insert(stages, 0, st))
 	}
 	return status, nil
 }

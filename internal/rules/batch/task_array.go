@@ -267,6 +267,10 @@ func (s *State) DeleteArray(id wire.ArrayID) error {
 	if err != nil {
 		return err
 	}
+	return s.deleteArray(a)
+}
+
+func (s *State) deleteArray(a *array) error {
 	j := a.job
 	tasks, err := s.tasksOf(j, a.taskKeysExcept(nil))
 	if err != nil {

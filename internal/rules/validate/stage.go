@@ -70,8 +70,8 @@ func ErrUnrecordedOutputs(producer string) *wire.Error {
 
 var variableName = regexp.MustCompile(`^[A-Za-z0-9_]+$`)
 
-// Matrix checks a sweep. It reports the first mistake only.
-func Matrix(matrix wire.Matrix) (p Problems) {
+// checkMatrix reports the first mistake only.
+func checkMatrix(matrix wire.Matrix) (p Problems) {
 	if len(matrix) == 0 {
 		p.invalid("matrix", "The matrix has no variable. Give it a list of values for each, as in { seed = [1, 2] }.")
 	} else if matrix.Size(MaxArrayItems) > MaxArrayItems {

@@ -103,6 +103,9 @@ func (p *Problems) taskConstraints(prefix string, constraints wire.TaskConstrain
 func NormalizeArray(spec *wire.ArraySpec) Problems {
 	var p Problems
 	p.normalizeTask("", &spec.Template)
+	if spec.Matrix != nil {
+		p = append(p, checkMatrix(spec.Matrix)...)
+	}
 	if len(spec.Items) > MaxArrayItems {
 		p.invalid("items", "The array has %d items, and the limit is %d. Split it into several.", len(spec.Items), MaxArrayItems)
 		return p

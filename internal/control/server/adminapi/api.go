@@ -115,6 +115,7 @@ func New(config Config) http.Handler {
 	route("GET "+job+"/stages/{stage}", http.StatusOK, a.getStage)
 	route("PUT "+job+"/stages/{stage}", http.StatusNoContent, a.setStage)
 	route("POST "+job+"/stages/{stage}/rerun", http.StatusNoContent, a.rerunForStage)
+	route("POST "+job+"/stages/{stage}/problems/query", http.StatusNoContent, a.checkStage)
 	route("POST "+job+"/stages/{stage}/prospects/query", http.StatusOK, a.queryProspects)
 	route("GET "+job+"/stages/{stage}/outputs", http.StatusOK, a.listOutputs)
 	route("GET "+job+"/stages/{stage}/outputs/lost", http.StatusOK, a.listLostOutputs)

@@ -42,6 +42,7 @@ type operations interface {
 
 	Stage(id wire.StageID) (wire.StageStatus, error)
 	SetStage(id wire.TaskID, stage wire.Stage) error
+	CheckStage(id wire.JobID, spec *wire.TaskSpec) error
 	RerunForStage(id wire.StageID, rerun wire.StageRerun) error
 	Prospects(id wire.StageID, proposed wire.Stage, token string) ([]wire.TaskProspect, string, error)
 	Outputs(id wire.StageID, token string) (batch.OutputPage, error)

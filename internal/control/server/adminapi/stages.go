@@ -38,6 +38,15 @@ func (a api) setStage(r *http.Request) (any, error) {
 	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.SetStage(wire.TaskID(stageID(r)), stage) })
 }
 
+func (a api) checkStage(r *http.Request) (any, error) {
+	var spec wire.TaskSpec
+	if err := httpjson.Read(r, arrayBodyLimit, &spec); err != nil {
+		return nil, err
+	}
+	spec.ID = stageID(r).Name
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.CheckStage(jobID(r), &spec) })
+}
+
 func (a api) rerunForStage(r *http.Request) (any, error) {
 	var rerun wire.StageRerun
 	if err := httpjson.Read(r, arrayBodyLimit, &rerun); err != nil {
