@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [browser, clients, cluster, fixture, platforms, upgrade]
+  build-tags: [browser, clients, cluster, fixture, pipelines, platforms, upgrade]
 
 linters:
   default: standard

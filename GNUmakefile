@@ -12,7 +12,7 @@ export PATH := $(PATH):$(CURDIR)/.build/tools
 # Expanded by the shell, so that it finds a Terraform that this very run has installed.
 TERRAFORM = "$${TF_ACC_TERRAFORM_PATH:-$$(command -v terraform || command -v tofu)}"
 
-.PHONY: build install test testacc test-clients test-cluster test-upgrade test-browser npm soak demo bench lint portable fixture generate proto terraform release publish
+.PHONY: build install test testacc test-clients test-cluster test-upgrade test-browser test-pipelines npm soak demo bench lint portable fixture generate proto terraform release publish
 
 build:
 	go build -o .build/batchhub .
@@ -45,6 +45,10 @@ test-cluster: terraform
 # These build each release from its commit, so they need git and the repository's history.
 test-upgrade: terraform
 	$(call test-tagged,upgrade)
+
+# These take random pipelines, and one of thousands of files, through many applies. SEED=N picks other random ones.
+test-pipelines: terraform
+	$(call test-tagged,pipelines)
 
 # These need chromium on PATH.
 test-browser:
@@ -86,7 +90,7 @@ bench: terraform $(if $(shell command -v npm),npm)
 lint:
 	@command -v golangci-lint >/dev/null || GOBIN="$$PWD/.build/tools" go install $(GOLANGCI_LINT)
 	golangci-lint run ./...
-	go vet -tags=browser,clients,cluster,fixture,upgrade ./...
+	go vet -tags=browser,clients,cluster,fixture,pipelines,upgrade ./...
 
 # Checks that the program still compiles for Windows, macOS and 32 bits.
 portable:

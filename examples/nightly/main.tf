@@ -1,5 +1,5 @@
 # Counts the words of every text, merges the counts, and brings the results back to ./results.
-# Apply it each night: only the texts that are new or changed run again, and then the merge.
+# Apply it each night: only the texts that are new or changed are counted again, and the merge runs only if a count differs.
 
 terraform {
   required_providers {
@@ -33,28 +33,26 @@ resource "batchhub_job" "words" {
 }
 
 resource "batchhub_task_array" "count" {
-  name                = "count"
-  job_id              = batchhub_job.words.id
-  input_files         = { dir = "texts", pattern = "**/*.txt" }
-  resource_files      = [{ file_path = "count.sh", source = "count.sh" }]
-  command_line        = "sh count.sh"
-  output_files        = [{ file_pattern = "counts", container = "results", path = "counts/$BATCHHUB_ITEM" }]
-  wait_for_completion = true
+  name           = "count"
+  job_id         = batchhub_job.words.id
+  input_files    = { dir = "texts", pattern = "**/*.txt" }
+  resource_files = [{ file_path = "count.sh", source = "count.sh" }]
+  command_line   = "sh count.sh"
+  output_files   = [{ file_pattern = "counts", container = "results", path = "counts/$BATCHHUB_ITEM", required = true }]
 }
 
 resource "batchhub_task" "merge" {
-  name                = "merge"
-  job_id              = batchhub_job.words.id
-  triggers            = { counts = batchhub_task_array.count.revision }
-  resource_files      = [{ file_path = "merge.sh", source = "merge.sh" }, { auto_storage_container_name = "results", blob_prefix = "counts/" }]
-  command_line        = "sh merge.sh"
-  output_files        = [{ file_pattern = "total.txt", container = "results", path = "total.txt" }]
-  wait_for_completion = true
+  name             = "merge"
+  job_id           = batchhub_job.words.id
+  inputs_from      = [batchhub_task_array.count.results]
+  resource_files   = [{ file_path = "merge.sh", source = "merge.sh" }]
+  command_line     = "sh merge.sh"
+  output_files     = [{ file_pattern = "total.txt", container = "results", path = "total.txt", required = true }]
+  keep_last_output = true
 }
 
+# The apply waits here, and fails if any task does.
 resource "batchhub_download" "results" {
-  storage_account_id = batchhub_storage_account.main.id
-  container          = "results"
-  directory          = "results"
-  triggers           = { merge = batchhub_task.merge.id }
+  inputs_from = [batchhub_task_array.count.results, batchhub_task.merge.results]
+  directory   = "results"
 }

@@ -171,7 +171,8 @@ func TestThePipelineExampleResumesFromACheckpointAndItsOutputsOutliveThePool(t *
 	w.Destroy("-target=batchhub_pool.workers").Succeeds()
 	equal(t, "pools", len(must(w.Pools(t.Context(), wire.NewAccountID("lab", "pipeline")))), 0)
 	equal(t, "outputs", blobsIn(t, w.Site, wire.NewStorageID("lab", "data"), "outputs"),
-		"map[sums/north:820\n sums/south:4820\n sums/west:8820\n verified.txt:north 820\nsouth 4820\nwest 8820\n]")
+		"map[checks/north:north 820\n checks/south:south 4820\n checks/west:west 8820\n "+
+			"sums/north:820\n sums/south:4820\n sums/west:8820\n verified.txt:north 820\nsouth 4820\nwest 8820\n]")
 	w.Destroy().Succeeds()
 }
 
@@ -203,10 +204,17 @@ func TestTheNightlyExampleRerunsOnlyWhatChangedAndLeavesNoStaleResult(t *testing
 	testbed.Must(t, os.Remove(filepath.Join(w.Dir, "texts", "c.txt")))
 	testbed.Contains(t, w.Apply().Succeeds(), "will run 2 tasks",
 		"Of its files, 1 is new, 1 changed, 0 failed before and 1 removed. It leaves 2 tasks alone.",
-		`New: "d.txt".`, `Changed: "`+odd+`".`, `Removed: "c.txt".`)
+		`New: "d.txt".`, `Changed: "`+odd+`".`, `Removed: "c.txt".`, "tasks/merge may run again", "This plan may change the outputs of count.")
 	equal(t, "tasks run after files changed", ran(), 3)
 	results := "map[counts/A.b.txt:one 1\n counts/a.txt:one 1\n counts/d.txt:five 1\n counts/" + odd + ":one 1\n total.txt:one 3\nfive 1\n]"
 	equal(t, "results", filesIn(w, "results"), results)
+
+	// The merge needs the lost counts, so they are made again. Until then they draw a warning.
+	w.Batchhub("storage", "delete", "nightly/results/counts", "--recursive", "--data-dir", string(w.Data)).Succeeds()
+	writeFiles(t, w, map[string]string{"texts/d.txt": "six"})
+	testbed.Contains(t, w.Apply().Succeeds(), "has 4 outputs that have gone from storage")
+	equal(t, "tasks run after outputs were lost", ran(), 5)
+	equal(t, "results", filesIn(w, "results"), strings.ReplaceAll(results, "five", "six"))
 
 	w.Write("count.sh", "echo any 1 >counts")
 	testbed.Must(t, os.Remove(filepath.Join(w.Dir, "texts", "d.txt")))
