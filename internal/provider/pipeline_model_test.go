@@ -163,7 +163,7 @@ func (m *pipelineModel) round() {
 		}
 	}
 	result := apply.Wait()
-	succeeded := result.Code == 0 && strings.Contains(result.Stdout, "Apply complete!") && !strings.Contains(result.Output(), "Interrupt received")
+	succeeded := result.ExitCode == 0 && strings.Contains(result.Stdout, "Apply complete!") && !strings.Contains(result.Output(), "Interrupt received")
 	if !succeeded && broken == "" && !interrupts {
 		m.Fatalf("the apply failed, and nothing was broken:\n%s", result.Output())
 	}

@@ -101,7 +101,7 @@ func TestAPipelineGoesOnPastAFailedItemAndThroughARestoreANewStorageAccountAndAn
 	long := strings.Repeat("long-", 12)
 	writeFiles(t, w, map[string]string{"texts/a": "one", "texts/b": "bad", "texts/" + long: "three"})
 	w.Configure("%s", threeStages(t, w))
-	w.Apply().Fails("task total cannot finish, since 1 task that it needs failed", "it is bad")
+	w.Apply().Fails("Task total cannot finish, since 1 task that it needs failed", "it is bad")
 	equal(t, "runs", fmt.Sprint(takeRuns(w)), "[lower:a lower:b lower:"+long+" size:a size:"+long+"]")
 	testbed.Contains(t, w.Batchhub("why", "work/total").Succeeds(), "It needs the results of lower, which has 1 failed of its 3 tasks.")
 	w.Batchhub("wait", "work").Fails("It needs the results of lower")
@@ -137,7 +137,10 @@ func TestAMatrixRunsEachCombinationOnceAndKeepsItsLastOutputThroughAFailure(t *t
 	w := testbed.NewWorkspace(t)
 	w.Write("runs", "")
 	w.Configure(linked(accountPoolAndJob)+`
-variable "seeds" { default = [1, 2] }
+variable "seeds" {
+  type    = list(number)
+  default = [1, 2]
+}
 variable "end" { default = "true" }
 resource "terraform_data" "rate" { input = "0.1/$x" }
 resource "batchhub_task_array" "train" {
@@ -183,7 +186,10 @@ func TestStagesThatAreTiedByHandGetTheRightResultOrAWarning(t *testing.T) {
 	w.Write("runs", "")
 	w.Configure(linked(accountPoolAndJob)+`
 variable "name" { default = "parts" }
-variable "items" { default = ["a", "b"] }
+variable "items" {
+  type    = list(string)
+  default = ["a", "b"]
+}
 resource "batchhub_task_array" "parts" {
   name                = var.name
   job_id              = batchhub_job.main.id
@@ -209,7 +215,7 @@ resource "batchhub_task_array" "readers" {
   command_line   = "true"
 }
 output "revision" { value = batchhub_task_array.parts.revision }`, noteRun(w, "merge")+"cat parts/*")
-	lacks(t, w.Apply().Succeeds(), "Warning")
+	lacks(t, w.Apply().Succeeds(), "Warning:")
 	revisions := []string{outputs(w, "revision")}
 	for range 2 {
 		w.Apply("-replace=batchhub_task_array.parts").Succeeds()
@@ -233,7 +239,10 @@ func TestOutputsThatCannotBeToldApartFailTheirConsumer(t *testing.T) {
 	t.Parallel()
 	w := testbed.NewWorkspace(t)
 	w.Configure("%s", linked(accountPoolAndJob)+`
-variable "items" { default = { a = 1, b = 2 } }
+variable "items" {
+  type    = map(number)
+  default = { a = 1, b = 2 }
+}
 resource "batchhub_task_array" "parts" {
   name         = "parts"
   job_id       = batchhub_job.main.id

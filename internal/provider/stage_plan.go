@@ -16,6 +16,15 @@ const onlyIfDifferent = "A task runs again only if the files that it gets have o
 // subject names a task or an array in a warning. A new one may have no id yet.
 func (m *commonTaskModel) subject(kind string) string { return kind + " " + cmp.Or(m.ID, m.Name) }
 
+// resultsID is the id by which the state of the work's consumers knows it, or "" if that is not known.
+// The second round of a replacement has no id, and takes the one that the work will get.
+func (m *commonTaskModel) resultsID(array bool) string {
+	if m.ID != "" || m.JobID == "" {
+		return m.ID
+	}
+	return wire.Results{StageID: wire.StageID{Job: m.job(), Name: m.Name}, Array: array}.ID()
+}
+
 // checkFeeds has the engine check the producers that the plan leaves alone. The apply checks the others.
 func (p *resourcePlan[M]) checkFeeds(ctx context.Context, m *commonTaskModel, feeds plannedFeeds) error {
 	spec := wire.TaskSpec{ID: m.Name, DependsOn: wire.DependsOn{TaskIDs: m.DependsOnTasks}}
@@ -39,7 +48,7 @@ func producerNames(producers []plannedProducer, include func(plannedProducer) bo
 	var names []string
 	for _, from := range producers {
 		if include(from) {
-			names = append(names, cmp.Or(from.Name, "work that this plan adds or changes"))
+			names = append(names, cmp.Or(from.Name, "an earlier stage"))
 		}
 	}
 	return abbreviate(slices.Compact(names))
@@ -91,7 +100,7 @@ func planFedTask(ctx context.Context, p *resourcePlan[taskModel]) error {
 	if p.known("results") && !p.replaces() {
 		return nil
 	}
-	p.planned.noteForecast(m.ID, false, &forecast{everything: true})
+	p.planned.noteForecast(m.resultsID(false), false, &forecast{everything: true})
 	if len(feeds.inputs) == 0 && (p.creates() || !p.changes("inputs_from")) {
 		return nil
 	}
@@ -104,7 +113,7 @@ func planFedTask(ctx context.Context, p *resourcePlan[taskModel]) error {
 	}
 	subject := m.subject("Task")
 	if p.creates() {
-		p.warn(subject+" will run", "It is new, and starts once "+producerNames(feeds.inputs, anyProducer)+" has succeeded.", upstream)
+		p.warn(subject+" will run", "It is new, and starts once it has the results of "+producerNames(feeds.inputs, anyProducer)+".", upstream)
 		return nil
 	} else if p.replaces() {
 		p.warn(subject+" will run again", "Its "+strings.Join(p.requiresReplace, " and ")+" changed.",
@@ -116,7 +125,7 @@ func planFedTask(ctx context.Context, p *resourcePlan[taskModel]) error {
 	if err != nil {
 		return err
 	}
-	p.planned.noteForecast(m.ID, false, f)
+	p.planned.noteForecast(m.resultsID(false), false, f)
 	switch {
 	case counts.failed > 0:
 		p.warn(subject+" will run again", "It failed before.", upstream)
@@ -138,7 +147,7 @@ func planFedArray(ctx context.Context, p *resourcePlan[taskArrayModel], spec *wi
 		return fed, nil
 	}
 	f := &forecast{everything: true}
-	defer func() { p.planned.noteForecast(m.ID, true, f) }()
+	defer func() { p.planned.noteForecast(m.resultsID(true), true, f) }()
 	if err := p.checkFeeds(ctx, m, feeds); err != nil || p.HasError() {
 		return fed, err
 	}
@@ -182,7 +191,7 @@ func warnOfWholeArray(p *resourcePlan[taskArrayModel], feeds plannedFeeds, f *fo
 		start = "Each task starts as soon as its item of " + producerNames([]plannedProducer{*feeds.items}, anyProducer) + " has succeeded"
 	}
 	if len(feeds.inputs) > 0 {
-		start += wire.Agree(len(feeds.all())-len(feeds.inputs), ", and", "") + " once " + producerNames(feeds.inputs, anyProducer) + " has succeeded"
+		start += wire.Agree(len(feeds.all())-len(feeds.inputs), ", and", "") + " once the results of " + producerNames(feeds.inputs, anyProducer) + " are there"
 	}
 	switch {
 	case p.creates():

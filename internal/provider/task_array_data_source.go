@@ -41,6 +41,7 @@ var taskArrayDataSource = &dataSourceType[taskArrayStatusModel]{
 		m.TaskCounts = taskCountsModel(array.TaskCounts)
 		m.Tasks = []taskSummaryModel{}
 		tasks, err := c.TaskStates(ctx, job)
+		wire.SortByName(tasks, func(task wire.Task) string { return task.ID })
 		for _, task := range tasks {
 			if task.Extra.Array == m.Name {
 				m.Tasks = append(m.Tasks, summarize(&task))

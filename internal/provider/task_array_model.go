@@ -20,7 +20,7 @@ type taskArrayModel struct {
 	InputFiles *inputFilesModel  `tfsdk:"input_files"`
 	Matrix     wire.Matrix       `tfsdk:"matrix"`
 	ItemsFrom  string            `tfsdk:"items_from"`
-	// ListTaskNames is nil in a configuration that leaves it out.
+	// ListTaskNames is nil in a state that is older than the argument.
 	ListTaskNames *bool `tfsdk:"list_task_names"`
 }
 
@@ -40,7 +40,7 @@ var taskArrayAttributes = commonTaskAttributes.With(tfschema.Attributes{
 		Description: "The `results` of another array. This one gets a task for each of its items, with the same key and item. " +
 			"A task starts as soon as that item has succeeded, gets the files that it uploaded, and runs again when their bytes change."},
 	"list_task_names": {Type: types.BoolType, Default: true,
-		Description: "For an array with `items`, whether `task_names` lists its tasks. Turn it off for a large one, to keep plans and the state small."},
+		Description: "Whether `task_names` lists the tasks of an array with `items`. Turn it off for a large one. Other kinds of array never list theirs."},
 	"wait_for_completion": {Type: types.BoolType, Default: false,
 		Description: "Whether the apply waits for the tasks, and fails if any does. The next apply then runs only the failed ones again."},
 	"task_names": {Type: tfschema.StringList, Computed: true,

@@ -59,6 +59,7 @@ func planTaskArray(ctx context.Context, p *resourcePlan[taskArrayModel]) error {
 		return warnOfArrayLoss(ctx, p, nil)
 	}
 	m, spec := p.next, p.workedOut.(*wire.ArraySpec)
+	m.ID = orZero(p.prior).ID
 	adviseOnArray(p, spec)
 	fed, err := planFedArray(ctx, p, spec)
 	if err = unlessNotFound(err); err != nil || p.HasError() {

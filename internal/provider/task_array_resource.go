@@ -36,10 +36,6 @@ func checkTaskArray(m *taskArrayModel) validate.Problems {
 	if from := resultsOf(m.ItemsFrom); m.ItemsFrom != "" && !from.Array {
 		problems = append(problems, validate.ErrNoItems(from.Name).About("items_from"))
 	}
-	if orZero(m.ListTaskNames) && (m.InputFiles != nil || m.Matrix != nil || m.ItemsFrom != "") {
-		problems = append(problems,
-			invalid("list_task_names", "Only an array with items lists its tasks. Leave this out, and read them with the batchhub_task_array data source."))
-	}
 	spec := m.arraySpec()
 	if m.Matrix != nil {
 		spec.Items = nil // The matrix's own check says more.

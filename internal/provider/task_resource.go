@@ -61,6 +61,7 @@ func planTask(ctx context.Context, p *resourcePlan[taskModel]) error {
 	if p.destroys() {
 		return nil
 	}
+	p.next.ID = orZero(p.prior).ID
 	if err := planFedTask(ctx, p); err != nil {
 		return err
 	}

@@ -73,11 +73,11 @@ func (r Results) String() string { return r.ID() + "@" + r.Version }
 // ParseResults reads the results of a task or an array.
 func ParseResults(text string) (Results, error) {
 	if id, version, _ := strings.Cut(text, "@"); ValidID(version) {
-		if array, err := ParseArrayID(id); err == nil {
-			return Results{StageID(array), true, version}, nil
-		}
 		if task, err := ParseTaskID(id); err == nil {
 			return Results{StageID(task), false, version}, nil
+		}
+		if array, err := ParseArrayID(id); err == nil {
+			return Results{StageID(array), true, version}, nil
 		}
 	}
 	return Results{}, fmt.Errorf("%.200q is not the results of a task or an array; write batchhub_task_array.NAME.results or batchhub_task.NAME.results", text)

@@ -22,7 +22,7 @@ type Attribute struct {
 	// Description is Markdown. The schema adds the choices, the default and RequiresReplace to it.
 	Description string
 
-	// Type is a primitive, or a list, set or map of one. An attribute has either this or one of the nested kinds.
+	// Type is a primitive, or a list, set or map of a Type. An attribute has either this or one of the nested kinds.
 	Type attr.Type
 	// SingleNested makes it an object, ListNested a list of objects and MapNested a map of them.
 	SingleNested, ListNested, MapNested Attributes

@@ -82,10 +82,10 @@ func (a Attribute) mistake(k kind, at position, versioned bool) string {
 	return ""
 }
 
-// primitive is the attribute's Type, or that of its elements.
+// primitive is the attribute's Type, or that of its innermost elements.
 func (a Attribute) primitive() attr.Type {
-	if element := a.Element().Type; element != nil {
-		return element
+	if element := a.Element(); element.Type != nil {
+		return element.primitive()
 	}
 	return a.Type
 }

@@ -62,7 +62,7 @@ func (a *account) pruneAndCountActiveJobs() int {
 func (a *account) checkJobQuota() error {
 	if quota := a.Spec.Quotas.ActiveJobs; len(a.maybeActive) >= quota && a.pruneAndCountActiveJobs() >= quota {
 		return wire.Errorf(wire.ActiveJobAndScheduleQuotaReached,
-			"Account %s is at its quota of %d active jobs. End one or raise the quota.", a.Spec.ID(), quota)
+			"Account %s is at its quota of %s. End one or raise the quota.", a.Spec.ID(), wire.Count(quota, "active job"))
 	}
 	return nil
 }

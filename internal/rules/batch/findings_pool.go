@@ -67,9 +67,9 @@ func (r *review) reviewZoneLoss(p *pool, wanted demand) {
 			spec.ID, size.Name, wire.Count(open, "zone"), region.Name)
 	case all > size.CapacityOf(open-1):
 		r.addFinding("zone_loss_capacity", wire.High, p.id(),
-			"With a zone lost, %s has room for %d nodes of size %s, and pool %s with the others of that size wants %d. "+
+			"With a zone lost, %s has room for %s of size %s, and pool %s with the others of that size wants %d. "+
 				"Lower the targets, use another size, or raise capacity_per_zone to %d.",
-			region.Name, size.CapacityOf(open-1), size.Name, spec.ID, all, ceilDiv(all, open-1))
+			region.Name, wire.Count(size.CapacityOf(open-1), "node"), size.Name, spec.ID, all, ceilDiv(all, open-1))
 	}
 
 	zones := 1

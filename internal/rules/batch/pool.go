@@ -119,7 +119,8 @@ func (s *State) AddPool(id wire.AccountID, spec wire.PoolSpec) error {
 		return err
 	}
 	if len(a.pools) >= a.Spec.Quotas.Pools {
-		return wire.Errorf(wire.PoolQuotaReached, "Account %s is at its quota of %d pools. Delete one or raise the quota.", id, a.Spec.Quotas.Pools)
+		return wire.Errorf(wire.PoolQuotaReached, "Account %s is at its quota of %s. Delete one or raise the quota.",
+			id, wire.Count(a.Spec.Quotas.Pools, "pool"))
 	}
 
 	image := &spec.VirtualMachineConfiguration.ImageReference

@@ -25,8 +25,10 @@ type stage struct {
 
 	feeds []*feed
 	// itemFeed is the one of feeds that gives the stage its items.
-	itemFeed  *feed
-	consumers map[*feed]int64
+	itemFeed *feed
+	// itemsShared is true if that array also feeds it whole, so that an item adds no file.
+	itemsShared bool
+	consumers   map[*feed]int64
 
 	// blockedFeeds counts the feeds that keep all of the stage's tasks from starting, and unsettledFeeds those that may yet change.
 	blockedFeeds, unsettledFeeds int
@@ -207,7 +209,7 @@ func (s *State) declareStage(j *job, spec stageSpec, a *array) *stage {
 		}
 	}
 	if producer := spec.Stage.ItemsFrom; producer != nil && a != nil {
-		st.itemFeed = s.connectFeed(st, *producer, true)
+		st.itemFeed, st.itemsShared = s.connectFeed(st, *producer, true), connected[j.producerKey(*producer)]
 	}
 	s.setSettled(st, false)
 	s.refreshConsumers(st)
@@ -321,7 +323,7 @@ func (st *stage) inputsOf(item string) (wire.Fingerprint, bool) {
 	if st.blockedFeeds > 0 {
 		return wire.Fingerprint{}, false
 	}
-	if st.itemFeed == nil {
+	if st.itemFeed == nil || st.itemsShared {
 		return st.sharedInputs, true
 	}
 	own, final := st.itemFeed.from.outputsOf(item)

@@ -213,7 +213,7 @@ func (s *State) Prospects(id wire.StageID, proposed wire.Stage, token string) (p
 		case err != nil:
 			fed.blockedFeeds++
 		case i == len(proposed.InputsFrom):
-			fed.itemFeed = &feed{from: from}
+			fed.itemFeed, fed.itemsShared = &feed{from: from}, counted[from]
 		case !from.settled || from.countUnrecorded() > 0:
 			fed.blockedFeeds++
 		case !counted[from]:

@@ -169,7 +169,7 @@ func (j *job) ownCause(name string) (cause, *task) {
 	if a := j.arrays[key]; a != nil {
 		switch {
 		case a.counts.Failed > a.tolerated:
-			return because(wire.Blocked, fmt.Sprintf("has %d failed of its %d tasks", a.counts.Failed, len(a.Spec.Items))), nil
+			return because(wire.Blocked, fmt.Sprintf("has %d failed of its %s", a.counts.Failed, wire.Count(len(a.Spec.Items), "task"))), nil
 		case a.counts.Completed > a.satisfied:
 			return because(wire.Blocked, "has tasks whose exit conditions block it"), nil
 		case a.counts.Total() < len(a.Spec.Items):

@@ -138,7 +138,7 @@ func (e *explainer) capacityWait(slots int) *wire.Waiting {
 	case j.purging > 0:
 		return waiting(wire.WaitOldOutputs, wire.Moving, "The outputs of the tasks that were replaced in job %s are being deleted from storage.", j.Spec.ID)
 	case health.UsableNodes > 0 && j.Spec.MaxParallelTasks != wire.NoLimit && len(j.running) >= j.Spec.MaxParallelTasks:
-		return waiting(wire.WaitFreeSlot, wire.Moving, "Job %s is at its limit of %d parallel tasks.", j.Spec.ID, j.Spec.MaxParallelTasks)
+		return waiting(wire.WaitFreeSlot, wire.Moving, "Job %s is at its limit of %s.", j.Spec.ID, wire.Count(j.Spec.MaxParallelTasks, "parallel task"))
 	case health.UsableNodes > 0:
 		return waiting(wire.WaitFreeSlot, wire.Moving, "It is queued for a free slot on pool %s.", p.Spec.ID)
 	case health.StartingNodes > 0:
