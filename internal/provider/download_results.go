@@ -13,6 +13,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // maxRemakes is how often a download has lost outputs made again. If they are lost each time, something keeps overwriting them.
@@ -40,8 +41,12 @@ func (c *connection) resultsMirror(ctx context.Context, m *downloadModel) (*work
 		if err != nil || !status.Settled {
 			return nil, nil, err
 		}
+		if status.UploadsElsewhere {
+			return nil, nil, validate.ErrUnrecordedOutputs(from.Name).About("inputs_from")
+		}
 		if m.StorageAccountID != "" && m.storage() != status.Storage && job.Is(from.Job) {
-			return nil, nil, invalid("storage_account_id", "The outputs of %s are not in storage account %s. With inputs_from, leave it out.", from.Name, m.storage())
+			return nil, nil, invalid("storage_account_id",
+				"The outputs of %s are not in storage account %s. With inputs_from, leave it out.", from.Name, m.storage())
 		}
 		outputs, err := c.Outputs(ctx, id)
 		if err != nil {

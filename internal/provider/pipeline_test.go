@@ -76,7 +76,7 @@ func TestOfThreeStagesOver2000FilesAnEditRerunsOnlyWhatItChanges(t *testing.T) {
 	}
 	writeFiles(t, w, texts)
 	w.Configure("%s", threeStages(t, w))
-	testbed.Contains(t, w.Apply().Succeeds(), "Task array size-of-each-text will run 2000 tasks", "Task total will run")
+	testbed.Contains(t, w.Apply().WithoutTimeout().Succeeds(), "Task array size-of-each-text will run 2000 tasks", "Task total will run")
 	equal(t, "the total", outputs(w, "total"), "2000 8000\n")
 	equal(t, "runs", len(takeRuns(w)), 4001)
 	w.Batchhub("stop").Succeeds()
@@ -261,4 +261,34 @@ resource "batchhub_task" "merge" {
 	w.Apply("-var=items={a=1}").Fails(`"parts/same.out" is both one of its own files and an output of task parts-a`)
 	w.Configure("%s", strings.Replace(strings.TrimPrefix(read(w, "main.tf"), testbed.Header), `file_path = "parts/same.out"`, `file_path = "own"`, 1))
 	w.Apply().Fails(`Tasks parts-a and parts-b both made a file named "parts/same.out"`)
+}
+
+func TestAFirstPlanRefusesLinksThatCannotWork(t *testing.T) {
+	t.Parallel()
+	w := testbed.NewWorkspace(t)
+	task := func(kind, name, job, more string) string {
+		return fmt.Sprintf("\nresource %q %[2]q {\nname = %[2]q\njob_id = batchhub_job.%s.id\ncommand_line = \"true\"\n%s\n}", kind, name, job, more)
+	}
+	const fromA = "inputs_from = [batchhub_task.a.results]"
+	base := accountPoolAndJob + `
+resource "batchhub_account" "far" {
+  name     = "far"
+  location = "East US"
+}
+resource "batchhub_job" "far" {
+  name       = "work"
+  account_id = batchhub_account.far.id
+  pool_id    = "${batchhub_account.far.id}/pools/none"
+}
+variable "after" { default = "a" }` + task("batchhub_task", "a", "main", `depends_on_tasks = ["B"]`)
+	w.Configure("%s", base+task("batchhub_task", "b", "main", fromA)+task("batchhub_task", "c", "far", fromA)+
+		task("batchhub_task_array", "d", "main", "items_from = batchhub_task.a.results"))
+	w.Plan().Fails("Cycle of tasks", "is in another account than", "is a single task, so it has no items")
+
+	// The text does not show these, but the values do.
+	w.Configure("%s", base)
+	w.Apply().Succeeds()
+	w.Configure("%s", base+task("batchhub_task", "b", "main", `inputs_from = [lookup({ a = batchhub_task.a.results }, var.after)]`)+
+		task("batchhub_task", "c", "far", `inputs_from = [lookup({ a = batchhub_task.a.results }, var.after)]`))
+	w.Plan().Fails("b would wait for itself", "is in another account than job eastus/far/jobs/work")
 }

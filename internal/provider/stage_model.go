@@ -62,7 +62,7 @@ func (m *commonTaskModel) renewResults() {
 func (m *commonTaskModel) checkAccounts(argument string, all ...string) (problems validate.Problems) {
 	for _, text := range all {
 		if from := resultsOf(text); text != "" && m.JobID != "" && from.Job.Account != m.job().Account {
-			problems = append(problems, validate.ErrFeedAcrossAccounts(from, m.job().Account).About(argument))
+			problems = append(problems, validate.ErrFeedAcrossAccounts(from.ID(), "job "+m.JobID).About(argument))
 		}
 	}
 	return problems

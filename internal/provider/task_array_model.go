@@ -82,14 +82,12 @@ func (m *taskArrayModel) fill(array *wire.Array) {
 	m.commonTaskModel.fill(id.String(), id.Job, &array.Template)
 	files := m.InputFiles
 	m.Items, m.TaskNames, m.InputFiles, m.Matrix, m.ItemsFrom = nil, nil, nil, nil, ""
-	m.Revision, m.ListTaskNames = array.Revision(), new(!array.Unlisted)
 	switch from := array.Template.Declared.Stage.ItemsFrom; {
 	case from != nil:
-		results := from.Results(id.Job)
 		if array.MissingTasks > 0 {
-			results.Version = "incomplete" // Nothing else in the state would show that, and have the next apply add them again.
+			from.Version = "incomplete" // Nothing else in the state would show that, and have the next apply add them again.
 		}
-		m.ItemsFrom = results.String()
+		m.ItemsFrom = from.Results(id.Job).String()
 	case len(array.Matrix) > 0:
 		m.Matrix = array.Matrix
 	case files != nil || len(array.Inputs) > 0:
@@ -102,6 +100,7 @@ func (m *taskArrayModel) fill(array *wire.Array) {
 			m.TaskNames = taskNames(&array.ArraySpec)
 		}
 	}
+	m.Revision, m.ListTaskNames = array.Revision(), new(!array.Unlisted)
 	if m.WaitForCompletion {
 		m.Succeeded = new(array.TaskCounts.Succeeded+array.Tolerated == len(array.Items) && !array.AwaitsInputs)
 	}

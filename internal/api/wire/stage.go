@@ -138,8 +138,9 @@ type StageStatus struct {
 	Progress
 	// Settled is true once every task has a result that lets others go on, made from its producers' final outputs.
 	Settled bool `json:"settled,omitempty"`
-	// Storage is where its outputs are.
-	Storage StorageID `json:"storage,omitzero"`
+	// Storage is where its outputs are. UploadsElsewhere is true if they all go to SAS URLs instead.
+	Storage          StorageID `json:"storage,omitzero"`
+	UploadsElsewhere bool      `json:"uploadsElsewhere,omitempty"`
 	// Consumers counts the tasks and arrays that it feeds.
 	Consumers int `json:"consumers,omitempty"`
 	// Unrecorded counts the tasks that uploaded files without recording their hashes, as under version 0.1.0. They run again for a consumer.

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfconfig"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 // Finding is an argument that has a link that cannot work.
@@ -49,7 +50,7 @@ func scan(root *tfconfig.Instance) (findings []Finding) {
 	}
 	b := budget(maxSteps)
 	all := b.collect(&module{Instance: root, budget: &b, values: map[tfconfig.BlockID]value{}}, nil)
-	links, failovers, downloaded := b.linksOf(all), failoversOf(all), map[*resource]*resource{}
+	links, failovers := b.linksOf(all), failoversOf(all)
 	reported := map[string]bool{}
 	report := func(l link, title, detail string) {
 		at := l.consumer.block.Attributes[l.argument].Expr.Range()
@@ -59,7 +60,7 @@ func scan(root *tfconfig.Instance) (findings []Finding) {
 		}
 	}
 	for _, l := range links {
-		title, detail := b.check(l, failovers, downloaded)
+		title, detail := b.check(l, failovers)
 		report(l, title, detail)
 	}
 	g := b.graphOf(all, links)
@@ -121,37 +122,26 @@ func failoversOf(all []*resource) map[jobKey]*resource {
 	return failovers
 }
 
-// check gives an empty title for a link that may work. It notes in downloaded the producer whose account each download is held to.
-func (b *budget) check(l link, failovers map[jobKey]*resource, downloaded map[*resource]*resource) (title, detail string) {
+// check gives an empty title for a link that may work.
+func (b *budget) check(l link, failovers map[jobKey]*resource) (title, detail string) {
 	producer, consumer, from := l.producer.address, l.consumer.address, l.producer.job("job_id")
 	switch {
 	case l.attribute != "results":
 		return "Not the results of a task", fmt.Sprintf("%s of %s is given the %s of %s, and takes only results. Write .results in place of .%[3]s.",
 			l.argument, consumer, l.attribute, producer)
 	case l.argument == "items_from" && l.producer.is("task"):
-		return "Items from a single task", producer + " is a single task, so it has no items. Put its results in inputs_from."
-	case !l.consumer.is("download") && b.uploadsOnlyToURLs(l.producer): // A download can be applied all the same, with a warning.
-		return "Results without files", producer + " uploads only to a container_url, where the engine cannot keep track of its files, " +
-			"so its results would hold none. Give its output_files a container."
+		return "Items from a single task", validate.ErrNoItems(producer).Message.Value
+	case b.uploadsOnlyToURLs(l.producer):
+		return "Results without files", validate.ErrUnrecordedOutputs(producer).Message.Value
 	case l.consumer.is("download"):
-		other := downloaded[l.consumer]
-		if other != nil && accountsDiffer(from.id.Account, other.job("job_id").id.Account) {
-			return "Results from two accounts", fmt.Sprintf("%s and %s are in different accounts, and %s can take results from only one. "+
-				"Declare a download for each account.", other.address, producer, consumer)
-		}
-		if other == nil || from.id.Account.Location != "" && from.id.Account.Name != "" {
-			downloaded[l.consumer] = l.producer
-		}
 		return "", ""
 	}
 	to := l.consumer.job("job_id")
 	if accountsDiffer(from.id.Account, to.id.Account) {
-		return "Results from another account", fmt.Sprintf("%s is in another account than %s, and results can only feed work in their own account. "+
-			"Put both jobs in one account.", producer, consumer)
+		return "Results from another account", validate.ErrFeedAcrossAccounts(producer, consumer).Message.Value
 	}
 	if failover := cmp.Or(failovers[from.key], failovers[to.key]); failover != nil && differ(from.id.Name, to.id.Name) {
-		return "Results across a failover", fmt.Sprintf("The results of %s in job %s cannot feed %s in job %s while %s pairs either job, "+
-			"since that moves one job without the other. Put the stages in one job.", producer, from.id.Name, consumer, to.id.Name, failover.address)
+		return "Results across a failover", validate.ErrFeedAcrossFailover(producer, from.id.Name, to.id.Name, failover.address).Message.Value
 	}
 	return "", ""
 }

@@ -14,7 +14,6 @@ import (
 const (
 	cycle     = "Cycle of tasks"
 	account   = "Results from another account"
-	accounts  = "Results from two accounts"
 	paired    = "Results across a failover"
 	single    = "Items from a single task"
 	mistaken  = "Not the results of a task"
@@ -119,9 +118,9 @@ func TestALinkThatCannotWorkIsRefused(t *testing.T) {
 		"one of a module's calls": {account, call("a", inOne) + call("b", inOne+"from = [batchhub_task.far.results]") + stage},
 		"a module's default": {account, call("a", "count = 1; job = batchhub_job.far.id") +
 			declare("task.b", "inputs_from = module.a[*].results") + stage},
-		"an override":              {account, declare("task.b", fromTwo) + "-- override.tf\n" + declare("task.b", fromFar)},
-		"other changes ignored":    {account, declare("task.b", fromFar+"; lifecycle { ignore_changes = [command_line] }")},
-		"a download from accounts": {accounts, declare("download.d", "inputs_from = [batchhub_task.two.results, batchhub_task.far.results]")},
+		"an override":            {account, declare("task.b", fromTwo) + "-- override.tf\n" + declare("task.b", fromFar)},
+		"other changes ignored":  {account, declare("task.b", fromFar+"; lifecycle { ignore_changes = [command_line] }")},
+		"a download of no files": {untracked, declare("task.a", "output_files = ["+toURL+"]") + declare("download.d", fromA)},
 		"a data source": {account, `data "batchhub_job" "j" { id = "eastus/main/jobs/one" }` + "\n" +
 			declare("task.a", "job_id = data.batchhub_job.j.id") + b},
 		"JSON": {account, "#\n-- a.tf.json\n" +
@@ -182,7 +181,6 @@ func TestALinkThatMayWorkIsAccepted(t *testing.T) {
 		"a variable's default":       elsewhere(`name = var.v; location = "West Europe"`) + "-- terraform.tfvars\nv = \"other\"",
 		"an id of the same account":  declare("task.a", `job_id = "West Europe/MAIN/jobs/x"`) + b,
 		"a name that is ignored":     elsewhere(`location = "West Europe"; lifecycle { ignore_changes = [name] }`),
-		"a download from an account": declare("download.d", "inputs_from = [batchhub_task.far.results, var.v, batchhub_task.far.results]"),
 		"no instance":                declare("task.b", "count = 0; "+fromFar) + declare("task.c", "for_each = {}; "+fromFar),
 		"a computed count":           declare("task.b", "count = var.v; "+fromFar) + declare("task.c", "for_each = toset([var.v]); "+fromFar),
 		"a module that may be off":   call("b", inOne+"count = var.v; from = [batchhub_task.far.results]") + stage,
@@ -203,7 +201,7 @@ func TestALinkThatMayWorkIsAccepted(t *testing.T) {
 		"a download from a paired job": declare("download.d", fromTwo) + failover("two", "far", ""),
 		"another array's items_from": declare("task_array.a", "items_from = var.v") +
 			declare("task_array.b", "items_from = batchhub_task_array.a.items_from"),
-		"a download of no files":        declare("task.a", "output_files = ["+toURL+"]") + declare("download.d", fromA),
+		"a download from two accounts":  declare("download.d", "inputs_from = [batchhub_task.two.results, batchhub_task.far.results]"),
 		"no output files":               declare("task.a", "output_files = []") + b,
 		"a container beside a URL":      declare("task.a", "output_files = ["+toURL+`, { container = "c" }]`) + b,
 		"a container, maybe":            declare("task.a", "output_files = [{ container = var.w, container_url = var.v }]") + b,

@@ -42,7 +42,10 @@ func (s *State) CheckStage(id wire.JobID, spec *wire.TaskSpec) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(s.checkStage(j, spec), s.takeItems(j, &wire.ArraySpec{Template: *spec}))
+	if p := spec.Declared.Stage.ItemsFrom; p != nil {
+		_, err = s.checkProducer(j, *p, validate.ItemsFromProperty)
+	}
+	return cmp.Or(err, s.checkStage(j, spec))
 }
 
 // checkStage checks that a task's or an array's producers can feed it.
@@ -66,7 +69,7 @@ func (s *State) checkProducer(j *job, p wire.Producer, property string) (*stage,
 	case p.Version != "" && p.Version != from.Stage.CurrentVersion():
 		refusal = wire.Errorf(wire.InvalidPropertyValue, "%s has changed since its results were read. Plan again, with a refresh.", from.Name)
 	case from.job != j && (j.Pair != nil || from.job.Pair != nil):
-		refusal = validate.ErrFeedAcrossFailover(from.Name, from.job.Spec.ID, j.Spec.ID)
+		refusal = validate.ErrFeedAcrossFailover(from.Name, from.job.Spec.ID, j.Spec.ID, "a failover")
 	case from.UploadsElsewhere:
 		refusal = validate.ErrUnrecordedOutputs(from.Name)
 	case from.array == nil && property == validate.ItemsFromProperty:
@@ -84,10 +87,11 @@ func (s *State) takeItems(j *job, spec *wire.ArraySpec) error {
 		return nil
 	}
 	from, err := s.checkProducer(j, *p, validate.ItemsFromProperty)
-	if err == nil {
-		spec.Items, spec.Matrix, spec.Inputs = from.array.Spec.Items, from.array.Spec.Matrix, nil
+	if err != nil {
+		return err
 	}
-	return err
+	spec.Items, spec.Matrix, spec.Inputs = from.array.Spec.Items, from.array.Spec.Matrix, nil
+	return validate.NormalizeArray(spec).First()
 }
 
 // checkNoCycle refuses a stage that would wait for itself through a producer. A cycle of dependencies alone is Batch's to allow.
@@ -129,7 +133,7 @@ func (j *job) checkPairable() error {
 	for _, st := range inOrder(j.stages) {
 		for _, f := range slices.Concat(st.feeds, st.consumersInOrder()) {
 			if f.from.key.job != f.to.key.job {
-				return validate.ErrFeedAcrossFailover(f.producer.Name, f.from.key.job, f.to.key.job)
+				return validate.ErrFeedAcrossFailover(f.producer.Name, f.from.key.job, f.to.key.job, "a failover")
 			}
 		}
 	}

@@ -13,7 +13,10 @@ func (s *State) Stage(id wire.StageID) (wire.StageStatus, error) {
 	if err != nil {
 		return wire.StageStatus{}, err
 	}
-	status := wire.StageStatus{Settled: st.settled, Consumers: len(st.consumers), Unrecorded: st.countUnrecorded(), Storage: st.job.account.storageID()}
+	status := wire.StageStatus{
+		Settled: st.settled, Consumers: len(st.consumers), Unrecorded: st.countUnrecorded(),
+		Storage: st.job.account.storageID(), UploadsElsewhere: st.UploadsElsewhere,
+	}
 	status.Progress, _ = st.progress()
 	status.Purging = st.job.purging > 0
 	stages := st.upstream()

@@ -51,15 +51,15 @@ func ErrCycle(name string) *wire.Error {
 }
 
 // ErrFeedAcrossAccounts refuses a producer in another account.
-func ErrFeedAcrossAccounts(producer wire.Results, consumer wire.AccountID) *wire.Error {
-	return wire.Errorf(wire.InvalidPropertyValue, "%s is in account %s, and results can only feed work in their own account, which %s is not. "+
-		"Put both jobs in one account.", producer.Name, producer.Job.Account, consumer)
+func ErrFeedAcrossAccounts(producer, consumer string) *wire.Error {
+	return wire.Errorf(wire.InvalidPropertyValue, "%s is in another account than %s, and results can only feed work in their own account. "+
+		"Put both jobs in one account.", producer, consumer)
 }
 
 // ErrFeedAcrossFailover refuses a producer in another job, where a failover pairs either of the two.
-func ErrFeedAcrossFailover(producer, producerJob, consumerJob string) *wire.Error {
-	return wire.Errorf(wire.InvalidPropertyValue, "The results of %s in job %s cannot feed job %s while a failover pairs either job, "+
-		"since that moves one job without the other. Put the stages in one job.", producer, producerJob, consumerJob)
+func ErrFeedAcrossFailover(producer, producerJob, consumerJob, failover string) *wire.Error {
+	return wire.Errorf(wire.InvalidPropertyValue, "The results of %s in job %s cannot feed job %s while %s pairs either job, "+
+		"since that moves one job without the other. Put the stages in one job.", producer, producerJob, consumerJob, failover)
 }
 
 // ErrUnrecordedOutputs refuses a producer that uploads only to SAS URLs.

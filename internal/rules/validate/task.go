@@ -125,12 +125,27 @@ func NormalizeArray(spec *wire.ArraySpec) Problems {
 			p.invalid("items", "Keys %q and %q differ only in case, so they name the same task. Rename one.", other, key)
 		case spec.Inputs[key] != "" && (!sha256Pattern.MatchString(spec.Inputs[key]) || !StaysInside(spec.Items[key]) || spec.Items[key] == ""):
 			p.invalid("inputs", "The input of item %q needs a SHA-256 in lower-case hex, and a relative path as the item's value.", key)
+		case namesNoBlob(spec, key):
+			p.invalid("resourceFiles", "For item %q, a blob_name is empty once its variables are filled in. Give the item a value.", key)
 		case p.argument("items", fmt.Sprintf("Item %q", key), spec.Items[key]):
 			continue
 		}
 		break
 	}
 	return p
+}
+
+// namesNoBlob finds an item that would leave a resource file with no blob's name, which then stands for the whole container.
+func namesNoBlob(spec *wire.ArraySpec, key string) bool {
+	for i := range spec.Template.ResourceFiles {
+		if file := &spec.Template.ResourceFiles[i]; strings.HasPrefix(file.Extra.BlobName, "$") {
+			only := wire.TaskSpec{Program: wire.Program{ResourceFiles: []wire.ResourceFile{*file}}}
+			if spec.Item(key).Apply(only).ResourceFiles[0].Extra.BlobName == "" {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (p *Problems) retries(property string, count int) {

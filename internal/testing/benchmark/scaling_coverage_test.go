@@ -26,6 +26,8 @@ var exempt = map[string]string{
 	"GET /admin/v1/program":    "It sends the program's file, and reads no state.",
 	"GET /admin/v1/runs/{run}": "It is one lookup by a number that only an agent knows.",
 
+	"GET /admin/v1/runs/{run}/inputs": "Only an agent knows the number. Its cost is in the run of the workload \"pipeline\".",
+
 	"POST /certificates":                                    alwaysRefused,
 	"GET /certificates":                                     alwaysRefused,
 	"POST /pools/{pool}/nodes/{node}/users":                 alwaysRefused,

@@ -75,6 +75,7 @@ func taskWorkloads() []scalingScenario {
 			putArray("work", 300, emptyTask, retries(3)).named("change the retries"),
 			unmeasured(resize("p", "0")), putArray("work", 300, "true").named("replace"),
 		),
+		workload("pipeline", pipelineSteps()...),
 		workload("queued-array", slices.Concat([]step{
 			jobOnPool("0"), putArray("work", 2000, emptyTask).named("add"), putArray("work", 2000, "true").named("replace"),
 		}, restart(), []step{remove(mainAccount + "/jobs/work/arrays/items").named("delete")})...),
@@ -207,4 +208,31 @@ func hubWorkloads() []scalingScenario {
 			call("DELETE "+mainHub+"?force=true", nil).then(untilGone(mainHub)).named("delete"),
 		),
 	}
+}
+
+// pipelineSteps runs an array whose tasks each upload a file, a second that follows it item by item, and a task that gets all of that.
+func pipelineSteps() []step {
+	const stages = mainAccount + "/jobs/work/stages/"
+	const followed, merged = `{"itemsFrom": {"name": "items"}}`, `{"inputsFrom": [{"name": "next"}]}`
+	uploads := func(put *wire.ArrayPut) {
+		put.Template.Declared.Managed = true
+		put.Template.OutputFiles = []wire.OutputFile{testbed.Output("../stdout.txt", "work", "$AZ_BATCH_TASK_ID")}
+	}
+	next := wire.ArrayPut{ArraySpec: wire.ArraySpec{Template: testbed.TaskSpec("next", emptyTask)}}
+	next.Template.Declared.Stage.ItemsFrom = &wire.Producer{Name: "items"}
+	uploads(&next)
+	return slices.Concat([]step{
+		jobOnPool("1"),
+		putArray("work", 100, emptyTask, uploads).then(
+			call("PUT "+mainAccount+"/jobs/work/arrays/next", next),
+			call("POST /jobs/work/tasks", `{"id": "merge", "commandLine": "`+emptyTask+`", "batchhub": {"stage": `+merged+`}}`),
+			until(stages+"merge", "settled=true"),
+		).named("run"),
+		get(stages + "merge").repeated(), get(stages + "next/outputs"), get(stages + "next/outputs/lost"),
+		call("POST "+stages+"next/prospects/query", followed).repeated(),
+		call("POST "+stages+"merge/problems/query", `{"batchhub": {"stage": `+merged+`}}`).repeated(),
+		call("POST "+stages+"merge/rerun", `{"failedFor": "PT0S"}`).repeated(), call("PUT "+stages+"merge", merged).repeated(),
+	}, restart(), []step{
+		unmeasured(remove(mainAccount + "/jobs/work/arrays/next")), get(mainAccount + "/leftovers?container=work"),
+	})
 }

@@ -88,6 +88,12 @@ func (p *Process) Wait() Result {
 	return Result{p.stdout.String(), p.stderr.String(), p.command.ProcessState.ExitCode()}
 }
 
+// WithoutTimeout waits for the process however long it takes, which Wait does not.
+func (p *Process) WithoutTimeout() *Process {
+	<-p.ended
+	return p
+}
+
 // Succeeds waits for exit code 0, and gives the standard output.
 func (p *Process) Succeeds() string {
 	p.tb.Helper()
@@ -107,6 +113,13 @@ func (p *Process) Fails(phrases ...string) string {
 	}
 	Contains(p.tb, result.Output(), phrases...)
 	return result.Output()
+}
+
+// PeakMiB waits for the process to exit, and gives the most memory that it, or a child that it waited for, had resident. It is for Linux.
+func (p *Process) PeakMiB() float64 {
+	p.tb.Helper()
+	p.Wait()
+	return float64(p.command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 }
 
 // ProcessorTime waits for the process to exit, and gives what it used, with the children that it waited for.
