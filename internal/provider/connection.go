@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"golang.org/x/mod/semver"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/workdir"
 )
@@ -68,6 +70,16 @@ func (c *connection) identify(ctx context.Context) (*wire.Engine, error) {
 		c.identity.Store(engine)
 	}
 	return engine, err
+}
+
+// explainIfOlder adds the remedy to the error of an engine that is too old to know a property or a route.
+func (c *connection) explainIfOlder(err error) error {
+	engine := c.identity.Load()
+	if engine == nil || !wire.HasCode(err, wire.UnsupportedProperty, wire.InvalidURI) || semver.Compare("v"+engine.Version, "v"+version.Number) >= 0 {
+		return err
+	}
+	return fmt.Errorf("the engine at %s has version %s, and this provider needs %s. Upgrade the engine first. It said: %w",
+		engine.Endpoint, engine.Version, version.Number, err)
 }
 
 // recordEngine records in a resource's state which engine holds it. identify has been called by then.

@@ -26,6 +26,7 @@ func TestEveryReferenceExampleApplies(t *testing.T) {
 	w.Terraform("init").Succeeds()
 	w.Apply().Succeeds()
 	equal(t, "downloaded", filesIn(w, "scene"), `map[settings.json:{"frames":24}]`)
+	testbed.Contains(t, filesIn(w, "film"), "takes/night-2:scene 2 by night")
 	testbed.Contains(t, fmt.Sprint(w.Output("greeting")), "hello from node-")
 	testbed.Contains(t, fmt.Sprint(w.Output("report")), "Nightly report, from pool workers-")
 	testbed.Contains(t, fmt.Sprint(w.Output("hello_ran_on")), "node-")

@@ -194,7 +194,7 @@ func (r *managedResource[M]) apply(ctx context.Context, name string, step func(c
 	model := tfschema.Decode[M](ctx, c.Reporter, v)
 	abandoned, err := r.engine.onAbandonedEngine(ctx, private)
 	if err == nil && !diags.HasError() && (!abandoned || state != nil) {
-		err = step(r.engine.withShortOutageWait(ctx), c, model)
+		err = r.engine.explainIfOlder(step(r.engine.withShortOutageWait(ctx), c, model))
 		r.engine.noteFailure(err)
 	}
 	if state == nil && wire.IsNotFound(err) {

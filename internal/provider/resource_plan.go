@@ -87,7 +87,7 @@ func (r *managedResource[M]) planAgainstEngine(ctx context.Context, p *resourceP
 		offlinePlan[M]{p}.forceReplacement()
 		return nil
 	case err == nil && r.plan != nil:
-		err = r.plan(client.ReportingOutages(ctx), p)
+		err = r.engine.explainIfOlder(r.plan(client.ReportingOutages(ctx), p))
 	}
 	switch {
 	case wire.IsNotFound(err) || errors.Is(err, errRegionUnknown):

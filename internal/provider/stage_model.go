@@ -29,7 +29,7 @@ var stageAttributes = tfschema.Attributes{
 		Description: "Whether a task's earlier outputs stay in storage until its new run has succeeded. Otherwise they are deleted before it starts."},
 	"results": {Type: types.StringType, Computed: true,
 		Description: "Stands for this work and its outputs, in another's `inputs_from` or `items_from`. " +
-			"It is unknown in every plan that may run any of this work, and new after that apply."},
+			"It is unknown in a plan that changes what this work runs, or waits for it again, and new after that apply."},
 }
 
 func resultsOf(text string) wire.Results { return ignoreError(wire.ParseResults(text)) }

@@ -78,6 +78,8 @@ type job struct {
 
 	counts, slotCounts wire.TaskCounts
 	tolerated          int
+	// awaitingInputs counts the queued tasks that wait for their producers.
+	awaitingInputs int
 	// queued is the job's entry in its pool's queue, or zero.
 	queued queueEntry
 	// lastStart is the run that the job last started, so that jobs of equal priority take turns.

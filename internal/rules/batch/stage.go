@@ -260,6 +260,9 @@ func (s *State) disconnectFeeds(st *stage) {
 	for _, f := range st.feeds {
 		f.count(-1)
 		delete(f.from.consumers, f)
+		if len(f.from.stuck) > 0 {
+			s.reviewAll(f.from) // It may have had to run again for this consumer alone.
+		}
 		if f.from != st {
 			st.job.account.dropStageIfUnused(f.from)
 		}
@@ -352,15 +355,17 @@ func (t *task) lacksInputs() bool {
 	return !final || t.Placed.Node != "" && t.Inputs != inputs
 }
 
-// countAwaitingInputs keeps the awaitingInputs of a task's stage in step.
+// countAwaitingInputs keeps the awaitingInputs of a task's stage and job in step.
 func (t *task) countAwaitingInputs(awaits bool) {
 	if t.awaitedIn != nil {
 		t.awaitedIn.awaitingInputs--
+		t.job.awaitingInputs--
 		t.awaitedIn = nil
 	}
 	if awaits {
 		t.awaitedIn = t.stage()
 		t.awaitedIn.awaitingInputs++
+		t.job.awaitingInputs++
 	}
 }
 

@@ -187,7 +187,7 @@ func (e *explainer) sharedInputCause(st *stage) cause {
 // inputObstacle gives the worst obstacle of the tasks that wait for their producers, once the job has nothing else to run.
 func (e *explainer) inputObstacle() (worst *wire.Waiting) {
 	j := e.job
-	if len(j.running)+j.ready.tasks.Len()+len(j.stagesInReview) > 0 || j.counts.Active == 0 {
+	if len(j.running)+j.ready.tasks.Len()+len(j.stagesInReview) > 0 || j.awaitingInputs == 0 {
 		return nil
 	}
 	for _, st := range inOrder(j.stages) {

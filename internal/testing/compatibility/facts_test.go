@@ -38,12 +38,15 @@ func facts(t *testing.T, w *testbed.Workspace) map[string]string {
 	t.Helper()
 	ctx := t.Context()
 	found := map[string]string{"engine": must(w.Engine(ctx)).ID}
-	for _, listed := range must(w.Tasks(ctx, job)) {
-		if listed.State == wire.TaskComplete {
-			task := must(w.TaskWithOutput(ctx, wire.TaskID{Job: job, Name: listed.ID}))
-			run, output := task.ExecutionInfo, task.Extra.Output
-			found["task "+task.ID] = fmt.Sprintf("%s with code %d after %d retries, from %d to %d, printing %q and %q",
-				run.Result, *run.ExitCode, run.RetryCount, run.StartTime.UnixMilli(), run.EndTime.UnixMilli(), output.Stdout.Data, output.Stderr.Data)
+	for _, listedJob := range must(w.Jobs(ctx, account)) {
+		job := wire.JobID{Account: account, Name: listedJob.ID}
+		for _, listed := range must(w.Tasks(ctx, job)) {
+			if listed.State == wire.TaskComplete && listedJob.Extra.Hub == "" {
+				task := must(w.TaskWithOutput(ctx, wire.TaskID{Job: job, Name: listed.ID}))
+				run, output := task.ExecutionInfo, task.Extra.Output
+				found["task "+task.ID] = fmt.Sprintf("%s with code %d after %d retries, from %d to %d, printing %q and %q",
+					run.Result, *run.ExitCode, run.RetryCount, run.StartTime.UnixMilli(), run.EndTime.UnixMilli(), output.Stdout.Data, output.Stderr.Data)
+			}
 		}
 	}
 	for _, container := range []string{"inputs", "outputs"} {

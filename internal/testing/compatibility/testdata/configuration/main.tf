@@ -128,6 +128,52 @@ resource "batchhub_download" "outputs" {
   triggers           = { task = batchhub_task.succeeded.id }
 }
 
+resource "batchhub_job" "pipeline" {
+  name          = "pipeline"
+  account_id    = batchhub_account.main.id
+  pool_id       = batchhub_pool.main.id
+  retry_backoff = { initial = "1s" }
+  kill_grace    = "1s"
+}
+
+resource "batchhub_task_array" "sweep" {
+  name             = "sweep"
+  job_id           = batchhub_job.pipeline.id
+  matrix           = { seed = [1, 2], rate = [0.5] }
+  command_line     = "printenv BATCHHUB_ITEM"
+  output_files     = [{ file_pattern = "../stdout.txt", container = "stages", path = "sweep/$BATCHHUB_KEY", required = true }]
+  keep_last_output = true
+}
+
+resource "batchhub_task_array" "follow" {
+  name         = "follow"
+  job_id       = batchhub_job.pipeline.id
+  items_from   = batchhub_task_array.sweep.results
+  command_line = "sh -c 'cat sweep/*'"
+  output_files = [{ file_pattern = "../stdout.txt", container = "stages", path = "follow/$BATCHHUB_KEY" }]
+}
+
+resource "batchhub_task" "gather" {
+  name                = "gather"
+  job_id              = batchhub_job.pipeline.id
+  inputs_from         = [batchhub_task_array.follow.results]
+  command_line        = "sh -c 'cat follow/*'"
+  wait_for_completion = true
+}
+
+resource "batchhub_download" "stages" {
+  inputs_from = [batchhub_task_array.follow.results]
+  directory   = "stages"
+}
+
+resource "batchhub_job_schedule" "nightly" {
+  name       = "nightly"
+  account_id = batchhub_account.main.id
+  schedule   = { do_not_run_until = "2200-01-01T00:00:00Z", cron = "30 2 * * *", time_zone = "Europe/Paris" }
+  keep_jobs  = 3
+  job        = { pool_id = batchhub_pool.main.id, job_manager_task = { command_line = "true" } }
+}
+
 resource "batchhub_job_schedule" "later" {
   name       = "later"
   account_id = batchhub_account.main.id
