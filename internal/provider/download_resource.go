@@ -42,8 +42,9 @@ var downloadResource = &resourceType[downloadModel]{
 		"inputs_from": {Type: tfschema.StringList, Spelling: resultsSpelling, KeepEmpty: true,
 			Description: "The `results` of tasks and arrays. The apply waits for that work, and fetches exactly the files that it uploaded, " +
 				"under their blob names. `container` and `prefix` then narrow them down."},
-		"storage_account_id": {Type: types.StringType, Spelling: storageID, Description: "The id of the storage account. It is required without `inputs_from`."},
-		"container":          {Type: types.StringType, Description: "The container. It is required without `inputs_from`."},
+		"storage_account_id": {Type: types.StringType, Spelling: storageID,
+			Description: "The id of the storage account. It is required without `inputs_from`."},
+		"container": {Type: types.StringType, Description: "The container. It is required without `inputs_from`."},
 		"prefix": {Type: types.StringType,
 			Description: "Only the blobs whose names begin with this. Up to its last `/`, it is left out of the files' paths."},
 		"directory": {Type: types.StringType, Required: true, Description: "The local folder. It is made if need be."},

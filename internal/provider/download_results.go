@@ -85,7 +85,7 @@ func (c *connection) awaitResults(ctx context.Context, from wire.Results) error 
 		default:
 			failure, err := c.describeFirstFailure(ctx, job.Account, status)
 			return errors.Join(err, fmt.Errorf("%s of %s failed. The next apply runs only what failed again.\n\n%s",
-				someOf(failed, status.TaskCounts.Total(), "task"), from.Name, failure))
+				someTasks(failed, status.TaskCounts.Total()), from.Name, failure))
 		}
 	})
 }
@@ -140,7 +140,8 @@ func (c *connection) intactResults(ctx context.Context, m *downloadModel) (*work
 		if err != nil || lost == "" {
 			return mirror, files, err
 		}
-		if remakes++; remakes > maxRemakes {
+		remakes++
+		if remakes > maxRemakes {
 			return nil, nil, fmt.Errorf("%q was made again %d times, and was gone or changed each time. "+
 				"Something else writes or deletes that blob; give each task's output a path of its own", lost, maxRemakes)
 		}

@@ -41,7 +41,7 @@ func TestRandomPipelinesGiveWhatARunFromNothingWouldAndRunNothingNeedlessly(t *t
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			m := &pipelineModel{T: t, w: testbed.NewWorkspace(t), upToDate: true, size: "Standard_D2s_v3"}
-			m.Draw, m.Jobs = rand.New(rand.NewPCG(seed, 0)).IntN, []string{"one", "one", "two"} //nolint:gosec // It must repeat.
+			m.Draw, m.Jobs = rand.New(rand.NewPCG(seed, 0)).IntN, []string{"one", "one", "two"}
 			writeFiles(t, m.w, map[string]string{"stage.sh": stageProgram, "runs": "", "broken": ""})
 			for range 3 + m.Draw(3) {
 				m.AddStage()

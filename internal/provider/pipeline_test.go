@@ -34,8 +34,9 @@ func read(w *testbed.Workspace, name string) string {
 // threeStages lowers the case of each file in texts, counts its bytes, and adds those up.
 func threeStages(t *testing.T, w *testbed.Workspace) string {
 	writeFiles(t, w, map[string]string{
-		"runs":     "",
-		"lower.sh": noteRun(w, `"lower:$BATCHHUB_ITEM"`) + `grep -q bad "$BATCHHUB_ITEM" && { echo it is bad >&2; exit 1; }; tr A-Z a-z <"$BATCHHUB_ITEM" >out`,
+		"runs": "",
+		"lower.sh": noteRun(w, `"lower:$BATCHHUB_ITEM"`) + `grep -q bad "$BATCHHUB_ITEM" && { echo it is bad >&2; exit 1; }; ` +
+			`tr A-Z a-z <"$BATCHHUB_ITEM" >out`,
 		"size.sh":  noteRun(w, `"size:$BATCHHUB_ITEM"`) + `wc -c <"lower/$BATCHHUB_KEY" >out`,
 		"total.sh": noteRun(w, "total") + `find sizes -type f -exec cat {} + | awk '{ sum += $1 } END { print NR, sum }' | tee out`,
 	})

@@ -184,7 +184,8 @@ type runCounts struct {
 func (c runCounts) certain() int { return c.added + c.changed + c.failed + c.outdated }
 
 // foresee works out which tasks of a stage that exists will or may run. A single task is an item with an empty key.
-func (c *connection) foresee(ctx context.Context, m *commonTaskModel, feeds plannedFeeds, prior, next map[string]wire.Item) (*forecast, runCounts, error) {
+func (c *connection) foresee(ctx context.Context, m *commonTaskModel, feeds plannedFeeds,
+	prior, next map[string]wire.Item) (*forecast, runCounts, error) {
 	var counts runCounts
 	job, err := c.ActiveSide(ctx, m.job())
 	if err != nil {

@@ -113,7 +113,7 @@ func planFedTask(ctx context.Context, p *resourcePlan[taskModel]) error {
 	}
 	subject := m.subject("Task")
 	if p.creates() {
-		p.warn(subject+" will run", "It is new, and starts once it has the results of "+producerNames(feeds.inputs, anyProducer)+".", upstream)
+		p.warn(subject+" will run", "It is new, and waits for all of "+producerNames(feeds.inputs, anyProducer)+".", upstream)
 		return nil
 	} else if p.replaces() {
 		p.warn(subject+" will run again", "Its "+strings.Join(p.requiresReplace, " and ")+" changed.",
@@ -183,19 +183,20 @@ func planFedArray(ctx context.Context, p *resourcePlan[taskArrayModel], spec *wi
 
 // warnOfWholeArray is for an array that is new or replaced, or whose items are not known.
 func warnOfWholeArray(p *resourcePlan[taskArrayModel], feeds plannedFeeds, f *forecast, spec *wire.ArraySpec, upstream string) {
-	subject, tasks, start := p.next.subject("Task array"), wire.Count(len(f.items), "task"), "Its tasks start"
+	subject, tasks := p.next.subject("Task array"), wire.Count(len(f.items), "task")
 	if f.items == nil {
 		tasks = "a task for each item"
 	}
+	var awaited []string
 	if feeds.items != nil {
-		start = "Each task starts as soon as its item of " + producerNames([]plannedProducer{*feeds.items}, anyProducer) + " has succeeded"
+		awaited = append(awaited, "its own item of "+producerNames([]plannedProducer{*feeds.items}, anyProducer))
 	}
 	if len(feeds.inputs) > 0 {
-		start += wire.Agree(len(feeds.all())-len(feeds.inputs), ", and", "") + " once the results of " + producerNames(feeds.inputs, anyProducer) + " are there"
+		awaited = append(awaited, "all of "+producerNames(feeds.inputs, anyProducer))
 	}
 	switch {
 	case p.creates():
-		p.warn(subject+" will run "+tasks, "It is new. "+start+".", upstream)
+		p.warn(subject+" will run "+tasks, "It is new. Each task waits for "+strings.Join(awaited, ", and for ")+".", upstream)
 	case p.replaces():
 		p.warn(subject+" will run "+tasks+" again", "Its "+strings.Join(p.requiresReplace, " and ")+" changed, which every task shares.",
 			editedSources(p.prior.program().ResourceFiles, spec.Template.ResourceFiles), upstream)
@@ -215,8 +216,9 @@ func warnOfRuns(p *resourcePlan[taskArrayModel], feeds plannedFeeds, counts runC
 	case counts.certain()+counts.removed == 0 && upstream == "":
 		return
 	}
-	detail := fmt.Sprintf("Of its items, %d %s new, %d changed, %d failed before and %d removed. %s inputs that changed already, and %d may get others. "+
-		"It leaves %s alone.", counts.added, wire.Agree(counts.added, "is", "are"), counts.changed, counts.failed, counts.removed,
+	detail := fmt.Sprintf("Of its items, %d %s new, %d changed, %d failed before and %d removed. "+
+		"%s inputs that changed already, and %d may get others. It leaves %s alone.",
+		counts.added, wire.Agree(counts.added, "is", "are"), counts.changed, counts.failed, counts.removed,
 		wire.Count(counts.outdated, "task")+wire.Agree(counts.outdated, " has", " have"), counts.undecided, wire.Count(counts.kept, "task"))
 	p.warn(p.next.subject("Task array")+" "+outlook, detail, why, upstream)
 }

@@ -48,7 +48,8 @@ func (c *connection) awaitStage(ctx context.Context, what string, id wire.StageI
 	if readErr != nil {
 		return status, err
 	}
-	return status, fmt.Errorf("%s cannot finish, since %s that it needs failed. The next apply runs only what failed again, and goes on from there.\n\n%s",
+	return status, fmt.Errorf("%s cannot finish, since %s that it needs failed. "+
+		"The next apply runs only what failed again, and goes on from there.\n\n%s",
 		what, wire.Count(status.FailedUpstream, "task"), failure)
 }
 

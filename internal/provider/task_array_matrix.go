@@ -15,7 +15,8 @@ import (
 )
 
 var matrixAttribute = tfschema.Attribute{Type: types.MapType{ElemType: tfschema.StringList}, KeepEmpty: true,
-	Description: "A task for each combination of these values, up to 100,000. It gets each value in `BATCHHUB_ITEM_NAME`, with the name in upper case, " +
+	Description: "A task for each combination of these values, up to 100,000. " +
+		"It gets each value in `BATCHHUB_ITEM_NAME`, with the name in upper case, " +
 		"and all of them as JSON in `BATCHHUB_ITEM`. A new value runs only the new combinations."}
 
 // plainValue is one that can stand in a key as it is. It has no hyphen and no capital, so that no two combinations get the same key.

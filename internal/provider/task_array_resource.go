@@ -15,8 +15,9 @@ import (
 const failuresDescribed = 3
 
 var taskArrayResource = &resourceType[taskArrayModel]{
-	name:         "task_array",
-	description:  "Many tasks as one resource: the same command, once for each item, local file or combination. Only what has changed or failed runs again.",
+	name: "task_array",
+	description: "Many tasks as one resource: the same command, once for each item, local file or combination. " +
+		"Only what has changed or failed runs again.",
 	attributes:   taskArrayAttributes,
 	timeouts:     workTimeouts,
 	exactlyOneOf: itemArguments,
@@ -152,7 +153,7 @@ func awaitTaskArray(ctx context.Context, c *change, m *taskArrayModel, job wire.
 		failures = append(failures, describeFailure(task))
 	}
 	return fmt.Errorf("%s of array %s failed. The next apply runs only what failed again.\n\n%s",
-		someOf(counts.Failed-array.Tolerated, counts.Total(), "task"), id.Name, strings.Join(failures, "\n\n"))
+		someTasks(counts.Failed-array.Tolerated, counts.Total()), id.Name, strings.Join(failures, "\n\n"))
 }
 
 func deleteTaskArray(ctx context.Context, c *change, m *taskArrayModel) error {

@@ -33,7 +33,7 @@ func unfinished(counts wire.TaskCounts) string {
 	return fmt.Sprintf("%d running and %s", counts.Running, wire.Count(counts.Active, "queued task"))
 }
 
-// someOf gives "2 of the 3 tasks", or "the only task".
-func someOf(some, all int, noun string) string {
-	return wire.Agree(all, "the only "+noun, fmt.Sprintf("%d of the %s", some, wire.Count(all, noun)))
+// someTasks gives "2 of the 3 tasks", or "the only task".
+func someTasks(some, all int) string {
+	return wire.Agree(all, "the only task", fmt.Sprintf("%d of the %d tasks", some, all))
 }

@@ -16,8 +16,8 @@ func TestAWarningListsNamesInTheOrderOfTheirNumbers(t *testing.T) {
 func TestASentenceAboutOneThingIsInTheSingular(t *testing.T) {
 	t.Parallel()
 	for _, c := range [][2]string{
-		{someOf(1, 1, "task"), "the only task"},
-		{someOf(1, 3, "task"), "1 of the 3 tasks"},
+		{someTasks(1, 1), "the only task"},
+		{someTasks(1, 3), "1 of the 3 tasks"},
 		{unfinished(wire.TaskCounts{Running: 2, Active: 1}), "2 running and 1 queued task"},
 	} {
 		if c[0] != c[1] {

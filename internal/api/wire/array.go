@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// ItemVariable carries an item's value to its task, and KeyVariable its key.
+	// ItemVariable carries an item's value to its task.
 	ItemVariable = "BATCHHUB_ITEM"
-	KeyVariable  = "BATCHHUB_KEY"
+	// KeyVariable carries its key.
+	KeyVariable = "BATCHHUB_KEY"
 
 	// nameHashLength is how much of a hash ends a task's name that had to be shortened.
 	nameHashLength = 10

@@ -80,7 +80,8 @@ func ParseResults(text string) (Results, error) {
 			return Results{StageID(array), true, version}, nil
 		}
 	}
-	return Results{}, fmt.Errorf("%.200q is not the results of a task or an array; write batchhub_task_array.NAME.results or batchhub_task.NAME.results", text)
+	return Results{}, fmt.Errorf("%.200q is not the results of a task or an array; "+
+		"write batchhub_task_array.NAME.results or batchhub_task.NAME.results", text)
 }
 
 // For names the work as a producer of a consumer in the given job.

@@ -64,7 +64,8 @@ func (k *workshop) step(w *world, pick func(n int) int) bool {
 func (k *workshop) drain(w *world) {
 	first := func(int) int { return 0 }
 	for idle := 0; idle < 2; {
-		if idle++; k.step(w, first) {
+		idle++
+		if k.step(w, first) {
 			idle = 0
 		} else {
 			w.pass(100 * time.Millisecond)
@@ -96,7 +97,8 @@ func (k *workshop) execute(w *world, r *modelRun) agentwire.RunResult {
 		key = pipeline.SingleKey
 	}
 	task := r.Args[1] + "/" + key
-	k.runs = append(k.runs, pipeline.Run{Task: task, Signature: pipeline.Signature(get(strconv.Atoi(r.Args[2])), item, inputs), Succeeded: !k.broken[task]})
+	signature := pipeline.Signature(get(strconv.Atoi(r.Args[2])), item, inputs)
+	k.runs = append(k.runs, pipeline.Run{Task: task, Signature: signature, Succeeded: !k.broken[task]})
 	if k.broken[task] {
 		return agentwire.RunResult{ExitCode: 1}
 	}

@@ -150,14 +150,16 @@ func (s *pipelineSimulation) apply(steps int) (succeeded bool) {
 		if next := s.Stage(old.Name); next != nil && next.Script == old.Script && !s.toReplace[old.Name] {
 			continue
 		}
-		if steps--; steps < 0 {
+		steps--
+		if steps < 0 {
 			return false
 		}
 		s.destroy(old)
 		s.meanwhile()
 	}
 	for _, stage := range s.Pipeline {
-		if steps--; steps < 0 {
+		steps--
+		if steps < 0 {
 			return false
 		}
 		skipped[stage.Name] = slices.ContainsFunc(stage.Producers(), func(name string) bool { return skipped[name] })
@@ -224,7 +226,7 @@ func (s *pipelineSimulation) await(stage *pipeline.Stage, began time.Time) bool 
 	w := s.active()
 	w.must(w.RerunForStage(idOf(stage), wire.StageRerun{FailedFor: new(wire.Duration(w.now.Sub(began) + time.Millisecond)), Own: true}))
 	for idle := 0; idle < 20; idle++ {
-		status := get(s.active().State.Stage(idOf(stage)))
+		status := get(s.active().Stage(idOf(stage)))
 		if status.Obstacle != nil && status.Obstacle.Outlook != wire.Blocked {
 			s.Fatalf("%s is stalled: %s", stage.Name, status.Obstacle.Message)
 		}
@@ -237,7 +239,7 @@ func (s *pipelineSimulation) await(stage *pipeline.Stage, began time.Time) bool 
 			s.passTime()
 		}
 	}
-	s.Fatalf("%s neither settles nor says why not: %+v", stage.Name, get(s.active().State.Stage(idOf(stage))))
+	s.Fatalf("%s neither settles nor says why not: %+v", stage.Name, get(s.active().Stage(idOf(stage))))
 	return false
 }
 

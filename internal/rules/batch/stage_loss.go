@@ -60,7 +60,8 @@ func (s *State) recoverInputs(t *task, result *agentwire.RunResult) *agentwire.R
 	if first == nil {
 		return result
 	}
-	if t.InputLosses++; t.InputLosses > maxInputLosses {
+	t.InputLosses++
+	if t.InputLosses > maxInputLosses {
 		return fail(fmt.Sprintf("Its inputs were made again %d times, and were gone or changed each time, last %q from task %s. "+
 			"Something else writes or deletes that blob. Give each task's output a path of its own.", maxInputLosses, first.Name, first.Task))
 	}

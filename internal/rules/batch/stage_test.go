@@ -239,7 +239,8 @@ func TestLinksThatCannotWorkAreRefused(t *testing.T) {
 	const inputs = "batchhub.stage.inputsFrom"
 	c.invalid(add(theJob, program("t", from("absent"))), inputs, "no task or array named absent")
 	c.refused(add(theJob, program("t", from("first-a"))), wire.InvalidPropertyValue)
-	c.invalid(errorOf(c.PutArray(theJob, wire.ArrayPut{ArraySpec: wire.ArraySpec{Template: program("first", from("merge"))}})), inputs, "wait for itself")
+	c.invalid(errorOf(c.PutArray(theJob, wire.ArrayPut{ArraySpec: wire.ArraySpec{Template: program("first", from("merge"))}})),
+		inputs, "wait for itself")
 	c.addTask("waits", after("t"), func(spec *wire.TaskSpec) { spec.Declared.Stage.Version = "1" })
 	c.invalid(add(theJob, program("t", from("waits"))), inputs, "wait for itself")
 	c.invalid(errorOf(c.PutArray(theJob, wire.ArrayPut{ArraySpec: wire.ArraySpec{

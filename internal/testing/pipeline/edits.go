@@ -33,7 +33,8 @@ func (e *Editor) newItem() string { return fmt.Sprintf("%c%d", 'a'+e.Draw(3), e.
 
 // AddStage adds a random stage at the end.
 func (e *Editor) AddStage() {
-	s := &Stage{Name: fmt.Sprint("s", e.next()), Job: Pick(e, e.Jobs), Script: e.next(), Constant: e.oneIn(5), Wait: e.oneIn(4), KeepLastOutput: e.oneIn(3)}
+	s := &Stage{Name: fmt.Sprint("s", e.next()), Job: Pick(e, e.Jobs), Script: e.next()}
+	s.Constant, s.Wait, s.KeepLastOutput = e.oneIn(5), e.oneIn(4), e.oneIn(3)
 	earlier := e.Pipeline
 	e.Pipeline = append(e.Pipeline, s)
 	switch kind := e.Draw(5); {
