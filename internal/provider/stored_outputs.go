@@ -13,7 +13,6 @@ import (
 type storageWarning struct{ summary, detail string }
 
 // checkStorage compares storage with what a task or an array wrote there, and with what it reads from there by a prefix.
-// Work that feeds another is left out of an apply's check, since a consumer may be about to have its outputs made again.
 func (c *connection) checkStorage(ctx context.Context, kind string, m *commonTaskModel) (warnings []storageWarning, _ error) {
 	spec := m.spec()
 	if !wire.UsesStorage(&spec) {
@@ -39,14 +38,14 @@ func (c *connection) checkStorage(ctx context.Context, kind string, m *commonTas
 }
 
 func (c *connection) checkOutputs(ctx context.Context, subject string, id wire.StageID) ([]storageWarning, error) {
-	lost, err := c.LostOutputs(ctx, id)
-	if err != nil || len(lost) == 0 {
-		return nil, err
-	}
-	if c.applying.Load() {
+	if c.applying.Load() { // A consumer may be about to have them made again.
 		if status, err := c.Stage(ctx, id); err != nil || status.Consumers > 0 {
 			return nil, err
 		}
+	}
+	lost, err := c.LostOutputs(ctx, id)
+	if err != nil || len(lost) == 0 {
+		return nil, err
 	}
 	var gone, changed []string
 	for _, output := range lost {
