@@ -2,9 +2,7 @@ package batch
 
 import (
 	"cmp"
-	"maps"
 	"reflect"
-	"slices"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
@@ -62,19 +60,6 @@ type stageRecord struct {
 	Job int64 `json:"job"`
 	stageSpec
 }
-
-// feed leads from a producer to one of its consumers.
-type feed struct {
-	from, to *stage
-	producer wire.Producer
-	byItem   bool
-	// linked is true while the producer exists, in the version that the consumer names. settled adds that its outputs are final.
-	linked, settled bool
-	// outputs is what the feed has added to the consumer's sharedInputs.
-	outputs wire.Fingerprint
-}
-
-func (f *feed) blocks() bool { return !f.linked || !f.byItem && !f.settled }
 
 func (j *job) stageKey(name string) stageKey { return stageKey{wire.Fold(j.Spec.ID), wire.Fold(name)} }
 
@@ -162,10 +147,6 @@ func (st *stage) progress() (progress wire.Progress, satisfied int) {
 	return progress, satisfied
 }
 
-func (st *stage) consumersInOrder() []*feed {
-	return slices.SortedFunc(maps.Keys(st.consumers), func(a, b *feed) int { return cmp.Compare(st.consumers[a], st.consumers[b]) })
-}
-
 // declareTaskStage makes a single task a stage, or brings its stage up to date, if it has any part in a pipeline.
 func (s *State) declareTaskStage(t *task) {
 	j, spec := t.job, stageSpecOf(&t.Spec)
@@ -232,147 +213,4 @@ func (s *State) undeclareStage(st *stage) {
 	*st = stage{key: st.key, consumers: st.consumers}
 	s.refreshConsumers(st)
 	j.account.dropStageIfUnused(st)
-}
-
-func (s *State) connectFeed(to *stage, producer wire.Producer, byItem bool) *feed {
-	f := &feed{from: to.job.account.stageAt(to.job.producerKey(producer)), to: to, producer: producer, byItem: byItem}
-	s.feedsMade++
-	f.from.consumers[f] = s.feedsMade
-	to.feeds = append(to.feeds, f)
-	f.count(+1)
-	if f.from.job == nil {
-		s.enlistProducer(to.job.account, f.from.key)
-	} else if len(f.from.consumers) == 1 && f.from.countUnrecorded() > 0 {
-		s.reviewAll(f.from)
-	}
-	s.refreshFeed(f)
-	return f
-}
-
-// enlistProducer makes a stage of a single task that gets its first consumer, if there is such a task.
-func (s *State) enlistProducer(a *account, key stageKey) {
-	if j := a.jobs[key.job]; j != nil && j.hasTask(key.name) {
-		s.declareTaskStage(s.mustLoadTasks(j, []string{key.name})[0])
-	}
-}
-
-func (s *State) disconnectFeeds(st *stage) {
-	for _, f := range st.feeds {
-		f.count(-1)
-		delete(f.from.consumers, f)
-		if len(f.from.stuck) > 0 {
-			s.reviewAll(f.from) // It may have had to run again for this consumer alone.
-		}
-		if f.from != st {
-			st.job.account.dropStageIfUnused(f.from)
-		}
-	}
-	st.feeds, st.itemFeed = nil, nil
-}
-
-// count adds (+1) or removes (-1) a feed in the sums of its consumer.
-func (f *feed) count(sign int) {
-	if f.blocks() {
-		f.to.blockedFeeds += sign
-	}
-	if !f.settled {
-		f.to.unsettledFeeds += sign
-	}
-	f.to.sharedInputs = f.to.sharedInputs.Plus(f.outputs, sign)
-}
-
-func (s *State) refreshConsumers(st *stage) {
-	for _, f := range st.consumersInOrder() {
-		s.refreshFeed(f)
-	}
-}
-
-// refreshFeed passes a producer's state on to one consumer. That a stage may change is passed all
-// the way down at once, so that no task starts from a mix of old and new outputs.
-func (s *State) refreshFeed(f *feed) {
-	before, from, to := *f, f.from, f.to
-	f.count(-1)
-	f.linked = from.job != nil && (f.producer.Version == "" || f.producer.Version == from.Stage.CurrentVersion()) && (!f.byItem || from.array != nil)
-	f.settled = f.linked && from.settled
-	f.outputs = wire.Fingerprint{}
-	if f.settled && !f.byItem {
-		f.outputs = from.outputs()
-	}
-	f.count(+1)
-	if !f.settled {
-		s.setSettled(to, false)
-	}
-	if *f != before {
-		s.staleStages.add(to)
-		to.job.invalidateDiagnosis()
-	}
-}
-
-func (s *State) setSettled(st *stage, settled bool) {
-	if st.settled != settled {
-		st.settled = settled
-		s.refreshConsumers(st)
-	}
-	s.refreshDependency(st.job, st.key.name)
-}
-
-// awaitsInputs reports whether a stage, which may be nil, has results that may yet be replaced because of what feeds it or needs it.
-func (st *stage) awaitsInputs() bool {
-	return st != nil && (st.unsettledFeeds+len(st.lost)+len(st.stuck) > 0 || st.inReview())
-}
-
-// inputsOf gives the fingerprint of the files that an item's task would get now, and whether they are final.
-func (st *stage) inputsOf(item string) (wire.Fingerprint, bool) {
-	if st.blockedFeeds > 0 {
-		return wire.Fingerprint{}, false
-	}
-	if st.itemFeed == nil || st.itemsShared {
-		return st.sharedInputs, true
-	}
-	own, final := st.itemFeed.from.outputsOf(item)
-	return st.sharedInputs.Plus(own, +1), final
-}
-
-// outputsOf gives the fingerprint of what an item's task has uploaded, and whether that is final.
-func (st *stage) outputsOf(item string) (wire.Fingerprint, bool) {
-	key := st.taskKey(item)
-	if done := st.job.completed[key]; !done.satisfies || done.array != st.array || st.lost[item] || st.unrecorded(key) {
-		return wire.Fingerprint{}, false
-	}
-	r := orZero(st.job.receipts[key])
-	inputs, final := st.inputsOf(item)
-	return r.Outputs, final && inputs == r.Inputs
-}
-
-// lacksInputs reports whether a queued task must wait for its producers.
-// One that has started with other inputs waits too, to be replaced by a task that has no retries or checkpoint from those.
-func (t *task) lacksInputs() bool {
-	st := t.stage()
-	if st == nil || len(st.feeds) == 0 {
-		return false
-	}
-	inputs, final := st.inputsOf(t.itemKey())
-	return !final || t.Placed.Node != "" && t.Inputs != inputs
-}
-
-// countAwaitingInputs keeps the awaitingInputs of a task's stage and job in step.
-func (t *task) countAwaitingInputs(awaits bool) {
-	if t.awaitedIn != nil {
-		t.awaitedIn.awaitingInputs--
-		t.job.awaitingInputs--
-		t.awaitedIn = nil
-	}
-	if awaits {
-		t.awaitedIn = t.stage()
-		t.awaitedIn.awaitingInputs++
-		t.job.awaitingInputs++
-	}
-}
-
-// currentInputs is the fingerprint of the files that a task gets if it starts now.
-func (t *task) currentInputs() (inputs wire.Fingerprint) {
-	if t.fed() {
-		inputs, _ = t.stage().inputsOf(t.itemKey())
-	}
-	return inputs
 }
