@@ -28,6 +28,7 @@ type connection struct {
 	planned      *plannedObjects
 	hasher       workdir.Hasher
 	predecessors predecessors
+	declarations declarations
 	// configured is when this run of Terraform began to use the provider.
 	configured time.Time
 

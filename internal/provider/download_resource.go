@@ -143,7 +143,7 @@ func planDownload(ctx context.Context, p *resourcePlan[downloadModel]) error {
 	// Work that is still to end may bring back what is missing now.
 	if !p.planned.awaitsUploadsTo(p.next.Container) {
 		p.warn(fmt.Sprintf("The download to %s will fetch %s and remove %d", quoted(mirror.Dir), wire.Count(len(todo.Fetch), "file"), len(todo.Remove)),
-			quotedList("To fetch", todo.Fetch), quotedList("To remove", todo.Remove))
+			quotedList("To fetch", todo.Fetch), quotedList("To remove", todo.Remove), p.planned.describeLosses(p.next.InputsFrom))
 	}
 	return nil
 }
@@ -169,6 +169,7 @@ func updateDownload(ctx context.Context, c *change, m *downloadModel) error {
 		if err := new(workdir.Mirror{Dir: m.Directory, Source: m.source()}).TakeOver(prior.source()); err != nil {
 			return err
 		}
+		m.ID, c.saveOnError = m.source(), m.source() != prior.source() // The state must name the source that now owns the files.
 	}
 	return download(ctx, c, m)
 }

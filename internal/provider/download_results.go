@@ -30,7 +30,8 @@ func (m *downloadModel) producers() []wire.Results { return mapSlice(m.InputsFro
 
 // resultsMirror lists the outputs of a download's producers, by their paths in its folder. It gives no mirror while a producer has yet to settle.
 func (c *connection) resultsMirror(ctx context.Context, m *downloadModel) (*workdir.Mirror, map[string]resultFile, error) {
-	mirror, files := &workdir.Mirror{Dir: m.Directory, Source: m.source(), Blobs: map[string]wire.Blob{}}, map[string]resultFile{}
+	mirror := &workdir.Mirror{Dir: m.Directory, Source: m.source(), Blobs: map[string]wire.Blob{}, Adopts: true}
+	files := map[string]resultFile{}
 	for _, from := range m.producers() {
 		job, err := c.ActiveSide(ctx, from.Job)
 		if err != nil {
@@ -38,7 +39,7 @@ func (c *connection) resultsMirror(ctx context.Context, m *downloadModel) (*work
 		}
 		id := wire.StageID{Job: job, Name: from.Name}
 		status, err := c.Stage(ctx, id)
-		if err != nil || !status.Settled {
+		if err != nil || !status.Settled || status.Version != from.Version {
 			return nil, nil, err
 		}
 		if status.UploadsElsewhere {
@@ -71,22 +72,26 @@ func (c *connection) resultsMirror(ctx context.Context, m *downloadModel) (*work
 // awaitResults waits until all the tasks of a task or an array have succeeded, and runs those again that failed in an earlier apply.
 func (c *connection) awaitResults(ctx context.Context, from wire.Results) error {
 	return c.OnActiveSide(ctx, from.Job, func(ctx context.Context, job wire.JobID) error {
-		id := wire.StageID{Job: job, Name: from.Name}
-		if err := c.rerunFailures(ctx, id, true); err != nil {
+		id, what := wire.StageID{Job: job, Name: from.Name}, "task "+from.Name
+		if from.Array {
+			what = "task array " + from.Name
+		}
+		if err := c.restoreProducers(ctx, job, []string{from.String()}); err != nil {
 			return err
 		}
 		ctx = withEndlessOutageWait(ctx)
-		status, err := c.awaitStage(ctx, from.Name, id)
+		status, err := c.awaitPipeline(ctx, what, id, true)
 		switch failed := status.TaskCounts.Failed - status.Tolerated; {
+		case err == nil && status.Version != from.Version:
+			return validate.ErrOtherVersion(from.Name).About("inputs_from")
 		case err != nil || status.Settled:
-			return explainWait(ctx, err, "%s, which goes on", from.Name)
+			return explainWait(ctx, err, "%s, which goes on", what)
 		case failed == 0:
-			return fmt.Errorf("%s has tasks that were deleted, or whose exit conditions block it", from.Name)
-		default:
-			failure, err := c.describeFirstFailure(ctx, job.Account, status)
-			return errors.Join(err, fmt.Errorf("%s of %s failed. The next apply runs only what failed again.\n\n%s",
-				someTasks(failed, status.TaskCounts.Total()), from.Name, failure))
+			return fmt.Errorf("%s has tasks that were deleted, or whose exit conditions block it", what)
+		case from.Array:
+			what = someTasks(failed, status.TaskCounts.Total()) + " of array " + from.Name
 		}
+		return c.failureOf(ctx, job.Account, status, what+" failed")
 	})
 }
 

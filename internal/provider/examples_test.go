@@ -213,7 +213,7 @@ func TestTheNightlyExampleRerunsOnlyWhatChangedAndLeavesNoStaleResult(t *testing
 	// The merge needs the lost counts, so they are made again. Until then they draw a warning.
 	w.Batchhub("storage", "delete", "nightly/results/counts", "--recursive", "--data-dir", string(w.Data)).Succeeds()
 	writeFiles(t, w, map[string]string{"texts/d.txt": "six"})
-	testbed.Contains(t, w.Apply().Succeeds(), "has 4 outputs that have gone from storage")
+	testbed.Contains(t, w.Apply().Succeeds(), "has 4 outputs that have gone from storage", "up to 4 tasks of count may run first")
 	equal(t, "tasks run after outputs were lost", ran(), 5)
 	equal(t, "results", filesIn(w, "results"), strings.ReplaceAll(results, "five", "six"))
 

@@ -133,6 +133,83 @@ func TestAPipelineGoesOnPastAFailedItemAndThroughARestoreANewStorageAccountAndAn
 	testbed.Contains(t, imported.Plan().Succeeds(), "7 to import, 0 to add, 0 to change, 0 to destroy")
 }
 
+func TestAnApplyDeclaresItsStagesAgainIfAFailoverLosesThem(t *testing.T) {
+	t.Parallel()
+	w := testbed.NewWorkspace(t)
+	writeFiles(t, w, map[string]string{"texts/a": "one", "texts/b": "two"})
+	stages := strings.TrimPrefix(threeStages(t, w), linked(accountPoolAndJob))
+	w.Write("lower.sh", fmt.Sprintf("[ $BATCHHUB_LOCATION = westeurope ] && [ -f '%s/hold' ] && exec sleep 600\n", w.Dir)+read(w, "lower.sh"))
+	stages = strings.NewReplacer("batchhub_job.main.id", "batchhub_failover.main.primary_job_id", "wait_for_completion = true", "").Replace(stages)
+	w.Configure(strings.Replace(pairedJobs, "location = each.key", "location = each.key\nstorage_account_id = batchhub_storage_account.data.id", 1),
+		"", `automatic_after = "2s"`+"\n"+`sync_interval = "1h"`, stages+`
+resource "batchhub_storage_account" "data" {
+  name                     = "data"
+  location                 = "westeurope"
+  account_replication_type = "GRS"
+  secondary_location       = "eastus"
+}
+resource "batchhub_download" "total" {
+  inputs_from = [batchhub_task.total.results]
+  directory   = "results"
+}`)
+	w.Apply().Succeeds()
+	w.Batchhub("failover", "switch", "pair").Succeeds() // The way there and back copies the first apply.
+	w.Batchhub("failover", "failback", "pair").Succeeds()
+
+	writeFiles(t, w, map[string]string{"texts/a": "longer", "hold": ""})
+	apply := w.Apply()
+	testbed.Eventually(t, "the download waits", func() bool { return strings.Contains(apply.Output(), "batchhub_download.total: Modifying") })
+	loseRegion(t, w.Site, "westeurope")
+	apply.Succeeds()
+	equal(t, "the results", filesIn(w, "results"), "map[total:2 9\n]")
+}
+
+func TestADownloadKeepsItsFilesThroughAFailedChangeAndARenameAndSaysWhatToDoNext(t *testing.T) {
+	t.Parallel()
+	w := testbed.NewWorkspace(t)
+	configure := func(name, text, more string) {
+		w.Configure(linked(accountPoolAndJob)+`
+resource "batchhub_task" "setup" {
+  name         = "setup"
+  job_id       = batchhub_job.main.id
+  command_line = "cat %[4]s/ready"
+}
+resource "batchhub_task" "main" {
+  name             = %[1]q
+  job_id           = batchhub_job.main.id
+  depends_on_tasks = [batchhub_task.setup.name]
+  command_line     = "echo %[2]s"
+  output_files     = [{ file_pattern = "../stdout.txt", container = "work", path = "out" }]
+}
+resource "batchhub_task" "bad" {
+  name         = "bad"
+  job_id       = batchhub_job.main.id
+  command_line = "false"
+}
+resource "batchhub_download" %[1]q {
+  inputs_from = [batchhub_task.main.results, %[3]s]
+  directory   = "results"
+}`, name, text, more, w.Dir)
+	}
+	configure("first", "one", "")
+	w.Apply().Fails("Task first cannot finish, since 1 task that it needs failed", "Task setup failed")
+	w.Write("ready", "")
+	w.Apply().Succeeds()
+
+	configure("first", "one", "batchhub_task.bad.results")
+	w.Apply().Fails("Task bad failed. The next apply runs only what failed again")
+	configure("first", "two", "")
+	w.Apply().Succeeds()
+	equal(t, "after a failed change", filesIn(w, "results"), "map[out:two\n]")
+	configure("second", "three", "")
+	w.Apply().Succeeds()
+	equal(t, "after a rename", filesIn(w, "results"), "map[out:three\n]")
+
+	w.Batchhub("cancel", "work").Succeeds()
+	configure("second", "three", "batchhub_task.bad.results")
+	w.Apply().Fails("Task bad failed. Job work has ended, so it runs no more tasks")
+}
+
 func TestAMatrixRunsEachCombinationOnceAndKeepsItsLastOutputThroughAFailure(t *testing.T) {
 	t.Parallel()
 	w := testbed.NewWorkspace(t)

@@ -30,12 +30,15 @@ type plannedObjects struct {
 	// forecasts holds, by id, the tasks and arrays whose results are unknown. changedArrays lists the arrays among them.
 	forecasts     map[string]*forecast
 	changedArrays []*forecast
+	// losses gives, by id, how many tasks have lost outputs in each stage that has any, among a task or an array and all that feeds it.
+	losses map[string]map[string]int
 }
 
 func newPlannedObjects() *plannedObjects {
 	return &plannedObjects{
 		regions: map[string]*catalog.Declaration{}, accounts: map[wire.AccountID]wire.AccountSpec{},
-		jobs: map[string][]*jobModel{}, newPoolSlots: map[string]int{}, uploadedTo: map[string]bool{}, forecasts: map[string]*forecast{},
+		jobs: map[string][]*jobModel{}, newPoolSlots: map[string]int{}, uploadedTo: map[string]bool{},
+		forecasts: map[string]*forecast{}, losses: map[string]map[string]int{},
 	}
 }
 

@@ -56,6 +56,37 @@ func (o *plannedObjects) itemsOfAnyChangedArray() map[string]wire.Item {
 	return items
 }
 
+// noteLosses adds a stage's own count of tasks with lost outputs to those of its producers.
+func (o *plannedObjects) noteLosses(m *commonTaskModel, producers []string, own int) {
+	losses := o.lossesOf(producers)
+	if own > 0 {
+		losses[m.Name] = own
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.losses[wire.Fold(m.ID)] = losses
+}
+
+func (o *plannedObjects) lossesOf(producers []string) map[string]int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	losses := map[string]int{}
+	for _, results := range producers {
+		maps.Copy(losses, o.losses[wire.Fold(resultsOf(results).ID())])
+	}
+	return losses
+}
+
+// describeLosses says what may run so that a consumer gets its inputs, or is "".
+func (o *plannedObjects) describeLosses(producers []string) string {
+	losses := o.lossesOf(producers)
+	if len(losses) == 0 {
+		return ""
+	}
+	counts := mapSlice(slices.Sorted(maps.Keys(losses)), func(name string) string { return wire.Count(losses[name], "task") + " of " + name })
+	return "To make lost outputs again, up to " + abbreviate(counts) + " may run first."
+}
+
 // plannedProducer is one entry of inputs_from or items_from, as far as a plan can tell what it stands for.
 type plannedProducer struct {
 	// Results is zero if the plan cannot tell.
@@ -175,13 +206,13 @@ func itemsOf(spec *wire.ArraySpec) map[string]wire.Item {
 
 // runCounts sorts the tasks of a stage that will or may run by the reason.
 type runCounts struct {
-	added, changed, failed, outdated int
+	added, changed, failed, outdated, unfinished int
 	// undecided may run, if what feeds them comes out different.
 	undecided     int
 	removed, kept int
 }
 
-func (c runCounts) certain() int { return c.added + c.changed + c.failed + c.outdated }
+func (c runCounts) certain() int { return c.added + c.changed + c.failed + c.outdated + c.unfinished }
 
 // foresee works out which tasks of a stage that exists will or may run. A single task is an item with an empty key.
 func (c *connection) foresee(ctx context.Context, m *commonTaskModel, feeds plannedFeeds,
@@ -208,7 +239,7 @@ func (c *connection) foresee(ctx context.Context, m *commonTaskModel, feeds plan
 		case prospect == wire.Failed && m.WaitForCompletion:
 			counts.failed++
 		case prospect == wire.Unfinished:
-			counts.kept++
+			counts.unfinished++
 		case inputsChange || prospect == wire.Undecided:
 			counts.undecided++
 		case prospect == wire.Outdated:

@@ -68,6 +68,7 @@ func (f plannedFeeds) whyInputsChange() string {
 // describeUpstream says what else runs on a consumer's behalf.
 func (c *connection) describeUpstream(ctx context.Context, producers []plannedProducer, waits bool) (string, error) {
 	var failed, unrecorded int
+	var staying []string
 	for _, from := range producers {
 		if !from.identified() || from.forecast != nil && from.everything {
 			continue
@@ -80,7 +81,10 @@ func (c *connection) describeUpstream(ctx context.Context, producers []plannedPr
 		if err != nil {
 			return "", unlessNotFound(err)
 		}
-		failed += status.TaskCounts.Failed - status.Tolerated + status.FailedUpstream
+		if status.EndedJob == "" {
+			failed += status.TaskCounts.Failed - status.Tolerated + status.FailedUpstream
+		}
+		staying = append(staying, from.String())
 		unrecorded += status.Unrecorded
 	}
 	var sentences []string
@@ -91,7 +95,7 @@ func (c *connection) describeUpstream(ctx context.Context, producers []plannedPr
 		sentences = append(sentences, fmt.Sprintf("%s that it needs will run once more, having run before the hashes of outputs were recorded.",
 			wire.Count(unrecorded, "task")))
 	}
-	return strings.Join(sentences, " "), nil
+	return strings.TrimSpace(strings.Join(append(sentences, c.planned.describeLosses(staying)), " ")), nil
 }
 
 // planFedTask says whether a single task will or may run, and why, if it is part of a pipeline.
@@ -113,7 +117,7 @@ func planFedTask(ctx context.Context, p *resourcePlan[taskModel]) error {
 	}
 	subject := m.subject("Task")
 	if p.creates() {
-		p.warn(subject+" will run", "It is new, and waits for all of "+producerNames(feeds.inputs, anyProducer)+".", upstream)
+		p.warn(subject+" will run", "It is new, and waits for "+producerNames(feeds.inputs, anyProducer)+".", upstream)
 		return nil
 	} else if p.replaces() {
 		p.warn(subject+" will run again", "Its "+strings.Join(p.requiresReplace, " and ")+" changed.",
@@ -133,7 +137,7 @@ func planFedTask(ctx context.Context, p *resourcePlan[taskModel]) error {
 		p.warn(subject+" will run again", "The files that it gets are not those that it last ran with.", upstream)
 	case counts.undecided > 0:
 		p.warn(subject+" may run again", feeds.whyInputsChange(), upstream)
-	case upstream != "":
+	case counts.unfinished > 0:
 		p.warn(subject+" will run", "It has yet to finish.", upstream)
 	}
 	return nil
@@ -192,7 +196,7 @@ func warnOfWholeArray(p *resourcePlan[taskArrayModel], feeds plannedFeeds, f *fo
 		awaited = append(awaited, "its own item of "+producerNames([]plannedProducer{*feeds.items}, anyProducer))
 	}
 	if len(feeds.inputs) > 0 {
-		awaited = append(awaited, "all of "+producerNames(feeds.inputs, anyProducer))
+		awaited = append(awaited, producerNames(feeds.inputs, anyProducer))
 	}
 	switch {
 	case p.creates():
@@ -216,9 +220,14 @@ func warnOfRuns(p *resourcePlan[taskArrayModel], feeds plannedFeeds, counts runC
 	case counts.certain()+counts.removed == 0 && upstream == "":
 		return
 	}
-	detail := fmt.Sprintf("Of its items, %d %s new, %d changed, %d failed before and %d removed. "+
-		"%s inputs that changed already, and %d may get others. It leaves %s alone.",
-		counts.added, wire.Agree(counts.added, "is", "are"), counts.changed, counts.failed, counts.removed,
-		wire.Count(counts.outdated, "task")+wire.Agree(counts.outdated, " has", " have"), counts.undecided, wire.Count(counts.kept, "task"))
+	detail := fmt.Sprintf("Of its items, %d %s new, %d changed, %d failed before and %d removed.",
+		counts.added, wire.Agree(counts.added, "is", "are"), counts.changed, counts.failed, counts.removed)
+	if counts.outdated > 0 {
+		detail += fmt.Sprintf(" The inputs of %s have changed already.", wire.Count(counts.outdated, "task"))
+	}
+	if counts.unfinished > 0 {
+		detail += fmt.Sprintf(" An earlier apply left %s unfinished.", wire.Count(counts.unfinished, "task"))
+	}
+	detail += " It leaves " + wire.Count(counts.kept, "task") + " alone."
 	p.warn(p.next.subject("Task array")+" "+outlook, detail, why, upstream)
 }

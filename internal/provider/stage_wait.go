@@ -10,12 +10,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// rerunFailures has the failed tasks that a stage waits for run again, and with own those of the stage itself.
-// It leaves out those that have failed during this apply, which has run them once already.
-func (c *connection) rerunFailures(ctx context.Context, id wire.StageID, own bool) error {
-	return c.RerunForStage(ctx, id, wire.StageRerun{FailedFor: new(wire.Duration(time.Since(c.configured))), Own: own})
-}
-
 // stageProgress keeps its latest reading in last.
 func (c *connection) stageProgress(ctx context.Context, id wire.StageID, last *wire.StageStatus) func() (wire.Progress, error) {
 	return func() (wire.Progress, error) {
@@ -27,37 +21,39 @@ func (c *connection) stageProgress(ctx context.Context, id wire.StageID, last *w
 	}
 }
 
-// awaitWork is awaitStage for the work that an apply declares. If other work feeds that, what failed there before runs again.
+// awaitWork waits for a task or an array that the apply declares.
 func (c *connection) awaitWork(ctx context.Context, what string, id wire.StageID, fed bool) (*wire.StageStatus, error) {
 	if fed {
-		if err := c.rerunFailures(ctx, id, false); err != nil {
-			return &wire.StageStatus{}, err
-		}
+		return c.awaitPipeline(ctx, what, id, false)
 	}
-	return c.awaitStage(ctx, what, id)
+	status := &wire.StageStatus{}
+	return status, awaitTasks(ctx, what, c.stageProgress(ctx, id, status))
 }
 
-// awaitStage waits until a task or an array has its final results, or nothing that feeds it can go on.
-func (c *connection) awaitStage(ctx context.Context, what string, id wire.StageID) (*wire.StageStatus, error) {
+// awaitPipeline runs again what has failed before a stage, and with own in it too. It then waits until the stage has its final results,
+// or nothing that it needs can go on.
+func (c *connection) awaitPipeline(ctx context.Context, what string, id wire.StageID, own bool) (*wire.StageStatus, error) {
 	status := &wire.StageStatus{}
-	err := awaitTasks(ctx, what, c.stageProgress(ctx, id, status))
+	// Tasks that have failed during this apply have had their run.
+	err := c.RerunForStage(ctx, id, wire.StageRerun{FailedFor: new(wire.Duration(time.Since(c.configured))), Own: own})
+	if err == nil {
+		err = awaitTasks(ctx, what, c.stageProgress(ctx, id, status))
+	}
 	if _, obstructed := errors.AsType[*client.Obstructed](err); !obstructed || status.FailedUpstream == 0 {
 		return status, err
 	}
-	failure, readErr := c.describeFirstFailure(ctx, id.Job.Account, status)
-	if readErr != nil {
-		return status, err
-	}
-	return status, fmt.Errorf("%s cannot finish, since %s that it needs failed. "+
-		"The next apply runs only what failed again, and goes on from there.\n\n%s",
-		what, wire.Count(status.FailedUpstream, "task"), failure)
+	return status, c.failureOf(ctx, id.Job.Account, status, what+" cannot finish, since "+wire.Count(status.FailedUpstream, "task")+" that it needs failed")
 }
 
-func (c *connection) describeFirstFailure(ctx context.Context, account wire.AccountID, status *wire.StageStatus) (string, error) {
-	first := orZero(status.FirstFailed)
+// failureOf follows a summary with the remedy, and with how the first task failed.
+func (c *connection) failureOf(ctx context.Context, account wire.AccountID, status *wire.StageStatus, summary string) error {
+	remedy, first := "The next apply runs only what failed again, and goes on from there.", orZero(status.FirstFailed)
+	if status.EndedJob != "" {
+		remedy = jobHasEnded(wire.JobID{Name: status.EndedJob}).Message.Value
+	}
 	task, err := c.TaskWithOutput(ctx, wire.TaskID{Job: wire.JobID{Account: account, Name: first.Job}, Name: first.Task})
 	if err != nil {
-		return "", err
+		return fmt.Errorf("%s. %s", summary, remedy)
 	}
-	return describeFailure(task), nil
+	return fmt.Errorf("%s. %s\n\n%s", summary, remedy, describeFailure(task))
 }

@@ -10,7 +10,11 @@ import (
 )
 
 // storageWarning is something in storage that would give a reader a wrong result.
-type storageWarning struct{ summary, detail string }
+type storageWarning struct {
+	summary, detail string
+	// lostTasks counts the tasks whose outputs are lost.
+	lostTasks int
+}
 
 // checkStorage compares storage with what a task or an array wrote there, and with what it reads from there by a prefix.
 func (c *connection) checkStorage(ctx context.Context, kind string, m *commonTaskModel) (warnings []storageWarning, _ error) {
@@ -48,7 +52,9 @@ func (c *connection) checkOutputs(ctx context.Context, subject string, id wire.S
 		return nil, err
 	}
 	var gone, changed []string
+	tasks := map[string]bool{}
 	for _, output := range lost {
+		tasks[output.Task] = true
 		if name := output.Container + "/" + output.Name; output.Changed {
 			changed = append(changed, name)
 		} else {
@@ -59,7 +65,9 @@ func (c *connection) checkOutputs(ctx context.Context, subject string, id wire.S
 		fmt.Sprintf("%s has %s that %s gone from storage or changed there", subject, wire.Count(len(lost), "output"), wire.Agree(len(lost), "has", "have")),
 		strings.TrimSpace(quotedList("Gone", gone)+" "+quotedList("Changed", changed)) + "\n\n" +
 			"Work that reads them by name or by prefix gets a wrong result. Work that takes them by inputs_from or items_from has them made again " +
-			"when it needs them. To make them again now, plan with -replace on this resource.",
+			"when it needs them, so " + wire.Count(len(tasks), "task") + " of this one may run. If that gives other bytes, all their consumers " +
+			"run again, and need another apply. To make them again now, plan with -replace on this resource.",
+		len(tasks),
 	}}, nil
 }
 
@@ -73,18 +81,22 @@ func describeLeftovers(subject, container string, leftovers []wire.Leftover) []s
 		fmt.Sprintf("%s reads %s left by deleted work", subject, wire.Count(len(leftovers), "blob")),
 		quotedList("Left by "+abbreviate(owners), names) + "\n\nTake that work's successor by inputs_from, which gives exactly its files. " +
 			"Or remove the blobs with \"batchhub storage delete\", and plan with -replace on this resource.",
+		0,
 	}}
 }
 
 // warnOfStorage is checkStorage for the plan of work that stays.
-func (p *resourcePlan[M]) warnOfStorage(ctx context.Context, kind string, m *commonTaskModel) error {
+func (p *resourcePlan[M]) warnOfStorage(ctx context.Context, kind string, m *commonTaskModel, producers []string) error {
 	if p.creates() || p.applying.Load() {
 		return nil
 	}
 	warnings, err := p.checkStorage(ctx, kind, m)
+	lostTasks := 0
 	for _, w := range warnings {
 		p.warn(w.summary, w.detail)
+		lostTasks += w.lostTasks
 	}
+	p.planned.noteLosses(m, producers, lostTasks)
 	if wire.HasCode(err, wire.StorageUnavailable) {
 		return nil // The storage account has a warning of its own.
 	}

@@ -54,7 +54,13 @@ var taskArrayAttributes = commonTaskAttributes.With(tfschema.Attributes{
 
 func (m *taskArrayModel) id() wire.ArrayID { return ignoreError(wire.ParseArrayID(m.ID)) }
 
-func (m *taskArrayModel) namesProducers() bool { return len(m.InputsFrom) > 0 || m.ItemsFrom != "" }
+// producers lists the results that the array takes, as far as they are known.
+func (m *taskArrayModel) producers() []string {
+	if m.ItemsFrom == "" {
+		return m.InputsFrom
+	}
+	return append(slices.Clip(m.InputsFrom), m.ItemsFrom)
+}
 
 func (m *taskArrayModel) arraySpec() *wire.ArraySpec {
 	spec := &wire.ArraySpec{

@@ -50,7 +50,7 @@ func planArrayOutputs(ctx context.Context, p offlinePlan[taskArrayModel]) {
 }
 
 func tasksAreKnown(p *resourcePlan[taskArrayModel]) bool {
-	return p.known(itemArguments...) && p.known(rerunArguments...) && p.known("inputs_from") && (p.known("job_id") || !p.next.namesProducers())
+	return p.known(itemArguments...) && p.known(rerunArguments...) && p.known("inputs_from") && (p.known("job_id") || len(p.next.producers()) == 0)
 }
 
 func planTaskArray(ctx context.Context, p *resourcePlan[taskArrayModel]) error {
@@ -72,7 +72,7 @@ func planTaskArray(ctx context.Context, p *resourcePlan[taskArrayModel]) error {
 	if p.creates() {
 		err = planNewTask(ctx, p, &p.knownModel(ctx).commonTaskModel)
 	} else {
-		err = p.warnOfStorage(ctx, "Task array", &p.prior.commonTaskModel)
+		err = p.warnOfStorage(ctx, "Task array", &p.prior.commonTaskModel, p.prior.producers())
 	}
 	if err != nil || p.known("results") || !tasksAreKnown(p) || !p.known("job_id") {
 		return err

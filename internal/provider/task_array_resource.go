@@ -67,6 +67,9 @@ func createTaskArray(ctx context.Context, c *change, m *taskArrayModel) error {
 	m.renewResults()
 	creationID, repeat, accepted := rand.Text(), newVersion(), false
 	return c.OnActiveSide(ctx, m.job(), func(ctx context.Context, job wire.JobID) error {
+		if err := c.restoreProducers(ctx, job, m.producers()); err != nil {
+			return err
+		}
 		spec, err := uploadArray(ctx, c, m, job.Account)
 		if err != nil {
 			return err
@@ -80,6 +83,7 @@ func createTaskArray(ctx context.Context, c *change, m *taskArrayModel) error {
 			return err
 		}
 		accepted = true
+		c.noteArray(m, spec.Repeat)
 		if err := awaitTaskArray(ctx, c, m, job); err != nil || !m.WaitForCompletion {
 			return err
 		}
@@ -111,6 +115,9 @@ func readTaskArray(ctx context.Context, c *connection, m *taskArrayModel) error 
 func updateTaskArray(ctx context.Context, c *change, m *taskArrayModel) error {
 	m.renewResults()
 	return c.OnActiveSide(ctx, m.job(), func(ctx context.Context, job wire.JobID) error {
+		if err := c.restoreProducers(ctx, job, m.producers()); err != nil {
+			return err
+		}
 		spec, err := uploadArray(ctx, c, m, job.Account)
 		if err != nil {
 			return err
@@ -120,6 +127,7 @@ func updateTaskArray(ctx context.Context, c *change, m *taskArrayModel) error {
 			return err
 		}
 		c.saveOnError = true
+		c.noteArray(m, spec.Repeat)
 		err = awaitTaskArray(ctx, c, m, job)
 		if err == nil {
 			c.warnOfStorage(ctx, "Task array", &m.commonTaskModel)
@@ -135,7 +143,7 @@ func awaitTaskArray(ctx context.Context, c *change, m *taskArrayModel, job wire.
 	}
 	ctx = withEndlessOutageWait(ctx)
 	id := wire.ArrayID{Job: job, Name: m.Name}
-	status, err := c.awaitWork(ctx, "task array "+id.Name, wire.StageID(id), m.namesProducers())
+	status, err := c.awaitWork(ctx, "task array "+id.Name, wire.StageID(id), len(m.producers()) > 0)
 	counts := status.TaskCounts
 	if err != nil || counts.Failed == status.Tolerated {
 		return explainWait(ctx, err, "task array %s (%s). Its tasks go on, and the next apply takes them over", id.Name, counts)

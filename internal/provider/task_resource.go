@@ -73,7 +73,7 @@ func planTask(ctx context.Context, p *resourcePlan[taskModel]) error {
 	}
 	p.noteAwaitedWork(&p.next.commonTaskModel)
 	if !p.creates() {
-		return p.warnOfStorage(ctx, "Task", &p.prior.commonTaskModel)
+		return p.warnOfStorage(ctx, "Task", &p.prior.commonTaskModel, p.prior.InputsFrom)
 	}
 	if err := planNewTask(ctx, p, &p.knownModel(ctx).commonTaskModel); err != nil || !p.known("job_id", "name") {
 		return err
@@ -131,14 +131,24 @@ func createTask(ctx context.Context, c *change, m *taskModel) error {
 	m.renewResults()
 	spec := m.spec()
 	spec.Declared.CreationID = cmp.Or(takeoverID(&m.commonTaskModel), rand.Text())
+	accepted := false
 	// After a switch the task is added again, since the old side may have been lost before it was copied.
 	return unlessLeftRunning(c, m, c.OnActiveSide(ctx, m.job(), func(ctx context.Context, job wire.JobID) error {
+		if err := c.restoreProducers(ctx, job, m.InputsFrom); err != nil {
+			return err
+		}
 		if err := c.upload(ctx, job.Account, sourcesOf(spec.ResourceFiles)); err != nil {
 			return err
 		}
-		if err := c.AddTask(ctx, job, spec); err != nil {
+		add := c.AddTask
+		if accepted {
+			add = c.redeclareTask
+		}
+		if err := add(ctx, job, spec); err != nil {
 			return err
 		}
+		accepted = true
+		c.noteTask(m, spec)
 		if !m.WaitForCompletion {
 			awaitPurge(ctx, c, job)
 			return nil
@@ -184,9 +194,13 @@ func updateTask(ctx context.Context, c *change, m *taskModel) error {
 	m.renewResults()
 	return unlessLeftRunning(c, m, c.OnActiveSide(ctx, m.job(), func(ctx context.Context, job wire.JobID) error {
 		id, spec := wire.TaskID{Job: job, Name: m.Name}, m.spec()
+		if err := c.restoreProducers(ctx, job, m.InputsFrom); err != nil {
+			return err
+		}
 		if err := c.UpdateTask(ctx, id, spec.Constraints); err != nil {
 			return err
 		}
+		c.noteTask(m, spec)
 		if err := c.SetStage(ctx, id, spec.Declared.Stage); err != nil || !m.WaitForCompletion {
 			return err
 		}

@@ -51,6 +51,8 @@ func (t *Task) Summary() string {
 		return fmt.Sprintf("Task %s failed on each of %d tries. %s", t.ID, execution.RetryCount+1, execution.FailureInfo.Message)
 	case execution.FailureInfo != nil:
 		return fmt.Sprintf("Task %s failed. %s", t.ID, execution.FailureInfo.Message)
+	case execution.Result == Success && t.Extra.AwaitsInputs:
+		return fmt.Sprintf("Task %s succeeded, and may run again once what feeds it has finished.", t.ID)
 	case execution.Result == Success:
 		return fmt.Sprintf("Task %s succeeded.", t.ID)
 	default:

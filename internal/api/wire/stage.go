@@ -137,6 +137,7 @@ type Leftover struct {
 // StageStatus is how far a task or an array has come, with all that feeds it.
 type StageStatus struct {
 	Progress
+	Version string `json:"version"`
 	// Settled is true once every task has a result that lets others go on, made from its producers' final outputs.
 	Settled bool `json:"settled,omitempty"`
 	// Storage is where its outputs are. UploadsElsewhere is true if they all go to SAS URLs instead.
@@ -146,7 +147,10 @@ type StageStatus struct {
 	Consumers int `json:"consumers,omitempty"`
 	// Unrecorded counts the tasks that uploaded files without recording their hashes, as under version 0.1.0. They run again for a consumer.
 	Unrecorded int `json:"unrecorded,omitempty"`
-	// FailedUpstream counts the failed tasks of all that feeds it. Once nothing can go on, FirstFailed names one of them, or else one of its own.
+	// EndedJob names a job that has ended before it could run all that the stage needs.
+	EndedJob string `json:"endedJob,omitempty"`
+	// FailedUpstream counts the failed tasks of all that feeds it, or that it waits for.
+	// Once nothing can go on, FirstFailed names one of them, or else one of its own.
 	FailedUpstream int     `json:"failedUpstream,omitempty"`
 	FirstFailed    *MadeBy `json:"firstFailed,omitempty"`
 }

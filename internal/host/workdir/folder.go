@@ -43,6 +43,8 @@ type folder struct {
 
 	mu      sync.Mutex
 	written map[string][]record
+	// byAll is written for all the folder's mirrors. It is read when it is first needed.
+	byAll map[string][]record
 }
 
 func ledgerName(source string) string { return ownPrefix + Sum(source)[:12] }
@@ -53,18 +55,35 @@ func openFolder(dir, source string) (*folder, error) {
 		return nil, err
 	}
 	f := &folder{root: root, ledgerName: ledgerName(source), written: map[string][]record{}}
-	ledger, err := root.ReadFile(f.ledgerName)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := f.readLedger(f.ledgerName, f.written); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		f.close()
 		return nil, err
 	}
+	return f, nil
+}
+
+func (f *folder) readLedger(name string, into map[string][]record) error {
+	ledger, err := f.root.ReadFile(name)
 	for line := range bytes.Lines(ledger) {
 		// A line that a crash cut short is that of a file that never came.
 		if r := (record{}); json.Unmarshal(line, &r) == nil {
-			f.written[r.Name] = append(f.written[r.Name], r)
+			into[r.Name] = append(into[r.Name], r)
 		}
 	}
-	return f, nil
+	return err
+}
+
+func (f *folder) anyMirrorWrote(name, sum string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.byAll == nil {
+		f.byAll = map[string][]record{}
+		ledgers, _ := fs.Glob(f.root.FS(), ownPrefix+"*") // Only a bad pattern fails.
+		for _, ledger := range ledgers {
+			_ = f.readLedger(ledger, f.byAll) // Without it, its files are left alone.
+		}
+	}
+	return sum != "" && slices.ContainsFunc(f.byAll[name], func(r record) bool { return r.SHA256 == sum })
 }
 
 // TakeOver makes the files that were written for another source this mirror's own.

@@ -21,6 +21,8 @@ type Mirror struct {
 	Dir string
 	// Source names the set, so that several can share a folder.
 	Source string
+	// Adopts lets it also replace a file that another mirror wrote and nobody has edited, for a source whose name changes with its makeup.
+	Adopts bool
 	// Blobs is by path in the folder.
 	Blobs map[string]wire.Blob
 }
@@ -90,7 +92,7 @@ func (m *Mirror) needsFetch(ctx context.Context, f *folder, name string) (fetch 
 	switch sum := f.sum(ctx, name); {
 	case sum != "" && (sum == blob.SHA256 || f.wroteVersion(name, versionOf(blob), sum)):
 		return false, ""
-	case f.wrote(name, sum):
+	case f.wrote(name, sum) || m.Adopts && f.anyMirrorWrote(name, sum):
 		return true, ""
 	case f.knows(name):
 		return false, "has been edited"

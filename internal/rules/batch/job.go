@@ -69,8 +69,9 @@ type job struct {
 	templates      map[int64]*template
 	templatesBySum map[templateSum]*template
 	contents       map[string]*contentUse
-	// stages and receipts are keyed by folded name. stagesInReview holds those stages whose tasks are being compared with their inputs.
+	// These are keyed by folded name. stagesInReview holds the stages whose tasks are being compared with their inputs.
 	stages         map[string]*stage
+	fedByOtherJobs map[string]*stage
 	receipts       map[string]*receipt
 	stagesInReview map[*stage]bool
 	// deletions holds, by name, the deletions that the other job of a pair has yet to merge.
@@ -100,6 +101,7 @@ func (s *State) linkJob(a *account, j *job) {
 	j.templates, j.templatesBySum = map[int64]*template{}, map[templateSum]*template{}
 	j.prerequisites, j.contents, j.deletions = map[*prerequisites]int64{}, map[string]*contentUse{}, map[string]*deletion{}
 	j.stages, j.receipts, j.stagesInReview = map[string]*stage{}, map[string]*receipt{}, map[*stage]bool{}
+	j.fedByOtherJobs = map[string]*stage{}
 	a.jobs[wire.Fold(j.Spec.ID)] = j
 	if j.schedule != nil {
 		j.schedule.jobs[wire.Fold(j.Spec.ID)] = j

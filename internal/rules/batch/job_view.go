@@ -33,7 +33,11 @@ func (s *State) jobView(j *job) wire.Job {
 			Progress:       wire.Progress{TaskCounts: j.counts, Tolerated: j.tolerated, Purging: j.purging > 0, Obstacle: explain(j).jobObstacle()},
 		},
 	}
-	view.Extra.AwaitsInputs = len(j.stagesInReview) > 0
+	moving, obstacle := j.awaitsOtherJobs()
+	view.Extra.AwaitsInputs = moving || len(j.stagesInReview) > 0
+	if !moving && orZero(obstacle).Outlook == wire.Blocked {
+		view.Extra.Obstacle = worseWait(view.Extra.Obstacle, obstacle)
+	}
 	view.Extra.Held = j.held()
 	if j.hub != nil {
 		view.Extra.Hub = j.hub.Spec.Name

@@ -39,7 +39,7 @@ func (s *State) checkProducer(j *job, p wire.Producer, property string) (*stage,
 	case err != nil:
 		return nil, err
 	case p.Version != "" && p.Version != from.Stage.CurrentVersion():
-		refusal = wire.Errorf(wire.InvalidPropertyValue, "%s has changed since its results were read. Plan again, with a refresh.", from.Name)
+		refusal = validate.ErrOtherVersion(from.Name)
 	case from.job != j && (j.Pair != nil || from.job.Pair != nil):
 		refusal = validate.ErrFeedAcrossFailover(from.Name, from.job.Spec.ID, j.Spec.ID, "a failover")
 	case from.UploadsElsewhere:

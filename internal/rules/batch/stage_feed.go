@@ -31,6 +31,9 @@ func (s *State) connectFeed(to *stage, producer wire.Producer, byItem bool) *fee
 	f.from.consumers[f] = s.feedsMade
 	to.feeds = append(to.feeds, f)
 	f.count(+1)
+	if f.from.key.job != to.key.job {
+		to.job.fedByOtherJobs[to.key.name] = to
+	}
 	if f.from.job == nil {
 		s.enlistProducer(to.job.account, f.from.key)
 	} else if len(f.from.consumers) == 1 && f.from.countUnrecorded() > 0 {
@@ -49,6 +52,7 @@ func (s *State) enlistProducer(a *account, key stageKey) {
 
 func (s *State) disconnectFeeds(st *stage) {
 	for _, f := range st.feeds {
+		delete(st.job.fedByOtherJobs, st.key.name)
 		f.count(-1)
 		delete(f.from.consumers, f)
 		if len(f.from.stuck) > 0 {

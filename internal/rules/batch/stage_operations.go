@@ -58,13 +58,27 @@ func (s *State) SetStage(id wire.TaskID, stage wire.Stage) error {
 }
 
 // upstream lists all that feeds a stage, however indirectly, nearest first. Those whose outputs are final are left out.
-func (st *stage) upstream() []*stage {
+func (st *stage) upstream() []*stage { return st.walkUp(false) }
+
+// needed is upstream, with the tasks and arrays that any of those still depend on.
+func (st *stage) needed() []*stage { return st.walkUp(true) }
+
+func (st *stage) walkUp(dependencies bool) []*stage {
 	found, seen := []*stage{st}, map[*stage]bool{st: true}
+	visit := func(from *stage) {
+		if from != nil && !seen[from] && from.job != nil && !from.settled {
+			seen[from] = true
+			found = append(found, from)
+		}
+	}
 	for i := 0; i < len(found); i++ {
-		for k := 0; found[i].unsettledFeeds > 0 && k < len(found[i].feeds); k++ {
-			if from := found[i].feeds[k].from; !seen[from] && from.job != nil && !from.settled {
-				seen[from] = true
-				found = append(found, from)
+		next := found[i]
+		for k := 0; next.unsettledFeeds > 0 && k < len(next.feeds); k++ {
+			visit(next.feeds[k].from)
+		}
+		if progress, _ := next.progress(); dependencies && progress.TaskCounts.Active > 0 {
+			for _, name := range next.DependsOn {
+				visit(next.job.stages[wire.Fold(name)])
 			}
 		}
 	}
@@ -86,7 +100,7 @@ func (s *State) RerunForStage(id wire.StageID, rerun wire.StageRerun) error {
 	if rerun.FailedFor == nil {
 		return nil
 	}
-	stages := st.upstream()
+	stages := st.needed()
 	if rerun.Own {
 		stages = append(stages, st)
 	}

@@ -232,6 +232,20 @@ func TestADependencyOnAStageWaitsUntilWhatFeedsThatHasSettled(t *testing.T) {
 	c.wantTasks("after:success")
 }
 
+func TestAJobIsNotDoneWhileAnotherMakesItsInputsAgain(t *testing.T) {
+	t.Parallel()
+	c, other := finishedChain(t), jobID("other")
+	c.addJob(other.Name, thePool.Name)
+	c.must(errorOf3(c.AddTask(other, program("far", wire.Stage{InputsFrom: []wire.Producer{{Job: theJob.Name, Name: "merge"}}}))))
+	c.wantRuns("far/all")
+	c.equal("it awaits inputs", get(c.Job(other)).Extra.AwaitsInputs, false)
+	c.broken["first/a"] = true
+	c.putStage("first", wire.Stage{}, map[string]string{"a": "x", "b": "b"})
+	c.equal("it awaits inputs during a rerun", get(c.Job(other)).Extra.AwaitsInputs, true)
+	c.wantRuns("first/a")
+	c.contains(get(c.Job(other)).Extra.Obstacle.Message, "first, which has 1 failed")
+}
+
 func TestLinksThatCannotWorkAreRefused(t *testing.T) {
 	t.Parallel()
 	c := finishedChain(t)

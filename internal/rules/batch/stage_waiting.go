@@ -14,18 +14,26 @@ func (s *State) Stage(id wire.StageID) (wire.StageStatus, error) {
 		return wire.StageStatus{}, err
 	}
 	status := wire.StageStatus{
-		Settled: st.settled, Consumers: len(st.consumers), Unrecorded: st.countUnrecorded(),
+		Version: st.Stage.CurrentVersion(), Settled: st.settled, Consumers: len(st.consumers), Unrecorded: st.countUnrecorded(),
 		Storage: st.job.account.storageID(), UploadsElsewhere: st.UploadsElsewhere,
 	}
 	status.Progress, _ = st.progress()
 	status.Purging = st.job.purging > 0
-	stages := st.upstream()
-	for _, from := range stages {
-		progress, _ := from.progress()
-		status.FailedUpstream += progress.TaskCounts.Failed - progress.Tolerated
-	}
 	status.AwaitsInputs = st.awaitsInputs()
+	stages := st.upstream()
 	status.Obstacle = pipelineObstacle(append(stages, st))
+	if status.Obstacle != nil {
+		stages = st.needed()
+	}
+	for _, from := range append(stages, st) {
+		progress, satisfied := from.progress()
+		if from != st {
+			status.FailedUpstream += progress.TaskCounts.Failed - progress.Tolerated
+		}
+		if from.job.State.Ended() && (satisfied < from.size() || len(from.stuck) > 0) {
+			status.EndedJob = from.job.Spec.ID
+		}
+	}
 	if status.Obstacle != nil || status.TaskCounts.Unfinished() == 0 && !status.AwaitsInputs {
 		status.FirstFailed = firstFailed(slices.Insert(stages, 0, st))
 	}
@@ -58,7 +66,7 @@ func pipelineObstacle(stages []*stage) (worst *wire.Waiting) {
 			continue
 		}
 		e, t := explain(st.job), st.anyActiveTask()
-		obstacle := e.withDependency(t, e.dependencyWait(t)).AsObstacle(st.Name)
+		obstacle := e.withDependency(t, e.dependencyWait(t)).AsObstacle(t.Spec.ID)
 		if obstacle == nil {
 			return nil
 		}
@@ -69,7 +77,11 @@ func pipelineObstacle(stages []*stage) (worst *wire.Waiting) {
 		return waiting(wire.WaitJobEnded, wire.Blocked, "%s has to run again, but job %s has ended. Replace the job.", last.Name, last.job.Spec.ID)
 	}
 	if last.unsettledFeeds > 0 {
-		worst = worseWait(worst, inputWait(last.inputCause()).AsObstacle(last.Name))
+		name := last.Name
+		if t := last.anyActiveTask(); t != nil {
+			name = t.Spec.ID
+		}
+		worst = worseWait(worst, inputWait(last.inputCause()).AsObstacle(name))
 	}
 	return worst
 }
@@ -196,4 +208,15 @@ func (e *explainer) inputObstacle() (worst *wire.Waiting) {
 		}
 	}
 	return worst
+}
+
+// awaitsOtherJobs reports whether another job is still making what may have this one's tasks run again, or else why it cannot.
+func (j *job) awaitsOtherJobs() (moving bool, worst *wire.Waiting) {
+	for _, st := range inOrder(j.fedByOtherJobs) {
+		if st.unsettledFeeds > 0 && !j.State.Ended() {
+			obstacle := pipelineObstacle(append(st.upstream(), st))
+			moving, worst = moving || obstacle == nil, worseWait(worst, obstacle)
+		}
+	}
+	return moving, worst
 }

@@ -104,3 +104,9 @@ func checkMatrix(matrix wire.Matrix) (p Problems) {
 func ErrNoItems(producer string) *wire.Error {
 	return wire.Errorf(wire.InvalidPropertyValue, "%s is a single task, so it has no items. Put its results in inputs_from.", producer)
 }
+
+// ErrOtherVersion refuses results that are not their producer's present ones.
+func ErrOtherVersion(producer string) *wire.Error {
+	return wire.Errorf(wire.InvalidPropertyValue, "The results of %s are not those that were given: "+
+		"it has changed since, or a failover has lost its last change. Plan again, with a refresh.", producer)
+}
