@@ -42,7 +42,8 @@ func (c *connection) awaitPipeline(ctx context.Context, what string, id wire.Sta
 	if _, obstructed := errors.AsType[*client.Obstructed](err); !obstructed || status.FailedUpstream == 0 {
 		return status, err
 	}
-	return status, c.failureOf(ctx, id.Job.Account, status, what+" cannot finish, since "+wire.Count(status.FailedUpstream, "task")+" that it needs failed")
+	summary := fmt.Sprintf("%s cannot finish, since %s that it needs failed", what, wire.Count(status.FailedUpstream, "task"))
+	return status, c.failureOf(ctx, id.Job.Account, status, summary)
 }
 
 // failureOf follows a summary with the remedy, and with how the first task failed.
