@@ -370,3 +370,19 @@ variable "after" { default = "a" }` + task("batchhub_task", "a", "main", `depend
 		task("batchhub_task", "c", "far", `inputs_from = [lookup({ a = batchhub_task.a.results }, var.after)]`))
 	w.Plan().Fails("b would wait for itself", "is in another account than job eastus/far/jobs/work")
 }
+
+func TestThePipelineExampleResumesFromACheckpointAndItsOutputsOutliveThePool(t *testing.T) {
+	t.Parallel()
+	w := inScenario(t, "pipeline")
+	w.Apply().Succeeds()
+	equal(t, "verified", outputs(w, "verified"), "north 820\nsouth 4820\nwest 8820\n")
+	testbed.Contains(t, outputs(w, "interrupted"), "resumed after")
+	w.PlanIsEmpty()
+
+	w.Destroy("-target=batchhub_pool.workers").Succeeds()
+	equal(t, "pools", len(must(w.Pools(t.Context(), wire.NewAccountID("lab", "pipeline")))), 0)
+	equal(t, "outputs", blobsIn(t, w.Site, wire.NewStorageID("lab", "data"), "outputs"),
+		"map[checks/north:north 820\n checks/south:south 4820\n checks/west:west 8820\n "+
+			"sums/north:820\n sums/south:4820\n sums/west:8820\n verified.txt:north 820\nsouth 4820\nwest 8820\n]")
+	w.Destroy().Succeeds()
+}
