@@ -2,6 +2,7 @@ package batch_test
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -331,13 +332,18 @@ func TestALargeStageIsReviewedAndListedAPartAtATime(t *testing.T) {
 
 func TestAnItemCostsTheSameInAPipelineOfAnySize(t *testing.T) {
 	cost := func(size int) int {
-		c := newChain(jobWorld(t, 2).linkStorage(), numberedItems(size, "v"))
+		c := newChain(jobWorld(t, 4).linkStorage(), numberedItems(size, "v"))
 		c.pass(time.Second)
-		return allocated(func() {
-			c.end("first-0")
-			get(c.Stage(stageID("merge")))
-			get(c.Job(theJob))
-		})
+		least := math.MaxInt
+		// The cheapest of a few counts, since regexp allocates its buffers anew after a garbage collection.
+		for _, task := range []string{"first-0", "first-1", "first-10"} {
+			least = min(least, allocated(func() {
+				c.end(task)
+				get(c.Stage(stageID("merge")))
+				get(c.Job(theJob))
+			}))
+		}
+		return least
 	}
 	if small, large := cost(300), cost(3000); large > 2*small {
 		t.Errorf("an item takes %d bytes among 300, and %d among 3,000", small, large)
