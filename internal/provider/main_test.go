@@ -1,11 +1,14 @@
 package provider_test
 
 import (
+	"flag"
 	"fmt"
 	"log"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -40,6 +43,10 @@ func TestMain(m *testing.M) {
 		if err := os.Setenv(name, value); err != nil {
 			log.Fatal(err)
 		}
+	}
+	// These tests often wait for an engine, so one more than there are cores keeps the cores busy. -parallel overrides it.
+	if err := flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+1)); err != nil {
+		log.Fatal(err)
 	}
 	m.Run()
 }
