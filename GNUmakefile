@@ -21,9 +21,9 @@ build:
 install: build
 	@bin="$$(go env GOBIN)"; .build/batchhub install --bin-dir "$${bin:-$$(go env GOPATH)/bin}"
 
-# The provider's tests take longest, so they start first and the rest run beside them.
+# The packages that take longest start first, and the rest run beside them.
 test: terraform
-	TF_ACC_TERRAFORM_PATH=$(TERRAFORM) go test -count=1 -timeout=25m $(TESTFLAGS) ./internal/provider ./...
+	TF_ACC_TERRAFORM_PATH=$(TERRAFORM) go test -count=1 -timeout=25m $(TESTFLAGS) ./internal/provider ./internal/testing/crashtest ./internal/rules/batch ./...
 
 # The provider's tests alone, which drive the real CLI against real engines. TESTARGS='-run Pool' narrows them down.
 testacc: terraform
