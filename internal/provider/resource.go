@@ -164,6 +164,7 @@ func keepSpelling(a tfschema.Attribute, fresh, prior tftypes.Value) tftypes.Valu
 }
 
 func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	ctx = client.HearingOut(ctx) // An object that is made but not saved would stand in the way of the next apply.
 	r.apply(ctx, "create", r.create, r.attributes.WithWriteOnlyValues(req.Plan.Raw, req.Config.Raw), &resp.State, resp.Private, &resp.Diagnostics)
 }
 

@@ -97,9 +97,9 @@ func New(locate Locator, retryTimeout time.Duration) *Client {
 	}
 	c.http = &http.Client{
 		Timeout: attemptTimeout,
-		Transport: &http.Transport{
+		Transport: patientTransport{&http.Transport{
 			DialContext: dial, DialTLSContext: dial, MaxIdleConnsPerHost: idleConnections, ExpectContinueTimeout: attemptTimeout,
-		},
+		}},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	c.transfers = &http.Client{Transport: stallGuard{c.http.Transport, attemptTimeout}, CheckRedirect: c.http.CheckRedirect}
@@ -217,12 +217,12 @@ func (c *Client) fetch(ctx context.Context, r request) (_ []byte, err error) {
 		defer response.Body.Close()
 	}
 	switch {
+	case err == nil && response.StatusCode < http.StatusMultipleChoices:
+		return body, nil
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil:
 		return nil, explainUnreachable(err, prepared.URL.Host, c.retryTimeout)
-	case response.StatusCode < http.StatusMultipleChoices:
-		return body, nil
 	}
 	return nil, refusalIn(prepared.URL.Host, response.Status, body)
 }
