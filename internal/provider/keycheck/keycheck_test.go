@@ -173,9 +173,9 @@ p = { zonez = 1 }`, "b.auto.tfvars.json:1"},
 		"a module that is called twice": {`module "a" { source = "./child" }
 module "b" { source = "./child" }
 -- child/main.tf
-module "c" { source = "../shared" }
--- shared/main.tf
-` + pool(`placement = { polcy = 1 }`), "shared/main.tf:2"},
+module "c" { source = "../common" }
+-- common/main.tf
+` + pool(`placement = { polcy = 1 }`), "common/main.tf:2"},
 		"a module's output": {`module "m" {
   source = "./settings"
   count  = 2
