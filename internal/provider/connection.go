@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"golang.org/x/mod/semver"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
@@ -76,7 +75,7 @@ func (c *connection) identify(ctx context.Context) (*wire.Engine, error) {
 // explainIfOlder adds the remedy to the error of an engine that is too old to know a property or a route.
 func (c *connection) explainIfOlder(err error) error {
 	engine := c.identity.Load()
-	if engine == nil || !wire.HasCode(err, wire.UnsupportedProperty, wire.InvalidURI) || semver.Compare("v"+engine.Version, "v"+version.Number) >= 0 {
+	if engine == nil || !wire.HasCode(err, wire.UnsupportedProperty, wire.InvalidURI) || !version.IsOlder(engine.Version, version.Number) {
 		return err
 	}
 	return fmt.Errorf("the engine at %s has version %s, and this provider needs %s. Upgrade the engine first. It said: %w",

@@ -11,9 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/mod/semver"
-
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
@@ -96,7 +95,7 @@ func (l *Launcher) ensureUnderLock(ctx context.Context) (Found, error) {
 
 // supersedes reports whether a running engine should make way. Its tasks run on meanwhile.
 func (l *Launcher) supersedes(running datadir.Address) bool {
-	return running.Background && (semver.Compare("v"+l.Version, "v"+running.Version) > 0 ||
+	return running.Background && (version.IsOlder(running.Version, l.Version) ||
 		l.MaxLifetime != 0 && l.MaxLifetime != running.MaxLifetime ||
 		l.moves(running))
 }
