@@ -8,4 +8,8 @@ const (
 	TokenVariable = "BATCHHUB_NODE_TOKEN" //nolint:gosec // A name, not a secret.
 	// TrustVariable holds the PEM to trust at those endpoints, if the system's authorities will not do.
 	TrustVariable = "BATCHHUB_NODE_TRUST"
+	// ProgramVariable, if it is set, is the SHA-256 of the engine's program. An agent that runs from another downloads that one, and becomes it.
+	ProgramVariable = "BATCHHUB_NODE_PROGRAM"
+	// MemoryVariable, if it is set, is the hard limit of the agent and its tasks together, in bytes.
+	MemoryVariable = "BATCHHUB_NODE_MEMORY"
 )

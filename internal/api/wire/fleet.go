@@ -1,33 +1,72 @@
 package wire
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 )
 
-// Fleet says what provides a region's nodes. The zero value is the engine's own machine.
-// The rules see a fleet only through these methods, so that a new kind changes nothing there.
+// Fleet says what provides a region's nodes. At most one field is set, and none for the engine's own machine.
+// The rules see a fleet only through these methods, so that a new kind of cluster changes nothing there.
 type Fleet struct {
-	Nomad *Nomad `json:"nomad,omitempty"`
+	Machines   *Machines   `json:"machines,omitempty"`
+	Nomad      *Nomad      `json:"nomad,omitempty"`
+	Kubernetes *Kubernetes `json:"kubernetes,omitempty"`
 }
 
 // FleetKind is a Fleet without its settings, which hold secrets.
 type FleetKind struct {
-	OnNomad bool `json:"onNomad"`
+	OnMachines   bool `json:"onMachines,omitempty"`
+	OnNomad      bool `json:"onNomad"`
+	OnKubernetes bool `json:"onKubernetes,omitempty"`
 }
 
 // Kind says which kind of fleet this is.
-func (f Fleet) Kind() FleetKind { return FleetKind{OnNomad: f.Nomad != nil} }
+func (f Fleet) Kind() FleetKind {
+	return FleetKind{OnMachines: f.Machines != nil, OnNomad: f.Nomad != nil, OnKubernetes: f.Kubernetes != nil}
+}
 
-// Remote reports whether nodes run on other machines than the engine's, each with an agent of its own.
-func (k FleetKind) Remote() bool { return k.OnNomad }
+// Remote reports whether nodes run on other machines than the engine's.
+func (k FleetKind) Remote() bool { return k.OnMachines || k.OnCluster() }
 
-// RemoteObjects names what an engine creates in a remote fleet, for messages.
-func (f Fleet) RemoteObjects() string { return "Nomad jobs" }
+// OnCluster reports whether a cluster places the nodes, each with an agent of its own.
+func (k FleetKind) OnCluster() bool { return k.OnNomad || k.OnKubernetes }
+
+// Cluster tells apart the places where an engine keeps agents. Other settings, such as credentials, can change while the agents stay.
+func (f Fleet) Cluster() [3]string {
+	switch {
+	case f.Nomad != nil:
+		return [3]string{f.Nomad.Address, "", f.Nomad.Namespace}
+	case f.Kubernetes != nil:
+		return [3]string{f.Kubernetes.ConfigPath, f.Kubernetes.Context, f.Kubernetes.Namespace}
+	default:
+		return [3]string{}
+	}
+}
+
+// RemoteObjects names what an engine creates in a cluster, for messages.
+func (f Fleet) RemoteObjects() string {
+	if f.Kubernetes != nil {
+		return "Kubernetes pods"
+	}
+	return "Nomad jobs"
+}
+
+// WithoutSecrets gives the settings that anyone who may read a region can see.
+func (f Fleet) WithoutSecrets() Fleet {
+	if f.Machines != nil {
+		f.Machines = &Machines{JoinTokenVersion: f.Machines.JoinTokenVersion}
+	}
+	if f.Nomad != nil {
+		public := *f.Nomad
+		public.Token, public.ClientKey = "", ""
+		f.Nomad = &public
+	}
+	return f
+}
 
 // FleetChecker notes what is wrong with a fleet's settings.
 type FleetChecker interface {
+	Invalid(property, format string, args ...any)
 	WebURL(property, text string)
 	Zones(property string, zones []string)
 	// NormalizeEnum also gives the value its allowed spelling.
@@ -36,38 +75,23 @@ type FleetChecker interface {
 
 // Normalize passes each of the fleet's settings to the checker.
 func (f Fleet) Normalize(check FleetChecker) {
-	cluster := f.Nomad
-	if cluster == nil {
-		return
+	given := map[string]bool{"machines": f.Machines != nil, "nomad": f.Nomad != nil, "kubernetes": f.Kubernetes != nil}
+	maps.DeleteFunc(given, func(_ string, set bool) bool { return !set })
+	if kinds := slices.Sorted(maps.Keys(given)); len(kinds) > 1 {
+		check.Invalid(kinds[0], "A region's nodes run in one place, and this one has both %s and %s. Declare a region for each.", kinds[0], kinds[1])
 	}
-	check.WebURL("nomad.address", cluster.Address)
-	if cluster.Driver != "" {
-		check.NormalizeEnum("nomad.driver", &cluster.Driver, "raw_exec", "exec")
+	if f.Nomad != nil {
+		f.Nomad.normalize(check)
 	}
-	check.Zones("nomad.datacenters", slices.Sorted(maps.Keys(cluster.Datacenters)))
-	for _, engine := range cluster.Engines {
-		check.WebURL("nomad.engines", engine)
+	if f.Kubernetes != nil {
+		f.Kubernetes.normalize(check)
 	}
 }
 
-// Nomad holds the settings of a region whose nodes run as allocations of a Nomad cluster.
-type Nomad struct {
-	Address   string `json:"address"`
-	Token     string `json:"token,omitempty"`
-	Namespace string `json:"namespace,omitempty"`
-	// TokenVersion is kept for the provider. It is above 0 for a token that is write-only there.
-	TokenVersion int `json:"tokenVersion,omitempty"`
-	// CA is the PEM to trust for an https address. Without it, the system's roots are trusted.
-	CA string `json:"ca,omitempty"`
-	// Driver defaults to raw_exec.
-	Driver string `json:"driver,omitempty"`
-	// Datacenters maps zones to datacenters. A zone that is not listed uses the datacenter of the same name.
-	Datacenters map[string]string `json:"datacenters,omitempty"`
-	// Engines lists the URLs at which agents look for the leading engine. Without it they know only this engine's URL.
-	Engines []string `json:"engines,omitempty"`
-}
-
-// Datacenter returns a zone's datacenter. For a region without zones it is "*", which matches any.
-func (n *Nomad) Datacenter(zone string) string {
-	return cmp.Or(n.Datacenters[zone], zone, "*")
+// Machines holds the settings of a region whose nodes run on machines that have joined it.
+type Machines struct {
+	// JoinToken lets a machine join. The engine makes it, and ignores one that it is sent.
+	JoinToken string `json:"joinToken,omitempty"`
+	// JoinTokenVersion has the engine make a new join token whenever it changes.
+	JoinTokenVersion int `json:"joinTokenVersion,omitempty"`
 }

@@ -1,5 +1,5 @@
 // Package daemon is the engine's process: it puts the store, the engine, the
-// server and the local fleet together, and decides when to exit.
+// server and the fleets together, and decides when to exit.
 package daemon
 
 import (
@@ -22,8 +22,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/failover"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/fleet"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/fleet/local"
-	"github.com/batchhub/terraform-provider-batchhub/internal/control/fleet/nomad"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/store"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/certificate"
@@ -71,7 +71,8 @@ type daemon struct {
 	Config
 	lock      *datadir.Lock
 	engine    *engine.Engine
-	fleet     *local.Fleet
+	local     *local.Fleet
+	fleets    *fleet.Reconciler
 	shutdowns chan wire.Shutdown
 	// lastCall is when a request last came, in Unix nanoseconds.
 	lastCall atomic.Int64
@@ -98,10 +99,7 @@ type daemon struct {
 
 // Serve runs an engine until it is told to stop, ctx ends, or it has no more reason to run.
 func Serve(ctx context.Context, config Config) error {
-	d := &daemon{
-		Config: config, fleet: local.New(config.Dir, config.Executable),
-		shutdowns: make(chan wire.Shutdown, 1), pendingRestores: make(chan pendingRestore, 1),
-	}
+	d := &daemon{Config: config, shutdowns: make(chan wire.Shutdown, 1), pendingRestores: make(chan pendingRestore, 1)}
 	if err := cmp.Or(config.CheckAddresses(), config.checkStore()); err != nil {
 		return err
 	}
@@ -112,6 +110,7 @@ func Serve(ctx context.Context, config Config) error {
 		return err
 	}
 	defer d.lock.Release()
+	d.local = local.New(d.Dir, d.lock, d.Executable)
 	return d.whileLeading(ctx, d.runEach)
 }
 
@@ -194,12 +193,11 @@ func (d *daemon) claimDir(ctx context.Context) (err error) {
 }
 
 func (d *daemon) serve(ctx context.Context, listener net.Listener, info wire.Engine, records *store.Store) error {
-	program, err := nomad.OpenProgram(d.Executable)
+	program, err := fleet.OpenProgram(d.Executable)
 	if err != nil {
 		return err
 	}
 	defer program.Close()
-	defer nomad.Start(nomad.Config{Engine: d.engine, EngineID: info.ID, Endpoint: info.Endpoint, Trust: d.trust, Program: program, Log: d.Log}).Close()
 	auditLog, err := audit.Open(d.Dir.Audit(), d.AuditMegabytes, d.Log)
 	if err != nil {
 		return err
@@ -231,6 +229,8 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener, info wire.Eng
 	defer stop()
 	defer d.watchRoom(ctx, records)()
 	failed := d.accept(ctx, listener, servers, info.Endpoint)
+	d.startFleets(fleet.Home{EngineID: info.ID, Endpoint: info.Endpoint, Trust: d.trust, Program: program})
+	defer d.fleets.Close()
 	d.Log.Info("serving", "endpoint", info.Endpoint, "data_dir", d.Dir, "version", info.Version, "pid", info.PID)
 	return d.supervise(ctx, failed)
 }

@@ -7,7 +7,6 @@ import (
 
 // operations is all that this package uses of the rules.
 type operations interface {
-	WantsAgent() bool
 	Used() bool
 }
 

@@ -99,7 +99,7 @@ func (d *daemon) whileLeading(ctx context.Context, run func(context.Context) err
 		}
 		// A lapse is waited out, unless the engine is to stop. The nodes' results would have nowhere to go.
 		if err := d.checkLease(); errors.Is(err, store.ErrLeaseLost) || err != nil && ctx.Err() != nil {
-			return errors.Join(fmt.Errorf("stopping, with this machine's nodes, because %w; start this engine again to have it stand by", err), d.fleet.Kill())
+			return errors.Join(fmt.Errorf("stopping, with this machine's nodes, because %w; start this engine again to have it stand by", err), d.local.Kill())
 		}
 	}
 }

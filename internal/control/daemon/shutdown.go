@@ -100,10 +100,11 @@ func (d *daemon) stopServers(ctx context.Context, s servers) {
 func (d *daemon) endNodes(why string) error {
 	d.Log.Info("stopping, because " + why)
 	d.engine.RefuseCalls()
-	for deadline := time.Now().Add(windDownTimeout); d.fleet.Running(); time.Sleep(windDownInterval) {
+	d.fleets.Stop()
+	for deadline := time.Now().Add(windDownTimeout); d.local.Running(); time.Sleep(windDownInterval) {
 		if time.Now().After(deadline) {
 			d.Log.Warn("the agent has not exited; killing it")
-			return d.fleet.Kill()
+			return d.local.Kill()
 		}
 		d.engine.StopLocalTasks()
 	}

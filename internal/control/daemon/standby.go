@@ -69,3 +69,9 @@ func (d *daemon) refuseIfLeaseLapsed(routes http.Handler, endpoint string) http.
 		}
 	})
 }
+
+func (d *daemon) killAgent() {
+	if err := d.local.Kill(); err != nil {
+		d.Log.Error("cannot end the agent", "error", err)
+	}
+}

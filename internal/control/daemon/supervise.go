@@ -15,7 +15,7 @@ const (
 	windDownInterval = 10 * time.Millisecond
 )
 
-// supervise keeps an agent running while one is needed, and returns when the engine should exit.
+// supervise returns when the engine should exit.
 func (d *daemon) supervise(ctx context.Context, serverFailed <-chan error) error {
 	var expired <-chan time.Time
 	if d.MaxLifetime > 0 {
@@ -23,7 +23,6 @@ func (d *daemon) supervise(ctx context.Context, serverFailed <-chan error) error
 	}
 	checks := time.NewTicker(checkInterval)
 	defer checks.Stop()
-	mayStartAgent := true
 	for {
 		select {
 		case err := <-serverFailed:
@@ -37,36 +36,14 @@ func (d *daemon) supervise(ctx context.Context, serverFailed <-chan error) error
 		case r := <-d.pendingRestores:
 			d.restored = &r
 			return d.endNodes("a backup takes its place")
-		case <-d.engine.AgentWanted():
 		case <-checks.C:
-			mayStartAgent = true // An agent that cannot start is not tried without a pause.
 			if d.lock.Orphaned() {
 				return nil // The agent notices too, and ends its tasks.
 			}
 			if d.closeIfIdle() {
 				return d.endNodes("it is empty")
 			}
-			d.killHungAgent()
 		}
-		if mayStartAgent && engine.Peek(rules(d.engine), operations.WantsAgent) && !d.lock.Orphaned() {
-			mayStartAgent = false
-			if err := d.fleet.Ensure(); err != nil {
-				d.Log.Error("cannot start the agent", "error", err)
-			}
-		}
-	}
-}
-
-func (d *daemon) killHungAgent() {
-	if d.engine.ShouldKillAgent() && d.fleet.Running() {
-		d.Log.Warn("the agent has not been heard for as long as its nodes may be silent; killing it, to start another")
-		d.killAgent()
-	}
-}
-
-func (d *daemon) killAgent() {
-	if err := d.fleet.Kill(); err != nil {
-		d.Log.Error("cannot end the agent", "error", err)
 	}
 }
 

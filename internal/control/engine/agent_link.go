@@ -157,13 +157,6 @@ func (e nodeSilentError) Unwrap() error { return e.error }
 // IsNodeSilent reports whether ReadFile failed because the node is down or cut off, which says nothing about the file.
 func IsNodeSilent(err error) bool { return errors.As(err, new(nodeSilentError)) }
 
-// ShouldKillAgent reports whether the local agent hangs and should be killed. It is true only once for each hang.
-func (e *Engine) ShouldKillAgent() bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.state.TakeAgentHang()
-}
-
 // AgentWanted signals when there are nodes to host and no agent is running.
 func (e *Engine) AgentWanted() <-chan struct{} {
 	return e.agentWanted

@@ -40,7 +40,7 @@ func (r Record) ExternalEffect() (what string, err error) {
 	case regionKind:
 		var declared region
 		err = json.Unmarshal(r.Data, &declared)
-		if declared.Spec.Kind().Remote() {
+		if declared.Spec.Kind().OnCluster() {
 			what = "the " + declared.Spec.RemoteObjects() + " of region " + declared.Spec.Name
 		}
 	case failoverKind:

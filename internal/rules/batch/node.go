@@ -157,7 +157,7 @@ func (s *State) addNode(p *pool, dedicated bool, zone string) {
 	serial := s.nextSerial()
 	n := &node{
 		entity: entity{Serial: serial}, Pool: p.Serial, ID: nodeIDPrefix + strconv.FormatInt(serial, 36),
-		Zone: zone, Dedicated: dedicated, Allocated: s.now, Remote: s.regionOf(p.account).Remote(),
+		Zone: zone, Dedicated: dedicated, Allocated: s.now, Remote: s.regionOf(p.account).OnCluster(),
 	}
 	s.linkNode(p, n)
 	s.beginBoot(n, wire.NodeCreating)

@@ -3,12 +3,10 @@ package batch
 import (
 	"crypto/hmac"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
 const (
@@ -28,23 +26,6 @@ func (p *pool) sizeIn(zone string) sizeInZone {
 	return sizeInZone{p.account.Spec.Location, zone, p.Spec.VMSize}
 }
 
-// RemoteRegion is a region with a remote fleet, with the nodes that should run there.
-type RemoteRegion struct {
-	Fleet wire.Fleet
-	Nodes []RemoteNode
-}
-
-// RemoteNode is a node that has an agent of its own.
-type RemoteNode struct {
-	ID, Zone string
-	Pool     wire.PoolID
-	Size     catalog.VMSize
-	// Token authenticates the node's agent. DownloadToken only lets it download the program.
-	Token, DownloadToken string
-	// Awaited is true until the node's agent has connected, or ended.
-	Awaited bool
-}
-
 // Hosting is a cluster's status for a node whose agent has yet to connect.
 type Hosting struct {
 	Error string
@@ -56,35 +37,7 @@ func (n *node) token(purpose string) string {
 	return NodeTokenPrefix + n.ID + "." + sign(n.pool.account.TokenSecret, purpose+n.ID)
 }
 
-// RemoteRegions lists the regions that have a remote fleet.
-func (s *State) RemoteRegions() []RemoteRegion {
-	var sites []RemoteRegion
-	for _, r := range inOrder(s.regions) {
-		if !r.Spec.Kind().Remote() {
-			continue
-		}
-		site := RemoteRegion{Fleet: r.Spec.Fleet}
-		for _, n := range inOrder(s.nodes) {
-			if account := n.pool.account.Spec.ID(); n.Remote && account.Location == wire.FoldLocation(r.Spec.Name) {
-				site.Nodes = append(site.Nodes, RemoteNode{
-					ID: n.ID, Zone: n.Zone, Pool: wire.PoolID{Account: account, Name: n.pool.Spec.ID}, Size: *s.sizeOf(n.pool),
-					Token: n.token("agent"), DownloadToken: n.token("download"), Awaited: n.awaitsAgent(),
-				})
-			}
-		}
-		sites = append(sites, site)
-	}
-	return sites
-}
-
 func (n *node) awaitsAgent() bool { return n.Remote && n.Session == "" && n.Address == "" }
-
-// NodeRemoved reports whether a node has left its pool. It is false of a node that is newer than the last commit, so
-// that an engine which has been replaced never takes its successor's nodes for leftovers.
-func (s *State) NodeRemoved(node string) bool {
-	serial, err := strconv.ParseInt(strings.TrimPrefix(node, nodeIDPrefix), 36, 64)
-	return err == nil && s.nodes[node] == nil && serial <= s.durableSerial
-}
 
 // SetHosting records a cluster's status for a node. A node that cannot be placed moves to another zone if there is one to try.
 func (s *State) SetHosting(id string, hosting Hosting) {

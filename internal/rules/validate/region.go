@@ -108,6 +108,10 @@ type fleetChecker struct {
 	zones    []string
 }
 
+func (c fleetChecker) Invalid(property, format string, args ...any) {
+	c.problems.invalid(property, format, args...)
+}
+
 func (c fleetChecker) WebURL(property, text string) { c.problems.webURL(property, text) }
 
 func (c fleetChecker) Zones(property string, zones []string) {

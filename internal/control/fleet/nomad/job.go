@@ -32,33 +32,15 @@ const (
 	program   = "local/batchhub"
 )
 
-func (f *Fleet) register(ctx context.Context, c *cluster, node nomadNode) error {
-	checksum, err := f.Program.checksum()
-	if err != nil {
-		return err
-	}
-	// Index 0 refuses a job that exists, so that no agent is ever restarted by an update.
-	_, _, err = c.client.Jobs().EnforceRegister(f.jobOf(node, checksum), 0, (&api.WriteOptions{}).WithContext(ctx))
-	return err
-}
-
-func (f *Fleet) jobOf(node nomadNode, checksum string) *api.Job {
-	engines := node.nomad.Engines
-	if !slices.Contains(engines, f.Endpoint) {
-		engines = append([]string{f.Endpoint}, engines...)
-	}
+func (f *Fleet) jobOf(node batch.Agent, checksum string) *api.Job {
 	memory := max(leastMemoryMB, node.Size.MemoryMB())
 	task := &api.Task{
-		Name: "agent", Driver: cmp.Or(node.nomad.Driver, "raw_exec"), KillTimeout: new(killTimeout),
+		Name: "agent", Driver: cmp.Or(f.settings.Driver, "raw_exec"), KillTimeout: new(killTimeout),
 		Config: map[string]any{"command": program, "args": []string{"agent", "--node-dir", "${NOMAD_TASK_DIR}/nodes"}},
-		Env: map[string]string{
-			agentwire.EnginesVariable: strings.Join(engines, ","),
-			agentwire.TokenVariable:   node.Token,
-			agentwire.TrustVariable:   string(f.Trust),
-		},
+		Env:    f.home.Environment(node, f.settings.Engines),
 		// Nomad's downloader takes no CA. The checksum proves the program, and its token opens nothing else.
 		Artifacts: []*api.TaskArtifact{{
-			GetterSource: new(f.Endpoint + agentwire.ProgramPath), GetterMode: new("file"), RelativeDest: new(program), GetterInsecure: new(true),
+			GetterSource: new(f.home.Endpoint + agentwire.ProgramPath), GetterMode: new("file"), RelativeDest: new(program), GetterInsecure: new(true),
 			GetterOptions: map[string]string{"checksum": "sha256:" + checksum},
 			GetterHeaders: map[string]string{"Authorization": "Bearer " + node.DownloadToken},
 		}},
@@ -67,7 +49,7 @@ func (f *Fleet) jobOf(node nomadNode, checksum string) *api.Job {
 		},
 	}
 	return &api.Job{
-		ID: new(f.prefix() + node.ID), Type: new(api.JobTypeBatch), Datacenters: []string{node.nomad.Datacenter(node.Zone)},
+		ID: new(f.home.Prefix() + node.Host), Type: new(api.JobTypeBatch), Datacenters: []string{f.settings.Datacenter(node.Zone)},
 		Meta: map[string]string{"batchhub_pool": node.Pool.String()},
 		Constraints: []*api.Constraint{
 			api.NewConstraint("${attr.kernel.name}", "=", runtime.GOOS), api.NewConstraint("${attr.cpu.arch}", "=", runtime.GOARCH),
@@ -81,22 +63,21 @@ func (f *Fleet) jobOf(node nomadNode, checksum string) *api.Job {
 	}
 }
 
-// hostingOf asks Nomad about a node's job, and says, in Nomad's words, what keeps a node's agent from running.
-func hostingOf(ctx context.Context, client *api.Client, job *api.JobListStub, node nomadNode) (batch.Hosting, error) {
-	options, datacenter := (&api.QueryOptions{}).WithContext(ctx), node.nomad.Datacenter(node.Zone)
+func (f *Fleet) hostingOf(ctx context.Context, job *api.JobListStub, node batch.Agent) (batch.Hosting, error) {
+	options, datacenter := (&api.QueryOptions{}).WithContext(ctx), f.settings.Datacenter(node.Zone)
 	var summary api.TaskGroupSummary
 	if job.JobSummary != nil {
 		summary = job.JobSummary.Summary[groupName]
 	}
 	if summary.Failed+summary.Lost+summary.Complete+summary.Unknown > 0 {
-		allocations, _, err := client.Jobs().Allocations(job.ID, false, options)
+		allocations, _, err := f.client.Jobs().Allocations(job.ID, false, options)
 		return batch.Hosting{Ended: true, Error: fmt.Sprintf(
 			"A node's agent ended in datacenter %s before it reached the engine: %s.", datacenter, whyEnded(allocations))}, err
 	}
 	if summary.Queued == 0 {
 		return batch.Hosting{}, nil
 	}
-	evaluations, _, err := client.Jobs().Evaluations(job.ID, options)
+	evaluations, _, err := f.client.Jobs().Evaluations(job.ID, options)
 	for _, evaluation := range evaluations {
 		if metrics := evaluation.FailedTGAllocs[groupName]; metrics != nil {
 			return batch.Hosting{Unplaced: true, Error: fmt.Sprintf(

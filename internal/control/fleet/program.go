@@ -1,4 +1,4 @@
-package nomad
+package fleet
 
 import (
 	"crypto/sha256"
@@ -30,6 +30,9 @@ func OpenProgram(path string) (*Program, error) {
 	p.size, err = file.Seek(0, io.SeekEnd)
 	return p, err
 }
+
+// Checksum gives its SHA-256, in hexadecimal.
+func (p *Program) Checksum() (string, error) { return p.checksum() }
 
 // Reader reads it from the start.
 func (p *Program) Reader() io.ReadSeeker { return io.NewSectionReader(p.file, 0, p.size) }

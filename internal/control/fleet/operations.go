@@ -1,15 +1,18 @@
-package nomad
+package fleet
 
 import (
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 // operations is all that this package uses of the rules.
 type operations interface {
-	RemoteRegions() []batch.RemoteRegion
-	NodeRemoved(node string) bool
-	SetHosting(id string, hosting batch.Hosting)
+	TakeLocalDemand() batch.Demand
+	Clusters() map[string]wire.Fleet
+	ClusterDemand(location string) batch.Demand
+	HostRemoved(host string) bool
+	SetHosting(host string, hosting batch.Hosting)
 }
 
 func rules(e *engine.Engine) engine.Access[operations] {

@@ -1,0 +1,14 @@
+package daemon
+
+import (
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/fleet"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/fleet/nomad"
+)
+
+func (d *daemon) startFleets(home fleet.Home) {
+	d.fleets = fleet.Start(fleet.Config{
+		Engine: d.engine, Local: d.local, Log: d.Log,
+		OpenCluster: func(settings wire.Fleet) fleet.Fleet { return nomad.New(home, *settings.Nomad) },
+	})
+}
