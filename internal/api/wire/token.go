@@ -2,8 +2,12 @@ package wire
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
+
+// NamedTokenPrefix begins every named token, so that a scanner for leaked secrets can know one.
+const NamedTokenPrefix = "batchhub_"
 
 // Role says what a named token may do in its accounts.
 type Role string
@@ -39,6 +43,40 @@ type Principal struct {
 // Covers reports whether the principal has its role in an account.
 func (p Principal) Covers(account AccountID) bool {
 	return len(p.Accounts) == 0 || slices.Contains(p.Accounts, account)
+}
+
+// Require refuses a principal whose role does not include the one that is needed.
+func (p Principal) Require(needed Role) error {
+	if p.Role.Includes(needed) {
+		return nil
+	}
+	return Errorf(PermissionDenied, "Token %s has the role %s, and this needs the role %s. Ask an admin for such a token.", p.Name, p.Role, needed)
+}
+
+// RequireIn is Require for something in an account.
+func (p Principal) RequireIn(account AccountID, needed Role) error {
+	if p.Covers(account) || needed == Admin {
+		return p.Require(needed)
+	}
+	return Errorf(PermissionDenied, "Token %s has the role %s in %s. This needs the role %s in account %.200s, which is outside its accounts.",
+		p.Name, p.Role, JoinAccounts(p.Accounts), needed, account)
+}
+
+// JoinAccounts lists accounts for a message.
+func JoinAccounts(accounts []AccountID) string {
+	ids := make([]string, len(accounts))
+	for i, id := range accounts {
+		ids[i] = id.String()
+	}
+	return strings.Join(ids, ", ")
+}
+
+// CheckExpiry refuses a principal whose token has expired.
+func (p Principal) CheckExpiry(now time.Time) error {
+	if p.Expires.IsZero() || now.Before(p.Expires) {
+		return nil
+	}
+	return Errorf(AuthenticationFailed, "Token %s expired at %s. Ask an admin for a new one.", p.Name, p.Expires.UTC().Format(time.RFC3339))
 }
 
 // NamedToken describes a token without giving it away.

@@ -18,6 +18,7 @@ import (
 const (
 	EngineToken  = "engine token"
 	RetiredToken = "retired engine token"
+	NamedToken   = "named token"
 	AccountKey   = "account key"
 	JobToken     = "job token"
 	NodeToken    = "node token"

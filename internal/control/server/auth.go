@@ -13,8 +13,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/failover"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/access"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/batchapi"
-	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
@@ -25,30 +25,15 @@ const maxClockSkew = 15 * time.Minute
 type authenticator struct {
 	engine    *engine.Engine
 	failovers *failover.Service
-	tokens    *datadir.Tokens
+	bearers   access.Bearers
 }
 
-// requireEngineToken accepts only the engine's token, or a replaced one until its overlap ends.
+// requireEngineToken accepts only an admin's token.
 func (a authenticator) requireEngineToken(r *http.Request) error {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return wire.Errorf(wire.AuthenticationFailed, "This route needs the header \"Authorization: Bearer TOKEN\", with the engine's token.")
+	if r.URL.Path == wire.AdminPrefix+"/principal" {
+		return a.bearers.Require(r, wire.Viewer)
 	}
-	current, ends := a.tokens.Check(token)
-	switch {
-	case current:
-		audit.Identify(r, audit.EngineToken, "")
-	case ends.IsZero():
-		return wire.Errorf(wire.AuthenticationFailed, "The token is not this engine's. The right one is in the file \"token\" of its data directory.")
-	default:
-		audit.Identify(r, audit.RetiredToken, "")
-		if !time.Now().Before(ends) {
-			return wire.Errorf(wire.AuthenticationFailed,
-				"The token was replaced, and ended at %s. The new one is in the file \"token\" of the engine's data directory.", ends.Format(time.RFC3339))
-		}
-	}
-	admission.AdmitRequest(r, func() bool { return a.tokens.Accepts(token) })
-	return nil
+	return a.bearers.Require(r, wire.Admin)
 }
 
 // checkFaults returns the error, if any, with which a staged fault refuses a call.

@@ -13,6 +13,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/failover"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/access"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/adminapi"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/batchapi"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/dashboard"
@@ -48,7 +49,9 @@ func IsMonitoringRequest(r *http.Request) bool {
 
 // New makes the handler of every route.
 func New(config Config) http.Handler {
-	auth := authenticator{engine: config.Engine, failovers: config.Failovers, tokens: config.Tokens}
+	bearers := access.NewBearers(config.Engine, config.Tokens)
+	auth := authenticator{engine: config.Engine, failovers: config.Failovers, bearers: bearers}
+	requireViewer := func(r *http.Request) error { return bearers.Require(r, wire.Viewer) }
 	mux := http.NewServeMux()
 	accounts := batchapi.New(config.Engine, auth.authorize, config.Log)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
@@ -75,7 +78,7 @@ func New(config Config) http.Handler {
 		Engine: config.Engine, Blobs: config.Blobs, Failovers: config.Failovers, Info: config.Info, Authorize: auth.requireEngineToken, Log: config.Log,
 	}))
 	ui := dashboard.New(dashboard.Config{
-		Engine: config.Engine, Failovers: config.Failovers, Tokens: config.Tokens, Info: config.Info, Authorize: auth.requireEngineToken, Log: config.Log,
+		Engine: config.Engine, Failovers: config.Failovers, Tokens: config.Tokens, Info: config.Info, Authorize: requireViewer, Log: config.Log,
 	})
 	mux.Handle(wire.DashboardPath, ui)
 	mux.Handle(dashboard.PassPath, ui)
@@ -94,7 +97,7 @@ func New(config Config) http.Handler {
 		if given := r.Header.Get(wire.SchemeHeader); given != "http" && given != "https" {
 			r.Header.Set(wire.SchemeHeader, scheme)
 		}
-		r = withIntent(r)
+		r = withIntent(r.WithContext(access.NewContext(r.Context())))
 		w.Header().Set("request-id", uuid.NewString())
 		if strings.EqualFold(r.Header.Get("return-client-request-id"), "true") {
 			w.Header().Set("client-request-id", r.Header.Get("client-request-id"))

@@ -14,6 +14,7 @@ const (
 	storageKind     = "storage"
 	failoverKind    = "failover"
 	faultKind       = "fault"
+	tokenKind       = "token"
 	accountKind     = "account"
 	poolKind        = "pool"
 	nodeKind        = "node"
@@ -41,6 +42,7 @@ func (*region) kind() string             { return regionKind }
 func (*storage) kind() string            { return storageKind }
 func (*failover) kind() string           { return failoverKind }
 func (*fault) kind() string              { return faultKind }
+func (*namedToken) kind() string         { return tokenKind }
 func (*account) kind() string            { return accountKind }
 func (*pool) kind() string               { return poolKind }
 func (*node) kind() string               { return nodeKind }
@@ -127,6 +129,8 @@ func (r restorer) link(record Record) error {
 		return restoreRoot(r, record, &failover{}, r.linkFailover)
 	case faultKind:
 		return restoreRoot(r, record, &fault{}, r.linkFault)
+	case tokenKind:
+		return restoreRoot(r, record, &namedToken{}, r.linkToken)
 	case sweepKind:
 		return restoreRoot(r, record, &sweep{}, r.linkSweep)
 	case deletedAttemptKind:

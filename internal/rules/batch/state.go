@@ -41,6 +41,7 @@ type State struct {
 	failovers map[string]*failover
 	storages  map[string]*storage
 	faults    map[string]*fault
+	tokens    tokenIndex
 	accounts  map[wire.AccountID]*account
 	jobs      map[int64]*job
 	nodes     map[string]*node
@@ -113,6 +114,7 @@ func New(config Config, now time.Time) *State {
 		unplaceableUntil:  map[sizeInZone]time.Time{},
 		storages:          map[string]*storage{},
 		faults:            map[string]*fault{},
+		tokens:            tokenIndex{byDigest: map[string]*namedToken{}, byName: map[string]*namedToken{}},
 		accounts:          map[wire.AccountID]*account{},
 		jobs:              map[int64]*job{},
 		nodes:             map[string]*node{},

@@ -52,6 +52,10 @@ type operations interface {
 	RunInputs(host string, run int64, token string) (batch.OutputPage, error)
 	Orphans(id wire.AccountID) ([]batch.Orphans, error)
 
+	AddToken(spec wire.NewToken) (wire.NamedToken, error)
+	Tokens() []wire.NamedToken
+	RevokeToken(name string) error
+
 	NodeScope(token string) (batch.NodeGrant, error)
 
 	Package(id wire.PackageID) (wire.Package, error)

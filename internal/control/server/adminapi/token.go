@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/access"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 )
@@ -36,3 +38,23 @@ func (a api) rotateToken(r *http.Request) (any, error) {
 	a.Log.Info("the token was rotated", "earlier_tokens_end", ends)
 	return nil, nil
 }
+
+func (a api) addToken(r *http.Request) (any, error) {
+	var spec wire.NewToken
+	if err := httpjson.Read(r, wire.BodyLimit, &spec); err != nil {
+		return nil, err
+	}
+	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.NamedToken, error) { return s.AddToken(spec) })
+}
+
+func (a api) listTokens(r *http.Request) (any, error) {
+	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.List[wire.NamedToken], error) {
+		return wire.List[wire.NamedToken]{Value: s.Tokens()}, nil
+	})
+}
+
+func (a api) revokeToken(r *http.Request) (any, error) {
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.RevokeToken(r.PathValue("token")) })
+}
+
+func (api) getPrincipal(r *http.Request) (any, error) { return access.PrincipalOf(r.Context()), nil }
