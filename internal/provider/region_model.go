@@ -1,8 +1,6 @@
 package provider
 
 import (
-	"cmp"
-
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -21,19 +19,7 @@ type regionModel struct {
 	HeartbeatTimeout  string                      `tfsdk:"heartbeat_timeout"`
 	ReplaceNodesAfter string                      `tfsdk:"replace_nodes_after"`
 	NodeAgentVersion  string                      `tfsdk:"node_agent_version"`
-	Nomad             *nomadModel                 `tfsdk:"nomad"`
-}
-
-type nomadModel struct {
-	Address      string            `tfsdk:"address"`
-	Token        string            `tfsdk:"token"`
-	TokenWO      string            `tfsdk:"token_wo"`
-	TokenVersion *int              `tfsdk:"token_wo_version"`
-	Namespace    string            `tfsdk:"namespace"`
-	CA           string            `tfsdk:"ca_pem"`
-	Driver       string            `tfsdk:"driver"`
-	Datacenters  map[string]string `tfsdk:"datacenters"`
-	Engines      []string          `tfsdk:"engines"`
+	fleetModel
 }
 
 type regionSizeModel struct {
@@ -57,7 +43,7 @@ type regionImageModel struct {
 }
 
 const (
-	sizeMemoryDoc = "A node's memory, in GiB. Tasks' `resources` are packed into it. On Nomad a node reserves it, and Nomad enforces it."
+	sizeMemoryDoc = "A node's memory, in GiB. Tasks' `resources` are packed into it. In a cluster a node reserves it, and the cluster enforces it."
 	sizeGPUsDoc   = "A node's GPUs. A task that asks for some in `resources` gets its own in `CUDA_VISIBLE_DEVICES`."
 )
 
@@ -111,32 +97,16 @@ var regionAttributes = tfschema.Attributes{
 		Description: "How long a node may be silent before it is `unusable` and its tasks are queued again: 100 ms to 24 hours. Default: `10s`."},
 	"replace_nodes_after": {Type: types.StringType, Spelling: duration, APIProperty: "replaceNodesAfter",
 		Description: "How much longer such a node has to return before it is replaced: up to 24 hours. Default: `20s`."},
-	"nomad": {
-		Description: "Runs the region's new nodes as allocations of a Nomad cluster. See [Running on a cluster](../guides/cluster.md).",
-		SingleNested: tfschema.Attributes{
-			"address": {Type: types.StringType, Required: true, APIProperty: "nomad.address",
-				Description: "The URL of Nomad's HTTP API, as the engine reaches it."},
-			"token":     {Type: types.StringType, Sensitive: true, Description: "An ACL token that may list, read and submit jobs in the namespace."},
-			"namespace": {Type: types.StringType, Description: "The namespace of the nodes' jobs. Default: Nomad's."},
-			"ca_pem":    {Type: types.StringType, Spelling: anyLines, Description: "The certificates to trust for an https `address`. Default: the system's."},
-			"driver": {Type: types.StringType, Spelling: tfschema.OneOf("raw_exec", "exec"), APIProperty: "nomad.driver",
-				Description: "The task driver that runs the agent; `raw_exec` unless it is given."},
-			"datacenters": {Type: tfschema.StringMap, APIProperty: "nomad.datacenters",
-				Description: "The datacenter of each zone. Default: the zone's name, or any datacenter in a region without zones."},
-			"engines": {Type: tfschema.StringList, APIProperty: "nomad.engines",
-				Description: "The URLs of all engines that share the database, among which agents look for the leader. " +
-					"Default: only the engine that made the node."},
-		}.WithWriteOnly("token")},
 	"node_agent_version": {Type: types.StringType,
 		Description: "The version that a pool takes when it gets its first node. It is a label, and selects no program. Default: the engine's version."},
-}
+}.With(fleetAttributes)
 
 func (m *regionModel) spec() catalog.Declaration {
 	return catalog.Declaration{
 		Name: m.Name, Zones: m.Zones, ZoneResilientControlPlane: m.ZoneResilient,
 		VMSizes:           mapValues(m.VMSizes, func(size regionSizeModel) catalog.SizeDeclaration { return catalog.SizeDeclaration(size) }),
 		Images:            mapValues(m.Images, func(image regionImageModel) catalog.ImageDeclaration { return catalog.ImageDeclaration(image) }),
-		SubscriptionCores: m.SubscriptionCores, NodeAgentVersion: m.NodeAgentVersion, Fleet: wire.Fleet{Nomad: mapPointer(m.Nomad, nomadModel.spec)},
+		SubscriptionCores: m.SubscriptionCores, NodeAgentVersion: m.NodeAgentVersion, Fleet: m.fleet(),
 		HeartbeatTimeout: durationOf(m.HeartbeatTimeout), ReplaceNodesAfter: durationOf(m.ReplaceNodesAfter),
 	}
 }
@@ -146,21 +116,7 @@ func (m *regionModel) fill(spec *catalog.Declaration) {
 		ID: wire.FoldLocation(spec.Name), Name: spec.Name, Zones: spec.Zones, ZoneResilient: spec.ZoneResilientControlPlane,
 		VMSizes:           mapValues(spec.VMSizes, func(size catalog.SizeDeclaration) regionSizeModel { return regionSizeModel(size) }),
 		Images:            mapValues(spec.Images, func(image catalog.ImageDeclaration) regionImageModel { return regionImageModel(image) }),
-		SubscriptionCores: spec.SubscriptionCores, NodeAgentVersion: spec.NodeAgentVersion, Nomad: mapPointer(spec.Nomad, nomadOf),
+		SubscriptionCores: spec.SubscriptionCores, NodeAgentVersion: spec.NodeAgentVersion, fleetModel: m.refreshed(spec.Fleet),
 		HeartbeatTimeout: durationText(spec.HeartbeatTimeout), ReplaceNodesAfter: durationText(spec.ReplaceNodesAfter),
 	}
-}
-
-func (m nomadModel) spec() wire.Nomad {
-	return wire.Nomad{
-		Address: m.Address, Token: cmp.Or(m.Token, m.TokenWO), TokenVersion: orZero(m.TokenVersion),
-		Namespace: m.Namespace, CA: m.CA, Driver: m.Driver, Datacenters: m.Datacenters, Engines: m.Engines,
-	}
-}
-
-func nomadOf(spec wire.Nomad) nomadModel {
-	m := nomadModel{Address: spec.Address, Namespace: spec.Namespace, CA: spec.CA, Driver: spec.Driver,
-		Datacenters: spec.Datacenters, Engines: spec.Engines}
-	m.Token, m.TokenWO, m.TokenVersion = splitSecret(spec.Token, spec.TokenVersion)
-	return m
 }

@@ -14,22 +14,40 @@ var regionResource = &resourceType[regionModel]{
 	description: "A site of your own, or an override of a built-in region. " +
 		"Refer to it in an account's `location`, so that it is planned and made first. " +
 		"See [Regions, quotas and maintenance](../guides/regions.md).",
-	attributes: regionAttributes,
-	timeouts:   callTimeouts,
-	listing:    regionListing,
-	check:      checkRegion,
-	plan:       planRegion,
-	create:     createRegion,
-	read:       readRegion,
-	update:     func(ctx context.Context, c *change, m *regionModel) error { return c.UpdateRegion(ctx, m.spec()) },
-	delete:     deleteRegion,
+	attributes:  regionAttributes,
+	timeouts:    callTimeouts,
+	listing:     regionListing,
+	check:       checkRegion,
+	planOffline: planFleet,
+	plan:        planRegion,
+	create:      createRegion,
+	read:        readRegion,
+	update:      func(ctx context.Context, c *change, m *regionModel) error { return c.UpdateRegion(ctx, m.spec()) },
+	delete:      deleteRegion,
 }
 
-// checkRegion leaves the sizes to the plan, which can tell cores and zones that are absent from those not known yet.
+// checkRegion leaves sizes and the zones of a fleet to the plan, which can tell what is absent from what is not known yet.
 func checkRegion(m *regionModel) validate.Problems {
 	spec := m.spec()
 	spec.VMSizes = nil
-	return validate.NormalizeRegion(&spec)
+	if spec.Nomad != nil {
+		spec.Nomad.Datacenters = nil
+	}
+	if spec.Kubernetes != nil {
+		spec.Kubernetes.Zones = nil
+	}
+	return m.Nomad.adaptProblems(validate.NormalizeRegion(&spec))
+}
+
+// planFleet leaves the join token unknown only if the engine will make one, or may.
+func planFleet(_ context.Context, p offlinePlan[regionModel]) {
+	checkClientKeyPair(p.Reporter, tfschema.ValueAt(p.config, "nomad"))
+	switch {
+	case tfschema.ValueAt(p.plan.Raw, "machines").IsNull():
+		p.setNull("join_token")
+	case p.changes("machines"):
+		p.setUnknown("join_token")
+	}
 }
 
 func planRegion(ctx context.Context, p *resourcePlan[regionModel]) error {
@@ -38,10 +56,10 @@ func planRegion(ctx context.Context, p *resourcePlan[regionModel]) error {
 	}
 	spec := p.next.spec()
 	if p.known("name", "zones", "vm_sizes") {
-		p.refuse(validate.NormalizeRegion(&spec)...)
+		p.refuse(p.next.Nomad.adaptProblems(validate.NormalizeRegion(&spec))...)
 	}
-	if !tfschema.ValueAt(p.plan.Raw, "nomad").IsKnown() {
-		spec.Nomad = &wire.Nomad{} // Its nodes must not be taken for local ones.
+	if !spec.Kind().Remote() && !p.known("machines", "nomad", "kubernetes") {
+		spec.Machines = &wire.Machines{} // Of the remote kinds this one refuses least, and the apply checks again.
 	}
 	if p.known("name", "zones", "vm_sizes", "images", "subscription_cores") {
 		p.planned.noteRegion(spec.Name, &spec)

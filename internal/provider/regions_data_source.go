@@ -5,6 +5,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
@@ -23,6 +24,7 @@ type regionsEntry struct {
 	HeartbeatTimeout  string   `tfsdk:"heartbeat_timeout"`
 	ReplaceNodesAfter string   `tfsdk:"replace_nodes_after"`
 	NodeAgentVersion  string   `tfsdk:"node_agent_version"`
+	Fleet             string   `tfsdk:"fleet"`
 }
 
 var regionsDataSource = &dataSourceType[regionsModel]{
@@ -39,6 +41,7 @@ var regionsDataSource = &dataSourceType[regionsModel]{
 			"heartbeat_timeout":            {Type: types.StringType, Description: "How long a node may be silent before it is `unusable`."},
 			"replace_nodes_after":          {Type: types.StringType, Description: "How much longer such a node has to return before it is replaced."},
 			"node_agent_version":           {Type: types.StringType, Description: "The version that a pool takes when it gets its first node."},
+			"fleet":                        {Type: types.StringType, Description: "Where its nodes run: `local`, `machines`, `nomad` or `kubernetes`."},
 		}},
 	}.AsReadOnly(),
 	read: func(ctx context.Context, c *connection, m *regionsModel) error {
@@ -48,10 +51,24 @@ var regionsDataSource = &dataSourceType[regionsModel]{
 			m.Regions = append(m.Regions, regionsEntry{
 				region.Name, region.DisplayName, orEmpty(region.Zones), region.SubscriptionCores,
 				region.ZoneResilientControlPlane, region.HeartbeatTimeout.String(), region.ReplaceNodesAfter.String(), region.NodeAgentVersion,
+				fleetName(region.FleetKind),
 			})
 		}
 		return err
 	},
+}
+
+func fleetName(kind wire.FleetKind) string {
+	switch {
+	case kind.OnMachines:
+		return "machines"
+	case kind.OnNomad:
+		return "nomad"
+	case kind.OnKubernetes:
+		return "kubernetes"
+	default:
+		return "local"
+	}
 }
 
 var locationArgument = tfschema.Attributes{"location": {Type: types.StringType, Spelling: location,

@@ -13,6 +13,8 @@ var (
 	location = tfschema.Spelling{Parse: func(text string) (string, error) { return wire.FoldLocation(text), nil }}
 	anyLines = tfschema.Spelling{Parse: func(text string) (string, error) { return wire.UnixLines(text), nil }}
 	trimmed  = tfschema.Spelling{Parse: func(text string) (string, error) { return strings.TrimSpace(wire.UnixLines(text)), nil }}
+	oneLine  = tfschema.Spelling{Parse: func(text string) (string, error) { return wire.TrimLine(text), nil }}
+	pemText  = tfschema.Spelling{Parse: func(text string) (string, error) { return wire.NormalPEM(text), nil }}
 	duration = tfschema.ParsedBy(wire.ParseDuration)
 	age      = tfschema.ParsedBy(parseAge)
 	// timeLimit takes Batch's endless duration to mean the same as no limit.

@@ -5,12 +5,14 @@ import (
 	"slices"
 )
 
-// Fleet says what provides a region's nodes. At most one field is set, and none for the engine's own machine.
+// Fleet says what provides a region's nodes. At most one kind is set, and none for the engine's own machine.
 // The rules see a fleet only through these methods, so that a new kind of cluster changes nothing there.
 type Fleet struct {
 	Machines   *Machines   `json:"machines,omitempty"`
 	Nomad      *Nomad      `json:"nomad,omitempty"`
 	Kubernetes *Kubernetes `json:"kubernetes,omitempty"`
+	// SecretsHidden is set in a reply that lacks a secret which the region has, so that the reader does not take it for removed.
+	SecretsHidden bool `json:"secretsHidden,omitempty"`
 }
 
 // FleetKind is a Fleet without its settings, which hold secrets.
@@ -54,12 +56,12 @@ func (f Fleet) RemoteObjects() string {
 // WithoutSecrets gives the settings that anyone who may read a region can see.
 func (f Fleet) WithoutSecrets() Fleet {
 	if f.Machines != nil {
-		f.Machines = &Machines{JoinTokenVersion: f.Machines.JoinTokenVersion}
+		f.Machines, f.SecretsHidden = &Machines{JoinTokenVersion: f.Machines.JoinTokenVersion}, true
 	}
-	if f.Nomad != nil {
+	if f.Nomad != nil && f.Nomad.Token+f.Nomad.ClientKey != "" {
 		public := *f.Nomad
 		public.Token, public.ClientKey = "", ""
-		f.Nomad = &public
+		f.Nomad, f.SecretsHidden = &public, true
 	}
 	return f
 }
@@ -75,6 +77,9 @@ type FleetChecker interface {
 
 // Normalize passes each of the fleet's settings to the checker.
 func (f Fleet) Normalize(check FleetChecker) {
+	if f.SecretsHidden {
+		check.Invalid("secretsHidden", "These settings were read without their secrets, and would erase them. Read the region with an admin's token.")
+	}
 	given := map[string]bool{"machines": f.Machines != nil, "nomad": f.Nomad != nil, "kubernetes": f.Kubernetes != nil}
 	maps.DeleteFunc(given, func(_ string, set bool) bool { return !set })
 	if kinds := slices.Sorted(maps.Keys(given)); len(kinds) > 1 {
