@@ -71,6 +71,7 @@ type FleetChecker interface {
 	Invalid(property, format string, args ...any)
 	WebURL(property, text string)
 	Zones(property string, zones []string)
+	Image(property, name string)
 	// NormalizeEnum also gives the value its allowed spelling.
 	NormalizeEnum(property string, value *string, allowed ...string)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/dockerargs"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
@@ -116,6 +117,12 @@ func (c fleetChecker) WebURL(property, text string) { c.problems.webURL(property
 
 func (c fleetChecker) Zones(property string, zones []string) {
 	c.problems.zones(property, zones, c.zones)
+}
+
+func (c fleetChecker) Image(property, name string) {
+	if _, err := dockerargs.ParseImage(name); err != nil {
+		c.problems.invalid(property, "%v", err)
+	}
 }
 
 func (c fleetChecker) NormalizeEnum(property string, value *string, allowed ...string) {
