@@ -29,8 +29,8 @@ const (
 )
 
 const (
-	// PastFaultsHeader lets a call with the engine's token through staged outages and throttles.
-	// In a call to a task hub, its value is that token.
+	// PastFaultsHeader lets a call with a token through staged outages and throttles. Only an admin's may then add work.
+	// In a call with a task hub's key, its value is the engine's token.
 	PastFaultsHeader = "Batchhub-Past-Faults"
 	// OutageHeader marks the refusal of a region whose control plane is down.
 	OutageHeader = "Batchhub-Outage"

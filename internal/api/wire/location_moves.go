@@ -76,3 +76,11 @@ func (m LocationMoves) Failover(spec FailoverSpec) FailoverSpec {
 	}
 	return spec
 }
+
+// Accounts gives the new ids of accounts.
+func (m LocationMoves) Accounts(ids []AccountID) (moved []AccountID) {
+	for _, id := range ids {
+		moved = append(moved, AccountID{Location: m.Of(id.Location), Name: id.Name})
+	}
+	return moved
+}

@@ -47,10 +47,15 @@ func (p Principal) Covers(account AccountID) bool {
 
 // Require refuses a principal whose role does not include the one that is needed.
 func (p Principal) Require(needed Role) error {
+	return p.RequireFor("Ask an admin for such a token.", needed)
+}
+
+// RequireFor is Require, with a sentence that says why a call needs more than its route does.
+func (p Principal) RequireFor(why string, needed Role) error {
 	if p.Role.Includes(needed) {
 		return nil
 	}
-	return Errorf(PermissionDenied, "Token %s has the role %s, and this needs the role %s. Ask an admin for such a token.", p.Name, p.Role, needed)
+	return Errorf(PermissionDenied, "Token %s has the role %s, and this needs the role %s. %s", p.Name, p.Role, needed, why)
 }
 
 // RequireIn is Require for something in an account.

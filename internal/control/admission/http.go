@@ -28,3 +28,13 @@ func AdmitRequest(r *http.Request, valid func() bool) {
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
 	Admit(local, nil, valid)
 }
+
+// CloseWhenDone closes a request's connection as soon as a context ends, and not at the next check. stop is as for context.AfterFunc.
+func CloseWhenDone(ctx context.Context, r *http.Request) (stop func() bool) {
+	address, ok := r.Context().Value(http.LocalAddrContextKey).(localAddr)
+	return context.AfterFunc(ctx, func() {
+		if ok {
+			_ = address.conn.Close()
+		}
+	})
+}

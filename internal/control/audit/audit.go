@@ -94,10 +94,10 @@ func (l *Log) write() {
 	}
 }
 
-// Read flushes the pending entries, and then searches the log.
-func (l *Log) Read(query wire.AuditQuery) ([]wire.AuditEntry, error) {
+// Read flushes the pending entries, and then searches those that a principal may see.
+func (l *Log) Read(reader wire.Principal, query wire.AuditQuery) ([]wire.AuditEntry, error) {
 	l.flush()
-	return Read(l.file.Filename, query)
+	return readFor(reader, l.file.Filename, query)
 }
 
 // Close writes the pending entries and closes the file.

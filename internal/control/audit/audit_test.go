@@ -26,7 +26,7 @@ func TestTheRecordKeepsTheLatestEntriesWithinItsSize(t *testing.T) {
 		files, _ := os.ReadDir(dir)
 		return len(files) <= Files
 	})
-	latest, err := log.Read(wire.AuditQuery{Limit: asked})
+	latest, err := log.Read(wire.Principal{Role: wire.Admin}, wire.AuditQuery{Limit: asked})
 	if err != nil || len(latest) != asked {
 		t.Fatalf("read %d entries: %v", len(latest), err)
 	}

@@ -26,6 +26,13 @@ func Identify(r *http.Request, kind, name string) {
 	}
 }
 
+// InAccount notes in a request's audit entry which account a Batch call was for.
+func InAccount(r *http.Request, id wire.AccountID) {
+	if entry, ok := r.Context().Value(entryKey{}).(*wire.AuditEntry); ok {
+		entry.Account = id.String()
+	}
+}
+
 // IsChange reports whether a request may change something. A few POST routes only query.
 func IsChange(r *http.Request) bool {
 	if r.Method != http.MethodPost {

@@ -31,7 +31,7 @@ type operations interface {
 	HasChanges() bool
 	Storage(id wire.StorageID) (wire.Storage, error)
 	Catalog() *catalog.Catalog
-	AddStorage(spec wire.StorageSpec) error
+	AddStorage(spec wire.StorageSpec, keptFor ...wire.AccountID) error
 	UpdateStorage(spec wire.StorageSpec) error
 	DeleteStorage(id wire.StorageID) error
 }

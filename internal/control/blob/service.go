@@ -136,7 +136,7 @@ func firstProblem(problems validate.Problems) error {
 }
 
 // AddStorage makes a storage account, after checking that its URL works.
-func (s *Service) AddStorage(ctx context.Context, spec wire.StorageSpec) error {
+func (s *Service) AddStorage(ctx context.Context, spec wire.StorageSpec, keptFor ...wire.AccountID) error {
 	if spec.CreationID == "" {
 		spec.CreationID = rand.Text()
 	}
@@ -148,7 +148,7 @@ func (s *Service) AddStorage(ctx context.Context, spec wire.StorageSpec) error {
 			return err
 		}
 	}
-	return rules(s.config.Engine).Do(ctx, func(state operations) error { return state.AddStorage(spec) })
+	return rules(s.config.Engine).Do(ctx, func(state operations) error { return state.AddStorage(spec, keptFor...) })
 }
 
 // UpdateStorage replaces a storage account's settings. Its URL changes only while it holds no blob.

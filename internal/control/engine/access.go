@@ -29,7 +29,7 @@ func (e *Engine) fullAccess() Access[*batch.State] {
 func (a Access[S]) Do(ctx context.Context, operation func(S) error) error {
 	e := a.engine
 	e.mu.Lock()
-	intent := intentOf(ctx)
+	intent := IntentOf(ctx)
 	if err := e.checkAvailable(intent); err != nil {
 		e.mu.Unlock()
 		return err

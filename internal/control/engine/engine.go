@@ -67,6 +67,8 @@ type Engine struct {
 	pingedAt        time.Time
 	// hubKeys maps the digest of each hub's key to a HubCaller. It needs no lock.
 	hubKeys sync.Map
+	// tokenLives has the named tokens that have been used, by folded name.
+	tokenLives map[string]tokenLife
 	// wakeAt is when the commit loop next wakes without being signalled.
 	wakeAt time.Time
 	// nextCommit is the commit that new changes join, and currentCommit the one that is being written.
@@ -92,7 +94,7 @@ func Start(config Config) (*Engine, error) {
 	e := &Engine{
 		config: config, nextCommit: newCommit(), links: map[string]*Link{}, sessions: map[string]*Link{},
 		streams: map[*hub.Worker]*mailbox.Mailbox[*durabletask.WorkItem]{}, waiters: map[hub.Ref][]chan struct{}{},
-		wake: make(chan struct{}, 1), agentWanted: make(chan struct{}, 1), stopped: make(chan struct{}),
+		wake: make(chan struct{}, 1), agentWanted: make(chan struct{}, 1), stopped: make(chan struct{}), tokenLives: map[string]tokenLife{},
 	}
 	e.state = batch.New(batch.Config{
 		Archive: config.Store, Endpoint: config.Endpoint, Random: rand.Float64, ResidentTasks: residentTasks,

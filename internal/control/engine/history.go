@@ -27,7 +27,7 @@ func (e *Engine) EndedPast(ctx context.Context) (*history.Past, error) {
 // past returns once all that had ended before the present is in the store.
 func (e *Engine) past(ctx context.Context, present func(*batch.State) history.Present) (*history.Past, error) {
 	now, err := Get(WithIntent(ctx, Reading), e.fullAccess(), func(s *batch.State) (history.Present, error) { return present(s), nil })
-	return &history.Past{Source: e.config.Store.HistorySource(ctx), Present: now}, err
+	return &history.Past{Source: e.config.Store.HistorySource(ctx), Present: now, Reader: *PrincipalOf(ctx)}, err
 }
 
 // HistoryPage reads what follows a serial. Only the last page needs all that has not ended, so only that one copies it.

@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/types/known/emptypb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/mailbox"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/mask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
@@ -50,6 +52,16 @@ func (e *Engine) AuthenticateHub(name, key string) (HubCaller, bool) {
 	caller, ok := found.(HubCaller)
 	caller.run, _ = strconv.ParseInt(run, 10, 64) // Only a managed worker's key ends in a run number.
 	return caller, ok && strings.EqualFold(name, caller.Name)
+}
+
+// HubsNamed finds the hubs of a name, in every account. It never blocks either.
+func (e *Engine) HubsNamed(name string) (found []HubCaller) {
+	for _, value := range e.hubKeys.Range {
+		if caller, _ := value.(HubCaller); strings.EqualFold(name, caller.Name) {
+			found = append(found, caller)
+		}
+	}
+	return found
 }
 
 type ignoreOutagesKey struct{}
@@ -246,7 +258,19 @@ func (e *Engine) History(ctx context.Context, serial int64, request *dt.HistoryR
 	if !request.ForWorkItem {
 		hub.ShowRewinds(events)
 	}
+	if PrincipalOf(ctx).Role == wire.Viewer {
+		hideTaskInputs(events)
+	}
 	return events, err
+}
+
+// hideTaskInputs hides the tasks that an orchestration has declared, since they may have an environment.
+func hideTaskInputs(events []*dt.Event) {
+	for _, event := range events {
+		if call := event.GetTaskScheduled(); call != nil && strings.EqualFold(call.Name, wire.RunTaskActivity) {
+			call.Input = wrapperspb.String(strconv.Quote(mask.Replacement))
+		}
+	}
 }
 
 // awaitHub returns once the store has all that the hub has done so far.

@@ -26,7 +26,8 @@ func WithIntent(ctx context.Context, intent Intent) context.Context {
 	return context.WithValue(ctx, intentKey{}, intent)
 }
 
-func intentOf(ctx context.Context) Intent {
+// IntentOf is what WithIntent was given, or 0.
+func IntentOf(ctx context.Context) Intent {
 	intent, _ := ctx.Value(intentKey{}).(Intent)
 	return intent
 }

@@ -28,18 +28,10 @@ type authenticator struct {
 	bearers   access.Bearers
 }
 
-// requireEngineToken accepts only an admin's token.
-func (a authenticator) requireEngineToken(r *http.Request) error {
-	if r.URL.Path == wire.AdminPrefix+"/principal" {
-		return a.bearers.Require(r, wire.Viewer)
-	}
-	return a.bearers.Require(r, wire.Admin)
-}
-
 // checkFaults returns the error, if any, with which a staged fault refuses a call.
-// Deletes always pass, so that no fault can block a destroy.
+// Deletes always pass, so that no fault can block a destroy. Authentication has removed the header from a call that may not use it.
 func (a authenticator) checkFaults(r *http.Request, id wire.AccountID) error {
-	if r.Method == http.MethodDelete || r.Header.Get(wire.PastFaultsHeader) != "" && a.requireEngineToken(r) == nil {
+	if r.Method == http.MethodDelete || r.Header.Get(wire.PastFaultsHeader) != "" && access.PrincipalOf(r.Context()).Role != "" {
 		return nil
 	}
 	return a.engine.Admit(id)
@@ -48,13 +40,13 @@ func (a authenticator) checkFaults(r *http.Request, id wire.AccountID) error {
 // authorize authenticates a Batch call, and then applies any staged fault to it.
 func (a authenticator) authorize(r *http.Request) (batchapi.Grant, error) {
 	grant, err := a.authenticate(r)
-	if err == nil {
+	if err == nil && access.PrincipalOf(r.Context()).Covers(grant.Account) { // Otherwise the route refuses it, and no throttle counts it.
 		err = a.checkFaults(r, grant.Account)
 	}
 	return grant, err
 }
 
-// authenticate checks a Batch call's credential, and returns what the call may act on.
+// authenticate checks a Batch call's credential, sets its principal, and returns what the call may act on.
 func (a authenticator) authenticate(r *http.Request) (grant batchapi.Grant, err error) {
 	scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	name, signature, signed := strings.Cut(credential, ":")
@@ -65,18 +57,25 @@ func (a authenticator) authenticate(r *http.Request) (grant batchapi.Grant, err 
 		grant.Account, err = a.sharedKey(r, name, signature)
 	case !strings.EqualFold(scheme, "Bearer"):
 		err = wire.Errorf(wire.InvalidAuthenticationInfo, "Authorization must be \"SharedKey ACCOUNT:SIGNATURE\" or \"Bearer TOKEN\".")
-	case strings.HasPrefix(credential, batch.JobTokenPrefix) && a.requireEngineToken(r) != nil: // The user may have given the engine's token any form.
+	case strings.HasPrefix(credential, batch.JobTokenPrefix) && !a.bearers.Accepts(credential): // The user may have given the engine's token any form.
 		grant, err = a.jobToken(r, credential)
 	default:
-		grant.Account, err = a.engineToken(r)
+		grant.Account, err = a.bearerToken(r)
 	}
 	return grant, err
+}
+
+// actAs gives a role to a call with an account's key or a job's token. Staged faults always apply to those.
+func actAs(r *http.Request, role wire.Role, account wire.AccountID) {
+	access.SetPrincipal(r.Context(), wire.Principal{Role: role, Accounts: []wire.AccountID{account}})
+	r.Header.Del(wire.PastFaultsHeader)
 }
 
 func (a authenticator) jobToken(r *http.Request, token string) (batchapi.Grant, error) {
 	job, err := a.jobOf(token)
 	if err == nil {
 		audit.Identify(r, audit.JobToken, job.String())
+		actAs(r, wire.Submitter, job.Account)
 		admission.AdmitRequest(r, func() bool {
 			_, err := a.jobOf(token)
 			return err == nil
@@ -93,9 +92,17 @@ func (a authenticator) jobOf(token string) (job wire.JobID, err error) {
 	return job, err
 }
 
-func (a authenticator) engineToken(r *http.Request) (wire.AccountID, error) {
-	if err := a.requireEngineToken(r); err != nil {
+func (a authenticator) bearerToken(r *http.Request) (wire.AccountID, error) {
+	caller, err := a.bearers.Identify(r)
+	if err != nil {
 		return wire.AccountID{}, err
+	}
+	if caller.Name != "" {
+		id, err := a.bearers.AccountOf(caller, r.Header.Get(wire.AccountHeader))
+		if err == nil {
+			audit.InAccount(r, id)
+		}
+		return id, err
 	}
 	id, err := wire.ParseAccountID(r.Header.Get(wire.AccountHeader))
 	if err != nil {
@@ -121,6 +128,7 @@ func (a authenticator) sharedKey(r *http.Request, name, signature string) (wire.
 			return wire.AccountID{}, wire.Errorf(wire.AuthenticationFailed,
 				"Account %s does not allow SharedKey. Add it to its authentication modes.", account.Account)
 		}
+		actAs(r, wire.Owner, account.Account)
 		admission.AdmitRequest(r, func() bool { return a.acceptsKey(name, keys[used]) })
 		return account.Account, nil
 	}

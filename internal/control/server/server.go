@@ -72,10 +72,10 @@ func New(config Config) http.Handler {
 		Engine: config.Engine, Blobs: config.Blobs, Backups: config.Backups, Failovers: config.Failovers, Program: config.Program,
 		Retention: config.Retention,
 		Tokens:    config.Tokens, Audit: config.Audit,
-		Info: config.Info, Authorize: auth.requireEngineToken, Admit: auth.checkFaults, Shutdown: config.Shutdown, Log: config.Log,
+		Info: config.Info, Authenticate: bearers.Authenticate, Admit: auth.checkFaults, Shutdown: config.Shutdown, Log: config.Log,
 	}))
 	mux.Handle("GET "+metricsPath, metrics.New(metrics.Config{
-		Engine: config.Engine, Blobs: config.Blobs, Failovers: config.Failovers, Info: config.Info, Authorize: auth.requireEngineToken, Log: config.Log,
+		Engine: config.Engine, Blobs: config.Blobs, Failovers: config.Failovers, Info: config.Info, Authorize: requireViewer, Log: config.Log,
 	}))
 	ui := dashboard.New(dashboard.Config{
 		Engine: config.Engine, Failovers: config.Failovers, Tokens: config.Tokens, Info: config.Info, Authorize: requireViewer, Log: config.Log,
@@ -93,11 +93,11 @@ func New(config Config) http.Handler {
 		httpjson.Write(w, status, health)
 	})
 	scheme, _, _ := strings.Cut(config.Info.Endpoint, "://")
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return access.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if given := r.Header.Get(wire.SchemeHeader); given != "http" && given != "https" {
 			r.Header.Set(wire.SchemeHeader, scheme)
 		}
-		r = withIntent(r.WithContext(access.NewContext(r.Context())))
+		r = withIntent(r)
 		w.Header().Set("request-id", uuid.NewString())
 		if strings.EqualFold(r.Header.Get("return-client-request-id"), "true") {
 			w.Header().Set("client-request-id", r.Header.Get("client-request-id"))
@@ -108,5 +108,5 @@ func New(config Config) http.Handler {
 			return
 		}
 		mux.ServeHTTP(w, r)
-	})
+	}))
 }

@@ -197,6 +197,9 @@ func (s *State) Accounts() []wire.Account {
 	return views
 }
 
+// AccountIDs lists the accounts, in no particular order.
+func (s *State) AccountIDs() []wire.AccountID { return slices.Collect(maps.Keys(s.accounts)) }
+
 func (s *State) accountsInOrder() []*account {
 	return slices.SortedFunc(maps.Values(s.accounts), func(a, b *account) int { return cmp.Compare(a.Spec.ID().String(), b.Spec.ID().String()) })
 }

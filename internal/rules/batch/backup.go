@@ -53,8 +53,9 @@ func (r Record) ExternalEffect() (what string, err error) {
 	return what, err
 }
 
-// Disposable reports whether a restore may overwrite the record. Only a fault is, since it lingers after all else has been destroyed.
-func (r Record) Disposable() bool { return r.Kind == faultKind }
+// Disposable reports whether a restore may overwrite the record. A fault lingers after all else has been destroyed,
+// and a named token may be what the restore is made with.
+func (r Record) Disposable() bool { return r.Kind == faultKind || r.Kind == tokenKind }
 
 // SafeToOverwrite reports whether the State holds nothing that a restore would overwrite.
 func (s *State) SafeToOverwrite() bool { return s.Empty() && len(s.regions)+len(s.failovers) == 0 }

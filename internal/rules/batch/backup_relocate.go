@@ -90,8 +90,12 @@ func (s *State) relocate(moves wire.LocationMoves, flush func() error) error {
 		return nil
 	}
 	for _, st := range inOrder(s.storages) {
-		st.Spec = moves.Storage(st.Spec)
+		st.Spec, st.KeptFor = moves.Storage(st.Spec), moves.Accounts(st.KeptFor)
 		s.save(st)
+	}
+	for _, t := range inOrder(s.tokens.byName) {
+		t.Spec.Accounts = moves.Accounts(t.Spec.Accounts)
+		s.save(t)
 	}
 	for _, f := range inOrder(s.faults) {
 		f.Spec.Location = moves.Of(f.Spec.Location)

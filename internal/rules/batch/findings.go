@@ -12,16 +12,22 @@ import (
 type review struct {
 	*State
 	account  *account
+	reader   wire.Principal
 	findings []wire.Finding
 }
 
 // Findings lists what would keep an account's work from surviving a failure, the most severe first. It changes nothing.
 func (s *State) Findings(id wire.AccountID) ([]wire.Finding, error) {
+	return s.FindingsFor(wire.Principal{}, id)
+}
+
+// FindingsFor is Findings without the failovers that reach beyond a principal's accounts.
+func (s *State) FindingsFor(reader wire.Principal, id wire.AccountID) ([]wire.Finding, error) {
 	a, err := s.account(id)
 	if err != nil {
 		return nil, err
 	}
-	r := &review{State: s, account: a, findings: []wire.Finding{}}
+	r := &review{State: s, account: a, reader: reader, findings: []wire.Finding{}}
 	r.reviewPools()
 	r.reviewJobs()
 	r.reviewStandbys()

@@ -25,7 +25,7 @@ func (r *review) reviewStandbys() {
 		if f.Spec.PrimaryEndpoint == "" {
 			p.primary, p.primaryPool = r.jobAndPool(f.Spec.Job(wire.Primary))
 		}
-		if standbyID.Account != r.account.Spec.ID() && (p.primary == nil || p.primary.account != r.account) {
+		if standbyID.Account != r.account.Spec.ID() && (p.primary == nil || p.primary.account != r.account) || !r.reader.CoversFailover(&f.Spec) {
 			continue
 		}
 		p.standby, p.standbyPool = r.jobAndPool(standbyID)

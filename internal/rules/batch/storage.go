@@ -12,6 +12,8 @@ import (
 type storage struct {
 	entity
 	Spec wire.StorageSpec `json:"spec"`
+	// KeptFor is as in StorageOwnership.
+	KeptFor []wire.AccountID `json:"keptFor,omitempty"`
 }
 
 func (s *State) linkStorage(st *storage) {
@@ -30,15 +32,15 @@ func (s *State) normalizeStorage(spec *wire.StorageSpec) error {
 	return cmp.Or(validate.NormalizeStorage(spec).First(), validate.StorageRegion(spec, s.catalog).First())
 }
 
-// AddStorage makes a storage account.
-func (s *State) AddStorage(spec wire.StorageSpec) error {
+// AddStorage makes a storage account, which belongs to the given accounts until one links it.
+func (s *State) AddStorage(spec wire.StorageSpec, keptFor ...wire.AccountID) error {
 	if err := s.normalizeStorage(&spec); err != nil {
 		return err
 	}
 	if _, err := s.storage(spec.ID()); err == nil {
 		return wire.Errorf(wire.StorageExists, "Storage account %s exists already.", spec.ID()).About("name")
 	}
-	st := &storage{entity: entity{Serial: s.nextSerial()}, Spec: spec}
+	st := &storage{entity: entity{Serial: s.nextSerial()}, Spec: spec, KeptFor: keptFor}
 	s.linkStorage(st)
 	s.save(st)
 	return nil

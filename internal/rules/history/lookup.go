@@ -165,7 +165,7 @@ func (p *Past) Page(after int64) (wire.HistoryPage, error) {
 			serial, entry.Event, events = events[0].Serial, &events[0].Event, events[1:]
 		}
 		if serial <= last {
-			page.Entries = append(page.Entries, entry)
+			p.addEntry(&page, entry)
 		}
 	}
 	if last < p.Serial {
@@ -173,12 +173,23 @@ func (p *Past) Page(after int64) (wire.HistoryPage, error) {
 		return page, err
 	}
 	for i := range p.Running {
-		page.Entries = append(page.Entries, wire.HistoryEntry{Attempt: new(p.Running[i].View())})
+		p.addEntry(&page, wire.HistoryEntry{Attempt: new(p.Running[i].View())})
 	}
 	for i := range p.Open {
 		if p.Open[i].Ended.IsZero() {
-			page.Entries = append(page.Entries, wire.HistoryEntry{Event: &p.Open[i]})
+			p.addEntry(&page, wire.HistoryEntry{Event: &p.Open[i]})
 		}
 	}
 	return page, err
+}
+
+// addEntry adds what the reader may see of an entry.
+func (p *Past) addEntry(page *wire.HistoryPage, entry wire.HistoryEntry) {
+	visible := entry.Attempt != nil && p.Reader.CoversID(entry.Attempt.Job)
+	if entry.Event != nil {
+		*entry.Event, visible = p.Reader.EventView(*entry.Event)
+	}
+	if visible {
+		page.Entries = append(page.Entries, entry)
+	}
 }

@@ -58,6 +58,8 @@ type Present struct {
 type Past struct {
 	Source
 	Present
+	// Reader sees only its own accounts.
+	Reader wire.Principal
 }
 
 // Series is what the jobs that are runs of the same work share: the folded id of a job, or of the schedule that made it.
@@ -113,10 +115,25 @@ func (p *Past) findEvents(query EventQuery) ([]wire.Event, error) {
 			events = append(events, open)
 		}
 	}
+	events = p.visible(events)
 	slices.SortStableFunc(events, func(a, b wire.Event) int {
 		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Serial, b.Serial), cmp.Compare(a.ID, b.ID))
 	})
 	return events, err
+}
+
+// visible keeps what the reader may see of some events.
+func (p *Past) visible(events []wire.Event) []wire.Event {
+	if !p.Reader.Limited() {
+		return events
+	}
+	kept := events[:0]
+	for _, event := range events {
+		if view, visible := p.Reader.EventView(event); visible {
+			kept = append(kept, view)
+		}
+	}
+	return kept
 }
 
 // endOf is when an event ended, or the present.

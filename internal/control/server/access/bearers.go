@@ -1,6 +1,7 @@
 package access
 
 import (
+	"context"
 	"net/http"
 	"strings"
 	"time"
@@ -26,6 +27,10 @@ type Caller struct {
 	wire.Principal
 	// Credential is the token's kind in the audit. It is empty for a token that the engine does not know.
 	Credential string
+	// Life ends when a named token does. It is nil for the engine's token.
+	Life context.Context
+	// account is what follows the @ of a named token.
+	account string
 }
 
 // Check finds whose a token is. A token that has ended comes with an error, so that the audit can still name it.
@@ -33,9 +38,9 @@ func (b Bearers) Check(token string) (Caller, error) {
 	admin := wire.Principal{Role: wire.Admin}
 	switch current, ends := b.tokens.Check(token); {
 	case current:
-		return Caller{admin, audit.EngineToken}, nil
+		return Caller{Principal: admin, Credential: audit.EngineToken}, nil
 	case time.Now().Before(ends):
-		return Caller{admin, audit.RetiredToken}, nil
+		return Caller{Principal: admin, Credential: audit.RetiredToken}, nil
 	case !ends.IsZero():
 		return Caller{Credential: audit.RetiredToken}, wire.Errorf(wire.AuthenticationFailed,
 			"The token was replaced, and ended at %s. The new one is in the file \"token\" of the engine's data directory.", ends.Format(time.RFC3339))
@@ -44,15 +49,12 @@ func (b Bearers) Check(token string) (Caller, error) {
 			"The token is not this engine's. The right one is in the file \"token\" of its data directory, and a named one begins with %q.",
 			wire.NamedTokenPrefix)
 	}
-	var named wire.NamedToken
-	err := engine.Peek(rules(b.engine), func(s operations) (err error) {
-		named, err = s.CheckToken(token, time.Now())
-		return err
-	})
+	secret, account, _ := strings.Cut(token, "@")
+	named, life, err := b.engine.CheckToken(secret)
 	if named.Name == "" {
 		return Caller{}, err
 	}
-	return Caller{named.Principal, audit.NamedToken}, err
+	return Caller{named.Principal, audit.NamedToken, life, account}, err
 }
 
 // Accepts reports whether a token is still good.
@@ -76,19 +78,41 @@ func (b Bearers) Named(name string) (named wire.NamedToken, err error) {
 
 // Authenticate checks a request's bearer token, and sets its principal. The request then lasts no longer than the token.
 func (b Bearers) Authenticate(r *http.Request) error {
+	_, err := b.Identify(r)
+	return err
+}
+
+// Identify is Authenticate, and also gives the caller.
+func (b Bearers) Identify(r *http.Request) (Caller, error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return wire.Errorf(wire.AuthenticationFailed,
+		return Caller{}, wire.Errorf(wire.AuthenticationFailed,
 			"This route needs the header \"Authorization: Bearer TOKEN\", with the engine's token or a named one.")
 	}
 	token = strings.TrimSpace(token)
 	caller, err := b.Check(token)
 	audit.Identify(r, caller.Credential, caller.Name)
-	if err == nil {
-		SetPrincipal(r.Context(), caller.Principal)
-		admission.AdmitRequest(r, func() bool { return b.Accepts(token) })
+	if err != nil {
+		return caller, err
 	}
-	return err
+	SetPrincipal(r.Context(), caller.Principal)
+	if caller.Life == nil {
+		admission.AdmitRequest(r, func() bool { return b.Accepts(token) })
+		return caller, nil
+	}
+	admission.AdmitRequest(r, func() bool { return caller.Life.Err() == nil })
+	if t, ok := r.Context().Value(tieKey{}).(*tie); ok && t.release == nil {
+		t.release = admission.CloseWhenDone(caller.Life, r)
+	}
+	if !PassesFaults(r.Context(), caller.Principal) {
+		r.Header.Del(wire.PastFaultsHeader)
+	}
+	return caller, nil
+}
+
+// PassesFaults reports whether a call may ask to get through a staged fault. Any role may plan and destroy during one, but only an admin adds work.
+func PassesFaults(ctx context.Context, who wire.Principal) bool {
+	return who.Role == wire.Admin || engine.IntentOf(ctx) != engine.Adding
 }
 
 // Require is Authenticate, and then refuses a principal that lacks a role.

@@ -1,8 +1,6 @@
 package access
 
 import (
-	"time"
-
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
@@ -10,7 +8,7 @@ import (
 
 // operations is all that this package uses of the rules.
 type operations interface {
-	CheckToken(secret string, now time.Time) (wire.NamedToken, error)
+	AccountIDs() []wire.AccountID
 	Token(name string) (wire.NamedToken, error)
 }
 

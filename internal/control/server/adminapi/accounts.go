@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"net/http"
+	"slices"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
@@ -37,17 +38,24 @@ func (a api) addAccount(r *http.Request) (any, error) {
 	if err := httpjson.Read(r, wire.BodyLimit, &spec); err != nil {
 		return nil, err
 	}
+	if err := principal(r).RequireIn(spec.ID(), wire.Owner); err != nil {
+		return nil, err
+	}
 	if err := a.Admit(r, spec.ID()); err != nil {
 		return nil, err
 	}
 	return a.changeAccount(r, spec.ID(), func(s operations) error {
+		if err := permitLink(s, principal(r), &spec); err != nil {
+			return err
+		}
 		return s.AddAccount(spec, wire.Keys{Primary: newKey(), Secondary: newKey()})
 	})
 }
 
 func (a api) listAccounts(r *http.Request) (any, error) {
 	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.List[wire.Account], error) {
-		return wire.List[wire.Account]{Value: s.Accounts()}, nil
+		covered := slices.DeleteFunc(s.Accounts(), func(account wire.Account) bool { return !principal(r).Covers(account.ID()) })
+		return wire.List[wire.Account]{Value: covered}, nil
 	})
 }
 
@@ -64,11 +72,20 @@ func (a api) updateAccount(r *http.Request) (any, error) {
 	if spec.ID() != id {
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "An account's name and location cannot change, and the body names %s.", spec.ID()).About("name")
 	}
-	return a.changeAccount(r, id, func(s operations) error { return s.UpdateAccount(spec) })
+	return a.changeAccount(r, id, func(s operations) error {
+		if err := permitLink(s, principal(r), &spec); err != nil {
+			return err
+		}
+		keepStorage(s, principal(r), id)
+		return s.UpdateAccount(spec)
+	})
 }
 
 func (a api) deleteAccount(r *http.Request) (any, error) {
-	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.DeleteAccount(accountID(r)) })
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error {
+		keepStorage(s, principal(r), accountID(r))
+		return s.DeleteAccount(accountID(r))
+	})
 }
 
 func (a api) renewKey(r *http.Request) (any, error) {
@@ -80,6 +97,8 @@ func (a api) renewKey(r *http.Request) (any, error) {
 }
 
 func (a api) listFindings(r *http.Request) (any, error) {
-	findings, err := engine.Get(r.Context(), rules(a.Engine), func(s operations) ([]wire.Finding, error) { return s.Findings(accountID(r)) })
+	findings, err := engine.Get(r.Context(), rules(a.Engine), func(s operations) ([]wire.Finding, error) {
+		return s.FindingsFor(principal(r), accountID(r))
+	})
 	return wire.List[wire.Finding]{Value: findings}, err
 }

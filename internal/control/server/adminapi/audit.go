@@ -18,6 +18,6 @@ func (a api) queryAudit(r *http.Request) (any, error) {
 		return nil, wire.Errorf(wire.InvalidPropertyValue,
 			"The limit must be from 1 to %d. For more, read the files in the data directory.", auditLimit).About("limit")
 	}
-	entries, err := a.Audit.Read(query)
+	entries, err := a.Audit.Read(principal(r), query)
 	return wire.List[wire.AuditEntry]{Value: entries}, err
 }

@@ -1,7 +1,9 @@
 package adminapi
 
 import (
+	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -14,12 +16,16 @@ func (a api) addFailover(r *http.Request) (any, error) {
 	if err := httpjson.Read(r, wire.BodyLimit, &spec); err != nil {
 		return nil, err
 	}
+	if err := permitFailover(principal(r), &spec); err != nil {
+		return nil, err
+	}
 	return nil, a.Failovers.Add(r.Context(), spec, newKey())
 }
 
 func (a api) listFailovers(r *http.Request) (any, error) {
 	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.List[wire.Failover], error) {
-		return wire.List[wire.Failover]{Value: s.Failovers()}, nil
+		covered := slices.DeleteFunc(s.Failovers(), func(f wire.Failover) bool { return !principal(r).CoversFailover(&f.FailoverSpec) })
+		return wire.List[wire.Failover]{Value: covered}, nil
 	})
 }
 
@@ -35,7 +41,13 @@ func (a api) updateFailover(r *http.Request) (any, error) {
 	if !strings.EqualFold(spec.Name, r.PathValue("failover")) {
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "A failover's name cannot change, and the body names %.100s.", spec.Name).About("name")
 	}
-	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.UpdateFailover(spec) })
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error {
+		former, err := s.Failover(spec.Name)
+		if err = cmp.Or(err, permitFailover(principal(r), &former.FailoverSpec), permitFailover(principal(r), &spec)); err != nil {
+			return err
+		}
+		return s.UpdateFailover(spec)
+	})
 }
 
 func (a api) switchFailover(r *http.Request) (any, error) {

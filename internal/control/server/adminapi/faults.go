@@ -21,12 +21,23 @@ func (a api) stageFault(r *http.Request) (any, error) {
 
 func (a api) listFaults(r *http.Request) (any, error) {
 	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.List[wire.Fault], error) {
-		return wire.List[wire.Fault]{Value: s.Faults()}, nil
+		list := wire.List[wire.Fault]{Value: []wire.Fault{}}
+		for _, fault := range s.Faults() {
+			if view, visible := principal(r).FaultView(fault); visible {
+				list.Value = append(list.Value, view)
+			}
+		}
+		return list, nil
 	})
 }
 
 func (a api) getFault(r *http.Request) (any, error) {
-	return engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.Fault, error) { return s.Fault(r.PathValue("fault")) })
+	fault, err := engine.Get(r.Context(), rules(a.Engine), func(s operations) (wire.Fault, error) { return s.Fault(r.PathValue("fault")) })
+	view, visible := principal(r).FaultView(fault)
+	if !visible {
+		return nil, errOutside(principal(r), wire.Viewer, "the account of fault "+fault.ID)
+	}
+	return view, err
 }
 
 func (a api) deleteFault(r *http.Request) (any, error) {

@@ -57,6 +57,16 @@ func (a api) queryReport(r *http.Request) (any, error) {
 	if err := httpjson.Read(r, wire.BodyLimit, &query); err != nil {
 		return nil, err
 	}
+	// The engine reports an id that is malformed.
+	account, _ := wire.ParseAccountID(query.Account)
+	if job, err := wire.ParseJobID(query.Job); err == nil {
+		account = job.Account
+	}
+	if account.Name != "" {
+		if err := principal(r).RequireIn(account, wire.Viewer); err != nil {
+			return nil, err
+		}
+	}
 	return a.Engine.Report(r.Context(), query)
 }
 

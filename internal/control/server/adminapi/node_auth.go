@@ -15,11 +15,14 @@ import (
 
 type hostKey struct{}
 
-// authorize accepts the engine's token, and on the routes that an agent needs, a node's credential.
-func (a api) authorize(r *http.Request) (*http.Request, error) {
-	err := a.Authorize(r)
+// authorize accepts a token that has the needed role, and on the routes that an agent needs, a node's credential.
+func (a api) authorize(r *http.Request, needed wire.Role) (*http.Request, error) {
+	err := a.Authenticate(r)
+	if err == nil {
+		return r, a.permit(r, needed)
+	}
 	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-	if err == nil || !strings.HasPrefix(token, batch.NodeTokenPrefix) {
+	if !strings.HasPrefix(token, batch.NodeTokenPrefix) {
 		return r, err
 	}
 	grant, err := a.nodeGrant(token)
@@ -61,7 +64,7 @@ func grantAllows(grant batch.NodeGrant, r *http.Request) bool {
 	}
 }
 
-// hostOf returns the node whose credential authenticated a request, or batch.LocalHost if the engine's token did.
+// hostOf returns the node whose credential authenticated a request, or batch.LocalHost if an admin's token did.
 func hostOf(r *http.Request) string {
 	host, _ := r.Context().Value(hostKey{}).(string)
 	return host

@@ -15,7 +15,7 @@ type operations interface {
 	UpdateAccount(spec wire.AccountSpec) error
 	DeleteAccount(id wire.AccountID) error
 	RenewKey(id wire.AccountID, name wire.KeyName, key string) error
-	Findings(id wire.AccountID) ([]wire.Finding, error)
+	FindingsFor(reader wire.Principal, id wire.AccountID) ([]wire.Finding, error)
 
 	IsCurrentRun(run int64) bool
 	Task(id wire.TaskID) (wire.Task, int64, error)
@@ -54,7 +54,9 @@ type operations interface {
 
 	AddToken(spec wire.NewToken) (wire.NamedToken, error)
 	Tokens() []wire.NamedToken
-	RevokeToken(name string) error
+
+	StorageOwnership(id wire.StorageID) batch.StorageOwnership
+	KeepStorageFor(linker wire.AccountID, accounts []wire.AccountID)
 
 	NodeScope(token string) (batch.NodeGrant, error)
 

@@ -2,12 +2,15 @@ package adminapi
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
 func storageID(r *http.Request) wire.StorageID {
@@ -45,11 +48,25 @@ func (a api) addStorage(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, a.Blobs.AddStorage(r.Context(), spec)
+	who := principal(r)
+	if err := permitURL(who, spec.URL, ""); err != nil {
+		return nil, err
+	}
+	if owners := a.storageOwnership(spec.ID()); !owners.Exists && owners.SharedBeyond(who) {
+		return nil, errOutside(who, wire.Owner, "every account that links the name "+spec.ID().String())
+	}
+	return nil, a.Blobs.AddStorage(r.Context(), spec, who.Accounts...)
+}
+
+func (a api) storageOwnership(id wire.StorageID) batch.StorageOwnership {
+	return engine.Peek(rules(a.Engine), func(s operations) batch.StorageOwnership { return s.StorageOwnership(id) })
 }
 
 func (a api) listStorages(r *http.Request) (any, error) {
 	storages, err := a.Blobs.Storages(r.Context())
+	if who := principal(r); who.Limited() {
+		storages = slices.DeleteFunc(storages, func(storage wire.Storage) bool { return !a.storageOwnership(storage.ID()).UsableBy(who) })
+	}
 	return wire.List[wire.Storage]{Value: storages}, err
 }
 
@@ -66,6 +83,13 @@ func (a api) updateStorage(r *http.Request) (any, error) {
 	if spec.ID() != id {
 		return nil, wire.Errorf(wire.InvalidPropertyValue,
 			"A storage account's name and location cannot change, and the body names %s.", spec.ID()).About("name")
+	}
+	former, err := a.Blobs.Storage(r.Context(), id)
+	if err == nil {
+		err = permitURL(principal(r), spec.URL, former.URL)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return nil, a.Blobs.UpdateStorage(r.Context(), spec)
 }
@@ -85,10 +109,16 @@ func (a api) getBlob(r *http.Request) (any, error) {
 }
 
 func (a api) putBlob(r *http.Request) (any, error) {
+	if err := permitBlobChange(r); err != nil {
+		return nil, err
+	}
 	return a.Blobs.Put(r.Context(), blobCaller(r), blobID(r), blobUpload(r))
 }
 
 func (a api) deleteBlob(r *http.Request) (any, error) {
+	if err := permitBlobChange(r); err != nil {
+		return nil, err
+	}
 	return nil, a.Blobs.Delete(r.Context(), blobCaller(r), blobID(r))
 }
 

@@ -25,6 +25,9 @@ func (a api) rotateToken(r *http.Request) (any, error) {
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "A token takes 16 to 512 ASCII characters, with no blanks.").About("token")
 	}
 	_, callerToken, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if principal(r).Name != "" {
+		callerToken = a.Tokens.Current()
+	}
 	ends := time.Now().Add(time.Duration(request.Overlap)).UTC()
 	switch err := a.Tokens.Rotate(callerToken, request.Token, ends); {
 	case errors.Is(err, datadir.ErrNotCurrent):
@@ -54,7 +57,10 @@ func (a api) listTokens(r *http.Request) (any, error) {
 }
 
 func (a api) revokeToken(r *http.Request) (any, error) {
-	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.RevokeToken(r.PathValue("token")) })
+	if strings.EqualFold(r.PathValue("token"), principal(r).Name) {
+		access.OutlastToken(r)
+	}
+	return nil, a.Engine.RevokeToken(r.Context(), r.PathValue("token"))
 }
 
-func (api) getPrincipal(r *http.Request) (any, error) { return access.PrincipalOf(r.Context()), nil }
+func (api) getPrincipal(r *http.Request) (any, error) { return principal(r), nil }

@@ -5,15 +5,17 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/access"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
 )
 
 // call is one authenticated request.
 type call struct {
-	w       http.ResponseWriter
-	r       *http.Request
-	engine  *engine.Engine
-	account wire.AccountID
+	w         http.ResponseWriter
+	r         *http.Request
+	engine    *engine.Engine
+	account   wire.AccountID
+	principal wire.Principal
 }
 
 func (c *call) pool() wire.PoolID {
@@ -50,6 +52,7 @@ func showFetched[T any](c *call, fetch func() (T, error), finish ...func(*T) err
 	if err != nil {
 		return err
 	}
+	value = access.WithoutSecrets(c.principal.Role, value)
 	reply, err := present(&value)
 	if err == nil {
 		httpjson.Write(c.w, http.StatusOK, reply)

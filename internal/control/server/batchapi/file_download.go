@@ -4,6 +4,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"path"
 	"regexp"
 	"strconv"
 
@@ -49,7 +50,22 @@ func getTaskFile(c *call) error {
 	})
 }
 
+// permitFile lets any role read what a program printed. Other files may be secrets that it was given, so they are for whoever manages it.
+func (c *call) permitFile() error {
+	if name := path.Base(c.filePath()); name == wire.StdoutFile || name == wire.StderrFile {
+		return nil
+	}
+	needed := wire.Owner
+	if c.r.PathValue("task") != "" {
+		needed = wire.Submitter
+	}
+	return c.principal.RequireFor("Files other than stdout.txt and stderr.txt may hold secrets.", needed)
+}
+
 func getFile(c *call) error {
+	if err := c.permitFile(); err != nil {
+		return err
+	}
 	folder, err := c.folder()
 	if err != nil {
 		return err

@@ -21,10 +21,21 @@ func (c *call) changeJob(status int, body any, operation func(operations) error)
 	return c.change(status, body, c.withNewETag(c.jobStamp, operation))
 }
 
+// permitAutoPool keeps a submitter from making a pool by way of a job.
+func (c *call) permitAutoPool(spec *wire.JobSpec) error {
+	if spec == nil || spec.PoolInfo.AutoPool == nil {
+		return nil
+	}
+	return c.principal.RequireFor("An auto pool is a pool. Name one that exists, with poolId.", wire.Owner)
+}
+
 func addJob(c *call) error {
 	spec := wire.NewJobSpec()
 	return c.changeJob(http.StatusCreated, &spec, func(s operations) error {
 		c.r.SetPathValue("job", spec.ID)
+		if err := c.permitAutoPool(&spec); err != nil {
+			return err
+		}
 		return s.AddJob(c.account, spec)
 	})
 }

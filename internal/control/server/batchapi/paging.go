@@ -12,6 +12,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/access"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/odata"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
@@ -45,7 +46,7 @@ func list[T any](c *call, maxSize int, idOf func(T) string, fetch func(batch.Pag
 	if err != nil {
 		return err
 	}
-	items, cursor, err := fillPage(page, idOf, fetch, passes)
+	items, cursor, err := fillPage(page, idOf, withoutSecrets(c, fetch), passes)
 	if err != nil {
 		return err
 	}
@@ -81,6 +82,14 @@ func list[T any](c *call, maxSize int, idOf func(T) string, fetch func(batch.Pag
 	body.WriteString("}\n")
 	httpjson.WriteEncoded(c.w, http.StatusOK, body.Bytes())
 	return nil
+}
+
+// withoutSecrets hides secrets before $filter sees them, since a filter could guess one letter by letter.
+func withoutSecrets[T any](c *call, fetch func(batch.Page) ([]T, error)) func(batch.Page) ([]T, error) {
+	return func(page batch.Page) ([]T, error) {
+		items, err := fetch(page)
+		return access.WithoutSecrets(c.principal.Role, items), err
+	}
 }
 
 func (c *call) nextLink(cursor string) string {

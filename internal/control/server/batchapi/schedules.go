@@ -28,6 +28,9 @@ func addSchedule(c *call) error {
 	var spec wire.ScheduleSpec
 	return c.changeSchedule(http.StatusCreated, &spec, func(s operations) error {
 		c.r.SetPathValue("schedule", spec.ID)
+		if err := c.permitAutoPool(spec.JobSpecification); err != nil {
+			return err
+		}
 		return s.AddSchedule(c.account, spec)
 	})
 }
@@ -51,7 +54,7 @@ func patchSchedule(c *call) error {
 	if err := readUpdate(c, &settings, c.readSchedule); err != nil {
 		return err
 	}
-	return c.changeSchedule(http.StatusOK, nil, func(s operations) error { return s.PatchSchedule(c.schedule(), settings) })
+	return c.setSchedule(settings)
 }
 
 func updateSchedule(c *call) error {
@@ -64,6 +67,13 @@ func updateSchedule(c *call) error {
 	}
 	settings.Schedule = cmp.Or(settings.Schedule, &wire.Recurrence{Declared: &wire.RecurrenceDeclaration{}}) // As in Batch, this removes it.
 	settings.Metadata = cmp.Or(settings.Metadata, &[]wire.NameValue{})
+	return c.setSchedule(settings)
+}
+
+func (c *call) setSchedule(settings wire.ScheduleSettings) error {
+	if err := c.permitAutoPool(settings.JobSpecification); err != nil {
+		return err
+	}
 	return c.changeSchedule(http.StatusOK, nil, func(s operations) error { return s.PatchSchedule(c.schedule(), settings) })
 }
 

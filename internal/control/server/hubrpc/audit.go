@@ -9,6 +9,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/access"
 )
 
 // auditedMethods are recorded in the audit log. Workers' calls are not, since each instance's history has them.
@@ -27,6 +28,9 @@ func (s *service) recordAudit(ctx context.Context, method, hub string, err error
 	entry := wire.AuditEntry{Operation: method, Object: "/hubs/" + hub, Status: status.Code(err).String(), Refused: err != nil}
 	if caller := callerOf(ctx); caller.Hub != 0 {
 		entry.Credential, entry.Name, entry.Account = audit.HubKey, hub, caller.Account.String()
+	}
+	if holder, ok := ctx.Value(holderKey{}).(access.Caller); ok {
+		entry.Credential, entry.Name = holder.Credential, holder.Name
 	}
 	if from, ok := peer.FromContext(ctx); ok {
 		entry.From = from.Addr.String()

@@ -4,23 +4,20 @@ package hubrpc
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
-	"google.golang.org/grpc/tap"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/control/admission"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/access"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
 )
@@ -35,20 +32,21 @@ const streamWorkers = 128
 // headerLimit matches the HTTP server's. It matters because headers are read before the caller is authenticated.
 const headerLimit = 1 << 20
 
-const tokenCheckInterval = time.Second
-
 type service struct {
 	dt.UnimplementedTaskHubSidecarServiceServer
-	engine *engine.Engine
-	audit  *audit.Log
-	tokens *datadir.Tokens
+	engine  *engine.Engine
+	audit   *audit.Log
+	tokens  *datadir.Tokens
+	bearers access.Bearers
+	// methods has the name of each method and stream that is served.
+	methods map[string]bool
 }
 
 type callerKey struct{}
 
 // New makes the server. It sends no HTTP/2 pings: a worker that is busy in a long function cannot answer them.
 func New(e *engine.Engine, record *audit.Log, tokens *datadir.Tokens) *grpc.Server {
-	s := &service{engine: e, audit: record, tokens: tokens}
+	s := &service{engine: e, audit: record, tokens: tokens, bearers: access.NewBearers(e, tokens), methods: map[string]bool{}}
 	server := grpc.NewServer(
 		grpc.MaxRecvMsgSize(messageLimit), grpc.InTapHandle(s.authenticate), grpc.NumStreamWorkers(streamWorkers),
 		grpc.MaxHeaderListSize(headerLimit),
@@ -65,46 +63,12 @@ func New(e *engine.Engine, record *audit.Log, tokens *datadir.Tokens) *grpc.Serv
 		}),
 	)
 	dt.RegisterTaskHubSidecarServiceServer(server, s)
-	return server
-}
-
-// authenticate sees every call and stream before its body is read.
-func (s *service) authenticate(ctx context.Context, info *tap.Info) (context.Context, error) {
-	scheme, key, _ := strings.Cut(strings.Join(info.Header.Get("authorization"), ""), " ")
-	name := strings.Join(info.Header.Get("taskhub"), "")
-	caller, ok := s.engine.AuthenticateHub(name, key)
-	if !ok || !strings.EqualFold(scheme, "Bearer") {
-		err := status.Error(codes.Unauthenticated,
-			`No task hub has that name and key. Send the metadata "taskhub: NAME" and "authorization: Bearer KEY".`)
-		s.recordAudit(ctx, info.FullMethodName, name, err)
-		return nil, err
-	}
-	if from, ok := peer.FromContext(ctx); ok {
-		admission.Admit(from.LocalAddr, caller.Hub, func() bool {
-			_, ok := s.engine.AuthenticateHub(name, key)
-			return ok
-		})
-	}
-	caller.SDK = hub.SDKOf(strings.Join(info.Header.Get("user-agent"), " "))
-	if token := info.Header.Get(wire.PastFaultsHeader); len(token) == 1 && s.tokens.Accepts(token[0]) {
-		ctx = engine.IgnoreOutages(s.cancelWhenTokenEnds(ctx, token[0]))
-	}
-	return context.WithValue(withIntent(ctx, info.FullMethodName), callerKey{}, caller), nil
-}
-
-// cancelWhenTokenEnds cancels one call when the engine's token expires. The channel stays open, since the hub's key is still valid.
-func (s *service) cancelWhenTokenEnds(ctx context.Context, token string) context.Context {
-	ctx, cancel := context.WithCancelCause(ctx)
-	go func() {
-		defer cancel(wire.Errorf(wire.ServerBusy, "The engine's token that this call was made with has been replaced. Call again."))
-		for ctx.Err() == nil && s.tokens.Accepts(token) {
-			select {
-			case <-ctx.Done():
-			case <-time.After(tokenCheckInterval):
-			}
+	for _, registered := range server.GetServiceInfo() {
+		for _, method := range registered.Methods {
+			s.methods[method.Name] = true
 		}
-	}()
-	return ctx
+	}
+	return server
 }
 
 func callerOf(ctx context.Context) engine.HubCaller {
@@ -135,6 +99,8 @@ func grpcCode(kind wire.Kind) codes.Code {
 		return codes.FailedPrecondition
 	case wire.KindUnauthenticated:
 		return codes.Unauthenticated
+	case wire.KindForbidden:
+		return codes.PermissionDenied
 	default:
 		return codes.Unavailable
 	}

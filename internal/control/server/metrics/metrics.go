@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,6 +16,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/failover"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/access"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/tally"
@@ -29,25 +31,31 @@ type Config struct {
 	Blobs     *blob.Service
 	Failovers *failover.Service
 	Info      wire.Engine
+	// Authorize sets a request's principal, and refuses one that is no viewer.
 	Authorize func(*http.Request) error
 	Log       *slog.Logger
 }
 
 // New makes the handler.
 func New(config Config) http.Handler {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector{config}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	exposition := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	process := prometheus.NewRegistry()
+	process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := config.Authorize(r); err != nil {
 			httpjson.Refuse(w, r, config.Log, err)
 			return
 		}
-		exposition.ServeHTTP(w, r)
+		records := prometheus.NewRegistry()
+		records.MustRegister(collector{config, access.PrincipalOf(r.Context())})
+		promhttp.HandlerFor(prometheus.Gatherers{records, process}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 	})
 }
 
-type collector struct{ Config }
+// collector gives the series of the engine, and of the accounts that its reader covers.
+type collector struct {
+	Config
+	reader wire.Principal
+}
 
 // Describe sends nothing, which makes this an unchecked collector: its series may come and go.
 func (collector) Describe(chan<- *prometheus.Desc) {}
@@ -57,6 +65,13 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	var faults []wire.Fault
 	var failovers []wire.Failover
 	refusal := rules(c.Engine).Watch(func(s operations) { accounts, faults, failovers = s.Summary(), s.Faults(), s.Failovers() })
+
+	accounts = slices.DeleteFunc(accounts, func(a batch.AccountSummary) bool { return !c.reader.Covers(a.ID) })
+	failovers = slices.DeleteFunc(failovers, func(f wire.Failover) bool { return !c.reader.CoversFailover(&f.FailoverSpec) })
+	faults = slices.DeleteFunc(faults, func(fault wire.Fault) bool {
+		_, visible := c.reader.FaultView(fault)
+		return !visible
+	})
 
 	out := scrape(metrics)
 	out.gauge(engineInfo, 1, c.Info.Version)
@@ -68,7 +83,9 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 		out.tasks(&accounts[i])
 	}
 	for _, hub := range c.Engine.HubSummaries() {
-		out.hub(&hub)
+		if c.reader.Covers(hub.ID.Account) {
+			out.hub(&hub)
+		}
 	}
 	for _, f := range failovers {
 		out.flag(failoverOnStandby, f.Active == wire.Standby, f.Name)
@@ -81,11 +98,15 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	defer cancel()
 	storages, _ := c.Blobs.Storages(ctx) // It fails while calls are refused, which engineAccepting shows.
 	for _, storage := range storages {
-		if behind := storage.Secondary; behind != nil && !behind.Comparing {
+		if behind := storage.Secondary; behind != nil && !behind.Comparing && c.mayUse(storage.ID()) {
 			out.gauge(storageLag, behind.LagSeconds, storage.Location, storage.Name)
 			out.gauge(storagePending, float64(behind.Pending), storage.Location, storage.Name)
 		}
 	}
+}
+
+func (c collector) mayUse(id wire.StorageID) bool {
+	return !c.reader.Limited() || engine.Peek(rules(c.Engine), func(s operations) bool { return s.StorageOwnership(id).UsableBy(c.reader) })
 }
 
 // scrape receives the samples of one scrape.

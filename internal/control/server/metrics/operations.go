@@ -10,6 +10,7 @@ import (
 type operations interface {
 	Summary() []batch.AccountSummary
 	Faults() []wire.Fault
+	StorageOwnership(id wire.StorageID) batch.StorageOwnership
 	Failovers() []wire.Failover
 }
 

@@ -1,4 +1,4 @@
-// Package peerapi serves the routes that a failover calls on each of its two accounts. They accept the account's key.
+// Package peerapi serves the routes that a failover calls on each of its two accounts. They accept the account's key, or an owner's token.
 package peerapi
 
 import (
@@ -10,6 +10,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/blob"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/access"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
 )
 
@@ -19,7 +20,7 @@ const mirrorBodyLimit = 256 << 20
 type Config struct {
 	Engine *engine.Engine
 	Blobs  *blob.Service
-	// Authenticate says which account a request may act on.
+	// Authenticate sets a request's principal, and says which account a request may act on.
 	Authenticate func(*http.Request) (wire.AccountID, error)
 	Log          *slog.Logger
 }
@@ -34,21 +35,24 @@ type call struct {
 // New makes the handler.
 func New(config Config) http.Handler {
 	router := httpjson.NewRouter(config.Log)
-	route := func(pattern string, serve func(call) error) {
+	route := func(pattern string, needed wire.Role, serve func(call) error) {
 		router.Handle(strings.Replace(pattern, " ", " "+wire.PeerPrefix, 1), func(w http.ResponseWriter, r *http.Request) error {
 			account, err := config.Authenticate(r)
+			if err == nil {
+				err = access.PrincipalOf(r.Context()).RequireIn(account, needed)
+			}
 			if err != nil {
 				return err
 			}
 			return serve(call{&config, w, r, wire.JobID{Account: account, Name: r.PathValue("job")}})
 		})
 	}
-	route("POST /jobs/{job}/pair", jsonRoute(wire.BodyLimit, pair))
-	route("POST /jobs/{job}/changes", jsonRoute(wire.BodyLimit, changes))
-	route("POST /jobs/{job}/merge", jsonRoute(mirrorBodyLimit, merge))
-	route("POST /contents/missing", jsonRoute(wire.BodyLimit, missingContents))
-	route("GET /contents/sha256/{sha256}", getContent)
-	route("PUT /contents/sha256/{sha256}", putContent)
+	route("POST /jobs/{job}/pair", wire.Owner, jsonRoute(wire.BodyLimit, pair))
+	route("POST /jobs/{job}/changes", wire.Owner, jsonRoute(wire.BodyLimit, changes))
+	route("POST /jobs/{job}/merge", wire.Owner, jsonRoute(mirrorBodyLimit, merge))
+	route("POST /contents/missing", wire.Owner, jsonRoute(wire.BodyLimit, missingContents))
+	route("GET /contents/sha256/{sha256}", wire.Owner, getContent)
+	route("PUT /contents/sha256/{sha256}", wire.Owner, putContent)
 	return router
 }
 
