@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -74,7 +75,7 @@ func (c *Client) DialHub(ctx context.Context, id wire.HubID) (*HubConn, error) {
 	}
 	// The dialer speaks TLS where the engine does, so gRPC adds none.
 	conn, err := grpc.NewClient("passthrough:///"+hub.Endpoint,
-		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithPerRPCCredentials(hubKey{hub.Name, hub.Key, c}),
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithPerRPCCredentials(hubKey{id.Account, hub.Name, hub.Key, c}),
 		grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) { return c.dial(ctx, "tcp", address, "h2") }),
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff: backoff.Config{BaseDelay: shortestBackoff, Multiplier: 2, Jitter: 0.2, MaxDelay: c.longestPause()}, MinConnectTimeout: time.Minute,
@@ -89,13 +90,19 @@ func (c *Client) DialHub(ctx context.Context, id wire.HubID) (*HubConn, error) {
 }
 
 type hubKey struct {
+	account   wire.AccountID
 	name, key string
 	client    *Client
 }
 
+// GetRequestMetadata sends a named token in place of the key, which its role may not read, and by which the audit would not know it.
 func (k hubKey) GetRequestMetadata(ctx context.Context, _ ...string) (map[string]string, error) {
 	metadata := map[string]string{"taskhub": k.name, "authorization": "Bearer " + k.key}
-	if target := k.client.target.Load(); target != nil && ctx.Value(pastFaults{}) != nil {
+	target := k.client.target.Load()
+	if target != nil && strings.HasPrefix(target.Token, wire.NamedTokenPrefix) {
+		metadata["authorization"], metadata[wire.AccountHeader] = "Bearer "+target.Token, k.account.String()
+	}
+	if target != nil && ctx.Value(pastFaults{}) != nil {
 		metadata[wire.PastFaultsHeader] = target.Token
 	}
 	return metadata, nil
