@@ -151,6 +151,8 @@ var (
 	TokenNotFound       = KindNotFound.code("TokenNotFound")
 	TokenExists         = KindExists.code("TokenExists")
 	TokenQuotaReached   = KindConflict.code("TokenQuotaReached")
+	MachineNotFound     = KindNotFound.code("MachineNotFound")
+	MachineConnected    = KindConflict.code("MachineConnected")
 	FaultNotFound       = KindNotFound.code("FaultNotFound")
 	FaultsNotAllowed    = KindForbidden.code("FaultsNotAllowed")
 )

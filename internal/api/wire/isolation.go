@@ -27,7 +27,7 @@ type NodeAbilities struct {
 	ContainerRuntime string `json:"containerRuntime,omitempty"`
 }
 
-// Machine is what the engine's own machine has for the nodes of local regions. A figure that is not known is 0.
+// Machine is what a machine has for nodes. A figure that is not known is 0.
 type Machine struct {
 	Cores  int  `json:"cores,omitempty"`
 	Memory Size `json:"memory,omitempty"`

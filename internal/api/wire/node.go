@@ -99,6 +99,8 @@ type NodeImage struct {
 // NodeExtra is what batchhub adds to a node.
 type NodeExtra struct {
 	Zone string `json:"zone,omitempty"`
+	// Machine names the joined machine that it is on, if it is on one.
+	Machine string `json:"machine,omitempty"`
 	NodeAbilities
 }
 

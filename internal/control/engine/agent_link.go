@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
@@ -52,6 +54,20 @@ func (l *Link) Close() {
 		delete(l.engine.sessions, l.session)
 		l.engine.state.Detach(l.host)
 	})
+}
+
+// ConnectedMachines names the joined machines that have a link.
+func (e *Engine) ConnectedMachines() []string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Keys(e.links)), func(host string) bool { return !batch.IsMachine(host) })
+}
+
+// HangUp ends the link of a host, if it has one.
+func (e *Engine) HangUp(host string) {
+	if l := Peek(e.fullAccess(), func(*batch.State) *Link { return e.links[host] }); l != nil {
+		l.Close()
+	}
 }
 
 // applyIfCurrent makes a change to the state, unless a newer link has replaced this one.

@@ -10,11 +10,15 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/history"
 )
 
-// LocalHost names the agent that hosts all local nodes. A remote node has an agent of its own, whose host name is the node's id.
+// LocalHost names the agent that hosts all local nodes. A joined machine's agent has that machine's id as its host name.
+// A node that a cluster places has an agent of its own, which has the node's id.
 const LocalHost = ""
 
 // agentLink is the engine's side of one agent.
 type agentLink struct {
+	host string
+	// machine is nil unless the agent is a joined machine's.
+	machine *machine
 	// session is empty while the agent is not connected.
 	session string
 	nodes   map[string]*node
@@ -28,12 +32,14 @@ type agentLink struct {
 	missingCapabilities []agentwire.Capability
 	// draining is set on an outdated agent that gets no more tasks.
 	draining bool
-	// silence is how long the agent has had nodes and sent nothing.
+	// dismissed is the session of a machine's agent that has been told to exit for an upgrade.
+	dismissed string
+	// silence is how long the agent has sent nothing while it was due to.
 	silence time.Duration
 }
 
-func newAgentLink() *agentLink {
-	return &agentLink{nodes: map[string]*node{}, heldGPUs: map[int]bool{}}
+func newAgentLink(host string) *agentLink {
+	return &agentLink{host: host, nodes: map[string]*node{}, heldGPUs: map[int]bool{}}
 }
 
 // WantsAgent reports whether there are local nodes and no agent to host them.
@@ -43,8 +49,8 @@ func (s *State) WantsAgent() bool {
 
 // HostOf names the agent of a node.
 func (s *State) HostOf(node string) string {
-	if s.agents[node] != nil {
-		return node
+	if n := s.nodes[node]; n != nil {
+		return n.agent.host
 	}
 	return LocalHost
 }
@@ -107,11 +113,11 @@ func (s *State) sendImpairments(hosts ...string) {
 func (s *State) Attach(hello *agentwire.Hello) {
 	agent := s.agents[hello.Host]
 	if agent == nil {
-		s.sendToAgent(&agentLink{session: hello.Session}, agentwire.Command{Exit: true}) // Its node has just left.
+		s.sendToAgent(&agentLink{session: hello.Session}, agentwire.Command{Exit: true}) // Its node has just left, or its machine was removed.
 		return
 	}
 	unsent := agent.unsent
-	*agent = agentLink{session: hello.Session, nodes: agent.nodes, heldGPUs: agent.heldGPUs}
+	*agent = agentLink{host: agent.host, machine: agent.machine, session: hello.Session, nodes: agent.nodes, heldGPUs: agent.heldGPUs}
 	s.recordProtocol(agent, hello)
 	s.sendPace(hello.Host)
 	s.sendImpairments(hello.Host)
@@ -141,6 +147,11 @@ func (s *State) Attach(hello *agentwire.Hello) {
 		default:
 			s.updateVacancy(n) // The agent did not list it. The watchdog decides whether it is lost.
 		}
+	}
+	if m := agent.machine; m != nil {
+		m.Address = hello.Address
+		s.save(m)
+		s.machineChanged(m)
 	}
 }
 
@@ -221,6 +232,9 @@ func (s *State) Detach(host string) {
 		for _, n := range inOrder(agent.nodes) {
 			s.updateVacancy(n)
 		}
+		if agent.machine != nil {
+			s.machineChanged(agent.machine)
+		}
 	}
 }
 
@@ -230,7 +244,11 @@ func (s *State) Report(host string, report agentwire.Report) {
 	if agent == nil {
 		return
 	}
+	wasSilent := agent.machine != nil && agent.silence > 0 && !s.online(agent.machine)
 	agent.silence = 0
+	if wasSilent {
+		s.machineChanged(agent.machine)
+	}
 	switch {
 	case report.NodeStarted != nil:
 		s.nodeStarted(agent.nodes[report.NodeStarted.Node], report.NodeStarted)

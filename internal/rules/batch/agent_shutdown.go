@@ -17,7 +17,7 @@ func (s *State) Suspend() {
 }
 
 func (s *State) localAttempts() []*task {
-	return slices.DeleteFunc(inOrder(s.attempts), func(t *task) bool { return s.nodes[t.Placed.Node].Remote })
+	return slices.DeleteFunc(inOrder(s.attempts), func(t *task) bool { return s.HostOf(t.Placed.Node) != LocalHost })
 }
 
 // NoLocalTasks reports whether no local task is running.

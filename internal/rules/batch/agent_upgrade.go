@@ -42,6 +42,10 @@ func (s *State) AgentCan(node string, capability agentwire.Capability) bool {
 func (s *State) recordProtocol(agent *agentLink, hello *agentwire.Hello) {
 	agent.missingCapabilities = hello.Lacks()
 	delete(s.outdatedAgents, hello.Host)
+	if agent.machine != nil {
+		s.markIfUpgrading(agent.machine) // It can be replaced only once it has the new program.
+		return
+	}
 	isSuccessor := hello.Host == LocalHost && s.replacedSession != "" && s.replacedSession != hello.Session
 	if hello.Protocol < agentwire.Protocol && !isSuccessor {
 		s.outdatedAgents[hello.Host] = agent
@@ -81,6 +85,9 @@ func (s *State) replaceIdleAgents() (changed bool) {
 		if host == LocalHost {
 			s.replacedSession = agent.session
 			s.StopAgent()
+		} else if agent.machine != nil {
+			agent.dismissed = agent.session
+			s.sendToAgent(agent, agentwire.Command{Exit: true})
 		} else if n := agent.nodes[host]; n != nil && n.Leaving == "" {
 			s.deallocateNode(n, wire.DeallocateRequeue)
 		}

@@ -12,7 +12,7 @@ import (
 type Demand struct {
 	// Awaited are the agents that should run, and have not connected.
 	Awaited []Agent
-	// Hung names the hosts whose agents have been given up on. Each is named once.
+	// Hung names the hosts whose agents have been given up on.
 	Hung []string
 }
 

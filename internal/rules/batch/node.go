@@ -20,6 +20,8 @@ type node struct {
 	// Remote is true of a node that has an agent of its own. Address is where that agent last connected from.
 	Remote  bool   `json:"remote,omitempty"`
 	Address string `json:"address,omitempty"`
+	// Machine is the id of the joined machine that it is on, if it is on one.
+	Machine string `json:"machine,omitempty"`
 	// Session is the agent process that the node was last started in.
 	Session string `json:"session,omitempty"`
 	// Boot identifies the node's current boot. Wipe stays set until the node has booted with empty directories.
@@ -86,9 +88,9 @@ type node struct {
 }
 
 func (s *State) linkNode(p *pool, n *node) {
-	n.agent = s.agents[LocalHost]
+	n.agent = s.agents[cmp.Or(n.Machine, LocalHost)]
 	if n.Remote {
-		n.agent = newAgentLink()
+		n.agent = newAgentLink(n.ID)
 		s.agents[n.ID] = n.agent
 	}
 	n.agent.nodes[n.ID] = n
@@ -100,7 +102,7 @@ func (s *State) linkNode(p *pool, n *node) {
 	n.reindex()
 	p.nodes[n.ID] = n
 	s.nodes[n.ID] = n
-	if len(s.nodes) == 1 {
+	if len(s.nodes) == 1 && len(s.machines) == 0 {
 		s.armWatchdog()
 	}
 	if n.Dedicated {
@@ -143,13 +145,18 @@ func (n *node) visibleState() wire.NodeState {
 	}
 }
 
-func (n *node) address() string { return cmp.Or(n.Address, localAddress) }
+func (n *node) address() string {
+	if m := n.agent.machine; m != nil {
+		return m.Address
+	}
+	return cmp.Or(n.Address, localAddress)
+}
 
 func (n *node) usable() bool {
 	return n.visibleState().Usable() && !n.Unscheduled
 }
 
-func (s *State) addNode(p *pool, dedicated bool, zone string) {
+func (s *State) addNode(p *pool, dedicated bool, at place) {
 	if len(p.nodes) == 0 {
 		p.NodeAgent = wire.NodeAgentInfo{Version: s.regionOf(p.account).NodeAgentVersion, LastUpdateTime: s.now}
 		s.save(p)
@@ -157,7 +164,7 @@ func (s *State) addNode(p *pool, dedicated bool, zone string) {
 	serial := s.nextSerial()
 	n := &node{
 		entity: entity{Serial: serial}, Pool: p.Serial, ID: nodeIDPrefix + strconv.FormatInt(serial, 36),
-		Zone: zone, Dedicated: dedicated, Allocated: s.now, Remote: s.regionOf(p.account).OnCluster(),
+		Zone: at.zone, Machine: at.machine, Dedicated: dedicated, Allocated: s.now, Remote: s.regionOf(p.account).OnCluster(),
 	}
 	s.linkNode(p, n)
 	s.beginBoot(n, wire.NodeCreating)
@@ -241,6 +248,8 @@ func (s *State) removeNode(n *node) {
 		s.sendToNode(n, agentwire.Command{Exit: true})
 		delete(s.agents, n.ID)
 		delete(s.outdatedAgents, n.ID)
+	} else if m := n.agent.machine; m != nil {
+		s.dismissIfDrained(m)
 	}
 	delete(s.startRuns, n.StartRun)
 	if n.Dedicated {

@@ -48,7 +48,7 @@ func (s *State) sendBoot(n *node) {
 
 // withholdBoot has a node wait for its agent to drain and be replaced. If that agent is to stay, the node is unusable until another connects.
 func (s *State) withholdBoot(n *node, lacking agentwire.Capability) {
-	if s.outdatedAgents[s.HostOf(n.ID)] != nil || n.agent.session == s.replacedSession {
+	if s.outdatedAgents[s.HostOf(n.ID)] != nil || n.agent.session == s.replacedSession || n.agent.session == n.agent.dismissed {
 		n.agent.draining, n.awaitsNewAgent = true, true
 		s.nodeChanged(n)
 		return

@@ -33,7 +33,7 @@ func (s *State) heartbeatInterval() time.Duration {
 
 func (s *State) armWatchdog() {
 	s.watchdog.lastRound = s.now
-	if len(s.nodes) > 0 {
+	if len(s.nodes)+len(s.machines) > 0 {
 		s.setTimer(&s.watchdog.entity, s.now.Add(s.heartbeatInterval()), s.watchNodes)
 	} else {
 		s.clearTimer(&s.watchdog.entity)
@@ -47,6 +47,9 @@ func (s *State) RestartFailureTimers() {
 		n.reindex()
 	}
 	s.agents[LocalHost].silence = 0
+	for _, m := range s.machines {
+		m.agent.silence = 0
+	}
 	s.armWatchdog()
 }
 
@@ -59,9 +62,12 @@ func (s *State) watchNodes() {
 	if local := s.agents[LocalHost]; len(local.nodes) > 0 {
 		local.silence += pace
 	}
+	for _, m := range s.machines {
+		m.agent.silence += pace
+	}
 	for _, n := range inOrder(s.nodes) {
-		if n.Session == "" && n.Address == "" || n.Preempted {
-			continue // No heartbeat is due.
+		if !n.heartbeatDue() {
+			continue
 		}
 		n.silence += wire.Duration(pace)
 		switch region := s.regionOf(n.pool.account); {
@@ -75,6 +81,12 @@ func (s *State) watchNodes() {
 		}
 	}
 	s.armWatchdog()
+}
+
+// heartbeatDue is false of a node that waits for an agent which is sure to come, or whose fleet says if it does not.
+func (n *node) heartbeatDue() bool {
+	machineGone := n.agent.machine != nil && n.agent.session == ""
+	return !n.Preempted && (n.Session != "" || n.Address != "" || machineGone)
 }
 
 func (s *State) takeHeartbeat(agent *agentLink, beat *agentwire.Heartbeat) {
@@ -143,7 +155,7 @@ func (s *State) removeOverdueNodes(p *pool) {
 	}
 	zones := s.newZonePicker(p)
 	for _, n := range p.index.replaceable {
-		zones.addNodes(n.Zone, -1)
+		zones.release(n)
 	}
 	for _, n := range inOrder(p.index.replaceable) {
 		if n.hosting.Unplaced && zones.allUnplaceable {

@@ -83,22 +83,40 @@ func (p *pool) hostingErrors() (errs []wire.ResizeError, heldUp int) {
 	return errs, heldUp
 }
 
-// NodeGrant is what a node's credential gives access to.
+// dropUnprovidedNodes removes the nodes that wait for a cluster which their region no longer names, so that their pools make others.
+func (s *State) dropUnprovidedNodes() {
+	s.dropNodes(slices.DeleteFunc(inOrder(s.nodes), func(n *node) bool { return !n.awaitsAgent() || s.regionOf(n.pool.account).OnCluster() }))
+}
+
+// NodeGrant is what the credential of a node or of a joined machine gives access to.
 type NodeGrant struct {
-	Node    string
-	Account wire.AccountID
-	Storage wire.StorageID
+	Host string
+	// Machine is the name of the machine whose credential it is, if it is a machine's.
+	Machine  string
+	Accounts map[wire.AccountID]bool
+	Storages map[wire.StorageID]bool
 	// DownloadOnly is true of the credential that only downloads the program.
 	DownloadOnly bool
 }
 
-// NodeScope checks a node's credential, which is valid until the node leaves its pool.
+func (g *NodeGrant) add(a *account) {
+	if id := a.Spec.ID(); !g.Accounts[id] {
+		g.Accounts, g.Storages = withKey(g.Accounts, id), withKey(g.Storages, a.storageID())
+	}
+}
+
+// NodeScope checks an agent's credential. A node's is valid until the node leaves its pool, and a machine's until that is removed.
 func (s *State) NodeScope(token string) (NodeGrant, error) {
+	if strings.HasPrefix(token, wire.MachineTokenPrefix) {
+		return s.machineScope(token)
+	}
 	id, _, _ := strings.Cut(strings.TrimPrefix(token, NodeTokenPrefix), ".")
 	if n := s.nodes[id]; n != nil && n.Remote {
 		downloads := hmac.Equal([]byte(token), []byte(n.token("download")))
-		if a := n.pool.account; downloads || hmac.Equal([]byte(token), []byte(n.token("agent"))) {
-			return NodeGrant{Node: id, Account: a.Spec.ID(), Storage: a.storageID(), DownloadOnly: downloads}, nil
+		if downloads || hmac.Equal([]byte(token), []byte(n.token("agent"))) {
+			grant := NodeGrant{Host: id, DownloadOnly: downloads}
+			grant.add(n.pool.account)
+			return grant, nil
 		}
 	}
 	return NodeGrant{}, wire.Errorf(wire.AuthenticationFailed, "This is not the credential of a node that is in a pool.")

@@ -36,6 +36,9 @@ func (s *State) nodeView(n *node) wire.Node {
 		},
 		StartTask: wire.WithoutPasswords(n.StartTask), Extra: wire.NodeExtra{Zone: n.Zone, NodeAbilities: n.Abilities},
 	}
+	if m := n.agent.machine; m != nil {
+		view.Extra.Machine = m.Offer.Name
+	}
 	if n.StartInfo != nil {
 		view.StartTaskInfo = new(*n.StartInfo)
 	}

@@ -59,10 +59,10 @@ func (s *State) setTargets(p *pool, dedicated, lowPriority int, option wire.Deal
 	s.staleSizes.add(p)
 }
 
-// cancelDeallocation takes the nodes that are draining back into service.
+// cancelDeallocation takes the nodes that are draining back into service, unless their machine is draining too.
 func (s *State) cancelDeallocation(p *pool) {
 	for _, n := range inOrder(p.nodes) {
-		if n.Leaving != "" {
+		if m := n.agent.machine; n.Leaving != "" && (m == nil || !m.draining()) {
 			n.Leaving = ""
 			s.clearTimer(&n.entity)
 			s.nodeChanged(n)
@@ -173,13 +173,11 @@ func (s *State) grow(p *pool, dedicated bool, target int) []wire.ResizeError {
 	room, shortfall := s.nodesWithinQuota(p, dedicated, target-have)
 	zones := s.newZonePicker(p)
 	for range room {
-		zone, ok := zones.allocate()
+		at, ok := zones.allocate()
 		if !ok {
-			return []wire.ResizeError{{Code: wire.AllocationFailed, Message: fmt.Sprintf(
-				"Region %s has no capacity for more %s nodes in the zones that are up and that this pool can use. Lower the target or choose another size.",
-				p.account.Spec.Location, p.Spec.VMSize)}}
+			return []wire.ResizeError{{Code: wire.AllocationFailed, Message: s.shortage(p, zones)}}
 		}
-		s.addNode(p, dedicated, zone)
+		s.addNode(p, dedicated, at)
 	}
 	if shortfall != nil {
 		return []wire.ResizeError{*shortfall}

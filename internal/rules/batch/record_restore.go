@@ -34,6 +34,7 @@ const (
 	stageKind     = "stage"
 	receiptKind   = "receipt"
 	sweepKind     = "sweep"
+	machineKind   = "machine"
 
 	deletedAttemptKind = "deletedattempt"
 )
@@ -61,6 +62,7 @@ func (*retention) kind() string       { return retentionKind }
 func (*deletion) kind() string        { return deletionKind }
 func (*stageRecord) kind() string     { return stageKind }
 func (*receipt) kind() string         { return receiptKind }
+func (*machine) kind() string         { return machineKind }
 func (*sweep) kind() string           { return sweepKind }
 func (*deletedAttempt) kind() string  { return deletedAttemptKind }
 
@@ -131,6 +133,8 @@ func (r restorer) link(record Record) error {
 		return restoreRoot(r, record, &fault{}, r.linkFault)
 	case tokenKind:
 		return restoreRoot(r, record, &namedToken{}, r.linkToken)
+	case machineKind:
+		return restoreRoot(r, record, &machine{}, r.linkMachine)
 	case sweepKind:
 		return restoreRoot(r, record, &sweep{}, r.linkSweep)
 	case deletedAttemptKind:

@@ -72,13 +72,15 @@ func (s *State) UpdateRegion(spec catalog.Declaration) error {
 		return err
 	}
 	spec.CreationID = r.Spec.CreationID
+	keepJoinToken(spec.Machines, r.Spec.Machines)
 	r.Spec = spec
 	s.keepingPrices(func() { s.linkRegion(r) })
+	s.dropUnprovidedNodes()
 	s.save(r)
 	return nil
 }
 
-// DeleteRegion withdraws a declaration. A built-in region is then as it was before.
+// DeleteRegion withdraws a declaration, and removes its machines. A built-in region is then as it was before.
 func (s *State) DeleteRegion(name string) error {
 	r, err := s.region(name)
 	if err != nil {
@@ -95,8 +97,12 @@ func (s *State) DeleteRegion(name string) error {
 			return wire.Errorf(wire.RegionInUse, "Region %s still holds storage account %s. Delete that first.", location, st.Spec.Name)
 		}
 	}
+	for _, m := range s.machinesOf(location) {
+		s.removeMachine(m)
+	}
 	delete(s.regions, location)
 	s.erase(r)
 	s.keepingPrices(s.rebuildCatalog)
+	s.dropUnprovidedNodes()
 	return nil
 }

@@ -28,6 +28,8 @@ type Config struct {
 	ResidentTasks int
 	// SandboxObstacle, if set, says why local nodes can have no sandbox.
 	SandboxObstacle string
+	// Platform is the engine's system and architecture, such as linux/amd64.
+	Platform string
 }
 
 // State is everything that is live in one engine.
@@ -63,6 +65,8 @@ type State struct {
 
 	// agents is keyed by host. outdatedAgents holds those that are connected and wait to be replaced.
 	agents, outdatedAgents map[string]*agentLink
+	// machines is keyed by the digest of each one's credential.
+	machines map[string]*machine
 	// replacedSession is the session of the local agent that was last told to exit because it was outdated.
 	replacedSession string
 	// unplaceableUntil says until when a cluster is assumed to have no room for a size in a zone.
@@ -110,7 +114,8 @@ func New(config Config, now time.Time) *State {
 		catalog:           catalog.Builtin(),
 		regions:           map[string]*region{},
 		failovers:         map[string]*failover{},
-		agents:            map[string]*agentLink{LocalHost: newAgentLink()},
+		agents:            map[string]*agentLink{LocalHost: newAgentLink(LocalHost)},
+		machines:          map[string]*machine{},
 		unplaceableUntil:  map[sizeInZone]time.Time{},
 		storages:          map[string]*storage{},
 		faults:            map[string]*fault{},
