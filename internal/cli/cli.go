@@ -40,6 +40,7 @@ func Run(executable string, args []string) error {
 		a.exportCommand(), a.rerunCommand(), a.runCommand(), a.cancelCommand(), a.cleanCommand(), a.pruneCommand(),
 		a.tokenCommand(), a.auditCommand(), a.uiCommand(),
 		a.storageCommand(), a.failoverCommand(), a.drillCommand(), a.hubCommand(),
+		a.joinCommand(), a.machineCommand(),
 		a.tasksCommand(), a.reportCommand(), a.backupCommand(), a.restoreCommand(),
 	)
 	a.offerCompletions(root)

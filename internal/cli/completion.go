@@ -26,6 +26,7 @@ var listers = map[string]lister{
 	"ACCOUNT":  listOf((*client.Client).Accounts, func(a wire.Account) string { return a.ID().String() }),
 	"STORAGE":  listOf((*client.Client).Storages, func(s wire.Storage) string { return s.ID().String() }),
 	"FAILOVER": listOf((*client.Client).Failovers, func(f wire.Failover) string { return f.Name }),
+	"MACHINE":  listOf((*client.Client).Machines, func(m wire.JoinedMachine) string { return m.Name }),
 	"FAULT":    listFaultNames,
 	"POOL":     listNamed(poolsNamed),
 	"JOB":      listNamed(jobsNamed),

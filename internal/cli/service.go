@@ -27,14 +27,17 @@ type unit struct {
 	Arguments   []string
 	Environment map[string]string
 	Home        string
+	// Joins is true of a joined machine's unit, and false of an engine's.
+	Joins bool
 }
 
 // In both units the manager stops the engine alone, which decides what becomes of its tasks. They then outlive its crash.
 // Its 90 seconds cover the engine's waits for calls in flight and for the agent. Delegate=yes lets the agent have cgroups for tasks' limits.
+// A machine's tasks get those seconds to finish, and end with its agent.
 var units = template.Must(template.New("").Funcs(template.FuncMap{"word": systemdWord, "argument": systemdArgument, "xml": xmlText}).Parse(`
 {{- define "systemd" -}}
 [Unit]
-Description=batchhub engine
+Description=batchhub {{if .Joins}}machine{{else}}engine{{end}}
 After=network.target
 
 [Service]
@@ -45,7 +48,12 @@ Environment={{word (print $name "=" $value)}}
 {{- end}}
 Restart=on-failure
 RestartSec=5
+{{- if .Joins}}
+RestartPreventExitStatus=` + strconv.Itoa(removedExitCode) + `
+KillMode=mixed
+{{- else}}
 KillMode=process
+{{- end}}
 Delegate=yes
 OOMPolicy=continue
 TimeoutStopSec=90
@@ -59,7 +67,7 @@ WantedBy=default.target
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <plist version="1.0">
 <dict>
-  <key>Label</key><string>local.batchhub</string>
+  <key>Label</key><string>local.batchhub{{if .Joins}}.machine{{end}}</string>
   <key>ProgramArguments</key>
   <array>
     <string>{{xml .Program}}</string>
@@ -77,7 +85,7 @@ WantedBy=default.target
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
   <key>AbandonProcessGroup</key><true/>
   <key>ExitTimeOut</key><integer>90</integer>
-  <key>StandardErrorPath</key><string>{{xml .Home}}/Library/Logs/batchhub.log</string>
+  <key>StandardErrorPath</key><string>{{xml .Home}}/Library/Logs/batchhub{{if .Joins}}-machine{{end}}.log</string>
 </dict>
 </plist>
 {{end}}`))
@@ -101,6 +109,9 @@ func xmlText(text string) (string, error) {
 // pathFlags are those of "serve" that name a file, which a service would look for in another directory.
 var pathFlags = []string{"tls-cert", "tls-key", "tls-ca", "shared-dir"}
 
+// keptFlags are those of "join" that a unit does without: it names the folder in full, and the machine remembers the authority.
+var keptFlags = []string{"dir", "ca-file"}
+
 func (a *app) serviceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "service [systemd | launchd]", Short: "Print a unit that starts the engine again after a reboot",
@@ -109,18 +120,13 @@ func (a *app) serviceCommand() *cobra.Command {
 		Example: "  mkdir -p ~/.config/systemd/user\n" +
 			"  batchhub service > ~/.config/systemd/user/batchhub.service\n" +
 			"  systemctl --user enable --now batchhub",
-		Args: arguments(0, 1), ValidArgs: []string{"systemd", "launchd"},
+		Args: arguments(0, 1), ValidArgs: managers,
 	}
 	readFlags := a.serveFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		manager := "systemd"
-		if len(args) > 0 {
-			manager = args[0]
-		} else if runtime.GOOS == "darwin" {
-			manager = "launchd"
-		}
-		if !slices.Contains(cmd.ValidArgs, manager) {
-			return fmt.Errorf("the service manager is %s, not %q", alternatives(cmd.ValidArgs), manager)
+		manager, err := chooseManager(optionalArgument(args))
+		if err != nil {
+			return err
 		}
 		dir, err := a.dir()
 		if err != nil {
@@ -131,7 +137,7 @@ func (a *app) serviceCommand() *cobra.Command {
 		if err = cmp.Or(datadir.CheckSystem(runtime.GOOS), err, config.CheckAddresses()); err != nil {
 			return err
 		}
-		u, err := a.newUnit(dir, cmd.LocalFlags())
+		u, err := a.newUnit(cmd.LocalFlags(), "serve", "--data-dir="+string(dir))
 		if err != nil {
 			return err
 		}
@@ -140,18 +146,71 @@ func (a *app) serviceCommand() *cobra.Command {
 		}
 		return units.ExecuteTemplate(cmd.OutOrStdout(), manager, u)
 	}
+	cmd.AddCommand(a.joinServiceCommand())
 	return cmd
 }
 
-func (a *app) newUnit(dir datadir.Dir, serveFlags *pflag.FlagSet) (u *unit, err error) {
-	u = &unit{Program: a.executable, Arguments: []string{"serve", "--data-dir=" + string(dir)}, Environment: background.BaseEnvironment()}
+func (a *app) joinServiceCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "join URL[,URL] [systemd | launchd]", Short: "Print a unit that has this machine join again after a reboot",
+		Long: "Print a unit that runs \"batchhub join\" with the flags given here.\n\n" +
+			"If the machine has no credential yet, this first trades BATCHHUB_JOIN_TOKEN for one, so the unit holds no secret.",
+		Example: "  mkdir -p ~/.config/systemd/user\n" +
+			"  batchhub service join https://engine.example:8443 --zone 1 > ~/.config/systemd/user/batchhub-machine.service\n" +
+			"  systemctl --user enable --now batchhub-machine",
+		Args: arguments(1, 2),
+	}
+	readFlags := a.joinFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		manager, err := chooseManager(optionalArgument(args[1:]))
+		if err != nil {
+			return err
+		}
+		join, err := readFlags(args[0])
+		if err != nil {
+			return err
+		}
+		u, err := a.newUnit(cmd.LocalFlags(), "join", strings.Join(join.Engines, ","), "--dir="+join.Dir)
+		if err != nil {
+			return err
+		}
+		u.Joins = true
+		if err := u.check(manager); err != nil {
+			return err
+		}
+		if err := join.Enrol(cmd.Context()); err != nil {
+			return err
+		}
+		return units.ExecuteTemplate(cmd.OutOrStdout(), manager, u)
+	}
+	return cmd
+}
+
+var managers = []string{"systemd", "launchd"}
+
+func chooseManager(given string) (string, error) {
+	switch {
+	case slices.Contains(managers, given):
+		return given, nil
+	case given != "":
+		return "", fmt.Errorf("the service manager is %s, not %q", alternatives(managers), given)
+	case runtime.GOOS == "darwin":
+		return "launchd", nil
+	default:
+		return "systemd", nil
+	}
+}
+
+// newUnit runs this program with the arguments, and then the flags that were given.
+func (a *app) newUnit(flags *pflag.FlagSet, arguments ...string) (u *unit, err error) {
+	u = &unit{Program: a.executable, Arguments: arguments, Environment: background.BaseEnvironment()}
 	// These belong to a login, and the manager sets its own.
 	for _, name := range []string{"TMPDIR", "USER", "LOGNAME"} {
 		delete(u.Environment, name)
 	}
 	u.Home, _ = os.UserHomeDir() // Without one, the log goes to the system's /Library/Logs.
-	serveFlags.VisitAll(func(flag *pflag.Flag) {
-		if !flag.Changed || err != nil {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if !flag.Changed || slices.Contains(keptFlags, flag.Name) || err != nil {
 			return
 		}
 		value := flag.Value.String()

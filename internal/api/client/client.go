@@ -56,21 +56,44 @@ func Fixed(target Target) Locator {
 
 // NewTarget checks an endpoint, or several with commas, and a token that a user gave.
 func NewTarget(endpoint, token string) (Target, error) {
-	if strings.Contains(endpoint, ",") {
-		return newGroup(endpoint, token)
+	endpoints, err := ParseEndpoints(endpoint)
+	if err != nil {
+		return Target{}, err
 	}
-	endpoint, token = strings.TrimRight(strings.TrimSpace(endpoint), "/"), strings.TrimSpace(token)
+	target := Target{Endpoint: endpoints[0], Token: strings.TrimSpace(token)}
+	if target.Token == "" {
+		return Target{}, errors.New("an endpoint needs the engine's token too; it is in the file \"token\" of that engine's data directory")
+	}
+	if len(endpoints) > 1 {
+		target.Group = endpoints
+	}
+	return target, nil
+}
+
+// ParseEndpoints checks an endpoint that a user gave, or several with commas.
+func ParseEndpoints(list string) (endpoints []string, err error) {
+	for endpoint := range strings.SplitSeq(list, ",") {
+		endpoint = strings.TrimRight(strings.TrimSpace(endpoint), "/")
+		if err := checkEndpoint(endpoint); err != nil && strings.Contains(list, ",") {
+			return nil, fmt.Errorf("entry %d of the list: %w", len(endpoints)+1, err)
+		} else if err != nil {
+			return nil, err
+		}
+		endpoints = append(endpoints, endpoint)
+	}
+	return endpoints, nil
+}
+
+func checkEndpoint(endpoint string) error {
 	parsed, err := url.Parse(endpoint)
 	switch {
 	case err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" ||
 		parsed.Path != "" || strings.ContainsAny(endpoint, "?#@"):
-		return Target{}, errors.New("the endpoint must be one URL with no path, such as http://127.0.0.1:8080")
+		return errors.New("the endpoint must be one URL with no path, such as http://127.0.0.1:8080")
 	case parsed.Scheme == "http" && !IsLoopback(parsed.Hostname()):
-		return Target{}, fmt.Errorf("endpoint %s would send the token in the clear; off loopback, use https", endpoint)
-	case token == "":
-		return Target{}, errors.New("an endpoint needs the engine's token too; it is in the file \"token\" of that engine's data directory")
+		return fmt.Errorf("endpoint %s would send the token in the clear; off loopback, use https", endpoint)
 	}
-	return Target{Endpoint: endpoint, Token: token}, nil
+	return nil
 }
 
 // IsLoopback reports whether a host is this machine, without asking DNS.

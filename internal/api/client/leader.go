@@ -17,19 +17,6 @@ const (
 	followInterval = 500 * time.Millisecond
 )
 
-// newGroup is NewTarget for a list of endpoints with commas.
-func newGroup(list, token string) (group Target, err error) {
-	var endpoints []string
-	for endpoint := range strings.SplitSeq(list, ",") {
-		if group, err = NewTarget(endpoint, token); err != nil {
-			return Target{}, fmt.Errorf("entry %d of the list: %w", len(endpoints)+1, err)
-		}
-		endpoints = append(endpoints, group.Endpoint)
-	}
-	group.Endpoint, group.Group = endpoints[0], endpoints
-	return group, nil
-}
-
 // leader is the Locator of a group.
 func (t Target) leader(ctx context.Context) (Target, error) {
 	endpoint, err := t.FindLeader(ctx, probeTimeout)
@@ -104,8 +91,10 @@ func (t Target) noLeaderError(errs map[string]error) error {
 	if mayPass {
 		return Transient(err)
 	}
-	return err
+	return noLeaderForGood{err}
 }
+
+type noLeaderForGood struct{ error }
 
 // longestPause bounds the pause between attempts. It is short for a group, where a standby may take over at any moment.
 func (c *Client) longestPause() time.Duration {

@@ -90,6 +90,9 @@ func (c *Client) retrier(transfer bool, t *trace) *retryablehttp.Client {
 	}
 }
 
+// MayPass reports whether a call that got no answer from an engine might get one later. It might not if TLS is set up wrongly.
+func MayPass(err error) bool { return isTransient(nil, err) && !errors.As(err, new(noLeaderForGood)) }
+
 func isTransient(response *http.Response, err error) bool {
 	if err != nil {
 		_, fromLocator := errors.AsType[locateError](err)

@@ -22,6 +22,8 @@ const (
 	AccountKey   = "account key"
 	JobToken     = "job token"
 	NodeToken    = "node token"
+	JoinToken    = "join token"
+	MachineToken = "machine credential"
 	FailoverKey  = "failover key"
 	HubKey       = "hub key"
 	Unknown      = "unknown"

@@ -82,7 +82,7 @@ func (l *Log) Handler(next http.Handler) http.Handler {
 // collections holds the path segments at which a POST creates the object that its body names.
 var collections = map[string]bool{
 	"accounts": true, "pools": true, "jobs": true, "tasks": true, "jobschedules": true,
-	"regions": true, "faults": true, "failovers": true, "hubs": true, "storage": true, "tokens": true,
+	"regions": true, "faults": true, "failovers": true, "hubs": true, "storage": true, "tokens": true, "machines": true,
 }
 
 // objectName finds the "id" or "name" of a JSON object, of which head may be only the beginning.

@@ -18,6 +18,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/mailbox"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/machine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/history"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/hub"
@@ -98,7 +99,7 @@ func Start(config Config) (*Engine, error) {
 	}
 	e.state = batch.New(batch.Config{
 		Archive: config.Store, Endpoint: config.Endpoint, Random: rand.Float64, ResidentTasks: residentTasks,
-		SandboxObstacle: config.Machine.SandboxObstacle,
+		SandboxObstacle: config.Machine.SandboxObstacle, Platform: machine.Platform,
 	}, e.now())
 	if err := e.state.Restore(config.Store); err != nil {
 		return nil, fmt.Errorf("restoring the engine's records: %w", err)

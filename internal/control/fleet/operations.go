@@ -9,6 +9,7 @@ import (
 // operations is all that this package uses of the rules.
 type operations interface {
 	TakeLocalDemand() batch.Demand
+	MachineDemand() batch.Demand
 	Clusters() map[string]wire.Fleet
 	ClusterDemand(location string) batch.Demand
 	HostRemoved(host string) bool

@@ -19,8 +19,8 @@ const (
 
 // Config is what a Reconciler needs.
 type Config struct {
-	Engine *engine.Engine
-	Local  Fleet
+	Engine        *engine.Engine
+	Local, Joined Fleet
 	// OpenCluster makes the fleet of a region's settings. It connects only when that is used.
 	OpenCluster func(wire.Fleet) Fleet
 	Log         *slog.Logger
@@ -51,6 +51,7 @@ func Start(config Config) *Reconciler {
 	ctx, stop := context.WithCancel(context.Background())
 	r := &Reconciler{Config: config, clusters: map[clusterKey]*clusterLoop{}, stop: stop}
 	r.startLoop(ctx, &loop{fleet: r.Local, demand: operations.TakeLocalDemand, wake: r.Engine.AgentWanted()})
+	r.startLoop(ctx, &loop{fleet: r.Joined, demand: operations.MachineDemand})
 	r.running.Go(func() {
 		for ctx.Err() == nil {
 			r.followRegions(ctx)

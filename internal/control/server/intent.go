@@ -12,7 +12,7 @@ import (
 )
 
 // freeingOperations lists the operations, besides deletes, that end work or remove its files, and the claim that makes a prune safe.
-var freeingOperations = []string{"claim", "terminate", "disable", "disablescheduling", "reimage", "deallocate", "removenodes", "prune"}
+var freeingOperations = []string{"claim", "terminate", "disable", "disablescheduling", "reimage", "deallocate", "removenodes", "prune", "drain"}
 
 // withIntent tells the engine how to treat a request on a full disk.
 func withIntent(r *http.Request) *http.Request {

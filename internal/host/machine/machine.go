@@ -11,6 +11,9 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/sandbox"
 )
 
+// Platform is the system and architecture that this program was built for.
+const Platform = runtime.GOOS + "/" + runtime.GOARCH
+
 // Describe looks once, and gives the same answer from then on.
 var Describe = sync.OnceValue(func() wire.Machine {
 	gpus, _ := filepath.Glob("/dev/nvidia[0-9]*") // The pattern is well formed.

@@ -20,7 +20,8 @@ const (
 	KeepHistory         Variable = "BATCHHUB_KEEP_HISTORY"
 	RecreateOnNewEngine Variable = "BATCHHUB_RECREATE_ON_NEW_ENGINE"
 	Endpoint            Variable = "BATCHHUB_ENDPOINT"
-	Token               Variable = "BATCHHUB_TOKEN" //nolint:gosec // A name, not a secret.
+	Token               Variable = "BATCHHUB_TOKEN"      //nolint:gosec // A name, not a secret.
+	JoinToken           Variable = "BATCHHUB_JOIN_TOKEN" //nolint:gosec // A name, not a secret.
 	CAFile              Variable = "BATCHHUB_CA_FILE"
 	Database            Variable = "BATCHHUB_DATABASE"
 	RetryTimeout        Variable = "BATCHHUB_RETRY_TIMEOUT"

@@ -38,11 +38,13 @@ type Config struct {
 	Cgroups *cgroup.Tree
 	// Locate finds the engine, before each connection.
 	Locate client.Locator
+	// BeforeDial, if it is set, has to succeed before each connection.
+	BeforeDial func(context.Context) error
 	// EnginePID, which only a local agent has, gives the process that last served as the engine.
 	EnginePID func() int
 	// CAFile, while it exists, is named to tasks as what to trust at the engine's address.
 	CAFile string
-	// Remote is true of an agent that reaches its engine over a network, with a credential for one node.
+	// Remote is true of an agent that reaches its engine over a network, with a node's or a machine's credential.
 	Remote bool
 	// Memory, if set, is all that the runs may take together. It has a task killed before a limit that covers the agent too is reached.
 	Memory wire.Size
@@ -97,13 +99,21 @@ type agent struct {
 }
 
 // Run serves until the engine dismisses the agent or ctx ends, and leaves no process behind.
-func Run(ctx context.Context, config Config) (err error) {
+func Run(ctx context.Context, config Config) error {
+	return newAgent(rand.Text(), config).run(ctx)
+}
+
+func newAgent(session string, config Config) *agent {
 	config.Private = cmp.Or(config.Private, config.Root)
-	a := &agent{
-		config: config, session: rand.Text(), baseEnv: background.BaseEnvironment(),
+	return &agent{
+		config: config, session: session, baseEnv: background.BaseEnvironment(),
 		nodes: map[string]*node{}, runs: map[int64]*run{}, heartbeatWanted: make(chan struct{}, 1),
 		strays: &strays{kill: func(marks []string) { process.KillTrees(marks) }},
 	}
+}
+
+func (a *agent) run(ctx context.Context) (err error) {
+	config := a.config
 	a.staging = staging.New(config.Locate)
 	a.containers = container.NewService(filepath.Join(config.Root, containersDir), a.session, config.Log)
 	if err := a.takeOverRoot(); err != nil {

@@ -16,7 +16,7 @@ const (
 	// A remote agent gives up on an engine that has frozen, so that it finds the one which takes over.
 	pingInterval = time.Second
 	pingTimeout  = 5 * time.Second
-	// An agent that is refused for longestRefusal takes it that its node has left the pool. One refusal might be from a deposed engine.
+	// An agent that is refused for longestRefusal takes it that its node or machine was removed. One refusal might be from a deposed engine.
 	longestRefusal = 4 * time.Second
 	dialTimeout    = 10 * time.Second
 )
@@ -31,6 +31,7 @@ func (a *agent) stayConnected(ctx context.Context) {
 	}
 	// refusedFor adds up the pauses after refusals, so that a time without any engine counts for nothing.
 	var refusedFor time.Duration
+	obstacles := obstacleLog{log: a.config.Log}
 	for ctx.Err() == nil {
 		var pause time.Duration
 		engine := a.enginePID()
@@ -41,13 +42,16 @@ func (a *agent) stayConnected(ctx context.Context) {
 			}
 			afterFailedDial.Reset()
 			pause = afterLostConnection.Next()
-			refusedFor = 0
+			refusedFor, obstacles.last = 0, time.Time{}
 		} else {
 			pause = afterFailedDial.Next()
 		}
+		if err != nil && a.config.Remote && ctx.Err() == nil {
+			obstacles.note(err)
+		}
 		if errors.Is(err, errRefused) && a.config.Remote {
 			if refusedFor >= longestRefusal {
-				a.config.Log.Warn("the node has left its pool; exiting")
+				a.config.Log.Warn("the engine has removed what this agent hosts; exiting")
 				a.exit()
 			}
 			refusedFor += pause
@@ -71,6 +75,11 @@ func (a *agent) serve(ctx context.Context, conn *websocket.Conn) (lasted time.Du
 func (a *agent) dial(ctx context.Context) (*websocket.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
+	if a.config.BeforeDial != nil {
+		if err := a.config.BeforeDial(ctx); err != nil {
+			return nil, err
+		}
+	}
 	target, err := a.config.Locate(ctx)
 	if err != nil {
 		return nil, err

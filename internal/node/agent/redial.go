@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/backoff"
@@ -22,6 +23,19 @@ const (
 // redialBackoff has jitter, so that agents which lost an engine together return one by one.
 func redialBackoff(longest time.Duration) backoff.Backoff {
 	return backoff.Backoff{Shortest: shortestRedial, Longest: longest, Jitter: backoff.UpToHalfLess}
+}
+
+// obstacleLog says why the engine cannot be reached, but not at every try.
+type obstacleLog struct {
+	log  *slog.Logger
+	last time.Time
+}
+
+func (o *obstacleLog) note(err error) {
+	if time.Since(o.last) >= time.Minute {
+		o.last = time.Now()
+		o.log.Warn("waiting for the engine", "error", err)
+	}
 }
 
 // enginePID is 0 for a remote agent.

@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	leaderProbeTimeout = 2 * time.Second
-	// ownMemory is what the agent and its guard need of an allocation.
+	leaderProbeTimeout  = 2 * time.Second
+	programRetryTimeout = 30 * time.Second
+	// ownMemory is what the agent and its guard need of an allocation or a pod.
 	ownMemory = wire.Size(64 << 20)
 )
 
@@ -27,7 +28,7 @@ const (
 func RunRemote(ctx context.Context, root, executable string, log *slog.Logger) error {
 	engines, token := os.Getenv(agentwire.EnginesVariable), os.Getenv(agentwire.TokenVariable)
 	if engines == "" || token == "" {
-		return fmt.Errorf("%s and %s are not set; an engine starts such an agent itself, through Nomad",
+		return fmt.Errorf("%s and %s are not set; an engine starts such an agent itself, through Nomad or Kubernetes",
 			agentwire.EnginesVariable, agentwire.TokenVariable)
 	}
 	trust := []byte(os.Getenv(agentwire.TrustVariable))
@@ -37,31 +38,48 @@ func RunRemote(ctx context.Context, root, executable string, log *slog.Logger) e
 			return err
 		}
 	}
-	candidates := client.Target{CA: trust}
+	var endpoints []string
 	for endpoint := range strings.SplitSeq(engines, ",") {
-		candidates.Group = append(candidates.Group, strings.TrimRight(endpoint, "/"))
+		endpoints = append(endpoints, strings.TrimRight(endpoint, "/"))
+	}
+	locate := locateLeader(endpoints, token, trust)
+	if wanted := os.Getenv(agentwire.ProgramVariable); wanted != "" && wanted != checksumOf(ctx, executable) {
+		program := filepath.Join(filepath.Dir(root), "batchhub")
+		if err := fetchProgram(ctx, client.New(locate, programRetryTimeout), wanted, program); err != nil {
+			return err
+		}
+		return become(program)
 	}
 	// It asks for no scope, which would take it out of the limits that its cluster sets.
 	cgroups, err := cgroup.Claim(ctx)
 	logClaim(log, cgroups, err)
 	return Run(ctx, Config{
-		Root: root, Log: log, Cgroups: cgroups, Remote: true, Memory: memoryForRuns(), CAFile: caFile, GuardCommand: guardCommand(ctx, executable),
-		Locate: func(ctx context.Context) (client.Target, error) {
-			leader, err := candidates.FindLeader(ctx, leaderProbeTimeout)
-			if err != nil {
-				return client.Target{}, client.Transient(err)
-			}
-			return client.Target{Endpoint: leader, Token: token, CA: trust}, nil
-		},
+		Root: root, Log: log, Cgroups: cgroups, Remote: true, Memory: memoryForRuns(), CAFile: caFile,
+		GuardCommand: guardCommand(ctx, executable), Locate: locate,
 	})
 }
 
-// memoryForRuns is the hard limit of the agent's Nomad allocation less its own need, or 0 if there is no such limit.
-// Nomad sets the first variable only if it honours the job's memory_max.
+// locateLeader finds the engine that leads. It never gives up, since tasks run on meanwhile.
+func locateLeader(endpoints []string, token string, trust []byte) client.Locator {
+	candidates := client.Target{CA: trust, Group: endpoints}
+	return func(ctx context.Context) (client.Target, error) {
+		leader, err := candidates.FindLeader(ctx, leaderProbeTimeout)
+		if err != nil {
+			return client.Target{}, client.Transient(err)
+		}
+		return client.Target{Endpoint: leader, Token: token, CA: trust}, nil
+	}
+}
+
+// memoryForRuns is the hard limit of the agent's pod or Nomad allocation less its own need, or 0 if there is no such limit.
 func memoryForRuns() wire.Size {
+	if limit, err := strconv.ParseInt(os.Getenv(agentwire.MemoryVariable), 10, 64); err == nil {
+		return max(0, wire.Size(limit)-ownMemory)
+	}
 	if cgroup.HasNoMemoryLimit() { // A client that is not root sets the variables, and enforces nothing.
 		return 0
 	}
+	// Nomad sets the first variable only if it honours the job's memory_max.
 	mebibytes, _ := strconv.ParseInt(cmp.Or(os.Getenv("NOMAD_MEMORY_MAX_LIMIT"), os.Getenv("NOMAD_MEMORY_LIMIT")), 10, 32)
 	return max(0, wire.Size(mebibytes)<<20-ownMemory)
 }

@@ -49,11 +49,7 @@ func takeOver(dir string) (*Tree, error) {
 	}
 
 	t := &Tree{runs: filepath.Join(dir, runsDir), hasCPU: slices.Contains(available, "cpu")}
-	controllers := "+memory +pids"
-	if t.hasCPU {
-		controllers += " +cpu"
-	}
-	agent := filepath.Join(dir, agentDir)
+	agent, controllers := filepath.Join(dir, agentDir), t.controllers()
 	if err := errors.Join(os.MkdirAll(agent, 0o750), Remove(t.runs), os.Mkdir(t.runs, 0o750)); err != nil {
 		return nil, err
 	}
@@ -64,6 +60,22 @@ func takeOver(dir string) (*Tree, error) {
 		return nil, err
 	}
 	return t, nil
+}
+
+// Release undoes the claim, so that another program in this process can make its own.
+func (t *Tree) Release() error {
+	dir := filepath.Dir(t.runs)
+	return errors.Join(
+		Remove(t.runs), write(dir, "cgroup.subtree_control", strings.ReplaceAll(t.controllers(), "+", "-")),
+		write(dir, "cgroup.procs", strconv.Itoa(os.Getpid())),
+	)
+}
+
+func (t *Tree) controllers() string {
+	if t.hasCPU {
+		return "+memory +pids +cpu"
+	}
+	return "+memory +pids"
 }
 
 // Runs is the cgroup above every Group. To Remove it ends them all.

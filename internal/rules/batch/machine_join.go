@@ -2,8 +2,6 @@ package batch
 
 import (
 	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,11 +16,6 @@ const (
 	// leastSecretSize keeps a machine from picking a credential that could be guessed.
 	leastSecretSize = 26
 )
-
-func digestOfCredential(token string) string {
-	sum := sha256.Sum256([]byte(token))
-	return hex.EncodeToString(sum[:])
-}
 
 // JoinScope checks a join token, and gives the location of its region.
 func (s *State) JoinScope(token string) (string, error) {
@@ -47,7 +40,7 @@ func (s *State) JoinMachine(joinToken string, join wire.MachineJoin) error {
 	if err != nil {
 		return err
 	}
-	m := &machine{Location: location, Offer: join.MachineOffer, Digest: digestOfCredential(join.Token), Joined: s.now}
+	m := &machine{Location: location, Offer: join.MachineOffer, Digest: tokenDigest(join.Token), Joined: s.now}
 	problems := slices.Concat(validate.MachineOffer(&m.Offer, s.config.Platform), validate.NormalizeMachineZone(&m.Offer.Zone, s.regionOfMachine(m)))
 	switch secret, prefixed := strings.CutPrefix(join.Token, wire.MachineTokenPrefix); {
 	case len(problems) > 0:
@@ -81,7 +74,7 @@ func (s *State) freeMachineName(wanted string, m *machine) string {
 
 // machineScope checks a machine's credential, which opens the files of the accounts whose nodes it has.
 func (s *State) machineScope(token string) (NodeGrant, error) {
-	m := s.machines[digestOfCredential(token)]
+	m := s.machines[tokenDigest(token)]
 	if m == nil {
 		return NodeGrant{}, wire.Errorf(wire.AuthenticationFailed,
 			"This is not the credential of a machine of this engine. If the machine was removed, it has to join again with the region's join token.")

@@ -23,7 +23,7 @@ func (a api) serveAgent(w http.ResponseWriter, r *http.Request) error {
 		_ = conn.CloseNow() // The connection has already failed.
 	}
 	if !a.Engine.Closing() {
-		a.Log.Warn("lost an agent", "node", hostOf(r), "error", err)
+		a.Log.Warn("lost an agent", "host", hostOf(r), "error", err)
 	}
 	return nil
 }
@@ -75,6 +75,11 @@ func (a api) confirmRun(r *http.Request) (any, error) {
 
 func (a api) serveProgram(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", "application/octet-stream")
+	checksum, err := a.Program.Checksum()
+	if err != nil {
+		return err
+	}
+	w.Header().Set("ETag", strconv.Quote(checksum)) // It lets a download that broke off go on.
 	http.ServeContent(w, r, "", time.Time{}, a.Program.Reader())
 	return nil
 }

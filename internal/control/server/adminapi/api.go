@@ -38,7 +38,10 @@ type Config struct {
 }
 
 // Program is the binary that remote agents download and run.
-type Program interface{ Reader() io.ReadSeeker }
+type Program interface {
+	Reader() io.ReadSeeker
+	Checksum() (string, error)
+}
 
 type api struct{ Config }
 
@@ -94,6 +97,12 @@ func New(config Config) http.Handler {
 	route("GET /regions/{region}", wire.Viewer, http.StatusOK, a.getRegion)
 	route("PUT /regions/{region}", wire.Admin, http.StatusNoContent, a.updateRegion)
 	route("DELETE /regions/{region}", wire.Admin, http.StatusNoContent, a.deleteRegion)
+	route("POST "+joinPath, wire.Admin, http.StatusNoContent, a.joinMachine)
+	route("PUT "+checkInPath, wire.Admin, http.StatusOK, a.checkIn)
+	route("GET /machines", wire.Admin, http.StatusOK, a.listMachines)
+	route("POST /machines/{machine}/drain", wire.Admin, http.StatusNoContent, a.drainMachine)
+	route("DELETE /machines/{machine}/drain", wire.Admin, http.StatusNoContent, a.drainMachine)
+	route("DELETE /machines/{machine}", wire.Admin, http.StatusNoContent, a.removeMachine)
 	route("POST /faults", wire.Admin, http.StatusCreated, a.stageFault)
 	route("GET /faults", wire.Viewer, http.StatusOK, a.listFaults)
 	route("GET /faults/{fault}", wire.Viewer, http.StatusOK, a.getFault)

@@ -17,6 +17,13 @@ type operations interface {
 	RenewKey(id wire.AccountID, name wire.KeyName, key string) error
 	FindingsFor(reader wire.Principal, id wire.AccountID) ([]wire.Finding, error)
 
+	JoinScope(token string) (string, error)
+	JoinMachine(joinToken string, join wire.MachineJoin) error
+	CheckIn(host string, checkIn wire.MachineCheckIn) (wire.JoinedMachine, error)
+	Machines() []wire.JoinedMachine
+	DrainMachine(name string, drained bool) error
+	RemoveMachine(name string) error
+
 	IsCurrentRun(run int64) bool
 	Task(id wire.TaskID) (wire.Task, int64, error)
 

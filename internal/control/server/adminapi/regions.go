@@ -1,6 +1,7 @@
 package adminapi
 
 import (
+	"crypto/rand"
 	"net/http"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -18,7 +19,15 @@ func (a api) addRegion(r *http.Request) (any, error) {
 	if err := httpjson.Read(r, wire.BodyLimit, &spec); err != nil {
 		return nil, err
 	}
+	offerJoinToken(&spec)
 	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.AddRegion(spec) })
+}
+
+// offerJoinToken puts in a new join token, which the rules take if the region has none or asks for another.
+func offerJoinToken(spec *catalog.Declaration) {
+	if spec.Machines != nil {
+		spec.Machines.JoinToken = wire.NewJoinToken(spec.Name, rand.Text())
+	}
 }
 
 func (a api) getRegion(r *http.Request) (any, error) {
@@ -33,6 +42,7 @@ func (a api) updateRegion(r *http.Request) (any, error) {
 	if wire.FoldLocation(spec.Name) != wire.FoldLocation(r.PathValue("region")) {
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "A region's name cannot change, and the body names %.100s.", spec.Name).About("name")
 	}
+	offerJoinToken(&spec)
 	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.UpdateRegion(spec) })
 }
 
