@@ -179,6 +179,7 @@ func (s *State) dropNodes(nodes []*node) {
 	for _, n := range nodes {
 		n.Leaving = wire.DeallocateRequeue
 		s.abandonAttempts(n, history.MachineLeft)
+		s.nodeChanged(n)
 		s.removeNode(n)
 		s.staleSizes.add(n.pool)
 	}
