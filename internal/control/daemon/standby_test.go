@@ -28,6 +28,8 @@ type cluster struct {
 	t        *testing.T
 	postgres *testbed.PostgresServer
 	files    string
+	// program is what the next engine runs from.
+	program string
 }
 
 // member is an engine of a cluster, with a data directory of its own.
@@ -39,13 +41,13 @@ type member struct {
 
 func newCluster(t *testing.T) *cluster {
 	t.Helper()
-	return &cluster{t, testbed.Postgres(t), filepath.Join(t.TempDir(), "files")}
+	return &cluster{t, testbed.Postgres(t), filepath.Join(t.TempDir(), "files"), testbed.Binary(t)}
 }
 
 func (c *cluster) start(site *testbed.Site, flags ...string) *testbed.Process {
 	c.t.Helper()
 	return testbed.Start(c.t, site.Dir, []string{"BATCHHUB_DATABASE=" + c.postgres.URL, "BATCHHUB_TOKEN=" + sharedToken},
-		testbed.Binary(c.t), append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
+		c.program, append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
 }
 
 // join starts an engine, and waits until it has logged a phrase.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -18,32 +17,13 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
-const (
-	inNamespace = "CRASHTEST_IN_NAMESPACE"
-	// fillForEver takes back at once any room that comes free.
-	fillForEver = `sh -c 'while :; do cat /dev/zero >> big; sleep 0.01; done 2>/dev/null'`
-)
+// fillForEver takes back at once any room that comes free.
+const fillForEver = `sh -c 'while :; do cat /dev/zero >> big; sleep 0.01; done 2>/dev/null'`
 
-// onSmallDisk runs a test with its data directory on a file system of its own. Mounting one takes
-// no privilege in a user namespace, so the test runs again as a child process in one.
+// onSmallDisk runs a test with its data directory on a file system of its own.
 func onSmallDisk(t *testing.T, test func(*rig)) {
 	t.Helper()
-	if os.Getenv(inNamespace) == "" {
-		testbed.Binary(t)
-		program, err := os.Executable()
-		testbed.Must(t, err)
-		child := exec.CommandContext(t.Context(), program, "-test.run=^"+t.Name()+"$")
-		child.Env = append(os.Environ(), inNamespace+"=true")
-		child.SysProcAttr = &syscall.SysProcAttr{
-			Cloneflags: syscall.CLONE_NEWUSER, Unshareflags: syscall.CLONE_NEWNS,
-			UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-		}
-		output, err := child.CombinedOutput()
-		if _, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran && os.Getenv("CI") == "" {
-			t.Skipf("this system allows no user namespace: %v", err)
-		} else if err != nil {
-			t.Fatalf("%v\n%s", err, output)
-		}
+	if !testbed.InNamespaces(t, syscall.CLONE_NEWNS) {
 		return
 	}
 	ledger, site := testbed.NewLedger(t), testbed.NewSite(t)
