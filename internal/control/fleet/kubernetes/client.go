@@ -76,13 +76,16 @@ func fileConfig(path, contextName string) (config *rest.Config, namespace string
 		return nil, "", fmt.Errorf("config_path %s cannot be read as a kubeconfig on the engine's machine: %w", path, err)
 	}
 	contextName = cmp.Or(contextName, file.CurrentContext)
-	chosen := file.Contexts[contextName]
-	if chosen == nil {
-		return nil, "", fmt.Errorf("the kubeconfig %s has no context %q. Set context to one of: [%s]",
-			path, contextName, strings.Join(slices.Sorted(maps.Keys(file.Contexts)), ", "))
-	}
-	if file.Clusters[chosen.Cluster] == nil {
+	chosen, contexts := file.Contexts[contextName], strings.Join(slices.Sorted(maps.Keys(file.Contexts)), ", ")
+	switch {
+	case contextName == "":
+		return nil, "", fmt.Errorf("the kubeconfig %s has no current context. Set context to one of: [%s]", path, contexts)
+	case chosen == nil:
+		return nil, "", fmt.Errorf("the kubeconfig %s has no context %q. Set context to one of: [%s]", path, contextName, contexts)
+	case file.Clusters[chosen.Cluster] == nil:
 		return nil, "", fmt.Errorf("the kubeconfig %s has no cluster %q, which context %s names", path, chosen.Cluster, contextName)
+	case chosen.AuthInfo != "" && file.AuthInfos[chosen.AuthInfo] == nil:
+		return nil, "", fmt.Errorf("the kubeconfig %s has no user %q, which context %s names", path, chosen.AuthInfo, contextName)
 	}
 	config, err = clientcmd.NewNonInteractiveClientConfig(*file, contextName, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {

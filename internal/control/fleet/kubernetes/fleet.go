@@ -103,7 +103,7 @@ func (f *Fleet) Diagnose(ctx context.Context, agent batch.Agent) (batch.Hosting,
 	case err != nil || p.terminating():
 	case p.Metadata.Annotations[digestAnnotation] != f.digestOf(agent, variables):
 		return batch.Hosting{}, f.Stop(ctx, agent.Host)
-	case p.stage() == "Pending":
+	case p.Status.Phase == "Pending":
 		err = f.ensureSecret(ctx, p, agent, variables)
 	}
 	hosting := f.hostingOf(p, agent)

@@ -16,6 +16,8 @@ const (
 	failurePause = 30 * time.Second
 	// terminationTimeout is how long a deleted pod may take to go. One on a dead machine stays for good.
 	terminationTimeout = 2 * gracePeriod
+	// pickupTimeout is how long a kubelet may take to report on a new pod. The scheduler goes on using a dead machine for almost a minute.
+	pickupTimeout = time.Minute
 	// connectTimeout is how long an agent may run without reaching the engine, before its pool says so.
 	connectTimeout = 2 * time.Minute
 
@@ -29,6 +31,7 @@ type pod struct {
 		Name, UID, DeletionTimestamp string
 		Annotations                  map[string]string
 	}
+	Spec   struct{ NodeName string }
 	Status struct {
 		cause
 		Phase      string
@@ -66,12 +69,15 @@ func (c cause) String() string {
 
 func (p *pod) terminating() bool { return p.Metadata.DeletionTimestamp != "" }
 
+// stage is the pod's phase, with some cases set apart.
 func (p *pod) stage() string {
 	switch {
 	case p.terminating():
 		return "Terminating"
 	case p.agentState().Terminated != nil: // A container that the cluster has added can keep the pod running.
 		return "Failed"
+	case p.Status.Phase == "Pending" && p.Spec.NodeName != "" && len(p.Status.ContainerStatuses) == 0:
+		return "Bound"
 	default:
 		return p.Status.Phase
 	}
@@ -98,6 +104,11 @@ func (f *Fleet) hostingOf(p *pod, agent batch.Agent) batch.Hosting {
 		return batch.Hosting{Ended: age >= failurePause, Error: fmt.Sprintf(
 			"A node's pod ended before its agent reached the engine: %s. Check that image %s has batchhub on its PATH, and can reach %s.",
 			p.whyEnded(), f.settings.Image, f.home.Endpoint)}
+	case "Bound":
+		if age >= pickupTimeout {
+			return batch.Hosting{Ended: true, Error: fmt.Sprintf(
+				"Kubernetes put a node's pod on machine %s, whose kubelet does not answer. The node will be replaced.", p.Spec.NodeName)}
+		}
 	case "Running":
 		if age >= connectTimeout {
 			return batch.Hosting{Error: fmt.Sprintf("A node's pod runs, but its agent has not reached the engine at %s. "+
