@@ -17,21 +17,28 @@ const clusterRegions = `
 resource "batchhub_region" "site" {
   for_each = toset(["westeurope", "eastus"])
 
-  name  = each.key
-  nomad = { address = %q, datacenters = { 1 = "east", 2 = "west", 3 = "north" } }
+  name = each.key
+  %s
 }
 `
 
 func TestTheDemoAndAPoolReplacementRunOnNomadWithPostgresAndTLS(t *testing.T) {
-	cluster, w := testbed.Nomad(t, "east", "west", "north"), inScenario(t, "demo")
-	served := w.ServeTLS(testbed.NewAuthority(t), "--database", testbed.Postgres(t).URL, "--data-dir", string(w.Data))
+	cluster := testbed.Nomad(t, "east", "west", "north")
+	fleet := fmt.Sprintf(`nomad = { address = %q, datacenters = { 1 = "east", 2 = "west", 3 = "north" } }`, cluster.Address)
+	runDemoAndReplacePool(t, fleet, func() int { return len(cluster.JobIDs()) }, "--database", testbed.Postgres(t).URL)
+}
+
+// runDemoAndReplacePool serves an engine with TLS and any more flags. fleet is the regions' argument, and held counts what the cluster holds.
+func runDemoAndReplacePool(t *testing.T, fleet string, held func() int, flags ...string) {
+	w := inScenario(t, "demo")
+	served := w.ServeTLS(testbed.NewAuthority(t), append(flags, "--data-dir", string(w.Data))...)
 	source, ledger := t.TempDir(), testbed.NewLedger(t)
 	w.Environment = append(w.Environment, append(served.Environment(), "TF_VAR_source_dir="+source)...)
 	for _, file := range []string{"one/a.go", "one/deep/b.go", "two/c.go"} {
 		testbed.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(source, file)), 0o750))
 		testbed.Must(t, os.WriteFile(filepath.Join(source, file), []byte("package p\n\n"), 0o600))
 	}
-	w.Write("cluster.tf", fmt.Sprintf(clusterRegions, cluster.Address))
+	w.Write("cluster.tf", fmt.Sprintf(clusterRegions, fleet))
 	w.Write("cluster_override.tf", `module "region" { location = batchhub_region.site[each.key].name }`)
 	w.Apply().Succeeds()
 	for _, region := range []string{"westeurope", "eastus"} {
@@ -48,8 +55,8 @@ func TestTheDemoAndAPoolReplacementRunOnNomadWithPostgresAndTLS(t *testing.T) {
 	if ends := ledger.Ends("long"); len(ends) != 1 || ends[0].Pool == before.Pool {
 		t.Errorf("the task began on %s, and ended %+v", before.Pool, ends)
 	}
-	equal(t, "Nomad runs the nodes", len(cluster.JobIDs()) > 0, true)
+	equal(t, "the cluster runs the nodes", held() > 0, true)
 
 	w.Destroy(`-var=zonal_regions=["westeurope"]`).Succeeds()
-	testbed.Eventually(t, "Nomad has no job", func() bool { return len(cluster.JobIDs()) == 0 })
+	testbed.Eventually(t, "the cluster holds nothing", func() bool { return held() == 0 })
 }

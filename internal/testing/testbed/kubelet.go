@@ -38,6 +38,7 @@ type Pod struct {
 	Metadata struct {
 		Name, UID, DeletionTimestamp string
 		DeletionGracePeriodSeconds   int
+		Labels                       map[string]string
 	}
 	Spec struct {
 		NodeName   string
