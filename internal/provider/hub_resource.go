@@ -68,14 +68,18 @@ func planHub(ctx context.Context, p *resourcePlan[hubModel]) error {
 
 func planHubWorkers(ctx context.Context, p *resourcePlan[hubModel]) error {
 	m := p.knownModel(ctx)
-	if m.Workers == nil || !p.changes("workers") && !p.changes("account_id") {
+	if m.Workers == nil {
+		return nil
+	}
+	worker := requirements{"workers.", m.spec().Workers.Task()}
+	p.checkContainers(ctx, []string{m.AccountID}, containerArguments(worker))
+	if !p.changes("workers") && !p.changes("account_id") {
 		return nil
 	}
 	if account := m.Workers.pool().Account; m.AccountID != "" && account != m.account() {
 		p.refuse(invalid("workers.pool_id", "The pool is in account %s, and the hub in %s. Workers run on a pool of their hub's account.",
 			account, m.AccountID))
 	}
-	worker := requirements{"workers.", m.spec().Workers.Task()}
 	return cmp.Or(p.checkFitInPool(ctx, m.AccountID, m.Workers.PoolID, worker), p.checkRequirements(ctx, []string{m.AccountID}, worker))
 }
 

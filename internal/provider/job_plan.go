@@ -53,6 +53,9 @@ func planJob(ctx context.Context, p *resourcePlan[jobModel]) error {
 			p.refuse(invalid("on_all_tasks_complete", "A job with no tasks counts as finished, so this one would end before its tasks are added. "+
 				"Set expected_task_count to how many it will get, or have a job_manager_task add them."))
 		}
+		if !p.replaces() {
+			p.checkContainers(ctx, []string{m.AccountID}, containerArguments(jobRequirements("", new(p.knownModel(ctx).settings()))...))
+		}
 		if p.creates() {
 			p.planned.noteJob("", m)
 			return planSpecialTasks(ctx, p, "", m.AccountID, &p.knownModel(ctx).jobSettingsModel)

@@ -34,7 +34,9 @@ type plannedObjects struct {
 
 	// These have locks of their own. sizes holds a regionSize by location and name, and warned the subjects that get one warning in a plan.
 	sizes, warned sync.Map
-	local         localPools
+	// fleets holds a plannedFleet by location.
+	fleets sync.Map
+	local  localPools
 }
 
 func newPlannedObjects() *plannedObjects {

@@ -138,7 +138,9 @@ func planTaskFit[M any](ctx context.Context, p *resourcePlan[M], m *commonTaskMo
 	if p.known("results") && !p.changes("resources") && !p.changes("container") {
 		return nil
 	}
-	return p.checkFit(ctx, func() ([]poolOffer, error) { return p.poolOffersOfJob(ctx, m.JobID) }, requirements{task: m.spec()})
+	task := requirements{task: m.spec()}
+	p.checkContainers(ctx, p.accountsOf(m.JobID), containerArguments(task))
+	return p.checkFit(ctx, func() ([]poolOffer, error) { return p.poolOffersOfJob(ctx, m.JobID) }, task)
 }
 
 // warnOfStrandedTasks names the unfinished work of a job that its next pool could never run.

@@ -55,6 +55,9 @@ func replaceForOtherImages(p offlinePlan[poolModel]) {
 }
 
 func planPool(ctx context.Context, p *resourcePlan[poolModel]) error {
+	if p.deletion() == "" {
+		checkPoolContainers(ctx, p)
+	}
 	if err := warnOfPoolSettings(ctx, p); err != nil {
 		return err
 	}
@@ -117,6 +120,7 @@ func planNewPool(ctx context.Context, p *resourcePlan[poolModel]) error {
 		p.refuse(problem)
 	}
 	spec := m.specIn(region)
+	spec.StartTask, spec.VirtualMachineConfiguration.ContainerConfiguration = nil, nil // checkPoolContainers has reported those.
 	for _, problem := range region.CheckPool(&spec, account.PoolAllocationMode, time.Now()) {
 		if p.known("storage_image_reference") || problem.Property() != imageProperty {
 			p.refuse(problem)

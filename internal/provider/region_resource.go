@@ -61,6 +61,7 @@ func planRegion(ctx context.Context, p *resourcePlan[regionModel]) error {
 	if !spec.Kind().Remote() && !p.known("machines", "nomad", "kubernetes") {
 		spec.Machines = &wire.Machines{} // Of the remote kinds this one refuses least, and the apply checks again.
 	}
+	p.planned.fleets.Store(spec.Name, plannedFleet{spec.Kind(), p.creates() || p.prior.fleet().Kind() != spec.Kind()})
 	if p.known("name", "zones", "vm_sizes", "images", "subscription_cores") {
 		p.planned.noteRegion(spec.Name, &spec)
 	} else {

@@ -60,6 +60,9 @@ func planScheduleOffline(_ context.Context, p offlinePlan[scheduleModel]) {
 }
 
 func planSchedule(ctx context.Context, p *resourcePlan[scheduleModel]) error {
+	if p.deletion() == "" {
+		p.checkContainers(ctx, []string{p.next.AccountID}, containerArguments(jobRequirements("job.", new(p.knownModel(ctx).Job.settings()))...))
+	}
 	if p.deletion() == "" && p.changes("job") {
 		if err := planSpecialTasks(ctx, p, "job.", p.next.AccountID, &p.knownModel(ctx).Job); err != nil {
 			return err

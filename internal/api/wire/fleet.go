@@ -33,6 +33,15 @@ func (k FleetKind) Remote() bool { return k.OnMachines || k.OnCluster() }
 // OnCluster reports whether a cluster places the nodes, each with an agent of its own.
 func (k FleetKind) OnCluster() bool { return k.OnNomad || k.OnKubernetes }
 
+// ContainerObstacle says why this kind's nodes can start no container, with the remedy. It is "" if they can.
+func (k FleetKind) ContainerObstacle() string {
+	if !k.OnKubernetes {
+		return ""
+	}
+	return "its nodes are Kubernetes pods, which have no container runtime. " +
+		"Put what the task needs in the region's kubernetes.image, and leave out the container's settings"
+}
+
 // Cluster tells apart the places where an engine keeps agents. Other settings, such as credentials, can change while the agents stay.
 func (f Fleet) Cluster() [3]string {
 	switch {

@@ -128,6 +128,7 @@ func (l *loop) provide(ctx context.Context, agent batch.Agent) (batch.Hosting, e
 func (l *loop) removeLeftovers(ctx context.Context, hung []string) error {
 	hosts, err := l.fleet.List(ctx)
 	if err != nil {
+		l.empty.Store(len(l.held) == 0) // So that a mistyped address is not called for ever once it has been corrected.
 		return err
 	}
 	l.held = map[string]bool{}

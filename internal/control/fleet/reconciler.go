@@ -94,7 +94,7 @@ func (r *Reconciler) followRegions(ctx context.Context) {
 func (r *Reconciler) startCluster(ctx context.Context, key clusterKey, settings wire.Fleet) *clusterLoop {
 	ctx, stop := context.WithCancel(ctx)
 	l := &loop{fleet: r.OpenCluster(settings), demand: func(s operations) batch.Demand {
-		if s.Clusters()[key.location].Cluster() != key.cluster {
+		if settings, has := s.Clusters()[key.location]; !has || settings.Cluster() != key.cluster {
 			return batch.Demand{}
 		}
 		return s.ClusterDemand(key.location)

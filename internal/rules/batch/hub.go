@@ -68,11 +68,11 @@ func (h *taskHub) checkNotDeleting() error {
 	return nil
 }
 
-func (a *account) normalizeHub(spec *wire.HubSpec) error {
+func (s *State) normalizeHub(a *account, spec *wire.HubSpec) error {
 	if err := validate.NormalizeHub(spec).First(); err != nil || spec.Workers == nil {
 		return err
 	}
-	return cmp.Or(a.checkTask(new(spec.Workers.Task())), a.checkContainer("workers.", &spec.Workers.Program, spec.Workers.PoolID))
+	return cmp.Or(a.checkTask(new(spec.Workers.Task())), s.checkContainer(a, "workers.", &spec.Workers.Program, spec.Workers.PoolID))
 }
 
 func hubInputs(spec *wire.HubSpec) []wire.ResourceFile {
@@ -88,7 +88,7 @@ func (s *State) AddHub(id wire.AccountID, spec wire.HubSpec, key string) error {
 	if err != nil {
 		return err
 	}
-	if err := a.normalizeHub(&spec); err != nil {
+	if err := s.normalizeHub(a, &spec); err != nil {
 		return err
 	}
 	if existing := a.hubs[wire.Fold(spec.Name)]; existing != nil {
@@ -107,7 +107,7 @@ func (s *State) UpdateHub(id wire.AccountID, spec wire.HubSpec) error {
 		return err
 	}
 	spec = wire.KeepPasswords(spec, h.Spec)
-	if err := cmp.Or(h.checkNotDeleting(), h.account.normalizeHub(&spec)); err != nil {
+	if err := cmp.Or(h.checkNotDeleting(), s.normalizeHub(h.account, &spec)); err != nil {
 		return err
 	}
 	if spec.Profile != h.Spec.Profile || spec.PartitionCount != nil && *spec.PartitionCount != *h.Spec.PartitionCount {

@@ -382,6 +382,9 @@ func (s *State) eraseJob(j *job) {
 
 // checkJob checks that the account has the storage and the authentication mode that a job needs, and that its pool can have its containers.
 func (s *State) checkJob(a *account, spec *wire.JobSpec) error {
+	if problem := s.regionOf(a).CheckJobContainers(spec); problem != nil {
+		return problem
+	}
 	if auto := spec.PoolInfo.AutoPool; auto != nil {
 		if err := s.checkSandbox(a, &auto.Pool); err != nil {
 			return err

@@ -39,9 +39,17 @@ func (s *State) sendBoot(n *node) {
 		s.withholdBoot(n, n.agent.missingCapabilities[i])
 		return
 	}
+	images := n.pool.images()
+	if refusal := s.containerRefusal(n); refusal != "" {
+		if len(orZero(images).Names) > 0 {
+			s.refuseBoot(n, &wire.NodeError{Code: wire.ContainerRuntimeMissing, Message: refusal})
+			return
+		}
+		images = nil
+	}
 	n.Session = n.agent.session
 	s.save(n)
-	boot := &agentwire.StartNode{Node: n.ID, Boot: n.Boot, Wipe: n.Wipe, Sandbox: n.pool.sandbox(), Images: n.pool.images()}
+	boot := &agentwire.StartNode{Node: n.ID, Boot: n.Boot, Wipe: n.Wipe, Sandbox: n.pool.sandbox(), Images: images}
 	boot.Staging = stagingFor(&runRequest{node: n, spec: &wire.TaskSpec{}}) // A boot needs only the pool's packages.
 	s.sendToNode(n, agentwire.Command{StartNode: boot})
 }
@@ -53,8 +61,12 @@ func (s *State) withholdBoot(n *node, lacking agentwire.Capability) {
 		s.nodeChanged(n)
 		return
 	}
-	n.Error = &wire.NodeError{Code: "AgentOutdated", Message: "Its agent is from before an upgrade, and lacks " + string(lacking) +
-		". Run the agent from the same version of batchhub as the engine."}
+	s.refuseBoot(n, &wire.NodeError{Code: "AgentOutdated", Message: "Its agent is from before an upgrade, and lacks " + string(lacking) +
+		". Run the agent from the same version of batchhub as the engine."})
+}
+
+func (s *State) refuseBoot(n *node, cause *wire.NodeError) {
+	n.Error = cause
 	s.setNodeState(n, wire.NodeUnusable)
 	s.staleSizes.add(n.pool)
 }

@@ -16,12 +16,37 @@ func (s *State) checkSandbox(a *account, spec *wire.PoolSpec) error {
 	return nil
 }
 
-// checkContainer checks a program's container against a pool, if that exists. sendRun checks again, for a pool that comes later.
-func (a *account) checkContainer(prefix string, program *wire.Program, pool string) error {
+// checkContainer checks a program's container against its region, and its pool if that exists. sendRun checks again, for what comes later.
+func (s *State) checkContainer(a *account, prefix string, program *wire.Program, pool string) error {
+	if problem := s.regionOf(a).CheckContainer(prefix, *program); problem != nil {
+		return problem
+	}
 	if program.ContainerSettings == nil || a.pools[wire.Fold(pool)] == nil {
 		return nil
 	}
 	return validate.ContainerInPool(prefix, program.ContainerSettings, &a.pools[wire.Fold(pool)].Spec).First()
+}
+
+// checkChangedContainers checks only what a change brings, so that a pool whose region has moved under it can still be changed.
+func (s *State) checkChangedContainers(p *pool, spec wire.PoolSpec) error {
+	if reflect.DeepEqual(orZero(spec.StartTask).ContainerSettings, orZero(p.Spec.StartTask).ContainerSettings) {
+		spec.StartTask = nil
+	}
+	if logins := registriesOf(&spec); len(logins) == 0 || slices.Equal(logins, registriesOf(&p.Spec)) {
+		spec.VirtualMachineConfiguration.ContainerConfiguration = nil
+	}
+	if problem := s.regionOf(p.account).CheckPoolContainers(&spec); problem != nil {
+		return problem
+	}
+	return nil
+}
+
+// containerRefusal says why a node can start no container, or is "". One from before its region moved to a cluster still can.
+func (s *State) containerRefusal(n *node) string {
+	if !n.Remote {
+		return ""
+	}
+	return s.regionOf(n.pool.account).ContainerRefusal()
 }
 
 func (p *pool) sandbox() *agentwire.Sandbox {

@@ -34,6 +34,9 @@ func (s *State) changePool(id wire.PoolID, patch wire.PoolPatch, whole bool) err
 	if err := cmp.Or(validate.NormalizePool(&spec).First(), p.account.checkPool(&spec, p.Spec.ApplicationPackageReferences)); err != nil {
 		return err
 	}
+	if err := s.checkChangedContainers(p, spec); err != nil {
+		return err
+	}
 	if property := changedNodeProperty(&p.Spec, &spec); property != "" {
 		if err := s.checkNodeChange(p, &spec, property); err != nil {
 			return err

@@ -45,7 +45,7 @@ type runRequest struct {
 // sendRun builds every run that an agent is sent, both at first and after a reconnect.
 func (s *State) sendRun(r runRequest) {
 	args, _ := validate.SplitCommand(r.spec.CommandLine) // It was checked when it was set.
-	container, refusal := r.node.pool.containerFor(r.spec.ContainerSettings)
+	container, refusal := s.containerFor(r.node, r.spec.ContainerSettings)
 	run := &agentwire.Run{
 		ID:                         r.id,
 		Node:                       r.node.ID,

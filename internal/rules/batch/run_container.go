@@ -8,11 +8,15 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
-// containerFor gives the container of a run on the pool, if it has one, or else why it may not have it.
-func (p *pool) containerFor(settings *wire.ContainerSettings) (*agentwire.Container, *wire.FailureInfo) {
+// containerFor gives the container of a run on the node, if it has one, or else why it may not have it.
+func (s *State) containerFor(n *node, settings *wire.ContainerSettings) (*agentwire.Container, *wire.FailureInfo) {
 	if settings == nil {
 		return nil, nil
 	}
+	if refusal := s.containerRefusal(n); refusal != "" {
+		return nil, &wire.FailureInfo{Category: wire.UserError, Code: wire.ContainerRuntimeMissing, Message: refusal}
+	}
+	p := n.pool
 	if problems := validate.ContainerInPool("", settings, &p.Spec); len(problems) > 0 {
 		return nil, &wire.FailureInfo{Category: wire.UserError, Code: wire.ContainerInvalidOptions, Message: problems[0].Message.Value}
 	}

@@ -178,7 +178,7 @@ func (s *State) AddTask(id wire.JobID, spec wire.TaskSpec) (wire.Stamp, string, 
 	}
 	// The name is checked first: a retried add must learn that it worked, even if the job has ended since.
 	err = cmp.Or(j.checkNameFree(spec.ID, "id"), j.checkNotEnded(), j.checkTask(&spec), j.account.checkTask(&spec), s.checkStage(j, &spec),
-		j.account.checkContainer("", &spec.Program, j.poolName()))
+		s.checkContainer(j.account, "", &spec.Program, j.poolName()))
 	if err != nil {
 		return wire.Stamp{}, "", err
 	}

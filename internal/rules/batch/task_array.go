@@ -151,7 +151,7 @@ func (s *State) PutArray(id wire.JobID, put wire.ArrayPut) (wire.ArrayChange, er
 	}
 	if !put.DryRun { // A dry run serves a Terraform plan, which may be about to give the account what it lacks.
 		err = cmp.Or(err, j.account.checkTask(&put.Template), s.checkStage(j, &put.Template),
-			j.account.checkContainer("", &put.Template.Program, j.poolName()))
+			s.checkContainer(j.account, "", &put.Template.Program, j.poolName()))
 	}
 	if err = cmp.Or(err, j.checkTask(&put.Template), s.takeItems(j, &put.ArraySpec)); err != nil {
 		return wire.ArrayChange{}, err

@@ -21,6 +21,9 @@ func (r *Region) CheckPool(spec *wire.PoolSpec, mode wire.AllocationMode, now ti
 			problems = append(problems, notice.Problem)
 		}
 	}
+	if problem := r.CheckPoolContainers(spec); problem != nil {
+		problems = append(problems, problem)
+	}
 	machine := spec.VirtualMachineConfiguration
 	if image, err := r.Image(machine.ImageReference); err != nil {
 		problems = append(problems, err)

@@ -50,6 +50,7 @@ server {
 const nomadClient = `
 client {
   enabled           = true
+  node_pool         = %q
   servers           = ["127.0.0.1:%d"]
   network_interface = "lo"
   cpu_total_compute = 16000
@@ -71,45 +72,69 @@ type NomadCluster struct {
 	*api.Client
 	Address string
 
-	tb      testing.TB
-	dir     string
-	clients map[string]*Process
+	tb  testing.TB
+	dir string
+	// agents holds each by its name, which for a client of Nomad is its datacenter.
+	agents map[string]*Process
 }
 
 // Nomad starts a private cluster, which ends with the test, as does all that it runs.
 func Nomad(tb testing.TB, datacenters ...string) *NomadCluster {
 	tb.Helper()
-	program, err := exec.LookPath("nomad")
+	c := newNomadCluster(tb)
+	http, rpc := FreePort(tb), FreePort(tb)
+	c.start("server", datacenters[0], nomadServer, http, rpc)
+	for _, datacenter := range datacenters {
+		c.start(datacenter, datacenter, fmt.Sprintf(nomadClient, api.NodePoolDefault, rpc), FreePort(tb), FreePort(tb))
+	}
+	c.Address = fmt.Sprint("http://127.0.0.1:", http)
+	var err error
+	c.Client, err = api.NewClient(&api.Config{Address: c.Address})
 	Must(tb, err)
+	c.awaitClients(len(datacenters))
+	return c
+}
+
+func newNomadCluster(tb testing.TB) *NomadCluster {
+	tb.Helper()
 	dir, err := os.MkdirTemp("", "nomad") // Its path must be short enough for sockets.
 	Must(tb, err)
-	c := &NomadCluster{tb: tb, dir: dir, clients: map[string]*Process{}}
+	c := &NomadCluster{tb: tb, dir: dir, agents: map[string]*Process{}}
 	tb.Cleanup(func() {
 		c.killAllocations("")
 		unmountUnder(dir)
 		Must(tb, os.RemoveAll(dir))
 	})
-	start := func(name, datacenter, role string, http, rpc int) *Process {
-		config := filepath.Join(dir, name+".hcl")
-		text := fmt.Appendf(nil, nomadCommon+role, name, datacenter, filepath.Join(dir, name, "data"), http, rpc, FreePort(tb))
-		Must(tb, os.WriteFile(config, text, 0o600))
-		return Start(tb, dir, []string{"CHECKPOINT_DISABLE=1"}, program, "agent", "-config", config)
-	}
-	http, rpc := FreePort(tb), FreePort(tb)
-	agents := []*Process{start("server", datacenters[0], nomadServer, http, rpc)}
-	for _, datacenter := range datacenters {
-		c.clients[datacenter] = start(datacenter, datacenter, fmt.Sprintf(nomadClient, rpc), FreePort(tb), FreePort(tb))
-		agents = append(agents, c.clients[datacenter])
-	}
-	c.Address = fmt.Sprint("http://127.0.0.1:", http)
-	c.Client, err = api.NewClient(&api.Config{Address: c.Address})
-	Must(tb, err)
-	Eventually(tb, "Nomad's clients are ready", func() bool {
-		for _, agent := range agents {
+	return c
+}
+
+// start runs an agent with nomadCommon and the settings of its role.
+func (c *NomadCluster) start(name, datacenter, role string, http, rpc int) {
+	c.tb.Helper()
+	program, err := exec.LookPath("nomad")
+	Must(c.tb, err)
+	config := filepath.Join(c.dir, name+".hcl")
+	text := fmt.Sprintf(nomadCommon, name, datacenter, filepath.Join(c.dir, name, "data"), http, rpc, FreePort(c.tb)) + role
+	Must(c.tb, os.WriteFile(config, []byte(text), 0o600))
+	c.agents[name] = Start(c.tb, c.dir, []string{"CHECKPOINT_DISABLE=1"}, program, "agent", "-config", config)
+}
+
+// await is Eventually, which fails at once if an agent ends.
+func (c *NomadCluster) await(what string, holds func() bool) {
+	c.tb.Helper()
+	Eventually(c.tb, what, func() bool {
+		for _, agent := range c.agents {
 			if agent.Ended() {
-				tb.Fatalf("Nomad has ended:\n%s", agent.Output())
+				c.tb.Fatalf("Nomad has ended:\n%s", agent.Output())
 			}
 		}
+		return holds()
+	})
+}
+
+func (c *NomadCluster) awaitClients(count int) {
+	c.tb.Helper()
+	c.await("Nomad's clients are ready", func() bool {
 		nodes, _, _ := c.Nodes().List(nil)
 		ready := 0
 		for _, node := range nodes {
@@ -117,9 +142,8 @@ func Nomad(tb testing.TB, datacenters ...string) *NomadCluster {
 				ready++
 			}
 		}
-		return ready == len(datacenters)
+		return ready == count
 	})
-	return c
 }
 
 // JobIDs lists the cluster's jobs.
@@ -136,7 +160,7 @@ func (c *NomadCluster) JobIDs() (ids []string) {
 // KillDatacenter kills a client and all that it runs, as a power cut would.
 func (c *NomadCluster) KillDatacenter(datacenter string) {
 	c.tb.Helper()
-	c.clients[datacenter].Signal(syscall.SIGKILL)
+	c.agents[datacenter].Signal(syscall.SIGKILL)
 	c.killAllocations(datacenter)
 }
 

@@ -17,5 +17,5 @@ func RemoteSite(tb testing.TB, locate client.Locator) *Site {
 // RemoteNomad configures one Nomad agent for a machine of its own, as server and client of datacenter dc1 at 127.0.0.1:4646.
 func RemoteNomad(dataDir string) string {
 	const http, rpc, serf = 4646, 4647, 4648
-	return fmt.Sprintf(nomadCommon+nomadServer+nomadClient, "only", "dc1", dataDir, http, rpc, serf, rpc)
+	return fmt.Sprintf(nomadCommon+nomadServer+nomadClient, "only", "dc1", dataDir, http, rpc, serf, "default", rpc)
 }

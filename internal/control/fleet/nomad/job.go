@@ -2,7 +2,6 @@ package nomad
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"math"
@@ -30,12 +29,14 @@ const (
 
 	groupName = "node"
 	program   = "local/batchhub"
+	// placementKey holds placementOf in a job's metadata.
+	placementKey = "batchhub_placement"
 )
 
 func (f *Fleet) jobOf(node batch.Agent, checksum string) *api.Job {
 	memory := max(leastMemoryMB, node.Size.MemoryMB())
 	task := &api.Task{
-		Name: "agent", Driver: cmp.Or(f.settings.Driver, "raw_exec"), KillTimeout: new(killTimeout),
+		Name: "agent", Driver: f.driver(), KillTimeout: new(killTimeout),
 		Config: map[string]any{"command": program, "args": []string{"agent", "--node-dir", "${NOMAD_TASK_DIR}/nodes"}},
 		Env:    f.home.Environment(node, f.settings.Engines),
 		// Nomad's downloader takes no CA. The checksum proves the program, and its token opens nothing else.
@@ -50,7 +51,8 @@ func (f *Fleet) jobOf(node batch.Agent, checksum string) *api.Job {
 	}
 	return &api.Job{
 		ID: new(f.home.Prefix() + node.Host), Type: new(api.JobTypeBatch), Datacenters: []string{f.settings.Datacenter(node.Zone)},
-		Meta: map[string]string{"batchhub_pool": node.Pool.String()},
+		NodePool: new(f.settings.NodePool),
+		Meta:     map[string]string{"batchhub_pool": node.Pool.String(), placementKey: f.placementOf(node)},
 		Constraints: []*api.Constraint{
 			api.NewConstraint("${attr.kernel.name}", "=", runtime.GOOS), api.NewConstraint("${attr.cpu.arch}", "=", runtime.GOARCH),
 		},
@@ -63,29 +65,36 @@ func (f *Fleet) jobOf(node batch.Agent, checksum string) *api.Job {
 	}
 }
 
-func (f *Fleet) hostingOf(ctx context.Context, job *api.JobListStub, node batch.Agent) (batch.Hosting, error) {
-	options, datacenter := (&api.QueryOptions{}).WithContext(ctx), f.settings.Datacenter(node.Zone)
-	var summary api.TaskGroupSummary
-	if job.JobSummary != nil {
-		summary = job.JobSummary.Summary[groupName]
+func (f *Fleet) driver() string { return cmp.Or(f.settings.Driver, "raw_exec") }
+
+// placementOf sums up the settings that decide which clients can run a node.
+func (f *Fleet) placementOf(node batch.Agent) string {
+	return fmt.Sprintf("datacenter=%s node_pool=%s driver=%s", f.settings.Datacenter(node.Zone), f.settings.NodePool, f.driver())
+}
+
+func (f *Fleet) ended(node batch.Agent, allocations []*api.AllocationListStub) batch.Hosting {
+	return batch.Hosting{Ended: true, Error: fmt.Sprintf(
+		"A node's agent ended in datacenter %s before it reached the engine: %s.", f.settings.Datacenter(node.Zone), whyEnded(allocations))}
+}
+
+// unplaced looks only at the evaluations of the job as it is now.
+func (f *Fleet) unplaced(node batch.Agent, job *api.JobListStub, evaluations []*api.Evaluation) batch.Hosting {
+	where, remedy := "datacenter "+f.settings.Datacenter(node.Zone), "Add room there, or choose a smaller size."
+	if f.settings.NodePool != "" {
+		where += " of node pool " + f.settings.NodePool
 	}
-	if summary.Failed+summary.Lost+summary.Complete+summary.Unknown > 0 {
-		allocations, _, err := f.client.Jobs().Allocations(job.ID, false, options)
-		return batch.Hosting{Ended: true, Error: fmt.Sprintf(
-			"A node's agent ended in datacenter %s before it reached the engine: %s.", datacenter, whyEnded(allocations))}, err
-	}
-	if summary.Queued == 0 {
-		return batch.Hosting{}, nil
-	}
-	evaluations, _, err := f.client.Jobs().Evaluations(job.ID, options)
 	for _, evaluation := range evaluations {
-		if metrics := evaluation.FailedTGAllocs[groupName]; metrics != nil {
-			return batch.Hosting{Unplaced: true, Error: fmt.Sprintf(
-				"Nomad cannot place a %s node in datacenter %s: %s. Add room there, or choose a smaller size.",
-				node.Size.Name, datacenter, whyUnplaced(metrics))}, nil
+		metrics := evaluation.FailedTGAllocs[groupName]
+		if metrics == nil || evaluation.JobModifyIndex < job.JobModifyIndex {
+			continue
 		}
+		if metrics.NodesEvaluated == 0 {
+			remedy = "Start a client there, or check the region's nomad.datacenters and nomad.node_pool."
+		}
+		return batch.Hosting{Unplaced: true, Error: fmt.Sprintf(
+			"Nomad cannot place a %s node in %s: %s. %s", node.Size.Name, where, whyUnplaced(metrics), remedy)}
 	}
-	return batch.Hosting{}, err
+	return batch.Hosting{}
 }
 
 func whyUnplaced(metrics *api.AllocationMetric) string {
