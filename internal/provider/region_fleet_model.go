@@ -1,11 +1,6 @@
 package provider
 
 import (
-	"fmt"
-	"path"
-	"path/filepath"
-	"strings"
-
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -49,16 +44,17 @@ var fleetAttributes = tfschema.Attributes{
 	"kubernetes": {
 		Description: "Runs the region's new nodes as pods. See [Running on Kubernetes](../guides/kubernetes.md).",
 		SingleNested: tfschema.Attributes{
-			"config_path": {Type: types.StringType, Spelling: enginePath, APIProperty: "kubernetes.configPath",
-				Description: "The absolute path of a kubeconfig on the engine's machine. Default: the credentials of the engine's own pod."},
+			"config_path": {Type: types.StringType, APIProperty: "kubernetes.configPath",
+				Description: "The absolute path of a kubeconfig on the engine's machine, such as `pathexpand(\"~/.kube/config\")` for the bundled engine. " +
+					"Default: the credentials of the engine's own pod."},
 			"context": {Type: types.StringType, APIProperty: "kubernetes.context",
 				Description: "The kubeconfig's context. Default: its current one."},
 			"namespace": {Type: types.StringType, APIProperty: "kubernetes.namespace",
-				Description: "The namespace of the pods. Default: that of the context, or of the engine's own pod."},
-			"image": {Type: types.StringType, Required: true, APIProperty: "kubernetes.image",
+				Description: "The namespace of the pods. Default: that of the context, or of the engine's own pod, or else `batchhub`."},
+			"image": {Type: types.StringType, Required: true, Spelling: oneLine, APIProperty: "kubernetes.image",
 				Description: "The image in which a node's agent and tasks run. It needs `batchhub` on its `PATH`."},
 			"zones": {Type: types.MapType{ElemType: tfschema.StringMap}, APIProperty: "kubernetes.zones",
-				Description: "The node selector of each zone, as labels and their values."},
+				Description: "The node selector of each zone, as labels and their values. Default: the zone's name in `topology.kubernetes.io/zone`."},
 			"service_account": {Type: types.StringType, APIProperty: "kubernetes.serviceAccount",
 				Description: "The service account of the pods. Default: the namespace's."},
 			"engines": {Type: tfschema.StringList, APIProperty: "kubernetes.engines", Description: enginesDoc},
@@ -68,19 +64,6 @@ var fleetAttributes = tfschema.Attributes{
 		SingleNested: nomadAttributes,
 	},
 }
-
-// enginePath is a file on the engine's machine, which has another working directory, and perhaps another user and system, than Terraform.
-var enginePath = tfschema.Spelling{Parse: func(text string) (string, error) {
-	if text == "" || path.IsAbs(text) || filepath.IsAbs(text) {
-		return text, nil
-	}
-	function := "abspath"
-	if strings.HasPrefix(text, "~") {
-		function = "pathexpand"
-	}
-	return "", fmt.Errorf("the engine reads this file on its own machine, so give an absolute path. If that is this machine, write %s(%.100q)",
-		function, text)
-}}
 
 func (m *fleetModel) fleet() wire.Fleet {
 	return wire.Fleet{

@@ -26,7 +26,7 @@ var regionResource = &resourceType[regionModel]{
 	delete:      deleteRegion,
 }
 
-// checkRegion leaves sizes and the zones of a fleet to the plan, which can tell what is absent from what is not known yet.
+// checkRegion leaves sizes, the zones of a fleet and a context to the plan, which can tell what is absent from what is not known yet.
 func checkRegion(m *regionModel) validate.Problems {
 	spec := m.spec()
 	spec.VMSizes = nil
@@ -34,7 +34,7 @@ func checkRegion(m *regionModel) validate.Problems {
 		spec.Nomad.Datacenters = nil
 	}
 	if spec.Kubernetes != nil {
-		spec.Kubernetes.Zones = nil
+		spec.Kubernetes.Zones, spec.Kubernetes.Context = nil, ""
 	}
 	return m.Nomad.adaptProblems(validate.NormalizeRegion(&spec))
 }
@@ -55,6 +55,9 @@ func planRegion(ctx context.Context, p *resourcePlan[regionModel]) error {
 		return nil
 	}
 	spec := p.next.spec()
+	if !p.known("kubernetes.config_path") {
+		spec.Kubernetes.Context = "" // It is refused without a path.
+	}
 	if p.known("name", "zones", "vm_sizes") {
 		p.refuse(p.next.Nomad.adaptProblems(validate.NormalizeRegion(&spec))...)
 	}

@@ -80,6 +80,9 @@ func (f *Fleet) ended(node batch.Agent, allocations []*api.AllocationListStub) b
 // unplaced looks only at the evaluations of the job as it is now.
 func (f *Fleet) unplaced(node batch.Agent, job *api.JobListStub, evaluations []*api.Evaluation) batch.Hosting {
 	where, remedy := "datacenter "+f.settings.Datacenter(node.Zone), "Add room there, or choose a smaller size."
+	if node.Zone == "" {
+		where = "any datacenter"
+	}
 	if f.settings.NodePool != "" {
 		where += " of node pool " + f.settings.NodePool
 	}
