@@ -38,8 +38,10 @@ const (
 func findRegions(ctx context.Context, c *connection, _ string) (all []listedObject, _ error) {
 	regions, err := c.Catalog(ctx)
 	for _, region := range orZero(regions).Regions {
-		if _, err := c.Region(ctx, region.Name); err == nil {
-			all = append(all, listedObject{id: region.Name})
+		if declared, err := c.Region(ctx, region.Name); err == nil {
+			all = append(all, listedObject{id: region.Name, skipReason: joinTrueKeys(map[string]bool{
+				"only an admin can read its Nomad token and key": declared.SecretsHidden && declared.Nomad != nil,
+			})})
 		} else if !wire.IsNotFound(err) {
 			return nil, err
 		}

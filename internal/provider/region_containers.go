@@ -55,7 +55,7 @@ func (p *resourcePlan[M]) checkContainers(ctx context.Context, accounts, argumen
 		}
 	}
 	for _, argument := range arguments {
-		p.refuse(invalid(argument, "%s", refusal))
+		p.AddInvalid(argument, refusal)
 	}
 }
 

@@ -130,7 +130,9 @@ func eachMistakeIsNamedUntilItIsCorrected(t *testing.T, w *testbed.Workspace, cl
 		{func(n *wire.Nomad) { n.Token = uuid.NewString() }, "the token is unknown there", "nomad.token"},
 		{func(n *wire.Nomad) { n.Token = without("submit-job") }, "lacks submit-job in namespace batchhub", "nomad.token"},
 		{func(n *wire.Nomad) { n.Token = without("list-jobs") }, "lacks list-jobs in namespace batchhub", "nomad.token"},
-		{func(n *wire.Nomad) { n.Namespace, n.Token = "absent", cluster.Token(`namespace "*" { policy = "write" }`).SecretID },
+		{func(n *wire.Nomad) {
+			n.Namespace, n.Token = "absent", cluster.Token(`namespace "*" { policy = "write" }`).SecretID
+		},
 			`no namespace "absent"`, "nomad.namespace"},
 		{func(n *wire.Nomad) { n.NodePool = "absent" }, `no node pool "absent"`, "nomad.node_pool"},
 		{func(n *wire.Nomad) { n.NodePool = "empty" }, "of node pool empty: no client there is ready", "nomad.node_pool"},

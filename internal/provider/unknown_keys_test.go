@@ -64,7 +64,7 @@ resource "batchhub_account" "other" {
 	}
 }
 
-func TestAMisspeltLimitOrSandboxKeyIsFound(t *testing.T) {
+func TestAMisspeltLimitSandboxOrFleetKeyIsFound(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	testbed.Must(t, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(`
@@ -75,13 +75,20 @@ resource "batchhub_task" "main" {
 resource "batchhub_pool" "main" {
   host_paths              = [{ path = "/data", writeable = true }]
   container_configuration = { container_registries = [{ user_assigned_identity_id = "x" }] }
+}
+resource "batchhub_region" "main" {
+  machines   = { join_token_verison = 2 }
+  kubernetes = { image = "agent", serviceaccount = "s", zones = { any = { label = "goes" } } }
+  nomad      = { address = "a", nodepool = "p" }
 }`), 0o600))
 	schemas := keycheck.SchemasOf(t.Context(), providerserver.NewProtocol6(provider.New(""))())
 	var found string
 	for _, f := range keycheck.Scan(tfconfig.Load(tfconfig.Configuration{Dir: dir, Source: version.Source}), schemas) {
 		found += f.Detail()
 	}
-	testbed.Contains(t, found, `Did you mean "memory"?`, `Did you mean "user_name"?`, `Did you mean "writable"?`, `no key "user_assigned_identity_id"`)
+	testbed.Contains(t, found, `Did you mean "memory"?`, `Did you mean "user_name"?`, `Did you mean "writable"?`, `no key "user_assigned_identity_id"`,
+		`Did you mean "join_token_version"?`, `Did you mean "service_account"?`, `Did you mean "node_pool"?`)
+	lacks(t, found, `"any"`, `"label"`)
 }
 
 // Each folder also gets a misspelt key, to show that the scan could read it.

@@ -103,8 +103,9 @@ func simulate(t *testing.T, test func(*site)) {
 }
 
 func (s *site) startReconciler() {
+	unused := connection{cluster: &cluster{hosts: map[string]bool{}}}
 	s.reconciler = fleet.Start(fleet.Config{
-		Engine: s.engine, Local: connection{cluster: &cluster{hosts: map[string]bool{}}}, Log: slog.New(slog.DiscardHandler),
+		Engine: s.engine, Local: unused, Joined: unused, Log: slog.New(slog.DiscardHandler),
 		OpenCluster: func(settings wire.Fleet) fleet.Fleet {
 			switch {
 			case settings.Kubernetes != nil:
@@ -195,10 +196,10 @@ func TestTheNextReconcilerAdoptsAgentsAndRemovesStrays(t *testing.T) {
 		s.wantAgents(s.one, 2, 2)
 
 		// One that is newer than the last commit may be of an engine that has taken over.
-		s.one.change(func() { s.one.hosts["node-2"], s.one.hosts["node-zzzzzz"] = true, true })
+		s.one.change(func() { s.one.hosts["node-2"], s.one.hosts["node-zzzzzzzzzzzz"] = true, true })
 		time.Sleep(11 * time.Second)
 		s.wantAgents(s.one, 3, 2)
-		s.one.change(func() { testbed.Contains(s.t, fmt.Sprint(s.one.hosts), "node-zzzzzz") })
+		s.one.change(func() { testbed.Contains(s.t, fmt.Sprint(s.one.hosts), "node-zzzzzzzzzzzz") })
 	})
 }
 
@@ -249,12 +250,15 @@ func TestARegionThatLeavesTheEnginesOwnClusterStartsNothingMoreThere(t *testing.
 	})
 }
 
-func TestADeletedRegionsAgentsAreRemoved(t *testing.T) {
+func TestADeletedRegionsAgentsAreRemovedOnceItsClusterAnswers(t *testing.T) {
 	simulate(t, func(s *site) {
 		s.addRegion("lab", onNomad("one", ""))
-		s.do(func(state *batch.State) error {
-			return errors.Join(state.DeleteAccount(accountIn("lab")), state.DeleteRegion("lab"))
-		})
+		s.one.change(func() { s.one.token = "not yet" })
+		s.do(func(state *batch.State) error { return state.DeleteAccount(accountIn("lab")) })
+		s.do(func(state *batch.State) error { return state.DeleteRegion("lab") })
+		s.wantAgents(s.one, 2, 2)
+		s.one.change(func() { s.one.token = "" })
+		time.Sleep(3 * time.Second)
 		s.wantAgents(s.one, 0, 2)
 		s.wantNoMoreCalls(s.one)
 	})

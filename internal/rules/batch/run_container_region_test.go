@@ -3,7 +3,6 @@ package batch_test
 import (
 	"testing"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
@@ -21,8 +20,6 @@ func TestAKubernetesRegionRefusesEveryContainer(t *testing.T) {
 	start := &wire.StartTask{Program: program}
 	addJob := func(change func(*wire.JobSpec)) error { return w.AddJob(accountID, jobSpec("j", "later", change)) }
 	prepared := func(spec *wire.JobSpec) { spec.JobPreparationTask = &wire.JobPreparationTask{Program: program} }
-	schedule := wire.NewScheduleSpec()
-	schedule.ID, schedule.JobSpecification = "s", new(jobSpec("", thePool.Name, prepared))
 	for _, err := range []error{
 		w.tryTask("a", inContainer("hush")),
 		errorOf(w.PutArray(theJob, arrayOf(1, inContainer("hush")))),
@@ -39,7 +36,7 @@ func TestAKubernetesRegionRefusesEveryContainer(t *testing.T) {
 		addJob(func(spec *wire.JobSpec) {
 			spec.PoolInfo = wire.PoolInfo{AutoPool: &wire.AutoPool{Lifetime: "job", Pool: poolSpec("", 0, withImages("hush"))}}
 		}),
-		w.AddSchedule(accountID, schedule),
+		w.AddSchedule(accountID, scheduleSpec(wire.Recurrence{}, prepared)),
 		w.AddHub(accountID, hubSpec(func(spec *wire.HubSpec) { spec.Workers.Program = program }), "key"),
 	} {
 		w.refused(err, wire.InvalidPropertyValue)
@@ -53,9 +50,17 @@ func (w *world) attachPod() {
 	w.disconnect()
 	w.agent = newModelAgent("pod")
 	hello := w.agent.hello()
-	hello.Host, hello.Address, hello.Nodes = w.nodes()[0].ID, "127.0.0.1", []agentwire.NodeHello{}
+	hello.Host, hello.Address = w.nodes()[0].ID, "127.0.0.1"
 	w.Attach(hello)
-	w.settle()
+	for range 5 { // A boot and a run take a round each.
+		w.commit()
+		w.deliverCommands(len(w.inbox))
+		w.agent.work(w.now)
+		for _, report := range w.agent.outbox {
+			w.Report(hello.Host, report)
+		}
+		w.agent.outbox = nil
+	}
 }
 
 func TestAContainerFromBeforeItsRegionMovedToKubernetesFailsWithTheRemedy(t *testing.T) {

@@ -3,9 +3,6 @@
 package testbed
 
 import (
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -76,16 +73,4 @@ func (c *NomadCluster) Token(rules string) *api.ACLToken {
 	token, _, err := c.ACLTokens().Create(&api.ACLToken{Type: "client", Policies: []string{policy.Name}}, nil)
 	Must(c.tb, err)
 	return token
-}
-
-// IssueMutual gives the PEMs with which a host can be both a server and a client.
-func (a *Authority) IssueMutual(host string) (certificate, key []byte) {
-	a.tb.Helper()
-	certificate, private := a.sign(&x509.Certificate{
-		Subject: pkix.Name{CommonName: host}, DNSNames: []string{host},
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-	})
-	der, err := x509.MarshalECPrivateKey(private)
-	Must(a.tb, err)
-	return certificate, pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der})
 }

@@ -74,6 +74,18 @@ func (a *Authority) Issue(dir string, hosts ...string) (certFile, keyFile string
 	return certFile, keyFile
 }
 
+// IssueMutual gives the PEMs with which a host can be both a server and a client.
+func (a *Authority) IssueMutual(host string) (certificate, key []byte) {
+	a.tb.Helper()
+	certificate, private := a.sign(&x509.Certificate{
+		Subject: pkix.Name{CommonName: host}, DNSNames: []string{host},
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	})
+	der, err := x509.MarshalECPrivateKey(private)
+	Must(a.tb, err)
+	return certificate, pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der})
+}
+
 // Flags are those with which "batchhub serve" speaks TLS on 127.0.0.1. The files go into dir.
 func (a *Authority) Flags(dir string) []string {
 	a.tb.Helper()
