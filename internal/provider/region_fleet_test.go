@@ -71,7 +71,7 @@ func TestEachKindOfFleetReadsBackIsExportedAndShowsAViewerNoDrift(t *testing.T) 
 
 	viewer := must(w.AddToken(ctx, wire.Principal{Name: "ann", Role: wire.Viewer}))
 	w.Environment = append(w.Environment, "BATCHHUB_TOKEN="+viewer)
-	w.PlanIsEmpty("-refresh-only")
+	w.PlanIsEmpty()
 	testbed.Contains(t, w.Batchhub("export").Succeeds(), "machines = {}", `left out region "site": only an admin can read`)
 }
 

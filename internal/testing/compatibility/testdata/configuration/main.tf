@@ -12,6 +12,11 @@ resource "batchhub_region" "campus" {
   vm_sizes = { Standard_D2s_v3 = { capacity_per_zone = 20, gpus = 1 } }
 }
 
+resource "batchhub_region" "joined" {
+  name     = "joined"
+  machines = { join_token_version = 2 }
+}
+
 resource "batchhub_storage_account" "data" {
   name                     = "data"
   location                 = "West Europe"
