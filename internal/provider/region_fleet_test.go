@@ -72,7 +72,8 @@ func TestEachKindOfFleetReadsBackIsExportedAndShowsAViewerNoDrift(t *testing.T) 
 	viewer := must(w.AddToken(ctx, wire.Principal{Name: "ann", Role: wire.Viewer}))
 	w.Environment = append(w.Environment, "BATCHHUB_TOKEN="+viewer)
 	w.PlanIsEmpty()
-	testbed.Contains(t, w.Batchhub("export").Succeeds(), "machines = {}", `left out region "site": only an admin can read`)
+	export = testbed.Start(t, w.Dir, w.Environment, testbed.Binary(t), "export").Wait()
+	testbed.Contains(t, export.Output(), "machines = {}", `left out region "site": only an admin can read`)
 }
 
 func TestAJoinTokenChangesOnlyWithItsVersion(t *testing.T) {

@@ -22,7 +22,8 @@ variable "revision" {}
 variable "token" { ephemeral = true }
 variable "key" { ephemeral = true }
 resource "batchhub_region" "lab" {
-  name = "lab"
+  name              = "lab"
+  heartbeat_timeout = "2m"
   nomad = {
     address               = %q
     namespace             = "batchhub"
