@@ -47,42 +47,30 @@ func IsMonitoringRequest(r *http.Request) bool {
 	return r.URL.Path == metricsPath || strings.HasPrefix(r.URL.Path, wire.DashboardPath)
 }
 
-// New makes the handler of every route.
-func New(config Config) http.Handler {
+func newMounts(config Config) *mounts {
 	bearers := access.NewBearers(config.Engine, config.Tokens)
 	auth := authenticator{engine: config.Engine, failovers: config.Failovers, bearers: bearers}
 	requireViewer := func(r *http.Request) error { return bearers.Require(r, wire.Viewer) }
-	mux := http.NewServeMux()
-	accounts := batchapi.New(config.Engine, auth.authorize, config.Log)
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		name, signed := auth.signingFailover(r)
-		if !signed {
-			accounts.ServeHTTP(w, r)
-			return
-		}
-		audit.Identify(r, audit.FailoverKey, name)
-		if err := config.Failovers.Forward(w, r, name); err != nil {
-			httpjson.Refuse(w, r, config.Log, err)
-		}
-	})
-	mux.Handle(wire.PeerPrefix+"/", peerapi.New(peerapi.Config{
+	mux := &mounts{ServeMux: http.NewServeMux()}
+	mux.mount("/", batchRoutes{batchapi.New(config.Engine, auth.authorize, config.Log), auth, config.Log})
+	mux.mount(wire.PeerPrefix+"/", peerapi.New(peerapi.Config{
 		Engine: config.Engine, Blobs: config.Blobs, Authenticate: auth.authorizeAccount, Log: config.Log,
 	}))
-	mux.Handle(wire.AdminPrefix+"/", adminapi.New(adminapi.Config{
+	mux.mount(wire.AdminPrefix+"/", adminapi.New(adminapi.Config{
 		Engine: config.Engine, Blobs: config.Blobs, Backups: config.Backups, Failovers: config.Failovers, Program: config.Program,
 		Retention: config.Retention,
 		Tokens:    config.Tokens, Audit: config.Audit,
 		Info: config.Info, Authenticate: bearers.Authenticate, Admit: auth.checkFaults, Shutdown: config.Shutdown, Log: config.Log,
 	}))
-	mux.Handle("GET "+metricsPath, metrics.New(metrics.Config{
+	mux.mount("GET "+metricsPath, metrics.New(metrics.Config{
 		Engine: config.Engine, Blobs: config.Blobs, Failovers: config.Failovers, Info: config.Info, Authorize: requireViewer, Log: config.Log,
 	}))
 	ui := dashboard.New(dashboard.Config{
 		Engine: config.Engine, Failovers: config.Failovers, Tokens: config.Tokens, Info: config.Info, Authorize: requireViewer, Log: config.Log,
 	})
-	mux.Handle(wire.DashboardPath, ui)
-	mux.Handle(dashboard.PassPath, ui)
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
+	mux.mount(wire.DashboardPath, ui)
+	mux.mount(dashboard.PassPath, ui)
+	mux.mount("GET /healthz", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		health, status := wire.Health{}, http.StatusOK
 		if challenge := r.URL.Query().Get("challenge"); challenge != "" {
 			health.Proof = wire.Proof(config.Tokens.Current(), config.Info.Endpoint, challenge)
@@ -91,7 +79,32 @@ func New(config Config) http.Handler {
 			status = http.StatusServiceUnavailable
 		}
 		httpjson.Write(w, status, health)
-	})
+	}))
+	return mux
+}
+
+// batchRoutes serves the Batch API, and passes on the calls that a failover's key has signed.
+type batchRoutes struct {
+	*httpjson.Router
+	auth authenticator
+	log  *slog.Logger
+}
+
+func (b batchRoutes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	name, signed := b.auth.signingFailover(r)
+	if !signed {
+		b.Router.ServeHTTP(w, r)
+		return
+	}
+	audit.Identify(r, audit.FailoverKey, name)
+	if err := b.auth.failovers.Forward(w, r, name); err != nil {
+		httpjson.Refuse(w, r, b.log, err)
+	}
+}
+
+// New makes the handler of every route.
+func New(config Config) http.Handler {
+	mux := newMounts(config)
 	scheme, _, _ := strings.Cut(config.Info.Endpoint, "://")
 	return access.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if given := r.Header.Get(wire.SchemeHeader); given != "http" && given != "https" {

@@ -8,15 +8,13 @@ import (
 	"testing"
 
 	dt "github.com/batchhub/terraform-provider-batchhub/internal/api/durabletask"
-	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/adminapi"
-	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/batchapi"
-	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/dashboard"
-	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/peerapi"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 const (
 	alwaysRefused = "It is always refused, and reads no state."
+	onlyTokens    = "It reads only the named tokens, whose number is bounded."
 	noEngine      = "It reaches no engine."
 )
 
@@ -27,6 +25,11 @@ var exempt = map[string]string{
 	"GET /admin/v1/runs/{run}": "It is one lookup by a number that only an agent knows.",
 
 	"GET /admin/v1/runs/{run}/inputs": "Only an agent knows the number. Its cost is in the run of the workload \"pipeline\".",
+
+	"POST /admin/v1/tokens":           onlyTokens,
+	"GET /admin/v1/tokens":            onlyTokens,
+	"DELETE /admin/v1/tokens/{token}": onlyTokens,
+	"GET /admin/v1/principal":         onlyTokens,
 
 	"POST /certificates":                                    alwaysRefused,
 	"GET /certificates":                                     alwaysRefused,
@@ -45,16 +48,6 @@ var exempt = map[string]string{
 	"batchhub help":       noEngine,
 	"batchhub install":    noEngine,
 	"batchhub service":    noEngine,
-}
-
-func allRoutes() []string {
-	routes := []string{"GET /healthz", "GET /metrics"}
-	for _, handler := range []http.Handler{
-		batchapi.New(nil, nil, nil), adminapi.New(adminapi.Config{}), peerapi.New(peerapi.Config{}), dashboard.New(dashboard.Config{}),
-	} {
-		routes = append(routes, handler.(interface{ Routes() []string }).Routes()...)
-	}
-	return routes
 }
 
 func allMethods() (methods []string) {
@@ -85,7 +78,7 @@ func commandsUnder(t *testing.T, line string) (commands []string) {
 }
 
 func TestScalingMeasuresEveryRouteMethodAndCommand(t *testing.T) {
-	routes, mux := allRoutes(), http.NewServeMux()
+	routes, mux := server.Routes(), http.NewServeMux()
 	for _, route := range routes {
 		mux.Handle(route, http.NotFoundHandler())
 	}

@@ -166,5 +166,5 @@ func hideURLSecrets(url *string) {
 	if base, _, hasQuery := strings.Cut(*url, "?"); hasQuery {
 		*url = base + "?" + mask.Replacement
 	}
-	*url = userInfo.ReplaceAllString(*url, "${1}")
+	*url = userInfo.ReplaceAllString(*url, "${1}"+mask.Replacement+"@")
 }

@@ -28,7 +28,7 @@ func (g Grant) check(r *http.Request, needed wire.Role) error {
 }
 
 // New makes the handler. authenticate sets a request's principal, and says what it may act on.
-func New(e *engine.Engine, authenticate func(*http.Request) (Grant, error), log *slog.Logger) http.Handler {
+func New(e *engine.Engine, authenticate func(*http.Request) (Grant, error), log *slog.Logger) *httpjson.Router {
 	authorized := func(needed wire.Role, serve func(*call) error) httpjson.Handler {
 		return func(w http.ResponseWriter, r *http.Request) error {
 			grant, err := authenticate(r)
