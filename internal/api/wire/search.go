@@ -1,14 +1,24 @@
 package wire
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/mask"
+)
 
 // Match is a text to search for. Every search uses it, so that all find the same.
-type Match struct{ folded string }
+type Match struct {
+	folded          string
+	skipsSignatures bool
+}
 
 // NewMatch ignores the text's letter case, and the spaces around it.
 func NewMatch(text string) Match {
-	return Match{Fold(strings.TrimSpace(text))}
+	return Match{folded: Fold(strings.TrimSpace(text))}
 }
+
+// SkippingSignatures gives a match that does not see the signatures of URLs, so that it cannot be used to guess one.
+func (m Match) SkippingSignatures() Match { return Match{m.folded, true} }
 
 // String gives the text as it is compared.
 func (m Match) String() string { return m.folded }
@@ -19,6 +29,9 @@ func (m Match) Empty() bool { return m.folded == "" }
 // In reports whether the text is a part of any of the fields.
 func (m Match) In(fields ...string) bool {
 	for _, field := range fields {
+		if m.skipsSignatures {
+			field = mask.Signatures(field)
+		}
 		if strings.Contains(Fold(field), m.folded) {
 			return true
 		}

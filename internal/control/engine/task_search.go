@@ -20,6 +20,9 @@ const (
 // outside the engine's lock. A task whose state changes meanwhile is given as it is now. A page has at least one task if any is left.
 func (e *Engine) FindTasks(ctx context.Context, id wire.JobID, search wire.TaskSearch) (wire.TaskPage, error) {
 	search.After, search.Size = wire.Fold(search.After), max(1, search.Size)
+	if PrincipalOf(ctx).Role == wire.Viewer {
+		search.Match = search.Match.SkippingSignatures()
+	}
 	for {
 		if page, err := e.findTasks(ctx, id, search); !errors.Is(err, batch.ErrPageOutdated) {
 			return page, err

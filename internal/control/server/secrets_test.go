@@ -182,6 +182,9 @@ func TestEachRoleReadsItsOwnSecretsAndNoOthers(t *testing.T) {
 	viewer := "Authorization: Bearer " + site.NewToken("guesser", wire.Viewer, a.P1.Account)
 	a.REST.Get("/jobs/work/tasks/t/files/stdout.txt", viewer).Is(200)
 	a.REST.Get("/jobs/waits/tasks/t", viewer).Is(200).Has("environmentSettings.0.name=A", "environmentSettings.0.value=***")
+	search := wire.AdminPrefix + "/accounts/" + a.P1.Account.String() + "/jobs/waits/tasks?match=hush-submitter-it"
+	a.REST.Get(search, bearer(t, site)).Is(200).Has("tasks.0.name=each-a")
+	a.REST.Get(search, viewer).Is(200).Has("tasks=[]")
 	const guess = "/jobs/waits/tasks?$filter=startswith(containerSettings/containerRunOptions,'--env%20A=hush-submitter-task')"
 	a.REST.Get(guess, bearer(t, site), wire.AccountHeader+": "+a.P1.Account.String()).Is(200).Has("value.0.id=t")
 	a.REST.Get(guess, viewer).Is(200).Has("value=[]")

@@ -61,8 +61,8 @@ func TestATokenWorksUntilItExpiresOrIsRevokedAndThenSaysWhich(t *testing.T) {
 func TestATokensAccountsAreLookedUpOrMayComeLater(t *testing.T) {
 	w := newWorld(t)
 	bare, later := wire.AccountID{Name: strings.ToUpper(accountID.Name)}, wire.AccountID{Location: "East US", Name: "Later"}
-	w.equal("accounts", get(w.AddToken(newToken("a", wire.Owner, bare, later, accountID))).Accounts,
-		[]wire.AccountID{accountID, {Location: "eastus", Name: "later"}})
+	w.must(w.addToken(newToken("a", wire.Owner, bare, later, accountID)))
+	w.equal("accounts", get(w.Token("a")).Accounts, []wire.AccountID{accountID, {Location: "eastus", Name: "later"}})
 
 	w.invalid(w.addToken(newToken("b", wire.Owner, wire.AccountID{Name: "later"})), "accounts", "write LOCATION/NAME")
 	w.invalid(w.addToken(newToken("b", wire.Owner, wire.AccountID{Location: "atlantis", Name: "later"})), "accounts", "no region")

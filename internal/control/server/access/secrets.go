@@ -9,9 +9,6 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// signature finds the secret part of a URL that Azure, S3 or Google Cloud Storage has signed.
-var signature = regexp.MustCompile(`(?i)([?&](?:sig|(?:x-amz-|x-goog-)?signature|x-amz-security-token)=)[^&\s"']+`)
-
 // userInfo finds the login in a URL.
 var userInfo = regexp.MustCompile(`^([^/]*//)[^/?#]*@`)
 
@@ -32,8 +29,8 @@ type redactor struct{ role wire.Role }
 func (r redactor) walk(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.String:
-		if text := v.String(); r.role == wire.Viewer && strings.Contains(text, "=") {
-			v.SetString(signature.ReplaceAllString(text, "${1}"+mask.Replacement))
+		if r.role == wire.Viewer {
+			v.SetString(mask.Signatures(v.String()))
 		}
 	case reflect.Pointer:
 		if !v.IsNil() {
@@ -77,14 +74,20 @@ func (r redactor) walkStruct(v reflect.Value) {
 	} else if manager != "" {
 		r.role = wire.Viewer
 	}
-	for i := range v.NumField() {
-		if field := v.Field(i); field.CanSet() {
-			r.walk(field)
-		}
-	}
+	r.walkFields(v)
 	r.hideKeys(object)
 	if r.role == wire.Viewer {
 		hideEnvironment(object)
+	}
+}
+
+func (r redactor) walkFields(v reflect.Value) {
+	for i := range v.NumField() {
+		if field := v.Field(i); field.CanSet() {
+			r.walk(field)
+		} else if field.Kind() == reflect.Struct && v.Type().Field(i).Anonymous { // Its exported fields are encoded all the same.
+			r.walkFields(field)
+		}
 	}
 }
 
