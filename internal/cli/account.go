@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -27,6 +28,15 @@ func keyFlag(cmd *cobra.Command) func() (wire.KeyName, error) {
 	}
 }
 
+// requireForKey refuses a token from which the engine hides a key, so that no command prints an empty one.
+func requireForKey(ctx context.Context, engine *client.Client, needed wire.Role) error {
+	holder, err := engine.Holder(ctx)
+	if err != nil {
+		return err
+	}
+	return holder.RequireFor("A client that takes a bearer token can be given this token in place of the key.", needed)
+}
+
 func (a *app) accountEnvCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "env [ACCOUNT]", Short: "Print the variables that a Batch client needs", Args: arguments(0, 1),
@@ -40,7 +50,7 @@ func (a *app) accountEnvCommand() *cobra.Command {
 			return err
 		}
 		account, err := engine.Account(cmd.Context(), id)
-		if err != nil {
+		if err = cmp.Or(err, requireForKey(cmd.Context(), engine, wire.Owner)); err != nil {
 			return err
 		}
 		// These are the names that Azure's own command line reads.

@@ -30,7 +30,7 @@ func Run(executable string, args []string) error {
 		Short: "Run and inspect a batchhub engine",
 		Long: "batchhub runs batch work that is declared in Terraform.\n\n" +
 			"Commands use the engine of the data directory, or the one that BATCHHUB_ENDPOINT and BATCHHUB_TOKEN name.\n" +
-			"BATCHHUB_CA_FILE names the authority to trust there.",
+			"BATCHHUB_CA_FILE names the authority to trust there. \"batchhub whoami\" shows what the token may do.",
 		Version: version.Number, SilenceUsage: true, SilenceErrors: true,
 	}
 	root.PersistentFlags().StringVar(&a.dataDir, "data-dir", "", "the engine's data directory (default $BATCHHUB_DATA_DIR, or "+datadir.Default+")")
@@ -38,7 +38,7 @@ func Run(executable string, args []string) error {
 		a.installCommand(), a.serviceCommand(), a.startCommand(), a.stopCommand(), a.serveCommand(), a.agentCommand(), guardCommand(),
 		a.statusCommand(), a.logsCommand(), a.whyCommand(), a.waitCommand(), a.accountCommand(), a.nodeCommand(), a.faultCommand(),
 		a.exportCommand(), a.rerunCommand(), a.runCommand(), a.cancelCommand(), a.cleanCommand(), a.pruneCommand(),
-		a.tokenCommand(), a.auditCommand(), a.uiCommand(),
+		a.tokenCommand(), a.whoamiCommand(), a.auditCommand(), a.uiCommand(),
 		a.storageCommand(), a.failoverCommand(), a.drillCommand(), a.hubCommand(),
 		a.joinCommand(), a.machineCommand(),
 		a.tasksCommand(), a.reportCommand(), a.backupCommand(), a.restoreCommand(),

@@ -27,6 +27,7 @@ var listers = map[string]lister{
 	"STORAGE":  listOf((*client.Client).Storages, func(s wire.Storage) string { return s.ID().String() }),
 	"FAILOVER": listOf((*client.Client).Failovers, func(f wire.Failover) string { return f.Name }),
 	"MACHINE":  listOf((*client.Client).Machines, func(m wire.JoinedMachine) string { return m.Name }),
+	"TOKEN":    listOf((*client.Client).Tokens, func(t wire.NamedToken) string { return t.Name }),
 	"FAULT":    listFaultNames,
 	"POOL":     listNamed(poolsNamed),
 	"JOB":      listNamed(jobsNamed),

@@ -60,7 +60,7 @@ func (a *app) connect() (*client.Client, error) {
 		case errors.Is(err, launcher.ErrNotRunning):
 			err = fmt.Errorf("%w; run \"batchhub start\", or name another with --data-dir", err)
 		}
-		return found.Target(), err
+		return found.UsersTarget(), err
 	}, retryTimeout), nil
 }
 

@@ -69,7 +69,7 @@ Running tasks are really killed or cut off. It fails if an objective is missed.`
 		d.fault.Kind = wire.FaultKind(wire.Fold(args[0]))
 		d.printProgress = func(format string, args ...any) { cmd.PrintErrf("batchhub: "+format+"\n", args...) }
 		kind, err := d.configure(cmd)
-		if err != nil {
+		if err = cmp.Or(err, engine.Require(cmd.Context(), wire.Admin)); err != nil {
 			return err
 		}
 		measured, err := d.run(cmd.Context(), kind)

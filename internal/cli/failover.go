@@ -119,6 +119,13 @@ func (a *app) failoverEnvCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		needed := wire.Owner
+		if f.PrimaryEndpoint != "" {
+			needed = wire.Admin
+		}
+		if err := engine.Require(cmd.Context(), needed); err != nil {
+			return err
+		}
 		variables := map[string]string{"AZURE_BATCH_ACCOUNT": f.Name, "AZURE_BATCH_ENDPOINT": f.Endpoint, "AZURE_BATCH_ACCESS_KEY": f.Key}
 		return printVariables(cmd, *asJSON, variables)
 	})

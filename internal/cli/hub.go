@@ -55,7 +55,7 @@ func resolveHub(cmd *cobra.Command, engine *client.Client, name string) (wire.Hu
 }
 
 // withHub makes the body of a command whose one optional argument is a hub.
-func (a *app) withHub(run func(*cobra.Command, wire.HubID, *wire.Hub) error) func(*cobra.Command, []string) error {
+func (a *app) withHub(run func(*cobra.Command, *client.Client, wire.HubID, *wire.Hub) error) func(*cobra.Command, []string) error {
 	return a.withEngine(func(cmd *cobra.Command, engine *client.Client, args []string) error {
 		id, err := resolveHub(cmd, engine, optionalArgument(args))
 		if err != nil {
@@ -65,7 +65,7 @@ func (a *app) withHub(run func(*cobra.Command, wire.HubID, *wire.Hub) error) fun
 		if err != nil {
 			return err
 		}
-		return run(cmd, id, hub)
+		return run(cmd, engine, id, hub)
 	})
 }
 
@@ -101,7 +101,7 @@ func (a *app) hubListCommand() *cobra.Command {
 func (a *app) hubShowCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "show [HUB]", Short: "Show a hub's workers and queues, and why it scaled", Args: arguments(0, 1)}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.withHub(func(cmd *cobra.Command, id wire.HubID, hub *wire.Hub) error {
+	cmd.RunE = a.withHub(func(cmd *cobra.Command, _ *client.Client, id wire.HubID, hub *wire.Hub) error {
 		status := statusOfHub(id.Account, hub)
 		if *asJSON {
 			return printJSON(cmd, status)
@@ -118,7 +118,10 @@ func (a *app) hubEnvCommand() *cobra.Command {
 		Example: `  eval "$(batchhub hub env orders)" && node worker.js`,
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.withHub(func(cmd *cobra.Command, _ wire.HubID, hub *wire.Hub) error {
+	cmd.RunE = a.withHub(func(cmd *cobra.Command, engine *client.Client, _ wire.HubID, hub *wire.Hub) error {
+		if err := requireForKey(cmd.Context(), engine, wire.Owner); err != nil {
+			return err
+		}
 		return printVariables(cmd, *asJSON, map[string]string{
 			wire.HubEndpointVariable: hub.Endpoint, wire.HubNameVariable: hub.Name, wire.HubKeyVariable: hub.Key,
 			wire.HubTLSVariable: strconv.FormatBool(hub.TLS),

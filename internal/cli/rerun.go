@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -17,7 +18,7 @@ func (a *app) rerunCommand() *cobra.Command {
 	}
 	cmd.RunE = a.withEngine(func(cmd *cobra.Command, engine *client.Client, args []string) error {
 		id, err := resolveJob(cmd.Context(), engine, optionalArgument(args))
-		if err != nil {
+		if err = cmp.Or(err, engine.Require(cmd.Context(), wire.Submitter)); err != nil {
 			return err
 		}
 		return engine.OnActiveSide(cmd.Context(), id, func(ctx context.Context, side wire.JobID) error {

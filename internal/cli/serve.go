@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/daemon"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
@@ -24,6 +25,9 @@ func (a *app) serveCommand() *cobra.Command {
 		config, err := readFlags(dir)
 		if err != nil {
 			return err
+		}
+		if own, _ := dir.Token(); client.IsNamedToken(config.Token) && config.Token != own { // A new directory has no token yet.
+			return fmt.Errorf("%s holds a named token, which would become the engine's own and so an admin's; unset it for this command", settings.Token)
 		}
 		return daemon.Serve(cmd.Context(), config)
 	})

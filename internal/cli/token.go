@@ -26,7 +26,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		cmd.PrintErrf("The old token is good until %s.\n", time.Now().Add(overlap).UTC().Format(time.RFC3339))
 		return nil
 	})
-	cmd := &cobra.Command{Use: "token", Short: "Rotate the engine's token", Args: cobra.NoArgs, RunE: showHelp}
-	cmd.AddCommand(rotate)
+	cmd := &cobra.Command{Use: "token", Short: "Make, list or revoke named tokens, or rotate the engine's own", Args: cobra.NoArgs, RunE: showHelp}
+	cmd.AddCommand(a.tokenCreateCommand(), a.tokenListCommand(), a.tokenRevokeCommand(), rotate)
 	return cmd
 }

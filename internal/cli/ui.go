@@ -21,7 +21,7 @@ func (a *app) uiCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "ui", Short: "Open the dashboard", Args: arguments(0, 0),
 		Long: "Prints a link to the dashboard, and opens it in a browser.\n\n" +
-			"The link holds a pass, not the engine's token. Whoever has it can see the dashboard for 12 hours, and change nothing.",
+			"The link holds a pass, not your token. Whoever has it can see your accounts for up to 12 hours, and change nothing.",
 	}
 	printOnly := cmd.Flags().Bool("print", false, "only print the link")
 	cmd.RunE = a.withEngine(func(cmd *cobra.Command, engine *client.Client, _ []string) error {

@@ -62,7 +62,8 @@ func NewTarget(endpoint, token string) (Target, error) {
 	}
 	target := Target{Endpoint: endpoints[0], Token: strings.TrimSpace(token)}
 	if target.Token == "" {
-		return Target{}, errors.New("an endpoint needs the engine's token too; it is in the file \"token\" of that engine's data directory")
+		return Target{}, errors.New("an endpoint needs the engine's token too; it is in the file \"token\" of that engine's data directory, " +
+			"or its admin can give you a named one")
 	}
 	if len(endpoints) > 1 {
 		target.Group = endpoints
@@ -110,6 +111,7 @@ type Client struct {
 	http, transfers *http.Client
 	// target is what locate last gave.
 	target atomic.Pointer[Target]
+	holder atomic.Pointer[wire.Principal]
 }
 
 // New makes a client that retries for retryTimeout. It does not connect yet.

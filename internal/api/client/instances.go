@@ -60,6 +60,7 @@ func (in *Instances) explain(ctx context.Context, err error) error {
 	reply := status.Convert(err)
 	code, refused := map[codes.Code]wire.Code{
 		codes.InvalidArgument: wire.InvalidPropertyValue, codes.NotFound: wire.InstanceNotFound, codes.AlreadyExists: wire.InstanceExists,
+		codes.PermissionDenied: wire.PermissionDenied,
 	}[reply.Code()]
 	switch {
 	case err == nil:
@@ -68,6 +69,8 @@ func (in *Instances) explain(ctx context.Context, err error) error {
 		return context.Cause(ctx)
 	case refused:
 		return wire.Errorf(code, "%s", reply.Message())
+	case reply.Code() == codes.Unauthenticated && in.client.hasNamedToken():
+		return wire.Errorf(wire.AuthenticationFailed, "%s", reply.Message())
 	case reply.Code() == codes.Unauthenticated: // The key was valid when the connection was made, so the hub is gone.
 		return wire.Errorf(wire.HubNotFound, "Task hub %s has been deleted.", in.Hub)
 	}
