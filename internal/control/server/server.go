@@ -66,7 +66,7 @@ func newMounts(config Config) *mounts {
 		Engine: config.Engine, Blobs: config.Blobs, Failovers: config.Failovers, Info: config.Info, Authorize: requireViewer, Log: config.Log,
 	}))
 	ui := dashboard.New(dashboard.Config{
-		Engine: config.Engine, Failovers: config.Failovers, Tokens: config.Tokens, Info: config.Info, Authorize: requireViewer, Log: config.Log,
+		Engine: config.Engine, Failovers: config.Failovers, Tokens: config.Tokens, Info: config.Info, Bearers: bearers, Log: config.Log,
 	})
 	mux.mount(wire.DashboardPath, ui)
 	mux.mount(dashboard.PassPath, ui)

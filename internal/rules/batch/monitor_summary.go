@@ -48,6 +48,8 @@ type NodeSummary struct {
 	State  wire.NodeState `json:"state"`
 	Usable bool           `json:"-"`
 	Tasks  int            `json:"tasks"`
+	// Machine names the joined machine that it is on, if it is on one.
+	Machine string `json:"machine,omitempty"`
 	wire.NodeAbilities
 }
 
@@ -131,9 +133,11 @@ func (s *State) poolSummary(p *pool) PoolSummary {
 		summary.State, summary.Target = string(p.State), 0
 	}
 	for _, n := range inOrder(p.nodes) {
-		summary.Nodes = append(summary.Nodes, NodeSummary{
-			ID: n.ID, Zone: n.Zone, State: n.visibleState(), Usable: n.usable(), Tasks: len(n.running), NodeAbilities: n.Abilities,
-		})
+		node := NodeSummary{ID: n.ID, Zone: n.Zone, State: n.visibleState(), Usable: n.usable(), Tasks: len(n.running), NodeAbilities: n.Abilities}
+		if m := n.agent.machine; m != nil {
+			node.Machine = m.Offer.Name
+		}
+		summary.Nodes = append(summary.Nodes, node)
 	}
 	return summary
 }

@@ -57,6 +57,10 @@ func (d dashboard) attempt(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !holder(r).Covers(job.Account) { // Naming the account would let serials be tried to learn the others' names.
+		return nil, wire.Errorf(wire.PermissionDenied, "This attempt is outside the accounts of token %s. It needs the role viewer in its own.",
+			holder(r).Name)
+	}
 	view := attemptView{Attempt: *attempt, Stdout: outputOf(attempt.Output.Of(wire.StdoutFile)), Stderr: outputOf(attempt.Output.Of(wire.StderrFile))}
 	view.Attempt.Output = nil
 	view.taskHistory, err = d.historyOf(r.Context(), wire.TaskID{Job: job, Name: attempt.Task})

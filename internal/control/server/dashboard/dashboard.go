@@ -4,6 +4,7 @@ package dashboard
 
 import (
 	"embed"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/failover"
+	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/access"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/server/httpjson"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 )
@@ -34,8 +36,7 @@ type Config struct {
 	Failovers *failover.Service
 	Tokens    *datadir.Tokens
 	Info      wire.Engine
-	// Authorize accepts the engine's token.
-	Authorize func(*http.Request) error
+	Bearers   access.Bearers
 	Log       *slog.Logger
 }
 
@@ -51,8 +52,9 @@ type reply struct {
 	Now    int64 `json:"now"`
 	Faults int   `json:"faults"`
 	// Trouble says why the engine refuses other calls.
-	Trouble string `json:"trouble"`
-	View    any    `json:"view"`
+	Trouble string     `json:"trouble"`
+	Holder  holderView `json:"holder"`
+	View    any        `json:"view"`
 }
 
 // New makes the handler of wire.DashboardPath and PassPath. The page's files hold no data, and need no credential.
@@ -90,13 +92,13 @@ func (d dashboard) serve(view func(*http.Request) (any, error)) httpjson.Handler
 		if err := d.requirePass(r); err != nil {
 			return err
 		}
-		answer := reply{Version: d.Info.Version}
+		answer := reply{Version: d.Info.Version, Holder: viewOfHolder(holder(r))}
 		if answer.View, err = view(r); err != nil {
 			return err
 		}
 		refusal := rules(d.Engine).Watch(func(s operations) {
 			for _, fault := range s.Faults() {
-				if fault.InForce {
+				if _, visible := holder(r).FaultView(fault); visible && fault.InForce {
 					answer.Faults++
 				}
 			}
@@ -105,7 +107,7 @@ func (d dashboard) serve(view func(*http.Request) (any, error)) httpjson.Handler
 		if refusal != nil {
 			answer.Trouble = refusal.Error()
 		}
-		httpjson.Write(w, http.StatusOK, answer)
+		httpjson.Write(w, http.StatusOK, access.WithoutSecrets(holder(r).Role, answer))
 		return nil
 	}
 }
@@ -116,13 +118,13 @@ func watch[T any](d dashboard, query func(operations) T) (value T) {
 	return value
 }
 
-// idParameter parses the query parameter "id".
-func idParameter[ID any](r *http.Request, parse func(string) (ID, error)) (ID, error) {
+// idParameter parses the query parameter "id", and refuses one outside the holder's accounts.
+func idParameter[ID fmt.Stringer](r *http.Request, parse func(string) (ID, error)) (ID, error) {
 	id, err := parse(r.URL.Query().Get("id"))
 	if err != nil {
 		return id, wire.Errorf(wire.InvalidQueryParameterValue, "%.500v.", err)
 	}
-	return id, nil
+	return id, permit(r, id.String())
 }
 
 // numberParameter parses a whole number from the query, where it is 0 if absent.

@@ -74,7 +74,7 @@ func (d dashboard) faults(r *http.Request) (any, error) {
 	older := view.Faults[:len(view.Faults)-len(latest(view.Faults))]
 	view.Faults = append(slices.DeleteFunc(slices.Clone(older), func(f faultView) bool { return !f.InForce }), latest(view.Faults)...)
 	slices.Reverse(view.Faults)
-	for _, f := range watch(d, operations.Failovers) {
+	for _, f := range d.failovers(r) {
 		row := failoverRow{
 			Name: f.Name, Primary: f.PrimaryJobID, Standby: f.StandbyJobID, Remote: f.PrimaryEndpoint, Active: f.Active, Wanted: f.Wanted,
 			Reachable: f.PrimaryReachable, Problem: f.Problem, Duplicates: f.Duplicates.Count, Switches: []switchRow{},

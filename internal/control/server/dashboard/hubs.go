@@ -62,7 +62,9 @@ func (d dashboard) hubs(r *http.Request) (any, error) {
 	page, err := numberParameter(r.URL.Query(), "page")
 	var rows []hubRow
 	for _, h := range d.Engine.HubSummaries() {
-		rows = append(rows, rowOfHub(&h))
+		if holder(r).Covers(h.ID.Account) {
+			rows = append(rows, rowOfHub(&h))
+		}
 	}
 	wire.SortByName(rows, func(row hubRow) string { return row.ID })
 	return pageOf(rows, page, pageSize), err

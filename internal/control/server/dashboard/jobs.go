@@ -62,7 +62,7 @@ type jobsView struct {
 func (d dashboard) jobs(r *http.Request) (any, error) {
 	page, err := numberParameter(r.URL.Query(), "page")
 	schedulePage, scheduleErr := numberParameter(r.URL.Query(), "schedules")
-	accounts, search := watch(d, operations.Summary), wire.NewMatch(r.URL.Query().Get("search"))
+	accounts, search := d.accounts(r), wire.NewMatch(r.URL.Query().Get("search"))
 	view := jobsView{d.jobRows(accounts, search, page, pageSize), pageOf(d.scheduleRows(accounts, search), schedulePage, schedulesShown)}
 	d.forecasts.fill(r.Context(), view.Items, time.Now())
 	return view, cmp.Or(err, scheduleErr)

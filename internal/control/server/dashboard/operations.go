@@ -11,6 +11,7 @@ type operations interface {
 	Faults() []wire.Fault
 	Failovers() []wire.Failover
 	Hub(id wire.HubID) (wire.Hub, int64, error)
+	Machines() []wire.JoinedMachine
 	Summary() []batch.AccountSummary
 	Job(id wire.JobID) (wire.Job, error)
 	JobSerial(id wire.JobID) (int64, error)

@@ -23,6 +23,10 @@ type overview struct {
 	Tasks   wire.TaskCounts      `json:"tasks"`
 	Regions []*regionView        `json:"regions"`
 	Jobs    numberedPage[jobRow] `json:"jobs"`
+	// Machines is empty for all but an admin.
+	Machines numberedPage[wire.JoinedMachine] `json:"machines"`
+	// Limited is set if there may be accounts that the holder does not see.
+	Limited bool `json:"limited"`
 }
 
 type regionView struct {
@@ -42,12 +46,12 @@ type zoneView struct {
 	Nodes  []batch.NodeSummary    `json:"nodes"`
 }
 
-// overview takes the page of each region's pools from the parameter "pools-REGION".
+// overview takes the page of each region's pools from the parameter "pools-REGION", and that of the joined machines from "machines".
 func (d dashboard) overview(r *http.Request) (any, error) {
-	accounts := watch(d, operations.Summary)
-	view := overview{Regions: []*regionView{}, Jobs: d.jobRows(accounts, wire.Match{}, 0, jobsShown)}
+	accounts := d.accounts(r)
+	view := overview{Regions: []*regionView{}, Jobs: d.jobRows(accounts, wire.Match{}, 0, jobsShown), Limited: holder(r).Limited()}
 	d.forecasts.fill(r.Context(), view.Jobs.Items, time.Now())
-	view.Tasks = countTasks(accounts, watch(d, operations.Failovers))
+	view.Tasks = countTasks(accounts, d.failovers(r))
 	pools := map[string][]poolView{}
 	for _, account := range accounts {
 		if last := len(view.Regions) - 1; last < 0 || view.Regions[last].Name != account.Region.Name {
@@ -67,7 +71,13 @@ func (d dashboard) overview(r *http.Request) (any, error) {
 		wire.SortByName(pools[region.Name], func(pool poolView) string { return pool.Account + "/" + pool.Name })
 		region.Pools = pageOf(pools[region.Name], page, poolsShown)
 	}
-	return view, nil
+	var machines []wire.JoinedMachine
+	if holder(r).Role == wire.Admin {
+		machines = watch(d, operations.Machines)
+	}
+	page, err := numberParameter(r.URL.Query(), "machines")
+	view.Machines = pageOf(machines, page, pageSize)
+	return view, err
 }
 
 // countTasks adds up the tasks of all jobs. Both jobs of a failover hold every task, so only the active one is counted.

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"time"
@@ -30,6 +31,9 @@ func (d dashboard) report(r *http.Request) (any, error) {
 	jobPage, jobPageErr := numberParameter(query, "jobs")
 	poolPage, poolPageErr := numberParameter(query, "pools")
 	if err := errors.Join(lastErr, jobPageErr, poolPageErr); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(permit(r, query.Get("job")), permit(r, query.Get("account"))); err != nil {
 		return nil, err
 	}
 	const century = 100 * 365 * 24 * 3600

@@ -31,6 +31,9 @@ func (d dashboard) timeline(r *http.Request) (any, error) {
 	if err := errors.Join(fromErr, toErr, lastErr, pageErr); err != nil {
 		return nil, err
 	}
+	if err := permit(r, query.Get("scope")); err != nil {
+		return nil, err
+	}
 	past, err := d.Engine.Past(r.Context())
 	if err != nil {
 		return nil, err

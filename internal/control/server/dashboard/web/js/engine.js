@@ -10,10 +10,12 @@ let offered = null;
 let reading = new AbortController();
 
 export class Refusal extends Error {
-  /** @param {number} status is 0 if there was no answer. @param {string} message */
-  constructor(status, message) {
+  /** @param {number} status is 0 if there was no answer. @param {string} message @param {string} code */
+  constructor(status, message, code = "") {
     super(message);
     this.status = status;
+    /** Whether the credential is no good. One that only lacks a role gets 403 too. */
+    this.signsOut = status === 403 && code !== "PermissionDenied";
   }
 }
 
@@ -28,7 +30,7 @@ async function call(method, url, credential, signals = []) {
   } catch {
     throw new Refusal(0, "The engine does not answer.");
   }
-  if (!response.ok) throw new Refusal(response.status, body.message?.value ?? response.statusText);
+  if (!response.ok) throw new Refusal(response.status, body.message?.value ?? response.statusText, body.code);
   return body;
 }
 
@@ -45,7 +47,7 @@ export async function read(view, query) {
     }
     return reply;
   } catch (refusal) {
-    if (trying === null || /** @type {Refusal} */ (refusal).status !== 403) throw refusal;
+    if (trying === null || !/** @type {Refusal} */ (refusal).signsOut) throw refusal;
     if (trying === offered) offered = null;
     if (!signedIn()) throw refusal;
     return read(view, query);

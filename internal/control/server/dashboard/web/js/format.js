@@ -66,7 +66,7 @@ export function describeAccount(id) {
 export const outcomes = ["succeeded", "failed", "requeued", "terminated", "running", "stopped"];
 
 const tones = Object.entries({
-  good: "idle succeeded completed",
+  good: "idle succeeded completed ready",
   busy: "running active",
   bad: "failed unusable starttaskfailed preempted blocked down",
   warn: "requeued leavingpool deleting terminating disabling disabled stalled suspended draining held tolerated",

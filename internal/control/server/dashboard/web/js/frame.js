@@ -1,6 +1,6 @@
 // The bar and the banner around every view.
 
-import { find, update } from "./dom.js";
+import { find, h, update } from "./dom.js";
 import { badge } from "./parts.js";
 
 /** @param {string} section */
@@ -11,8 +11,11 @@ export function markSection(section) {
 }
 
 /** @param {import("./types.js").Reply} reply */
-export function showEngine({ version, faults }) {
+export function showEngine({ version, faults, holder }) {
   update(find("#version"), `Engine ${version}`);
+  const scope = holder.accounts.length ? holder.accounts.join(", ") : "every account";
+  update(find("#holder"), h("span", { "data-tip": `Signed in as ${holder.name || "the engine's token"}\n${holder.role} in ${scope}`, tabindex: 0 },
+    holder.name ? `${holder.name} · ${holder.role}` : holder.role));
   update(find("#faults"), faults);
   find("#faults").hidden = faults === 0;
 }

@@ -97,12 +97,12 @@ async function refresh() {
     showEngine(reply);
     showConnection(state, reply.trouble);
     show(subject, view(reply.view, reply.now));
-  } else if (reply.status === 403) {
+  } else if (reply.signsOut) {
     signOut();
     return askToSignIn(reply.message);
   } else if (reply.status >= 400 && reply.status < 500) {
     showConnection(state);
-    showFault(reply.status === 404 ? "Not found" : "Bad link", reply.message, home);
+    showFault({ 403: "Not allowed", 404: "Not found" }[reply.status] ?? "Bad link", reply.message, home);
   } else {
     paused = false;
     showConnection("Offline", `${reply.message} Trying again${shown === subject ? "; what you see is out of date" : ""}.`);

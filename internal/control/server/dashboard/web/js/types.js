@@ -7,15 +7,18 @@
  */
 
 /**
- * @typedef {{version: string, now: number, faults: number, trouble: string, view: any}} Reply
+ * @typedef {{name: string, role: string, accounts: string[]}} Holder
+ * @typedef {{version: string, now: number, faults: number, trouble: string, holder: Holder, view: any}} Reply
  * @typedef {{active: number, running: number, completed: number, succeeded: number, failed: number}} Counts
  *
- * @typedef {{enforcement?: string, sandbox?: string, containerRuntime?: string}} NodeAbilities
+ * @typedef {{machine?: string, enforcement?: string, sandbox?: string, containerRuntime?: string}} NodeAbilities
  * @typedef {{counts: Record<string, number>, nodes: ({id: string, state: string, tasks: number} & NodeAbilities)[]}} Zone
  * @typedef {{id: string, name: string, account: string, state: string, vmSize: string, slots: number, target: number, usable: number,
  *   problems: string[], zones: Record<string, Zone>}} Pool
  * @typedef {{name: string, displayName: string, zones: string[], downZones: string[], outage: string, pools: Page<Pool>}} Region
- * @typedef {{nodes: number, usable: number, tasks: Counts, regions: Region[], jobs: Page<Job>}} Overview
+ * @typedef {{name: string, location: string, zone?: string, state: string, drained?: boolean, address?: string, version: string, nodes: number,
+ *   runningTasks: number, cores: number, memory: number, gpus?: number, reserved: {cores?: number, memory?: number, gpus?: number}}} Machine
+ * @typedef {{nodes: number, usable: number, tasks: Counts, regions: Region[], jobs: Page<Job>, machines: Page<Machine>, limited: boolean}} Overview
  *
  * @typedef {{id: string, name: string, displayName: string, account: string, pool: string, state: string, held: boolean, created: string,
  *   counts: Counts, obstacle: {outlook: string, message: string} | null, tolerated: number, movingTo: string,

@@ -3,6 +3,7 @@ import { count, number, tally, toneOf, wordsFor } from "../format.js";
 import { badge, card, empty, heading, legend, link, notice, pager, problem, scroller, stats } from "../parts.js";
 import { to } from "../route.js";
 import { jobTable, taskFigures } from "./jobs.js";
+import { machineCard } from "./machines.js";
 
 /** @import {NodeAbilities, Overview, Pool, Region, Zone} from "../types.js" */
 
@@ -10,10 +11,11 @@ import { jobTable, taskFigures } from "./jobs.js";
 const few = 24;
 
 /** @param {Overview} view */
-export function overview({ regions, nodes, usable, tasks, jobs }) {
+export function overview({ regions, nodes, usable, tasks, jobs, machines, limited }) {
   if (regions.length === 0) {
-    return [heading("Overview"), h("div", { class: "card" }, empty("This engine has no accounts yet.",
-      ["Declare a ", h("code", {}, "batchhub_account"), " with a pool and a job, and run ", h("code", {}, "terraform apply"), "."]))];
+    return [heading("Overview"), h("div", { class: "card" }, empty(limited ? "None of your accounts exists yet." : "This engine has no accounts yet.",
+      ["Declare a ", h("code", {}, "batchhub_account"), " with a pool and a job, and run ", h("code", {}, "terraform apply"), "."])),
+    machineCard(machines)];
   }
   return [
     heading("Overview", {
@@ -22,6 +24,7 @@ export function overview({ regions, nodes, usable, tasks, jobs }) {
     stats([{ label: "Usable nodes", value: number(usable), note: `of ${number(nodes)}` }, ...taskFigures(tasks)]),
     regions.map(({ outage }) => outage && notice("bad", "Outage", outage)),
     regions.map(regionCard),
+    machineCard(machines),
     card("Jobs", jobs.total > jobs.size && link(to("jobs"), `All ${count(jobs.total, "job")}`), jobTable(jobs.items)),
   ];
 }
@@ -65,7 +68,7 @@ function zoneCell({ nodes, counts }, slots) {
 }
 
 /** Gives a line for each that the node has reported. @param {NodeAbilities} abilities */
-function describeAbilities({ enforcement, sandbox, containerRuntime }) {
-  return [["Limits", enforcement], ["Sandbox", sandbox], ["Containers", containerRuntime]]
+function describeAbilities({ machine, enforcement, sandbox, containerRuntime }) {
+  return [["Machine", machine], ["Limits", enforcement], ["Sandbox", sandbox], ["Containers", containerRuntime]]
     .map(([label, value]) => value ? `\n${label}: ${value}` : "").join("");
 }

@@ -10,8 +10,9 @@ export function signInForm(complaint, signedIn) {
   const input = /** @type {HTMLInputElement} */ (h("input", { type: "password", required: true, autocomplete: "off" }));
   const form = h("form", { class: "card sign-in" },
     h("h1", { tabindex: -1 }, "Sign in"),
-    h("p", { class: "muted" }, "Run ", h("code", {}, "batchhub ui"), ", or paste the file ", h("code", {}, "token"), " of the engine's data directory. The browser keeps only a read-only pass."),
-    h("label", {}, "The engine's token", input),
+    h("p", { class: "muted" }, "Run ", h("code", {}, "batchhub ui"), ", or paste your named token, or the file ", h("code", {}, "token"),
+      " of the engine's data directory. The browser keeps only a read-only pass."),
+    h("label", {}, "Token", input),
     h("button", {}, "Open the dashboard"),
     alert);
   form.addEventListener("submit", (event) => {
