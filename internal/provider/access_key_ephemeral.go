@@ -90,6 +90,9 @@ func (k *accessKey) read(ctx context.Context, m *accessKeyModel) error {
 	if err := k.engine.checkReachable(ctx); err != nil {
 		return err
 	}
+	if err := k.engine.Require(ctx, wire.Owner); err != nil {
+		return err
+	}
 	switch {
 	case m.HubID != "":
 		hub, err := k.engine.Hub(ctx, ignoreError(wire.ParseHubID(m.HubID)))
@@ -101,6 +104,9 @@ func (k *accessKey) read(ctx context.Context, m *accessKeyModel) error {
 		f, err := k.engine.Failover(ctx, m.FailoverID)
 		if err == nil {
 			m.Name, m.Endpoint, m.AccessKey = f.Name, f.Endpoint, f.Key
+		}
+		if err == nil && f.PrimaryEndpoint != "" {
+			err = k.engine.Require(ctx, wire.Admin)
 		}
 		return err
 	default:

@@ -13,6 +13,7 @@ var accountResource = &resourceType[accountModel]{
 	name:        "account",
 	description: "An account lives in one region and owns pools and jobs. Destroying it deletes all that it owns.",
 	attributes:  accountAttributes,
+	role:        wire.Owner,
 	timeouts:    callTimeouts,
 	listing:     accountListing,
 	check:       func(m *accountModel) validate.Problems { return validate.NormalizeAccount(new(m.spec())) },

@@ -55,6 +55,7 @@ var blobResource = &resourceType[blobModel]{
 		"source":  {Type: types.StringType, Description: "A local file, hashed at plan and uploaded at apply. Give this or `content`."},
 		"content": {Type: types.StringType, KeepEmpty: true, Description: "The blob's exact text."},
 	}),
+	role:         wire.Submitter,
 	timeouts:     timeouts{"create": workTimeout, "read": callTimeout, "update": workTimeout, "delete": callTimeout},
 	exactlyOneOf: []string{"source", "content"},
 	listing:      blobListing,

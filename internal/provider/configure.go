@@ -49,7 +49,7 @@ var providerAttributes = tfschema.Attributes{
 			"For engines that share a database, list them all with commas, and the provider follows the leader. " +
 			"Default: `BATCHHUB_ENDPOINT`, unless `data_dir` is set."},
 	"token": {Type: types.StringType, Sensitive: true,
-		Description: "The token of the engine at `endpoint`. Default: `BATCHHUB_TOKEN`."},
+		Description: "The token of the engine at `endpoint`, or a [named token](guides/tokens.md) of it. Default: `BATCHHUB_TOKEN`."},
 	"ca_file": {Type: types.StringType,
 		Description: "A PEM file of the authorities to trust at an `https` endpoint. Default: `BATCHHUB_CA_FILE`, or the system's."},
 	"retry_timeout": {Type: types.StringType, Spelling: duration,
@@ -84,6 +84,7 @@ func (p *batchhub) connect(c *connection, m *providerModel) (err error) {
 	if m.DataDir == "" {
 		c.endpoint = settings.Endpoint.Or(m.Endpoint)
 	}
+	c.ownsEngine = c.endpoint == "" && launcher.NamedToken() == ""
 	return err
 }
 
@@ -113,10 +114,10 @@ func (p *batchhub) locator(m *providerModel) (client.Locator, error) {
 	return func(ctx context.Context) (client.Target, error) {
 		found, err := ensureEngine(ctx, l)
 		if err == nil && !retentionSet.Load() {
-			err = setRetention(ctx, found.Target(), retention)
+			err = setRetention(ctx, found.UsersTarget(), retention)
 			retentionSet.Store(err == nil)
 		}
-		return found.Target(), err
+		return found.UsersTarget(), err
 	}, cmp.Or(dirErr, err, retentionErr)
 }
 

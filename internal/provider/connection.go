@@ -33,7 +33,9 @@ type connection struct {
 
 	// endpoint is "" for the bundled engine, which is started rather than given up on.
 	endpoint string
-	outages  outages
+	// ownsEngine is set for the bundled engine, unless the user has given a named token for it.
+	ownsEngine bool
+	outages    outages
 	// passiveJobs holds the ids of the jobs that were passive when this apply deleted their failover.
 	passiveJobs sync.Map
 

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
@@ -72,8 +73,12 @@ func (d *dataSource[M]) Read(ctx context.Context, req datasource.ReadRequest, re
 	defer cancel()
 	model := tfschema.Decode[M](ctx, report.Reporter, config)
 	err := errors.New("the provider's settings are not known until apply; make this data source depend on what they come from")
+	holder := wire.Principal{Role: wire.Admin}
 	if d.engine.ready() {
 		if err = d.engine.checkReachable(ctx); err == nil {
+			holder, err = d.engine.holder(ctx)
+		}
+		if err == nil {
 			err = d.read(client.PastFaults(ctx), d.engine, model)
 		} else if d.toleratesOutage && outageCause(err) != "" {
 			err = nil
@@ -82,7 +87,11 @@ func (d *dataSource[M]) Read(ctx context.Context, req datasource.ReadRequest, re
 	if report.addFailure("Cannot read the "+strings.ReplaceAll(d.name, "_", " "), err) {
 		return
 	}
-	resp.State.Raw = d.attributes.Merge(d.attributes.WithoutWriteOnlyValues(tfschema.Encode(ctx, report.Reporter, model, config)), config,
+	read := d.attributes.WithoutWriteOnlyValues(tfschema.Encode(ctx, report.Reporter, model, config))
+	if !holder.Role.Includes(wire.Owner) {
+		read = withHiddenNull(d.attributes, read)
+	}
+	resp.State.Raw = d.attributes.Merge(read, config,
 		func(a tfschema.Attribute, fresh, configured tftypes.Value) tftypes.Value {
 			if tfschema.Present(configured) || !a.IsComputed() {
 				return configured

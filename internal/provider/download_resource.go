@@ -53,6 +53,7 @@ var downloadResource = &resourceType[downloadModel]{
 				"Without them or `inputs_from`, the next plan finds the new blobs."},
 		"file_count": {Type: types.Int64Type, Computed: true, Description: "How many blobs there were when it last fetched."},
 	},
+	role:            wire.Viewer,
 	timeouts:        workTimeouts,
 	requiredWithout: map[string]string{"storage_account_id": "inputs_from", "container": "inputs_from"},
 	check:           checkDownload,

@@ -35,7 +35,7 @@ type Export struct {
 type Configuration struct {
 	HCL []byte
 	// Variables names those that stand for secrets, and Secrets is a .tfvars file of their values. The engine gives out no registry's
-	// password, so those variables are in neither.
+	// password, and hides more from the lesser roles, so those variables are in neither.
 	Variables []string
 	Secrets   []byte
 }
@@ -45,6 +45,8 @@ type exportedResource struct {
 	typeName, label string
 	attributes      tfschema.Attributes
 	format          idFormat
+	// readsAll is the role from which none of its values is hidden.
+	readsAll wire.Role
 	// id is that of the copy, for an object that is moved.
 	id    string
 	moved bool
@@ -113,7 +115,7 @@ func (x *exporter) add(ctx context.Context, k listableType, object listedObject)
 		x.matched[outer] = x.matched[outer] || wire.Within(object.id, outer)
 	}
 	subject := fmt.Sprintf("%s %q", strings.ReplaceAll(name, "_", " "), object.id)
-	r := &exportedResource{typeName: name, attributes: as, format: l.format, id: object.id}
+	r := &exportedResource{typeName: name, attributes: as, format: l.format, id: object.id, readsAll: k.readsAll()}
 	notes, skipReason, err := x.declare(ctx, k, r, object)
 	switch {
 	case wire.IsNotFound(err):

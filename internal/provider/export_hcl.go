@@ -100,8 +100,13 @@ func (w *hclWriter) arguments(ctx context.Context, r *exportedResource, prefix s
 // expression writes v, which is the argument at a dotted path in the object holder, or an element of it.
 func (w *hclWriter) expression(ctx context.Context, r *exportedResource, at string, a tfschema.Attribute, holder, v tftypes.Value) hclwrite.Tokens {
 	switch {
-	case a.Sensitive:
+	case a.Sensitive || !v.IsKnown():
 		return w.variable(r, at, a, holder, v)
+	case v.Type().Is(tftypes.Map{}) && !v.IsFullyKnown(): // The variable of each hidden value is named after its key.
+		entries := tfschema.Fields(v)
+		return hclwrite.TokensForObject(mapSlice(slices.Sorted(maps.Keys(entries)), func(key string) hclwrite.ObjectAttrTokens {
+			return hclwrite.ObjectAttrTokens{Name: mapKey(key), Value: w.expression(ctx, r, at+"."+key, a.Element(), holder, entries[key])}
+		}))
 	case v.Type().Is(tftypes.Object{}):
 		return hclwrite.TokensForObject(w.arguments(ctx, r, at+".", a.SingleNested, v))
 	case v.Type().Is(tftypes.String):
@@ -118,30 +123,41 @@ func (w *hclWriter) expression(ctx context.Context, r *exportedResource, at stri
 }
 
 // variable stands for a secret. That of a write-only argument is ephemeral, so that no saved plan holds it either.
-// A registry's password is unknown, and gets no value. The logins of one user at one server share a variable.
+// A registry's password and a hidden value are unknown, and get no value. The logins of one user at one server share a variable.
 func (w *hclWriter) variable(r *exportedResource, at string, a tfschema.Attribute, holder, v tftypes.Value) hclwrite.Tokens {
+	isPassword := !v.IsKnown() && strings.HasSuffix(at, ".password") && a.WriteOnly
+	if !v.IsFullyKnown() && !isPassword {
+		name := w.declareVariable(r, at, a, v)
+		w.note(fmt.Sprintf("reading %s of %q needs the role %s: set variable %s to its value", at, r.id, r.readsAll, name))
+		return traversal("var", name)
+	}
 	value := constant(v)
-	if !v.IsKnown() {
+	if isPassword {
 		value = quote(tfschema.StringAt(holder, "user_name") + " at " + tfschema.StringAt(holder, "registry_server"))
 	}
 	key := fmt.Sprintf("%t %s", a.WriteOnly, value.Bytes())
 	if w.variableOf[key] == "" {
-		name := w.variableNames.unique(identifier(r.typeName, r.label) + "_" + identifier(at))
+		name := w.declareVariable(r, at, a, v)
 		w.variableOf[key] = name
-		if v.IsKnown() {
-			w.secrets.Body().SetAttributeRaw(name, value)
-		} else {
+		if isPassword {
 			w.note(fmt.Sprintf("the engine gives out no registry's password: set variable %s to that of user %q",
 				name, tfschema.StringAt(holder, "user_name")))
-		}
-		body := newBlock(w.variables, "variable", name)
-		body.SetAttributeRaw("type", typeConstraint(v.Type()))
-		body.SetAttributeValue("sensitive", cty.True)
-		if a.WriteOnly {
-			body.SetAttributeValue("ephemeral", cty.True)
+		} else {
+			w.secrets.Body().SetAttributeRaw(name, value)
 		}
 	}
 	return traversal("var", w.variableOf[key])
+}
+
+func (w *hclWriter) declareVariable(r *exportedResource, at string, a tfschema.Attribute, v tftypes.Value) (name string) {
+	name = w.variableNames.unique(identifier(r.typeName, r.label) + "_" + identifier(at))
+	body := newBlock(w.variables, "variable", name)
+	body.SetAttributeRaw("type", typeConstraint(v.Type()))
+	body.SetAttributeValue("sensitive", cty.True)
+	if a.WriteOnly {
+		body.SetAttributeValue("ephemeral", cty.True)
+	}
+	return name
 }
 
 // typeConstraint gives the type of a variable. For an object it is "any", which the argument then converts.

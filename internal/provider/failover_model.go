@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/mask"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
@@ -90,7 +91,11 @@ func (m *failoverModel) fill(f *wire.Failover) {
 		AutomaticAfter: durationText(f.AutomaticAfter), SyncInterval: f.SyncInterval.String(), PrimaryEndpoint: f.PrimaryEndpoint,
 		PrimaryCA: f.PrimaryCA, AccountName: f.Name, AccountEndpoint: f.Endpoint, AccessKey: f.Key,
 	}
-	m.PrimaryAccessKey, m.PrimaryKeyWO, m.KeyVersion = splitSecret(f.PrimaryAccessKey, f.PrimaryKeyVersion)
+	key := f.PrimaryAccessKey
+	if f.PrimaryEndpoint != "" && key == "" { // A primary on another engine always has one.
+		key = mask.Replacement
+	}
+	m.PrimaryAccessKey, m.PrimaryKeyWO, m.KeyVersion = splitSecret(key, f.PrimaryKeyVersion)
 }
 
 // asksFor is the side that a change from the prior declaration calls for, or "".

@@ -17,14 +17,17 @@ var failoverResource = &resourceType[failoverModel]{
 		"See [Failover](../guides/failover.md).",
 	attributes: failoverAttributes,
 	// An update may wait for a side that is down, which should not hold up an apply for long.
-	timeouts: timeouts{"create": callTimeout, "read": callTimeout, "update": "2m", "delete": callTimeout},
-	listing:  failoverListing,
-	check:    checkFailover,
-	plan:     planFailover,
-	create:   createFailover,
-	read:     readFailover,
-	update:   updateFailover,
-	delete:   deleteFailover,
+	role:        wire.Owner,
+	secretsRole: wire.Admin,
+	permitMore:  permitRemotePrimary,
+	timeouts:    timeouts{"create": callTimeout, "read": callTimeout, "update": "2m", "delete": callTimeout},
+	listing:     failoverListing,
+	check:       checkFailover,
+	plan:        planFailover,
+	create:      createFailover,
+	read:        readFailover,
+	update:      updateFailover,
+	delete:      deleteFailover,
 }
 
 // checkFailover leaves the arguments that locate the primary to the plan, which can tell an argument that is absent from one not known yet.
@@ -118,6 +121,13 @@ func createFailover(ctx context.Context, c *change, m *failoverModel) error {
 	c.passiveJobs.Delete(wire.Fold(m.PrimaryJobID))
 	c.passiveJobs.Delete(wire.Fold(m.StandbyJobID))
 	return nil
+}
+
+func permitRemotePrimary(holder wire.Principal, p *resourcePlan[failoverModel]) error {
+	if p.destroys() || p.next.PrimaryEndpoint == "" {
+		return nil
+	}
+	return holder.RequireFor("A primary_endpoint has the engine connect to that address.", wire.Admin)
 }
 
 func readFailover(ctx context.Context, c *connection, m *failoverModel) error {

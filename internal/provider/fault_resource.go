@@ -15,6 +15,7 @@ var faultResource = &resourceType[faultModel]{
 	description: "A failure staged on purpose, which is in force while the resource exists, or for its `duration`. " +
 		"It really kills or cuts off the tasks that it strikes. See [Rehearsing faults](../guides/faults.md).",
 	attributes: faultAttributes,
+	role:       wire.Admin,
 	timeouts:   callTimeouts,
 	listing:    faultListing,
 	check:      checkFault,

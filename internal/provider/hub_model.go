@@ -186,7 +186,11 @@ func (m *hubModel) fill(hub *wire.Hub) {
 	}
 }
 
+// connectionString is empty for a reader from whom the key is hidden.
 func connectionString(hub *wire.Hub) string {
+	if hub.Key == "" {
+		return ""
+	}
 	return fmt.Sprintf("Endpoint=%s;TaskHub=%s;AccessKey=%s;TLS=%t", hub.Endpoint, hub.Name, hub.Key, hub.TLS)
 }
 

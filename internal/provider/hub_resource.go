@@ -18,6 +18,7 @@ var hubResource = &resourceType[hubModel]{
 	description: "A task hub keeps orchestrations and entities for Microsoft's Durable Task SDKs, and can run their workers on a pool. " +
 		"A setting that is left out reports its effective value, from `host_json` or else the default. See [Task hubs](../guides/task-hubs.md).",
 	attributes: hubAttributes,
+	role:       wire.Owner,
 	timeouts:   callTimeouts,
 	listing:    hubListing,
 	check:      checkHub,

@@ -14,6 +14,7 @@ var jobResource = &resourceType[jobModel]{
 	name:         "job",
 	description:  "A job is a queue of tasks that run on one pool. It outlives that pool: a new `pool_id` moves it.",
 	attributes:   jobAttributes,
+	role:         wire.Submitter,
 	timeouts:     timeouts{"create": callTimeout, "read": callTimeout, "update": workTimeout, "delete": workTimeout},
 	listing:      jobListing,
 	check:        checkJob,

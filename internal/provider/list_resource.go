@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,7 +74,11 @@ func (l *listResource[M]) List(ctx context.Context, req list.ListRequest, stream
 				if err != nil {
 					return unlessNotFound(err)
 				}
-				result.Resource.Raw = l.attributes.WithoutWriteOnlyValues(v)
+				if v = l.attributes.WithoutWriteOnlyValues(v); !v.IsFullyKnown() { // A configuration may be generated from it.
+					holder, err := l.engine.holder(ctx)
+					return cmp.Or(err, holder.RequireFor("The engine hides values of "+id+" from this role.", l.readsAll()))
+				}
+				result.Resource.Raw = v
 			}
 			wanted--
 			if !push(result) || wanted == 0 {

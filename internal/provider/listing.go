@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -68,6 +69,7 @@ type listableType interface {
 	listInstance() list.ListResource
 	describe() (name string, _ tfschema.Attributes, _ *listing)
 	declaration(ctx context.Context, c *connection, id string, moves wire.LocationMoves) (_ tftypes.Value, note string, _ error)
+	readsAll() wire.Role
 	validate(context.Context, tftypes.Value) diag.Diagnostics
 }
 
@@ -76,6 +78,7 @@ func (t *resourceType[M]) describe() (string, tfschema.Attributes, *listing) {
 }
 
 // declaration reads an object as an import does, and gives the value to write its configuration from, with its secrets.
+// Those that are hidden from the token are unknown.
 // With moves, it is adapted to a copy, but its ids and its location are still the original's.
 func (t *resourceType[M]) declaration(
 	ctx context.Context, c *connection, id string, moves wire.LocationMoves,
@@ -102,5 +105,9 @@ func (t *resourceType[M]) declaration(
 		}
 		return fresh
 	})
-	return withExportedSources(t.attributes, v), note, tfschema.FirstError(diags)
+	holder, err := t.hidingFrom(ctx, c)
+	if holder != nil {
+		v = withHiddenUnknown(v)
+	}
+	return withExportedSources(t.attributes, v), note, cmp.Or(err, tfschema.FirstError(diags))
 }

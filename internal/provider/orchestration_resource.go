@@ -58,6 +58,7 @@ var orchestrationResource = &resourceType[orchestrationModel]{
 			Description: "With `wait_for_completion`: " +
 				"`completed`, or after a wait that failed or was interrupted, `pending`, `running`, `suspended`, `failed` or `terminated`."},
 	},
+	role:        wire.Submitter,
 	timeouts:    timeouts{"create": workTimeout, "read": callTimeout, "update": workTimeout, "delete": callTimeout},
 	listing:     orchestrationListing,
 	check:       checkOrchestration,

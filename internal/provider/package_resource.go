@@ -48,6 +48,7 @@ var packageResource = &resourceType[packageModel]{
 		"storage_account_id": {Type: types.StringType, Computed: true,
 			Description: "The storage account that holds the zip. If the zip is lost, or the account links another, the next apply uploads it again."},
 	},
+	role:        wire.Owner,
 	timeouts:    blobResource.timeouts,
 	listing:     packageListing,
 	check:       func(m *packageModel) validate.Problems { return validate.Package(new(m.spec())) },

@@ -18,6 +18,7 @@ var poolResource = &resourceType[poolModel]{
 	description: "A pool is a set of nodes that run tasks. Replacing one loses no work: its jobs move to the new pool, " +
 		"and the plan says what will happen to their tasks. See [Replacing a pool](../guides/replacing-a-pool.md).",
 	attributes:   poolAttributes,
+	role:         wire.Owner,
 	timeouts:     timeouts{"create": callTimeout, "read": callTimeout, "update": callTimeout, "delete": workTimeout},
 	exactlyOneOf: []string{"fixed_scale", "auto_scale"},
 	listing:      poolListing,

@@ -15,6 +15,7 @@ var regionResource = &resourceType[regionModel]{
 		"Refer to it in an account's `location`, so that it is planned and made first. " +
 		"See [Regions, quotas and maintenance](../guides/regions.md).",
 	attributes:  regionAttributes,
+	role:        wire.Admin,
 	timeouts:    callTimeouts,
 	listing:     regionListing,
 	check:       checkRegion,

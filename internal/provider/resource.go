@@ -22,6 +22,12 @@ type resourceType[M any] struct {
 	name, description string
 	attributes        tfschema.Attributes
 	timeouts          timeouts
+	// role is the one that a change needs. It reads all of the object too, unless there is a secretsRole.
+	role, secretsRole wire.Role
+	// permitMore is optional. It refuses a change that needs more than role.
+	permitMore func(wire.Principal, *resourcePlan[M]) error
+	// fromSecrets names the attributes that read works out from values which may be hidden.
+	fromSecrets []string
 	// exactlyOneOf names attributes of which exactly one must be given.
 	exactlyOneOf []string
 	// requiredWithout names, for each attribute that is required unless another is given, that other.
@@ -142,6 +148,10 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 	if err == nil && !abandoned {
 		outcome, err = r.refresh(client.ReportingOutages(ctx), model)
 	}
+	var fresh tftypes.Value
+	if err == nil && !abandoned {
+		fresh, err = r.keepHidden(ctx, r.engine, r.attributes.WithoutWriteOnlyValues(tfschema.Encode(ctx, report.Reporter, model, prior)), prior)
+	}
 	switch {
 	case abandoned || wire.IsNotFound(err):
 		resp.State.RemoveResource(ctx)
@@ -149,7 +159,7 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 		r.engine.warnOfOutage(ctx, report, tfschema.StringAt(prior, "id"), err)
 		report.Append(refreshSkipped.record(ctx, resp.Private)...)
 	case !report.addFailure("Cannot read the "+r.noun(), err):
-		resp.State.Raw = r.attributes.Merge(r.attributes.WithoutWriteOnlyValues(tfschema.Encode(ctx, report.Reporter, model, prior)), prior, keepSpelling)
+		resp.State.Raw = r.attributes.Merge(fresh, prior, keepSpelling)
 		report.Append(r.engine.recordEngine(ctx, resp.Private)...)
 		report.Append(outcome.record(ctx, resp.Private)...)
 	}

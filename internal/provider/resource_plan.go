@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -86,8 +87,12 @@ func (r *managedResource[M]) planAgainstEngine(ctx context.Context, p *resourceP
 	case abandoned:
 		offlinePlan[M]{p}.forceReplacement()
 		return nil
-	case err == nil && r.plan != nil:
+	case err == nil:
+		err = r.permit(ctx, p)
+	}
+	if err == nil && r.plan != nil {
 		err = r.engine.explainIfOlder(r.plan(client.ReportingOutages(ctx), p))
+		err = cmp.Or(err, r.permit(ctx, p)) // It may have planned an update.
 	}
 	switch {
 	case wire.IsNotFound(err) || errors.Is(err, errRegionUnknown):

@@ -16,6 +16,7 @@ var scheduleResource = &resourceType[scheduleModel]{
 	description: "A job schedule makes a job at each interval or by a cron expression, and never two at once. Its jobs are not in Terraform's state, " +
 		"and destroying it deletes them. See [Jobs and schedules](../guides/jobs.md).",
 	attributes:  scheduleAttributes,
+	role:        wire.Submitter,
 	timeouts:    callTimeouts,
 	listing:     scheduleListing,
 	check:       checkSchedule,

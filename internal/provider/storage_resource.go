@@ -45,10 +45,12 @@ var storageResource = &resourceType[storageModel]{
 		"force_destroy": {Type: types.BoolType, Default: false,
 			Description: "Whether destroying it deletes the blobs that it still holds. Otherwise that fails."},
 	},
-	timeouts: callTimeouts,
-	listing:  storageListing,
-	check:    checkStorage,
-	plan:     planStorage,
+	role:       wire.Owner,
+	permitMore: permitStorageURL,
+	timeouts:   callTimeouts,
+	listing:    storageListing,
+	check:      checkStorage,
+	plan:       planStorage,
 	create: func(ctx context.Context, c *change, m *storageModel) error {
 		m.ID = m.spec().ID().String()
 		return c.AddStorage(ctx, *m.spec())
@@ -80,6 +82,13 @@ func isAboutReplication(problem *wire.Error) bool {
 // checkStorage leaves the replication arguments to the plan, which can tell an argument that is absent from one not known yet.
 func checkStorage(m *storageModel) validate.Problems {
 	return slices.DeleteFunc(validate.NormalizeStorage(m.spec()), isAboutReplication)
+}
+
+func permitStorageURL(holder wire.Principal, p *resourcePlan[storageModel]) error {
+	if p.destroys() || !p.known("url") || p.next.URL == orZero(p.prior).URL && !p.replaces() || p.next.URL == "" && p.replaces() {
+		return nil
+	}
+	return holder.RequireFor("A storage account's url is reached with the engine's own disk and credentials.", wire.Admin)
 }
 
 func planStorage(ctx context.Context, p *resourcePlan[storageModel]) error {

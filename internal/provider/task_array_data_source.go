@@ -12,7 +12,7 @@ import (
 type taskArrayStatusModel struct {
 	ID         string             `tfsdk:"id"`
 	Name       string             `tfsdk:"name"`
-	Revision   string             `tfsdk:"revision"`
+	Revision   *string            `tfsdk:"revision"`
 	TaskCounts taskCountsModel    `tfsdk:"task_counts"`
 	Tasks      []taskSummaryModel `tfsdk:"tasks"`
 }
@@ -22,7 +22,7 @@ var taskArrayDataSource = &dataSourceType[taskArrayStatusModel]{
 	description: "A task array and its tasks as they are now.",
 	attributes: tfschema.Attributes{
 		"name":        {Type: types.StringType, Description: "The array's name."},
-		"revision":    {Type: types.StringType, Description: "As on the resource."},
+		"revision":    {Type: types.StringType, Description: "As on the resource. It is null for a viewer from whom some of the array's values are hidden."},
 		"task_counts": taskCounts,
 		"tasks":       {ListNested: taskSummaryAttributes, Description: "The tasks, in order of name."},
 	}.AsReadOnly().With(idArgument(arrayID, "task array")),
@@ -37,7 +37,11 @@ var taskArrayDataSource = &dataSourceType[taskArrayStatusModel]{
 			return err
 		}
 		m.Name = array.Template.ID
-		m.Revision = array.Revision()
+		if holder, err := c.holder(ctx); err != nil {
+			return err
+		} else if holder.Role.Includes(wire.Submitter) || !holdsHidden(array.ArraySpec) {
+			m.Revision = new(array.Revision())
+		}
 		m.TaskCounts = taskCountsModel(array.TaskCounts)
 		m.Tasks = []taskSummaryModel{}
 		tasks, err := c.TaskStates(ctx, job)

@@ -19,6 +19,8 @@ var taskArrayResource = &resourceType[taskArrayModel]{
 	description: "Many tasks as one resource: the same command, once for each item, local file or combination. " +
 		"Only what has changed or failed runs again.",
 	attributes:   taskArrayAttributes,
+	role:         wire.Submitter,
+	fromSecrets:  []string{"revision"},
 	timeouts:     workTimeouts,
 	exactlyOneOf: itemArguments,
 	listing:      arrayListing,

@@ -27,6 +27,7 @@ var taskResource = &resourceType[taskModel]{
 	description: "A task is one run of a program on a node of its job's pool. " +
 		"Once it has completed it stays as a record, and does not run again until it is replaced.",
 	attributes:  taskAttributes,
+	role:        wire.Submitter,
 	timeouts:    workTimeouts,
 	listing:     taskListing,
 	check:       checkTask,

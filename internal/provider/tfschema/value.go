@@ -1,6 +1,7 @@
 package tfschema
 
 import (
+	"fmt"
 	"maps"
 	"math/big"
 	"slices"
@@ -106,4 +107,41 @@ func (as Attributes) WithoutUnknownElements(v tftypes.Value) tftypes.Value {
 	return as.EditLists(v, func(_ string, _ Attribute, elements []tftypes.Value) []tftypes.Value {
 		return slices.DeleteFunc(elements, func(element tftypes.Value) bool { return !element.IsFullyKnown() })
 	})
+}
+
+// StringPicker chooses a string's value from it and its counterpart, which is null where there is none.
+type StringPicker func(path string, v, other tftypes.Value) tftypes.Value
+
+// ReplaceStrings rebuilds the value at a path, with what pick gives for each string in it.
+// Lists are paired in order, without the null elements of the other.
+func ReplaceStrings(path string, v, other tftypes.Value, pick StringPicker) tftypes.Value {
+	if !Present(v) {
+		return v
+	}
+	counterpart := func(of, found tftypes.Value) tftypes.Value {
+		if found.Type() == nil {
+			return tftypes.NewValue(of.Type(), nil)
+		}
+		return found
+	}
+	switch v.Type().(type) {
+	case tftypes.Object, tftypes.Map:
+		fields, others := Fields(v), As[map[string]tftypes.Value](other)
+		for name, field := range fields {
+			fields[name] = ReplaceStrings(joinPath(path, name), field, counterpart(field, others[name]), pick)
+		}
+		return tftypes.NewValue(v.Type(), fields)
+	case tftypes.List, tftypes.Set:
+		elements := append([]tftypes.Value{}, As[[]tftypes.Value](v)...)
+		others := slices.DeleteFunc(slices.Clone(As[[]tftypes.Value](other)), tftypes.Value.IsNull)
+		others = append(others, make([]tftypes.Value, len(elements))...)
+		for i, element := range elements {
+			elements[i] = ReplaceStrings(fmt.Sprintf("%s[%d]", path, i), element, counterpart(element, others[i]), pick)
+		}
+		return tftypes.NewValue(v.Type(), elements)
+	}
+	if v.Type().Is(tftypes.String) {
+		return pick(path, v, other)
+	}
+	return v
 }
