@@ -53,3 +53,12 @@ func TestWhatOtherSDKsSendIsUnderstoodInMicrosoftsOwnMessages(t *testing.T) {
 	t.Parallel()
 	testbed.NewSite(t).Tenant(t).WithJob(1, 1).NewHub(tasksGoToWork).Node(nil, "testdata/protocol.js").Succeeds()
 }
+
+func TestTheSDKTakesANamedTokenInPlaceOfTheKey(t *testing.T) {
+	t.Parallel()
+	site := testbed.NewSite(t)
+	site.Tenant(t).NewHub(wire.HubSpec{})
+	hub := site.Tenant(t).NewHub(wire.HubSpec{})
+	hub.Key = site.NewHolder("sam", wire.Submitter, hub.ID.Account).Token
+	hub.Node([]string{"VIEWER=" + site.NewHolder("vic", wire.Viewer).Token + "@" + hub.ID.Account.String()}, "testdata/tokens.js").Succeeds()
+}

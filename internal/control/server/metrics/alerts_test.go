@@ -107,6 +107,17 @@ func TestPrometheusScrapesAnEngineAndAlertsOnItsOutages(t *testing.T) {
 	p.awaitAlerts("pending: No engine of batchhub can be scraped.")
 }
 
+func TestPrometheusScrapesOnlyTheAccountsOfItsTokenUntilThatIsRevoked(t *testing.T) {
+	t.Parallel()
+	site := testbed.NewSite(t)
+	site.Tenant(t).WithJob(2, 1)
+	a := site.Tenant(t).WithJob(1, 1)
+	p := startPrometheus(t, a, "--account", a.P1.Account.String())
+	p.awaitValue("batchhub_usable_nodes", 1)
+	a.Batchhub("token", "revoke", "prometheus").Succeeds()
+	p.awaitValue("up", 0)
+}
+
 // addFailover pairs job "work" with one in North Europe.
 func addFailover(t *testing.T, a *testbed.Tenant) {
 	t.Helper()

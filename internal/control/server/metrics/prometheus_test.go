@@ -31,7 +31,8 @@ type prometheusServer struct {
 }
 
 // startPrometheus uses the guide's configuration, with only the engine's address and the token's file replaced, and shorter intervals.
-func startPrometheus(t *testing.T, a *testbed.Tenant) *prometheusServer {
+// It scrapes with a viewer's token, named "prometheus".
+func startPrometheus(t *testing.T, a *testbed.Tenant, tokenFlags ...string) *prometheusServer {
 	t.Helper()
 	config := "global: {scrape_interval: 500ms, evaluation_interval: 500ms}\n"
 	for _, block := range yamlBlock.FindAllStringSubmatch(readFile(t, testbed.Root(), "templates", "guides", "monitoring.md"), -1) {
@@ -39,7 +40,9 @@ func startPrometheus(t *testing.T, a *testbed.Tenant) *prometheusServer {
 	}
 	engine, err := url.Parse(a.REST.Endpoint)
 	testbed.Must(t, err)
-	tokenFile := filepath.Join(string(a.Data), "token")
+	tokenFile := filepath.Join(t.TempDir(), "token")
+	token := a.Batchhub(append([]string{"token", "create", "prometheus", "--role", "viewer"}, tokenFlags...)...).Succeeds()
+	testbed.Must(t, os.WriteFile(tokenFile, []byte(token), 0o600))
 	for example, actual := range map[string]string{"127.0.0.1:8080": engine.Host, "/etc/prometheus/batchhub-token": tokenFile} {
 		if strings.Count(config, example) != 1 {
 			t.Fatalf("the guide's configuration should have %s once:\n%s", example, config)
