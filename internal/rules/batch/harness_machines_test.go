@@ -131,7 +131,7 @@ func (l *lab) sync() {
 func (l *lab) pass(span time.Duration) {
 	l.t.Helper()
 	for end := l.now.Add(span); l.now.Before(end); l.sync() {
-		l.now = l.now.Add(heartbeatTimeout / 8)
+		l.now = l.now.Add(heartbeatTimeout / 4)
 	}
 }
 

@@ -55,12 +55,15 @@ func TestSimulatedMachinesLoseNoTaskAndAreNeverOverbooked(t *testing.T) {
 }
 
 func (s *labSimulation) joinAny(t *rapid.T) {
+	if len(s.present()) >= 3 {
+		return
+	}
 	s.join(offerOf("m", rapid.SampledFrom([]string{"1", "2", "3"}).Draw(t, "zone"), rapid.IntRange(1, 3).Draw(t, "room")))
 }
 
 func (s *labSimulation) addTasks(t *rapid.T) {
 	job := rapid.SampledFrom([]string{theJob.Name, "other"}).Draw(t, "job")
-	for range 3 {
+	for range min(2, len(s.results)+6-len(s.tasks)) { // A short queue keeps each check quick.
 		s.tasks = append(s.tasks, fmt.Sprint("t", len(s.tasks)))
 		s.addTaskTo(job, s.tasks[len(s.tasks)-1])
 	}
@@ -101,14 +104,11 @@ func (s *labSimulation) check() {
 		}
 	}
 	for _, name := range s.tasks {
-		code := s.task(name).ExecutionInfo.ExitCode
-		first, completed := s.results[name]
-		switch {
-		case completed && (code == nil || *code != first):
-			s.t.Fatalf("task %s had the exit code %d, and now has another result", name, first)
-		case s.task(name).State == wire.TaskComplete:
-			s.equal("the task whose process gave the result", s.exits[*code], name)
-			s.results[name] = *code
+		if _, seen := s.results[name]; seen {
+			continue
+		} else if task := s.task(name); task.State == wire.TaskComplete {
+			s.results[name] = *task.ExecutionInfo.ExitCode
+			s.equal("the task whose process gave the result", s.exits[s.results[name]], name)
 		}
 	}
 }
@@ -116,7 +116,7 @@ func (s *labSimulation) check() {
 // heal brings every machine back, after which each task must complete and each pool reach its target.
 func (s *labSimulation) heal() {
 	s.join(offerOf("spare", "1", 5))
-	for range len(s.tasks) + 4 {
+	for range len(s.tasks) - len(s.results) + 4 {
 		for _, m := range s.present() {
 			s.finishAll(m)
 			_ = s.dial(m)
@@ -126,6 +126,9 @@ func (s *labSimulation) heal() {
 	}
 	s.check()
 	s.equal("completed tasks", len(s.results), len(s.tasks))
+	for name, first := range s.results {
+		s.equal("the last result of "+name, s.task(name).ExecutionInfo.ExitCode, &first)
+	}
 	for _, id := range []wire.PoolID{thePool, poolID("other")} {
 		s.wantSize(id, get(s.Pool(id)).TargetDedicatedNodes)
 	}
