@@ -30,16 +30,26 @@ func TestTheDemoAndAPoolReplacementRunOnNomadWithPostgresAndTLS(t *testing.T) {
 
 // runDemoAndReplacePool serves an engine with TLS and any more flags. fleet is the regions' argument, and held counts what the cluster holds.
 func runDemoAndReplacePool(t *testing.T, fleet string, held func() int, flags ...string) {
-	w := inScenario(t, "demo")
+	w := demoOn(t, fleet)
 	served := w.ServeTLS(testbed.NewAuthority(t), append(flags, "--data-dir", string(w.Data))...)
+	w.Environment = append(w.Environment, served.Environment()...)
+	applyDemoAndReplacePool(t, w, held)
+}
+
+func demoOn(t *testing.T, fleet string) *testbed.Workspace {
+	w := inScenario(t, "demo")
+	w.Write("cluster.tf", fmt.Sprintf(clusterRegions, fleet))
+	w.Write("cluster_override.tf", `module "region" { location = batchhub_region.site[each.key].name }`)
+	return w
+}
+
+func applyDemoAndReplacePool(t *testing.T, w *testbed.Workspace, held func() int) {
 	source, ledger := t.TempDir(), testbed.NewLedger(t)
-	w.Environment = append(w.Environment, append(served.Environment(), "TF_VAR_source_dir="+source)...)
+	w.Environment = append(w.Environment, "TF_VAR_source_dir="+source)
 	for _, file := range []string{"one/a.go", "one/deep/b.go", "two/c.go"} {
 		testbed.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(source, file)), 0o750))
 		testbed.Must(t, os.WriteFile(filepath.Join(source, file), []byte("package p\n\n"), 0o600))
 	}
-	w.Write("cluster.tf", fmt.Sprintf(clusterRegions, fleet))
-	w.Write("cluster_override.tf", `module "region" { location = batchhub_region.site[each.key].name }`)
 	w.Apply().Succeeds()
 	for _, region := range []string{"westeurope", "eastus"} {
 		gather := w.AwaitTask(wire.JobID{Account: wire.NewAccountID(region, "demo"), Name: "work"}, "gather", wire.TaskComplete)

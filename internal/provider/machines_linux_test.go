@@ -28,16 +28,39 @@ func newLAN(t *testing.T, w *testbed.Workspace) *lan {
 }
 
 // join has each host join a region, in a zone of its own.
-func (l *lan) join(t *testing.T, w *testbed.Workspace, token any) (machines []*testbed.Machine) {
+func (l *lan) join(t *testing.T, w *testbed.Workspace, token string) (machines []*testbed.Machine) {
 	for i, host := range l.hosts {
-		name := fmt.Sprint(wire.RegionOfJoinToken(token.(string)), i+1)
+		name := fmt.Sprint(wire.RegionOfJoinToken(token), i+1)
 		m := testbed.NewMachine(t, name, l.Endpoint, "--zone", fmt.Sprint(i+1), "--ca-file", l.CAFile)
 		m.Wrapper = host.Enter()
-		m.Join(token.(string))
+		m.Join(token)
 		equal(t, "the address of "+name, w.AwaitMachine(name, wire.MachineReady).Address, host.Address)
 		machines = append(machines, m)
 	}
 	return machines
+}
+
+func TestTheDemoAndAPoolReplacementRunOnThreeJoinedMachines(t *testing.T) {
+	t.Parallel()
+	if !testbed.InNamespaces(t, syscall.CLONE_NEWNET) {
+		return
+	}
+	w := demoOn(t, "machines = {}")
+	l := newLAN(t, w)
+	w.Apply("-target=batchhub_region.site", "-var=source_dir=.").Succeeds()
+	for _, location := range []string{"westeurope", "eastus"} {
+		region, err := w.Region(t.Context(), location)
+		testbed.Must(t, err)
+		l.join(t, w, region.Machines.JoinToken)
+	}
+	applyDemoAndReplacePool(t, w, func() (nodes int) {
+		machines, err := w.Machines(t.Context())
+		testbed.Must(t, err)
+		for _, m := range machines {
+			nodes += m.Nodes
+		}
+		return nodes
+	})
 }
 
 const labRegion = `
@@ -104,7 +127,7 @@ func TestNoTaskIsLostOrHasTwoResultsWhenOneMachineIsKilledAndAnotherCutOff(t *te
 	l := newLAN(t, w)
 	w.Configure(labRegion)
 	w.Apply().Succeeds()
-	machines := l.join(t, w, w.Output("join_token"))
+	machines := l.join(t, w, w.Output("join_token").(string))
 	w.Configure(labRegion+labLoad, tasks, ledger.Command())
 	w.Apply().Succeeds()
 
