@@ -28,5 +28,5 @@ jobs:
         with:
           init-shell: none
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0 # Sandboxes, containers and the tests of a full disk use user namespaces.
-      - run: sudo apt-get update && sudo apt-get install -y bubblewrap podman runc uidmap busybox-static
+      - run: sudo apt-get update && sudo apt-get install -y bubblewrap podman runc uidmap busybox-static nftables
       - run: .ci/run
