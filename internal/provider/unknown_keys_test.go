@@ -77,7 +77,7 @@ resource "batchhub_pool" "main" {
   container_configuration = { container_registries = [{ user_assigned_identity_id = "x" }] }
 }
 resource "batchhub_region" "main" {
-  machines   = { join_token_verison = 2 }
+  machines   = { join_token_versions = 2 }
   kubernetes = { image = "agent", serviceaccount = "s", zones = { any = { label = "goes" } } }
   nomad      = { address = "a", nodepool = "p" }
 }`), 0o600))

@@ -131,16 +131,18 @@ func onNomad(cluster, token string) wire.Fleet {
 	return wire.Fleet{Nomad: &wire.Nomad{Address: "http://" + cluster + ".invalid", Token: token}}
 }
 
-func accountIn(location string) wire.AccountID { return wire.NewAccountID(location, "main") }
+var labAccount = wire.NewAccountID("lab", "main")
 
-// addRegion gives the region an account with a pool of two nodes.
+const poolNodes = 2
+
+// addRegion gives the region an account with a pool.
 func (s *site) addRegion(name string, settings wire.Fleet) {
 	s.t.Helper()
 	account := wire.NewAccountSpec()
 	account.Name, account.Location = "main", name
 	s.do(func(state *batch.State) error {
 		return errors.Join(state.AddRegion(catalog.Declaration{Name: name, Fleet: settings}),
-			state.AddAccount(account, wire.Keys{}), state.AddPool(account.ID(), testbed.PoolSpec("p1", 2, 1)))
+			state.AddAccount(account, wire.Keys{}), state.AddPool(account.ID(), testbed.PoolSpec("p1", poolNodes, 1)))
 	})
 }
 
@@ -155,7 +157,7 @@ func (s *site) wantResizeErrors(want string) {
 	s.t.Helper()
 	var got []string
 	s.do(func(state *batch.State) error {
-		pool, err := state.Pool(wire.PoolID{Account: accountIn("lab"), Name: "p1"})
+		pool, err := state.Pool(wire.PoolID{Account: labAccount, Name: "p1"})
 		for _, problem := range pool.ResizeErrors {
 			got = append(got, problem.Message)
 		}
@@ -166,11 +168,12 @@ func (s *site) wantResizeErrors(want string) {
 	}
 }
 
-func (s *site) wantAgents(c *cluster, held, started int) {
+// wantAgents also checks that each of the pool's nodes was started once.
+func (s *site) wantAgents(c *cluster, held int) {
 	s.t.Helper()
 	c.change(func() {
-		if len(c.hosts) != held || c.starts != started {
-			s.t.Errorf("the cluster holds %v after %d starts, want %d after %d", c.hosts, c.starts, held, started)
+		if len(c.hosts) != held || c.starts != poolNodes {
+			s.t.Errorf("the cluster holds %v after %d starts, want %d after %d", c.hosts, c.starts, held, poolNodes)
 		}
 	})
 }
@@ -193,12 +196,12 @@ func TestTheNextReconcilerAdoptsAgentsAndRemovesStrays(t *testing.T) {
 		s.one.hosts["node-1"] = true
 		s.startReconciler()
 		s.wantResizeErrors("")
-		s.wantAgents(s.one, 2, 2)
+		s.wantAgents(s.one, 2)
 
 		// One that is newer than the last commit may be of an engine that has taken over.
 		s.one.change(func() { s.one.hosts["node-2"], s.one.hosts["node-zzzzzzzzzzzz"] = true, true })
 		time.Sleep(11 * time.Second)
-		s.wantAgents(s.one, 3, 2)
+		s.wantAgents(s.one, 3)
 		s.one.change(func() { testbed.Contains(s.t, fmt.Sprint(s.one.hosts), "node-zzzzzzzzzzzz") })
 	})
 }
@@ -214,7 +217,7 @@ func TestNewCredentialsClearAnErrorAndRestartNoAgent(t *testing.T) {
 		s.one.change(func() { s.one.token = "second" })
 		s.updateLab(onNomad("one", "second"))
 		s.wantResizeErrors("")
-		s.wantAgents(s.one, 2, 2)
+		s.wantAgents(s.one, 2)
 	})
 }
 
@@ -222,9 +225,9 @@ func TestAClusterThatARegionHasLeftIsEmptiedAndThenLeftAlone(t *testing.T) {
 	simulate(t, func(s *site) {
 		s.addRegion("lab", onNomad("one", ""))
 		s.updateLab(onNomad("two", ""))
-		s.wantAgents(s.two, 2, 2)
-		s.do(func(state *batch.State) error { return state.DeleteAccount(accountIn("lab")) })
-		s.wantAgents(s.one, 0, 2)
+		s.wantAgents(s.two, 2)
+		s.do(func(state *batch.State) error { return state.DeleteAccount(labAccount) })
+		s.wantAgents(s.one, 0)
 		s.wantNoMoreCalls(s.one)
 	})
 }
@@ -246,7 +249,7 @@ func TestARegionThatLeavesTheEnginesOwnClusterStartsNothingMoreThere(t *testing.
 		s.updateLab(wire.Fleet{})
 		s.one.change(func() { clear(s.one.hosts) })
 		time.Sleep(time.Minute)
-		s.wantAgents(s.one, 0, 2)
+		s.wantAgents(s.one, 0)
 	})
 }
 
@@ -254,12 +257,12 @@ func TestADeletedRegionsAgentsAreRemovedOnceItsClusterAnswers(t *testing.T) {
 	simulate(t, func(s *site) {
 		s.addRegion("lab", onNomad("one", ""))
 		s.one.change(func() { s.one.token = "not yet" })
-		s.do(func(state *batch.State) error { return state.DeleteAccount(accountIn("lab")) })
+		s.do(func(state *batch.State) error { return state.DeleteAccount(labAccount) })
 		s.do(func(state *batch.State) error { return state.DeleteRegion("lab") })
-		s.wantAgents(s.one, 2, 2)
+		s.wantAgents(s.one, 2)
 		s.one.change(func() { s.one.token = "" })
 		time.Sleep(3 * time.Second)
-		s.wantAgents(s.one, 0, 2)
+		s.wantAgents(s.one, 0)
 		s.wantNoMoreCalls(s.one)
 	})
 }
@@ -269,8 +272,8 @@ func TestAClusterThatHangsDelaysNoOther(t *testing.T) {
 		s.one.hangs = true
 		s.addRegion("stuck", onNomad("one", ""))
 		s.addRegion("lab", onNomad("two", ""))
-		s.wantAgents(s.two, 2, 2)
-		s.do(func(state *batch.State) error { return state.DeleteAccount(accountIn("lab")) })
-		s.wantAgents(s.two, 0, 2)
+		s.wantAgents(s.two, 2)
+		s.do(func(state *batch.State) error { return state.DeleteAccount(labAccount) })
+		s.wantAgents(s.two, 0)
 	})
 }
