@@ -1,7 +1,6 @@
 package batch_test
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -155,15 +154,10 @@ func (l *lab) work(nodes int, tasks string, options ...func(*wire.PoolSpec)) {
 	l.sync()
 }
 
-// finish ends a task's process on one machine.
-func (l *lab) finish(m *modelMachine, task string, exitCode int) {
+// finish ends the oldest process on a machine.
+func (l *lab) finish(m *modelMachine, exitCode int) {
 	l.t.Helper()
-	runs := m.alive()
-	i := slices.IndexFunc(runs, func(r *modelRun) bool { return r.task() == task })
-	if i < 0 {
-		l.t.Fatalf("task %q has no process on %s", task, m.offer.Name)
-	}
-	m.end(runs[i], agentwire.RunResult{ExitCode: exitCode})
+	m.end(m.alive()[0], agentwire.RunResult{ExitCode: exitCode})
 	l.sync()
 }
 

@@ -41,7 +41,7 @@ func (s *State) JoinMachine(joinToken string, join wire.MachineJoin) error {
 		return err
 	}
 	m := &machine{Location: location, Offer: join.MachineOffer, Digest: tokenDigest(join.Token), Joined: s.now}
-	problems := slices.Concat(validate.MachineOffer(&m.Offer, s.config.Platform), validate.NormalizeMachineZone(&m.Offer.Zone, s.regionOfMachine(m)))
+	problems := slices.Concat(validate.MachineOffer(m.Offer, s.config.Platform), validate.NormalizeMachineZone(&m.Offer.Zone, s.regionOfMachine(m)))
 	switch secret, prefixed := strings.CutPrefix(join.Token, wire.MachineTokenPrefix); {
 	case len(problems) > 0:
 		return problems.First()
@@ -116,7 +116,7 @@ func (s *State) CheckIn(host string, checkIn wire.MachineCheckIn) (wire.JoinedMa
 
 // takeOffer drops the nodes that a changed offer no longer holds. An offer changes only with the agent, so they run nothing.
 func (s *State) takeOffer(m *machine, offer wire.MachineOffer) error {
-	problems := validate.MachineOffer(&offer, s.config.Platform)
+	problems := validate.MachineOffer(offer, s.config.Platform)
 	if strings.EqualFold(offer.Zone, m.Offer.Zone) {
 		offer.Zone = m.Offer.Zone // Its nodes stay even if the region has withdrawn the zone.
 	} else {

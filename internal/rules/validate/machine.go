@@ -15,7 +15,7 @@ const (
 )
 
 // MachineOffer checks all of an offer but its zone. platform is the engine's.
-func MachineOffer(offer *wire.MachineOffer, platform string) (p Problems) {
+func MachineOffer(offer wire.MachineOffer, platform string) (p Problems) {
 	if offer.Platform != platform {
 		p.invalid("platform", "This machine is %.40s and the engine is %s. A joined machine runs the engine's own program, "+
 			"so it needs the same system and architecture. Run another engine for machines of this kind.", offer.Platform, platform)

@@ -119,6 +119,9 @@ var normalizers = map[string]func(*testing.T){
 			"primaryEndpoint": " http://localhost:8080/", "primaryAccessKey": "a2V5\n"}`,
 		`{"primaryJobId": "westeurope/main/jobs/Work", "primaryEndpoint": "http://localhost:8080", "primaryAccessKey": "a2V5",
 			"declaredActive": "primary", "syncInterval": "PT5S"}`),
+	"NormalizeMachineZone": normalizes(func(zone *string) validate.Problems {
+		return validate.NormalizeMachineZone(zone, &catalog.Region{Zones: []string{"north", "South"}})
+	}, zero, `"SOUTH"`, `"South"`),
 	"NormalizeFault": normalizes(validate.NormalizeFault, zero,
 		`{"kind": "Node", "mode": "Partition", "location": "West Europe", "accountId": "WestEurope/Main"}`,
 		`{"kind": "node", "mode": "partition", "location": "westeurope", "accountId": "westeurope/main"}`),

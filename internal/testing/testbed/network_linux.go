@@ -3,6 +3,7 @@ package testbed
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 )
@@ -32,7 +33,7 @@ func NewNetwork(tb testing.TB) *Network {
 
 func shell(tb testing.TB, script string, before ...string) {
 	tb.Helper()
-	command := append(before, "sh", "-ec", "PATH=$PATH:/usr/sbin:/sbin; "+script)
+	command := slices.Concat(before, []string{"sh", "-ec", "PATH=$PATH:/usr/sbin:/sbin; " + script})
 	Start(tb, "/", nil, command[0], command[1:]...).Succeeds()
 }
 
