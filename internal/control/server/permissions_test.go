@@ -169,7 +169,8 @@ func (o operation) send(rest testbed.Caller, token string, account wire.AccountI
 
 func dialHubs(t *testing.T, a *testbed.Tenant) *grpc.ClientConn {
 	t.Helper()
-	conn, err := grpc.NewClient("passthrough:///"+strings.TrimPrefix(a.REST.Endpoint, "http://"), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	conn, err := grpc.NewClient("passthrough:///"+strings.TrimPrefix(a.REST.Endpoint, "http://"),
+		grpc.WithTransportCredentials(insecure.NewCredentials()))
 	testbed.Must(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn
@@ -203,7 +204,9 @@ func newTeam(t *testing.T, site *testbed.Site, name string) (a *testbed.Tenant, 
 	a.Store("box", "note", "It keeps the storage account from being deleted.")
 	a.NewHub(wire.HubSpec{}).Begin("flow", "i", nil)
 	testbed.Must(t, a.AddFailover(t.Context(), wire.FailoverSpec{Name: name, PrimaryJobID: a.Work.String(), StandbyJobID: spare.Work.String()}))
-	_, err := a.StageFault(t.Context(), wire.FaultSpec{ID: name, Kind: wire.ThrottleFault, AccountID: a.P1.Account.String(), CallsPerSecond: new(10_000)})
+	_, err := a.StageFault(t.Context(), wire.FaultSpec{
+		ID: name, Kind: wire.ThrottleFault, AccountID: a.P1.Account.String(), CallsPerSecond: new(10_000),
+	})
 	testbed.Must(t, err)
 	return a, []wire.AccountID{a.P1.Account, spare.P1.Account}
 }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -137,7 +136,7 @@ func TestNamedTokensAsSDKsSendThem(t *testing.T) {
 			wantStatus(t, err, codes.Unauthenticated, "Token brief expired at")
 			a.REST.Get("/metrics", as(token)).Refuses(403, "AuthenticationFailed", "Token brief expired at")
 		},
-		"an admin may revoke its own token": func(t *testing.T, a *testbed.Tenant) {
+		"an admin may revoke its own token": func(_ *testing.T, a *testbed.Tenant) {
 			token := a.NewToken("leaving", wire.Admin)
 			a.REST.Do("DELETE", wire.AdminPrefix+"/tokens/Leaving", "", as(token)).Is(204)
 			a.REST.Get(wire.AdminPrefix+"/principal", as(token)).Refuses(403, "AuthenticationFailed", "revoked")
@@ -172,11 +171,12 @@ func TestNamedTokensAsSDKsSendThem(t *testing.T) {
 			if got := read(auditor); len(got) != len(inAccount) {
 				t.Errorf("a viewer of the account reads %q, want %q", got, inAccount)
 			}
-			testbed.Must(t, filepath.WalkDir(string(a.Data), func(path string, entry fs.DirEntry, err error) error {
+			data := os.DirFS(string(a.Data))
+			testbed.Must(t, fs.WalkDir(data, ".", func(path string, entry fs.DirEntry, err error) error {
 				if err == nil && entry.IsDir() && (entry.Name() == "bin" || entry.Name() == "storage") {
 					return fs.SkipDir
 				}
-				if text, _ := os.ReadFile(path); bytes.Contains(text, []byte(token)) {
+				if text, _ := fs.ReadFile(data, path); bytes.Contains(text, []byte(token)) {
 					return errors.New(path + " holds the token")
 				}
 				return nil
@@ -287,20 +287,6 @@ func TestNoRoleGainsAHigherOne(t *testing.T) {
 				}
 			}
 		},
-		"during an outage any role reads and ends work, and only an admin adds any": func(t *testing.T, a *testbed.Tenant) {
-			site := testbed.NewSite(t) // The outage is of a whole region.
-			a = site.Tenant(t).WithJob(0, 1)
-			_, token := tokenFor(a, wire.Submitter)
-			_, err := a.StageFault(t.Context(), wire.FaultSpec{Kind: wire.RegionFault, Location: a.P1.Account.Location})
-			testbed.Must(t, err)
-			const past, task = wire.PastFaultsHeader + ": true", `{"id": "t", "commandLine": "true"}`
-			a.REST.Get("/jobs", as(token)).Is(503)
-			a.REST.Get("/jobs", past).Is(503)
-			a.REST.Get("/jobs", as(token), past).Is(200)
-			a.REST.Do("POST", "/jobs/work/tasks", task, as(token), past).Is(503)
-			a.REST.Do("POST", "/jobs/work/tasks", task, as(a.NewToken("operator", wire.Admin)), past).Is(201)
-			a.REST.Do("POST", "/jobs/work/terminate", "", as(token), past).Is(202)
-		},
 	})
 }
 
@@ -312,4 +298,19 @@ func TestNamedTokensOutlastTheEnginesOwnWhichAnAdminMayRotate(t *testing.T) {
 	a.REST.Get(wire.AdminPrefix+"/principal", before).Refuses(403, "AuthenticationFailed", "was replaced")
 	a.REST.Get(wire.AdminPrefix+"/principal", as("the-engines-next-token")).Is(200).Has("role=admin", "name=<nil>")
 	a.REST.Get(wire.AdminPrefix+"/principal", as(admin)).Is(200).Has("role=admin", "name=operator")
+}
+
+func TestDuringAnOutageAnyRoleReadsAndEndsWorkAndOnlyAnAdminAddsAny(t *testing.T) {
+	t.Parallel()
+	a := testbed.NewSite(t).Tenant(t).WithJob(0, 1)
+	_, token := tokenFor(a, wire.Submitter)
+	_, err := a.StageFault(t.Context(), wire.FaultSpec{Kind: wire.RegionFault, Location: a.P1.Account.Location})
+	testbed.Must(t, err)
+	const past, task = wire.PastFaultsHeader + ": true", `{"id": "t", "commandLine": "true"}`
+	a.REST.Get("/jobs", as(token)).Is(503)
+	a.REST.Get("/jobs", past).Is(503)
+	a.REST.Get("/jobs", as(token), past).Is(200)
+	a.REST.Do("POST", "/jobs/work/tasks", task, as(token), past).Is(503)
+	a.REST.Do("POST", "/jobs/work/tasks", task, as(a.NewToken("operator", wire.Admin)), past).Is(201)
+	a.REST.Do("POST", "/jobs/work/terminate", "", as(token), past).Is(202)
 }

@@ -38,7 +38,8 @@ func plantSecrets(t *testing.T, a *testbed.Tenant) {
 	task := func(id, where string) string {
 		return fmt.Sprintf(`{"id": %q, %s, "batchhub": {"triggers": {"a": "hush-submitter-%[3]strigger"}},
 			"outputFiles": [{"filePattern": "o", "uploadOptions": {"uploadCondition": "taskcompletion"}, "destination": {"container": {
-				"containerUrl": "%s/acct/box?sig=hush-submitter-%[3]soutput", "uploadHeaders": [{"name": "x-ms-meta-a", "value": "hush-submitter-%[3]sheader"}]}}}]}`,
+				"containerUrl": "%s/acct/box?sig=hush-submitter-%[3]soutput",
+				"uploadHeaders": [{"name": "x-ms-meta-a", "value": "hush-submitter-%[3]sheader"}]}}}]}`,
 			id, program(where), where, endpoint)
 	}
 	job := func(where string) string {
@@ -61,15 +62,16 @@ func plantSecrets(t *testing.T, a *testbed.Tenant) {
 	}
 	testbed.Must(t, a.AddJob(t.Context(), a.P1.Account, testbed.JobSpec("work", "p1")))
 	ran, failed := testbed.TaskSpec("t", ""), testbed.TaskSpec("failed", "true")
-	ran.Program, failed.ResourceFiles = secretFile("hush-submitter-ran"), []wire.ResourceFile{{HTTPURL: endpoint + "/a?key=hush-submitter-failed", FilePath: "a"}}
+	ran.Program = secretFile("hush-submitter-ran")
+	failed.ResourceFiles = []wire.ResourceFile{{HTTPURL: endpoint + "/a?key=hush-submitter-failed", FilePath: "a"}}
 	a.Complete(ran)
 	a.Complete(failed)
 
 	a.REST.Post("/jobs", `{"id": "waits", `+job("job")+"}").Is(201)
 	a.REST.Post("/jobs/waits/tasks", task("t", "task")).Is(201)
 	a.REST.Post("/jobschedules", `{"id": "nightly", "schedule": {}, "jobSpecification": {`+job("schedule")+"}}").Is(201)
-	a.REST.Do("PUT", account+"/jobs/waits/arrays/each", `{"items": {"a": "`+endpoint+`/a?sig=hush-submitter-item"}, "template": `+task("each", "array")+"}",
-		admin).Is(200)
+	a.REST.Do("PUT", account+"/jobs/waits/arrays/each",
+		`{"items": {"a": "`+endpoint+`/a?sig=hush-submitter-item"}, "template": `+task("each", "array")+"}", admin).Is(200)
 	a.REST.Do("POST", account+"/hubs", `{"name": "main", "hostJson": "{\"key\": \"hush-submitter-hostjson\"}", "tasks": {"jobId": "waits"},
 		"workers": {"poolId": "idle", "min": 1, "max": 1, "targetLatency": "PT1S", "idleTimeout": "PT1M", `+program("hub")+"}}", admin).Is(201)
 	testbed.Must(t, a.AddRegion(t.Context(), catalog.Declaration{Name: "cluster", Fleet: wire.Fleet{
@@ -125,7 +127,8 @@ func readEverything(t *testing.T, a *testbed.Tenant, token string) map[string]st
 	} {
 		replies[o.String()+o.extra] = o.send(a.REST, token, a.P1.Account, nil).Is(200).Body
 	}
-	history, err := dt.NewTaskHubSidecarServiceClient(dialHubs(t, a)).StreamInstanceHistory(asSDK(t.Context(), token), &dt.HistoryRequest{InstanceId: "i"})
+	hubs := dt.NewTaskHubSidecarServiceClient(dialHubs(t, a))
+	history, err := hubs.StreamInstanceHistory(asSDK(t.Context(), token), &dt.HistoryRequest{InstanceId: "i"})
 	for err == nil {
 		var chunk *dt.HistoryChunk
 		chunk, err = history.Recv()

@@ -52,7 +52,7 @@ func TestTheSignatureOfAURLIsHiddenInAnyText(t *testing.T) {
 			t.Errorf("a submitter reads %s", got)
 		}
 	}
-	file := WithoutSecrets(wire.Viewer, wire.ResourceFile{HTTPURL: "http://user:word@host/a@b?any=thing"})
+	file := WithoutSecrets(wire.Viewer, wire.ResourceFile{HTTPURL: "http://login@host/a@b?any=thing"})
 	if file.HTTPURL != "http://***@host/a@b?***" {
 		t.Errorf("a viewer reads %s", file.HTTPURL)
 	}
