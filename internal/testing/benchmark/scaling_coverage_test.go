@@ -29,6 +29,10 @@ var exempt = map[string]string{
 	"POST /admin/v1/tokens":           onlyTokens,
 	"GET /admin/v1/tokens":            onlyTokens,
 	"DELETE /admin/v1/tokens/{token}": onlyTokens,
+	"batchhub token create":           onlyTokens,
+	"batchhub token list":             onlyTokens,
+	"batchhub token revoke":           onlyTokens,
+	"batchhub whoami":                 onlyTokens,
 	"GET /admin/v1/principal":         onlyTokens,
 
 	"POST /certificates":                                    alwaysRefused,
