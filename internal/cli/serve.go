@@ -26,7 +26,7 @@ func (a *app) serveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if own, _ := dir.Token(); client.IsNamedToken(config.Token) && config.Token != own { // A new directory has no token yet.
+		if own, _ := dir.Token(); client.NamedTokenIn(config.Token) != "" && config.Token != own { // A new directory has no token yet.
 			return fmt.Errorf("%s holds a named token, which would become the engine's own and so an admin's; unset it for this command", settings.Token)
 		}
 		return daemon.Serve(cmd.Context(), config)

@@ -61,6 +61,15 @@ func TestANamedTokenIsCreatedListedAuditedAndRevoked(t *testing.T) {
 	command(site, "token revoke ci").Fails(`no token named "ci"`)
 }
 
+func TestTheAccountThatAnSDKsTokenEndsInDoesNotRedirectACommand(t *testing.T) {
+	t.Parallel()
+	site := testbed.NewSite(t)
+	job := site.NewJob(0, 1)
+	holder := site.NewHolder("ann", wire.Viewer)
+	holder.Environment = append(holder.Environment, "BATCHHUB_TOKEN="+holder.Token+"@"+site.NewAccount("other").String())
+	testbed.Contains(t, holder.Batchhub("status", "--json").Succeeds(), job.String())
+}
+
 func TestAMistakenTokenIsRefusedWithTheFlagToMend(t *testing.T) {
 	t.Parallel()
 	site := testbed.NewSite(t)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/provider/tfschema"
 )
 
@@ -14,7 +15,9 @@ import (
 type actionType[M any] struct {
 	name, description string
 	attributes        tfschema.Attributes
-	invoke            func(ctx context.Context, c *connection, m *M, sendProgress func(format string, args ...any)) error
+	// role is the one that it needs.
+	role   wire.Role
+	invoke func(ctx context.Context, c *connection, m *M, sendProgress func(format string, args ...any)) error
 }
 
 // providerAction serves an actionType to Terraform.
@@ -45,6 +48,17 @@ func (a *providerAction[M]) Configure(_ context.Context, req action.ConfigureReq
 
 func (a *providerAction[M]) ValidateConfig(_ context.Context, req action.ValidateConfigRequest, resp *action.ValidateConfigResponse) {
 	newReporter(&resp.Diagnostics, a.allAttributes()).ValidateValues(req.Config.Raw)
+}
+
+func (a *providerAction[M]) ModifyPlan(ctx context.Context, req action.ModifyPlanRequest, resp *action.ModifyPlanResponse) {
+	if a.engine.checkReady(ctx) != nil {
+		return // The engine may be there by the time that the action is invoked, which checks again.
+	}
+	holder, err := a.engine.holder(ctx)
+	if err == nil {
+		err = requireInAll(holder, accountsIn(a.name, req.Config.Raw), a.role)
+	}
+	newReporter(&resp.Diagnostics, a.attributes).addFailure("Cannot "+strings.ReplaceAll(a.name, "_", " "), err)
 }
 
 func (a *providerAction[M]) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {

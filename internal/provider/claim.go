@@ -19,7 +19,7 @@ func claiming(ctx context.Context) context.Context {
 // claimImport tells the engine that a job or a task which something else made is Terraform's now, so that "batchhub prune" keeps it.
 // A failure must not fail the plan: an engine of release 0.1.0 lacks the route, and the next refresh tries again.
 func (c *connection) claimImport(ctx context.Context, job wire.JobID, task string) {
-	if ctx.Value(refreshingState{}) == nil {
+	if ctx.Value(refreshingState{}) == nil || c.Require(ctx, wire.Submitter) != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, claimTimeout)

@@ -27,22 +27,25 @@ func (r *managedResource[M]) permit(ctx context.Context, p *resourcePlan[M]) err
 	if err != nil {
 		return err
 	}
-	for _, v := range []tftypes.Value{p.state, p.plan.Raw} {
-		for _, account := range accountsIn(r.name, v) {
-			if err := holder.RequireIn(account, r.role); err != nil {
-				return err
-			}
-		}
-	}
-	if err := holder.Require(r.role); err != nil || r.permitMore == nil {
+	accounts := append(accountsIn(r.name, p.state), accountsIn(r.name, p.plan.Raw)...)
+	if err := requireInAll(holder, accounts, r.role); err != nil || r.permitMore == nil {
 		return err
 	}
 	return r.permitMore(holder, p)
 }
 
-// accountsIn lists the accounts that an object of a resource type is in, as far as they are known.
+func requireInAll(holder wire.Principal, accounts []wire.AccountID, needed wire.Role) error {
+	for _, account := range accounts {
+		if err := holder.RequireIn(account, needed); err != nil {
+			return err
+		}
+	}
+	return holder.Require(needed)
+}
+
+// accountsIn lists the accounts that a resource or an action is in, as far as they are known.
 func accountsIn(typeName string, v tftypes.Value) (accounts []wire.AccountID) {
-	ids := []string{"account_id", "job_id", "task_hub_id", "standby_job_id"}
+	ids := []string{"account_id", "pool_id", "job_id", "task_hub_id", "standby_job_id"}
 	text := func(name string) string { return tfschema.As[string](tfschema.Fields(v)[name]) }
 	if typeName == "account" && text("location") != "" && text("name") != "" {
 		return []wire.AccountID{wire.NewAccountID(text("location"), text("name"))}

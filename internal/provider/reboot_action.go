@@ -19,6 +19,7 @@ type rebootModel struct {
 
 var rebootAction = &actionType[rebootModel]{
 	name: "reboot_nodes",
+	role: wire.Owner,
 	description: "Reboots nodes of a pool, which keep their files and run their start task again. It takes them one at a time, " +
 		"and stops at the first that does not come back. With OpenTofu, run `batchhub node reboot`.",
 	attributes: tfschema.Attributes{

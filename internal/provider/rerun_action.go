@@ -17,6 +17,7 @@ type rerunModel struct {
 
 var rerunAction = &actionType[rerunModel]{
 	name: "rerun_failed_tasks",
+	role: wire.Submitter,
 	description: "Queues a job's failed tasks again, with all their retries, whoever added them. " +
 		"A failure that a task's `exit_conditions` tolerate stands. With OpenTofu, run `batchhub rerun`.",
 	attributes: tfschema.Attributes{

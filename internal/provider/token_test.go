@@ -160,6 +160,17 @@ func TestAnOwnerManagesAModuleInWhichLesserRolesSeeNoDrift(t *testing.T) {
 		equal(t, "the state after a refresh", stateOf(t, w), before)
 	}
 
+	export := w.NewHolder("eve", wire.Viewer, accounts...).Batchhub("export").Succeeds()
+	testbed.Contains(t, export, "var.task_array_item_items_b", "var.task_hub_main_host_json", "var.job_work_common_environment_properties_wo")
+	if strings.Contains(export, "***") || strings.Contains(export, "hush") {
+		t.Errorf("a viewer's export has a secret, or what stands for one:\n%s", export)
+	}
+	copied := testbed.NewWorkspace(t)
+	copied.Write("main.tf", export)
+	copied.Terraform("init").Succeeds()
+	copied.Terraform("validate").Succeeds()
+	copied.Plan().Fails("No value for required variable")
+
 	// A read that is forbidden is not that of an object which has gone.
 	stranger := as(w, w.NewHolder("far", wire.Owner, wire.AccountID{Location: "westeurope", Name: "other"}))
 	stranger.Terraform("apply", "-refresh-only", "-auto-approve").Fails("outside its accounts")
@@ -248,6 +259,48 @@ output "hidden" {
 			t.Errorf("the provider asked for what its role does not allow: %+v", entry)
 		}
 	}
+}
+
+func TestAnOwnerSeesNoDriftInAFailoverFromAnotherEngineAndCannotChangeIt(t *testing.T) {
+	t.Parallel()
+	w, far := testbed.NewWorkspace(t), testbed.NewSite(t)
+	primary := must(far.Account(t.Context(), far.NewJob(0, 1).Account))
+	w.NewJob(0, 1)
+	w.Configure(`
+variable "after" { default = "1h" }
+resource "batchhub_failover" "main" {
+  name               = "pair"
+  primary_job_id     = %[1]q
+  standby_job_id     = %[1]q
+  primary_endpoint   = %[2]q
+  primary_access_key = %[3]q
+  automatic_after    = var.after
+}`, mainJob, primary.Endpoint, primary.Keys.Primary)
+	w.Apply().Succeeds()
+	holder := w.NewHolder("olga", wire.Owner, mainAccount)
+	owner := as(w, holder)
+	owner.PlanIsEmpty()
+	owner.Terraform("apply", "-refresh-only", "-auto-approve").Succeeds()
+	testbed.Contains(t, stateOf(t, w), primary.Keys.Primary, must(w.Failover(t.Context(), "pair")).Key)
+	owner.Plan("-var=after=2h").Fails("needs the role admin")
+	holder.Batchhub("failover", "env").Fails("needs the role admin")
+	testbed.Contains(t, holder.Batchhub("export").Succeeds(), "primary_access_key = var.")
+}
+
+func TestAnActionThatTheRoleCannotInvokeIsRefusedAtPlan(t *testing.T) {
+	t.Parallel()
+	actions.require(t)
+	w := testbed.NewWorkspace(t)
+	w.Configure(`
+action "batchhub_reboot_nodes" "main" {
+  config { pool_id = %q }
+}
+action "batchhub_rerun_failed_tasks" "main" {
+  config { job_id = %q }
+}`, mainPool, w.NewJob(0, 1))
+	submitter := as(w, w.NewHolder("sam", wire.Submitter, mainAccount))
+	submitter.Plan("-invoke=action.batchhub_reboot_nodes.main").Fails("needs the role owner")
+	submitter.Apply("-invoke=action.batchhub_rerun_failed_tasks.main").Succeeds()
 }
 
 func TestANamedTokenCountsAtTheBundledEngineAndLeavesAnAdminsChangesToAnAdmin(t *testing.T) {

@@ -60,7 +60,7 @@ func NewTarget(endpoint, token string) (Target, error) {
 	if err != nil {
 		return Target{}, err
 	}
-	target := Target{Endpoint: endpoints[0], Token: strings.TrimSpace(token)}
+	target := Target{Endpoint: endpoints[0], Token: cmp.Or(NamedTokenIn(token), strings.TrimSpace(token))}
 	if target.Token == "" {
 		return Target{}, errors.New("an endpoint needs the engine's token too; it is in the file \"token\" of that engine's data directory, " +
 			"or its admin can give you a named one")

@@ -8,10 +8,16 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-var namedToken = regexp.MustCompile(`^` + wire.NamedTokenPrefix + `[A-Z2-7]{26}$`)
+var namedToken = regexp.MustCompile(`^(` + wire.NamedTokenPrefix + `[A-Z2-7]{26})(@.*)?$`)
 
-// IsNamedToken reports whether a token has the form that AddToken gives one. An engine's own token may have any form.
-func IsNamedToken(token string) bool { return namedToken.MatchString(token) }
+// NamedTokenIn gives the token if a text has the form that AddToken gives one, and else "". An engine's own token may have any form.
+// It drops the account of TOKEN@ACCOUNT, which is for SDKs, and would override the one that each call of this client names.
+func NamedTokenIn(text string) string {
+	if parts := namedToken.FindStringSubmatch(strings.TrimSpace(text)); parts != nil {
+		return parts[1]
+	}
+	return ""
+}
 
 func (c *Client) hasNamedToken() bool {
 	target := c.target.Load()

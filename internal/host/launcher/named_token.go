@@ -9,10 +9,10 @@ import (
 
 // NamedToken is the named token in BATCHHUB_TOKEN, if that is meant for a data directory's engine. Beside BATCHHUB_ENDPOINT it is another's.
 func NamedToken() string {
-	if token := settings.Token.Or(""); client.IsNamedToken(token) && settings.Endpoint.Or("") == "" {
-		return token
+	if settings.Endpoint.Or("") != "" {
+		return ""
 	}
-	return ""
+	return client.NamedTokenIn(settings.Token.Or(""))
 }
 
 // UsersTarget is Target with the NamedToken, if there is one, so that its holder does not act as an admin unawares.
