@@ -1,4 +1,4 @@
-//go:build browser || cluster || fixture
+//go:build browser || cluster || fixture || vm
 
 package testbed
 

@@ -1,4 +1,4 @@
-//go:build containers && linux
+//go:build (containers || vm) && linux
 
 package testbed
 

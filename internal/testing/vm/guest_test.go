@@ -29,16 +29,25 @@ type guest struct {
 	dir  string
 	key  ssh.Signer
 	port int
+	size size
 	// boots counts the times that the power has come on.
 	boots int
 	qemu  *testbed.Process
 	root  *login
 }
 
+// size is what a guest has. However many processors it sees, they share one of the host's.
+type size struct{ processors, memoryMiB int }
+
 // newGuest boots a fresh copy of the image, with any more programs beside batchhub.
 func newGuest(t *testing.T, programs ...string) *guest {
 	t.Helper()
-	g := &guest{t: t, dir: t.TempDir()}
+	return newGuestOfSize(t, size{processors: 1, memoryMiB: 1536}, programs...)
+}
+
+func newGuestOfSize(t *testing.T, size size, programs ...string) *guest {
+	t.Helper()
+	g := &guest{t: t, dir: t.TempDir(), size: size}
 	_, key, err := ed25519.GenerateKey(nil)
 	testbed.Must(t, err)
 	g.key, err = ssh.NewSignerFromKey(key)
@@ -72,7 +81,8 @@ func (g *guest) powerOn() {
 	g.boots++
 	g.port = testbed.FreePort(g.t)
 	g.qemu = testbed.Start(g.t, g.dir, nil, "qemu-system-x86_64",
-		"-nodefaults", "-display", "none", "-no-reboot", "-accel", "tcg", "-smp", "1", "-m", "1536",
+		"-nodefaults", "-display", "none", "-no-reboot", "-accel", "tcg,thread=single",
+		"-smp", fmt.Sprint(g.size.processors), "-m", fmt.Sprint(g.size.memoryMiB),
 		"-kernel", image("kernel"), "-initrd", image("initrd"),
 		"-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off net.ifnames=0",
 		"-drive", "file=disk.img,format=raw,if=virtio,cache=unsafe", "-drive", "file=local.img,format=raw,if=virtio,readonly=on",

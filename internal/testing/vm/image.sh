@@ -27,11 +27,13 @@ printf "%s\n" "HostKey /usr/local/host_key" "AuthorizedKeysFile /usr/local/autho
 rm /etc/ssh/ssh_host_*
 printf "%s\n" "[Match]" "Name=eth0" "[Network]" "Address=10.0.2.15/24" >/etc/systemd/network/guest.network
 systemctl enable systemd-networkd.service
+systemctl disable containerd.service
 useradd --create-home --uid 1000 user
 systemctl mask timers.target getty.target e2scrub_reap.service podman-auto-update.service podman-restart.service podman.socket podman.service'
 mmdebstrap --mode=unshare --variant=apt --format=tar \
 	--include=linux-image-cloud-amd64,systemd-sysv,dbus-user-session,openssh-server,procps,iproute2 \
 	--include=bubblewrap,runc,podman,uidmap,fuse-overlayfs,busybox-static \
+	--include=containerd,containernetworking-plugins,iptables,dnsmasq-base \
 	--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
 	--essential-hook='mkdir -p "$1/etc/initramfs-tools/conf.d" && echo MODULES=list >"$1/etc/initramfs-tools/conf.d/guest"' \
 	--essential-hook='mkdir -p "$1/usr/share/initramfs-tools/modules.d"' \

@@ -77,31 +77,42 @@ func (l *login) await(t *testing.T, script string) {
 	})
 }
 
-// forward gives an endpoint on the host's loopback that leads to one on the guest's.
+// forward gives an endpoint on the host's loopback that leads to one in the guest.
 func (l *login) forward(t *testing.T, endpoint string) string {
 	t.Helper()
+	scheme, address, _ := strings.Cut(endpoint, "://")
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
 	testbed.Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for {
-			near, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer near.Close()
-				if far, err := l.Dial("tcp", strings.TrimPrefix(endpoint, "http://")); err == nil {
-					go func() {
-						_, err := io.Copy(far, near)
-						_ = errors.Join(err, far.Close()) // The caller sees its connection end.
-					}()
-					_, _ = io.Copy(near, far)
-				}
-			}()
+	go relay(listener, func() (net.Conn, error) { return l.Dial("tcp", address) })
+	return scheme + "://" + listener.Addr().String()
+}
+
+// expose lets the guest reach one server on the host's loopback, at the same address on its own.
+func (l *login) expose(t *testing.T, address string) {
+	t.Helper()
+	listener, err := l.Listen("tcp", address)
+	testbed.Must(t, err)
+	go relay(listener, func() (net.Conn, error) { return new(net.Dialer).DialContext(t.Context(), "tcp", address) }) // It ends with the login.
+}
+
+func relay(listener net.Listener, dial func() (net.Conn, error)) {
+	for {
+		near, err := listener.Accept()
+		if err != nil {
+			return
 		}
-	}()
-	return "http://" + listener.Addr().String()
+		go func() {
+			defer near.Close()
+			if far, err := dial(); err == nil {
+				go func() {
+					_, err := io.Copy(far, near)
+					_ = errors.Join(err, far.Close()) // The caller sees its connection end.
+				}()
+				_, _ = io.Copy(near, far)
+			}
+		}()
+	}
 }
 
 // userData is the data directory of the unprivileged user.

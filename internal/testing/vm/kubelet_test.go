@@ -1,0 +1,228 @@
+//go:build vm
+
+package vm
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
+)
+
+// podGates holds the pipes of gated tasks in any pod, as the guest sees it.
+const podGates = "/var/lib/kubelet/pods/*/volumes/kubernetes.io~empty-dir/files/nodes/*/shared/"
+
+// deployment is the shipped manifests at work, with a region whose nodes are pods beside the engines.
+type deployment struct {
+	*cluster
+	engines client.Target
+	site    *testbed.Site
+	region  catalog.Declaration
+	account wire.AccountID
+}
+
+func TestTheShippedEnginesRunNodesUnderARealKubelet(t *testing.T) {
+	d := &deployment{cluster: newCluster(t)}
+	d.engines = d.deployEngines(t)
+	d.site = testbed.RemoteSite(t, client.Fixed(d.engines))
+	d.region = catalog.Declaration{
+		Name: "lab", VMSizes: map[string]catalog.SizeDeclaration{"small": {Cores: new(1), MemoryGB: new(0.25)}},
+		HeartbeatTimeout: new(wire.Duration(time.Minute)), ReplaceNodesAfter: new(wire.Duration(time.Second)),
+		Fleet: wire.Fleet{Kubernetes: &wire.Kubernetes{Image: d.registry.Server + "/missing:1"}},
+	}
+	for _, name := range engineNames {
+		d.region.Kubernetes.Engines = append(d.region.Kubernetes.Engines, "https://"+name+":8443")
+	}
+	account := wire.NewAccountSpec()
+	account.Name, account.Location = "main", d.region.Name
+	d.account = account.ID()
+	testbed.Must(t, d.site.AddRegion(t.Context(), d.region))
+	testbed.Must(t, d.site.AddAccount(t.Context(), account))
+	testbed.Must(t, d.site.AddJob(t.Context(), d.account, testbed.JobSpec("work", "p1")))
+
+	// Each step leaves the pool with one node, for the next.
+	for _, step := range []struct {
+		name  string
+		check func(*testing.T, *testbed.Tenant)
+	}{
+		{"a failed pull is a resize error until the image is mended", d.checkFailedPull},
+		{"a job runs in the image", d.checkJob},
+		{"a task that passes the pod's memory fails alone", d.checkMemory},
+		{"a task that outruns the agent takes the pod with it", d.checkKernelKill},
+		{"an evicted pod's task runs again", d.checkEviction},
+		{"tasks run on through a takeover and a rollout", d.checkTakeover},
+		{"a job outlasts its pool's replacement", d.checkReplacement},
+	} {
+		if !t.Run(step.name, func(t *testing.T) { step.check(t, d.site.TenantOf(t, d.account)) }) {
+			return
+		}
+	}
+	d.site.TenantOf(t, d.account).RemovePool()
+	awaitSlowly(t, "only the engines' pods and Secrets are left", func() bool {
+		var secrets struct{ Items []any }
+		testbed.Must(t, d.Call(http.MethodGet, testbed.InNamespace+"/secrets", "", &secrets))
+		return len(d.nodePods(t)) == 0 && len(secrets.Items) == 2
+	})
+}
+
+func addPodPool(t *testing.T, tenant *testbed.Tenant, nodes int) {
+	t.Helper()
+	pool := testbed.PoolSpec("p1", nodes, 3)
+	pool.VMSize = "small"
+	testbed.Must(t, tenant.AddPool(t.Context(), tenant.P1.Account, pool))
+}
+
+func awaitPool(t *testing.T, tenant *testbed.Tenant, what string, holds func(*wire.Pool) bool) {
+	t.Helper()
+	awaitSlowly(t, "the pool "+what, func() bool {
+		pool, err := tenant.Pool(t.Context(), tenant.P1)
+		return err == nil && holds(pool)
+	})
+}
+
+// hold starts a task that prints its pod's name once it is released.
+func (d *deployment) hold(t *testing.T, tenant *testbed.Tenant, name string) {
+	t.Helper()
+	tenant.Queue(task(name, gated(name)+"hostname", wire.Resources{}))
+	d.awaitAttempt(t, tenant, name, 1)
+}
+
+func (d *deployment) awaitAttempt(t *testing.T, tenant *testbed.Tenant, name string, attempt int) {
+	t.Helper()
+	awaitSlowly(t, fmt.Sprint(name, " has begun attempt ", attempt), func() bool {
+		found, err := tenant.Task(t.Context(), wire.TaskID{Job: tenant.Work, Name: name})
+		if err != nil || found.Extra.Attempts < attempt {
+			return false
+		}
+		_, err = d.root.try("test -p " + podGates + name)
+		return err == nil
+	})
+}
+
+// release gives the name of the pod in which a held task has ended.
+func (d *deployment) release(t *testing.T, tenant *testbed.Tenant, name string, attempts int) string {
+	t.Helper()
+	d.awaitAttempt(t, tenant, name, attempts)
+	d.root.run(t, `timeout 60 sh -c "echo >$(echo `+podGates+name+`)"`)
+	ended := tenant.AwaitTask(tenant.Work, name, wire.TaskComplete)
+	if ended.Extra.Attempts != attempts {
+		t.Errorf("%s started %d times, want %d", name, ended.Extra.Attempts, attempts)
+	}
+	return wantSuccess(t, ended)
+}
+
+func (d *deployment) checkFailedPull(t *testing.T, tenant *testbed.Tenant) {
+	addPodPool(t, tenant, 1)
+	awaitPool(t, tenant, "has a resize error", func(pool *wire.Pool) bool {
+		for _, problem := range pool.ResizeErrors {
+			t.Log(problem.Message)
+			testbed.Contains(t, problem.Message, "cannot pull image "+d.region.Kubernetes.Image, "not found")
+		}
+		return len(pool.ResizeErrors) > 0
+	})
+	d.region.Kubernetes.Image = batchhubImage
+	testbed.Must(t, tenant.UpdateRegion(t.Context(), d.region))
+	awaitPool(t, tenant, "is usable", func(pool *wire.Pool) bool { return pool.Extra.UsableNodes == 1 && len(pool.ResizeErrors) == 0 })
+}
+
+func (d *deployment) checkJob(t *testing.T, tenant *testbed.Tenant) {
+	for name, c := range map[string]struct{ script, want string }{
+		"user":    {`id -un; touch "$HOME/file" /tmp/file; hostname`, "batchhub " + d.nodePods(t)[0].Metadata.Name},
+		"size":    {`cd /sys/fs/cgroup; cat memory.max cpu.max`, "268435456 100000 100000"},
+		"secrets": {`env | grep -c BATCHHUB_NODE_TOKEN; test -e /var/run/secrets || echo none`, "0 none"},
+		// A zombie keeps its folder in /proc until it has been reaped.
+		"orphan": {`pid=$(sh -c 'sleep 1 >/dev/null & echo $!'); while test -e /proc/$pid; do sleep 1; done; echo reaped`, "reaped"},
+	} {
+		if got := testbed.Unwrap(wantSuccess(t, tenant.Complete(task(name, c.script, wire.Resources{})))); got != c.want {
+			t.Errorf("%s printed %q, want %q", name, got, c.want)
+		}
+	}
+	wantEnforcement(t, tenant, wire.BySampling)
+}
+
+func (d *deployment) checkMemory(t *testing.T, tenant *testbed.Tenant) {
+	d.hold(t, tenant, "neighbour")
+	wantFailure(t, tenant.Complete(task("hog", growingHog, wire.Resources{})), wire.OutOfMemory)
+	wantFailure(t, tenant.Complete(task("limited", growingHog, wire.Resources{Memory: limits.Memory})), wire.OutOfMemory)
+	d.release(t, tenant, "neighbour", 1)
+}
+
+// growingHog takes memory in steps that are smaller than what the agent keeps for itself.
+const growingHog = `while :; do dd if=/dev/zero bs=16M count=1 2>/dev/null | sleep 600 & sleep 1; done`
+
+// A kubelet has the kernel kill all of a container's processes together, unless it is given singleProcessOOMKill.
+func (d *deployment) checkKernelKill(t *testing.T, tenant *testbed.Tenant) {
+	first := d.nodePods(t)[0].Metadata.Name
+	tenant.Queue(task("quick", `test "$(hostname)" != `+first+` || { kill -STOP $PPID; dd if=/dev/zero of=/dev/null bs=300M count=1; }`, wire.Resources{}))
+	var ended *wire.Task
+	awaitSlowly(t, "the task has ended", func() bool {
+		ended, _ = tenant.TaskWithOutput(t.Context(), wire.TaskID{Job: tenant.Work, Name: "quick"})
+		return ended != nil && ended.State == wire.TaskComplete
+	})
+	t.Logf("%d %+v", ended.Extra.Attempts, ended.ExecutionInfo)
+}
+
+func (d *deployment) checkEviction(t *testing.T, tenant *testbed.Tenant) {
+	d.hold(t, tenant, "evicted")
+	victim := d.nodePods(t)[0].Metadata.Name
+	testbed.Must(t, d.Call(http.MethodPost, testbed.InNamespace+"/pods/"+victim+"/eviction",
+		fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, victim), nil))
+	if ranIn := d.release(t, tenant, "evicted", 2); ranIn == victim || len(d.nodePods(t)) != 1 {
+		t.Errorf("after the eviction of %s the task ran in %s, and the pods are %+v", victim, ranIn, d.nodePods(t))
+	}
+}
+
+func (d *deployment) awaitLeader(t *testing.T) (index int) {
+	t.Helper()
+	awaitSlowly(t, "an engine leads", func() bool {
+		leader, _ := d.engines.FindLeader(t.Context(), time.Minute)
+		index = slices.Index(d.engines.Group, leader)
+		return index >= 0
+	})
+	return index
+}
+
+func (d *deployment) checkTakeover(t *testing.T, tenant *testbed.Tenant) {
+	d.hold(t, tenant, "survivor")
+	content := []byte("hello")
+	sha := fmt.Sprintf("%x", sha256.Sum256(content))
+	testbed.Must(t, tenant.PutContent(t.Context(), d.account, sha, bytes.NewReader(content)))
+
+	first := d.awaitLeader(t)
+	log := fmt.Sprintf("/var/log/pods/batchhub_batchhub-%d_*", first)
+	d.root.run(t, `uid=$(echo `+log+` | sed 's/.*_//; s/-/_/g')
+		for pid in $(cat /sys/fs/cgroup/kubepods.slice/*/*$uid.slice/*/cgroup.procs); do
+			if grep -qx batchhub /proc/$pid/comm; then kill -KILL $pid; fi
+		done`)
+	awaitSlowly(t, "the standby leads", func() bool { return d.awaitLeader(t) != first })
+	d.awaitRollout(t)
+	d.Kubectl("rollout", "restart", "statefulset/batchhub").Succeeds()
+	d.awaitRollout(t)
+	d.awaitLeader(t)
+
+	d.release(t, tenant, "survivor", 1)
+	reader := testbed.TaskSpec("reader", "cat greeting")
+	reader.ResourceFiles = []wire.ResourceFile{{FilePath: "greeting", Extra: wire.ResourceFileExtra{SHA256: sha}}}
+	testbed.Contains(t, wantSuccess(t, tenant.Complete(reader)), string(content))
+}
+
+func (d *deployment) checkReplacement(t *testing.T, tenant *testbed.Tenant) {
+	d.hold(t, tenant, "moved")
+	old := d.nodePods(t)[0].Metadata.Name
+	tenant.RemovePool()
+	awaitSlowly(t, "the old pod is gone", func() bool { return len(d.nodePods(t)) == 0 })
+	addPodPool(t, tenant, 2)
+	awaitPool(t, tenant, "has two nodes", func(pool *wire.Pool) bool { return pool.Extra.UsableNodes == 2 })
+	if ranIn := d.release(t, tenant, "moved", 2); ranIn == old || !strings.HasPrefix(ranIn, "batchhub-") {
+		t.Errorf("the task ended in %s, and the old pod was %s", ranIn, old)
+	}
+}
