@@ -17,6 +17,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -115,10 +116,13 @@ func (r *Registry) Add(repository string, config ImageConfig) string {
 		"architecture": runtime.GOARCH, "os": "linux", "config": config,
 		"rootfs": map[string]any{"type": "layers", "diff_ids": []string{digest(r.busybox), digest(own)}},
 	})
-	r.files["/v2/"+repository+"/manifests/1"] = encode(map[string]any{
+	manifest := encode(map[string]any{
 		"schemaVersion": 2, "mediaType": ociTypes + "manifest.v1+json", "config": blob("config.v1+json", description),
 		"layers": []any{blob("layer.v1.tar", r.busybox), blob("layer.v1.tar", own)},
 	})
+	for _, reference := range []string{"1", digest(manifest)} { // containerd asks again, by the digest.
+		r.files["/v2/"+repository+"/manifests/"+reference] = manifest
+	}
 	return r.Server + "/" + repository + ":1"
 }
 
@@ -173,5 +177,6 @@ func (r *Registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	if isManifest {
 		w.Header().Set("Content-Type", ociTypes+"manifest.v1+json")
 	}
+	w.Header().Set("Content-Length", strconv.Itoa(len(content)))
 	_, _ = w.Write(content)
 }

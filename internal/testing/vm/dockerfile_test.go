@@ -70,8 +70,8 @@ func (b *builder) build(flags ...string) {
 func imageArchive(t *testing.T) string {
 	t.Helper()
 	b := newBuilder(t)
-	b.shell(`install -D "$1" built/out/usr/local/bin/batchhub`, testbed.Binary(t))
-	b.build("--build-arg", "GO_IMAGE="+baseImage, "--build-context", "build="+filepath.Join(b.dir, "built"))
+	b.shell(`install "$1" base/batchhub`, testbed.Binary(t))
+	b.build("--build-arg", "GO_IMAGE="+baseImage, "--build-context", "build="+filepath.Join(b.dir, "base"))
 	archive := filepath.Join(b.dir, "image.tar")
 	b.Run("save", "--quiet", "--output", archive, batchhubImage)
 	return archive
@@ -84,8 +84,8 @@ func TestTheDockerfileBuildsAnImageThatRunsAnEngineWithoutRoot(t *testing.T) {
 	modules := httptest.NewServer(http.FileServerFS(os.DirFS(filepath.Join(goEnv[1], "cache", "download"))))
 	defer modules.Close()
 	b.shell(`cp -RL "$1" go`, goEnv[0])
-	b.importBase("localhost/go:1", "PATH=/go/bin:/bin", "GOPROXY="+modules.URL, "GOSUMDB=off", "GOTOOLCHAIN=local")
-	b.build("--build-arg", "GO_IMAGE=localhost/go:1", "--volume", filepath.Join(b.dir, "go")+":/go:ro")
+	b.importBase("localhost/go:1", "PATH=/toolchain/bin:/bin", "GOPROXY="+modules.URL, "GOSUMDB=off", "GOTOOLCHAIN=local")
+	b.build("--build-arg", "GO_IMAGE=localhost/go:1", "--volume", filepath.Join(b.dir, "go")+":/toolchain:ro")
 
 	testbed.Contains(t, b.Run("run", "--rm", "--network=none", batchhubImage, "--version"), version.Number)
 	testbed.Contains(t, b.Run("run", "--rm", "--network=none", "--entrypoint=sh", batchhubImage, "-ec",
