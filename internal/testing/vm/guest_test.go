@@ -36,7 +36,7 @@ type guest struct {
 	root  *login
 }
 
-// size is what a guest has. However many processors it sees, they share one of the host's.
+// size is what a guest has. It boots on one of its processors, and all of them share one of the host's.
 type size struct{ processors, memoryMiB int }
 
 // newGuest boots a fresh copy of the image, with any more programs beside batchhub.
@@ -84,7 +84,7 @@ func (g *guest) powerOn() {
 		"-nodefaults", "-display", "none", "-no-reboot", "-accel", "tcg,thread=single",
 		"-smp", fmt.Sprint(g.size.processors), "-m", fmt.Sprint(g.size.memoryMiB),
 		"-kernel", image("kernel"), "-initrd", image("initrd"),
-		"-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off net.ifnames=0",
+		"-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off net.ifnames=0 maxcpus=1",
 		"-drive", "file=disk.img,format=raw,if=virtio,cache=unsafe", "-drive", "file=local.img,format=raw,if=virtio,readonly=on",
 		"-nic", fmt.Sprintf("user,model=virtio-net-pci,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:%d-:22", g.port),
 		"-device", "virtio-rng-pci", "-serial", "stdio", "-serial", fmt.Sprint("file:serial", g.boots))

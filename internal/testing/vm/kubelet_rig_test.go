@@ -54,6 +54,7 @@ clusterDNS: [10.0.2.15]
 clusterDomain: cluster.local
 enableServer: false
 runtimeRequestTimeout: 10m
+localStorageCapacityIsolation: false
 END
 sysctl -q net.ipv4.conf.all.route_localnet=1
 iptables -t nat -A PREROUTING -p tcp -d ` + apiServerIP + ` --dport 443 -j DNAT --to %s
@@ -62,8 +63,15 @@ echo nameserver 10.0.2.15 >/etc/resolv.conf
 systemd-run --unit names dnsmasq --keep-in-foreground --no-resolv --no-hosts --local=/#/ --hostsdir=/run/names
 systemctl set-environment GOMAXPROCS=1
 systemctl start containerd
-ctr --namespace k8s.io images import /usr/local/bin/image.tar
-systemd-run --unit kubelet kubelet --config /etc/kubelet.yaml --kubeconfig /usr/local/bin/admin.kubeconfig --node-ip 10.0.2.15`
+ctr --namespace k8s.io images import /usr/local/bin/image.tar`
+
+// kubeletStart shows the kubelet every processor while it counts them. One alone is far quicker to emulate.
+const kubeletStart = `
+if systemctl is-active --quiet kubelet; then systemctl stop kubelet; fi
+echo 1 | tee /sys/devices/system/cpu/cpu[1-9]/online
+systemd-run --collect --unit kubelet --service-type notify --property TimeoutStartSec=10m \
+	kubelet --config /etc/kubelet.yaml --kubeconfig /usr/local/bin/admin.kubeconfig --node-ip 10.0.2.15 --housekeeping-interval 1m
+echo 0 | tee /sys/devices/system/cpu/cpu[1-9]/online`
 
 const localVolume = `{"metadata": {"name": %[1]q}, "spec": {
 	"accessModes": [%[2]q], "capacity": {"storage": "50Gi"}, "local": {"path": "/srv/%[1]s"},
@@ -74,7 +82,7 @@ const overlay = `resources: [shipped]
 images: [{name: batchhub, newName: localhost/batchhub, newTag: "1"}]
 patches:
   - target: {kind: StatefulSet}
-    patch: '[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--lease=1m"}]'
+    patch: '[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--lease=40s"}]'
 `
 
 // cluster is a control plane on the host's loopback, whose one machine is a guest with a kubelet and containerd.
@@ -87,9 +95,6 @@ type cluster struct {
 
 type pod struct {
 	Metadata struct{ Name, UID string }
-	Status   struct {
-		ContainerStatuses []struct{ RestartCount int }
-	}
 }
 
 func newCluster(t *testing.T) *cluster {
@@ -104,7 +109,7 @@ func newCluster(t *testing.T) *cluster {
 		"--kubeconfig="+c.AdminConfig, "--leader-elect=false", "--bind-address=127.0.0.1", "--secure-port=0", "--root-ca-file="+c.Authority.File,
 		"--controllers=statefulset-controller,endpointslice-controller,persistentvolume-binder-controller,root-ca-certificate-publisher-controller")
 
-	// A node's pod asks for a whole processor, and two of them run beside the engines.
+	// A node's pod asks for a whole processor, and its replacement may start before it has gone.
 	c.guest = newGuestOfSize(t, size{processors: 3, memoryMiB: 3072}, kubelet, archive, c.AdminConfig)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -118,7 +123,7 @@ func newCluster(t *testing.T) *cluster {
 	}
 	// Like Kubernetes' own pause program, a shell that waits reaps every orphan.
 	pause := c.registry.Add("pause", testbed.ImageConfig{User: "65535", Entrypoint: []string{"sh", "-c", "trap exit TERM; sleep 1000000 & wait"}})
-	c.root.run(t, fmt.Sprintf(machineSetup, pause, apiServer, c.database.Host))
+	c.root.run(t, fmt.Sprintf(machineSetup, pause, apiServer, c.database.Host)+kubeletStart)
 	// No controller watches over machines here, so that a slow guest is never taken for a lost one. It would lift this taint.
 	awaitSlowly(t, "the kubelet has registered", func() bool {
 		return c.Call(http.MethodPatch, "/api/v1/nodes/guest", `{"spec": {"taints": null}}`, nil) == nil
@@ -138,7 +143,7 @@ func awaitSlowly(t *testing.T, what string, holds func() bool) {
 		select {
 		case <-ctx.Done():
 			t.Fatalf("gave up waiting until %s", what)
-		case <-time.After(time.Second): // Each question takes time from the guest.
+		case <-time.After(2 * time.Second): // Each question takes time from the guest.
 		}
 	}
 }
@@ -146,7 +151,7 @@ func awaitSlowly(t *testing.T, what string, holds func() bool) {
 // publishNames gives dnsmasq the names of the pods that the engines' Service selects. The guest's own programs have no search path.
 func (c *cluster) publishNames(ctx context.Context) {
 	published := ""
-	_ = client.Poll(ctx, func() (bool, error) { // It ends with the test.
+	for ; ctx.Err() == nil; time.Sleep(time.Second) {
 		var list struct {
 			Items []struct {
 				Endpoints []struct {
@@ -167,12 +172,11 @@ func (c *cluster) publishNames(ctx context.Context) {
 				published = hosts
 			}
 		}
-		return false, nil
-	})
+	}
 }
 
-// deployEngines follows the guide, and gives the way to both engines.
-func (c *cluster) deployEngines(t *testing.T) client.Target {
+// deployEngines follows the guide, and gives the way to each engine.
+func (c *cluster) deployEngines(t *testing.T) (engines []client.Target) {
 	t.Helper()
 	dir, ca, database := t.TempDir(), testbed.NewAuthority(t), *c.database
 	database.Host = databaseIP
@@ -187,10 +191,10 @@ func (c *cluster) deployEngines(t *testing.T) client.Target {
 	c.Kubectl("apply", "--kustomize", dir).Succeeds()
 	c.awaitRollout(t)
 	for _, name := range engineNames {
-		target.Group = append(target.Group, c.root.forward(t, "https://"+name+":8443"))
+		target.Endpoint = c.root.forward(t, "https://"+name+":8443")
+		engines = append(engines, target)
 	}
-	target.Endpoint = target.Group[0]
-	return target
+	return engines
 }
 
 func (c *cluster) awaitRollout(t *testing.T) {

@@ -4,7 +4,9 @@ package vm
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -24,7 +26,7 @@ const podGates = "/var/lib/kubelet/pods/*/volumes/kubernetes.io~empty-dir/files/
 // deployment is the shipped manifests at work, with a region whose nodes are pods beside the engines.
 type deployment struct {
 	*cluster
-	engines client.Target
+	engines []client.Target
 	site    *testbed.Site
 	region  catalog.Declaration
 	account wire.AccountID
@@ -33,7 +35,12 @@ type deployment struct {
 func TestTheShippedEnginesRunNodesUnderARealKubelet(t *testing.T) {
 	d := &deployment{cluster: newCluster(t)}
 	d.engines = d.deployEngines(t)
-	d.site = testbed.RemoteSite(t, client.Fixed(d.engines))
+	d.site = testbed.RemoteSite(t, func(ctx context.Context) (client.Target, error) {
+		if leader := d.leader(ctx); leader >= 0 {
+			return d.engines[leader], nil
+		}
+		return client.Target{}, client.Transient(errors.New("no engine leads"))
+	})
 	d.region = catalog.Declaration{
 		Name: "lab", VMSizes: map[string]catalog.SizeDeclaration{"small": {Cores: new(1), MemoryGB: new(0.25)}},
 		HeartbeatTimeout: new(wire.Duration(time.Minute)), ReplaceNodesAfter: new(wire.Duration(time.Second)),
@@ -57,14 +64,12 @@ func TestTheShippedEnginesRunNodesUnderARealKubelet(t *testing.T) {
 		{"a failed pull is a resize error until the image is mended", d.checkFailedPull},
 		{"a job runs in the image", d.checkJob},
 		{"a task that passes the pod's memory fails alone", d.checkMemory},
-		{"a task that outruns the agent takes the pod with it", d.checkKernelKill},
 		{"an evicted pod's task runs again", d.checkEviction},
 		{"tasks run on through a takeover and a rollout", d.checkTakeover},
 		{"a job outlasts its pool's replacement", d.checkReplacement},
+		{"a task that outruns the agent takes its pod with it, unless the kubelet kills single processes", d.checkKernelKill},
 	} {
-		if !t.Run(step.name, func(t *testing.T) { step.check(t, d.site.TenantOf(t, d.account)) }) {
-			return
-		}
+		t.Run(step.name, func(t *testing.T) { step.check(t, d.site.TenantOf(t, d.account)) })
 	}
 	d.site.TenantOf(t, d.account).RemovePool()
 	awaitSlowly(t, "only the engines' pods and Secrets are left", func() bool {
@@ -74,9 +79,9 @@ func TestTheShippedEnginesRunNodesUnderARealKubelet(t *testing.T) {
 	})
 }
 
-func addPodPool(t *testing.T, tenant *testbed.Tenant, nodes int) {
+func addPodPool(t *testing.T, tenant *testbed.Tenant) {
 	t.Helper()
-	pool := testbed.PoolSpec("p1", nodes, 3)
+	pool := testbed.PoolSpec("p1", 1, 3)
 	pool.VMSize = "small"
 	testbed.Must(t, tenant.AddPool(t.Context(), tenant.P1.Account, pool))
 }
@@ -87,6 +92,22 @@ func awaitPool(t *testing.T, tenant *testbed.Tenant, what string, holds func(*wi
 		pool, err := tenant.Pool(t.Context(), tenant.P1)
 		return err == nil && holds(pool)
 	})
+}
+
+func awaitEnd(t *testing.T, tenant *testbed.Tenant, name string) (ended *wire.Task) {
+	t.Helper()
+	awaitSlowly(t, name+" has ended", func() bool {
+		var err error
+		ended, err = tenant.TaskWithOutput(t.Context(), wire.TaskID{Job: tenant.Work, Name: name})
+		return err == nil && ended.State == wire.TaskComplete
+	})
+	return ended
+}
+
+func complete(t *testing.T, tenant *testbed.Tenant, spec wire.TaskSpec) *wire.Task {
+	t.Helper()
+	tenant.Queue(spec)
+	return awaitEnd(t, tenant, spec.ID)
 }
 
 // hold starts a task that prints its pod's name once it is released.
@@ -113,7 +134,7 @@ func (d *deployment) release(t *testing.T, tenant *testbed.Tenant, name string, 
 	t.Helper()
 	d.awaitAttempt(t, tenant, name, attempts)
 	d.root.run(t, `timeout 60 sh -c "echo >$(echo `+podGates+name+`)"`)
-	ended := tenant.AwaitTask(tenant.Work, name, wire.TaskComplete)
+	ended := awaitEnd(t, tenant, name)
 	if ended.Extra.Attempts != attempts {
 		t.Errorf("%s started %d times, want %d", name, ended.Extra.Attempts, attempts)
 	}
@@ -121,7 +142,7 @@ func (d *deployment) release(t *testing.T, tenant *testbed.Tenant, name string, 
 }
 
 func (d *deployment) checkFailedPull(t *testing.T, tenant *testbed.Tenant) {
-	addPodPool(t, tenant, 1)
+	addPodPool(t, tenant)
 	awaitPool(t, tenant, "has a resize error", func(pool *wire.Pool) bool {
 		for _, problem := range pool.ResizeErrors {
 			t.Log(problem.Message)
@@ -142,7 +163,7 @@ func (d *deployment) checkJob(t *testing.T, tenant *testbed.Tenant) {
 		// A zombie keeps its folder in /proc until it has been reaped.
 		"orphan": {`pid=$(sh -c 'sleep 1 >/dev/null & echo $!'); while test -e /proc/$pid; do sleep 1; done; echo reaped`, "reaped"},
 	} {
-		if got := testbed.Unwrap(wantSuccess(t, tenant.Complete(task(name, c.script, wire.Resources{})))); got != c.want {
+		if got := testbed.Unwrap(wantSuccess(t, complete(t, tenant, task(name, c.script, wire.Resources{})))); got != c.want {
 			t.Errorf("%s printed %q, want %q", name, got, c.want)
 		}
 	}
@@ -151,24 +172,24 @@ func (d *deployment) checkJob(t *testing.T, tenant *testbed.Tenant) {
 
 func (d *deployment) checkMemory(t *testing.T, tenant *testbed.Tenant) {
 	d.hold(t, tenant, "neighbour")
-	wantFailure(t, tenant.Complete(task("hog", growingHog, wire.Resources{})), wire.OutOfMemory)
-	wantFailure(t, tenant.Complete(task("limited", growingHog, wire.Resources{Memory: limits.Memory})), wire.OutOfMemory)
+	wantFailure(t, complete(t, tenant, task("hog", growingHog, wire.Resources{})), wire.OutOfMemory)
+	wantFailure(t, complete(t, tenant, task("limited", growingHog, wire.Resources{Memory: limits.Memory})), wire.OutOfMemory)
 	d.release(t, tenant, "neighbour", 1)
 }
 
 // growingHog takes memory in steps that are smaller than what the agent keeps for itself.
 const growingHog = `while :; do dd if=/dev/zero bs=16M count=1 2>/dev/null | sleep 600 & sleep 1; done`
 
-// A kubelet has the kernel kill all of a container's processes together, unless it is given singleProcessOOMKill.
+// By default a kubelet has the kernel kill all of a container's processes together. The setting holds for the pods that start afterwards.
 func (d *deployment) checkKernelKill(t *testing.T, tenant *testbed.Tenant) {
-	first := d.nodePods(t)[0].Metadata.Name
-	tenant.Queue(task("quick", `test "$(hostname)" != `+first+` || { kill -STOP $PPID; dd if=/dev/zero of=/dev/null bs=300M count=1; }`, wire.Resources{}))
-	var ended *wire.Task
-	awaitSlowly(t, "the task has ended", func() bool {
-		ended, _ = tenant.TaskWithOutput(t.Context(), wire.TaskID{Job: tenant.Work, Name: "quick"})
-		return ended != nil && ended.State == wire.TaskComplete
-	})
-	t.Logf("%d %+v", ended.Extra.Attempts, ended.ExecutionInfo)
+	d.root.run(t, "echo 'singleProcessOOMKill: true' >>/etc/kubelet.yaml"+kubeletStart)
+	// With the agent stopped, the kernel comes first, as it does when a task grows faster than the agent samples.
+	quick := complete(t, tenant, task("quick", `until grep -qx 1000 /proc/$$/oom_score_adj; do sleep 1; done; kill -STOP $PPID
+		dd if=/dev/zero of=/dev/null bs=300M count=1; code=$?; (sleep 1; kill -CONT $PPID) >/dev/null 2>&1 & exit $code`, wire.Resources{}))
+	wantFailure(t, quick, wire.OutOfMemory)
+	if quick.Extra.Attempts != 2 {
+		t.Errorf("the task started %d times, want once in the old pod and once in its replacement", quick.Extra.Attempts)
+	}
 }
 
 func (d *deployment) checkEviction(t *testing.T, tenant *testbed.Tenant) {
@@ -176,19 +197,18 @@ func (d *deployment) checkEviction(t *testing.T, tenant *testbed.Tenant) {
 	victim := d.nodePods(t)[0].Metadata.Name
 	testbed.Must(t, d.Call(http.MethodPost, testbed.InNamespace+"/pods/"+victim+"/eviction",
 		fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, victim), nil))
-	if ranIn := d.release(t, tenant, "evicted", 2); ranIn == victim || len(d.nodePods(t)) != 1 {
-		t.Errorf("after the eviction of %s the task ran in %s, and the pods are %+v", victim, ranIn, d.nodePods(t))
+	if ranIn := d.release(t, tenant, "evicted", 2); ranIn == victim {
+		t.Errorf("the task ended in the evicted pod %s", victim)
 	}
+	awaitSlowly(t, "the pool has just one pod", func() bool { return len(d.nodePods(t)) == 1 })
 }
 
-func (d *deployment) awaitLeader(t *testing.T) (index int) {
-	t.Helper()
-	awaitSlowly(t, "an engine leads", func() bool {
-		leader, _ := d.engines.FindLeader(t.Context(), time.Minute)
-		index = slices.Index(d.engines.Group, leader)
-		return index >= 0
+// leader gives its index, or -1. A client that is given both engines asks them more often than the guest can answer.
+func (d *deployment) leader(ctx context.Context) int {
+	return slices.IndexFunc(d.engines, func(engine client.Target) bool {
+		reply, _ := engine.Probe(ctx, time.Minute, "")
+		return reply.Leads
 	})
-	return index
 }
 
 func (d *deployment) checkTakeover(t *testing.T, tenant *testbed.Tenant) {
@@ -197,22 +217,21 @@ func (d *deployment) checkTakeover(t *testing.T, tenant *testbed.Tenant) {
 	sha := fmt.Sprintf("%x", sha256.Sum256(content))
 	testbed.Must(t, tenant.PutContent(t.Context(), d.account, sha, bytes.NewReader(content)))
 
-	first := d.awaitLeader(t)
+	first := d.leader(t.Context())
 	log := fmt.Sprintf("/var/log/pods/batchhub_batchhub-%d_*", first)
 	d.root.run(t, `uid=$(echo `+log+` | sed 's/.*_//; s/-/_/g')
 		for pid in $(cat /sys/fs/cgroup/kubepods.slice/*/*$uid.slice/*/cgroup.procs); do
 			if grep -qx batchhub /proc/$pid/comm; then kill -KILL $pid; fi
 		done`)
-	awaitSlowly(t, "the standby leads", func() bool { return d.awaitLeader(t) != first })
+	awaitSlowly(t, "the standby leads", func() bool { return d.leader(t.Context()) == 1-first })
 	d.awaitRollout(t)
 	d.Kubectl("rollout", "restart", "statefulset/batchhub").Succeeds()
 	d.awaitRollout(t)
-	d.awaitLeader(t)
 
 	d.release(t, tenant, "survivor", 1)
 	reader := testbed.TaskSpec("reader", "cat greeting")
 	reader.ResourceFiles = []wire.ResourceFile{{FilePath: "greeting", Extra: wire.ResourceFileExtra{SHA256: sha}}}
-	testbed.Contains(t, wantSuccess(t, tenant.Complete(reader)), string(content))
+	testbed.Contains(t, wantSuccess(t, complete(t, tenant, reader)), string(content))
 }
 
 func (d *deployment) checkReplacement(t *testing.T, tenant *testbed.Tenant) {
@@ -220,8 +239,7 @@ func (d *deployment) checkReplacement(t *testing.T, tenant *testbed.Tenant) {
 	old := d.nodePods(t)[0].Metadata.Name
 	tenant.RemovePool()
 	awaitSlowly(t, "the old pod is gone", func() bool { return len(d.nodePods(t)) == 0 })
-	addPodPool(t, tenant, 2)
-	awaitPool(t, tenant, "has two nodes", func(pool *wire.Pool) bool { return pool.Extra.UsableNodes == 2 })
+	addPodPool(t, tenant)
 	if ranIn := d.release(t, tenant, "moved", 2); ranIn == old || !strings.HasPrefix(ranIn, "batchhub-") {
 		t.Errorf("the task ended in %s, and the old pod was %s", ranIn, old)
 	}
