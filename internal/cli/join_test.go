@@ -27,6 +27,9 @@ func TestAMachineDrainsLeavesRejoinsAndIsRemoved(t *testing.T) {
 	work.Queue(testbed.TaskSpec("finishes", ledger.Command()))
 	ledger.AwaitStarts(1)
 	testbed.Contains(t, site.Batchhub("machine", "list").Succeeds(), "bench westeurope 1 ready 1 1 2 of 8 8.0 GiB of 32 GiB 0 of 0 127.0.0.1")
+	testbed.Contains(t, site.Batchhub("node", "list", "--json").Succeeds(), `"machine": "bench"`)
+	metrics := work.REST.Get("/metrics", "Authorization: Bearer "+served.Token).Body
+	testbed.Contains(t, metrics, `batchhub_machine_online{location="westeurope",machine="bench",zone="1"} 1`)
 	m.Signal(syscall.SIGINT)
 	site.AwaitMachine("bench", wire.MachineDraining)
 	work.Queue(testbed.TaskSpec("moves", ledger.Command()))

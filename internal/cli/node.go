@@ -24,6 +24,7 @@ type nodeStatus struct {
 	RunningTasks int            `json:"running_tasks"`
 	Problems     []string       `json:"problems"`
 	// These are left out until the node has started, or if it has none.
+	Machine          string           `json:"machine,omitempty"`
 	Enforcement      wire.Enforcement `json:"enforcement,omitempty"`
 	Sandbox          string           `json:"sandbox,omitempty"`
 	ContainerRuntime string           `json:"container_runtime,omitempty"`
@@ -56,7 +57,7 @@ func (a *app) nodeCommand() *cobra.Command {
 func (a *app) nodeListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list [POOL]", Short: "List the nodes of one pool, or of all", Args: arguments(0, 1)}
 	asJSON := jsonFlag(cmd)
-	wide := cmd.Flags().Bool("wide", false, "also show how each node enforces limits, its sandbox and its container runtime")
+	wide := cmd.Flags().Bool("wide", false, "also show how each node enforces limits, its sandbox, its container runtime and its joined machine")
 	cmd.RunE = a.withEngine(func(cmd *cobra.Command, engine *client.Client, args []string) error {
 		nodes, err := listNodes(cmd.Context(), engine, optionalArgument(args))
 		if err != nil {
@@ -86,7 +87,7 @@ func (n poolNode) status() nodeStatus {
 	return nodeStatus{
 		ID: n.ID, Pool: n.pool.String(), Zone: n.Extra.Zone, Dedicated: n.IsDedicated, State: n.State,
 		Scheduling: n.SchedulingState, RunningTasks: n.RunningTasksCount, Problems: problems,
-		Enforcement: n.Extra.Enforcement, Sandbox: n.Extra.Sandbox, ContainerRuntime: n.Extra.ContainerRuntime,
+		Machine: n.Extra.Machine, Enforcement: n.Extra.Enforcement, Sandbox: n.Extra.Sandbox, ContainerRuntime: n.Extra.ContainerRuntime,
 	}
 }
 
@@ -105,14 +106,14 @@ func describeNodes(nodes []nodeStatus, wide bool) string {
 		fmt.Fprintln(table)
 	}
 	fmt.Fprint(table, "NODE\tPOOL\tZONE\tKIND\tSTATE\tSCHEDULING\tTASKS")
-	endRow("LIMITS", "SANDBOX", "CONTAINERS")
+	endRow("LIMITS", "SANDBOX", "CONTAINERS", "MACHINE")
 	for _, node := range nodes {
 		kind := "spot"
 		if node.Dedicated {
 			kind = "dedicated"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%d", node.ID, node.Pool, cmp.Or(node.Zone, "-"), kind, node.State, node.Scheduling, node.RunningTasks)
-		endRow(string(node.Enforcement), node.Sandbox, node.ContainerRuntime)
+		endRow(string(node.Enforcement), node.Sandbox, node.ContainerRuntime, node.Machine)
 		for _, problem := range node.Problems {
 			fmt.Fprintf(&notes, "! Node %s: %s\n", node.ID, problem)
 		}

@@ -28,7 +28,7 @@ func TestNode(t *testing.T) {
 			nodes, err := a.Nodes(t.Context(), a.P1)
 			testbed.Must(t, err)
 			limits := string(nodes[0].Extra.Enforcement)
-			testbed.Contains(t, a.Batchhub("node", "list", a.P1.String(), "--wide").Succeeds(), "TASKS LIMITS SANDBOX CONTAINERS "+row+" "+limits+" -")
+			testbed.Contains(t, a.Batchhub("node", "list", a.P1.String(), "--wide").Succeeds(), "TASKS LIMITS SANDBOX CONTAINERS MACHINE "+row+" "+limits+" -")
 			testbed.Contains(t, a.Batchhub("node", "list", a.P1.String(), "--json").Succeeds(), `[ { "id": "`+node+`", "pool": "`+a.P1.String()+
 				`", "zone": "1", "dedicated": true, "state": "running", "scheduling": "enabled", "running_tasks": 1, "problems": [], "enforcement": "`+limits)
 		},

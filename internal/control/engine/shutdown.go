@@ -11,7 +11,7 @@ func (e *Engine) RefuseCalls() {
 func (e *Engine) RefuseCallsIfEmpty() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.state.Empty() && !e.hasChanges() && e.currentCommit == nil && e.storeErr == nil {
+	if e.state.Idle() && !e.hasChanges() && e.currentCommit == nil && e.storeErr == nil {
 		e.closing.Store(true)
 	}
 	return e.closing.Load()

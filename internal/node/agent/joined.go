@@ -143,21 +143,22 @@ func (a *agent) isIdleAndCutOff() bool {
 // followUpgrades fetches the engine's program while tasks run on, and then asks to be dismissed when they have ended.
 func (j *joinedAgent) followUpgrades(ctx context.Context) {
 	pauses := backoff.Backoff{Shortest: shortestRefetch, Longest: longestRefetch}
-	for {
+	for !j.canUpgrade.Load() {
 		select {
 		case checksum := <-j.newPrograms:
-			if !j.canUpgrade.Load() && j.fetch(ctx, checksum) {
-				j.canUpgrade.Store(true)
-				j.Log.Info("the engine runs another program; changing to it once no task runs here")
-			} else if pauses.Wait(ctx) != nil {
-				return
-			}
-			// Its answer names the program again, for the next try.
-			if j.checkIn(ctx, false) == nil && j.canUpgrade.Load() {
-				return
-			}
+			j.canUpgrade.Store(j.fetch(ctx, checksum))
 		case <-ctx.Done():
 			return
+		}
+		if j.canUpgrade.Load() {
+			j.Log.Info("the engine runs another program; changing to it once no task runs here")
+		} else if pauses.Wait(ctx) != nil {
+			return
+		}
+		for j.checkIn(ctx, false) != nil { // After a failed fetch, its answer names the program for the next try.
+			if pauses.Wait(ctx) != nil {
+				return
+			}
 		}
 	}
 }

@@ -274,6 +274,14 @@ func TestAJoinTokenChangesOnlyWithItsVersionAndMachinesStayUntilTheirRegionGoes(
 	l.equal("the host of its task", l.HostOf(l.nodeOf("a")), batch.LocalHost)
 }
 
+func TestAnEngineIsNotIdleWhileMachinesCouldJoinIt(t *testing.T) {
+	l := newLab(t)
+	l.must(l.DeleteAccount(accountID))
+	l.equal("idle with the region", l.Idle(), false)
+	l.must(l.DeleteRegion(location))
+	l.equal("idle without it", l.Idle(), true)
+}
+
 func TestNodesThatWaitForAClusterAreReplacedWhenTheirRegionNoLongerNamesOne(t *testing.T) {
 	w := newWorld(t)
 	w.declare(catalog.Declaration{Fleet: wire.Fleet{Nomad: &wire.Nomad{Address: "http://127.0.0.1:4646"}}})

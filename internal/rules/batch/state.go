@@ -2,6 +2,7 @@ package batch
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/btree"
@@ -146,6 +147,11 @@ func (s *State) Catalog() *catalog.Catalog {
 // Empty reports whether there is neither a Batch account nor a storage account.
 func (s *State) Empty() bool {
 	return len(s.accounts)+len(s.storages) == 0
+}
+
+// Idle reports whether it is Empty, and has no region that machines could join.
+func (s *State) Idle() bool {
+	return s.Empty() && !slices.ContainsFunc(s.catalog.Regions, func(r catalog.Region) bool { return r.OnMachines })
 }
 
 // Used reports whether there has been an account since the State was made.

@@ -15,6 +15,7 @@ import (
 const (
 	alwaysRefused = "It is always refused, and reads no state."
 	onlyTokens    = "It reads only the named tokens, whose number is bounded."
+	onlyMachines  = "It reads only the joined machines, whose number is bounded, and the nodes that fit on them."
 	noEngine      = "It reaches no engine."
 )
 
@@ -34,6 +35,19 @@ var exempt = map[string]string{
 	"batchhub token revoke":           onlyTokens,
 	"batchhub whoami":                 onlyTokens,
 	"GET /admin/v1/principal":         onlyTokens,
+
+	"POST /admin/v1/machines":                   onlyMachines,
+	"PUT /admin/v1/machine":                     onlyMachines,
+	"GET /admin/v1/machines":                    onlyMachines,
+	"POST /admin/v1/machines/{machine}/drain":   onlyMachines,
+	"DELETE /admin/v1/machines/{machine}/drain": onlyMachines,
+	"DELETE /admin/v1/machines/{machine}":       onlyMachines,
+	"batchhub join":                             onlyMachines,
+	"batchhub service join":                     onlyMachines,
+	"batchhub machine list":                     onlyMachines,
+	"batchhub machine drain":                    onlyMachines,
+	"batchhub machine resume":                   onlyMachines,
+	"batchhub machine remove":                   onlyMachines,
 
 	"POST /certificates":                                    alwaysRefused,
 	"GET /certificates":                                     alwaysRefused,

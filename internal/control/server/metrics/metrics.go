@@ -64,7 +64,13 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	var accounts []batch.AccountSummary
 	var faults []wire.Fault
 	var failovers []wire.Failover
-	refusal := rules(c.Engine).Watch(func(s operations) { accounts, faults, failovers = s.Summary(), s.Faults(), s.Failovers() })
+	var machines []wire.JoinedMachine
+	refusal := rules(c.Engine).Watch(func(s operations) {
+		accounts, faults, failovers = s.Summary(), s.Faults(), s.Failovers()
+		if !c.reader.Limited() { // A machine is no one account's.
+			machines = s.Machines()
+		}
+	})
 
 	accounts = slices.DeleteFunc(accounts, func(a batch.AccountSummary) bool { return !c.reader.Covers(a.ID) })
 	failovers = slices.DeleteFunc(failovers, func(f wire.Failover) bool { return !c.reader.CoversFailover(&f.FailoverSpec) })
@@ -78,6 +84,9 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.flag(engineAccepting, refusal == nil)
 	out.histogram(commitSeconds, c.Engine.CommitTimes())
 	out.faults(faults)
+	for _, m := range machines {
+		out.flag(machineOnline, m.State != wire.MachineOffline, m.Location, m.Zone, m.Name)
+	}
 	for i := range accounts {
 		out.nodes(&accounts[i])
 		out.tasks(&accounts[i])

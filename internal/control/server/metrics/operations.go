@@ -9,6 +9,7 @@ import (
 // operations is all that this package uses of the rules.
 type operations interface {
 	Summary() []batch.AccountSummary
+	Machines() []wire.JoinedMachine
 	Faults() []wire.Fault
 	StorageOwnership(id wire.StorageID) batch.StorageOwnership
 	Failovers() []wire.Failover

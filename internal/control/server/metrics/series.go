@@ -19,6 +19,7 @@ var (
 	engineAccepting = series("engine_accepting_calls", "0 while the engine cannot write to its database, or is shutting down.")
 	commitSeconds   = series("commit_duration_seconds", "Time taken to write a group of changes and sync it.")
 	faultsInForce   = series("faults_in_force", "Staged faults that have not ended.")
+	machineOnline   = series("machine_online", "1 while a joined machine is connected and heard.", "location", "zone", "machine")
 
 	nodes       = ofAccount("nodes", "Nodes by state.", "pool", "zone", "state")
 	usableNodes = ofAccount("usable_nodes", "Nodes that can take tasks.", "pool")
