@@ -43,7 +43,6 @@ var exempt = map[string]string{
 	"DELETE /admin/v1/machines/{machine}/drain": onlyMachines,
 	"DELETE /admin/v1/machines/{machine}":       onlyMachines,
 	"batchhub join":                             onlyMachines,
-	"batchhub service join":                     onlyMachines,
 	"batchhub machine list":                     onlyMachines,
 	"batchhub machine drain":                    onlyMachines,
 	"batchhub machine resume":                   onlyMachines,
