@@ -122,6 +122,9 @@ var normalizers = map[string]func(*testing.T){
 	"NormalizeMachineZone": normalizes(func(zone *string) validate.Problems {
 		return validate.NormalizeMachineZone(zone, &catalog.Region{Zones: []string{"north", "South"}})
 	}, zero, `"SOUTH"`, `"South"`),
+	"NormalizeToken": normalizes(validate.NormalizeToken, zero,
+		`{"name": "ci", "role": "Viewer", "token": "`+wire.NamedTokenPrefix+sha256+`", "accounts": [{"location": "West Europe", "name": "Main"}]}`,
+		`{"role": "viewer", "accounts": [{"location": "westeurope", "name": "main"}]}`),
 	"NormalizeFault": normalizes(validate.NormalizeFault, zero,
 		`{"kind": "Node", "mode": "Partition", "location": "West Europe", "accountId": "WestEurope/Main"}`,
 		`{"kind": "node", "mode": "partition", "location": "westeurope", "accountId": "westeurope/main"}`),

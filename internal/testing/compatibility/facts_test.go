@@ -21,6 +21,7 @@ type manifest struct {
 	DataFormat   int               `json:"data_format"`
 	BackupFormat int               `json:"backup_format"`
 	Facts        map[string]string `json:"facts"`
+	Credentials  credentials       `json:"credentials"`
 }
 
 // The objects of every fixture.

@@ -52,6 +52,7 @@ func checkWhole(t *testing.T, w *testbed.Workspace, m manifest) {
 			t.Errorf("%s: got %q, want %q", subject, now[subject], was)
 		}
 	}
+	checkCredentials(t, w, m.Credentials)
 	finishTasks(t, w)
 	finishInstances(t, w, m)
 	w.Destroy().Succeeds()

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
 	"io"
@@ -57,10 +58,22 @@ func fill(t *testing.T, w *testbed.Workspace) {
 	w.AwaitCounts(job, wire.TaskCounts{Active: 1, Running: 1, Succeeded: 5, Failed: 1})
 	fillHub(t, w)
 
-	w.Write(manifestFile, string(must(json.MarshalIndent(manifest{datadir.Format, backup.Format, facts(t, w)}, "", "  "))))
+	w.Write(manifestFile, string(must(json.MarshalIndent(manifest{datadir.Format, backup.Format, facts(t, w), addCredentials(t, w)}, "", "  "))))
 	w.Batchhub("backup", backupFile).Succeeds()
 	w.Batchhub("stop").Succeeds()
 	w.AwaitNoProcess()
+}
+
+func addCredentials(t *testing.T, w *testbed.Workspace) credentials {
+	ctx := t.Context()
+	held := credentials{
+		Token:   must(w.AddToken(ctx, wire.Principal{Name: "ci", Role: wire.Submitter, Accounts: []wire.AccountID{account}})),
+		Machine: wire.MachineTokenPrefix + rand.Text(),
+	}
+	joining := clientWith(t, w, must(w.Region(ctx, "joined")).Machines.JoinToken)
+	testbed.Must(t, joining.Join(ctx, wire.MachineJoin{MachineOffer: offer, Token: held.Machine}))
+	testbed.Must(t, w.DrainMachine(ctx, offer.Name))
+	return held
 }
 
 func pack(t *testing.T, w *testbed.Workspace, file string) {
