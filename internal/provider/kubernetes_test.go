@@ -95,6 +95,7 @@ func TestAPoolOnKubernetesOutlivesFailures(t *testing.T) {
 	l.PlanIsEmpty()
 	l.awaitSettled(t, 0)
 
+	l.printVariables(t)
 	l.restartEngine(t)
 	l.evictPod(t)
 	l.failToResize(t)
@@ -158,6 +159,12 @@ func (l *podLab) occupy(t *testing.T, name string) (first []testbed.Entry, finis
 			}
 		}
 	}
+}
+
+func (l *podLab) printVariables(t *testing.T) {
+	testbed.Must(t, l.AddTask(t.Context(), l.job, testbed.TaskSpec("variables", `sh -c 'env | grep -e FROM_IMAGE -e BATCHHUB_NODE_'`)))
+	printed := l.AwaitTask(l.job, "variables", wire.TaskComplete).Extra.Output.Stdout.Data
+	equal(t, "a task has the image's variables, and none of the agent's", string(printed), "FROM_IMAGE=yes\n")
 }
 
 func (l *podLab) restartEngine(t *testing.T) {

@@ -12,4 +12,9 @@ const (
 	ProgramVariable = "BATCHHUB_NODE_PROGRAM"
 	// MemoryVariable, if it is set, is the hard limit of the agent and its tasks together, in bytes.
 	MemoryVariable = "BATCHHUB_NODE_MEMORY"
+	// InheritVariable, if it is set, has tasks inherit the agent's other variables. In a pod, those are the image's and the cluster's.
+	InheritVariable = "BATCHHUB_NODE_INHERIT"
+
+	// VariablePrefix begins each of these names.
+	VariablePrefix = "BATCHHUB_NODE_"
 )

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -48,6 +49,8 @@ type Config struct {
 	Remote bool
 	// Memory, if set, is all that the runs may take together. It has a task killed before a limit that covers the agent too is reached.
 	Memory wire.Size
+	// Environment has variables that every run gets, beside the few that it always inherits.
+	Environment map[string]string
 	// GuardCommand runs process.ServeGuard with the mark.
 	GuardCommand func(mark string) *exec.Cmd
 	// DrainTimeouts, if they are set, replace the bounds on the wait for what a program leaves behind.
@@ -114,6 +117,7 @@ func newAgent(session string, config Config) *agent {
 
 func (a *agent) run(ctx context.Context) (err error) {
 	config := a.config
+	maps.Copy(a.baseEnv, config.Environment)
 	a.staging = staging.New(config.Locate)
 	a.containers = container.NewService(filepath.Join(config.Root, containersDir), a.session, config.Log)
 	if err := a.takeOverRoot(); err != nil {

@@ -55,8 +55,22 @@ func RunRemote(ctx context.Context, root, executable string, log *slog.Logger) e
 	logClaim(log, cgroups, err)
 	return Run(ctx, Config{
 		Root: root, Log: log, Cgroups: cgroups, Remote: true, Memory: memoryForRuns(), CAFile: caFile,
-		GuardCommand: guardCommand(ctx, executable), Locate: locate,
+		GuardCommand: guardCommand(ctx, executable), Locate: locate, Environment: inheritedVariables(),
 	})
+}
+
+// inheritedVariables never has those that are meant for the agent, since one is its credential.
+func inheritedVariables() map[string]string {
+	if os.Getenv(agentwire.InheritVariable) == "" {
+		return nil
+	}
+	variables := map[string]string{}
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); !strings.HasPrefix(name, agentwire.VariablePrefix) {
+			variables[name] = value
+		}
+	}
+	return variables
 }
 
 // locateLeader finds the engine that leads. It never gives up, since tasks run on meanwhile.

@@ -20,7 +20,7 @@ import (
 
 // The images that the stand-in kubelet has. It fails to pull any other.
 const (
-	// NodeImage has the batchhub of this source on its PATH.
+	// NodeImage has the batchhub of this source on its PATH, and sets the variable FROM_IMAGE.
 	NodeImage = "registry.test/batchhub:1"
 	// EmptyImage has no batchhub.
 	EmptyImage = "registry.test/empty:1"
@@ -258,7 +258,7 @@ func startContainer(root, program string, spec podContainer, variables []string)
 	}
 	defer log.Close()
 	c.command.Dir, c.command.Stdout, c.command.Stderr = root+spec.WorkingDir, log, log
-	c.command.Env = append(variables, "PATH="+os.Getenv("PATH"), "HOME="+root+"/home")
+	c.command.Env = append(variables, "PATH="+os.Getenv("PATH"), "HOME="+root+"/home", "FROM_IMAGE=yes")
 	if err := c.command.Start(); err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ type object = map[string]any
 func (f *Fleet) variablesOf(agent batch.Agent) (map[string]string, error) {
 	checksum, err := f.home.Program.Checksum()
 	variables := f.home.Environment(agent, f.settings.Engines)
-	variables[agentwire.ProgramVariable] = checksum
+	variables[agentwire.ProgramVariable], variables[agentwire.InheritVariable] = checksum, "1"
 	if limit := memoryLimit(agent.Size); limit > 0 {
 		variables[agentwire.MemoryVariable] = strconv.FormatInt(limit, 10)
 	}
