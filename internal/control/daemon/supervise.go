@@ -51,5 +51,5 @@ func (d *daemon) supervise(ctx context.Context, serverFailed <-chan error) error
 func (d *daemon) closeIfIdle() bool {
 	awaitingUse := d.AwaitFirstUse && !engine.Peek(rules(d.engine), operations.Used)
 	idle := time.Since(time.Unix(0, d.lastCall.Load())) > emptyLinger
-	return d.Background && !awaitingUse && idle && !d.restoring.Load() && d.engine.RefuseCallsIfEmpty()
+	return d.Background && !awaitingUse && idle && !d.restoring.Load() && !d.fleets.Removing() && d.engine.RefuseCallsIfEmpty()
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -34,6 +35,8 @@ type loop struct {
 	// held has the hosts that the fleet last listed or was given. empty says that it had none.
 	held  map[string]bool
 	empty atomic.Bool
+	// stoppable is a copy of held for other goroutines. It is nil while the fleet fails.
+	stoppable atomic.Pointer[[]string]
 	// lastError is the text of the last error, which is not logged again.
 	lastError string
 }
@@ -125,12 +128,20 @@ func (l *loop) provide(ctx context.Context, agent batch.Agent) (batch.Hosting, e
 }
 
 // removeLeftovers lists the fleet, and stops the agents that hang or that the rules are done with.
-func (l *loop) removeLeftovers(ctx context.Context, hung []string) error {
+func (l *loop) removeLeftovers(ctx context.Context, hung []string) (err error) {
+	defer func() {
+		if err != nil {
+			l.stoppable.Store(nil)
+		} else {
+			l.stoppable.Store(new(slices.Collect(maps.Keys(l.held))))
+		}
+	}()
 	hosts, err := l.fleet.List(ctx)
 	if err != nil {
 		l.empty.Store(len(l.held) == 0) // So that a mistyped address is not called for ever once it has been corrected.
 		return err
 	}
+	l.stoppable.Store(&hosts)
 	l.held = map[string]bool{}
 	for _, host := range hosts {
 		l.held[host] = true

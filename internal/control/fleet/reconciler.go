@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,9 +31,10 @@ type Config struct {
 type Reconciler struct {
 	Config
 	// clusters also holds those that no region names any more, until their agents have been removed.
-	clusters map[clusterKey]*clusterLoop
-	stop     context.CancelFunc
-	running  sync.WaitGroup
+	clusters   map[clusterKey]*clusterLoop
+	clustersMu sync.Mutex
+	stop       context.CancelFunc
+	running    sync.WaitGroup
 }
 
 type clusterKey struct {
@@ -69,6 +71,8 @@ func (r *Reconciler) startLoop(ctx context.Context, l *loop) {
 // followRegions keeps a loop for each region's cluster, with the region's present settings.
 func (r *Reconciler) followRegions(ctx context.Context) {
 	declared := engine.Peek(rules(r.Engine), operations.Clusters)
+	r.clustersMu.Lock()
+	defer r.clustersMu.Unlock()
 	inUse := map[[3]string]bool{}
 	for location, settings := range declared {
 		key := clusterKey{location, settings.Cluster()}
@@ -101,6 +105,19 @@ func (r *Reconciler) startCluster(ctx context.Context, key clusterKey, settings 
 	}}
 	r.startLoop(ctx, l)
 	return &clusterLoop{l, settings, stop}
+}
+
+// Removing reports whether a cluster that answers still has agents that the rules are done with. Close has time for only a few.
+func (r *Reconciler) Removing() bool {
+	var hosts []string
+	r.clustersMu.Lock()
+	for _, c := range r.clusters {
+		if stoppable := c.stoppable.Load(); stoppable != nil {
+			hosts = append(hosts, *stoppable...)
+		}
+	}
+	r.clustersMu.Unlock()
+	return engine.Peek(rules(r.Engine), func(s operations) bool { return slices.ContainsFunc(hosts, s.HostRemoved) })
 }
 
 // Stop returns once no more agents will be started. Those that run are left for the next engine.

@@ -30,6 +30,7 @@ type cluster struct {
 	token         string
 	hangs         bool
 	calls, starts int
+	stopTime      time.Duration
 }
 
 // connection is a fleet that calls a cluster with a token.
@@ -67,6 +68,9 @@ func (c connection) Diagnose(ctx context.Context, _ batch.Agent) (batch.Hosting,
 }
 
 func (c connection) Stop(ctx context.Context, host string) error {
+	var stopTime time.Duration
+	c.change(func() { stopTime = c.stopTime })
+	time.Sleep(stopTime)
 	return c.call(ctx, func() { delete(c.hosts, host) })
 }
 
@@ -275,5 +279,28 @@ func TestAClusterThatHangsDelaysNoOther(t *testing.T) {
 		s.wantAgents(s.two, 2)
 		s.do(func(state *batch.State) error { return state.DeleteAccount(labAccount) })
 		s.wantAgents(s.two, 0)
+	})
+}
+
+// A background engine stays for as long, so that it leaves no agent behind in a slow cluster.
+func TestAgentsAreBeingRemovedUntilTheyAreGoneOrTheirClusterFails(t *testing.T) {
+	simulate(t, func(s *site) {
+		want := func(when string, removing bool) {
+			if s.reconciler.Removing() != removing {
+				s.t.Errorf("%s: want Removing to be %v", when, removing)
+			}
+		}
+		s.addRegion("lab", onNomad("one", ""))
+		want("while their pool needs them", false)
+		s.one.change(func() { s.one.stopTime = 10 * time.Second })
+		s.do(func(state *batch.State) error { return state.DeleteAccount(accountIn("lab")) })
+		want("once their account is deleted", true)
+		s.one.change(func() { s.one.token = "new" })
+		time.Sleep(15 * time.Second)
+		want("once their cluster has failed", false)
+		s.one.change(func() { s.one.token = "" })
+		time.Sleep(time.Minute)
+		s.wantAgents(s.one, 0, 2)
+		want("once they are gone", false)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -144,6 +145,9 @@ func (f *Fleet) explain(action string, err error) error {
 		return nil
 	}
 	reason, remedy := err.Error(), "Check the region's kubernetes settings."
+	if call, ok := errors.AsType[*url.Error](err); ok {
+		reason = call.Err.Error()
+	}
 	switch network, isNetwork := errors.AsType[*net.OpError](err); {
 	case isNetwork: // Its own text can have a port that differs each time.
 		reason, remedy = network.Err.Error(), "Check that the API server runs, and that the engine can reach it."
