@@ -282,7 +282,7 @@ func TestAClusterThatHangsDelaysNoOther(t *testing.T) {
 	})
 }
 
-// A background engine stays for as long, so that it leaves no agent behind in a slow cluster.
+// An empty background engine stays until then, so that it leaves no agent behind in a slow cluster.
 func TestAgentsAreBeingRemovedUntilTheyAreGoneOrTheirClusterFails(t *testing.T) {
 	simulate(t, func(s *site) {
 		want := func(when string, removing bool) {
@@ -293,14 +293,14 @@ func TestAgentsAreBeingRemovedUntilTheyAreGoneOrTheirClusterFails(t *testing.T) 
 		s.addRegion("lab", onNomad("one", ""))
 		want("while their pool needs them", false)
 		s.one.change(func() { s.one.stopTime = 10 * time.Second })
-		s.do(func(state *batch.State) error { return state.DeleteAccount(accountIn("lab")) })
+		s.do(func(state *batch.State) error { return state.DeleteAccount(labAccount) })
 		want("once their account is deleted", true)
 		s.one.change(func() { s.one.token = "new" })
 		time.Sleep(15 * time.Second)
 		want("once their cluster has failed", false)
 		s.one.change(func() { s.one.token = "" })
 		time.Sleep(time.Minute)
-		s.wantAgents(s.one, 0, 2)
+		s.wantAgents(s.one, 0)
 		want("once they are gone", false)
 	})
 }
