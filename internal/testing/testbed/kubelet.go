@@ -258,7 +258,7 @@ func startContainer(root, program string, spec podContainer, variables []string)
 	}
 	defer log.Close()
 	c.command.Dir, c.command.Stdout, c.command.Stderr = root+spec.WorkingDir, log, log
-	c.command.Env = append([]string{"PATH="+os.Getenv("PATH"), "HOME="+root+"/home", "FROM_IMAGE=yes"}, variables...)
+	c.command.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + root + "/home", "FROM_IMAGE=yes"}, variables...)
 	if err := c.command.Start(); err != nil {
 		return nil, err
 	}
