@@ -25,8 +25,8 @@ import (
 )
 
 const (
-	// removedExitCode tells a service manager that starting the machine's agent again will not help.
-	removedExitCode = 3
+	// dismissedExitCode tells a service manager that starting the machine's agent again will not help.
+	dismissedExitCode = 3
 	// defaultMachineDir is under the user's home.
 	defaultMachineDir = ".batchhub-machine"
 )
@@ -52,9 +52,9 @@ func (a *app) joinCommand() *cobra.Command {
 		ctx, stop := untilSecondSignal(cmd.Context())
 		defer stop()
 		err = untilInterrupted(cmd.Context(), join.Run(ctx, cmd.Context()))
-		if errors.Is(err, agent.ErrRemoved) {
+		if errors.As(err, new(agent.Dismissal)) {
 			cmd.PrintErrln("batchhub:", err)
-			return ExitError{Code: removedExitCode}
+			return ExitError{Code: dismissedExitCode}
 		}
 		return err
 	}
@@ -87,6 +87,8 @@ func (a *app) joinFlags(cmd *cobra.Command) func(urls string) (agent.Join, error
 	cores := flags.Int("cores", 0, "the cores to offer (default: all)")
 	memory := flags.String("memory", "", "the memory to offer, such as 16GiB (default: all)")
 	gpus := flags.Int("gpus", 0, "the GPUs to offer, from device 0 (default: all)")
+	address := flags.String("address", "", "where multi-instance tasks on other machines reach this one (default: where it connects from)")
+	drainTimeout := flags.String("drain-timeout", "0s", "how long running tasks may delay its leaving; 0s is no limit")
 	dir := flags.String("dir", "", "where to keep the machine's credential and its nodes' files (default ~/"+defaultMachineDir+")")
 	caFile := flags.String("ca-file", "", "the authority to trust at URL, which the machine remembers (default $BATCHHUB_CA_FILE)")
 	return func(urls string) (join agent.Join, err error) {
@@ -97,10 +99,9 @@ func (a *app) joinFlags(cmd *cobra.Command) func(urls string) (agent.Join, error
 		}
 		join = agent.Join{Token: settings.JoinToken.Or(""), Executable: a.executable, Log: logger(), Offer: wire.MachineOffer{
 			Name: cmp.Or(strings.TrimSpace(*name), hostName()), Zone: strings.TrimSpace(*zone), Cores: has().Cores, Memory: has().Memory, GPUs: has().GPUs,
-			Platform: machine.Platform, Version: version.Number,
+			Host: strings.TrimSpace(*address), Platform: machine.Platform, Version: version.Number,
 		}}
-		// An upgrade starts the command again, and must not bring back a machine that has been removed meanwhile.
-		if err := os.Unsetenv(string(settings.JoinToken)); err != nil {
+		if join.DrainTimeout, err = flagDuration("--drain-timeout", *drainTimeout); err != nil {
 			return join, err
 		}
 		if flags.Changed("cores") {
@@ -123,8 +124,13 @@ func (a *app) joinFlags(cmd *cobra.Command) func(urls string) (agent.Join, error
 		if join.CA, err = client.ReadCA(urls, settings.CAFile.Or(*caFile)); err != nil {
 			return join, err
 		}
-		join.Dir, err = machineDir(*dir)
-		return join, err
+		if join.Dir, err = machineDir(*dir); err != nil {
+			return join, err
+		}
+		// The command starts again for an upgrade, when the folder has the credential and the authority.
+		given, err := givenFlags(cmd.LocalFlags(), "dir", "ca-file")
+		join.Args = append([]string{"join", strings.Join(join.Engines, ","), "--dir=" + join.Dir}, given...)
+		return join, errors.Join(err, os.Unsetenv(string(settings.JoinToken)), os.Unsetenv(string(settings.CAFile)))
 	}
 }
 

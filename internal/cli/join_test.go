@@ -7,8 +7,10 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
@@ -19,7 +21,7 @@ func TestAMachineDrainsLeavesRejoinsAndIsRemoved(t *testing.T) {
 	token, m := site.NewLab(), testbed.NewMachine(t, "bench", served.Endpoint)
 	work := site.Tenant(t).WithJob(1, 1)
 	m.Join(" "+token+"\r\n", "--ca-file", served.CAFile)
-	environment := string(work.Complete(testbed.TaskSpec("env", "env")).Extra.Output.Stdout.Data)
+	environment := string(work.Complete(testbed.TaskSpec("env", `sh -c "env; cat /proc/$PPID/environ || :"`)).Extra.Output.Stdout.Data)
 	testbed.Contains(t, environment, "AZ_BATCH_NODE_ROOT_DIR="+m.Dir, "BATCHHUB_ZONE=1", "BATCHHUB_CA_FILE="+m.Dir)
 	credential, err := os.ReadFile(filepath.Join(m.Dir, "credential"))
 	testbed.Must(t, err)
@@ -95,8 +97,8 @@ func TestAJoinThatCannotWorkSaysWhy(t *testing.T) {
 	testbed.NewMachine(t, "far", "http://192.0.2.1:8080").Join(token).Fails("off loopback, use https")
 
 	unit := testbed.Start(t, "/", []string{"BATCHHUB_JOIN_TOKEN=" + token}, testbed.Binary(t), append([]string{"service", "join"}, m.Args...)...).Succeeds()
-	testbed.Contains(t, unit, `"join" "`+served.Endpoint+`" "--dir=`+m.Dir+`" "--cores=8" "--memory=32GiB" "--name=bench" "--zone=1" Environment=`,
-		"RestartPreventExitStatus=3 KillMode=mixed Delegate=yes")
+	testbed.Contains(t, unit, `"join" "`+served.Endpoint+`" "--dir=`+m.Dir+`" "--cores=8" "--memory=32GiB" "--name=bench" "--zone=1" "--drain-timeout=1m0s"`,
+		"RestartPreventExitStatus=3 KillMode=mixed Delegate=yes", "TimeoutStopSec=150")
 	if strings.Contains(unit, token) {
 		t.Errorf("the token is in:\n%s", unit)
 	}
@@ -104,4 +106,36 @@ func TestAJoinThatCannotWorkSaysWhy(t *testing.T) {
 	m.Join("")
 	site.AwaitMachine("bench", wire.MachineReady)
 	m.Join("").Fails(`another "batchhub join" runs in`)
+}
+
+func TestACopyOfAMachineGivesUpAndTheMachineWaitsOutAnotherEngine(t *testing.T) {
+	t.Parallel()
+	site, ledger, address := testbed.NewSite(t), testbed.NewLedger(t), testbed.FreeAddress(t)
+	ca := testbed.NewAuthority(t)
+	served := site.ServeTLS(ca, "--listen", address)
+	token, m := site.NewLab(), testbed.NewMachine(t, "bench", served.Endpoint, "--ca-file", ca.File, "--drain-timeout", "1ms")
+	// Every region gets heartbeats as often as any needs them.
+	testbed.Must(t, site.AddRegion(t.Context(), catalog.Declaration{Name: "hasty", HeartbeatTimeout: new(wire.Duration(400 * time.Millisecond))}))
+	m.Join(token)
+	site.AwaitMachine("bench", wire.MachineReady)
+	clone := testbed.NewMachine(t, "bench", served.Endpoint)
+	testbed.Start(t, m.Dir, nil, "sh", "-c", `mkdir "$0" && cp machine.lock credential engine trust.pem "$0"`, clone.Dir).Succeeds()
+	if result := clone.Join("").Wait(); result.ExitCode != 3 || !strings.Contains(result.Stderr, "so one is a copy") {
+		t.Errorf("the copy ended with %+v", result)
+	}
+
+	site.Tenant(t).WithJob(1, 1).Queue(testbed.TaskSpec("long", ledger.Command()))
+	ledger.AwaitStarts(1)
+	site.Batchhub("backup", "saved.tar.gz").Succeeds()
+	served.Signal(syscall.SIGTERM)
+	served.Succeeds()
+	next := testbed.NewSite(t)
+	environment := next.ServeTLS(ca, "--listen", address).Environment()
+	testbed.Eventually(t, "the new engine has refused the machine", func() bool {
+		return strings.Contains(next.Batchhub("audit", "--refused").Succeeds(), "/machine")
+	})
+	testbed.Start(t, site.Dir, environment, testbed.Binary(t), "restore", "saved.tar.gz").Succeeds()
+	ledger.AwaitStarts(2)
+	m.Signal(syscall.SIGTERM)
+	m.Succeeds() // Its drain has timed out.
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"text/template"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -21,6 +22,12 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 )
 
+const (
+	// stopSeconds cover an engine's waits for calls in flight and for the agent, or what a machine does after its drain.
+	stopSeconds         = 90
+	serviceDrainTimeout = time.Minute
+)
+
 // unit is what a service manager is to run.
 type unit struct {
 	Program     string
@@ -28,12 +35,13 @@ type unit struct {
 	Environment map[string]string
 	Home        string
 	// Joins is true of a joined machine's unit, and false of an engine's.
-	Joins bool
+	Joins       bool
+	StopSeconds int64
 }
 
 // In both units the manager stops the engine alone, which decides what becomes of its tasks. They then outlive its crash.
-// Its 90 seconds cover the engine's waits for calls in flight and for the agent. Delegate=yes lets the agent have cgroups for tasks' limits.
-// A machine's tasks get those seconds to finish, and end with its agent.
+// Delegate=yes lets the agent have cgroups for tasks' limits.
+// A machine's tasks end with its agent.
 var units = template.Must(template.New("").Funcs(template.FuncMap{"word": systemdWord, "argument": systemdArgument, "xml": xmlText}).Parse(`
 {{- define "systemd" -}}
 [Unit]
@@ -49,14 +57,14 @@ Environment={{word (print $name "=" $value)}}
 Restart=on-failure
 RestartSec=5
 {{- if .Joins}}
-RestartPreventExitStatus=` + strconv.Itoa(removedExitCode) + `
+RestartPreventExitStatus=` + strconv.Itoa(dismissedExitCode) + `
 KillMode=mixed
 {{- else}}
 KillMode=process
 {{- end}}
 Delegate=yes
 OOMPolicy=continue
-TimeoutStopSec=90
+TimeoutStopSec={{.StopSeconds}}
 
 [Install]
 WantedBy=default.target
@@ -84,7 +92,7 @@ WantedBy=default.target
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
   <key>AbandonProcessGroup</key><true/>
-  <key>ExitTimeOut</key><integer>90</integer>
+  <key>ExitTimeOut</key><integer>{{.StopSeconds}}</integer>
   <key>StandardErrorPath</key><string>{{xml .Home}}/Library/Logs/batchhub{{if .Joins}}-machine{{end}}.log</string>
 </dict>
 </plist>
@@ -108,9 +116,6 @@ func xmlText(text string) (string, error) {
 
 // pathFlags are those of "serve" that name a file, which a service would look for in another directory.
 var pathFlags = []string{"tls-cert", "tls-key", "tls-ca", "shared-dir"}
-
-// keptFlags are those of "join" that a unit does without: it names the folder in full, and the machine remembers the authority.
-var keptFlags = []string{"dir", "ca-file"}
 
 func (a *app) serviceCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -137,10 +142,11 @@ func (a *app) serviceCommand() *cobra.Command {
 		if err = cmp.Or(datadir.CheckSystem(runtime.GOOS), err, config.CheckAddresses()); err != nil {
 			return err
 		}
-		u, err := a.newUnit(cmd.LocalFlags(), "serve", "--data-dir="+string(dir))
+		given, err := givenFlags(cmd.LocalFlags())
 		if err != nil {
 			return err
 		}
+		u := a.newUnit(append([]string{"serve", "--data-dir=" + string(dir)}, given...))
 		if err := u.check(manager); err != nil {
 			return err
 		}
@@ -170,11 +176,11 @@ func (a *app) joinServiceCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		u, err := a.newUnit(cmd.LocalFlags(), "join", strings.Join(join.Engines, ","), "--dir="+join.Dir)
-		if err != nil {
-			return err
+		if join.DrainTimeout == 0 { // A manager that has lost patience kills the guard too, and leaves containers running.
+			join.DrainTimeout, join.Args = serviceDrainTimeout, append(join.Args, "--drain-timeout="+serviceDrainTimeout.String())
 		}
-		u.Joins = true
+		u := a.newUnit(join.Args)
+		u.Joins, u.StopSeconds = true, stopSeconds+int64(join.DrainTimeout.Seconds())
 		if err := u.check(manager); err != nil {
 			return err
 		}
@@ -201,25 +207,30 @@ func chooseManager(given string) (string, error) {
 	}
 }
 
-// newUnit runs this program with the arguments, and then the flags that were given.
-func (a *app) newUnit(flags *pflag.FlagSet, arguments ...string) (u *unit, err error) {
-	u = &unit{Program: a.executable, Arguments: arguments, Environment: background.BaseEnvironment()}
+// newUnit runs this program with the arguments.
+func (a *app) newUnit(arguments []string) *unit {
+	u := &unit{Program: a.executable, Arguments: arguments, Environment: background.BaseEnvironment(), StopSeconds: stopSeconds}
 	// These belong to a login, and the manager sets its own.
 	for _, name := range []string{"TMPDIR", "USER", "LOGNAME"} {
 		delete(u.Environment, name)
 	}
 	u.Home, _ = os.UserHomeDir() // Without one, the log goes to the system's /Library/Logs.
+	return u
+}
+
+// givenFlags writes out the flags that were given, so that they mean the same in any directory.
+func givenFlags(flags *pflag.FlagSet, except ...string) (given []string, err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if !flag.Changed || slices.Contains(keptFlags, flag.Name) || err != nil {
+		if !flag.Changed || slices.Contains(except, flag.Name) || err != nil {
 			return
 		}
 		value := flag.Value.String()
 		if value != "" && slices.Contains(pathFlags, flag.Name) {
 			value, err = filepath.Abs(value)
 		}
-		u.Arguments = append(u.Arguments, "--"+flag.Name+"="+value)
+		given = append(given, "--"+flag.Name+"="+value)
 	})
-	return u, err
+	return given, err
 }
 
 // check refuses what no escape would get past the manager.

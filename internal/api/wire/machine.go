@@ -33,6 +33,8 @@ type MachineOffer struct {
 	Cores  int    `json:"cores"`
 	Memory Size   `json:"memory"`
 	GPUs   int    `json:"gpus,omitempty"`
+	// Host, if it is set, is the name or address at which other machines reach it.
+	Host string `json:"host,omitempty"`
 	// Platform is its system and architecture, such as linux/amd64.
 	Platform string `json:"platform"`
 	Version  string `json:"version"`
@@ -58,9 +60,17 @@ type MachineCheckIn struct {
 	CanUpgrade bool `json:"canUpgrade,omitempty"`
 }
 
+// The keys of the details of a refused check-in. RefusedBy is the engine's id, which tells a removal from another engine at the same address.
+// Heartbeats counts those of the agent that is connected, which tells a copy of the machine from one that has crashed.
+const (
+	RefusedBy  = "EngineId"
+	Heartbeats = "Heartbeats"
+)
+
 // MachineWelcome answers a MachineCheckIn.
 type MachineWelcome struct {
-	Machine JoinedMachine `json:"machine"`
+	Machine  JoinedMachine `json:"machine"`
+	EngineID string        `json:"engineId"`
 	// Program is the SHA-256 of the engine's program.
 	Program string `json:"program"`
 }
@@ -85,7 +95,7 @@ type JoinedMachine struct {
 	State MachineState `json:"state"`
 	// Drained is set from "batchhub machine drain" until that is undone, whatever the state.
 	Drained bool `json:"drained,omitempty"`
-	// Address is where it last connected from.
+	// Address is where the nodes of other machines reach it.
 	Address string    `json:"address,omitempty"`
 	Joined  time.Time `json:"joined"`
 	Nodes   int       `json:"nodes"`

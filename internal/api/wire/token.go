@@ -58,6 +58,14 @@ func (p Principal) RequireFor(why string, needed Role) error {
 	return Errorf(PermissionDenied, "Token %s has the role %s, and this needs the role %s. %s", p.Name, p.Role, needed, why)
 }
 
+// RequireForSettingsOf leaves a hub's job to owners. Its workers have the hub's key, and get the job's variables.
+func (p Principal) RequireForSettingsOf(job *Job) error {
+	if job.Extra.Hub == "" {
+		return nil
+	}
+	return p.RequireFor("Job "+job.ID+" runs the workers of a task hub.", Owner)
+}
+
 // RequireIn is Require for something in an account.
 func (p Principal) RequireIn(account AccountID, needed Role) error {
 	if p.Covers(account) || needed == Admin {

@@ -200,7 +200,30 @@ func TestNoRoleGainsAHigherOne(t *testing.T) {
 			denied(t, submitter.PatchSchedule(t.Context(), wire.ScheduleID{Account: account, Name: "s"}, withPool), "auto pool")
 			job.ID = "auto"
 			denied(t, submitter.AddJob(t.Context(), account, job), "needs the role owner", "auto pool")
+			job.PoolInfo.AutoPool.Pool.StartTask = &wire.StartTask{Program: wire.Program{
+				CommandLine: "true", EnvironmentSettings: []wire.NameValue{{Name: "KEY", Value: "the-owners"}},
+			}}
 			testbed.Must(t, owner.AddJob(t.Context(), account, job))
+			withPool.JobSpecification.PoolInfo = job.PoolInfo
+			testbed.Must(t, owner.PatchSchedule(t.Context(), wire.ScheduleID{Account: account, Name: "s"}, withPool))
+			other := a.NewToken("reader", wire.Submitter, account)
+			for _, path := range []string{"/jobs", "/jobs/auto", "/jobschedules/s"} {
+				if strings.Contains(a.REST.Get(path, as(other)).Is(200).Body, "the-owners") || !strings.Contains(a.REST.Get(path).Body, "the-owners") {
+					t.Errorf("%s should show the start task's variable to the account's key, and not to a submitter", path)
+				}
+			}
+			job.PoolInfo.AutoPool.KeepAlive = true
+			denied(t, submitter.PatchJob(t.Context(), wire.JobID{Account: account, Name: "auto"}, wire.JobPatch{PoolInfo: &job.PoolInfo}), "keepAlive")
+		},
+		"a submitter gives a hub's workers nothing to run": func(t *testing.T, a *testbed.Tenant) {
+			submitter, hub := clientFor(a.WithJob(0, 1), wire.Submitter), wire.HubID{Account: a.P1.Account, Name: "hub"}
+			workers := &wire.HubWorkers{PoolID: "p1", Max: 1, Program: wire.Program{CommandLine: "true"}}
+			testbed.Must(t, a.AddHub(t.Context(), hub.Account, wire.HubSpec{Name: hub.Name, Workers: workers}))
+			job := wire.JobID{Account: hub.Account, Name: "hub:workers"}
+			a.AwaitJob(job, "exists", func(*wire.Job) bool { return true })
+			variables := &wire.JobUpdate{CommonEnvironmentSettings: []wire.NameValue{{Name: "NODE_OPTIONS", Value: "--require ./mine"}}}
+			denied(t, submitter.PatchJob(t.Context(), job, wire.JobPatch{Extra: variables}), "runs the workers of a task hub")
+			denied(t, submitter.MoveJob(t.Context(), job, "p2"), "needs the role owner")
 		},
 		"a submitter leaves packages alone": func(t *testing.T, a *testbed.Tenant) {
 			submitter := clientFor(a.LinkStorage(), wire.Submitter)
@@ -209,6 +232,9 @@ func TestNoRoleGainsAHigherOne(t *testing.T) {
 			_, err = submitter.PutBlob(t.Context(), a.LinkedBlob(wire.PackageContainer, "a"), strings.NewReader("a"))
 			denied(t, err, "needs the role owner")
 			denied(t, submitter.DeleteBlob(t.Context(), a.LinkedBlob(wire.PackageContainer, "a")), "holds application packages")
+			task := testbed.TaskSpec("overwrites", "touch a")
+			task.OutputFiles = []wire.OutputFile{testbed.Output("a", wire.PackageContainer, "")}
+			testbed.Contains(t, a.WithJob(1, 1).Complete(task).ExecutionInfo.FailureInfo.Message, "holds application packages")
 		},
 		"an owner's storage account comes before its account and goes after it": func(t *testing.T, a *testbed.Tenant) {
 			account := wire.NewAccountSpec()

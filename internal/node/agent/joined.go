@@ -15,9 +15,10 @@ import (
 
 const (
 	drainCheckInterval = 100 * time.Millisecond
-	// farewellTimeout bounds the last call of a machine that leaves. Without that call its tasks are queued again a little later.
-	farewellTimeout                 = 2 * time.Second
-	shortestRefetch, longestRefetch = time.Second, 10 * time.Minute
+	// These bound the last call of a machine that leaves, if the engine has answered since it began to, and if not.
+	// Without that call its tasks are queued again a little later.
+	farewellTimeout, unansweredFarewellTimeout = 30 * time.Second, 2 * time.Second
+	shortestRefetch, longestRefetch            = time.Second, 10 * time.Minute
 )
 
 // joinedAgent is the agent of a joined machine, with what it has to tell the engine at each check-in.
@@ -30,6 +31,8 @@ type joinedAgent struct {
 	ownProgram          string
 	newPrograms         chan string
 	leaving, canUpgrade atomic.Bool
+	// stop ends the agent, with the cause.
+	stop context.CancelCauseFunc
 }
 
 // Run is the process of a joined machine. When staying ends, it lets its tasks finish and leaves. When ctx ends, it leaves at once.
@@ -49,6 +52,8 @@ func (j Join) Run(ctx, staying context.Context) error {
 		return a.upgrade(nil)
 	} else if staying.Err() != nil {
 		return context.Cause(staying)
+	} else if j.Token != "" {
+		return become(j.Executable, j.Args) // A task could read the token from the environment that this process began with.
 	}
 	joined := welcome.Machine
 	j.Log.Info("joined; Ctrl-C lets running tasks finish, and then leaves", "machine", joined.Name, "region", joined.Location, "zone", joined.Zone,
@@ -70,46 +75,61 @@ func (j *joinedAgent) serve(ctx, staying context.Context) error {
 	j.agent = newAgent(j.session, Config{
 		Root: root, Private: j.Dir, CAFile: j.folder.path(machineTrustFile), Log: j.Log, Cgroups: cgroups, Remote: true,
 		GuardCommand: guardCommand(ctx, j.Executable), Locate: locateLeader(j.Engines, j.credential, j.CA),
-		BeforeDial: func(ctx context.Context) error { return j.checkIn(ctx, false) },
+		BeforeDial: j.checkIn,
 	})
-	running, stop := context.WithCancel(ctx)
+	var running context.Context
+	running, j.stop = context.WithCancelCause(ctx)
 	var helpers sync.WaitGroup
+	answered := false
 	helpers.Go(func() { j.followUpgrades(running) })
 	helpers.Go(func() {
 		select {
 		case <-staying.Done():
-			j.drain(running)
-			stop()
+			answered = j.drain(running)
+			j.stop(nil)
 		case <-running.Done():
 		}
 	})
 	err = j.agent.run(running)
-	stop()
+	j.stop(nil)
 	helpers.Wait()
-	switch {
+	switch cause := context.Cause(running); {
 	case err != nil:
 		return err
+	case errors.As(cause, new(Dismissal)):
+		return cause
 	case staying.Err() != nil:
-		farewell, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
-		defer cancel()
-		_ = j.checkIn(farewell, true)
-		j.Log.Info("left; the same command joins again, and needs no token")
+		j.sayFarewell(context.WithoutCancel(ctx), answered)
 		return nil
 	case j.canUpgrade.Load():
 		return j.upgrade(cgroups)
 	default:
-		return ErrRemoved // The engine dismisses a machine for no other reason.
+		return errRemoved // The engine dismisses a machine for no other reason.
 	}
 }
 
-func (j *joinedAgent) checkIn(ctx context.Context, left bool) error {
+func (j *joinedAgent) sayFarewell(ctx context.Context, answered bool) {
+	timeout := unansweredFarewellTimeout
+	if answered {
+		timeout = farewellTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	_, _ = j.engine.CheckIn(ctx, wire.MachineCheckIn{MachineOffer: j.Offer, Session: j.session, Left: true})
+	j.Log.Info("left; the same command joins again, and needs no token")
+}
+
+func (j *joinedAgent) checkIn(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
 	welcome, err := j.engine.CheckIn(ctx, wire.MachineCheckIn{
-		MachineOffer: j.Offer, Session: j.session, Leaving: j.leaving.Load(), Left: left, CanUpgrade: j.canUpgrade.Load(),
+		MachineOffer: j.Offer, Session: j.session, Leaving: j.leaving.Load(), CanUpgrade: j.canUpgrade.Load(),
 	})
-	if wire.HasCode(err, wire.AuthenticationFailed) {
-		return errRefused
+	switch err = j.judge(err); {
+	case errors.Is(err, errRemoved):
+		return errRefused // The agent ends if that lasts.
+	case errors.As(err, new(Dismissal)):
+		j.stop(err)
 	}
 	if err == nil && welcome.Program != j.ownProgram {
 		select {
@@ -121,17 +141,23 @@ func (j *joinedAgent) checkIn(ctx context.Context, left bool) error {
 }
 
 // drain has the engine take the machine's nodes away, after which that dismisses the agent.
-// It returns earlier if there is no engine to ask, and neither a task nor a result to wait for.
-func (j *joinedAgent) drain(ctx context.Context) {
+// It returns earlier if there is no engine to ask, and neither a task nor a result to wait for. It reports whether the engine was told.
+func (j *joinedAgent) drain(ctx context.Context) (told bool) {
 	j.Log.Info("leaving once the running tasks have finished; Ctrl-C again leaves at once, and has them run elsewhere")
 	j.leaving.Store(true)
+	if j.DrainTimeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, j.DrainTimeout)
+		defer cancel()
+	}
 	pauses := backoff.Backoff{Shortest: drainCheckInterval, Longest: drainCheckInterval}
-	for told := false; !j.agent.isIdleAndCutOff(); {
-		told = told || j.checkIn(ctx, false) == nil
+	for !j.agent.isIdleAndCutOff() {
+		told = told || j.checkIn(ctx) == nil
 		if pauses.Wait(ctx) != nil {
-			return
+			break
 		}
 	}
+	return told
 }
 
 func (a *agent) isIdleAndCutOff() bool {
@@ -155,7 +181,7 @@ func (j *joinedAgent) followUpgrades(ctx context.Context) {
 		} else if pauses.Wait(ctx) != nil {
 			return
 		}
-		for j.checkIn(ctx, false) != nil { // After a failed fetch, its answer names the program for the next try.
+		for j.checkIn(ctx) != nil { // After a failed fetch, its answer names the program for the next try.
 			if pauses.Wait(ctx) != nil {
 				return
 			}
@@ -179,5 +205,5 @@ func (j *joinedAgent) upgrade(cgroups *cgroup.Tree) error {
 	if cgroups != nil {
 		err = cgroups.Release()
 	}
-	return errors.Join(become(j.folder.path(machineProgram)), err)
+	return errors.Join(become(j.folder.path(machineProgram), j.Args), err)
 }

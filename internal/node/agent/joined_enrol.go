@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
@@ -16,9 +18,10 @@ import (
 // joinRetryTimeout rides out a lost reply or a takeover, and still tells a person soon that the address is wrong.
 const joinRetryTimeout = 3 * time.Second
 
-// ErrRemoved is the end of a machine whose credential is dead.
-var ErrRemoved = errors.New("the engine does not know this machine's credential, so the machine has been removed, or that is another engine; " +
-	"to join again, set " + string(settings.JoinToken) + " to the region's join_token")
+// Dismissal is the end of a machine that the same command would not bring back.
+type Dismissal struct{ error }
+
+var errRemoved = Dismissal{errors.New("the machine has been removed; to join again, set " + string(settings.JoinToken) + " to the region's join_token")}
 
 // Join says how a machine joins a region.
 type Join struct {
@@ -27,11 +30,15 @@ type Join struct {
 	// Token is the region's join token. A machine that has a credential needs none.
 	Token string
 	// CA is the PEM to trust. The machine keeps it for the times when none is given.
-	CA         []byte
-	Dir        string
-	Offer      wire.MachineOffer
-	Executable string
-	Log        *slog.Logger
+	CA    []byte
+	Dir   string
+	Offer wire.MachineOffer
+	// DrainTimeout, unless 0, is how long its tasks may keep a machine that is leaving.
+	DrainTimeout time.Duration
+	Executable   string
+	// Args start the same command again, once the machine has all that it needs in Dir.
+	Args []string
+	Log  *slog.Logger
 }
 
 // member is a machine with its folder open.
@@ -40,6 +47,10 @@ type member struct {
 	folder     *machineFolder
 	credential string
 	session    string
+	// engineID is that of the engine that gave the credential.
+	engineID string
+	// firstHeartbeat is the count with which the machine was first refused for being connected, since it last was not.
+	firstHeartbeat atomic.Pointer[int]
 }
 
 // Enrol makes sure that the machine has a credential which the engine accepts, and runs nothing.
@@ -63,6 +74,9 @@ func (j Join) open(ctx context.Context) (_ *member, err error) {
 		return nil, err
 	}
 	m.credential, err = m.folder.read(credentialFile)
+	if err == nil {
+		m.engineID, err = m.folder.read(engineIDFile)
+	}
 	if err == nil && m.CA == nil {
 		var kept string
 		kept, err = m.folder.read(machineTrustFile)
@@ -88,12 +102,10 @@ func (m *member) arrive(ctx context.Context) (welcome *wire.MachineWelcome, err 
 	if m.credential != "" {
 		welcome, err = m.awaitWelcome(ctx)
 	}
-	switch refused := wire.HasCode(err, wire.AuthenticationFailed); {
+	switch refused := errors.Is(err, errRemoved) || errors.Is(err, errOtherEngine); {
 	case m.credential == "" && m.Token == "":
 		return nil, fmt.Errorf("this machine has not joined from %s yet; set %s to the region's join_token", m.Dir, settings.JoinToken)
-	case refused && m.Token == "":
-		return nil, ErrRemoved
-	case refused || m.credential == "":
+	case refused && m.Token != "" || m.credential == "":
 		if err = m.trade(ctx); err == nil {
 			welcome, err = m.awaitWelcome(ctx)
 		}
@@ -105,7 +117,8 @@ func (m *member) arrive(ctx context.Context) (welcome *wire.MachineWelcome, err 
 		return nil, fmt.Errorf("from %s, this machine has joined region %s, and the token is for %s; run \"batchhub machine remove %s\" first, "+
 			"or name another folder with --dir", m.Dir, has.Location, wanted, has.Name)
 	}
-	return welcome, m.folder.save(machineTrustFile, string(m.CA))
+	m.engineID = welcome.EngineID
+	return welcome, errors.Join(m.folder.save(engineIDFile, m.engineID), m.folder.save(machineTrustFile, string(m.CA)))
 }
 
 func (m *member) trade(ctx context.Context) error {
@@ -124,7 +137,8 @@ func (m *member) awaitWelcome(ctx context.Context) (*wire.MachineWelcome, error)
 		attempt, cancel := context.WithTimeout(ctx, dialTimeout)
 		welcome, err := engine.CheckIn(attempt, wire.MachineCheckIn{MachineOffer: m.Offer, Session: m.session})
 		cancel()
-		if err == nil || ctx.Err() != nil || !mayPass(err) {
+		err = m.judge(err)
+		if err == nil || ctx.Err() != nil || !mayPass(err) || errors.Is(err, errOtherEngine) && m.Token != "" {
 			return welcome, err
 		}
 		obstacles.note(err)
@@ -134,10 +148,36 @@ func (m *member) awaitWelcome(ctx context.Context) (*wire.MachineWelcome, error)
 	}
 }
 
+// errOtherEngine may pass, as it does when an empty engine is about to be restored from a backup.
+var errOtherEngine = errors.New("that is not the engine that this machine joined; to join that one, set " + string(settings.JoinToken))
+
+// judge tells the refusals of a check-in that are final from those that look the same and may pass.
+func (m *member) judge(err error) error {
+	refusal, refused := errors.AsType[*wire.Error](err)
+	switch {
+	case err == nil:
+		m.firstHeartbeat.Store(nil)
+	case !refused:
+	case refusal.Code == wire.AuthenticationFailed && refusal.Value(wire.RefusedBy) != m.engineID:
+		return errOtherEngine
+	case refusal.Code == wire.AuthenticationFailed:
+		return errRemoved
+	case refusal.Code == wire.MachineConnected:
+		// One heartbeat may have been on its way when the last agent ended. More come only from one that runs.
+		count, _ := strconv.Atoi(refusal.Value(wire.Heartbeats))
+		if first := m.firstHeartbeat.Load(); first == nil || count < *first {
+			m.firstHeartbeat.Store(&count)
+		} else if count > *first+1 {
+			return Dismissal{fmt.Errorf("another machine is connected with the credential in %s, so one is a copy; join with a new --dir", m.Dir)}
+		}
+	}
+	return err
+}
+
 // mayPass reports whether a check-in that failed is worth repeating unchanged.
 func mayPass(err error) bool {
 	if refusal, refused := errors.AsType[*wire.Error](err); refused {
 		return refusal.Code == wire.MachineConnected || refusal.Code.Kind().Transient()
 	}
-	return client.MayPass(err)
+	return client.MayPass(err) && !errors.As(err, new(Dismissal))
 }

@@ -21,6 +21,7 @@ import (
 const (
 	machineLockFile   = "machine.lock"
 	credentialFile    = "credential"
+	engineIDFile      = "engine"
 	machineTrustFile  = "trust.pem"
 	machineProgram    = "bin/batchhub"
 	machineNodesDir   = "nodes"

@@ -48,7 +48,7 @@ func RunRemote(ctx context.Context, root, executable string, log *slog.Logger) e
 		if err := fetchProgram(ctx, client.New(locate, programRetryTimeout), wanted, program); err != nil {
 			return err
 		}
-		return become(program)
+		return become(program, os.Args[1:])
 	}
 	// It asks for no scope, which would take it out of the limits that its cluster sets.
 	cgroups, err := cgroup.Claim(ctx)

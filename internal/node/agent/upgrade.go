@@ -55,8 +55,8 @@ func downloadProgram(ctx context.Context, engine *client.Client, checksum, path 
 	})
 }
 
-// become runs another program in this process, with the same arguments. A service manager or a shell notices nothing.
-func become(program string) error {
-	err := syscall.Exec(program, append([]string{program}, os.Args[1:]...), os.Environ())
+// become runs another program in this process, with these arguments. A service manager or a shell notices nothing.
+func become(program string, args []string) error {
+	err := syscall.Exec(program, append([]string{program}, args...), os.Environ())
 	return fmt.Errorf("starting %s: %w", program, err)
 }

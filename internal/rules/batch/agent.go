@@ -148,10 +148,8 @@ func (s *State) Attach(hello *agentwire.Hello) {
 			s.updateVacancy(n) // The agent did not list it. The watchdog decides whether it is lost.
 		}
 	}
-	if m := agent.machine; m != nil {
-		m.Address = hello.Address
-		s.save(m)
-		s.machineChanged(m)
+	if agent.machine != nil {
+		s.machineConnected(agent.machine, hello.Address)
 	}
 }
 

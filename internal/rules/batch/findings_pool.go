@@ -70,6 +70,10 @@ func (r *review) reviewZoneLoss(p *pool, wanted demand) {
 			"With a zone lost, %s has room for %s of size %s, and pool %s with the others of that size wants %d. "+
 				"Lower the targets, use another size, or raise capacity_per_zone to %d.",
 			region.Name, wire.Count(size.CapacityOf(open-1), "node"), size.Name, spec.ID, all, ceilDiv(all, open-1))
+	case region.OnMachines && all > r.roomAfterZoneLoss(p):
+		r.addFinding("zone_loss_capacity", wire.High, p.id(),
+			"With a zone lost, the machines of %s have room for %s of size %s, and pool %s with the others of that size wants %d. "+
+				"Join machines in other zones, or lower the targets.", region.Name, wire.Count(r.roomAfterZoneLoss(p), "node"), size.Name, spec.ID, all)
 	}
 
 	zones := 1

@@ -2,6 +2,8 @@ package batch
 
 import (
 	"cmp"
+	"net/netip"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,16 +25,23 @@ type machine struct {
 	Digest  string    `json:"digest"`
 	Joined  time.Time `json:"joined"`
 	Drained bool      `json:"drained,omitempty"`
-	// Address is where its agent last connected from.
+	// Address is where the nodes of other machines reach it.
 	Address string `json:"address,omitempty"`
 
 	agent *agentLink
 	// leavingSession and upgradingSession name the agent that last asked to leave, and to be upgraded.
 	// They are not stored, since an agent says so again before each connection.
 	leavingSession, upgradingSession string
+	heartbeats                       int
+	// expected is set from the engine's start until the machine connects, or has had the time to.
+	expected bool
 }
 
-const machineIDPrefix = "machine-"
+const (
+	machineIDPrefix = "machine-"
+	// reconnectTime is how long a machine that runs may take to find an engine that has started.
+	reconnectTime = 3 * time.Second
+)
 
 // IsMachine reports whether a host name is a joined machine's.
 func IsMachine(host string) bool { return strings.HasPrefix(host, machineIDPrefix) }
@@ -46,6 +55,33 @@ func (s *State) linkMachine(m *machine) {
 	s.machines[m.Digest] = m
 	if len(s.nodes) == 0 && len(s.machines) == 1 {
 		s.armWatchdog()
+	}
+}
+
+func (s *State) restoreMachine(m *machine) {
+	m.expected = true
+	s.linkMachine(m)
+}
+
+// machineConnected takes the address that an agent connects from. One on the engine's own machine is reached as the engine is.
+func (s *State) machineConnected(m *machine, from string) {
+	if address, err := netip.ParseAddr(from); err == nil && address.IsLoopback() {
+		if endpoint, err := url.Parse(s.config.Endpoint); err == nil {
+			from = endpoint.Hostname()
+		}
+	}
+	m.Address, m.expected = cmp.Or(m.Offer.Host, from), false
+	s.save(m)
+	s.machineChanged(m)
+}
+
+// watchMachines counts a round of the watchdog against each machine.
+func (s *State) watchMachines(pace time.Duration) {
+	for _, m := range s.machines {
+		m.agent.silence += pace
+		if m.expected && m.agent.silence >= reconnectTime {
+			m.expected, s.capacityFreed = false, true
+		}
 	}
 }
 
@@ -141,6 +177,11 @@ func (s *State) machineChanged(m *machine) {
 	for _, n := range inOrder(m.agent.nodes) {
 		if n.Leaving == "" || n.Leaving == wire.DeallocateRetainedData {
 			s.deallocateNode(n, wire.DeallocateTaskCompletion)
+		}
+		for _, t := range inOrder(n.running) {
+			if t.Manager { // It may wait for tasks that cannot start until its node has gone.
+				s.requeueRunning(t, history.MachineLeft)
+			}
 		}
 	}
 	s.dismissIfDrained(m)

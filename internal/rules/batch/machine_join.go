@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -95,7 +96,7 @@ func (s *State) CheckIn(host string, checkIn wire.MachineCheckIn) (wire.JoinedMa
 	if s.online(m) && m.agent.session != checkIn.Session {
 		return wire.JoinedMachine{}, wire.Errorf(wire.MachineConnected,
 			"Machine %s is still connected, from %s. That ends by itself after a crash. If this is a copy of that machine, join with a new --dir.",
-			m.Offer.Name, m.Address)
+			m.Offer.Name, m.Address).With(wire.Heartbeats, strconv.Itoa(m.heartbeats))
 	}
 	if err := s.takeOffer(m, checkIn.MachineOffer); err != nil {
 		return wire.JoinedMachine{}, err

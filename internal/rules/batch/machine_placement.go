@@ -66,7 +66,11 @@ func (s *State) newMachinePicker(p *pool) *machinePicker {
 		return nil
 	}
 	picker, size := &machinePicker{}, s.sizeOf(p)
-	for _, m := range s.machinesOf(p.account.Spec.Location) {
+	machines := s.machinesOf(p.account.Spec.Location)
+	if anyExpected(machines) {
+		return picker
+	}
+	for _, m := range machines {
 		if s.stateOfMachine(m) != wire.MachineReady {
 			continue
 		}
@@ -79,6 +83,25 @@ func (s *State) newMachinePicker(p *pool) *machinePicker {
 		picker.berths = append(picker.berths, b)
 	}
 	return picker
+}
+
+// anyExpected holds new nodes back after the engine's start. The first machine to reconnect would otherwise get them all.
+func anyExpected(machines []*machine) bool {
+	return slices.ContainsFunc(machines, func(m *machine) bool { return m.expected })
+}
+
+// roomAfterZoneLoss counts the nodes of a pool's size that its region's machines offer room for, without the zone that has most.
+func (s *State) roomAfterZoneLoss(p *pool) (room int) {
+	size, byZone, most := s.sizeOf(p), map[string]int{}, 0
+	open := s.regionOf(p.account).OpenZones(size, p.account.Spec.PoolAllocationMode)
+	for _, m := range s.machinesOf(p.account.Spec.Location) {
+		if offer := m.Offer; !m.Drained && slices.Contains(open, offer.Zone) {
+			fit := nodesThatFit(wire.Machine{Cores: offer.Cores, Memory: offer.Memory, GPUs: offer.GPUs}, size)
+			byZone[offer.Zone] += fit
+			room, most = room+fit, max(most, byZone[offer.Zone])
+		}
+	}
+	return room - most
 }
 
 func (x *machinePicker) roomIn(zone string) (room int) {
@@ -119,6 +142,8 @@ func (s *State) machineShortage(p *pool, open []string) string {
 	machines := s.machinesOf(location)
 	if len(machines) == 0 {
 		return fmt.Sprintf("No machine has joined region %s. Run \"batchhub join\" on one, with the region's join_token.", location)
+	} else if anyExpected(machines) {
+		return fmt.Sprintf("The engine has just started, and gives the machines of region %s a few seconds to connect.", location)
 	}
 	var causes []string
 	for _, m := range machines {

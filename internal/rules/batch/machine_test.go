@@ -2,6 +2,8 @@ package batch_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -166,6 +168,64 @@ func TestADrainedMachineGetsNoNodeUntilItIsResumedEvenAfterAReboot(t *testing.T)
 	l.wantTasks("b:running")
 }
 
+func TestADrainRestartsAJobManagerElsewhereAndTheQueueIsNotTakenForStalled(t *testing.T) {
+	l := newLab(t)
+	one := l.join(offerOf("one", "1", 1))
+	l.addPool(thePool.Name, 1, slots(2))
+	l.addJob(theJob.Name, thePool.Name, func(spec *wire.JobSpec) {
+		spec.JobManagerTask = &wire.JobManagerTask{ID: "manager", Program: wire.Program{CommandLine: "work"}, RunExclusive: new(false)}
+	})
+	l.sync()
+	l.addTask("a")
+	l.addTask("b")
+	l.join(offerOf("two", "1", 1))
+	l.must(l.DrainMachine("one", true))
+	l.wantWait("b", wire.WaitNoUsableNode, wire.Moving, "are leaving")
+	l.finish(one, 0)
+	l.wantPlaces("two")
+	l.wantTasks("manager:running a:success b:running")
+}
+
+func TestAnEngineThatHasStartedWaitsForItsMachinesBeforeItPlacesNodes(t *testing.T) {
+	l := newLab(t)
+	one, two := l.join(offerOf("one", "1", 3)), l.join(offerOf("two", "2", 3))
+	l.join(offerOf("gone", "3", 3))
+	l.killEngine()
+	l.must(l.dial(one))
+	l.work(2, "", zonal)
+	l.wantShortage("has just started")
+	l.must(l.dial(two))
+	l.pass(heartbeatTimeout / 2)
+	l.wantPlaces("one two")
+}
+
+func TestMachinesThatCouldNotReplaceALostZoneAreAFinding(t *testing.T) {
+	l := newLab(t)
+	found := func() bool {
+		return slices.ContainsFunc(get(l.Findings(accountID)), func(f wire.Finding) bool { return strings.Contains(f.Message, "the machines of eastus") })
+	}
+	l.join(offerOf("one", "1", 4))
+	l.join(offerOf("two", "2", 1))
+	l.work(2, "", zonal)
+	l.equal("with room for one node outside zone 1", found(), true)
+	l.join(offerOf("three", "3", 1))
+	l.equal("with room for both", found(), false)
+}
+
+func TestANodesAddressIsOneAtWhichOtherMachinesReachIt(t *testing.T) {
+	l := newLab(t)
+	named := offerOf("named", "2", 1)
+	named.Host = "two.example"
+	l.join(offerOf("plain", "1", 1))
+	l.join(named)
+	own := l.join(offerOf("own", "3", 1))
+	hello := own.hello()
+	hello.Host, hello.Address = own.id, "127.0.1.1"
+	l.Attach(hello)
+	l.work(3, "", zonal)
+	l.wantOfNodes("addresses", func(n wire.Node) string { return n.IPAddress }, "192.0.2.1 two.example engine")
+}
+
 func TestARemovedMachineLosesItsCredentialAndItsTasks(t *testing.T) {
 	l := newLab(t)
 	one := l.join(offerOf("one", "1", 1))
@@ -243,6 +303,7 @@ func TestAJoinIsRefusedWithItsCause(t *testing.T) {
 	l.invalid(join(joinToken, func(j *wire.MachineJoin) { j.Platform = "linux/riscv64" }), "platform", "the same system and architecture")
 	l.invalid(join(joinToken, func(j *wire.MachineJoin) { j.Zone = "4" }), "zone", "one of: 1, 2, 3")
 	l.invalid(join(joinToken, func(j *wire.MachineJoin) { j.Zone = "" }), "zone", "with --zone")
+	l.invalid(join(joinToken, func(j *wire.MachineJoin) { j.Host = "lab:22" }), "host", "with no port")
 	l.invalid(join(joinToken, func(j *wire.MachineJoin) { j.Cores = 0 }), "cores", "out of range")
 	l.invalid(join(joinToken, func(j *wire.MachineJoin) { j.Name = "a\tb" }), "name", "not a valid name")
 	l.invalid(join(joinToken, func(j *wire.MachineJoin) { j.Token = wire.MachineTokenPrefix + "short" }), "token", "26 random")

@@ -62,9 +62,7 @@ func (s *State) watchNodes() {
 	if local := s.agents[LocalHost]; len(local.nodes) > 0 {
 		local.silence += pace
 	}
-	for _, m := range s.machines {
-		m.agent.silence += pace
-	}
+	s.watchMachines(pace)
 	for _, n := range inOrder(s.nodes) {
 		if !n.heartbeatDue() {
 			continue
@@ -90,6 +88,9 @@ func (n *node) heartbeatDue() bool {
 }
 
 func (s *State) takeHeartbeat(agent *agentLink, beat *agentwire.Heartbeat) {
+	if agent.machine != nil {
+		agent.machine.heartbeats++
+	}
 	for _, id := range beat.Nodes {
 		if n := agent.nodes[id]; n != nil && s.reachable(n) {
 			s.markHeard(n)

@@ -134,7 +134,7 @@ func (r restorer) link(record Record) error {
 	case tokenKind:
 		return restoreRoot(r, record, &namedToken{}, r.linkToken)
 	case machineKind:
-		return restoreRoot(r, record, &machine{}, r.linkMachine)
+		return restoreRoot(r, record, &machine{}, r.restoreMachine)
 	case sweepKind:
 		return restoreRoot(r, record, &sweep{}, r.linkSweep)
 	case deletedAttemptKind:

@@ -163,6 +163,8 @@ func (e *explainer) capacityWait(slots int, resources wire.Resources) *wire.Wait
 		return waiting(wire.WaitNoUsableNode, wire.Blocked, "Pool %s has no usable node. %s", p.Spec.ID, health.NodeFailure)
 	case len(p.ResizeErrors) > 0:
 		return waiting(wire.WaitNoUsableNode, wire.Stalled, "Pool %s has no usable node. %s", p.Spec.ID, p.ResizeErrors[0].Message)
+	case health.NodeCounts[wire.NodeLeavingPool] > 0 && p.Spec.TargetNodes() > 0:
+		return waiting(wire.WaitNoUsableNode, wire.Moving, "The nodes of pool %s are leaving. Others take their place once they have gone.", p.Spec.ID)
 	case health.NodeCounts[wire.NodeDeallocating]+health.NodeCounts[wire.NodeDeallocated] > 0:
 		return waiting(wire.WaitNoUsableNode, wire.Stalled, "The nodes of pool %s are deallocated. Start one to go on.", p.Spec.ID)
 	case health.NodeCounts[wire.NodeOffline]+health.NodeCounts[wire.NodeRunning] > 0:

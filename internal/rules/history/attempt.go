@@ -63,7 +63,7 @@ var causes = [...]struct{ name, reason string }{
 	NotPrepared:        {"not_prepared", "Its job's preparation did not succeed on its node."},
 	InputsLost:         {"inputs_lost", "Outputs of the work that feeds it had gone."},
 	Restored:           {"restored", "The engine was restored from a backup."},
-	MachineLeft:        {"machine_left", "Its machine left its region, or was removed."},
+	MachineLeft:        {"machine_left", "Its machine was drained, left its region, or was removed."},
 }
 
 // Attempt is one start of a task.

@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,8 @@ const (
 	maxVersionSize  = 64
 )
 
+var hostPattern = regexp.MustCompile(`^([A-Za-z0-9._-]{0,253}|[0-9A-Fa-f.]{0,4}:[0-9A-Fa-f]{0,4}:[0-9A-Fa-f:.]{0,39})$`)
+
 // MachineOffer checks all of an offer but its zone. platform is the engine's.
 func MachineOffer(offer wire.MachineOffer, platform string) (p Problems) {
 	if offer.Platform != platform {
@@ -25,6 +28,9 @@ func MachineOffer(offer wire.MachineOffer, platform string) (p Problems) {
 	p.between("gpus", offer.GPUs, 0, maxMachineGPUs)
 	if offer.Memory <= 0 {
 		p.invalid("memory", "A machine must offer some memory. Give it with --memory, such as 16GiB.")
+	}
+	if !hostPattern.MatchString(offer.Host) {
+		p.invalid("host", "%.100q is not a host name or an IP address. Give --address one, with no port.", offer.Host)
 	}
 	if len(offer.Version) > maxVersionSize {
 		p.invalid("version", "A version has at most %d bytes.", maxVersionSize)

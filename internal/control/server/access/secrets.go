@@ -70,6 +70,7 @@ func (r redactor) copyOf(v reflect.Value) reflect.Value {
 func (r redactor) walkStruct(v reflect.Value) {
 	object := v.Addr().Interface()
 	if manager := managerOf(object); manager != "" && r.role.Includes(manager) {
+		r.hideAutoPool(object)
 		return
 	} else if manager != "" {
 		r.role = wire.Viewer
@@ -78,6 +79,22 @@ func (r redactor) walkStruct(v reflect.Value) {
 	r.hideKeys(object)
 	if r.role == wire.Viewer {
 		hideEnvironment(object)
+	}
+}
+
+// hideAutoPool treats the pool inside a job or a schedule as any other pool.
+func (r redactor) hideAutoPool(object any) {
+	if r.role.Includes(wire.Owner) {
+		return
+	}
+	switch object := object.(type) {
+	case *wire.Job:
+		object.PoolInfo = WithoutSecrets(wire.Viewer, object.PoolInfo)
+	case *wire.Schedule:
+		if spec := object.JobSpecification; spec != nil {
+			object.JobSpecification = new(*spec)
+			object.JobSpecification.PoolInfo = WithoutSecrets(wire.Viewer, spec.PoolInfo)
+		}
 	}
 }
 

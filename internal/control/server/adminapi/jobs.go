@@ -26,7 +26,13 @@ func (a api) moveJob(r *http.Request) (any, error) {
 	if err := httpjson.Read(r, wire.BodyLimit, &to); err != nil {
 		return nil, err
 	}
-	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error { return s.MoveJob(jobID(r), to) })
+	return nil, rules(a.Engine).Do(r.Context(), func(s operations) error {
+		job, err := s.Job(jobID(r))
+		if err = cmp.Or(err, principal(r).RequireForSettingsOf(&job)); err != nil {
+			return err
+		}
+		return s.MoveJob(jobID(r), to)
+	})
 }
 
 func (a api) listArrays(r *http.Request) (any, error) {

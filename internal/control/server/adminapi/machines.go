@@ -26,7 +26,7 @@ func (a api) checkIn(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	welcome := wire.MachineWelcome{Program: program}
+	welcome := wire.MachineWelcome{EngineID: a.Info.ID, Program: program}
 	_ = rules(a.Engine).Watch(func(s operations) { welcome.Machine, err = s.CheckIn(hostOf(r), checkIn) })
 	return welcome, err
 }

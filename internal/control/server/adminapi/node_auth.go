@@ -2,6 +2,7 @@ package adminapi
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 
@@ -54,8 +55,8 @@ func (a api) authorizeJoin(r *http.Request, token string) error {
 
 func (a api) authorizeAgent(r *http.Request, token string) (*http.Request, error) {
 	grant, err := a.nodeGrant(token)
-	if err != nil {
-		return r, err
+	if refusal, refused := errors.AsType[*wire.Error](err); refused {
+		return r, refusal.With(wire.RefusedBy, a.Info.ID)
 	}
 	if grant.Machine != "" {
 		audit.Identify(r, audit.MachineToken, grant.Machine)

@@ -43,6 +43,7 @@ type operations interface {
 	AddHub(id wire.AccountID, spec wire.HubSpec, key string) error
 	UpdateHub(id wire.AccountID, spec wire.HubSpec) error
 
+	Job(id wire.JobID) (wire.Job, error)
 	MoveJob(id wire.JobID, to wire.PoolInfo) error
 	ArrayNames(id wire.JobID) (names []string, _ error)
 	Array(id wire.ArrayID, withItems bool) (wire.Array, error)

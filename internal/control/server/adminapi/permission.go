@@ -88,12 +88,17 @@ func permitURL(who wire.Principal, url, former string) error {
 	return who.RequireFor("A storage account's url is reached with the engine's own disk and credentials.", wire.Admin)
 }
 
-// permitBlobChange leaves the zips of packages to owners.
+// permitBlobChange leaves the zips of packages to owners. An agent, which uploads for any submitter's task, is none.
 func permitBlobChange(r *http.Request) error {
-	if who := principal(r); who.Role == wire.Submitter && strings.EqualFold(blobID(r).Container, wire.PackageContainer) {
-		return who.RequireFor("Container "+wire.PackageContainer+" holds application packages.", wire.Owner)
+	const why = "Container " + wire.PackageContainer + " holds application packages."
+	switch {
+	case !strings.EqualFold(blobID(r).Container, wire.PackageContainer):
+		return nil
+	case hostOf(r) != batch.LocalHost || r.Header.Get(wire.RunHeader) != "":
+		return wire.Errorf(wire.PermissionDenied, "%s Have the task upload to another.", why)
+	default:
+		return principal(r).RequireFor(why, wire.Owner)
 	}
-	return nil
 }
 
 // permitFailover checks the jobs that a failover's settings name.

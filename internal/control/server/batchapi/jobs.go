@@ -29,6 +29,21 @@ func (c *call) permitAutoPool(spec *wire.JobSpec) error {
 	return c.principal.RequireFor("An auto pool is a pool. Name one that exists, with poolId.", wire.Owner)
 }
 
+// permitSettings leaves to owners the changes of a job that reach a hub or a pool. pool is nil if that stays as it is.
+func (c *call) permitSettings(s operations, pool *wire.PoolInfo) error {
+	if c.principal.Role.Includes(wire.Owner) {
+		return nil
+	}
+	job, err := c.readJob(s)
+	if err != nil {
+		return err
+	}
+	if auto := job.PoolInfo.AutoPool; auto != nil && pool != nil && pool.AutoPool != nil && pool.AutoPool.KeepAlive != auto.KeepAlive {
+		return c.principal.RequireFor("keepAlive decides whether a pool is deleted.", wire.Owner)
+	}
+	return c.principal.RequireForSettingsOf(&job)
+}
+
 func addJob(c *call) error {
 	spec := wire.NewJobSpec()
 	return c.changeJob(http.StatusCreated, &spec, func(s operations) error {
@@ -53,7 +68,12 @@ func patchJob(c *call) error {
 	if err := readUpdate(c, &patch, c.readJob); err != nil {
 		return err
 	}
-	return c.changeJob(http.StatusOK, nil, func(s operations) error { return s.PatchJob(c.job(), patch) })
+	return c.changeJob(http.StatusOK, nil, func(s operations) error {
+		if err := c.permitSettings(s, patch.PoolInfo); err != nil {
+			return err
+		}
+		return s.PatchJob(c.job(), patch)
+	})
 }
 
 func updateJob(c *call) error {
@@ -61,7 +81,12 @@ func updateJob(c *call) error {
 	if err := readUpdate(c, &settings, c.readJob); err != nil {
 		return err
 	}
-	return c.changeJob(http.StatusOK, nil, func(s operations) error { return s.ReplaceJobSettings(c.job(), settings) })
+	return c.changeJob(http.StatusOK, nil, func(s operations) error {
+		if err := c.permitSettings(s, &settings.PoolInfo); err != nil {
+			return err
+		}
+		return s.ReplaceJobSettings(c.job(), settings)
+	})
 }
 
 func deleteJob(c *call) error {
