@@ -38,7 +38,7 @@ test-tagged = TF_ACC_TERRAFORM_PATH=$(TERRAFORM) go test -tags=$(1) -count=1 -ti
 test-clients: terraform npm
 	$(call test-tagged,clients)
 
-# These need Linux, and PostgreSQL's pg_ctl, nomad, etcd, kube-apiserver, kube-scheduler, prometheus, promtool, ip, nft and nsenter on PATH.
+# These need Linux, and on PATH: PostgreSQL's pg_ctl, nomad, etcd, Kubernetes' control plane and kubectl, prometheus, promtool, ip, nft and nsenter.
 test-cluster: terraform
 	$(call test-tagged,cluster)
 

@@ -217,8 +217,9 @@ func TestNoRoleGainsAHigherOne(t *testing.T) {
 		},
 		"a submitter gives a hub's workers nothing to run": func(t *testing.T, a *testbed.Tenant) {
 			submitter, hub := clientFor(a.WithJob(0, 1), wire.Submitter), wire.HubID{Account: a.P1.Account, Name: "hub"}
-			workers := &wire.HubWorkers{PoolID: "p1", Max: 1, Program: wire.Program{CommandLine: "true"}}
-			testbed.Must(t, a.AddHub(t.Context(), hub.Account, wire.HubSpec{Name: hub.Name, Workers: workers}))
+			workers := wire.HubWorkers{PoolID: "p1", Max: 1, TargetLatency: wire.Duration(time.Second), IdleTimeout: wire.Duration(time.Minute)}
+			workers.CommandLine = "true"
+			testbed.Must(t, a.AddHub(t.Context(), hub.Account, wire.HubSpec{Name: hub.Name, Workers: &workers}))
 			job := wire.JobID{Account: hub.Account, Name: "hub:workers"}
 			a.AwaitJob(job, "exists", func(*wire.Job) bool { return true })
 			variables := &wire.JobUpdate{CommonEnvironmentSettings: []wire.NameValue{{Name: "NODE_OPTIONS", Value: "--require ./mine"}}}
