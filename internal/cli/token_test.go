@@ -42,8 +42,8 @@ func TestANamedTokenIsCreatedListedAuditedAndRevoked(t *testing.T) {
 
 	// With no endpoint the token counts at the data directory's engine, also as a file saved on Windows gives it.
 	asCI := func(line string, more ...string) *testbed.Process {
-		environment := append(more, "BATCHHUB_TOKEN="+strings.TrimSpace(token)+"\r\n")
-		return testbed.Start(t, site.Dir, environment, testbed.Binary(t), strings.Fields(line)...)
+		more = append(more, "BATCHHUB_TOKEN="+strings.TrimSpace(token)+"\r\n")
+		return testbed.Start(t, site.Dir, more, testbed.Binary(t), strings.Fields(line)...)
 	}
 	testbed.Contains(t, asCI("whoami --json").Succeeds(), `"name": "ci"`, `"role": "submitter"`)
 	asCI("token list").Fails("needs the role admin")

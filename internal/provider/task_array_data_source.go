@@ -22,7 +22,7 @@ var taskArrayDataSource = &dataSourceType[taskArrayStatusModel]{
 	description: "A task array and its tasks as they are now.",
 	attributes: tfschema.Attributes{
 		"name":        {Type: types.StringType, Description: "The array's name."},
-		"revision":    {Type: types.StringType, Description: "As on the resource. It is null for a viewer from whom some of the array's values are hidden."},
+		"revision":    {Type: types.StringType, Description: "As on the resource. It is null if the token's role hides some of the array's values."},
 		"task_counts": taskCounts,
 		"tasks":       {ListNested: taskSummaryAttributes, Description: "The tasks, in order of name."},
 	}.AsReadOnly().With(idArgument(arrayID, "task array")),
