@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	leaderProbeTimeout  = 2 * time.Second
+	// leaderProbeTimeout allows for a slow name server or a busy machine. A silent engine delays no other's probes.
+	leaderProbeTimeout  = 10 * time.Second
 	programRetryTimeout = 30 * time.Second
 	// ownMemory is what the agent and its guard need of an allocation or a pod.
 	ownMemory = wire.Size(64 << 20)
