@@ -62,6 +62,8 @@ iptables -t nat -A PREROUTING -p tcp -d ` + databaseIP + ` -j DNAT --to %s
 echo nameserver 10.0.2.15 >/etc/resolv.conf
 systemd-run --unit names dnsmasq --keep-in-foreground --no-resolv --no-hosts --local=/#/ --hostsdir=/run/names
 systemctl set-environment GOMAXPROCS=1
+# The kubelet's polling must leave time for pods, and for the login that carries their connections to the host.
+systemctl set-property --runtime system.slice CPUWeight=20
 systemctl start containerd
 ctr --namespace k8s.io images import /usr/local/bin/image.tar`
 

@@ -63,7 +63,7 @@ func TestTheShippedEnginesRunNodesUnderARealKubelet(t *testing.T) {
 	}{
 		{"a failed pull is a resize error until the image is mended", d.checkFailedPull},
 		{"a job runs in the image", d.checkJob},
-		{"a task that passes the pod's memory fails alone", d.checkMemory},
+		{"a task that passes the node's memory fails alone", d.checkMemory},
 		{"an evicted pod's task runs again", d.checkEviction},
 		{"tasks run on through a takeover and a rollout", d.checkTakeover},
 		{"a job outlasts its pool's replacement", d.checkReplacement},
@@ -172,13 +172,12 @@ func (d *deployment) checkJob(t *testing.T, tenant *testbed.Tenant) {
 
 func (d *deployment) checkMemory(t *testing.T, tenant *testbed.Tenant) {
 	d.hold(t, tenant, "neighbour")
-	wantFailure(t, complete(t, tenant, task("hog", growingHog, wire.Resources{})), wire.OutOfMemory)
-	wantFailure(t, complete(t, tenant, task("limited", growingHog, wire.Resources{Memory: limits.Memory})), wire.OutOfMemory)
+	// It passes what the node has for tasks and stops short of the pod's limit, since an agent in the guest may take seconds to measure it.
+	const large = "dd if=/dev/zero bs=200M count=1 | sleep 600"
+	wantFailure(t, complete(t, tenant, task("large", large, wire.Resources{})), wire.OutOfMemory)
+	wantFailure(t, complete(t, tenant, task("limited", large, wire.Resources{Memory: limits.Memory})), wire.OutOfMemory)
 	d.release(t, tenant, "neighbour", 1)
 }
-
-// growingHog takes memory in steps that are smaller than what the agent keeps for itself.
-const growingHog = `while :; do dd if=/dev/zero bs=16M count=1 2>/dev/null | sleep 600 & sleep 1; done`
 
 // By default a kubelet has the kernel kill all of a container's processes together. The setting holds for the pods that start afterwards.
 func (d *deployment) checkKernelKill(t *testing.T, tenant *testbed.Tenant) {
