@@ -123,7 +123,8 @@ linters:
         - G204 # Running the user's programs is what the product is for.
         - G304 # So is opening the paths that the user names.
         - G404 # math/rand serves jitter, ports and simulations; keys come from crypto/rand.
-        - G703 # G304 again, by an analysis whose findings differ from run to run.
+        - G702 # G204 again, by an analysis whose findings differ from run to run.
+        - G703 # G304 again, by the same analysis.
         - G704 # The same analysis, for the addresses that the user names.
     lll:
       line-length: 150

@@ -96,8 +96,9 @@ func TestAJoinThatCannotWorkSaysWhy(t *testing.T) {
 	m.Join(token, "--dir", site.Dir).Fails("holds other files")
 	testbed.NewMachine(t, "far", "http://192.0.2.1:8080").Join(token).Fails("off loopback, use https")
 
-	unit := testbed.Start(t, "/", []string{"BATCHHUB_JOIN_TOKEN=" + token}, testbed.Binary(t), append([]string{"service", "join"}, m.Args...)...).Succeeds()
-	testbed.Contains(t, unit, `"join" "`+served.Endpoint+`" "--dir=`+m.Dir+`" "--cores=8" "--memory=32GiB" "--name=bench" "--zone=1" "--drain-timeout=1m0s"`,
+	unit := batchhubWith(t, []string{"BATCHHUB_JOIN_TOKEN=" + token}, append([]string{"service", "join"}, m.Args...)...).Succeeds()
+	testbed.Contains(t, unit, `"join" "`+served.Endpoint+`" "--dir=`+m.Dir+`" "--cores=8"`,
+		`"--memory=32GiB" "--name=bench" "--zone=1" "--drain-timeout=1m0s"`,
 		"RestartPreventExitStatus=3 KillMode=mixed Delegate=yes", "TimeoutStopSec=150")
 	if strings.Contains(unit, token) {
 		t.Errorf("the token is in:\n%s", unit)

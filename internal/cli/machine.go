@@ -41,7 +41,7 @@ type machineAmounts struct {
 func (a *app) machineCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "machine", Short: "List, drain or remove the machines that have joined", Args: cobra.NoArgs, RunE: showHelp}
 	resume := a.machineOperation("resume", "Undo drain", (*client.Client).ResumeMachine,
-		func(m wire.JoinedMachine) string { return "takes nodes again." })
+		func(wire.JoinedMachine) string { return "takes nodes again." })
 	remove := a.machineOperation("remove", "End a machine's credential, and queue its running tasks again", (*client.Client).RemoveMachine,
 		func(m wire.JoinedMachine) string {
 			return "is removed, and " + wire.Count(m.RunningTasks, "task") + " queued again. Whoever has the region's join token can add it back."
@@ -87,7 +87,7 @@ func (a *app) machineListCommand() *cobra.Command {
 
 func (a *app) machineDrainCommand() *cobra.Command {
 	var wait *bool
-	drain := func(engine *client.Client, ctx context.Context, id string) error { //nolint:revive // It has the shape of a method of the client.
+	drain := func(engine *client.Client, ctx context.Context, id string) error {
 		if err := engine.DrainMachine(ctx, id); err != nil || !*wait {
 			return err
 		}

@@ -19,6 +19,7 @@ func (c *connection) holder(ctx context.Context) (wire.Principal, error) {
 }
 
 // permit refuses a planned change that the token cannot make, so that an apply does not stop halfway.
+// A viewer's apply could not begin, so its plan goes on as a preview.
 func (r *managedResource[M]) permit(ctx context.Context, p *resourcePlan[M]) error {
 	if p.plan.Raw.Equal(p.state) && !p.replaces() {
 		return nil
@@ -28,7 +29,14 @@ func (r *managedResource[M]) permit(ctx context.Context, p *resourcePlan[M]) err
 		return err
 	}
 	accounts := append(accountsIn(r.name, p.state), accountsIn(r.name, p.plan.Raw)...)
-	if err := requireInAll(holder, accounts, r.role); err != nil || r.permitMore == nil {
+	err = requireInAll(holder, accounts, r.role)
+	if err != nil && holder.Role == wire.Viewer && requireInAll(holder, accounts, wire.Viewer) == nil && !p.applying.Load() {
+		const summary = "This plan is only a preview"
+		if _, repeated := p.planned.warned.LoadOrStore(summary, true); !repeated {
+			p.warn(summary, "Token "+holder.Name+" has the role viewer, and cannot apply it.")
+		}
+		return nil
+	} else if err != nil || r.permitMore == nil {
 		return err
 	}
 	return r.permitMore(holder, p)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -21,7 +22,7 @@ func TestAMachineFollowsATakeoverAndTheNewEnginesProgramWithoutDisturbingATask(t
 	c, ledger := newCluster(t), testbed.NewLedger(t)
 	original, err := os.ReadFile(testbed.Binary(t))
 	testbed.Must(t, err)
-	newer := append(original, "newer"...)
+	newer := slices.Concat(original, []byte("newer"))
 	leader := c.join(testbed.NewSite(t), "serving")
 	c.program = filepath.Join(t.TempDir(), "batchhub")
 	testbed.Start(t, "/", nil, "sh", "-ec", `cp "$0" "$1"; printf newer >>"$1"`, testbed.Binary(t), c.program).Succeeds()

@@ -48,11 +48,12 @@ func (j Join) Run(ctx, staying context.Context) error {
 		return err
 	}
 	a := &joinedAgent{member: m, engine: m.engine(m.credential, 0), ownProgram: checksumOf(ctx, j.Executable), newPrograms: make(chan string, 1)}
-	if welcome.Program != a.ownProgram && a.fetch(staying, welcome.Program) {
+	switch {
+	case welcome.Program != a.ownProgram && a.fetch(staying, welcome.Program):
 		return a.upgrade(nil)
-	} else if staying.Err() != nil {
+	case staying.Err() != nil:
 		return context.Cause(staying)
-	} else if j.Token != "" {
+	case j.Token != "":
 		return become(j.Executable, j.Args) // A task could read the token from the environment that this process began with.
 	}
 	joined := welcome.Machine
@@ -93,12 +94,12 @@ func (j *joinedAgent) serve(ctx, staying context.Context) error {
 	err = j.agent.run(running)
 	j.stop(nil)
 	helpers.Wait()
-	switch cause := context.Cause(running); {
+	switch cause, toldToLeave := context.Cause(running), staying.Err() != nil; {
 	case err != nil:
 		return err
 	case errors.As(cause, new(Dismissal)):
 		return cause
-	case staying.Err() != nil:
+	case toldToLeave:
 		j.sayFarewell(context.WithoutCancel(ctx), answered)
 		return nil
 	case j.canUpgrade.Load():

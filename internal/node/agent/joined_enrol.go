@@ -21,7 +21,7 @@ const joinRetryTimeout = 3 * time.Second
 // Dismissal is the end of a machine that the same command would not bring back.
 type Dismissal struct{ error }
 
-var errRemoved = Dismissal{errors.New("the machine has been removed; to join again, set " + string(settings.JoinToken) + " to the region's join_token")}
+var errRemoved = Dismissal{fmt.Errorf("the machine has been removed; to join again, set %s to the region's join_token", settings.JoinToken)}
 
 // Join says how a machine joins a region.
 type Join struct {

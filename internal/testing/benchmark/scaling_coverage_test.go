@@ -14,7 +14,7 @@ import (
 
 const (
 	alwaysRefused = "It is always refused, and reads no state."
-	onlyTokens    = "It reads only the named tokens, whose number is bounded."
+	onlyPeople    = "It reads only the named tokens, whose number is bounded."
 	onlyMachines  = "It reads only the joined machines, whose number is bounded, and the nodes that fit on them."
 	noEngine      = "It reaches no engine."
 )
@@ -27,14 +27,14 @@ var exempt = map[string]string{
 
 	"GET /admin/v1/runs/{run}/inputs": "Only an agent knows the number. Its cost is in the run of the workload \"pipeline\".",
 
-	"POST /admin/v1/tokens":           onlyTokens,
-	"GET /admin/v1/tokens":            onlyTokens,
-	"DELETE /admin/v1/tokens/{token}": onlyTokens,
-	"batchhub token create":           onlyTokens,
-	"batchhub token list":             onlyTokens,
-	"batchhub token revoke":           onlyTokens,
-	"batchhub whoami":                 onlyTokens,
-	"GET /admin/v1/principal":         onlyTokens,
+	"POST /admin/v1/tokens":           onlyPeople,
+	"GET /admin/v1/tokens":            onlyPeople,
+	"DELETE /admin/v1/tokens/{token}": onlyPeople,
+	"batchhub token create":           onlyPeople,
+	"batchhub token list":             onlyPeople,
+	"batchhub token revoke":           onlyPeople,
+	"batchhub whoami":                 onlyPeople,
+	"GET /admin/v1/principal":         onlyPeople,
 
 	"POST /admin/v1/machines":                   onlyMachines,
 	"PUT /admin/v1/machine":                     onlyMachines,
