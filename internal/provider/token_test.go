@@ -180,7 +180,7 @@ func TestAnOwnerManagesAModuleInWhichLesserRolesSeeNoDrift(t *testing.T) {
 	testbed.Contains(t, viewer.Plan("-var=greeting=bye", "-var=size=Standard_D4s_v3").Succeeds(), preview, "will be replaced")
 	testbed.Contains(t, viewer.Plan("-destroy").Succeeds(), preview)
 	viewer.Apply("-var=greeting=bye").Fails("Token vic has the role viewer, and this needs the role submitter")
-	equal(t, "the state after a viewer's apply", stateOf(t, w), before)
+	owner.PlanIsEmpty()
 	submitter.Plan("-var=size=Standard_D4s_v3").Fails("Cannot plan the pool", "needs the role owner")
 	submitter.Apply("-var=greeting=bye").Succeeds()
 	testbed.Contains(t, owner.Apply("-var=greeting=bye", "-var=size=Standard_D4s_v3").Succeeds(), "1 added, 3 changed, 1 destroyed")
