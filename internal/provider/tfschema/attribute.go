@@ -161,7 +161,8 @@ func (as Attributes) ObjectType() types.ObjectType {
 
 // PathOf gives the path of the attribute that the API calls property, or "". A property may also be an argument's own path.
 func (as Attributes) PathOf(property string) string {
-	if root, _, nested := strings.Cut(property, "."); nested && as.has(property) && !as[root].ReadOnly() {
+	root, _, _ := strings.Cut(property, ".")
+	if as.has(property) && !as[root].ReadOnly() {
 		return property // Otherwise a nested attribute with the same name as the root might be found first.
 	}
 	for _, name := range as.Names() {
@@ -173,7 +174,6 @@ func (as Attributes) PathOf(property string) string {
 			return name + "." + inner
 		}
 	}
-	root, _, _ := strings.Cut(property, ".")
 	if a, ok := as[root]; ok && !a.ReadOnly() {
 		return property
 	}
