@@ -58,7 +58,8 @@ test-browser:
 test-containers: terraform
 	$(call test-tagged,containers)
 
-# These boot QEMU guests, so they need Debian, its qemu-system-x86, mmdebstrap and fakeroot, and nomad on PATH. TESTFLAGS='-run Power' narrows them down.
+# These boot QEMU guests, so they need Debian, its qemu-system-x86, mmdebstrap and fakeroot, kubelet, and what test-cluster and test-containers do.
+# TESTFLAGS='-run Power' narrows them down.
 test-vm: .build/vm/disk.img
 	go test -tags=vm -count=1 -v -timeout=2h $(TESTFLAGS) ./internal/testing/vm
 

@@ -24,6 +24,12 @@ type Fleet interface {
 	Stop(ctx context.Context, host string) error
 }
 
+// MemoryWitness is a Fleet whose cluster may kill an agent together with its tasks, at the node's memory limit.
+type MemoryWitness interface {
+	// RanOutOfMemory reports whether the last List showed that of a host.
+	RanOutOfMemory(host string) bool
+}
+
 // Home is the engine, as the agents that a cluster starts have to know it.
 type Home struct {
 	// EngineID tells this engine's agents from those of others on the same cluster.

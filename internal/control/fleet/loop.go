@@ -49,6 +49,9 @@ func (l *loop) run(ctx context.Context) {
 	for ; ctx.Err() == nil; pause(ctx, l.wake) {
 		demand := engine.Peek(l.rules, l.demand)
 		work := l.removed()
+		if _, tells := l.fleet.(MemoryWitness); tells {
+			work = append(work, demand.Ended...)
+		}
 		for _, agent := range demand.Awaited {
 			work = append(work, agent.Host)
 		}
@@ -85,6 +88,7 @@ func (l *loop) removed() []string {
 // pass stops the agents that should not run, starts those that should, and tells the rules what keeps any from coming.
 func (l *loop) pass(ctx context.Context, demand batch.Demand) error {
 	fleetErr := l.removeLeftovers(ctx, demand.Hung)
+	l.reportMemoryKills(demand.Ended)
 	firstErr := fleetErr
 	hostings := make([]batch.Hosting, len(demand.Awaited))
 	for i, agent := range demand.Awaited {
@@ -108,6 +112,15 @@ func (l *loop) pass(ctx context.Context, demand batch.Demand) error {
 		})
 	}
 	return firstErr
+}
+
+func (l *loop) reportMemoryKills(hosts []string) {
+	witness, tells := l.fleet.(MemoryWitness)
+	for _, host := range hosts {
+		if tells && witness.RanOutOfMemory(host) {
+			_ = l.rules.Watch(func(s operations) { s.NodeRanOutOfMemory(host) })
+		}
+	}
 }
 
 // messageOf leaves out an error's code, since a resize error has its own.

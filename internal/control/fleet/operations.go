@@ -13,6 +13,7 @@ type operations interface {
 	Clusters() map[string]wire.Fleet
 	ClusterDemand(location string) batch.Demand
 	HostRemoved(host string) bool
+	NodeRanOutOfMemory(host string)
 	SetHosting(host string, hosting batch.Hosting)
 }
 

@@ -14,6 +14,8 @@ type Demand struct {
 	Awaited []Agent
 	// Hung names the hosts whose agents have been given up on.
 	Hung []string
+	// Ended names the hosts whose agents may have ended under running tasks, for a fleet that can tell why.
+	Ended []string
 }
 
 // Agent is one that a fleet is to provide. All but Host is for an agent that has one node, whose id Host then is.
@@ -51,8 +53,12 @@ func (s *State) Clusters() map[string]wire.Fleet {
 func (s *State) ClusterDemand(location string) (demand Demand) {
 	awaited := map[string]*node{}
 	for id, n := range s.nodes {
-		if n.awaitsAgent() && n.Serial <= s.durableSerial && n.pool.account.Spec.Location == location {
+		switch {
+		case n.pool.account.Spec.Location != location:
+		case n.awaitsAgent() && n.Serial <= s.durableSerial:
 			awaited[id] = n
+		case n.endedUnderTasks():
+			demand.Ended = append(demand.Ended, id)
 		}
 	}
 	for _, n := range inOrder(awaited) {

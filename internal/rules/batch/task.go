@@ -49,6 +49,8 @@ type task struct {
 	RetryAt time.Time `json:"retryAt,omitzero"`
 	// KeptMet names the dependencies that succeeded and were then deleted.
 	KeptMet []string `json:"inherited,omitempty"`
+	// MemoryLosses counts the attempts whose node was killed for running out of memory.
+	MemoryLosses int `json:"memoryLosses,omitempty"`
 	// Losses counts, for each node, how often it went down while running the task.
 	Losses    map[string]int `json:"losses,omitempty"`
 	HasOutput bool           `json:"hasOutput,omitempty"`
@@ -325,7 +327,7 @@ func (s *State) reactivate(t *task) {
 		t.Execution.Execution = wire.Execution{}
 		t.ClockStart, t.RetryAt = time.Time{}, time.Time{}
 		t.Order = s.nextSerial()
-		t.Satisfies, t.InputLosses = false, 0
+		t.Satisfies, t.InputLosses, t.MemoryLosses = false, 0, 0
 		t.Peer = peerState{Generation: t.Peer.Generation + 1, Home: t.Peer.Home}
 		t.Enter(wire.TaskActive, s.now)
 	})

@@ -183,11 +183,12 @@ func (d *deployment) checkMemory(t *testing.T, tenant *testbed.Tenant) {
 func (d *deployment) checkKernelKill(t *testing.T, tenant *testbed.Tenant) {
 	d.root.run(t, "echo 'singleProcessOOMKill: true' >>/etc/kubelet.yaml"+kubeletStart)
 	// With the agent stopped, the kernel comes first, as it does when a task grows faster than the agent samples.
-	quick := complete(t, tenant, task("quick", `until grep -qx 1000 /proc/$$/oom_score_adj; do sleep 1; done; kill -STOP $PPID
-		dd if=/dev/zero of=/dev/null bs=300M count=1; code=$?; (sleep 1; kill -CONT $PPID) >/dev/null 2>&1 & exit $code`, wire.Resources{}))
-	wantFailure(t, quick, wire.OutOfMemory)
-	if quick.Extra.Attempts != 2 {
-		t.Errorf("the task started %d times, want once in the old pod and once in its replacement", quick.Extra.Attempts)
+	const quick = `until grep -qx 1000 /proc/$$/oom_score_adj; do sleep 1; done; kill -STOP $PPID
+		dd if=/dev/zero of=/dev/null bs=300M count=1; code=$?; (sleep 1; kill -CONT $PPID) >/dev/null 2>&1 & exit $code`
+	for _, c := range []struct{ pod, message string }{{"old", "on a node that was killed"}, {"new", "it was killed"}} {
+		ended := complete(t, tenant, task("quick-in-"+c.pod, quick, wire.Resources{}))
+		wantFailure(t, ended, wire.OutOfMemory)
+		testbed.Contains(t, ended.ExecutionInfo.FailureInfo.Message, c.message)
 	}
 }
 

@@ -193,6 +193,22 @@ func TestAPodsStatusBecomesItsNodesHosting(t *testing.T) {
 	}
 }
 
+func TestOnlyAPodThatWasKilledAtItsLimitRanOutOfMemory(t *testing.T) {
+	server := newAPIServer(t)
+	f := server.fleet(t)
+	for state, want := range map[string]bool{
+		`"running": {}`: false,
+		`"terminated": {"reason": "OOMKilled", "exitCode": 137}`: true,
+		`"terminated": {"reason": "OOMKilled", "exitCode": 0}`:   false,
+		`"terminated": {"reason": "Error", "exitCode": 137}`:     false,
+	} {
+		server.setPod(t, f, "", `"status": {"containerStatuses": [{"name": "agent", "state": {`+state+`}}]}`)
+		if got := fleet.MemoryWitness(f).RanOutOfMemory(list(t, f)[0]); got != want {
+			t.Errorf("got %t for %s", got, state)
+		}
+	}
+}
+
 func TestAPodIsDeletedOnlyOnce(t *testing.T) {
 	server := newAPIServer(t)
 	f := server.fleet(t)

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
@@ -90,6 +91,15 @@ func (p *pod) agentState() containerState {
 		}
 	}
 	return containerState{}
+}
+
+// RanOutOfMemory goes by the exit code too, since a container keeps the reason when only one of its tasks was killed.
+func (f *Fleet) RanOutOfMemory(host string) bool {
+	if p := f.pods[host]; p != nil && p.agentState().Terminated != nil {
+		ended := p.agentState().Terminated
+		return ended.Reason == "OOMKilled" && ended.ExitCode == agentwire.KilledExitCode
+	}
+	return false
 }
 
 // hostingOf says, in Kubernetes' words, what keeps the agent in a pod from connecting.
