@@ -121,7 +121,7 @@ func (j *joinedAgent) sayFarewell(ctx context.Context, answered bool) {
 }
 
 func (j *joinedAgent) checkIn(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	welcome, err := j.engine.CheckIn(ctx, wire.MachineCheckIn{
 		MachineOffer: j.Offer, Session: j.session, Leaving: j.leaving.Load(), CanUpgrade: j.canUpgrade.Load(),
