@@ -34,7 +34,7 @@ const enginesDoc = "The URLs of all engines that share the database, among which
 
 var fleetAttributes = tfschema.Attributes{
 	"machines": {
-		Description: "`{}` runs the region's new nodes on the machines that have joined it. See [From one laptop to three machines](../guides/machines.md).",
+		Description: "`{}` runs the region's new nodes on the machines that have joined it. See [Joined machines](../guides/machines.md).",
 		SingleNested: tfschema.Attributes{
 			"join_token_version": {Type: types.Int64Type, NullIsZero: true,
 				Description: "Change it to get a new `join_token`. The old one stops working, and the machines that have joined stay."},

@@ -94,12 +94,12 @@ func (j *joinedAgent) serve(ctx, staying context.Context) error {
 	err = j.agent.run(running)
 	j.stop(nil)
 	helpers.Wait()
-	switch cause, toldToLeave := context.Cause(running), staying.Err() != nil; {
+	switch cause := context.Cause(running); {
 	case err != nil:
 		return err
 	case errors.As(cause, new(Dismissal)):
 		return cause
-	case toldToLeave:
+	case errors.Is(staying.Err(), context.Canceled):
 		j.sayFarewell(context.WithoutCancel(ctx), answered)
 		return nil
 	case j.canUpgrade.Load():
