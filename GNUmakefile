@@ -46,7 +46,7 @@ test-cluster: terraform
 test-upgrade: terraform
 	$(call test-tagged,upgrade)
 
-# These take pipelines, their schedules and their saved plans through many applies. SEED=N picks other random pipelines.
+# These take pipelines, schedules, saved plans, fleets and roles through many applies. SEED=N picks other random pipelines.
 test-pipelines: terraform
 	$(call test-tagged,pipelines)
 

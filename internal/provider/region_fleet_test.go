@@ -1,3 +1,5 @@
+//go:build pipelines
+
 package provider_test
 
 import (
