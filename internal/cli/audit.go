@@ -18,7 +18,7 @@ import (
 func (a *app) auditCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "audit [TEXT]", Short: "Show who changed what; with TEXT, the entries that hold it", Args: arguments(0, 1)}
 	var query wire.AuditQuery
-	since, asJSON := cmd.Flags().String("since", "", "go back this far, such as 2h"), cmd.Flags().Bool("json", false, "print JSON Lines")
+	since, asJSON := cmd.Flags().String("since", "", "go back this far, such as 2h or 7d"), cmd.Flags().Bool("json", false, "print JSON Lines")
 	cmd.Flags().BoolVar(&query.Refused, "refused", false, "show only what was refused")
 	cmd.Flags().IntVar(&query.Limit, "limit", 100, "show this many of the latest")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -27,7 +27,7 @@ func (a *app) auditCommand() *cobra.Command {
 			return errors.New("--limit must be at least 1")
 		}
 		if *since != "" {
-			span, err := flagDuration("--since", *since)
+			span, err := flagAge("--since", *since)
 			if err != nil {
 				return err
 			}

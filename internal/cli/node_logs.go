@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -15,13 +14,17 @@ import (
 func (a *app) saveLogsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "save-logs NODE...", Short: "Save nodes' own logs and their tasks' output to storage", Args: arguments(1, anyNumber)}
 	container := cmd.Flags().String("container", "logs", "a container of the account's storage account, or a container's SAS URL")
-	since := cmd.Flags().Duration("since", 0, "leave out what is older than this, such as 2h")
+	since := cmd.Flags().String("since", "", "leave out what is older than this, such as 2h or 7d")
 	cmd.RunE = a.withEngine(func(cmd *cobra.Command, engine *client.Client, args []string) error {
 		upload := wire.LogUpload{StartTime: time.Unix(0, 0)}
-		if *since < 0 {
-			return errors.New("--since takes how long ago, such as 2h")
-		} else if *since > 0 {
-			upload.StartTime = time.Now().Add(-*since)
+		if *since != "" {
+			age, err := flagAge("--since", *since)
+			if err != nil {
+				return err
+			}
+			if age > 0 {
+				upload.StartTime = time.Now().Add(-age)
+			}
 		}
 		if strings.Contains(*container, "://") {
 			upload.URL = *container

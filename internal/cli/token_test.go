@@ -51,7 +51,7 @@ func TestANamedTokenIsCreatedListedAuditedAndRevoked(t *testing.T) {
 	asCI("serve --data-dir other").Fails("BATCHHUB_TOKEN holds a named token")
 	testbed.Must(t, site.AddTask(t.Context(), job, testbed.TaskSpec("t", "true")))
 	asCI("cancel work t").Succeeds()
-	testbed.Contains(t, command(site, "audit terminate").Succeeds(), "named token ci")
+	testbed.Contains(t, command(site, "audit terminate --since 7d").Succeeds(), "named token ci")
 
 	testbed.Must(t, site.AddTask(t.Context(), job, testbed.TaskSpec("queued", "true")))
 	watcher := asCI("status --watch")

@@ -302,7 +302,7 @@ func TestANodeSavesItsLogAndItsTasksOutput(t *testing.T) {
 	t.Parallel()
 	a := testbed.NewSite(t).Tenant(t).LinkStorage().WithJob(1, 1)
 	node := a.Complete(testbed.TaskSpec("t", "sh -c 'echo out; echo err >&2; exit 3'")).NodeInfo
-	said := a.Batchhub("node", "save-logs", node.NodeID).Succeeds()
+	said := a.Batchhub("node", "save-logs", "--since", "7d", node.NodeID).Succeeds()
 	testbed.Contains(t, said, "saved 3 files to logs/p1/"+node.NodeID+"/")
 	_, dir, _ := strings.Cut(strings.TrimSuffix(said, ".\n"), "logs/")
 	saved := a.Stored("logs")
