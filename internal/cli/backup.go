@@ -33,7 +33,7 @@ const (
 func (a *app) backupCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "backup FILE", Short: "Copy all that the engine holds to a file, while it runs or not", Args: arguments(1, 1),
-		Long: "Copy the engine's records, hub histories, blobs, packages and uploaded files to FILE, or with - to standard output.\n\n" +
+		Long: "Copy the engine's records, history, task hubs, blobs, packages and uploaded files to FILE, or with - to standard output.\n\n" +
 			"The file holds keys and tasks' environments, unencrypted.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, err := a.dir()

@@ -61,7 +61,7 @@ func (a *app) startCommand() *cobra.Command {
 func (a *app) stopCommand() *cobra.Command {
 	var keepTasks bool
 	cmd := &cobra.Command{
-		Use: "stop", Short: "Stop the engine and its nodes; running tasks are queued again", Args: arguments(0, 0),
+		Use: "stop", Short: "Stop the engine and its local nodes, whose tasks are queued again", Args: arguments(0, 0),
 		RunE: a.withDir(func(cmd *cobra.Command, dir datadir.Dir) error {
 			if a.endpoint() != "" {
 				return a.stopAtEndpoint(cmd, keepTasks)

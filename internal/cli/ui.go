@@ -20,7 +20,7 @@ const browserTimeout = 20 * time.Second
 func (a *app) uiCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "ui", Short: "Open the dashboard", Args: arguments(0, 0),
-		Long: "Prints a link to the dashboard, and opens it in a browser.\n\n" +
+		Long: "Print a link to the dashboard, and open it in a browser.\n\n" +
 			"The link holds a pass, not your token. Whoever has it can see your accounts for up to 12 hours, and change nothing.",
 	}
 	printOnly := cmd.Flags().Bool("print", false, "only print the link")
