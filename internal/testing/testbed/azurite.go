@@ -46,7 +46,7 @@ type BlobService struct {
 func Azurite(tb testing.TB) *BlobService {
 	tb.Helper()
 	s := &BlobService{Account: "testbed", Key: base64.StdEncoding.EncodeToString([]byte(rand.Text()))}
-	server := Start(tb, tb.TempDir(), []string{"AZURITE_ACCOUNTS=" + s.Account + ":" + s.Key},
+	server := Start(tb, TempDir(tb), []string{"AZURITE_ACCOUNTS=" + s.Account + ":" + s.Key},
 		"node", filepath.Join(NodeModules(tb), "azurite", "dist", "src", "blob", "main.js"),
 		"--disableTelemetry", "--blobHost", "127.0.0.1", "--blobPort", "0", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent")
 	Eventually(tb, "Azurite listens", func() bool { return server.Ended() || azuriteListens.MatchString(server.Output()) })

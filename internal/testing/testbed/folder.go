@@ -10,7 +10,7 @@ import (
 // Folder makes a temporary folder from text that begins as main.tf. A line like "-- NAME" begins another file.
 func Folder(tb testing.TB, text string) string {
 	tb.Helper()
-	dir := tb.TempDir()
+	dir := TempDir(tb)
 	for part := range strings.SplitSeq("main.tf\n"+strings.TrimPrefix(text, "\n"), "\n-- ") {
 		name, content, _ := strings.Cut(part, "\n")
 		path := filepath.Join(dir, name)

@@ -24,7 +24,7 @@ func (s *Site) NewHolder(name string, role wire.Role, accounts ...wire.AccountID
 	Must(s.tb, err)
 	h := &Holder{Token: token, Environment: []string{"BATCHHUB_ENDPOINT=" + engine.Endpoint, "BATCHHUB_TOKEN=" + token}, site: s}
 	if s.trust != nil {
-		file := filepath.Join(s.tb.TempDir(), "ca.pem")
+		file := filepath.Join(TempDir(s.tb), "ca.pem")
 		Must(s.tb, os.WriteFile(file, s.trust, 0o600))
 		h.Environment = append(h.Environment, "BATCHHUB_CA_FILE="+file)
 	}

@@ -101,6 +101,7 @@ func (c *KubernetesCluster) AddMachine(name, zone string) *Kubelet {
 	c.tb.Helper()
 	dir, err := os.MkdirTemp("", "kubelet") // Its path must be short enough for sockets.
 	Must(c.tb, err)
+	leftover{Folder: dir}.register(c.tb)
 	ctx, stop := context.WithCancel(context.Background())
 	k := &Kubelet{cluster: c, name: name, dir: dir, containers: map[string]*runningContainer{}, reported: map[string]string{}, stop: stop}
 	c.tb.Cleanup(func() {

@@ -54,7 +54,7 @@ type KubernetesCluster struct {
 // The API server's certificate is for 127.0.0.1 and any more names. All end with the test.
 func Kubernetes(tb testing.TB, names ...string) *KubernetesCluster {
 	tb.Helper()
-	c := &KubernetesCluster{tb: tb, dir: tb.TempDir(), Authority: NewAuthority(tb), AdminToken: rand.Text()}
+	c := &KubernetesCluster{tb: tb, dir: TempDir(tb), Authority: NewAuthority(tb), AdminToken: rand.Text()}
 	port, etcd, peers := strconv.Itoa(FreePort(tb)), "http://"+FreeAddress(tb), "http://"+FreeAddress(tb)
 	c.Server = "https://127.0.0.1:" + port
 	c.AdminConfig = c.writeConfig("admin", c.AdminToken)

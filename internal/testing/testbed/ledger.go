@@ -34,7 +34,7 @@ type Entry struct {
 // NewLedger makes a ledger whose tasks all wait until Open or OpenAll lets them end.
 func NewLedger(tb testing.TB) *Ledger {
 	tb.Helper()
-	l := &Ledger{tb, tb.TempDir()}
+	l := &Ledger{tb, TempDir(tb)}
 	Must(tb, os.WriteFile(filepath.Join(l.dir, "task.sh"), []byte(ledgerScript), 0o600))
 	return l
 }

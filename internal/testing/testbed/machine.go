@@ -35,7 +35,7 @@ type Machine struct {
 // NewMachine has room for four nodes of PoolSpec's size, unless flags say otherwise. It has yet to Join.
 func NewMachine(tb testing.TB, name, urls string, flags ...string) *Machine {
 	tb.Helper()
-	m := &Machine{tb: tb, Name: name, Dir: filepath.Join(tb.TempDir(), "machine")}
+	m := &Machine{tb: tb, Name: name, Dir: filepath.Join(TempDir(tb), "machine")}
 	m.Args = append([]string{urls, "--name", name, "--dir", m.Dir, "--zone", "1", "--cores", "8", "--memory", "32GiB"}, flags...)
 	return m
 }

@@ -7,8 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -99,6 +97,7 @@ func newNomadCluster(tb testing.TB) *NomadCluster {
 	tb.Helper()
 	dir, err := os.MkdirTemp("", "nomad") // Its path must be short enough for sockets.
 	Must(tb, err)
+	leftover{Folder: dir}.register(tb)
 	c := &NomadCluster{tb: tb, dir: dir, agents: map[string]*Process{}}
 	tb.Cleanup(func() {
 		c.killAllocations("")
@@ -177,24 +176,10 @@ func (c *NomadCluster) killAllocations(datacenter string) {
 }
 
 func processesNaming(folder string) (pids []int) {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		args, _ := os.ReadFile(filepath.Join("/proc", entry.Name(), "cmdline"))
-		environment, _ := os.ReadFile(filepath.Join("/proc", entry.Name(), "environ"))
-		workingDir, _ := os.Readlink(filepath.Join("/proc", entry.Name(), "cwd"))
-		if pid, err := strconv.Atoi(entry.Name()); err == nil && strings.Contains(string(args)+string(environment)+workingDir+"/", folder) {
-			pids = append(pids, pid)
+	for _, p := range listProcesses() {
+		if p.names(folder) {
+			pids = append(pids, p.pid)
 		}
 	}
 	return pids
-}
-
-// unmountUnder undoes the mounts that a client which runs as root makes for secrets.
-func unmountUnder(dir string) {
-	mounts, _ := os.ReadFile("/proc/mounts")
-	for line := range strings.Lines(string(mounts)) {
-		if fields := strings.Fields(line); len(fields) > 1 && strings.HasPrefix(fields[1], dir+"/") {
-			_ = syscall.Unmount(fields[1], 0) // What stays mounted fails the removal.
-		}
-	}
 }

@@ -60,6 +60,8 @@ func NewPodman(tb testing.TB) *Podman {
 	}
 	p.own(p.Home)
 	tb.Cleanup(p.remove)
+	stop := p.Command("/bin/sh", "-c", `podman rm --all --force --time=0; podman unshare rm -rf ~/.local; kill -9 "$(cat ~/run/libpod/tmp/pause.pid)"`)
+	leftover{Folder: p.Home, Stop: stop.Args, Environment: stop.Env, Account: p.account}.register(tb)
 	p.makeNamespace()
 	return p
 }

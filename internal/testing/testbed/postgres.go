@@ -45,6 +45,8 @@ func Postgres(tb testing.TB) *PostgresServer {
 	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root.
 		s.chownToNobody(s.dir, password)
 	}
+	stop := s.command("pg_ctl", "stop", "--mode=immediate") // A kill would leave its shared memory.
+	leftover{Folder: s.dir, Stop: stop.Args, Environment: stop.Env, Account: s.account}.register(tb)
 	// The collation is one that does not sort by bytes, as on most real servers.
 	s.run("initdb", "--username=batchhub", "--pwfile="+password, "--auth=scram-sha-256", "--no-sync",
 		"--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en")
@@ -82,12 +84,16 @@ func (s *PostgresServer) url(database string) string {
 	return fmt.Sprintf("postgres://batchhub:%s@127.0.0.1:%d/%s?sslmode=disable", s.Password, s.port, database)
 }
 
-func (s *PostgresServer) try(program string, args ...string) (string, error) {
+func (s *PostgresServer) command(program string, args ...string) *exec.Cmd {
 	command := exec.CommandContext(context.Background(), filepath.Join(s.bin, program), args...)
 	command.Dir = s.dir
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: s.account}
 	command.Env = []string{"PATH=/usr/bin:/bin", "LC_ALL=C", "PGCTLTIMEOUT=120", "PGDATA=" + filepath.Join(s.dir, "data")}
-	output, err := command.CombinedOutput()
+	return command
+}
+
+func (s *PostgresServer) try(program string, args ...string) (string, error) {
+	output, err := s.command(program, args...).CombinedOutput()
 	return string(output), err
 }
 

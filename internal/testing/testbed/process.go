@@ -38,9 +38,11 @@ func Start(tb testing.TB, dir string, environment []string, program string, args
 		return strings.HasPrefix(variable, "BATCHHUB_") || strings.HasPrefix(variable, "TF_")
 	})
 	p.command.Dir = dir
-	p.command.Env = slices.Concat(inherited, environment)
+	p.command.Env = slices.Concat(inherited, environment, []string{mark})
 	p.command.Stdout, p.command.Stderr = &p.stdout, &p.stderr
 	p.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	_, err := sweeper()
+	Must(tb, err)
 	Must(tb, p.command.Start())
 	go func() {
 		_ = p.command.Wait() // Process.Wait reports the exit code.

@@ -42,7 +42,7 @@ func SeaweedFS(tb testing.TB) *S3Service {
 	tb.Helper()
 	program, err := exec.LookPath("weed")
 	Must(tb, err)
-	dir, port := tb.TempDir(), FreePort(tb)
+	dir, port := TempDir(tb), FreePort(tb)
 	s := &S3Service{Endpoint: fmt.Sprint("http://127.0.0.1:", port), Bucket: "results", AccessKey: rand.Text(), SecretKey: rand.Text()}
 	identities := filepath.Join(dir, "identities.json")
 	Must(tb, os.WriteFile(identities, fmt.Appendf(nil, seaweedIdentities, s.AccessKey, s.SecretKey), 0o600))

@@ -1,11 +1,10 @@
 package testbed
 
 import (
-	"bytes"
 	"context"
-	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
@@ -31,7 +30,7 @@ type Site struct {
 // NewSite makes a site in a temporary directory. It starts no engine yet.
 func NewSite(tb testing.TB) *Site {
 	tb.Helper()
-	dir := tb.TempDir()
+	dir := TempDir(tb)
 	s := &Site{tb: tb, Dir: dir, Data: datadir.Dir(filepath.Join(dir, datadir.Default))}
 	s.Launcher = &launcher.Launcher{Dir: s.Data, Executable: Binary(tb), Version: version.Number}
 	s.Client = client.New(func(ctx context.Context) (client.Target, error) {
@@ -62,16 +61,10 @@ func (s *Site) Processes() []int {
 			pids = append(pids, pid)
 		}
 	}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		args, _ := os.ReadFile(filepath.Join("/proc", entry.Name(), "cmdline"))
-		environment, _ := os.ReadFile(filepath.Join("/proc", entry.Name(), "environ"))
-		if bytes.HasPrefix(args, []byte(s.Data)) || bytes.Contains(environment, []byte("AZ_BATCH_NODE_ROOT_DIR="+s.Data)) {
-			pids = append(pids, pid)
+	onNode := func(variable string) bool { return strings.HasPrefix(variable, "AZ_BATCH_NODE_ROOT_DIR="+string(s.Data)) }
+	for _, p := range listProcesses() {
+		if strings.HasPrefix(p.args[0], string(s.Data)) || slices.ContainsFunc(p.environment, onNode) {
+			pids = append(pids, p.pid)
 		}
 	}
 	return pids

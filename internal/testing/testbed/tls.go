@@ -30,7 +30,7 @@ type Authority struct {
 // NewAuthority makes a CA that nothing trusts yet.
 func NewAuthority(tb testing.TB) *Authority {
 	tb.Helper()
-	a := &Authority{tb: tb, File: filepath.Join(tb.TempDir(), "ca.pem")}
+	a := &Authority{tb: tb, File: filepath.Join(TempDir(tb), "ca.pem")}
 	a.certificate = &x509.Certificate{
 		Subject: pkix.Name{CommonName: "test " + rand.Text()}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
