@@ -88,14 +88,21 @@ demo:
 	$(MAKE) --no-print-directory build terraform && \
 	BATCHHUB="$$PWD/.build/batchhub" TERRAFORM=$(TERRAFORM) sh examples/demo/run.sh
 
-# Needs Linux, Node.js, parallel, nomad, pg_ctl, temporal, bwrap and what test-containers does, unless BENCH=PATTERN picks benchmarks that do not.
+# Needs Linux, Node.js and pg_ctl, unless BENCH=PATTERN picks benchmarks that do not.
+# The slow peers, which PEERS=no skips, also need parallel, nomad, temporal, bwrap and what test-containers does.
 # The data goes under .build, since /tmp is often in memory, where a sync costs nothing.
+# The benchmarks are a job of the shell, so that a signal to make alone ends them too. tee ends once testbed has cleaned up after them.
 BENCH := .
 RUNS := 3
+PEERS := yes
+bench: SHELL := bash
 bench: terraform $(if $(shell command -v npm),npm)
-	@mkdir -p .build/bench
-	TMPDIR="$$PWD/.build/bench" TF_ACC_TERRAFORM_PATH=$(TERRAFORM) go test -tags=clients,cluster,containers -run='^$$' -bench='$(BENCH)' \
-		-benchtime=1x -count=$(RUNS) -timeout=3h ./internal/testing/benchmark | tee .build/bench/results.txt
+	$(if $(filter yes no,$(PEERS)),,$(error PEERS is "$(PEERS)". Give yes or no))
+	go test -c -tags=clients,cluster,containers -o .build/bench/benchmark.test ./internal/testing/benchmark
+	@export TMPDIR="$$PWD/.build/bench" TF_ACC_TERRAFORM_PATH=$(TERRAFORM); cd internal/testing/benchmark; set -m; \
+	"$$TMPDIR/benchmark.test" -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x -test.count=$(RUNS) -test.timeout=3h \
+		$(if $(filter no,$(PEERS)),-test.short) </dev/null | (trap '' TERM; tee "$$TMPDIR/results.txt") & \
+	set +m; trap 'trap "" HUP INT TERM; kill %1; wait; exit 130' HUP INT TERM; wait
 	@grep -q '^PASS' .build/bench/results.txt
 	@go run ./internal/testing/benchmark/report .build/bench/results.txt .build/bench/chart.svg
 

@@ -28,6 +28,7 @@ func BenchmarkShortTasksOnPostgreSQL(b *testing.B) {
 // BenchmarkNomad runs each task as an allocation of one batch job. They are so small that all fit at once.
 func BenchmarkNomad(b *testing.B) {
 	const count = 200
+	skipSlowPeer(b)
 	cluster := testbed.Nomad(b, "east")
 	task := api.NewTask("empty", "raw_exec").SetConfig("command", emptyTask).Require(&api.Resources{CPU: new(10), MemoryMB: new(32)})
 	task.LogConfig = &api.LogConfig{Disabled: new(true), MaxFiles: new(1), MaxFileSizeMB: new(1)}

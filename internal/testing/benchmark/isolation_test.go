@@ -15,6 +15,7 @@ import (
 // BenchmarkIsolation gives what each kind of confinement costs an empty task. All run as one unprivileged user, on the same slots.
 func BenchmarkIsolation(b *testing.B) {
 	const tasks, containers = 3000, 120
+	skipSlowPeer(b)
 	if os.Geteuid() == 0 { // That user may be shut out of the repository. This folder too is on a disk.
 		b.Setenv("TMPDIR", "/var/tmp")
 	}

@@ -14,10 +14,17 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
+// skipSlowPeer is for a benchmark that spends its time on another tool. "make bench PEERS=no" passes -short.
+func skipSlowPeer(b *testing.B) {
+	if testing.Short() {
+		b.Skip("it measures a slow peer")
+	}
+}
+
 // feed gives a program a line for each task, and gives its rate.
 func feed(b *testing.B, count int, program string, args ...string) float64 {
 	command := exec.CommandContext(b.Context(), program, args...)
-	command.Stdin, command.Env = strings.NewReader(strings.Repeat("x\n", count)), []string{"PATH=/usr/bin:/bin", "HOME=" + b.TempDir()}
+	command.Stdin, command.Env = strings.NewReader(strings.Repeat("x\n", count)), []string{"PATH=/usr/bin:/bin", "HOME=" + testbed.TempDir(b)}
 	return perSecond(count, timed(func() { testbed.Must(b, command.Run()) }))
 }
 
@@ -40,7 +47,7 @@ func processStart(b *testing.B, count int) time.Duration {
 
 // syncedCommit is the mean time that SQLite takes to add one small row, as durably as the engine has it do.
 func syncedCommit(b *testing.B, count int) time.Duration {
-	db, err := sql.Open("sqlite", filepath.Join(b.TempDir(), "bare.db")+"?_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)")
+	db, err := sql.Open("sqlite", filepath.Join(testbed.TempDir(b), "bare.db")+"?_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)")
 	testbed.Must(b, err)
 	defer db.Close()
 	_, err = db.ExecContext(b.Context(), `CREATE TABLE steps (number INTEGER PRIMARY KEY)`)

@@ -62,7 +62,7 @@ func checkStageResults(b *testing.B, dir string) {
 }
 
 func makeRate(b *testing.B) float64 {
-	dir := b.TempDir()
+	dir := testbed.TempDir(b)
 	writeStageFiles(b, dir)
 	testbed.Must(b, os.WriteFile(filepath.Join(dir, "Makefile"), []byte(twoRules), 0o600))
 	testbed.Start(b, dir, nil, "mkdir", "upper", "reversed").Succeeds()

@@ -84,6 +84,7 @@ func BenchmarkShortTasks(b *testing.B) {
 
 func BenchmarkGNUParallel(b *testing.B) {
 	const count = 2000
+	skipSlowPeer(b)
 	rate := parallelRate(b, count)
 	report(b, rate, "tasks/s")
 	report(b, rate/xargsRate(b, count), "of-xargs")

@@ -17,7 +17,7 @@ import (
 
 // temporalRate runs the program in the folder temporal against a development server that keeps its data in a file.
 func temporalRate(b *testing.B, count int) float64 {
-	dir, port := b.TempDir(), strconv.Itoa(testbed.FreePort(b))
+	dir, port := testbed.TempDir(b), strconv.Itoa(testbed.FreePort(b))
 	build := exec.CommandContext(b.Context(), "go", "build", "-C", "temporal", "-o", filepath.Join(dir, "load"), ".")
 	if output, err := build.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, output)
@@ -34,13 +34,20 @@ func temporalRate(b *testing.B, count int) float64 {
 	return rate
 }
 
+// BenchmarkOrchestrations has figures for a worker in JavaScript and, beginning with "go-", for one in Go, which is what Temporal has.
 func BenchmarkOrchestrations(b *testing.B) {
 	rate := orchestrations.run(b, testbed.NewSite(b), wire.HubSettings{})
+	goRate := goOrchestrations(b, testbed.NewSite(b), orchestrations.count)
+	if testing.Short() {
+		return
+	}
 	temporal := temporalRate(b, orchestrations.count)
 	report(b, temporal, "temporal-orchestrations/s")
 	report(b, rate/temporal, "of-temporal")
+	report(b, goRate/temporal, "go-of-temporal")
 }
 
 func BenchmarkOrchestrationsOnPostgreSQL(b *testing.B) {
 	orchestrations.run(b, onPostgres(b), wire.HubSettings{})
+	goOrchestrations(b, onPostgres(b), orchestrations.count)
 }

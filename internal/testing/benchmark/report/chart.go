@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	width, labelWidth, longestBar = 720, 200, 440
+	width, labelWidth, longestBar = 720, 220, 420
 	rowHeight, barHeight          = 26, 16
 )
 
@@ -24,10 +24,12 @@ var panels = []struct {
 		{"GNU parallel", "GNUParallel", "tasks/s"},
 		{"Nomad", "Nomad", "tasks/s"},
 	}},
-	{"Orchestrations of five activities a second", []bar{
-		{"batchhub, SQLite", "Orchestrations", "orchestrations/s"},
-		{"batchhub, PostgreSQL", "OrchestrationsOnPostgreSQL", "orchestrations/s"},
-		{"Temporal's dev server", "Orchestrations", "temporal-orchestrations/s"},
+	{"Orchestrations of five activities a second, by the worker's language", []bar{
+		{"batchhub, SQLite, Go", "Orchestrations", "go-orchestrations/s"},
+		{"batchhub, PostgreSQL, Go", "OrchestrationsOnPostgreSQL", "go-orchestrations/s"},
+		{"batchhub, SQLite, JS", "Orchestrations", "orchestrations/s"},
+		{"batchhub, PostgreSQL, JS", "OrchestrationsOnPostgreSQL", "orchestrations/s"},
+		{"Temporal's dev server, Go", "Orchestrations", "temporal-orchestrations/s"},
 	}},
 }
 
@@ -36,9 +38,12 @@ func chart(all figures) string {
 	var body strings.Builder
 	y := 0
 	for _, panel := range panels {
+		measured := slices.DeleteFunc(slices.Clone(panel.bars), func(b bar) bool { return all.find(b.benchmark, b.unit) == nil })
+		if len(measured) == 0 {
+			continue
+		}
 		y += rowHeight * 3 / 2
 		fmt.Fprintf(&body, `<text x="16" y="%d" font-weight="bold">%s</text>`+"\n", y-8, panel.title)
-		measured := slices.DeleteFunc(slices.Clone(panel.bars), func(b bar) bool { return all.find(b.benchmark, b.unit) == nil })
 		highest := 0.0
 		for _, b := range measured {
 			highest = max(highest, slices.Max(all.find(b.benchmark, b.unit).values))

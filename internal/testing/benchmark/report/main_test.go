@@ -26,7 +26,7 @@ func TestEachFigureGetsItsMedianAndRange(t *testing.T) {
 }
 
 func TestTheChartShowsOnlyWhatWasMeasured(t *testing.T) {
-	if svg := chart(parse(threeRuns)); !strings.Contains(svg, ">1000<") || strings.Contains(svg, "Nomad") {
+	if svg := chart(parse(threeRuns)); !strings.Contains(svg, ">1000<") || strings.Contains(svg, "Nomad") || strings.Contains(svg, "Orchestrations") {
 		t.Error(svg)
 	}
 }
