@@ -38,6 +38,8 @@ const (
 	SandboxCapability Capability = "sandbox"
 	// ContainerCapability is Run.Container and StartNode.Images.
 	ContainerCapability Capability = "container"
+	// AheadCapability is Run.Ahead and Command.Withdraw.
+	AheadCapability Capability = "ahead"
 )
 
 // firstCapabilities are those of protocol 0, whose Hello lists none.
@@ -47,7 +49,7 @@ var firstCapabilities = []Capability{StagingCapability, GraceCapability, Coordin
 func Capabilities() []Capability {
 	return slices.Concat(firstCapabilities, []Capability{
 		CleanCapability, KillGraceCapability, BlobNameCapability, RequiredOutputCapability, MaskCapability, StagesCapability, CommonFilesCapability,
-		LimitsCapability, SandboxCapability, ContainerCapability,
+		LimitsCapability, SandboxCapability, ContainerCapability, AheadCapability,
 	})
 }
 

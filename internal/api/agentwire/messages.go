@@ -35,12 +35,14 @@ type Command struct {
 	// KillGrace may go with a Stop, and replaces the run's.
 	KillGrace *wire.Duration `json:"killGrace,omitempty"`
 	// Forget says that a run's result is on disk. Until then the agent keeps it.
-	Forget int64        `json:"forget,omitempty"`
-	Retain *Retain      `json:"retain,omitempty"`
-	Read   *FileRequest `json:"read,omitempty"`
-	Pace   *Pace        `json:"pace,omitempty"`
-	Impair *Impair      `json:"impair,omitempty"`
-	Exit   bool         `json:"exit,omitempty"`
+	Forget int64 `json:"forget,omitempty"`
+	// Withdraw is answered with a Withdrawn, even if the node holds none of those runs.
+	Withdraw *Withdrawal  `json:"withdraw,omitempty"`
+	Retain   *Retain      `json:"retain,omitempty"`
+	Read     *FileRequest `json:"read,omitempty"`
+	Pace     *Pace        `json:"pace,omitempty"`
+	Impair   *Impair      `json:"impair,omitempty"`
+	Exit     bool         `json:"exit,omitempty"`
 }
 
 // StartNode boots a node. If the node is in another boot, all its processes are killed first.
@@ -92,6 +94,28 @@ type Run struct {
 	Resources wire.Resources   `json:"resources,omitzero"`
 	// Container allows empty Args.
 	Container *Container `json:"container,omitempty"`
+	// Shape is zero unless the run may have a successor, or be one.
+	Shape Shape `json:"shape,omitzero"`
+	// Ahead puts the run in its node's backlog, from which it starts only as a successor. It is never sent twice.
+	// An agent empties a backlog when its node halts or is impaired, and when the connection ends.
+	Ahead bool `json:"ahead,omitempty"`
+}
+
+// Shape is a run's job, by its serial, and the slots that it takes.
+type Shape struct {
+	Job   int64 `json:"job"`
+	Slots int   `json:"slots"`
+}
+
+// MaySucceed reports whether the run may take the slots and resources that another has left.
+func (r *Run) MaySucceed(ended *Run) bool {
+	return r.Shape == ended.Shape && r.Resources == ended.Resources
+}
+
+// Withdrawal stands for the runs of a node's backlog, up to an id, that have not started and now never will.
+type Withdrawal struct {
+	Node    string `json:"node"`
+	Through int64  `json:"through"`
 }
 
 // Retain sets when a directory is removed from nodes. The zero time is at once.
@@ -152,6 +176,7 @@ type Report struct {
 	Heartbeat   *Heartbeat   `json:"heartbeat,omitempty"`
 	NodeStarted *NodeStarted `json:"nodeStarted,omitempty"`
 	Result      *RunResult   `json:"result,omitempty"`
+	Withdrawn   *Withdrawal  `json:"withdrawn,omitempty"`
 	File        *FileChunk   `json:"file,omitempty"`
 }
 
@@ -231,6 +256,8 @@ type RunResult struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	// PeakMemory is the most resident memory, in bytes, that the run's processes held at one time. It is 0 if that is not known.
 	PeakMemory int64 `json:"peakMemory,omitempty"`
+	// Successor is the run of the backlog that has started in its slots, if one has. Results are sent, and repeated, in the order of their ends.
+	Successor int64 `json:"successor,omitempty"`
 }
 
 // NodeSilent is the Error of a FileChunk from a node that a fault has taken down or cut off.

@@ -4,6 +4,7 @@ package mailbox
 import (
 	"context"
 	"sync"
+	"time"
 )
 
 // Mailbox passes items, in order, to one receiver.
@@ -11,6 +12,8 @@ type Mailbox[T any] struct {
 	mu            sync.Mutex
 	items, urgent []T
 	posted        chan struct{}
+	// delayed is set while a timer is due to wake the receiver.
+	delayed bool
 }
 
 // New makes an empty mailbox.
@@ -24,6 +27,22 @@ func (m *Mailbox[T]) Post(items ...T) {
 	m.items = append(m.items, items...)
 	m.mu.Unlock()
 	m.wake()
+}
+
+// PostWithin adds an item, and may leave the receiver asleep for that long, so that it takes more at once.
+func (m *Mailbox[T]) PostWithin(delay time.Duration, item T) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.items = append(m.items, item)
+	if !m.delayed {
+		m.delayed = true
+		time.AfterFunc(delay, func() {
+			m.mu.Lock()
+			m.delayed = false
+			m.mu.Unlock()
+			m.wake()
+		})
+	}
 }
 
 // PostUrgent adds an item ahead of all that Post has added.

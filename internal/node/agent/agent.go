@@ -94,9 +94,11 @@ type agent struct {
 	mu    sync.Mutex
 	nodes map[string]*node
 	// runs holds each run until the engine says that it has the result.
-	runs     map[int64]*run
-	impaired map[string]wire.Impairment
-	pace     agentwire.Pace
+	runs map[int64]*run
+	// runsEnded counts the runs that have had a result.
+	runsEnded int64
+	impaired  map[string]wire.Impairment
+	pace      agentwire.Pace
 	// outbox is nil while there is no connection.
 	outbox *mailbox.Mailbox[agentwire.Report]
 }
@@ -161,6 +163,10 @@ func (a *agent) handleCommands(ctx context.Context, commands []agentwire.Command
 			a.startNode(ctx, command.StartNode)
 		case command.RemoveNode != "":
 			a.removeNode(command.RemoveNode)
+		case command.Run != nil && command.Run.Ahead:
+			a.addToBacklog(command.Run)
+		case command.Withdraw != nil:
+			a.withdraw(*command.Withdraw)
 		case command.Run != nil:
 			a.startRun(ctx, command.Run)
 		case command.Stop != 0:

@@ -104,6 +104,9 @@ func (a *agent) exchangeMessages(ctx context.Context, socket *websocket.Conn) er
 		_ = socket.CloseNow() // It has failed already, or the agent is exiting.
 		a.mu.Lock()
 		a.outbox = nil
+		for _, n := range a.nodes {
+			n.backlog.runs = nil // The engine may take the node for lost, and give them to another.
+		}
 		a.mu.Unlock()
 	}()
 

@@ -41,6 +41,7 @@ func (a *agent) maintainNode(ctx context.Context, n *node, now time.Time) (more 
 		return false
 	}
 	n.retention.catchUp()
+	a.expireBacklog(n)
 	a.forgetEmptyGroups(n)
 	if n.awaitsRoom {
 		a.finishBoot(ctx, n)

@@ -17,6 +17,7 @@ func (a *agent) impair(impaired map[string]wire.Impairment) {
 			continue
 		}
 		n.staging.SetCutOff(impaired[id] != "")
+		n.backlog.runs = nil
 		if impaired[id] == "" {
 			n.journal.note("", "is no longer held by a staged fault")
 		} else {
@@ -53,6 +54,8 @@ func (a *agent) isForImpairedNode(command *agentwire.Command) bool {
 		node = command.StartNode.Node
 	case command.Run != nil:
 		node = command.Run.Node
+	case command.Withdraw != nil:
+		node = command.Withdraw.Node
 	case a.runs[command.Stop] != nil:
 		node = a.runs[command.Stop].Node
 	case a.runs[command.Forget] != nil && a.runs[command.Forget].result == nil:

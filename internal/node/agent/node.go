@@ -33,7 +33,8 @@ type node struct {
 	// halted closes once the processes of the last boot are dead.
 	halted chan struct{}
 	// busy holds the latest unfinished run in each directory.
-	busy map[string]*run
+	busy    map[string]*run
+	backlog backlog
 	// lingering holds the process groups that runs were allowed to leave running.
 	lingering []int
 	// childrenKilled closes once the children that the last stopped run had kept are dead. The next run waits for it.
@@ -182,6 +183,7 @@ func (a *agent) halt(n *node, afterwards func()) {
 	earlier, halted := n.halted, make(chan struct{})
 	n.halted = halted
 	n.boot, n.started, n.awaitsRoom, n.hasRun = 0, nil, false, false
+	n.backlog.runs = nil
 	for _, r := range runs {
 		r.stop()
 	}

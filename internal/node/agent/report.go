@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +13,11 @@ import (
 
 // report queues a report for the engine, and needs the lock. Without a connection it does nothing: the next Hello makes up for that.
 func (a *agent) report(report agentwire.Report) {
-	if a.outbox != nil {
+	switch {
+	case a.outbox == nil:
+	case report.Result != nil && report.Result.Successor != 0:
+		a.outbox.PostWithin(successorReportDelay, report)
+	default:
 		a.outbox.Post(report)
 	}
 }
@@ -53,8 +58,9 @@ func (a *agent) nodeHellos(ids []string) []agentwire.NodeHello {
 }
 
 func (a *agent) repeatResults(of func(node string) bool) {
-	for _, id := range slices.Sorted(maps.Keys(a.runs)) {
-		if r := a.runs[id]; r.result != nil && of(r.Node) {
+	byEnd := func(a, b *run) int { return cmp.Or(cmp.Compare(a.endOrder, b.endOrder), cmp.Compare(a.ID, b.ID)) }
+	for _, r := range slices.SortedFunc(maps.Values(a.runs), byEnd) {
+		if r.result != nil && of(r.Node) {
 			a.reportFromNode(r.Node, agentwire.Report{Result: r.result})
 		}
 	}

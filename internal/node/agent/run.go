@@ -39,6 +39,8 @@ type run struct {
 	// group is its process group while its program runs, and lingering is that group afterwards, if daemons stay in it.
 	group, lingering int
 	result           *agentwire.RunResult
+	// endOrder is its place among the runs that have ended.
+	endOrder int64
 	// delegate is set if the group is only a container runtime's client.
 	delegate *process.Delegate
 	// sentSIGTERM is set once it has been sent SIGTERM.
@@ -69,8 +71,8 @@ func (a *agent) startRun(ctx context.Context, spec *agentwire.Run) {
 		return
 	}
 	n := a.nodes[spec.Node]
-	ctx, stop := context.WithCancel(ctx)
-	r := &run{Run: spec, node: n, stop: stop, killed: ctx, prepared: make(chan struct{}), done: make(chan struct{})}
+	killed, stop := context.WithCancel(ctx)
+	r := &run{Run: spec, node: n, stop: stop, killed: killed, prepared: make(chan struct{}), done: make(chan struct{})}
 	a.runs[spec.ID] = r
 	if n == nil || n.started == nil || n.started.Error != "" { // An unusable node may lack its sandbox.
 		r.result = &agentwire.RunResult{Run: spec.ID, Stopped: true}
@@ -104,7 +106,7 @@ func (a *agent) startRun(ctx context.Context, spec *agentwire.Run) {
 		a.strays.await(filepath.Join(n.root, r.Dir))
 		secrets := mask.New(r.Secrets)
 		started := time.Now()
-		result := a.execute(ctx, r, secrets)
+		result := a.execute(killed, r, secrets)
 		// Ended follows from the monotonic clock, so that setting the machine's clock does not change the run's length.
 		result.Started, result.Ended = started.UTC(), started.Add(time.Since(started)).UTC()
 		maskFailures(result, secrets)
@@ -116,9 +118,9 @@ func (a *agent) startRun(ctx context.Context, spec *agentwire.Run) {
 		if r.launched && !r.mayLeaveDaemons() && (stopRequested || !succeeded(result)) {
 			process.KillTree(a.runMark(n, r.ID))
 		}
-		a.finishRun(r, result)
+		a.finishRun(ctx, r, result)
 		if r.childrenKilled != nil {
-			<-ctx.Done()
+			<-killed.Done()
 			a.killKeptChildren(r)
 		}
 	})
@@ -181,7 +183,7 @@ func succeeded(result *agentwire.RunResult) bool {
 	return result.ExitCode == 0 && !result.Stopped && result.Failure == nil && result.UploadFailure == nil
 }
 
-func (a *agent) finishRun(r *run, result *agentwire.RunResult) {
+func (a *agent) finishRun(ctx context.Context, r *run, result *agentwire.RunResult) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	defer close(r.done)
@@ -192,11 +194,13 @@ func (a *agent) finishRun(r *run, result *agentwire.RunResult) {
 		strayRun = r.ID
 	}
 	result.Stopped = result.Stopped || r.sentSIGTERM
-	r.result = result
+	a.runsEnded++
+	r.result, r.endOrder = result, a.runsEnded
+	n.journal.note(r.Dir, outcome(result))
 	if a.runs[r.ID] == r { // A staged crash drops a run, whose result then goes unreported.
+		result.Successor = a.startSuccessor(ctx, r)
 		a.reportFromNode(r.Node, agentwire.Report{Result: result})
 	}
-	n.journal.note(r.Dir, outcome(result))
 	if r.stopRequested || n.busy[r.Dir] != r {
 		a.killStrays(n, r.Dir, strayRun)
 		strayRun = 0

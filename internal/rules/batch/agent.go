@@ -183,8 +183,9 @@ func (s *State) reconcileNode(agent *agentLink, hello *agentwire.NodeHello) {
 // nodeOfRun gives the node that a run is on, or nil if the run has ended or been superseded.
 func (s *State) nodeOfRun(run int64) *node {
 	switch {
-	case s.attempts[run] != nil:
-		return s.nodes[s.attempts[run].Placed.Node]
+	case s.taskOfRun(run) != nil:
+		_, node := s.taskOfRun(run).placedAttempt()
+		return s.nodes[node]
 	case s.prepOrReleaseRuns[run] != nil:
 		return s.prepOrReleaseRuns[run].node
 	case s.subtasks[run] != nil:
@@ -198,6 +199,10 @@ func (s *State) nodeOfRun(run int64) *node {
 // resumeNode repeats the commands that a lost connection may have dropped.
 // An agent keeps a run until it is told to forget it, so a run that is missing from agentRuns never started.
 func (s *State) resumeNode(n *node, agentRuns map[int64]bool) {
+	if n.backlog != nil {
+		n.backlog.withdrawn = true // The agent has emptied it, and the results that follow tell which had started.
+		s.sendWithdrawal(n)
+	}
 	if n.StartRun != 0 && !agentRuns[n.StartRun] {
 		s.sendStartTask(n)
 	}
@@ -256,15 +261,24 @@ func (s *State) Report(host string, report agentwire.Report) {
 		s.takeHeartbeat(agent, report.Heartbeat)
 	case report.Result != nil:
 		s.takeResult(agent, report.Result)
+	case report.Withdrawn != nil:
+		s.takeWithdrawn(agent.nodes[report.Withdrawn.Node], report.Withdrawn.Through)
 	}
 }
 
 // takeResult finishes the run that a result belongs to. A repeated result, or one from a superseded attempt, is only acknowledged.
 func (s *State) takeResult(agent *agentLink, result *agentwire.RunResult) {
+	if s.assignments[result.Run] != nil { // It was too large to send.
+		s.startSuccessor(agent, result.Run)
+	}
+	if result.Successor != 0 {
+		s.startSuccessor(agent, result.Successor)
+	}
 	s.maskForOlderAgent(s.nodeOfRun(result.Run), result)
 	switch run, n := result.Run, s.nodeOfRun(result.Run); {
 	case n == nil || n.agent != agent:
 	case s.attempts[run] != nil:
+		s.timeRun(s.attempts[run], n, result)
 		s.finishReportedAttempt(s.attempts[run], result)
 	case s.startRuns[run] != nil:
 		s.finishStartTask(s.startRuns[run], result)

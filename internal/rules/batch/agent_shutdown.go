@@ -14,6 +14,11 @@ func (s *State) Suspend() {
 	for _, t := range s.localAttempts() {
 		s.requeueRunning(t, history.EngineStopped)
 	}
+	for _, t := range inOrder(s.assignments) {
+		if s.HostOf(t.Assigned.Node) == LocalHost {
+			s.requeueRunning(t, history.EngineStopped)
+		}
+	}
 }
 
 func (s *State) localAttempts() []*task {

@@ -77,16 +77,20 @@ const (
 	maxBackfillMisses = 4
 )
 
-// dispatch starts tasks on a pool until it runs out of room or of tasks.
+// dispatch starts tasks on a pool until it runs out of room or of tasks. It then assigns short ones ahead.
 //
 // A task that fits the pool but no node just now must not starve. Lower priorities wait behind it, and
 // what it needs is reserved on the node that is closest to having it. Smaller tasks of its own priority may use the rest.
 func (s *State) dispatch(p *pool) {
+	if j := p.assigning; j != nil && !s.mayAssign(j, p) {
+		s.withdrawBacklogs(j)
+	}
 	if s.suspended || s.startsHeld || p.gone {
 		return
 	}
 	round := dispatchRound{pool: p, limit: p.capacity(), lowestPriority: math.MinInt}
 	for p.vacancies.Len() > 0 {
+		s.reclaimForVacancy(&round)
 		j, key := round.nextTask()
 		if key == "" {
 			break
@@ -110,6 +114,7 @@ func (s *State) dispatch(p *pool) {
 	for _, t := range round.deferred {
 		s.updateReadiness(t)
 	}
+	p.staleBacklogs.drain(s.fillBacklog)
 }
 
 // dispatchRound holds the nodes, tasks and jobs that one dispatch has set aside.

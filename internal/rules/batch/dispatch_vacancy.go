@@ -15,8 +15,15 @@ func (a vacancy) before(b vacancy) bool {
 
 // updateVacancy lists a node among its pool's vacancies if it can take a task, and takes it off if not.
 func (s *State) updateVacancy(n *node) {
-	n.listVacancy(n.usable() && s.reachable(n))
+	if !s.takesTasks(n) {
+		s.withdrawBacklog(n)
+	}
+	n.listVacancy(s.takesTasks(n))
 	s.staleQueues.add(n.pool) // Even a lost vacancy matters: a task that can no longer start stops holding others back.
+}
+
+func (s *State) takesTasks(n *node) bool {
+	return n.usable() && s.reachable(n) && (n.backlog == nil || !n.backlog.withdrawn)
 }
 
 func (n *node) listVacancy(takesTasks bool) {

@@ -27,6 +27,7 @@
 //	job*, task*          schedules, job preparation and release; attempts, dependencies, arrays, and why a task waits
 //	stage*               pipelines: what feeds what, the receipts of completed tasks, and which of them must run again
 //	dispatch*            which task starts next, and on which node, by slots and resources
+//	assignment           short tasks that wait on a node, and start there without a round trip
 //	agent*, run*         the engine's side of an agent's connection; the runs that it is sent, and their results
 //	storage*, hub*       storage accounts and the blobs to keep or delete; task hubs and their workers
 //	fault*, failover*    staged failures; keeping two jobs in step

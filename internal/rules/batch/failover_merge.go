@@ -227,6 +227,9 @@ func (s *State) mergeProgress(t *task, other *wire.MirroredTask) {
 	if other.Generation < t.Peer.Generation && (outcome == nil || outcome.Execution.Result != wire.Success) {
 		return
 	}
+	if t.Assigned != nil && outcome != nil { // It was assigned just before its job was paired.
+		s.abandonBacklog(s.nodes[t.Assigned.Node])
+	}
 	if other.Generation > t.Peer.Generation && t.State == wire.TaskRunning {
 		s.abandonAttempt(t, history.FailedOver)
 	}

@@ -25,7 +25,8 @@ type modelAgent struct {
 	connected bool
 	exited    bool
 	// started lists every process that this agent and those before it began.
-	started []*modelRun
+	started   []*modelRun
+	runsEnded int
 
 	protocol     int
 	capabilities []agentwire.Capability
@@ -48,7 +49,9 @@ type modelNode struct {
 	command *agentwire.StartNode
 	started *agentwire.NodeStarted
 	// dirs holds the directories that runs have left.
-	dirs map[string]bool
+	dirs             map[string]bool
+	backlog          []*agentwire.Run
+	withdrawnThrough int64
 }
 
 type modelRun struct {
@@ -58,6 +61,7 @@ type modelRun struct {
 	// unprepared is set if its node lacked the directory of the job's preparation when it began.
 	unprepared bool
 	result     *agentwire.RunResult
+	endOrder   int
 }
 
 func (r *modelRun) alive() bool { return r.result == nil && !r.stopping }
@@ -102,6 +106,12 @@ func (a *modelAgent) handle(command agentwire.Command) {
 	case command.RemoveNode != "":
 		a.halt(command.RemoveNode)
 		delete(a.nodes, command.RemoveNode)
+	case command.Run != nil && command.Run.Ahead:
+		if n := a.nodes[command.Run.Node]; n != nil && command.Run.ID > n.withdrawnThrough {
+			n.backlog = append(n.backlog, command.Run)
+		}
+	case command.Withdraw != nil:
+		a.withdraw(*command.Withdraw)
 	case command.Run != nil:
 		a.startRun(command.Run)
 	case a.runs[command.Stop] != nil:
@@ -126,6 +136,8 @@ func (a *modelAgent) cutOff(command *agentwire.Command) bool {
 		node = command.StartNode.Node
 	case command.Run != nil:
 		node = command.Run.Node
+	case command.Withdraw != nil:
+		node = command.Withdraw.Node
 	case a.runs[command.Stop] != nil:
 		node = a.runs[command.Stop].Node
 	case a.runs[command.Forget] != nil && a.runs[command.Forget].result == nil:
@@ -150,7 +162,7 @@ func (a *modelAgent) startNode(command *agentwire.StartNode) {
 
 func (a *modelAgent) halt(node string) {
 	if n := a.nodes[node]; n != nil {
-		n.boot, n.started = 0, nil
+		n.boot, n.started, n.backlog = 0, nil, nil
 	}
 	for _, r := range a.runs {
 		r.stopping = r.stopping || r.Node == node
@@ -203,8 +215,40 @@ func (a *modelAgent) end(r *modelRun, result agentwire.RunResult) {
 	if result.Started.IsZero() && !r.began.IsZero() {
 		result.Started, result.Ended = r.began, *a.clock
 	}
-	r.result = &result
+	a.runsEnded++
+	r.result, r.endOrder = &result, a.runsEnded
+	var successor *agentwire.Run
+	if n := a.nodes[r.Node]; n != nil && len(n.backlog) > 0 && !r.stopping && n.backlog[0].MaySucceed(r.Run) {
+		successor, n.backlog = n.backlog[0], n.backlog[1:]
+		result.Successor = successor.ID
+	}
 	a.reportOf(r.Node, agentwire.Report{Result: r.result})
+	if successor != nil {
+		a.startRun(successor)
+	}
+}
+
+func (a *modelAgent) withdraw(withdrawal agentwire.Withdrawal) {
+	if n := a.nodes[withdrawal.Node]; n != nil {
+		n.withdrawnThrough = max(n.withdrawnThrough, withdrawal.Through)
+		n.backlog = slices.DeleteFunc(n.backlog, func(r *agentwire.Run) bool { return r.ID <= withdrawal.Through })
+	}
+	a.reportOf(withdrawal.Node, agentwire.Report{Withdrawn: &withdrawal})
+}
+
+// giveBacklogsBack is what the real agent does with those that have waited too long.
+func (a *modelAgent) giveBacklogsBack() {
+	for _, id := range sortedKeys(a.nodes) {
+		if backlog := a.nodes[id].backlog; len(backlog) > 0 {
+			a.withdraw(agentwire.Withdrawal{Node: id, Through: backlog[len(backlog)-1].ID})
+		}
+	}
+}
+
+// loseConnection loses the reports that are on their way.
+func (a *modelAgent) loseConnection() {
+	a.outbox, a.connected = nil, false
+	a.giveBacklogsBack()
 }
 
 // work does what the real agent does in the background.
@@ -256,6 +300,11 @@ func (a *modelAgent) beat() {
 func (a *modelAgent) impair(impaired map[string]wire.Impairment) {
 	before := a.impaired
 	a.impaired, a.nextBeat = impaired, time.Time{}
+	for id, n := range a.nodes {
+		if impaired[id] != before[id] {
+			n.backlog = nil
+		}
+	}
 	for id, impairment := range impaired {
 		if n := a.nodes[id]; n != nil && n.boot != 0 && impairment != wire.Partition {
 			a.halt(id)
@@ -290,8 +339,8 @@ func (a *modelAgent) hellos(nodes []string) []agentwire.NodeHello {
 }
 
 func (a *modelAgent) repeatResults(of func(node string) bool) {
-	for _, id := range sortedKeys(a.runs) {
-		if r := a.runs[id]; r.result != nil && of(r.Node) {
+	for _, r := range slices.SortedFunc(maps.Values(a.runs), func(a, b *modelRun) int { return a.endOrder - b.endOrder }) {
+		if r.result != nil && of(r.Node) {
 			a.reportOf(r.Node, agentwire.Report{Result: r.result})
 		}
 	}

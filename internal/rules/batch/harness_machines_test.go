@@ -79,7 +79,10 @@ func (l *lab) dial(m *modelMachine) error {
 }
 
 // cut loses the messages that are on their way, and the engine has yet to notice.
-func (m *modelMachine) cut() { m.inbox, m.outbox, m.connected = nil, nil, false }
+func (m *modelMachine) cut() {
+	m.inbox = nil
+	m.loseConnection()
+}
 
 // crash ends a machine's processes without a word. Its next agent has yet to connect.
 func (m *modelMachine) crash() {

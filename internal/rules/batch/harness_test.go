@@ -167,7 +167,8 @@ func (w *world) pause(span time.Duration) {
 
 // hangUp loses the messages that are on their way, and the engine has yet to notice.
 func (w *world) hangUp() {
-	w.inbox, w.agent.outbox, w.agent.connected = nil, nil, false
+	w.inbox = nil
+	w.agent.loseConnection()
 }
 
 func (w *world) disconnect() {

@@ -202,8 +202,8 @@ func (s *State) Workers(hub int64) (target int, running []wire.ManagedWorker) {
 
 // StopWorker stops a worker. A complaint, if given, is recorded as the reason of the crash.
 func (s *State) StopWorker(run int64, complaint string) {
-	if s.IsCurrentRun(run) {
-		s.terminateRunning(s.attempts[run], cmp.Or(complaint, workerRetired))
+	if t := s.attempts[run]; t != nil && !t.gone {
+		s.terminateRunning(t, cmp.Or(complaint, workerRetired))
 	}
 }
 

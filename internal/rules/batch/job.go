@@ -63,6 +63,10 @@ type job struct {
 	completed map[string]outcome
 	running   map[int64]*task
 	ready     readyQueue
+	// assignees are the nodes that have a backlog of its tasks. They are all in the pool assignedIn.
+	assignees  map[string]*node
+	assignedIn *pool
+	shortRuns  shortRuns
 
 	dependencies map[string]*dependency
 	// prerequisites maps each set of prerequisites to the serial of the task that it was made for.
@@ -111,7 +115,7 @@ func (s *State) linkJob(a *account, j *job) {
 	j.templates, j.templatesBySum = map[int64]*template{}, map[templateSum]*template{}
 	j.prerequisites, j.contents, j.deletions = map[*prerequisites]int64{}, map[string]*contentUse{}, map[string]*deletion{}
 	j.stages, j.receipts, j.stagesInReview = map[string]*stage{}, map[string]*receipt{}, map[*stage]bool{}
-	j.fedByOtherJobs = map[string]*stage{}
+	j.fedByOtherJobs, j.assignees = map[string]*stage{}, map[string]*node{}
 	a.jobs[wire.Fold(j.Spec.ID)], s.jobs[j.Serial] = j, j
 	if j.schedule != nil {
 		j.schedule.jobs[wire.Fold(j.Spec.ID)] = j
@@ -216,7 +220,7 @@ func (s *State) disableJob(j *job, handling wire.TaskHandling) {
 	if j.State != wire.JobDisabled {
 		s.setJobState(j, wire.JobDisabling)
 	}
-	for _, t := range inOrder(j.running) {
+	for _, t := range j.placedTasks() {
 		if j.hub != nil {
 			s.retireWorker(t) // A worker never finishes by itself.
 		}
@@ -254,7 +258,7 @@ func (s *State) terminateJob(j *job, reason string) {
 		j.Pair.EndedActive = j.Pair.released
 	}
 	s.setJobState(j, wire.JobTerminating)
-	for _, t := range inOrder(j.running) {
+	for _, t := range j.placedTasks() {
 		s.terminateRunning(t, "Its job ended ("+reason+").")
 	}
 }
@@ -274,7 +278,7 @@ func (s *State) DeleteJob(id wire.JobID) error {
 
 func (s *State) deleteJob(j *job) {
 	s.setJobState(j, wire.JobDeleting)
-	for _, t := range inOrder(j.running) {
+	for _, t := range j.placedTasks() {
 		s.terminateRunning(t, "Its job was deleted.")
 	}
 }
@@ -313,7 +317,10 @@ func (s *State) settleJob(j *job) {
 		s.staleHubs.add(j.hub)
 	}
 	s.updateQueueEntry(j)
-	idle := len(j.running) == 0
+	if j.assignedIn != nil {
+		s.staleQueues.add(j.assignedIn) // Its backlogs may have to be withdrawn.
+	}
+	idle := len(j.running)+len(j.assignees) == 0
 	delete(s.releasing, j.Serial)
 	if idle && j.State.Ended() && !s.runJobRelease(j) {
 		s.releasing[j.Serial] = j

@@ -31,6 +31,9 @@ func (s *State) forceEnd(j *job) {
 	if j.State != wire.JobTerminating && j.State != wire.JobDeleting {
 		return
 	}
+	for _, n := range inOrder(j.assignees) {
+		s.abandonBacklog(n)
+	}
 	for _, t := range inOrder(j.running) {
 		s.abandonAttempt(t, history.NoCause)
 	}

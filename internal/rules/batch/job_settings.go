@@ -78,8 +78,9 @@ func (s *State) MoveJob(id wire.JobID, to wire.PoolInfo) error {
 		return err
 	}
 	j.Spec.PoolInfo = wire.PoolInfo{PoolID: to.PoolID}
-	for _, t := range inOrder(j.running) {
-		t.Attempt.Overlaps = !strings.EqualFold(t.Placed.Pool, to.PoolID)
+	for _, t := range j.placedTasks() {
+		placed, node := t.placedAttempt()
+		placed.Overlaps = !strings.EqualFold(s.nodes[node].pool.Spec.ID, to.PoolID)
 		s.saveTask(t)
 	}
 	s.updateStamp(&j.Stamp)

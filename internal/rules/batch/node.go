@@ -63,8 +63,10 @@ type node struct {
 	StartRun        int64               `json:"startRun,omitempty"`
 	StartStderr     string              `json:"startStderr,omitempty"`
 
-	pool         *pool
-	running      map[int64]*task
+	pool    *pool
+	running map[int64]*task
+	// backlog is nil unless tasks are assigned to it.
+	backlog      *backlog
 	preparations map[int64]*preparation
 	retentions   map[int64]*retention
 	agent        *agentLink
@@ -192,8 +194,8 @@ func (s *State) nodeChanged(n *node) {
 // deallocateNode has a node leave its pool. The option says what becomes of its running tasks.
 func (s *State) deallocateNode(n *node, option wire.Deallocation) {
 	n.Leaving = option
-	for _, t := range inOrder(n.running) {
-		if !t.Attempt.Overlaps {
+	for _, t := range n.placedTasks() {
+		if placed, _ := t.placedAttempt(); !placed.Overlaps {
 			s.evict(t, option, history.NodeRemoved, "Its node left the pool with the deallocation option terminate.")
 		}
 	}
@@ -234,6 +236,7 @@ func (s *State) removeDrainedNodes(p *pool) {
 }
 
 func (s *State) removeNode(n *node) {
+	s.abandonBacklog(n)
 	s.sendToNode(n, agentwire.Command{RemoveNode: n.ID})
 	for _, prep := range inOrder(n.preparations) {
 		s.dropPreparation(prep)
@@ -286,6 +289,7 @@ func (s *State) vacate(n *node, t *task) {
 	for _, device := range t.Attempt.GPUs[n.ID] {
 		delete(n.agent.heldGPUs, device)
 	}
+	s.abandonStrandedBacklog(n)
 	if n.State == wire.NodeRunning && len(n.running) == 0 {
 		s.setNodeState(n, wire.NodeIdle)
 	} else {

@@ -11,6 +11,7 @@ import (
 
 // beginBoot starts a new boot of a node. The agent kills whatever is left of the previous one.
 func (s *State) beginBoot(n *node, state wire.NodeState) {
+	s.abandonBacklog(n)
 	delete(s.startRuns, n.StartRun)
 	if state == wire.NodeCreating || state == wire.NodeReimaging || n.Preempted {
 		n.Wipe = true
@@ -117,7 +118,7 @@ func (s *State) restartNode(n *node, state wire.NodeState, option wire.Deallocat
 		state = wire.NodeReimaging
 	}
 	n.Restart = &restart{state, option}
-	for _, t := range inOrder(n.running) {
+	for _, t := range n.placedTasks() {
 		s.evict(t, option, history.NodeRestarted, "Its node was restarted or deallocated with the option terminate.")
 	}
 	s.nodeChanged(n)

@@ -75,7 +75,7 @@ func (s *State) DisableScheduling(id wire.PoolID, name string, option wire.Deall
 	if err := s.setScheduling(n, false); err != nil {
 		return err
 	}
-	for _, t := range inOrder(n.running) {
+	for _, t := range n.placedTasks() {
 		s.evict(t, option, history.SchedulingDisabled, "Scheduling on its node was disabled with the option terminate.")
 	}
 	return nil

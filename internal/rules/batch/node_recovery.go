@@ -143,6 +143,7 @@ func (s *State) countNodeLoss(n *node) {
 
 // abandonAttempts ends all of a node's attempts, without waiting for its agent to confirm.
 func (s *State) abandonAttempts(n *node, cause history.Cause) {
+	s.abandonBacklog(n)
 	for _, t := range inOrder(n.running) {
 		s.abandonAttempt(t, cause)
 	}

@@ -53,6 +53,9 @@ type pool struct {
 	byLoad *amountTree[*node]
 	// passedOver is the job whose task with resources was the first that the last dispatch kept room for, if any was.
 	passedOver *job
+	// assigning is the one job that has backlogs on its nodes, or nil. staleBacklogs are those that the next dispatch may fill.
+	assigning     *job
+	staleBacklogs worklist[jobOnNode]
 	// size is sizeOf as of the last Settle.
 	size *catalog.VMSize
 }
@@ -176,8 +179,9 @@ func (s *State) DeletePool(id wire.PoolID, option wire.Deallocation) error {
 // cancelOverlap makes the tasks that MoveJob left to finish on the pool subject to its deallocation option again.
 func (s *State) cancelOverlap(p *pool) {
 	for _, n := range inOrder(p.nodes) {
-		for _, t := range inOrder(n.running) {
-			t.Attempt.Overlaps = false
+		for _, t := range n.placedTasks() {
+			placed, _ := t.placedAttempt()
+			placed.Overlaps = false
 		}
 	}
 }

@@ -73,7 +73,7 @@ func (j *job) countStartable(p *pool) (count int) {
 	if j.State != wire.JobActive {
 		return 0
 	}
-	count = j.ready.lines.root.countWithin(p.capacity())
+	count = j.ready.lines.root.countWithin(p.capacity()) + j.countAssigned()
 	for size, tasks := range j.ready.multiInstance {
 		if size.need.fitsIn(p.capacity()) && p.supportsMultiInstance() {
 			count += tasks * size.nodes

@@ -282,6 +282,14 @@ func (r restorer) task(record TaskRecord) error {
 			}
 		}
 	}
+	if t.Assigned != nil {
+		n := r.nodes[t.Assigned.Node]
+		if n == nil {
+			return fmt.Errorf("reading task %q: the node that it is assigned to is missing", record.Key)
+		}
+		r.linkAssignment(n, t)
+		n.backlog.withdrawn = true // Its agent has emptied it on losing the last engine.
+	}
 	// Unless the task was saved since its dependencies were met, its wait for a slot counts from now.
 	t.heldBack = t.Placed.Node == "" && t.Released.At.IsZero() &&
 		(t.fed() || len(t.Spec.DependsOn.TaskIDs)+len(t.Spec.DependsOn.TaskIDRanges) > 0)

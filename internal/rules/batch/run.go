@@ -38,6 +38,8 @@ type runRequest struct {
 	// variables and dirs are added to those that every run has. The values of dirs are relative to the node's root.
 	variables, dirs []wire.NameValue
 
+	shape                                    agentwire.Shape
+	ahead                                    bool
 	grace, killGrace                         wire.Duration
 	keepChildren, keepChildrenUntilForgotten bool
 }
@@ -57,6 +59,8 @@ func (s *State) sendRun(r runRequest) {
 		Staging:                    stagingFor(&r),
 		Resources:                  r.resources,
 		Container:                  container,
+		Shape:                      r.shape,
+		Ahead:                      r.ahead,
 		Retention:                  r.retention,
 		Grace:                      r.grace,
 		KillGrace:                  r.killGrace,
@@ -95,10 +99,11 @@ func (s *State) environment(r runRequest) []wire.NameValue {
 
 // sendAttempt runs the program of a task, which may be a job manager, a hub's worker or a multi-instance primary.
 func (s *State) sendAttempt(n *node, t *task) {
+	placed, _ := t.placedAttempt()
 	r := runRequest{
-		id: t.Attempt.Run, node: n, job: t.job, spec: t.withLatestPassword(t.runSpec()), checkpoint: t.checkpoint(), fed: t.fed(),
-		resources: t.Attempt.Resources, defaults: t.keyVariable(), variables: t.Attempt.gpuVariable(n),
-		dir: t.dir(), retention: t.Attempt.Retention, dirs: t.job.preparationDirs(), killGrace: t.killGrace(),
+		id: placed.Run, node: n, job: t.job, spec: t.withLatestPassword(t.runSpec()), checkpoint: t.checkpoint(), fed: t.fed(),
+		resources: placed.Resources, defaults: t.keyVariable(), variables: placed.gpuVariable(n),
+		dir: t.dir(), retention: placed.Retention, dirs: t.job.preparationDirs(), killGrace: t.killGrace(), ahead: t.Assigned != nil,
 	}
 	if len(t.Spec.AuthenticationTokenSettings.Access) > 0 {
 		r.variables = append(r.variables, wire.NameValue{Name: "AZ_BATCH_AUTHENTICATION_TOKEN", Value: t.token()})
@@ -110,6 +115,9 @@ func (s *State) sendAttempt(n *node, t *task) {
 	if len(t.Subtasks) > 0 {
 		s.addInstanceVariables(&r, t, 0)
 		r.commonFiles = t.commonFilesIn(t.subtaskDir(0))
+	}
+	if t.interchangeable() {
+		r.shape = agentwire.Shape{Job: t.job.Serial, Slots: placed.Slots}
 	}
 	s.sendRun(r)
 }

@@ -160,6 +160,7 @@ func TestEachFieldOfARunIsSetBySomeKindOfRun(t *testing.T) {
 	}
 	w.addTask("lacks-a-package", needing("1"))
 	w.addPool("other", 1, withPoolSecret("hush"))
+	w.addShortTasks(20)
 
 	neverSet := fields.Exceptions{"Staging.Obstacle.Details": "the engine's one obstacle, a missing package, has only a message"}
 	for _, path := range sortedKeys(unset) {

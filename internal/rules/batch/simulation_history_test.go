@@ -65,7 +65,11 @@ func (s *simulation) checkWholeHistory() {
 		i := slices.IndexFunc(attempts, func(a history.Attempt) bool {
 			return a.Serial > r.ID && a.Task == r.task() && a.JobID == jobID(r.job()).String() && a.NodeID == r.Node && processes[a.Serial] == nil
 		})
-		if i < 0 {
+		superseded := i >= 0 && slices.ContainsFunc(s.orders[r.task()], func(run int64) bool { return r.ID < run && run < attempts[i].Serial })
+		switch unheard := i < 0 || r.Ahead && superseded; {
+		case unheard && r.Ahead && (s.losesNodes || s.deleted[r.task()]):
+			continue
+		case unheard:
 			s.t.Fatalf("a process of task %s ran on %s, and has no attempt of its own in the history", r.task(), r.Node)
 		}
 		processes[attempts[i].Serial] = r

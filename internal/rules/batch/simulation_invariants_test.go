@@ -27,6 +27,9 @@ type ledger struct {
 	preparations map[[2]string]*modelRun
 	// recorded counts the attempts in the history, by the serial of their task.
 	recorded map[int64]int
+	// orders lists the runs that were sent, and deleted the tasks that were, by name.
+	orders  map[string][]int64
+	deleted map[string]bool
 	// quiet is set while the agent is connected and no message is on its way.
 	quiet bool
 }
@@ -37,8 +40,10 @@ type entry struct {
 	key     taskKey
 	parents []*entry
 	// run is the latest attempt that the engine ordered, and parts holds its coordination commands, by instance.
-	run        int64
-	parts      map[string]int64
+	run   int64
+	parts map[string]int64
+	// aheadOn is the node to whose backlog run was sent, if it was.
+	aheadOn    string
 	failures   int
 	terminable bool
 	result     wire.Result
@@ -47,8 +52,8 @@ type entry struct {
 
 func newLedger() ledger {
 	return ledger{
-		recorded: map[int64]int{},
-		byName:   map[string]*entry{}, exits: map[int64]int{}, begun: map[int64]bool{}, preparations: map[[2]string]*modelRun{},
+		recorded: map[int64]int{}, orders: map[string][]int64{}, deleted: map[string]bool{},
+		byName: map[string]*entry{}, exits: map[int64]int{}, begun: map[int64]bool{}, preparations: map[[2]string]*modelRun{},
 	}
 }
 
@@ -72,7 +77,7 @@ func (s *simulation) exit(r *modelRun, fails bool) {
 
 func (s *simulation) allowTermination() {
 	for _, t := range s.tasks {
-		t.terminable = t.terminable || t.result == "" && s.task(t.ID).State != wire.TaskActive
+		t.terminable = t.terminable || t.result == "" && (t.aheadOn != "" || s.task(t.ID).State != wire.TaskActive)
 	}
 }
 
@@ -97,7 +102,9 @@ func (s *simulation) checkCommit(changes *batch.Changes) {
 		if command.Run == nil {
 			continue
 		}
-		if r := (&modelRun{Run: command.Run}); s.byName[r.task()] != nil {
+		r := &modelRun{Run: command.Run}
+		s.orders[r.task()] = append(s.orders[r.task()], r.ID)
+		if s.byName[r.task()] != nil {
 			t := s.byName[r.task()]
 			if t.result != "" {
 				s.t.Fatalf("task %s is started after it was recorded as completed", t.ID)
@@ -119,7 +126,8 @@ func (s *simulation) checkCommit(changes *batch.Changes) {
 			info := s.task(t.ID).ExecutionInfo
 			s.checkResult(t, info)
 			t.satisfies = t.result == wire.Success ||
-				info.ExitCode != nil && *info.ExitCode == 1 && t.ExitConditions.ExitCodes[0].ExitOptions.DependencyAction == wire.Satisfy
+				t.ExitConditions != nil && info.ExitCode != nil && *info.ExitCode == 1 &&
+					t.ExitConditions.ExitCodes[0].ExitOptions.DependencyAction == wire.Satisfy
 		}
 	}
 	for _, t := range ordered {
@@ -136,7 +144,10 @@ func (s *simulation) noteOrder(t *entry, r *modelRun) {
 		}
 		return
 	}
-	t.run = max(t.run, r.ID)
+	t.run, t.aheadOn = max(t.run, r.ID), ""
+	if r.Ahead {
+		t.aheadOn = r.Node
+	}
 	if several := t.MultiInstanceSettings; several != nil {
 		s.equal("instances of "+t.ID, len(t.parts), *several.NumberOfInstances)
 	}

@@ -131,7 +131,7 @@ func (s *simulation) widthOf(r *modelRun, pool *wire.Pool) int {
 		return s.byName[name].RequiredSlots
 	case name == manager && r.Args[0] != sharedLine:
 		return pool.TaskSlotsPerNode
-	case name == manager || name == follower || r.job() == workersJob.Name || r.job() == callsJob.Name:
+	case name == manager || name == follower || r.job() == workersJob.Name || r.job() == callsJob.Name || r.job() == scratchJob.Name:
 		return 1
 	default:
 		return 0
@@ -154,6 +154,8 @@ func (s *simulation) surveyTasks() (preparing map[string]int, queued map[string]
 		for _, name := range names {
 			id := wire.TaskID{Job: jobID(job.ID), Name: name}
 			switch task, _, _ := s.Task(id); { // One that does not exist is in no state.
+			case task.State == wire.TaskActive && s.byName[name] != nil && s.agent.impaired[s.byName[name].aheadOn] != "":
+				// What a silent node was assigned waits, like what it runs, until it is heard or lost.
 			case task.State == wire.TaskActive && (task.Extra.Waiting.Reason == wire.WaitFreeSlot || task.Extra.Waiting.Reason == wire.WaitFreeResources):
 				queued[job.ExecutionInfo.PoolID] = name
 			case task.State == wire.TaskPreparing:

@@ -2,9 +2,7 @@ package batch_test
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -25,10 +23,7 @@ var orchestratingMix = strings.Fields(`orchestrate exit wait interrupt manage ex
 	relocate resize repair delete submit`)
 
 func TestSimulatedOrchestrationsGetOneTaskAndOneRightResultForEachCall(t *testing.T) {
-	// A run takes several times as long as one of the other simulations, so it gets a tenth of their seeds.
-	checks := flag.Lookup("rapid.checks").Value
-	defer func(all string) { get(0, checks.Set(all)) }(checks.String())
-	get(0, checks.Set(strconv.Itoa(max(1, get(strconv.Atoi(checks.String()))/10))))
+	defer takeShareOfSeeds(10)()
 	rapid.Check(t, func(t *rapid.T) {
 		s := newSimulation(t)
 		s.mix = orchestratingMix

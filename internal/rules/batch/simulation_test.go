@@ -54,9 +54,19 @@ type simulation struct {
 	ledger
 	names int
 	mix   []string
+	// losesNodes lets a process from a backlog be missing from the history, since the engine may never have heard of it.
+	losesNodes bool
 }
 
-func newSimulation(t *rapid.T) *simulation {
+// takeShareOfSeeds is for a simulation whose runs take so many times as long as the others'. It gives the function that undoes it.
+func takeShareOfSeeds(times int) func() {
+	checks := flag.Lookup("rapid.checks").Value
+	all := checks.String()
+	get(0, checks.Set(strconv.Itoa(max(1, get(strconv.Atoi(all))/times))))
+	return func() { get(0, checks.Set(all)) }
+}
+
+func newSimulation(t *rapid.T, jobOptions ...func(*wire.JobSpec)) *simulation {
 	s := &simulation{random: t, ledger: newLedger(), mix: mix}
 	s.quota = wire.Quotas{
 		DedicatedCores: 2 * s.number("dedicated quota", 4, 12), LowPriorityCores: 2 * s.number("spot quota", 1, 4), Pools: 100, ActiveJobs: 4,
@@ -67,7 +77,7 @@ func newSimulation(t *rapid.T) *simulation {
 	s.declare(s.region)
 	for i, job := range simulatedJobs {
 		s.must(s.AddPool(accountID, s.randomPool(simulatedPools[i])))
-		s.addJob(job, simulatedPools[i], performActions, s.randomJob)
+		s.addJob(job, simulatedPools[i], append([]func(*wire.JobSpec){performActions, s.randomJob}, jobOptions...)...)
 	}
 	return s
 }
@@ -122,6 +132,9 @@ var actions = map[string]func(*simulation){
 	"delete": (*simulation).deletePool, "image": (*simulation).releaseImage, "schedule": (*simulation).operateOnSchedule,
 	"hub": (*simulation).operateOnHub, "orchestrate": (*simulation).orchestrate, "manage": (*simulation).manageOrchestration,
 	"relocate": (*simulation).moveCallsJob, "resources": (*simulation).changeResources,
+	"burst": (*simulation).submitBurst, "work": (*simulation).workThrough, "restart": (*simulation).restartEngineOrConnection,
+	"priority": (*simulation).changePriority, "terminate": (*simulation).terminateTask, "discard": (*simulation).discardTask,
+	"expire": func(s *simulation) { s.agent.giveBacklogsBack() },
 }
 
 // mix lists an action twice to make it twice as likely. Rapid also favours the first few.
@@ -170,13 +183,19 @@ func (s *simulation) submit() {
 		} else if count := pick(s, "instances", 2, 0, 3, 1); count > 0 {
 			instances(count)(&spec)
 		}
-		t := &entry{TaskSpec: spec, job: job, key: taskKey{get(s.JobSerial(jobID(job))), spec.ID}, parts: map[string]int64{}}
-		s.addDependencies(t)
-		_, _, err := s.AddTask(jobID(job), t.TaskSpec)
-		s.try(err)
-		s.jobOf[spec.ID] = job
-		s.enter(t)
+		s.submitTask(job, spec, true)
 	}
+}
+
+func (s *simulation) submitTask(job string, spec wire.TaskSpec, withDependencies bool) {
+	t := &entry{TaskSpec: spec, job: job, key: taskKey{get(s.JobSerial(jobID(job))), spec.ID}, parts: map[string]int64{}}
+	if withDependencies {
+		s.addDependencies(t)
+	}
+	_, _, err := s.AddTask(jobID(job), t.TaskSpec)
+	s.try(err)
+	s.jobOf[spec.ID] = job
+	s.enter(t)
 }
 
 // randomExits may tolerate a task's first failure, and have any other disable its job.

@@ -68,8 +68,8 @@ func (s *State) Outputs(id wire.StageID, token string) (page OutputPage, err err
 // RunInputs lists the files that a run of a host gets from its task's producers.
 // Every page is checked against the inputs that the run began with, so that the pages make up one set.
 func (s *State) RunInputs(host string, run int64, token string) (page OutputPage, err error) {
-	t := s.attempts[run]
-	if t == nil || t.gone || host != LocalHost && s.HostOf(t.Placed.Node) != host {
+	t := s.taskOfRun(run)
+	if t == nil || t.gone || host != LocalHost && s.nodeOfRun(run).agent.host != host {
 		return page, wire.Errorf(wire.RunSuperseded, "Run %d is not the current one of any task.", run)
 	}
 	st := t.stage()

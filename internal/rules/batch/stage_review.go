@@ -168,7 +168,7 @@ func (s *State) mustRunAgain(st *stage, item string) bool {
 		return false
 	case !completed:
 		t := s.mustLoadTask(j, key)
-		return final && t.Placed.Node != "" && t.Inputs != inputs
+		return final && (t.Placed.Node != "" && t.Inputs != inputs || t.Assigned != nil && t.Assigned.Inputs != inputs)
 	case st.lost[item] || done.satisfies && len(st.consumers) > 0 && st.unrecorded(key):
 		return true
 	default:

@@ -49,6 +49,8 @@ type State struct {
 	jobs      map[int64]*job
 	nodes     map[string]*node
 	attempts  map[int64]*task
+	// assignments holds, by run, the tasks in the backlogs of all nodes.
+	assignments map[int64]*task
 	// startRuns holds the nodes whose start task is running, by run.
 	startRuns map[int64]*node
 	// prepOrReleaseRuns and subtasks are keyed by run, too.
@@ -125,6 +127,7 @@ func New(config Config, now time.Time) *State {
 		jobs:              map[int64]*job{},
 		nodes:             map[string]*node{},
 		attempts:          map[int64]*task{},
+		assignments:       map[int64]*task{},
 		startRuns:         map[int64]*node{},
 		prepOrReleaseRuns: map[int64]*preparation{},
 		subtasks:          map[int64]*task{},

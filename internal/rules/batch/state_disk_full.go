@@ -34,12 +34,12 @@ type commandList struct {
 	examined int
 }
 
-// TakeEarlyCommands gives, once each, the commands that only kill processes or remove files. While commits fail
+// TakeEarlyCommands gives, once each, the commands that only hold back or kill processes, or remove files. While commits fail
 // they may be sent ahead: if their commit is then lost, a stopped task is queued again and a removed node is
 // repaired. They stay in the list, since each is safe to repeat and the rest depend on their order.
 func (l *commandList) TakeEarlyCommands() (early []AgentCommand) {
 	for _, command := range l.Commands[l.examined:] {
-		if command.Stop != 0 || command.RemoveNode != "" || command.Retain != nil && command.Retain.Until.IsZero() {
+		if command.Stop != 0 || command.Withdraw != nil || command.RemoveNode != "" || command.Retain != nil && command.Retain.Until.IsZero() {
 			early = append(early, command)
 		}
 	}

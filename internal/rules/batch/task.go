@@ -27,10 +27,11 @@ type task struct {
 	// Order is the task's place in its job's queue.
 	Order int64 `json:"order"`
 	// Placed is where the task last started.
-	Placed   placement `json:"placed,omitzero"`
-	Attempt  *attempt  `json:"attempt,omitempty"`
-	Subtasks []subtask `json:"subtasks,omitempty"`
-	Manager  bool      `json:"manager,omitempty"`
+	Placed   placement   `json:"placed,omitzero"`
+	Attempt  *attempt    `json:"attempt,omitempty"`
+	Assigned *assignment `json:"assigned,omitempty"`
+	Subtasks []subtask   `json:"subtasks,omitempty"`
+	Manager  bool        `json:"manager,omitempty"`
 	// Retiring is set on a hub's worker that is to take no more work.
 	Retiring  bool               `json:"retiring,omitempty"`
 	Satisfies bool               `json:"satisfies,omitempty"`
@@ -259,6 +260,7 @@ func (s *State) UpdateTask(id wire.TaskID, constraints wire.TaskConstraints) err
 func (s *State) setConstraints(t *task, constraints wire.TaskConstraints) {
 	retentionChanged := constraints.RetentionTime != t.Spec.Constraints.RetentionTime
 	t.job.invalidateDiagnosis() // Its resources may have been too large.
+	s.withdrawAssignment(t)
 	s.changeTask(t, func() {
 		t.Spec.Constraints = constraints
 		s.touchTask(t)
@@ -278,7 +280,7 @@ func (s *State) touchTask(t *task) {
 	}
 }
 
-// TerminateTask completes a task as failed. A running one completes once its processes are dead.
+// TerminateTask completes a task as failed. A running one completes once its processes are dead, and an assigned one once its agent answers.
 func (s *State) TerminateTask(id wire.TaskID) error {
 	t, err := s.task(id)
 	if err != nil {
@@ -292,7 +294,11 @@ func (s *State) TerminateTask(id wire.TaskID) error {
 }
 
 func (s *State) terminateTask(t *task, why string) {
-	if t.State == wire.TaskRunning {
+	if t.Assigned != nil {
+		t.Assigned.Terminated = true
+		s.saveTask(t)
+	}
+	if t.State == wire.TaskRunning || t.Assigned != nil {
 		s.terminateRunning(t, why)
 		return
 	}
@@ -348,8 +354,11 @@ func (s *State) deleteTask(t *task) {
 	s.noteReplacement(t)
 	t.gone = true
 	s.noteEnd(t)
-	if t.State == wire.TaskRunning {
+	if t.State == wire.TaskRunning || t.Assigned != nil {
 		s.terminateRunning(t, "It was deleted.")
+	}
+	if t.Assigned != nil {
+		s.sendRetention([]string{t.Assigned.Node}, t.dir(), time.Time{})
 	}
 	if s.attempts[orZero(t.Attempt).Run] != nil {
 		s.keepDeletedAttempt(t)

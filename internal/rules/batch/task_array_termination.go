@@ -28,7 +28,7 @@ func (s *State) TerminateArray(id wire.ArrayID, progress *ArrayTermination) erro
 	for _, item := range items[min(progress.next, end):end] {
 		key := wire.Fold(a.Spec.TaskName(item))
 		t := a.job.peekTask(key)
-		if t != nil && t.Array == a.Serial && (t.State == wire.TaskActive || t.State == wire.TaskRunning && progress.secondPass) {
+		if t != nil && t.Array == a.Serial && t.State != wire.TaskComplete && (progress.secondPass || t.Attempt == nil && t.Assigned == nil) {
 			keys = append(keys, key)
 		}
 	}

@@ -27,7 +27,9 @@ type attempt struct {
 	Held bool `json:"held,omitempty"`
 	// HeldUntil is when that ended, unless it took no time.
 	HeldUntil time.Time `json:"heldUntil,omitzero"`
-	Stop      *stop     `json:"stop,omitempty"`
+	// Assigned is when it was sent to its node's backlog, if it was.
+	Assigned time.Time `json:"assigned,omitzero"`
+	Stop     *stop     `json:"stop,omitempty"`
 	// Overlaps is set when MoveJob has moved the job to another pool and left this attempt to finish.
 	Overlaps bool `json:"overlaps,omitempty"`
 	// Released is zero unless the task had waited for more than a slot. Cause is why the attempt is interrupted, if it is.
@@ -41,18 +43,32 @@ type stop struct {
 	Termination string `json:"termination,omitempty"`
 }
 
+func (s *State) newAttempt(t *task, nodes []*node) *attempt {
+	return &attempt{
+		Run: s.nextSerial(), Retention: t.Spec.Constraints.RetentionTime, Slots: t.width(nodes[0].pool),
+		Resources: t.Spec.Resources(), GPUs: takeGPUs(nodes, t.Spec.Resources().GPUs),
+	}
+}
+
 // startAttempt starts a task on the given nodes. The first is the primary, which runs the task's own program.
 func (s *State) startAttempt(t *task, nodes []*node) {
+	next := s.newAttempt(t, nodes)
+	next.Held = true
+	s.enterAttempt(t, next, nodes, t.currentInputs())
+	s.advanceAttempt(t)
+}
+
+// enterAttempt records that a queued task has begun an attempt, and gives that its slots.
+func (s *State) enterAttempt(t *task, next *attempt, nodes []*node, inputs wire.Fingerprint) {
 	if t.job.hub == nil {
 		t.job.account.tally.Waits.Observe(s.now.Sub(t.StateTransitionTime))
 	}
-	s.changeTask(t, func() {
+	enter := func() {
 		t.Attempts = t.attempts() + 1
-		t.Attempt = &attempt{Run: s.nextSerial(), Retention: t.Spec.Constraints.RetentionTime, Slots: t.width(nodes[0].pool), Held: true}
-		t.Attempt.Resources, t.Attempt.GPUs = t.Spec.Resources(), takeGPUs(nodes, t.Spec.Resources().GPUs)
+		t.Attempt = next
 		t.Attempt.Released, t.Released = t.Released, release{}
 		t.Placed = placementOn(nodes[0])
-		t.Lineage = wire.Lineage{Inputs: t.currentInputs()}
+		t.Lineage = wire.Lineage{Inputs: inputs}
 		t.Subtasks = nil
 		if t.Spec.MultiInstanceSettings != nil {
 			for _, n := range nodes {
@@ -60,15 +76,24 @@ func (s *State) startAttempt(t *task, nodes []*node) {
 			}
 		}
 		t.Execution.StartTime = s.now
+		if !next.Held && t.ClockStart.IsZero() {
+			t.ClockStart = s.now
+		}
 		t.Enter(wire.TaskRunning, s.now)
-		s.recordDuplicate(t)
-	})
+	}
+	if t.gone { // It was deleted while its agent started it from a backlog.
+		enter()
+	} else {
+		s.changeTask(t, func() {
+			enter()
+			s.recordDuplicate(t)
+		})
+	}
 	for _, n := range nodes {
 		s.occupy(n, t)
 		s.extendRetention(n, t, s.now)
 		s.setNodeState(n, wire.NodeRunning)
 	}
-	s.advanceAttempt(t)
 }
 
 // advanceAttempt starts a held attempt's program once its nodes are prepared and coordinated.
@@ -97,7 +122,8 @@ func (s *State) advanceAttempt(t *task) {
 }
 
 func (s *State) requeueRunning(t *task, cause history.Cause) {
-	t.Attempt.Cause = cmp.Or(t.Attempt.Cause, cause)
+	placed, _ := t.placedAttempt()
+	placed.Cause = cmp.Or(placed.Cause, cause)
 	s.stopAttempt(t, "")
 }
 
@@ -107,15 +133,20 @@ func (s *State) terminateRunning(t *task, why string) {
 
 // stopAttempt kills a task's attempt, and requeues the task if termination is empty.
 // A termination overrides an earlier requeue, and nothing overrides a termination.
+// An assigned task is withdrawn, and is stopped only if it turns out to have started.
 func (s *State) stopAttempt(t *task, termination string) {
-	if earlier := t.Attempt.Stop; earlier != nil && (earlier.Termination != "" || termination == "") {
+	placed, _ := t.placedAttempt()
+	if earlier := placed.Stop; earlier != nil && (earlier.Termination != "" || termination == "") {
 		return
 	}
-	t.Attempt.Stop = &stop{Termination: termination}
+	placed.Stop = &stop{Termination: termination}
 	s.saveTask(t)
-	if t.Attempt.Held {
+	switch {
+	case t.Assigned != nil:
+		s.withdrawAssignment(t)
+	case placed.Held:
 		s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
-	} else {
+	default:
 		s.sendStop(t)
 	}
 }
@@ -231,12 +262,13 @@ func (s *State) complete(t *task, result *agentwire.RunResult) {
 
 // IsCurrentRun reports whether a run has not been superseded, so that it may still write to storage.
 func (s *State) IsCurrentRun(run int64) bool {
-	t := s.attempts[run]
+	t := s.taskOfRun(run)
 	return t != nil && !t.gone
 }
 
 func (s *State) abandonAttempt(t *task, cause history.Cause) {
 	t.Attempt.Cause = cmp.Or(t.Attempt.Cause, cause)
+	s.withdrawBacklog(s.nodes[t.Placed.Node]) // Its slots are given away, so it must get no successor.
 	s.sendKill(t)
 	s.finishAttempt(t, &agentwire.RunResult{Stopped: true}, false)
 }

@@ -137,9 +137,12 @@ func (s *State) updateReadiness(t *task) {
 	if t.lacksDependency() || t.awaitedIn != nil || t.Peer.Runs || t.pausing() {
 		j.ready.remove(t)
 		t.heldBack = true
+		s.withdrawAssignment(t)
 		return
 	}
-	j.ready.add(t)
+	if t.Assigned == nil {
+		j.ready.add(t)
+	}
 	if t.heldBack {
 		t.heldBack, t.Released = false, release{At: s.now}
 		if s.now.Sub(j.lastAttempt.At) < releaseLag {

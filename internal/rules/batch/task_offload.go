@@ -49,7 +49,7 @@ func (j *job) unfinished() iter.Seq[*taskSummary] {
 func (s *State) offload(t *task) {
 	j := t.job
 	if s.queued-s.offloaded > s.config.ResidentTasks && t.State == wire.TaskActive && t.timer == nil && t.instances() == 1 &&
-		!t.Manager && !t.Peer.Runs && j.hub == nil && t.prerequisites == nil && !t.fed() {
+		!t.Manager && t.Assigned == nil && !t.Peer.Runs && j.hub == nil && t.prerequisites == nil && !t.fed() {
 		delete(j.tasks, t.key())
 		j.offloaded[t.key()] = t.summary()
 		s.offloaded++

@@ -43,7 +43,7 @@ func (s *State) TokenScope(token string) (wire.JobID, error) {
 	number, _, _ := strings.Cut(strings.TrimPrefix(token, JobTokenPrefix), ".")
 	run, _ := strconv.ParseInt(number, 10, 64) // No attempt has the number 0.
 	t := s.attempts[run]
-	if !s.IsCurrentRun(run) || len(t.Spec.AuthenticationTokenSettings.Access) == 0 || !hmac.Equal([]byte(token), []byte(t.token())) {
+	if t == nil || t.gone || len(t.Spec.AuthenticationTokenSettings.Access) == 0 || !hmac.Equal([]byte(token), []byte(t.token())) {
 		return wire.JobID{}, wire.Errorf(wire.AuthenticationFailed,
 			"This is not the token of a running task. A token ends with the try that it was given to.")
 	}
