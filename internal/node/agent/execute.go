@@ -44,7 +44,7 @@ func (a *agent) execute(ctx context.Context, r *run, secrets mask.Secrets) *agen
 
 	spec := process.Spec{
 		Args: r.Args, Environment: a.environment(r, dir), Mark: a.runMark(r.node, r.ID),
-		Dir: filepath.Join(dir, "wd"), Stdin: a.devNull, Stdout: output.stdout.writer, Stderr: output.stderr.writer, OutputOpen: output.pipesOpen(),
+		Dir: filepath.Join(dir, "wd"), Stdin: a.devNull, Stdout: output.stdout.writer, Stderr: output.stderr.writer, OutputOpen: output.hasWriter,
 	}
 	if r.Staging == nil {
 		return a.runProgram(running, r, spec, output)

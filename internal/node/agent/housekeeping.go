@@ -40,6 +40,7 @@ func (a *agent) maintainNode(ctx context.Context, n *node, now time.Time) (more 
 	if a.nodes[n.id] != n {
 		return false
 	}
+	n.retention.closeLedger()
 	n.retention.catchUp()
 	a.expireBacklog(n)
 	a.forgetEmptyGroups(n)

@@ -212,6 +212,7 @@ func (a *agent) halt(n *node, afterwards func()) {
 		}
 		a.mu.Lock()
 		defer a.mu.Unlock()
+		n.retention.closeLedger()
 		afterwards()
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/node/process"
 )
 
 // output is a run's standard output and error.
@@ -36,9 +37,9 @@ func openOutput(dir string, rules outputRules) (*output, error) {
 }
 
 func (s *stream) open(path string, rules outputRules) (err error) {
-	s.writer, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	s.writer, err = openRegular(path, os.O_RDWR|os.O_CREATE|os.O_APPEND)
 	if err == nil {
-		s.reader, err = os.Open(path)
+		s.reader, err = openRegular(path, os.O_RDONLY)
 	}
 	if err != nil || len(rules.secrets) == 0 && rules.quota == nil {
 		return err
@@ -50,12 +51,23 @@ func (s *stream) open(path string, rules outputRules) (err error) {
 	return err
 }
 
-// pipesOpen is for process.Spec.OutputOpen. It is nil if the program writes to the files itself.
-func (o *output) pipesOpen() func() bool {
-	if o.stdout.pipe == nil {
-		return nil
+// openRegular is os.OpenFile without the five system calls by which that finds out that a regular file cannot be polled.
+func openRegular(path string, flags int) (*os.File, error) {
+	for {
+		descriptor, err := syscall.Open(path, flags|syscall.O_CLOEXEC, 0o600)
+		if err == nil {
+			return os.NewFile(uintptr(descriptor), path), nil
+		} else if !errors.Is(err, syscall.EINTR) {
+			return nil, &os.PathError{Op: "open", Path: path, Err: err}
+		}
 	}
-	return func() bool { return o.stdout.pipe.catchUp() || o.stderr.pipe.catchUp() }
+}
+
+func (o *output) hasWriter() bool {
+	if o.stdout.pipe == nil {
+		return process.HasWriter(o.stdout.reader) || process.HasWriter(o.stderr.reader)
+	}
+	return o.stdout.pipe.catchUp() || o.stderr.pipe.catchUp()
 }
 
 // flush brings the files up to date. It gives a failure if they lack some output, of which a program that writes to a pipe cannot know.

@@ -44,7 +44,9 @@ type expiry struct {
 // A line for a directory that is gone does no harm.
 type retention struct {
 	ledger string
-	lines  int
+	// file is the ledger while it is open.
+	file  *os.File
+	lines int
 	// behind is set while the ledger lacks a line. retryAt is when to write it anew.
 	behind        bool
 	retryAt       time.Time
@@ -106,17 +108,27 @@ func (r *retention) record(e expiry) error {
 	return err
 }
 
-func (r *retention) appendLine(e expiry) error {
-	ledger, err := os.OpenFile(r.ledger, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
+func (r *retention) appendLine(e expiry) (err error) {
+	if r.file == nil {
+		if r.file, err = openRegular(r.ledger, os.O_WRONLY|os.O_CREATE|os.O_APPEND); err != nil {
+			return err
+		}
 	}
-	_, err = fmt.Fprintf(ledger, ledgerLine, e.until, e.dir)
-	return errors.Join(err, ledger.Close())
+	_, err = fmt.Fprintf(r.file, ledgerLine, e.until, e.dir)
+	return err
+}
+
+// closeLedger is called every second, so that only a busy node holds a descriptor.
+func (r *retention) closeLedger() {
+	if r.file != nil && r.file.Close() != nil {
+		r.behind = true
+	}
+	r.file = nil
 }
 
 // rewrite leaves the old ledger whole if the new one does not fit. It does not sync, since it holds the agent's lock.
 func (r *retention) rewrite() error {
+	r.closeLedger()
 	var text bytes.Buffer
 	r.byDir.Ascend(func(e expiry) bool {
 		fmt.Fprintf(&text, ledgerLine, e.until, e.dir)

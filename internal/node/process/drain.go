@@ -76,7 +76,7 @@ func (g *Group) Drain(ctx context.Context, timeouts DrainTimeouts, keep bool) (u
 // hasLeftovers is a cheap check for processes that the leader left behind. It can give a false yes, for a zombie or for a
 // program that is being started. An output file that is still open reveals a helper in another group, as under timeout(1).
 func (g *Group) hasLeftovers() bool {
-	return GroupExists(g.ProgramGroup()) || slices.ContainsFunc(g.outputs, openForWriting) || g.outputOpen != nil && g.outputOpen()
+	return GroupExists(g.ProgramGroup()) || g.outputOpen != nil && g.outputOpen()
 }
 
 // leftovers is what remains of a run, apart from the daemons that may stay.

@@ -31,7 +31,7 @@ type Spec struct {
 	Mark                  string
 	Dir                   string
 	Stdin, Stdout, Stderr *os.File
-	// OutputOpen reports whether any process has Stdout or Stderr open. It is needed if they are pipes, and not files.
+	// OutputOpen reports whether any process has Stdout or Stderr open. Without it, Drain misses a helper in another group.
 	OutputOpen func() bool
 	// OwnSession makes it the leader of a session too. With Linux's autogroups, all its processes then share one turn at the processor.
 	OwnSession bool
@@ -56,9 +56,7 @@ type Group struct {
 	tag   uint64
 	began time.Time
 	// delegate is nil unless the leader is a client.
-	delegate *Delegate
-	// outputs are the paths of its standard output and error, unless it has outputOpen.
-	outputs    []string
+	delegate   *Delegate
 	outputOpen func() bool
 	// Rusage is set once Wait has returned.
 	Rusage Rusage
@@ -119,11 +117,6 @@ func Start(spec Spec) (*Group, error) {
 		_ = group.claim(group.ID(), false) // Its mark and its group still lead to nearly all that it starts.
 	}
 	group.began = time.Now()
-	for _, file := range []*os.File{spec.Stdout, spec.Stderr} {
-		if file != nil && spec.OutputOpen == nil {
-			group.outputs = append(group.outputs, file.Name())
-		}
-	}
 	return group, nil
 }
 

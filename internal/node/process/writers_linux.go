@@ -2,18 +2,17 @@ package process
 
 import (
 	"errors"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
 
-// openForWriting asks for a read lease, which Linux refuses on a file that any process has open for writing.
-// It says no where the file system has no leases.
-func openForWriting(path string) bool {
-	descriptor, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return false
+// HasWriter reports whether any process can write to a file, which the caller has open only for reading.
+// It asks for a read lease, which Linux then refuses. It says no where the file system has no leases.
+func HasWriter(reader *os.File) bool {
+	_, err := unix.FcntlInt(reader.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
+	if err == nil {
+		_, _ = unix.FcntlInt(reader.Fd(), unix.F_SETLEASE, unix.F_UNLCK) // It fails only if the lease has gone.
 	}
-	defer unix.Close(descriptor)
-	_, err = unix.FcntlInt(uintptr(descriptor), unix.F_SETLEASE, unix.F_RDLCK)
 	return errors.Is(err, unix.EAGAIN)
 }

@@ -2,4 +2,7 @@
 
 package process
 
-func openForWriting(string) bool { return false }
+import "os"
+
+// HasWriter says no, since only Linux can tell.
+func HasWriter(*os.File) bool { return false }
