@@ -183,9 +183,7 @@ func (j *janitor) sweepContents(ctx context.Context) error {
 	if len(accountIDs) == 0 {
 		return nil
 	}
-	used, err := engine.Get(ctx, rules(j.config.Engine), func(state operations) (map[wire.AccountID]map[string]bool, error) {
-		return state.ContentsInUse(), nil
-	})
+	used, err := engine.Get(ctx, rules(j.config.Engine), operations.ContentsInUse)
 	err = cmp.Or(err, j.checkNoBackup())
 	for _, id := range accountIDs {
 		if err == nil {

@@ -27,6 +27,12 @@ import (
 // residentTasks is how many queued tasks are kept whole in memory, about 60 MB. Each further one is read from the store when its turn comes.
 const residentTasks = 50_000
 
+// residentItemBytes holds the page that is next in each of several hundred arrays.
+const (
+	residentItemBytes = 64 << 20
+	blocksPerArray    = 16
+)
+
 // Store is where the engine's records are kept.
 type Store interface {
 	batch.Source
@@ -39,6 +45,7 @@ type Store interface {
 	Tasks(ctx context.Context, job int64, page batch.Page) ([][]byte, error)
 	Candidates(ctx context.Context, job int64, result *wire.Result, page batch.Page) ([]batch.Candidate, error)
 	CandidatesNamed(ctx context.Context, job int64, keys []string) ([]batch.Candidate, error)
+	ListedItemPage(ctx context.Context, serial int64) ([]byte, error)
 	Output(ctx context.Context, task int64) (*wire.Output, error)
 	HistorySource(ctx context.Context) history.Source
 }
@@ -57,6 +64,7 @@ type Config struct {
 // Engine is safe for concurrent use.
 type Engine struct {
 	config Config
+	rules  batch.Config
 
 	mu    sync.Mutex
 	state *batch.State
@@ -97,10 +105,12 @@ func Start(config Config) (*Engine, error) {
 		streams: map[*hub.Worker]*mailbox.Mailbox[*durabletask.WorkItem]{}, waiters: map[hub.Ref][]chan struct{}{},
 		wake: make(chan struct{}, 1), agentWanted: make(chan struct{}, 1), stopped: make(chan struct{}), tokenLives: map[string]tokenLife{},
 	}
-	e.state = batch.New(batch.Config{
-		Archive: config.Store, Endpoint: config.Endpoint, Random: rand.Float64, ResidentTasks: residentTasks,
+	e.rules = batch.Config{
+		Archive: config.Store, Endpoint: config.Endpoint, Random: rand.Float64,
+		ResidentTasks: residentTasks, ResidentItemBytes: residentItemBytes, BlocksPerArray: blocksPerArray,
 		SandboxObstacle: config.Machine.SandboxObstacle, Platform: machine.Platform,
-	}, e.now())
+	}
+	e.state = batch.New(e.rules, e.now())
 	if err := e.state.Restore(config.Store); err != nil {
 		return nil, fmt.Errorf("restoring the engine's records: %w", err)
 	}

@@ -50,15 +50,11 @@ func (e *Engine) findTasks(ctx context.Context, id wire.JobID, search wire.TaskS
 		found = found[:search.Size]
 		page.Next = found[search.Size-1].Key
 	}
-	records := make([][]byte, len(found))
-	for i := range found {
-		records[i] = found[i].Data
-	}
-	page.Tasks, err = e.taskViews(ctx, id, records)
+	page.Tasks, err = e.taskViews(ctx, id, found)
 	return page, err
 }
 
-// taskScan is one search's pass over the stored tasks of a job.
+// taskScan is one search's pass over the tasks of a job.
 type taskScan struct {
 	wire.TaskSearch
 	store Store
@@ -112,6 +108,9 @@ func (s *taskScan) read(ctx context.Context, page batch.Page) (candidates []batc
 		wire.QueuedTasks: new(wire.Result), wire.SucceededTasks: new(wire.Success), wire.FailedTasks: new(wire.Failure),
 	}[s.State]
 	candidates, err = s.store.Candidates(ctx, s.scope.Job, result, page)
+	if err == nil && (result == nil || *result == "") {
+		candidates, err = s.scope.WithUnstarted(candidates, page, func(serial int64) ([]byte, error) { return s.store.ListedItemPage(ctx, serial) })
+	}
 	if len(candidates) == page.Size {
 		last = candidates[page.Size-1].Key
 	}

@@ -31,21 +31,28 @@ func (e *Engine) Tasks(ctx context.Context, id wire.JobID, page batch.Page) ([]w
 }
 
 func (e *Engine) readTasks(ctx context.Context, id wire.JobID, page batch.Page) ([]wire.Task, error) {
-	serial, err := Get(ctx, e.fullAccess(), func(s *batch.State) (int64, error) { return s.JobSerial(id) })
+	scope, err := Get(ctx, e.fullAccess(), func(s *batch.State) (batch.SearchScope, error) { return s.SearchScope(id) })
 	if err != nil {
 		return nil, err
 	}
-	records, err := e.config.Store.Tasks(ctx, serial, page)
+	scan := taskScan{store: e.config.Store, scope: scope}
+	found, _, err := scan.read(ctx, page)
 	if err != nil {
 		return nil, err
 	}
-	return e.taskViews(ctx, id, records)
+	return e.taskViews(ctx, id, found)
 }
 
-func (e *Engine) taskViews(ctx context.Context, id wire.JobID, records [][]byte) ([]wire.Task, error) {
-	tasks, err := batch.DecodeTasks(id, records)
+func (e *Engine) taskViews(ctx context.Context, id wire.JobID, found []batch.Candidate) ([]wire.Task, error) {
+	tasks, err := batch.DecodeCandidates(id, found)
 	if err != nil {
 		return nil, err
 	}
 	return Get(ctx, e.fullAccess(), func(s *batch.State) ([]wire.Task, error) { return s.TaskViews(id, tasks) })
+}
+
+// PutArray makes a job's tasks match an array. The items are checked, sorted and encoded outside the engine's lock.
+func (e *Engine) PutArray(ctx context.Context, id wire.JobID, put wire.ArrayPut) (wire.ArrayChange, error) {
+	prepared := e.rules.PrepareArray(put)
+	return Get(ctx, e.fullAccess(), func(s *batch.State) (wire.ArrayChange, error) { return s.PutArray(id, prepared) })
 }

@@ -26,7 +26,7 @@ func (s *Store) EachRecord(visit func(batch.Record) error) error {
 			return err
 		}
 		return visit(r)
-	}, `SELECT serial, kind, data FROM records ORDER BY serial`)
+	}, `SELECT serial, kind, data FROM records WHERE serial > 0 ORDER BY serial`)
 }
 
 // EachTask implements batch.Source.
@@ -45,6 +45,26 @@ func (s *Store) Task(job int64, key string) ([]byte, error) {
 	found, err := readArchive[[]byte](s, `SELECT data FROM tasks WHERE job = ? AND name = ?`, job, key)
 	if len(found) == 0 {
 		return nil, cmp.Or(err, sql.ErrNoRows)
+	}
+	return found[0], err
+}
+
+const selectRecord = `SELECT data FROM records WHERE serial = ?`
+
+// ItemPage implements batch.Archive.
+func (s *Store) ItemPage(serial int64) ([]byte, error) {
+	found, err := readArchive[[]byte](s, selectRecord, serial)
+	if len(found) == 0 {
+		return nil, cmp.Or(err, sql.ErrNoRows)
+	}
+	return found[0], err
+}
+
+// ListedItemPage is ItemPage for a listing. It gives batch.ErrPageOutdated if the page has been deleted.
+func (s *Store) ListedItemPage(ctx context.Context, serial int64) ([]byte, error) {
+	found, err := readColumn[[]byte](ctx, s.reader, selectRecord, serial)
+	if len(found) == 0 {
+		return nil, cmp.Or(err, batch.ErrPageOutdated)
 	}
 	return found[0], err
 }

@@ -130,7 +130,7 @@ func (s *State) relocate(moves wire.LocationMoves, flush func() error) error {
 }
 
 func (s *State) relocateTasks(j *job, moves wire.LocationMoves, flush func() error) error {
-	for _, key := range j.taskKeys() {
+	for _, key := range slices.Compact(slices.Sorted(j.recordedKeys())) { // A task in a block has no blobs.
 		t, err := s.taskOf(j, key)
 		if err != nil {
 			return err

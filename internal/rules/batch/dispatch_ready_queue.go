@@ -35,6 +35,7 @@ type readyLine = amountEntry[string]
 
 // readyQueue holds a job's active tasks whose dependencies are met.
 type readyQueue struct {
+	// tasks has only the first and the last of a block. lines counts them all.
 	tasks  *btree.BTreeG[readyTask]
 	byNeed map[amount]*readyLine
 	lines  amountTree[string]
@@ -53,6 +54,10 @@ func (t *task) readyIn(line *readyLine) readyTask {
 	return readyTask{line, t.Order, t.key()}
 }
 
+func (b *block) lastReadyIn(line *readyLine) readyTask {
+	return readyTask{line, b.serialOf(b.last.index), b.last.key}
+}
+
 func (q *readyQueue) add(t *task) {
 	size := t.size()
 	line := q.byNeed[size.need]
@@ -61,7 +66,10 @@ func (q *readyQueue) add(t *task) {
 		q.byNeed[size.need] = line
 	}
 	if _, had := q.tasks.ReplaceOrInsert(t.readyIn(line)); !had {
-		q.updateLine(line, size, +1)
+		if t.standsIn() {
+			q.tasks.ReplaceOrInsert(t.block.lastReadyIn(line))
+		}
+		q.updateLine(line, size, t.count())
 	}
 }
 
@@ -69,7 +77,10 @@ func (q *readyQueue) remove(t *task) {
 	size := t.size()
 	if line := q.byNeed[size.need]; line != nil {
 		if _, had := q.tasks.Delete(t.readyIn(line)); had {
-			q.updateLine(line, size, -1)
+			if t.standsIn() {
+				q.tasks.Delete(t.block.lastReadyIn(line))
+			}
+			q.updateLine(line, size, -t.count())
 		}
 	}
 }

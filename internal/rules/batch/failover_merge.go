@@ -112,7 +112,8 @@ func (s *State) mergeDeletion(j *job, key string, origin time.Time) error {
 
 // dropItems deletes an array's tasks, except those of the items to keep.
 func (s *State) dropItems(a *array, keep map[string]string) error {
-	tasks, err := s.tasksOf(a.job, a.taskKeysExcept(keep))
+	s.dissolveBlocks(a)
+	tasks, err := s.recordedTasksExcept(a, keep)
 	for _, t := range tasks {
 		s.deleteCopy(t)
 	}
@@ -122,18 +123,17 @@ func (s *State) dropItems(a *array, keep map[string]string) error {
 func (s *State) mergeArray(j *job, other *wire.MirroredArray) error {
 	key := wire.Fold(other.Template.ID)
 	a := j.arrays[key]
-	switch {
-	case j.hasDeleted(key, other.Origin) || j.hasTask(key) || a != nil && !other.Modified.After(a.Modified):
+	if j.hasDeleted(key, other.Origin) || j.hasTask(key) || a != nil && !other.Modified.After(a.Modified) {
 		return nil
-	case a == nil:
-		s.cancelPurges(j, key) // Its tasks may have run on the other side already.
-		a = s.addArray(j, other.ArraySpec)
-	default:
-		if err := s.dropItems(a, other.Items); err != nil {
-			return err
-		}
 	}
-	s.setArraySpec(a, other.ArraySpec)
+	items := packItems(sortedItems(&other.ArraySpec), s.config.ItemsPerPage)
+	if a == nil {
+		s.cancelPurges(j, key) // Its tasks may have run on the other side already.
+		a = s.addArray(j, other.ArraySpec, items)
+	} else if err := s.dropItems(a, other.Items); err != nil {
+		return err
+	}
+	s.setArraySpec(a, other.ArraySpec, items)
 	a.Provisional, a.Origin, a.Modified = other.Provisional, other.Origin, other.Modified
 	s.refreshDependency(j, key)
 	return nil
@@ -143,12 +143,16 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration
 	key, owner := wire.Fold(other.Spec.ID), int64(0)
 	if other.Array != "" {
 		a := j.arrays[wire.Fold(other.Array)]
-		if a == nil || !a.hasItemFor(other.Spec.ID) {
+		if a == nil {
 			return nil
+		}
+		item, listed, err := a.itemFor(other.Spec.ID)
+		if !listed {
+			return err
 		}
 		owner = a.Serial
 		if declared.template == nil {
-			declared = declared.asItemOf(a)
+			declared = declared.asItemOf(a, item)
 		}
 	}
 	if j.hasDeleted(key, other.Origin) || j.arrays[key] != nil {

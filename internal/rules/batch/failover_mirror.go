@@ -43,16 +43,13 @@ func (s *State) logChange(j *job, key string) {
 }
 
 // logArray logs an array with all its tasks, since the other job skips any task that its own copy of the array does not list.
+// The array has no block: see needsRecords.
 func (s *State) logArray(a *array) {
 	if a.job.Pair == nil {
 		return
 	}
 	s.logChange(a.job, a.key())
-	for _, item := range a.sortedKeys() {
-		if name := a.Spec.TaskName(item); a.owns(name) {
-			s.logChange(a.job, wire.Fold(name))
-		}
-	}
+	mustRead(0, a.eachRecorded(func(_ listedItem, key string) { s.logChange(a.job, key) }))
 }
 
 func (s *State) pairedJob(id wire.JobID) (*job, error) {
@@ -71,7 +68,10 @@ func (s *State) MirrorPage(id wire.JobID, cursor wire.Cursor, copied time.Time) 
 	if err != nil {
 		return nil, nil, err
 	}
-	log := s.advanceLog(j, cursor)
+	log, err := s.advanceLog(j, cursor)
+	if err != nil {
+		return nil, nil, err
+	}
 	for _, key := range slices.Sorted(maps.Keys(log.withheld)) {
 		if copied.IsZero() || !log.withheld[key].After(copied) || !j.hasTask(key) {
 			delete(log.withheld, key)
@@ -91,7 +91,9 @@ func (s *State) MirrorPage(id wire.JobID, cursor wire.Cursor, copied time.Time) 
 			break
 		}
 		if a := j.arrays[entry.key]; a != nil {
-			page.addArray(a)
+			if err := page.addArray(a); err != nil {
+				return nil, nil, err
+			}
 		}
 		if log.latest[entry.key] != entry.serial || !j.hasTask(entry.key) {
 			continue
@@ -121,9 +123,11 @@ type mirrorPage struct {
 	bytes     int
 }
 
-func (p *mirrorPage) addArray(a *array) {
-	p.Arrays = append(p.Arrays, wire.MirroredArray{ArraySpec: a.Spec, Origin: a.Origin, Modified: a.Modified, Provisional: a.Provisional})
-	p.bytes += len(encode(&a.Spec))
+func (p *mirrorPage) addArray(a *array) error {
+	spec, err := a.wholeSpec(nil)
+	p.Arrays = append(p.Arrays, wire.MirroredArray{ArraySpec: spec, Origin: a.Origin, Modified: a.Modified, Provisional: a.Provisional})
+	p.bytes += len(encode(&spec))
+	return err
 }
 
 func (p *mirrorPage) addTask(t *task, mirrored wire.MirroredTask) {
@@ -144,15 +148,19 @@ func (p *mirrorPage) addTask(t *task, mirrored wire.MirroredTask) {
 }
 
 // advanceLog drops the entries that the cursor shows to be merged. For a cursor of another epoch, it starts a new log of everything.
-func (s *State) advanceLog(j *job, cursor wire.Cursor) *changeLog {
+func (s *State) advanceLog(j *job, cursor wire.Cursor) (*changeLog, error) {
 	log := j.Pair.log
 	if log == nil || log.epoch != cursor.Epoch {
+		taskKeys, err := j.taskKeys()
+		if err != nil {
+			return nil, err
+		}
 		log = &changeLog{epoch: s.nextSerial(), latest: map[string]int64{}, withheld: map[string]time.Time{}}
 		j.Pair.log = log
-		for _, key := range append(slices.Sorted(maps.Keys(j.arrays)), j.taskKeys()...) {
+		for _, key := range append(slices.Sorted(maps.Keys(j.arrays)), taskKeys...) {
 			s.logChange(j, key)
 		}
-		return log
+		return log, nil
 	}
 	for len(log.entries) > 0 && log.entries[0].serial <= cursor.Serial {
 		if merged := log.entries[0]; log.latest[merged.key] == merged.serial {
@@ -166,7 +174,7 @@ func (s *State) advanceLog(j *job, cursor wire.Cursor) *changeLog {
 			s.erase(deleted)
 		}
 	}
-	return log
+	return log, nil
 }
 
 func (t *task) mirrored() wire.MirroredTask {

@@ -171,7 +171,7 @@ func (s *State) unpair(j *job, how wire.PairAction) error {
 }
 
 func (s *State) dropCopies(j *job) error {
-	copies, err := s.tasksOf(j, j.taskKeys())
+	copies, err := s.tasksOf(j, slices.Compact(slices.Sorted(j.recordedKeys())))
 	if err != nil {
 		return err
 	}

@@ -16,13 +16,13 @@ type violations struct {
 	first string
 }
 
-func (c *violations) addIf(breaks bool, name string) {
+func (c *violations) addIf(breaks bool, t *taskSummary) {
 	if !breaks {
 		return
 	}
-	c.count++
-	if c.first == "" || name < c.first {
-		c.first = name
+	c.count += t.count
+	if c.first == "" || t.name < c.first {
+		c.first = t.name
 	}
 }
 
@@ -75,10 +75,10 @@ func (r *review) reviewTasks(id wire.JobID, j *job) {
 	jobLimit := *j.Spec.Constraints.MaxWallClockTime
 	for t := range j.unfinished() {
 		limit := min(jobLimit, t.timeLimit)
-		noRetryLimit.addIf(t.retriesForEver, t.name)
-		noTimeLimit.addIf(limit == wire.Unlimited, t.name)
-		noOutputs.addIf(!t.manager && !t.uploads, t.name)
-		noCheckpoint.addIf(!t.manager && !t.checkpoints && limit > shortTaskLimit, t.name)
+		noRetryLimit.addIf(t.retriesForEver, t)
+		noTimeLimit.addIf(limit == wire.Unlimited, t)
+		noOutputs.addIf(!t.manager && !t.uploads, t)
+		noCheckpoint.addIf(!t.manager && !t.checkpoints && limit > shortTaskLimit, t)
 	}
 	report := func(tasks violations, rule string, severity wire.Severity, text string) {
 		if tasks.count > 0 {

@@ -16,6 +16,7 @@ type memoryStore struct {
 	history memoryHistory
 	// reads counts the queries for tasks, and written the bytes of all commits.
 	reads, written int
+	pageReads      int
 }
 
 type taskKey struct {
@@ -58,6 +59,9 @@ func (m *memoryStore) Serial() (int64, error) { return m.serial, nil }
 
 func (m *memoryStore) EachRecord(visit func(batch.Record) error) error {
 	for _, serial := range sortedKeys(m.records) {
+		if serial < 0 {
+			continue
+		}
 		if err := visit(m.records[serial]); err != nil {
 			return err
 		}
@@ -94,4 +98,13 @@ func (m *memoryStore) TasksNamed(job int64, keys []string) (found [][]byte, _ er
 		}
 	}
 	return found, nil
+}
+
+func (m *memoryStore) ItemPage(serial int64) ([]byte, error) {
+	m.pageReads++
+	record, found := m.records[serial]
+	if !found {
+		return nil, fmt.Errorf("page %d is not in the store", serial)
+	}
+	return record.Data, nil
 }

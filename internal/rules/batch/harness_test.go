@@ -26,10 +26,11 @@ type tester interface {
 // A test calls the State's operations, and hands the error to must or refused.
 type world struct {
 	*batch.State
-	t     tester
-	now   time.Time
-	store *memoryStore
-	agent *modelAgent
+	config batch.Config
+	t      tester
+	now    time.Time
+	store  *memoryStore
+	agent  *modelAgent
 	// writing is a commit on its way to the store, and inbox the commands on their way to the agent.
 	writing *batch.Changes
 	inbox   []agentwire.Command
@@ -48,10 +49,16 @@ func newWorld(t tester, options ...func(*wire.AccountSpec)) *world {
 		t: t, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
 		store: newMemoryStore(), agent: newModelAgent("agent"), jobOf: map[string]string{},
 	}
+	// So little stays in memory that every test meets offloaded tasks, and items that are read again.
+	w.config = batch.Config{Endpoint: "http://engine", Random: func() float64 { return 0.5 }, ResidentTasks: 1, ItemsPerPage: 2, BlocksPerArray: 2}
 	w.agent.clock = &w.now
 	w.restartEngine()
 	w.must(w.AddAccount(accountSpec(options...), wire.Keys{}))
 	return w
+}
+
+func (w *world) PutArray(job wire.JobID, put wire.ArrayPut) (wire.ArrayChange, error) {
+	return w.State.PutArray(job, w.config.PrepareArray(put))
 }
 
 // must accepts an operation, and lets all that follows from it happen.
@@ -193,7 +200,8 @@ func (w *world) killEngine() {
 	w.t.Helper()
 	w.hangUp()
 	w.writing = nil
-	w.State = batch.New(batch.Config{Archive: w.store, Endpoint: "http://engine", Random: func() float64 { return 0.5 }, ResidentTasks: 1}, w.now)
+	w.config.Archive = w.store
+	w.State = batch.New(w.config, w.now)
 	if err := w.Restore(w.store); err != nil {
 		w.t.Fatalf("restoring: %v", err)
 	}

@@ -90,6 +90,8 @@ type job struct {
 
 	counts, slotCounts wire.TaskCounts
 	tolerated          int
+	// unstarted counts the tasks that are in blocks.
+	unstarted int
 	// awaitingInputs counts the queued tasks that wait for their producers.
 	awaitingInputs int
 	// queued is the job's entry in its pool's queue, or zero.
@@ -367,12 +369,18 @@ func (s *State) eraseJob(j *job) {
 	for _, t := range j.tasks {
 		s.clearTimer(&t.entity)
 	}
-	s.queued -= j.counts.Active
+	s.queued -= j.counts.Active - j.unstarted
 	s.offloaded -= len(j.offloaded)
 	for _, st := range inOrder(j.stages) {
 		s.undeclareStage(st)
 	}
 	eraseAll(s, j.receipts)
+	for _, a := range inOrder(j.arrays) {
+		for _, b := range a.blocks {
+			s.eraseBlock(b)
+		}
+		s.releaseItems(a.items)
+	}
 	eraseAll(s, j.arrays)
 	eraseAll(s, j.templates)
 	eraseAll(s, j.contents)

@@ -97,11 +97,11 @@ func (s *State) Summary() []AccountSummary {
 // queuedTime gives how long a task has been queued, without reading the archive.
 // For an offloaded task it uses the order, which is a serial and so follows the clock.
 func (s *State) queuedTime(j *job, key string) time.Duration {
-	if t := j.tasks[key]; t != nil {
-		return s.now.Sub(t.StateTransitionTime)
-	}
 	if summary := j.offloaded[key]; summary != nil {
 		return s.now.Sub(time.UnixMicro(summary.order))
+	}
+	if t := j.peekTask(key); t != nil {
+		return s.now.Sub(t.StateTransitionTime)
 	}
 	return 0
 }

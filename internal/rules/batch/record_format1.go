@@ -8,7 +8,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// Format 1 kept these lists inside a job's or a node's record, which was then written whole for each
+// Format 1 kept these lists inside a job's, an array's or a node's record, which was then written whole for each
 // change to one of them. They are moved to records of their own when they are first read.
 
 type jobFormat1 struct {
@@ -39,6 +39,12 @@ func (s *State) convertJob(j *job) {
 		s.save(j)
 	}
 	j.Pair.pairingFormat1 = pairingFormat1{}
+}
+
+// convertArray is for an array whose record has its items. Each of its tasks has a record too, and keeps it.
+func (s *State) convertArray(a *array) {
+	s.setItems(a, packItems(sortedItems(&a.Spec), s.config.ItemsPerPage))
+	s.save(a)
 }
 
 func (s *State) convertNode(n *node) {

@@ -28,6 +28,7 @@ type stored interface {
 }
 
 // Record is anything stored but a task. An owner has a lower serial than what it owns.
+// The data is JSON, but for the pages of arrays' items, which have negative serials.
 type Record struct {
 	Serial int64
 	Kind   string
@@ -62,7 +63,8 @@ type Changes struct {
 	History      history.Changes
 	commandList
 
-	saved []*task
+	saved      []*task
+	savedItems []*itemList
 }
 
 // AgentCommand is a command for the agent of one session.
@@ -111,6 +113,10 @@ func (s *State) saveTask(t *task) {
 	if t.gone {
 		return
 	}
+	if t.standsIn() {
+		s.saveStandIn(t)
+		return
+	}
 	if t.job.Pair != nil {
 		s.logChange(t.job, t.key())
 	}
@@ -138,8 +144,12 @@ func (s *State) TakeChanges() *Changes {
 	for _, record := range j.records {
 		e := record.base()
 		e.unsaved = false
-		if !e.gone {
-			changes.Records = append(changes.Records, Record{Serial: e.Serial, Kind: record.kind(), Data: encode(record)})
+		if e.gone {
+			continue
+		}
+		changes.Records = append(changes.Records, Record{Serial: e.Serial, Kind: record.kind(), Data: encode(record)})
+		if items, hasPages := record.(*itemList); hasPages {
+			changes.Records, changes.savedItems = append(changes.Records, items.pageRecords()...), append(changes.savedItems, items)
 		}
 	}
 	for _, t := range j.tasks {
@@ -157,10 +167,13 @@ func (s *State) TakeChanges() *Changes {
 	return changes
 }
 
-// Committed drops from memory the tasks that the archive now holds, and that nothing needs.
+// Committed drops from memory the tasks and items that the archive now holds, and that nothing needs.
 func (s *State) Committed(changes *Changes) {
 	if changes.NeedsWrite() {
 		s.durableSerial = changes.Serial
+	}
+	for _, items := range changes.savedItems {
+		items.uncommitted = nil
 	}
 	for _, t := range changes.saved {
 		switch {

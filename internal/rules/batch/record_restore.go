@@ -35,6 +35,9 @@ const (
 	receiptKind   = "receipt"
 	sweepKind     = "sweep"
 	machineKind   = "machine"
+	blockKind     = "block"
+	itemsKind     = "items"
+	itemPageKind  = "itempage"
 
 	deletedAttemptKind = "deletedattempt"
 )
@@ -63,13 +66,15 @@ func (*deletion) kind() string        { return deletionKind }
 func (*stageRecord) kind() string     { return stageKind }
 func (*receipt) kind() string         { return receiptKind }
 func (*machine) kind() string         { return machineKind }
+func (*block) kind() string           { return blockKind }
+func (*itemList) kind() string        { return itemsKind }
 func (*sweep) kind() string           { return sweepKind }
 func (*deletedAttempt) kind() string  { return deletedAttemptKind }
 
 // Source yields what has been committed.
 type Source interface {
 	Serial() (int64, error)
-	// EachRecord goes in order of serial.
+	// EachRecord goes in order of serial, and leaves out the negative ones.
 	EachRecord(visit func(Record) error) error
 	// EachTask may leave out the data of completed tasks.
 	EachTask(visit func(TaskRecord) error) error
@@ -94,6 +99,9 @@ func (s *State) Restore(source Source) error {
 	}
 	for _, a := range s.accountsInOrder() {
 		for _, j := range inOrder(a.jobs) {
+			if err := r.indexBlocks(j); err != nil {
+				return err
+			}
 			s.restoreStages(j)
 		}
 	}
@@ -166,6 +174,12 @@ func (r restorer) link(record Record) error {
 	case arrayKind:
 		a := &array{}
 		return restoreOwned(r, record, a, &a.Job, r.linkArray)
+	case itemsKind:
+		items := &itemList{}
+		return restoreOwned(r, record, items, &items.Job, r.linkItems)
+	case blockKind:
+		b := &block{}
+		return restoreOwned(r, record, b, &b.Array, r.linkBlock)
 	case preparationKind:
 		prep := &preparation{}
 		return restoreOwned(r, record, prep, &prep.Job, r.linkPreparation)
@@ -221,6 +235,11 @@ func (r restorer) completeRecords() error {
 	for _, a := range r.accountsInOrder() {
 		for _, j := range inOrder(a.jobs) {
 			r.convertJob(j)
+			for _, array := range inOrder(j.arrays) {
+				if err := r.completeArray(array); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	return nil
@@ -256,6 +275,11 @@ func (r restorer) task(record TaskRecord) error {
 	if shared := j.templates[record.Template]; shared != nil {
 		shared.tasks++
 	}
+	if a := j.arraysBySerial[record.Array]; a != nil {
+		if b, index := a.blockOf(record.Serial); b != nil {
+			b.Unstarted = b.Unstarted.without(index)
+		}
+	}
 	if record.Result != "" {
 		done := outcome{succeeded: record.Result == wire.Success, satisfies: record.Satisfies, array: j.arraysBySerial[record.Array]}
 		j.completed[record.Key] = done
@@ -290,12 +314,16 @@ func (r restorer) task(record TaskRecord) error {
 		r.linkAssignment(n, t)
 		n.backlog.withdrawn = true // Its agent has emptied it on losing the last engine.
 	}
-	// Unless the task was saved since its dependencies were met, its wait for a slot counts from now.
-	t.heldBack = t.Placed.Node == "" && t.Released.At.IsZero() &&
-		(t.fed() || len(t.Spec.DependsOn.TaskIDs)+len(t.Spec.DependsOn.TaskIDRanges) > 0)
+	t.heldBack = t.mayHaveBeenHeldBack()
 	r.indexTask(t)
 	r.offload(t)
 	return nil
+}
+
+// mayHaveBeenHeldBack is about a restored task. Unless that was saved since its dependencies were met, its wait for a slot counts from now.
+func (t *task) mayHaveBeenHeldBack() bool {
+	return t.Placed.Node == "" && t.Released.At.IsZero() &&
+		(t.fed() || len(t.Spec.DependsOn.TaskIDs)+len(t.Spec.DependsOn.TaskIDRanges) > 0)
 }
 
 func decodeTask(j *job, data []byte) (*task, error) {

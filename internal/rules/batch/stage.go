@@ -117,12 +117,22 @@ func (st *stage) has(item string) bool {
 	return st.array == nil || st.array.owns(st.taskName(item))
 }
 
-// items lists the stage's items in order.
-func (st *stage) items() []string {
-	if st.array != nil {
-		return st.array.sortedKeys()
+// page gives up to so many of the stage's items in order, from one on. It also gives the first of the next page, which is empty after the last.
+func (st *stage) page(from string, size int) (items []string, next string, _ error) {
+	if st.array == nil {
+		if from == "" {
+			items = []string{""}
+		}
+		return items, "", nil
 	}
-	return []string{""}
+	listed, err := st.array.items.from(from, size+1)
+	if len(listed) > size {
+		listed, next = listed[:size], listed[size].key
+	}
+	for _, item := range listed {
+		items = append(items, item.key)
+	}
+	return items, next, err
 }
 
 // progress counts the stage's tasks, and those of them that let others go on.

@@ -53,8 +53,9 @@ func (s *State) checkProducer(j *job, p wire.Producer, property string) (*stage,
 }
 
 // takeItems gives an array the items of the one that it takes them from, if any.
-func (s *State) takeItems(j *job, spec *wire.ArraySpec) error {
-	p := spec.Template.Declared.Stage.ItemsFrom
+func (s *State) takeItems(j *job, next *PreparedArray) error {
+	put := next.put
+	p := put.Template.Declared.Stage.ItemsFrom
 	if p == nil {
 		return nil
 	}
@@ -62,8 +63,13 @@ func (s *State) takeItems(j *job, spec *wire.ArraySpec) error {
 	if err != nil {
 		return err
 	}
-	spec.Items, spec.Matrix, spec.Inputs = from.array.Spec.Items, from.array.Spec.Matrix, nil
-	return validate.NormalizeArray(spec).First()
+	theirs, err := from.array.wholeSpec(nil)
+	if err != nil {
+		return err
+	}
+	put.Items, put.Matrix = theirs.Items, theirs.Matrix
+	*next = *s.config.PrepareArray(put)
+	return next.err
 }
 
 // checkNoCycle refuses a stage that would wait for itself through a producer. A cycle of dependencies alone is Batch's to allow.

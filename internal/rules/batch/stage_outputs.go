@@ -12,22 +12,12 @@ import (
 // itemsPerPage bounds the tasks that one page of a stage's listings covers.
 const itemsPerPage = 500
 
-// page gives the items from one on, and the first of the next page, which is empty after the last.
-func (st *stage) page(from string) (items []string, next string) {
-	items = st.items()
-	start, _ := slices.BinarySearch(items, from)
-	if items = items[start:]; len(items) > itemsPerPage {
-		return items[:itemsPerPage], items[itemsPerPage]
-	}
-	return items, ""
-}
-
 // outputsOf lists what the tasks of some items have uploaded, if their results let others go on.
 func (s *State) outputsOf(st *stage, items []string) ([]wire.TaskOutput, error) {
 	j := st.job
 	var keys []string
 	for _, item := range items {
-		if key := st.taskKey(item); st.Uploads && st.has(item) && j.completed[key].satisfies {
+		if key := st.taskKey(item); st.Uploads && j.completed[key].satisfies && st.has(item) {
 			keys = append(keys, key)
 		}
 	}
@@ -59,7 +49,10 @@ func (s *State) Outputs(id wire.StageID, token string) (page OutputPage, err err
 	if err != nil {
 		return page, err
 	}
-	items, next := st.page(token)
+	items, next, err := st.page(token, itemsPerPage)
+	if err != nil {
+		return page, err
+	}
 	page = OutputPage{Storage: st.job.account.storageID(), Next: next}
 	page.Outputs, err = s.outputsOf(st, items)
 	return page, err
@@ -89,7 +82,9 @@ func (s *State) RunInputs(host string, run int64, token string) (page OutputPage
 		f := st.feeds[i]
 		items, next := []string{t.itemKey()}, ""
 		if !f.byItem {
-			items, next = f.from.page(from)
+			if items, next, err = f.from.page(from, itemsPerPage); err != nil {
+				return page, err
+			}
 		}
 		if covered += len(items); covered > itemsPerPage {
 			items, next = nil, items[0]

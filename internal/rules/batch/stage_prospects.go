@@ -25,7 +25,10 @@ func (s *State) Prospects(id wire.StageID, proposed wire.Stage, token string) (p
 			fed.sharedInputs = fed.sharedInputs.Plus(from.outputs(), +1)
 		}
 	}
-	items, next := st.page(token)
+	items, next, err := st.page(token, itemsPerPage)
+	if err != nil {
+		return nil, "", err
+	}
 	for _, item := range items {
 		if prospect := st.prospect(item, fed); prospect != "" {
 			prospects = append(prospects, wire.TaskProspect{Key: item, Prospect: prospect})

@@ -16,8 +16,9 @@ const (
 // stageReview is the work of comparing a stage's tasks with their inputs. It is not stored: after a restart, every task is reviewed.
 type stageReview struct {
 	pending worklist[string]
-	// remaining holds the items that a review of them all has yet to reach.
-	remaining []string
+	// sweeping is set during a review of all items, which goes on from the one with the key sweepFrom.
+	sweeping  bool
+	sweepFrom string
 	// reviewed is the state of the feeds that the last such review began with.
 	reviewed feedState
 	// failedBefore, during such a review, has the tasks that failed before that time reactivated.
@@ -40,10 +41,12 @@ func (st *stage) feedState() feedState {
 	return feedState{inputs: st.sharedInputs}
 }
 
-func (st *stage) inReview() bool { return len(st.pending.items)+len(st.remaining) > 0 }
+func (st *stage) inReview() bool { return len(st.pending.items) > 0 || st.sweeping }
 
 func (s *State) reviewAll(st *stage) {
-	st.remaining, st.reviewed = st.items(), st.feedState()
+	a := st.array
+	st.sweeping = a == nil || a.counts.Total() > a.unstarted // A task in a block has neither inputs nor a result to review.
+	st.sweepFrom, st.reviewed = "", st.feedState()
 	s.beginReview(st)
 }
 
@@ -87,13 +90,12 @@ func (s *State) settleStage(st *stage) {
 	}
 	limit := reviewsAtOnce
 	if s.justRestored {
-		limit = math.MaxInt // The first caller must not take a pipeline that has settled for one that is under way.
+		limit = math.MaxInt - 1 // The first caller must not take a pipeline that has settled for one that is under way.
 	}
 	singly := st.pending.take(limit)
-	swept := st.remaining[:min(len(st.remaining), limit-len(singly))]
-	st.remaining = st.remaining[len(swept):]
+	swept := st.sweep(limit - len(singly))
 	failedBefore, more := st.failedBefore, st.inReview()
-	if len(st.remaining) == 0 {
+	if !st.sweeping {
 		st.failedBefore = time.Time{}
 	}
 	s.reviewTasks(st, singly, time.Time{})
@@ -112,9 +114,19 @@ func (s *State) settleStage(st *stage) {
 	s.setSettled(st, !st.awaitsInputs() && satisfied == st.size())
 }
 
+// sweep takes up to so many of the items that a review of them all has yet to reach.
+func (st *stage) sweep(limit int) []string {
+	if !st.sweeping || limit == 0 {
+		return nil
+	}
+	items, next, err := st.page(st.sweepFrom, limit)
+	st.sweepFrom, st.sweeping = next, next != ""
+	return mustRead(items, err)
+}
+
 func (st *stage) size() int {
 	if st.array != nil {
-		return len(st.array.Spec.Items)
+		return st.array.items.Size
 	}
 	return 1
 }
@@ -164,7 +176,7 @@ func (s *State) mustRunAgain(st *stage, item string) bool {
 	inputs, final := st.inputsOf(item)
 	done, completed := j.completed[key]
 	switch {
-	case !completed && j.offloaded[key] != nil && len(st.feeds) == 0:
+	case !completed && j.tasks[key] == nil && len(st.feeds) == 0:
 		return false
 	case !completed:
 		t := s.mustLoadTask(j, key)

@@ -35,23 +35,27 @@ func (s *State) Stage(id wire.StageID) (wire.StageStatus, error) {
 		}
 	}
 	if status.Obstacle != nil || status.TaskCounts.Unfinished() == 0 && !status.AwaitsInputs {
-		status.FirstFailed = firstFailed(slices.Insert(stages, 0, st))
+		status.FirstFailed, err = firstFailed(slices.Insert(stages, 0, st))
 	}
-	return status, nil
+	return status, err
 }
 
 // firstFailed names a failed task of the stage that is furthest upstream.
-func firstFailed(stages []*stage) *wire.MadeBy {
+func firstFailed(stages []*stage) (*wire.MadeBy, error) {
 	for _, st := range slices.Backward(stages) {
 		if progress, _ := st.progress(); progress.TaskCounts.Failed > progress.Tolerated {
 			name := st.Name
 			if st.array != nil {
-				name = st.array.failedTasks(1)[0]
+				names, err := st.array.failedTasks(1)
+				if err != nil {
+					return nil, err
+				}
+				name = names[0]
 			}
-			return &wire.MadeBy{Job: st.job.Spec.ID, Task: name}
+			return &wire.MadeBy{Job: st.job.Spec.ID, Task: name}, nil
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // pipelineObstacle says why the last of some stages, which the others feed, will not settle.

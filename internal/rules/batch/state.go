@@ -11,11 +11,13 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
-// Archive reads back the tasks that have been committed. Completed and offloaded tasks live only there.
+// Archive reads back what has been committed. Completed and offloaded tasks, and the items of arrays, live only there.
 type Archive interface {
 	Task(job int64, key string) ([]byte, error)
 	// TasksNamed reads many tasks at once, in any order.
 	TasksNamed(job int64, keys []string) ([][]byte, error)
+	// ItemPage reads the record that holds a page of an array's items.
+	ItemPage(serial int64) ([]byte, error)
 }
 
 // Config is what a State needs from its surroundings.
@@ -27,6 +29,10 @@ type Config struct {
 	Random func() float64
 	// ResidentTasks is how many queued tasks stay whole in memory.
 	ResidentTasks int
+	// ResidentItemBytes is how much memory the items of arrays may take. ItemsPerPage, unless 0, is how many are stored and read together.
+	ResidentItemBytes, ItemsPerPage int
+	// BlocksPerArray bounds the blocks that a name is looked for in. Once an array has so many, the tasks that a put adds each get a record.
+	BlocksPerArray int
 	// SandboxObstacle, if set, says why local nodes can have no sandbox.
 	SandboxObstacle string
 	// Platform is the engine's system and architecture, such as linux/amd64.
@@ -63,8 +69,9 @@ type State struct {
 
 	// nodesWithFiles gives, by the serial of a job, the nodes that have files of it.
 	nodesWithFiles map[int64]map[string]*node
-	// queued counts the active tasks of all jobs, and offloaded those of them that have left memory.
+	// queued counts the active tasks of all jobs that are in no block, and offloaded those of them that have left memory.
 	queued, offloaded int
+	pages             *pageCache
 
 	// agents is keyed by host. outdatedAgents holds those that are connected and wait to be replaced.
 	agents, outdatedAgents map[string]*agentLink
@@ -139,6 +146,7 @@ func New(config Config, now time.Time) *State {
 
 		nodesWithFiles: map[int64]map[string]*node{},
 		outdatedAgents: map[string]*agentLink{},
+		pages:          newPageCache(config.ResidentItemBytes, func(serial int64) ([]byte, error) { return config.Archive.ItemPage(serial) }),
 	}
 }
 
@@ -188,6 +196,13 @@ func (s *State) Settle() {
 func (s *State) nextSerial() int64 {
 	s.serial = max(s.serial+1, s.now.UnixMicro())
 	return s.serial
+}
+
+// reserveSerials is nextSerial, and keeps so many more after that one for the caller.
+func (s *State) reserveSerials(more int) int64 {
+	serial := s.nextSerial()
+	s.serial += int64(more)
+	return serial
 }
 
 func (s *State) newStamp() wire.Stamp {

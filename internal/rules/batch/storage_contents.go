@@ -42,7 +42,7 @@ func (s *State) countContents(j *job, contents []string, sign int) {
 }
 
 // ContentsInUse gives, for every account, the SHA-256 of each uploaded file that something may yet ask for.
-func (s *State) ContentsInUse() map[wire.AccountID]map[string]bool {
+func (s *State) ContentsInUse() (map[wire.AccountID]map[string]bool, error) {
 	all := map[wire.AccountID]map[string]bool{}
 	for id, a := range s.accounts {
 		all[id] = map[string]bool{}
@@ -71,11 +71,24 @@ func (s *State) ContentsInUse() map[wire.AccountID]map[string]bool {
 			}
 			for _, array := range j.arrays {
 				note(contentsOf(wire.TaskInputs(&array.Spec.Template)))
-				note(slices.Collect(maps.Values(array.Spec.Inputs)))
+				if err := array.items.noteInputs(all[id]); err != nil {
+					return nil, err
+				}
 			}
 		}
 	}
-	return all
+	return all, nil
+}
+
+func (l *itemList) noteInputs(used map[string]bool) error {
+	if !l.HasInputs {
+		return nil
+	}
+	return l.each(func(item listedItem) {
+		if item.Input != "" {
+			used[item.Input] = true
+		}
+	})
 }
 
 func contentsOf(files []wire.ResourceFile) []string {

@@ -3,6 +3,7 @@ package batch
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -66,6 +67,8 @@ type task struct {
 
 	job      *job
 	template *template
+	// block is set while the task has no record, and for the block's stand-in.
+	block *block
 	// prerequisites is nil unless the task has dependencies and is queued for its first start.
 	prerequisites *prerequisites
 	// awaitedIn is its stage, while it is queued and lacks its inputs.
@@ -120,9 +123,14 @@ func (t *task) retainedUntil() time.Time {
 	return t.Spec.Constraints.RetentionTime.After(t.Execution.EndTime)
 }
 
-func (j *job) hasTask(key string) bool {
+// hasRecord reports whether a task exists, and is in no block.
+func (j *job) hasRecord(key string) bool {
 	_, completed := j.completed[key]
 	return completed || j.tasks[key] != nil || j.offloaded[key] != nil
+}
+
+func (j *job) hasTask(key string) bool {
+	return j.hasRecord(key) || mustRead(j.findUnstarted(key)).block != nil
 }
 
 func (s *State) task(id wire.TaskID) (*task, error) {
@@ -133,13 +141,16 @@ func (s *State) task(id wire.TaskID) (*task, error) {
 	return s.taskOf(j, id.Name)
 }
 
-// taskOf finds a task in memory or in the archive.
+// taskOf finds a task in memory or in the archive, or makes it from its block.
 func (s *State) taskOf(j *job, name string) (*task, error) {
 	key := wire.Fold(name)
 	if t := j.tasks[key]; t != nil {
 		return t, nil
 	}
-	if !j.hasTask(key) {
+	if !j.hasRecord(key) {
+		if t, err := j.unstartedTask(key); t != nil || err != nil {
+			return t, err
+		}
 		return nil, wire.Errorf(wire.TaskNotFound, "Task %s does not exist in job %s.", name, j.Spec.ID)
 	}
 	data, err := s.config.Archive.Task(j.Serial, key)
@@ -151,7 +162,8 @@ func (s *State) taskOf(j *job, name string) (*task, error) {
 
 // tasksOf finds many tasks, all of which must exist, in the order of their keys. It reads the archive once.
 func (s *State) tasksOf(j *job, keys []string) ([]*task, error) {
-	stored, err := s.config.Archive.TasksNamed(j.Serial, slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return j.tasks[key] != nil }))
+	notArchived := func(key string) bool { return j.tasks[key] != nil || !j.hasRecord(key) }
+	stored, err := s.config.Archive.TasksNamed(j.Serial, slices.DeleteFunc(slices.Clone(keys), notArchived))
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +179,10 @@ func (s *State) tasksOf(j *job, keys []string) ([]*task, error) {
 	for i, key := range keys {
 		tasks[i] = cmp.Or(j.tasks[key], archived[key])
 		if tasks[i] == nil {
-			return nil, fmt.Errorf("task %s of job %s is not in the database", key, j.Spec.ID)
+			tasks[i], err = j.unstartedTask(key)
+		}
+		if tasks[i] == nil {
+			return nil, cmp.Or(err, fmt.Errorf("task %s of job %s is not in the database", key, j.Spec.ID))
 		}
 	}
 	return tasks, nil
@@ -196,8 +211,17 @@ func (s *State) CheckJobNotEnded(id wire.JobID) error {
 }
 
 func (j *job) checkNameFree(name, property string) error {
-	switch key := wire.Fold(name); {
-	case j.hasTask(key):
+	return j.checkNameFreeFor(nil, name, property)
+}
+
+// checkNameFreeFor lets an array, unless it is nil, have the name of one of its own tasks.
+func (j *job) checkNameFreeFor(a *array, name, property string) error {
+	key := wire.Fold(name)
+	switch unstarted, err := j.findUnstarted(key); {
+	case err != nil:
+		return err
+	case a != nil && (a.hasRecord(key) || unstarted.block != nil && unstarted.block.array == a):
+	case j.hasRecord(key) || unstarted.block != nil:
 		return wire.Errorf(wire.TaskExists, "Job %s has a task named %s already.", j.Spec.ID, name).About(property)
 	case j.arrays[key] != nil:
 		return wire.Errorf(wire.TaskArrayExists, "Job %s has a task array named %s already.", j.Spec.ID, name).About(property)
@@ -382,7 +406,8 @@ func (s *State) deleteTask(t *task) {
 	s.dropSummary(t)
 	delete(t.job.tasks, t.key())
 	s.countContentsOf(t, -1)
-	s.releaseTemplate(t)
+	s.releaseTemplate(t.job, t.template, 1)
+	s.saveBlockOf(t)
 	t.job.invalidateDiagnosis()
 	s.recordDeletion(t.job, t.key(), t.CreationTime)
 	s.journal.deletedTasks = append(s.journal.deletedTasks, t.Serial)
@@ -393,8 +418,31 @@ func (a *account) checkTask(spec *wire.TaskSpec) error {
 	return cmp.Or(a.checkStorageLinked(wire.UsesStorage(spec)), a.checkTokensAllowed(spec.AuthenticationTokenSettings))
 }
 
-func (j *job) taskKeys() []string {
-	keys := slices.AppendSeq(slices.AppendSeq(slices.Collect(maps.Keys(j.tasks)), maps.Keys(j.offloaded)), maps.Keys(j.completed))
+// recordedKeys yields the folded names of the tasks that are in no block, in no order, and some of them twice.
+func (j *job) recordedKeys() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, keys := range [...]iter.Seq[string]{maps.Keys(j.tasks), maps.Keys(j.offloaded), maps.Keys(j.completed)} {
+			for key := range keys {
+				if !yield(key) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// taskKeys lists the folded names of all tasks, in order.
+func (j *job) taskKeys() ([]string, error) {
+	keys := slices.Collect(j.recordedKeys())
+	for _, a := range j.arrays {
+		for _, b := range a.blocks {
+			unstarted, err := b.taskKeys()
+			if err != nil {
+				return nil, err
+			}
+			keys = append(keys, unstarted...)
+		}
+	}
 	slices.Sort(keys)
-	return slices.Compact(keys)
+	return slices.Compact(keys), nil
 }

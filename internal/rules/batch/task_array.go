@@ -3,12 +3,10 @@ package batch
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/rules/validate"
 )
 
 const failedTasksShown = 10
@@ -16,15 +14,21 @@ const failedTasksShown = 10
 // array is a named set of tasks that is declared, and depended on, as one.
 type array struct {
 	entity
-	Job         int64          `json:"job"`
+	Job int64 `json:"job"`
+	// Spec lacks its Items and Inputs. They are in the itemList whose serial is Items.
 	Spec        wire.ArraySpec `json:"spec"`
+	Items       int64          `json:"items,omitempty"`
 	Provisional bool           `json:"provisional,omitempty"`
 	// Origin is when the array was first made, on either side of a failover.
 	Origin   time.Time `json:"origin"`
 	Modified time.Time `json:"modified"`
 
-	job    *job
-	counts wire.TaskCounts
+	job   *job
+	items *itemList
+	// blocks is in order of serial. unstarted counts the tasks in them.
+	blocks    []*block
+	unstarted int
+	counts    wire.TaskCounts
 	// satisfied counts the tasks that let dependents run. tolerated counts the failed ones among them.
 	satisfied, tolerated int
 	// lastActive is the key of the task for anyActiveTask to try first. highestOrder is the highest Order that a task has had.
@@ -32,8 +36,7 @@ type array struct {
 	highestOrder int64
 	// template is nil until currentTemplate has made it.
 	template *template
-	// keys and shortened are nil until sortedKeys has made them. shortened gives the keys of the tasks whose names do not end in them.
-	keys      []string
+	// shortened is nil until keyOf has made it. It gives the keys of the tasks whose names do not end in them.
 	shortened map[string]string
 
 	stage *stage
@@ -46,22 +49,40 @@ func (a *array) key() string { return wire.Fold(a.Spec.Template.ID) }
 
 // keyOf gives the key of the item that a task's name stands for.
 func (a *array) keyOf(name string) string {
-	if len(name) == wire.MaxIDLength {
-		a.sortedKeys()
+	if a.shortened == nil && len(name) == wire.MaxIDLength && a.Spec.Template.Declared.Stage.ItemsFrom != nil {
+		a.shortened = map[string]string{}
+		mustRead(0, a.items.each(func(item listedItem) {
+			if len(a.Spec.Template.ID)+1+len(item.key) > wire.MaxIDLength {
+				a.shortened[a.Spec.TaskName(item.key)] = item.key
+			}
+		}))
 	}
 	return cmp.Or(a.shortened[name], name[min(len(name), len(a.Spec.Template.ID)+1):])
 }
 
-func (a *array) sortedKeys() []string {
-	if a.keys == nil {
-		a.keys, a.shortened = slices.Sorted(maps.Keys(a.Spec.Items)), map[string]string{}
-		for _, key := range a.keys {
-			if len(a.Spec.Template.ID)+1+len(key) > wire.MaxIDLength {
-				a.shortened[a.Spec.TaskName(key)] = key
-			}
-		}
+// itemFor gives the item that a task's name stands for, if the array lists it.
+func (a *array) itemFor(name string) (wire.Item, bool, error) {
+	key := a.keyOf(name)
+	item, found, err := a.items.find(wire.Fold(key))
+	return item.Item, found && item.key == key, err
+}
+
+// wholeSpec is the Spec with its items, or with the wanted ones if that is not nil.
+func (a *array) wholeSpec(wanted func(key string) bool) (wire.ArraySpec, error) {
+	spec := a.Spec
+	spec.Items = make(map[string]string, a.items.Size)
+	if a.items.HasInputs {
+		spec.Inputs = make(map[string]string, a.items.Size)
 	}
-	return a.keys
+	return spec, a.items.each(func(item listedItem) {
+		if wanted != nil && !wanted(item.key) {
+			return
+		}
+		spec.Items[item.key] = item.Value
+		if item.Input != "" {
+			spec.Inputs[item.key] = item.Input
+		}
+	})
 }
 
 func (a *array) currentTemplate() *template {
@@ -71,9 +92,22 @@ func (a *array) currentTemplate() *template {
 	return a.template
 }
 
-func (s *State) setArraySpec(a *array, spec wire.ArraySpec) {
+// setItems gives an array another list of items, unless it has an equal one.
+func (s *State) setItems(a *array, items *itemList) {
+	if old := a.items; old == nil || old.Sum != items.Sum {
+		s.useItems(a.job, items)
+		a.items, a.Items = items, items.Serial
+		if old != nil {
+			s.releaseItems(old)
+		}
+	}
+	a.Spec.Items, a.Spec.Inputs = nil, nil
+}
+
+func (s *State) setArraySpec(a *array, spec wire.ArraySpec, items *itemList) {
 	a.Spec = spec
-	a.template, a.keys = nil, nil
+	s.setItems(a, items)
+	a.template, a.shortened = nil, nil
 	a.stage = s.declareStage(a.job, stageSpecOf(&spec.Template), a)
 	a.job.invalidateDiagnosis()
 	s.save(a)
@@ -88,6 +122,11 @@ func (s *State) linkArray(j *job, a *array) {
 // owns reports whether the task of that name exists and is one of the array's.
 func (a *array) owns(name string) bool {
 	key := wire.Fold(name)
+	return a.hasRecord(key) || mustRead(a.findUnstarted(key)).block != nil
+}
+
+// hasRecord is owns for a folded name, and for the tasks that are in no block.
+func (a *array) hasRecord(key string) bool {
 	if t := a.job.tasks[key]; t != nil {
 		return t.Array == a.Serial
 	}
@@ -97,13 +136,32 @@ func (a *array) owns(name string) bool {
 	return a.job.completed[key].array == a
 }
 
+// eachRecorded visits the items whose tasks have a record, with the folded names of those.
+func (a *array) eachRecorded(visit func(item listedItem, key string)) error {
+	if a.counts.Total() == a.unstarted {
+		return nil
+	}
+	return a.items.each(func(item listedItem) {
+		if key := wire.Fold(a.Spec.TaskName(item.key)); a.hasRecord(key) {
+			visit(item, key)
+		}
+	})
+}
+
 // anyActiveTask gives one queued task to stand for all, since they wait for the same things.
 // It picks, and remembers, the last in the queue, which stays active longest.
 func (a *array) anyActiveTask() *task {
 	if a.counts.Active == 0 {
 		return nil
 	}
-	if t := a.job.peekTask(a.lastActive); t != nil && t.Array == a.Serial && t.State == wire.TaskActive {
+	t := a.job.peekTask(a.lastActive)
+	known := t != nil && t.Array == a.Serial && t.State == wire.TaskActive
+	if count := len(a.blocks); count > 0 {
+		if b := a.blocks[count-1]; !known || max(t.Order, orZero(a.job.offloaded[a.lastActive]).order) < b.serialOf(b.last.index) {
+			return b.peek(b.last.index, b.last.name)
+		}
+	}
+	if known {
 		return t
 	}
 	var last int64
@@ -126,142 +184,9 @@ func (s *State) array(id wire.ArrayID) (*array, error) {
 	return nil, wire.Errorf(wire.TaskArrayNotFound, "Task array %s does not exist in job %s.", id.Name, j.Spec.ID)
 }
 
-// arrayPlan is what PutArray has to do. It holds only the folded names of tasks, so making it reads none from the archive.
-type arrayPlan struct {
-	change                        wire.ArrayChange
-	remove, reactivate, constrain []string
-	addKeys                       []string
-}
-
-// PutArray makes a job's tasks match an array. Unchanged tasks are left alone.
-func (s *State) PutArray(id wire.JobID, put wire.ArrayPut) (wire.ArrayChange, error) {
-	j, err := s.job(id)
-	if err != nil {
-		return wire.ArrayChange{}, err
-	}
-	a := j.arrays[wire.Fold(put.Template.ID)]
-	if a != nil {
-		put.Template = wire.KeepPasswords(put.Template, a.Spec.Template)
-	}
-	if err := validate.NormalizeArray(&put.ArraySpec).First(); err != nil {
-		return wire.ArrayChange{}, err
-	}
-	if a == nil || put.Create && !a.Provisional && a.Spec.Template.Declared.CreationID != put.Template.Declared.CreationID {
-		err = j.checkNameFree(put.Template.ID, "id")
-	}
-	if !put.DryRun { // A dry run serves a Terraform plan, which may be about to give the account what it lacks.
-		err = cmp.Or(err, j.account.checkTask(&put.Template), s.checkStage(j, &put.Template),
-			s.checkContainer(j.account, "", &put.Template.Program, j.poolName()))
-	}
-	if err = cmp.Or(err, j.checkTask(&put.Template), s.takeItems(j, &put.ArraySpec)); err != nil {
-		return wire.ArrayChange{}, err
-	}
-	plan, err := planArray(j, a, &put)
-	if err == nil && (len(plan.addKeys)+len(plan.reactivate) > 0 || j.State == wire.JobDeleting) {
-		err = j.checkNotEnded()
-	}
-	if err != nil {
-		return wire.ArrayChange{}, err
-	}
-	if !put.DryRun {
-		err = s.applyArray(j, a, &put, plan)
-	}
-	return plan.change, err
-}
-
-func planArray(j *job, a *array, put *wire.ArrayPut) (*arrayPlan, error) {
-	plan := &arrayPlan{}
-	kept := map[string]bool{}
-	if a != nil {
-		plan.compareTasks(a, put, kept)
-	}
-	for _, key := range slices.Sorted(maps.Keys(put.Items)) {
-		if kept[key] {
-			continue
-		}
-		if name := put.TaskName(key); a == nil || !a.owns(name) {
-			if err := j.checkNameFree(name, "items"); err != nil {
-				return nil, err
-			}
-		}
-		plan.addKeys = append(plan.addKeys, key)
-	}
-	plan.change.Added = len(plan.addKeys) - plan.change.Changed
-	plan.change.Reactivated = len(plan.reactivate)
-	plan.change.Kept = len(kept) - len(plan.reactivate)
-	return plan, nil
-}
-
-func (plan *arrayPlan) compareTasks(a *array, put *wire.ArrayPut, kept map[string]bool) {
-	sameWork := a.Spec.Template.Digest() == put.Template.Digest()
-	newConstraints := !reflect.DeepEqual(a.Spec.Template.Constraints, put.Template.Constraints)
-	for _, key := range a.sortedKeys() {
-		name := wire.Fold(a.Spec.TaskName(key))
-		if !a.owns(name) {
-			continue
-		}
-		_, wanted := put.Items[key]
-		done, completed := a.job.completed[name]
-		if wanted && sameWork && put.Item(key) == a.Spec.Item(key) {
-			kept[key] = true
-			if newConstraints {
-				plan.constrain = append(plan.constrain, name)
-			}
-			if put.RerunFailed && completed && !done.succeeded && !done.satisfies {
-				plan.reactivate = append(plan.reactivate, name)
-			}
-			continue
-		}
-		plan.remove = append(plan.remove, name)
-		if wanted {
-			plan.change.Changed++
-		} else {
-			plan.change.Removed++
-		}
-		if !completed {
-			plan.change.Interrupted++
-		}
-	}
-}
-
-// applyArray carries out a plan. It first reads all that it needs from the archive, so that it cannot fail half way.
-func (s *State) applyArray(j *job, a *array, put *wire.ArrayPut, plan *arrayPlan) error {
-	removed, removedErr := s.tasksOf(j, plan.remove)
-	kept, keptErr := s.tasksOf(j, wire.FoldedSet(slices.Concat(plan.constrain, plan.reactivate)))
-	if err := cmp.Or(removedErr, keptErr); err != nil {
-		return err
-	}
-	s.recordOrphanedBlobs(j, wire.Fold(put.Template.ID), removed...)
-	for _, t := range removed {
-		s.deleteTask(t)
-	}
-	if a == nil {
-		a = s.addArray(j, put.ArraySpec)
-	}
-	s.setArraySpec(a, put.ArraySpec)
-	a.Provisional = put.Provisional
-	a.Modified = s.timestampAfter(a.Modified)
-	s.logArray(a)
-	for _, t := range kept {
-		s.keepInMemory(t)
-		if len(plan.constrain) > 0 {
-			s.setConstraints(t, put.Template.Constraints)
-		}
-	}
-	for _, key := range plan.reactivate {
-		s.reactivate(j.tasks[key])
-	}
-	added := make([]*task, len(plan.addKeys))
-	for i, key := range plan.addKeys {
-		added[i] = s.addTask(j, a.currentTemplate().declare(put.TaskName(key), put.Template.Constraints, put.Item(key)), a.Serial)
-	}
-	s.purgeFor(j, a.key(), added...)
-	s.refreshDependency(j, a.key())
-	return nil
-}
-
-func (s *State) addArray(j *job, spec wire.ArraySpec) *array {
-	a := &array{entity: entity{Serial: s.nextSerial()}, Job: j.Serial, Spec: spec}
+func (s *State) addArray(j *job, spec wire.ArraySpec, items *itemList) *array {
+	a := &array{entity: entity{Serial: s.nextSerial()}, Job: j.Serial, Spec: spec, job: j}
+	s.setItems(a, items)
 	a.Origin = s.creationTimeFor(j, a.key())
 	s.resetDependency(j, a.key())
 	s.linkArray(j, a)
@@ -279,7 +204,10 @@ func (s *State) DeleteArray(id wire.ArrayID) error {
 
 func (s *State) deleteArray(a *array) error {
 	j := a.job
-	tasks, err := s.tasksOf(j, a.taskKeysExcept(nil))
+	if j.Pair != nil && !s.merging {
+		s.dissolveBlocks(a) // The other job is told of each deletion, since it may have put the array again meanwhile.
+	}
+	tasks, err := s.recordedTasksExcept(a, nil)
 	if err != nil {
 		return err
 	}
@@ -292,18 +220,27 @@ func (s *State) deleteArray(a *array) error {
 	return nil
 }
 
-// taskKeysExcept lists the folded names of an array's tasks, except those of the items to keep.
-func (a *array) taskKeysExcept(keep map[string]string) (keys []string) {
-	for _, item := range a.sortedKeys() {
-		if _, kept := keep[item]; !kept && a.owns(a.Spec.TaskName(item)) {
-			keys = append(keys, wire.Fold(a.Spec.TaskName(item)))
+// recordedTasksExcept reads those of an array's tasks that have a record, except those of the items to keep.
+func (s *State) recordedTasksExcept(a *array, keep map[string]string) ([]*task, error) {
+	var keys []string
+	err := a.eachRecorded(func(item listedItem, key string) {
+		if _, kept := keep[item.key]; !kept {
+			keys = append(keys, key)
 		}
+	})
+	if err != nil {
+		return nil, err
 	}
-	return keys
+	return s.tasksOf(a.job, keys)
 }
 
+// eraseArray removes an array with its blocks.
 func (s *State) eraseArray(a *array) {
 	j := a.job
+	for _, b := range a.blocks {
+		s.keepOnly(b, nil)
+	}
+	s.releaseItems(a.items)
 	j.invalidateDiagnosis()
 	s.undeclareStage(a.stage)
 	delete(j.arrays, a.key())
@@ -339,35 +276,33 @@ func (s *State) Array(id wire.ArrayID, withItems bool) (wire.Array, error) {
 			TaskCounts: a.counts, Tolerated: a.tolerated, Purging: a.job.purging > 0, AwaitsInputs: a.stage.awaitsInputs(),
 			Obstacle: explain(a.job).obstacle(a.anyActiveTask()),
 		},
-		MissingTasks: len(a.Spec.Items) - a.counts.Total(),
+		MissingTasks: a.items.Size - a.counts.Total(),
 	}
 	if withItems {
-		view.Items = maps.Clone(a.Spec.Items)
-		maps.DeleteFunc(view.Items, func(key, _ string) bool { return !a.owns(a.Spec.TaskName(key)) })
-		view.Inputs = maps.Clone(a.Spec.Inputs)
-		maps.DeleteFunc(view.Inputs, func(key, _ string) bool { return !a.owns(a.Spec.TaskName(key)) })
+		var exists func(key string) bool
+		if view.MissingTasks > 0 {
+			exists = func(key string) bool { return a.owns(a.Spec.TaskName(key)) }
+		}
+		whole, err := a.wholeSpec(exists)
+		if err != nil {
+			return wire.Array{}, err
+		}
+		view.Items, view.Inputs = whole.Items, whole.Inputs
 	}
 	if a.counts.Failed > a.tolerated && a.counts.Unfinished() == 0 {
-		view.FailedTasks = a.failedTasks(failedTasksShown)
+		view.FailedTasks, err = a.failedTasks(failedTasksShown)
 	}
-	return view, nil
+	return view, err
 }
 
 // failedTasks names the first tasks that have failed, and are not tolerated.
-func (a *array) failedTasks(limit int) (names []string) {
-	for _, key := range a.sortedKeys() {
-		name := a.Spec.TaskName(key)
+func (a *array) failedTasks(limit int) (names []string, err error) {
+	err = a.items.ascend(&a.items.ByKey, unfolded, "", func(item listedItem) bool {
+		name := a.Spec.TaskName(item.key)
 		if done := a.job.completed[wire.Fold(name)]; done.array == a && !done.succeeded && !done.satisfies {
 			names = append(names, name)
 		}
-		if len(names) == limit {
-			break
-		}
-	}
-	return names
-}
-
-func (a *array) hasItemFor(name string) bool {
-	_, listed := a.Spec.Items[a.keyOf(name)]
-	return listed
+		return len(names) < limit
+	})
+	return names, err
 }

@@ -12,7 +12,8 @@ type ArrayTermination struct {
 	Terminated int
 	Done       bool
 
-	next       int
+	// next is the key of the item to go on from.
+	next       string
 	secondPass bool
 }
 
@@ -22,10 +23,12 @@ func (s *State) TerminateArray(id wire.ArrayID, progress *ArrayTermination) erro
 	if err != nil {
 		return err
 	}
-	items := a.sortedKeys()
-	end := min(progress.next+terminationsAtOnce, len(items))
+	items, next, err := a.stage.page(progress.next, terminationsAtOnce)
+	if err != nil {
+		return err
+	}
 	var keys []string
-	for _, item := range items[min(progress.next, end):end] {
+	for _, item := range items {
 		key := wire.Fold(a.Spec.TaskName(item))
 		t := a.job.peekTask(key)
 		if t != nil && t.Array == a.Serial && t.State != wire.TaskComplete && (progress.secondPass || t.Attempt == nil && t.Assigned == nil) {
@@ -40,10 +43,9 @@ func (s *State) TerminateArray(id wire.ArrayID, progress *ArrayTermination) erro
 		s.terminateTask(t, userTerminatedTask)
 	}
 	progress.Terminated += len(tasks)
-	progress.next = end
-	if end == len(items) {
-		progress.Done = progress.secondPass
-		progress.next, progress.secondPass = 0, true
+	progress.next = next
+	if next == "" {
+		progress.Done, progress.secondPass = progress.secondPass, true
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ func (j *job) satisfied(key string) bool {
 		return false
 	}
 	if a := j.arrays[key]; a != nil {
-		return a.satisfied == len(a.Spec.Items)
+		return a.satisfied == a.items.Size
 	}
 	if span, watched := j.ranges.watched[key]; watched {
 		return j.ranges.firstUnsatisfied(span.Start) > span.End

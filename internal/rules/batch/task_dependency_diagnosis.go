@@ -177,10 +177,10 @@ func (j *job) ownCause(name string) (cause, *task) {
 	if a := j.arrays[key]; a != nil {
 		switch {
 		case a.counts.Failed > a.tolerated:
-			return because(wire.Blocked, fmt.Sprintf("has %d failed of its %s", a.counts.Failed, wire.Count(len(a.Spec.Items), "task"))), nil
+			return because(wire.Blocked, fmt.Sprintf("has %d failed of its %s", a.counts.Failed, wire.Count(a.items.Size, "task"))), nil
 		case a.counts.Completed > a.satisfied:
 			return because(wire.Blocked, "has tasks whose exit conditions block it"), nil
-		case a.counts.Total() < len(a.Spec.Items):
+		case a.counts.Total() < a.items.Size:
 			return because(wire.Stalled, "lacks tasks that were deleted"), nil
 		}
 		t = a.anyActiveTask()

@@ -47,6 +47,10 @@ func (s *State) indexTask(t *task) {
 }
 
 func (s *State) unindexTask(t *task) {
+	if t.block != nil {
+		s.takeFromBlock(t)
+		return
+	}
 	j := t.job
 	j.addToCounts(t.array(), wire.TaskCountsOf(t.State, t.Execution.Result), t.Spec.RequiredSlots, -1)
 	switch t.State {

@@ -9,6 +9,8 @@ import (
 // taskSummary is all that stays in memory of an offloaded task. The archive has the rest.
 // A task is offloaded when it only waits for its turn, and more tasks are queued than Config.ResidentTasks.
 type taskSummary struct {
+	// count is 1, but for the tasks of a block, which go by the name of the first.
+	count        int
 	name         string
 	order, array int64
 	slots        int
@@ -22,14 +24,14 @@ type taskSummary struct {
 func (t *task) summary() *taskSummary {
 	spec, retries := &t.Spec, t.Spec.Constraints.MaxTaskRetryCount
 	return &taskSummary{
-		name: spec.ID, order: t.Order, array: t.Array, slots: spec.RequiredSlots, policy: spec.Constraints.Policy,
+		count: t.count(), name: spec.ID, order: t.Order, array: t.Array, slots: spec.RequiredSlots, policy: spec.Constraints.Policy,
 		timeLimit: spec.Constraints.MaxWallClockTime, packages: spec.ApplicationPackageReferences,
 		active: t.State == wire.TaskActive, manager: t.Manager, retriesForEver: retries != nil && *retries == wire.NoLimit,
 		uploads: len(spec.OutputFiles) > 0, checkpoints: spec.Declared.Checkpoint != nil,
 	}
 }
 
-// unfinished yields the tasks that have not completed, offloaded or not, in no order.
+// unfinished yields the tasks that have not completed, offloaded or not, in no order. A block counts as one.
 func (j *job) unfinished() iter.Seq[*taskSummary] {
 	return func(yield func(*taskSummary) bool) {
 		for _, t := range j.tasks {
@@ -40,6 +42,13 @@ func (j *job) unfinished() iter.Seq[*taskSummary] {
 		for _, summary := range j.offloaded {
 			if !yield(summary) {
 				return
+			}
+		}
+		for _, a := range j.arrays {
+			for _, b := range a.blocks {
+				if !yield(b.standIn.summary()) {
+					return
+				}
 			}
 		}
 	}
@@ -69,12 +78,15 @@ func (s *State) dropSummary(t *task) {
 	}
 }
 
-// mustLoadTask brings the task whose turn has come into memory. It panics if the archive cannot be
-// read: the rules are half way through a change, and a restart loses nothing.
+// mustLoadTask brings the task whose turn has come into memory, and out of its block. It panics if the archive
+// cannot be read: the rules are half way through a change, and a restart loses nothing.
 func (s *State) mustLoadTask(j *job, key string) *task {
 	t, err := s.taskOf(j, key)
 	if err != nil {
 		panic("reading a queued task: " + err.Error())
+	}
+	if t.block != nil {
+		s.changeTask(t, func() {})
 	}
 	s.keepInMemory(t)
 	return t
@@ -89,8 +101,14 @@ func (s *State) mustLoadTasks(j *job, keys []string) []*task {
 	return tasks
 }
 
-// peekTask gives an unfinished task, for reading only. For an offloaded task it gives a stand-in that waits for the same reasons.
+// peekTask gives an unfinished task, for reading only. For one that is offloaded or in a block, it gives one that waits for the same reasons.
+// It serves explanations, which must not fail, so it takes an item that cannot be read for one that is missing.
 func (j *job) peekTask(key string) *task {
+	if !j.hasRecord(key) {
+		if found, _ := j.findUnstarted(key); found.block != nil {
+			return found.block.peek(found.index, found.name)
+		}
+	}
 	summary := j.offloaded[key]
 	if summary == nil {
 		return j.tasks[key]

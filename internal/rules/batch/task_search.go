@@ -9,19 +9,23 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
 
-// Candidate is a stored task that a search has yet to match.
+// Candidate is a task that a listing has read, or that a search has yet to match.
 type Candidate struct {
 	Key      string
 	Template int64
-	Data     []byte
+	// Data is its record. A task that has none has its item's value instead.
+	Data []byte
+	item string
 }
 
-// SearchScope is what a search needs of a job, so that it can match the stored tasks without holding the State.
+// SearchScope is what a listing or a search needs of a job, so that it can find and match tasks without holding the State.
 type SearchScope struct {
 	Job    int64
 	Counts wire.TaskCounts
 	// displayNames is keyed by template, since a task that has a template does not store its display name.
 	displayNames map[int64]string
+	// blocks is in order of firstKey.
+	blocks []listedBlock
 }
 
 // SearchScope prepares a search of a job's tasks.
@@ -36,6 +40,12 @@ func (s *State) SearchScope(id wire.JobID) (SearchScope, error) {
 			scope.displayNames[serial] = shared.Spec.DisplayName
 		}
 	}
+	for _, a := range j.arrays {
+		for _, b := range a.blocks {
+			scope.blocks = append(scope.blocks, b.listed())
+		}
+	}
+	slices.SortFunc(scope.blocks, func(a, b listedBlock) int { return strings.Compare(a.firstKey, b.firstKey) })
 	return scope, nil
 }
 
@@ -46,6 +56,9 @@ func (scope SearchScope) Matcher(match wire.Match) func(Candidate) bool {
 	return func(c Candidate) bool {
 		if strings.Contains(c.Key, match.String()) || match.In(scope.displayNames[c.Template]) {
 			return true
+		}
+		if c.Data == nil {
+			return match.In(c.item)
 		}
 		if !bytes.Contains(bytes.ToLower(c.Data), asStored) { // This rules out most tasks, at a fraction of the cost of decoding them.
 			return false

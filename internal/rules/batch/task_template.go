@@ -65,28 +65,34 @@ func (t *task) keyVariable() []wire.NameValue {
 	return []wire.NameValue{{Name: wire.KeyVariable, Value: t.itemKey()}}
 }
 
-// useTemplate makes a new task an item of the job's template that equals like, and stores that template if the job has none.
-func (s *State) useTemplate(t *task, like *template, item wire.Item) {
-	shared := t.job.templatesBySum[like.sum]
+// storedTemplate gives the job's template that equals like, and stores one if the job has none.
+func (s *State) storedTemplate(j *job, like *template) *template {
+	shared := j.templatesBySum[like.sum]
 	if shared == nil {
-		shared = &template{entity: entity{Serial: s.nextSerial()}, Job: t.job.Serial, Spec: like.Spec}
-		t.job.linkTemplate(shared)
+		shared = &template{entity: entity{Serial: s.nextSerial()}, Job: j.Serial, Spec: like.Spec}
+		j.linkTemplate(shared)
 		s.save(shared)
 	}
+	return shared
+}
+
+// useTemplate makes a new task an item of the job's template that equals like.
+func (s *State) useTemplate(t *task, like *template, item wire.Item) {
+	shared := s.storedTemplate(t.job, like)
 	shared.tasks++
 	t.template, t.Template, t.Item = shared, shared.Serial, item
 	t.Spec = shared.taskSpec(t.Spec.ID, t.Spec.Constraints)
 }
 
-func (s *State) releaseTemplate(t *task) {
-	shared := t.template
+// releaseTemplate is for so many tasks that have been deleted. Their template may be nil.
+func (s *State) releaseTemplate(j *job, shared *template, tasks int) {
 	if shared == nil {
 		return
 	}
-	shared.tasks--
+	shared.tasks -= tasks
 	if shared.tasks == 0 {
-		delete(t.job.templates, shared.Serial)
-		delete(t.job.templatesBySum, shared.sum)
+		delete(j.templates, shared.Serial)
+		delete(j.templatesBySum, shared.sum)
 		s.erase(shared)
 	}
 }
@@ -128,8 +134,8 @@ func (d declaration) sameWork(t *task) bool {
 }
 
 // asItemOf turns a whole spec back into an item of the array's template, if it matches. Version 0.1.0 sends an array's tasks whole.
-func (d declaration) asItemOf(a *array) declaration {
-	compact := a.currentTemplate().declare(d.spec.ID, d.spec.Constraints, a.Spec.Item(a.keyOf(d.spec.ID)))
+func (d declaration) asItemOf(a *array, item wire.Item) declaration {
+	compact := a.currentTemplate().declare(d.spec.ID, d.spec.Constraints, item)
 	if reflect.DeepEqual(compact.definition(), &d.spec) {
 		return compact
 	}

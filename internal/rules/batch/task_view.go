@@ -32,7 +32,24 @@ func DecodeTasks(id wire.JobID, records [][]byte) (StoredTasks, error) {
 	return tasks, nil
 }
 
-// ErrPageOutdated says that a task was deleted, with its template, after it was read. Read the page again.
+// DecodeCandidates is DecodeTasks for candidates. One that has no record gets only its name, for TaskViews to look up.
+func DecodeCandidates(id wire.JobID, candidates []Candidate) (StoredTasks, error) {
+	tasks := make(StoredTasks, len(candidates))
+	for i, c := range candidates {
+		if c.Data == nil {
+			tasks[i] = &task{Spec: wire.TaskSpec{ID: c.Key}}
+			continue
+		}
+		decoded, err := DecodeTasks(id, [][]byte{c.Data})
+		if err != nil {
+			return nil, err
+		}
+		tasks[i] = decoded[0]
+	}
+	return tasks, nil
+}
+
+// ErrPageOutdated says that a task was deleted, with its template or its item, after it was read. Read the page again.
 var ErrPageOutdated = errors.New("the tasks have changed since they were read")
 
 // TaskViews completes stored tasks with what only the live state knows.
@@ -44,10 +61,19 @@ func (s *State) TaskViews(id wire.JobID, tasks StoredTasks) ([]wire.Task, error)
 	why := explain(j)
 	views := make([]wire.Task, len(tasks))
 	for i, t := range tasks {
-		if live := j.tasks[t.key()]; live != nil {
+		switch live := j.tasks[t.key()]; {
+		case live != nil:
 			t = live
-		} else if t.linkToJob(j) != nil {
-			return nil, ErrPageOutdated
+		case t.Serial == 0:
+			t, err = s.taskOf(j, t.key())
+		case t.linkToJob(j) != nil:
+			err = ErrPageOutdated
+		}
+		if wire.IsNotFound(err) {
+			err = ErrPageOutdated
+		}
+		if err != nil {
+			return nil, err
 		}
 		views[i] = s.taskView(t, why)
 	}

@@ -106,6 +106,12 @@ func NormalizeArray(spec *wire.ArraySpec) Problems {
 	if spec.Matrix != nil {
 		p = append(p, checkMatrix(spec.Matrix)...)
 	}
+	return append(p, ArrayItems(spec)...)
+}
+
+// ArrayItems is the part of NormalizeArray that checks the items. It changes nothing, and needs no normalized template.
+func ArrayItems(spec *wire.ArraySpec) Problems {
+	var p Problems
 	if len(spec.Items) > MaxArrayItems {
 		p.invalid("items", "The array has %d items, and the limit is %d. Split it into several.", len(spec.Items), MaxArrayItems)
 		return p

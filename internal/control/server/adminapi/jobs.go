@@ -58,7 +58,7 @@ func (a api) putArray(r *http.Request) (any, error) {
 	if put.DryRun {
 		ctx = engine.WithIntent(ctx, engine.Reading)
 	}
-	return engine.Get(ctx, rules(a.Engine), func(s operations) (wire.ArrayChange, error) { return s.PutArray(id.Job, put) })
+	return a.Engine.PutArray(ctx, id.Job, put)
 }
 
 func (a api) terminateArray(r *http.Request) (any, error) {

@@ -47,7 +47,6 @@ type operations interface {
 	MoveJob(id wire.JobID, to wire.PoolInfo) error
 	ArrayNames(id wire.JobID) (names []string, _ error)
 	Array(id wire.ArrayID, withItems bool) (wire.Array, error)
-	PutArray(id wire.JobID, put wire.ArrayPut) (wire.ArrayChange, error)
 	TerminateArray(id wire.ArrayID, progress *batch.ArrayTermination) error
 	DeleteArray(id wire.ArrayID) error
 
