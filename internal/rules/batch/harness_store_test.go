@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
@@ -107,4 +108,14 @@ func (m *memoryStore) ItemPage(serial int64) ([]byte, error) {
 		return nil, fmt.Errorf("page %d is not in the store", serial)
 	}
 	return record.Data, nil
+}
+
+func (m *memoryStore) candidates(job int64, page batch.Page) (found []batch.Candidate) {
+	for key, task := range m.tasks {
+		if key.job == job && key.name > page.After {
+			found = append(found, batch.Candidate{Key: task.Key, Template: task.Template, Data: task.Data})
+		}
+	}
+	slices.SortFunc(found, func(a, b batch.Candidate) int { return strings.Compare(a.Key, b.Key) })
+	return found[:min(len(found), page.Size)]
 }

@@ -148,23 +148,25 @@ func (a *array) eachRecorded(visit func(item listedItem, key string)) error {
 	})
 }
 
+func (a *array) noteQueued(key string, order int64) {
+	if order > a.highestOrder {
+		a.lastActive, a.highestOrder = key, order
+	}
+}
+
 // anyActiveTask gives one queued task to stand for all, since they wait for the same things.
 // It picks, and remembers, the last in the queue, which stays active longest.
 func (a *array) anyActiveTask() *task {
 	if a.counts.Active == 0 {
 		return nil
 	}
-	t := a.job.peekTask(a.lastActive)
-	known := t != nil && t.Array == a.Serial && t.State == wire.TaskActive
-	if count := len(a.blocks); count > 0 {
-		if b := a.blocks[count-1]; !known || max(t.Order, orZero(a.job.offloaded[a.lastActive]).order) < b.serialOf(b.last.index) {
-			return b.peek(b.last.index, b.last.name)
-		}
-	}
-	if known {
+	if t := a.job.peekTask(a.lastActive); t != nil && t.Array == a.Serial && t.State == wire.TaskActive {
 		return t
 	}
 	var last int64
+	for _, b := range a.blocks {
+		a.lastActive, last = b.last.key, b.serialOf(b.last.index)
+	}
 	for t := range a.job.unfinished() {
 		if t.array == a.Serial && t.active && t.order > last {
 			a.lastActive, last = wire.Fold(t.name), t.order

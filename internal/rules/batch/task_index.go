@@ -29,8 +29,8 @@ func (s *State) indexTask(t *task) {
 		s.queued++
 		j.followDependencies(t)
 		s.updateReadiness(t)
-		if a := t.array(); a != nil && t.Order > a.highestOrder {
-			a.lastActive, a.highestOrder = t.key(), t.Order
+		if a := t.array(); a != nil {
+			a.noteQueued(t.key(), t.Order)
 		}
 	case wire.TaskRunning:
 		j.running[t.Serial] = t
