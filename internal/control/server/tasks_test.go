@@ -1,6 +1,8 @@
 package server_test
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -45,6 +47,34 @@ func TestJobsAndTasks(t *testing.T) {
 				t.Errorf("all pages have %d tasks: %v", len(tasks), err)
 			}
 			a.REST.Get("/jobs/work/tasks?$select=id").Has("value.79.id=part-9")
+		},
+		"an array's tasks are listed and found in order, whether or not they have started": func(t *testing.T, a *testbed.Tenant) {
+			array := wire.ArrayPut{ArraySpec: wire.ArraySpec{Template: testbed.TaskSpec("part", "true"), Items: map[string]string{}}}
+			want := []string{"part-0500-single"}
+			for i := range 2500 {
+				key := []string{"", "B", "a"}[i%3] + fmt.Sprintf("%04d", i)
+				array.Items[key], want = "city"+strconv.Itoa(i%1000)+".", append(want, "part-"+key)
+			}
+			slices.SortFunc(want, func(a, b string) int { return strings.Compare(wire.Fold(a), wire.Fold(b)) })
+			_, err := a.WithJob(0, 1).PutArray(t.Context(), a.Work, array)
+			testbed.Must(t, err)
+			a.Queue(testbed.TaskSpec("part-0500-single", "true"))
+			a.REST.Post("/jobs/work/tasks/part-b0007/terminate", "").Is(204)
+			for state, c := range map[wire.TaskFilter]struct {
+				match string
+				want  []string
+			}{"": {"", want}, wire.QueuedTasks: {"city7.", []string{"part-2007", "part-a1007"}}, wire.FailedTasks: {"", []string{"part-B0007"}}} {
+				var got []string
+				testbed.Must(t, a.FindTasks(t.Context(), a.Work, state, c.match, func(task wire.ListedTask) error {
+					got = append(got, task.Name)
+					return nil
+				}))
+				if !slices.Equal(got, c.want) {
+					t.Errorf("the %q tasks are %d, from %v, want %d", state, len(got), got[:min(len(got), 5)], len(c.want))
+				}
+			}
+			a.REST.Get("/jobs/work/tasks?maxresults=3&$skiptoken=part-b0001").Has(
+				"value.0.id=part-B0004", "value.0.state=active", "value.1.id=part-B0007", "value.1.state=completed", "value.2.id=part-B0010")
 		},
 		"a dependency in a job that did not ask for them refuses that task alone": func(t *testing.T, a *testbed.Tenant) {
 			const dependent = `{"id": "task_1", "commandLine": "true", "dependsOn": {"taskIds": ["task_0"]}}`

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +24,7 @@ func testStore(t *testing.T, fresh database) {
 	for name, test := range map[string]func(*testing.T, database){
 		"what is committed is there after reopening":      testReopening,
 		"a deleted job takes its tasks and outputs along": testDeletedJob,
+		"a restart passes over the pages of items":        testItemPages,
 		"a search reads tasks by result and by name":      testCandidates,
 		"a commit is whole or nothing":                    testWholeOrNothing,
 		"a commit may be repeated":                        testRepeatedCommit,
@@ -86,6 +88,26 @@ func testCandidates(t *testing.T, fresh database) {
 	want("y=Y;")(s.Candidates(t.Context(), 2, new(wire.Success), all))
 	want("")(s.Candidates(t.Context(), 1, nil, all))
 	want("x=X;y=Y;")(s.CandidatesNamed(t.Context(), 2, append(slices.Repeat([]string{"absent"}, namesPerQuery-1), "x", "y")))
+}
+
+func testItemPages(t *testing.T, fresh database) {
+	s, page := fill(t, fresh(t)()), batch.Record{Serial: -5, Kind: "itempage", Data: []byte("\x00\xff\\")}
+	must(t, s.Commit(t.Context(), &batch.Changes{Serial: 8, Records: []batch.Record{page}}, &hub.Changes{}))
+	must(t, s.EachRecord(func(r batch.Record) error {
+		if r.Serial == page.Serial {
+			t.Error("a restart reads the page")
+		}
+		return nil
+	}))
+	forRules, err := s.ItemPage(page.Serial)
+	must(t, err)
+	if listed, err := s.ListedItemPage(t.Context(), page.Serial); !bytes.Equal(listed, page.Data) || !bytes.Equal(forRules, page.Data) {
+		t.Errorf("got %q and %q, %v, want %q", forRules, listed, err, page.Data)
+	}
+	must(t, s.Commit(t.Context(), &batch.Changes{Serial: 9, Deleted: []int64{page.Serial}}, &hub.Changes{}))
+	if _, err := s.ListedItemPage(t.Context(), page.Serial); !errors.Is(err, batch.ErrPageOutdated) {
+		t.Errorf("a listing of a deleted page gets %v", err)
+	}
 }
 
 func testDeletedJob(t *testing.T, fresh database) {

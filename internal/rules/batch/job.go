@@ -92,6 +92,8 @@ type job struct {
 	tolerated          int
 	// unstarted counts the tasks that are in blocks.
 	unstarted int
+	// leftBlocks holds, by folded name, the tasks that have left one, until their first records are committed.
+	leftBlocks map[string]*task
 	// awaitingInputs counts the queued tasks that wait for their producers.
 	awaitingInputs int
 	// queued is the job's entry in its pool's queue, or zero.
@@ -118,6 +120,7 @@ func (s *State) linkJob(a *account, j *job) {
 	j.prerequisites, j.contents, j.deletions = map[*prerequisites]int64{}, map[string]*contentUse{}, map[string]*deletion{}
 	j.stages, j.receipts, j.stagesInReview = map[string]*stage{}, map[string]*receipt{}, map[*stage]bool{}
 	j.fedByOtherJobs, j.assignees = map[string]*stage{}, map[string]*node{}
+	j.leftBlocks = map[string]*task{}
 	a.jobs[wire.Fold(j.Spec.ID)], s.jobs[j.Serial] = j, j
 	if j.schedule != nil {
 		j.schedule.jobs[wire.Fold(j.Spec.ID)] = j

@@ -176,6 +176,9 @@ func (s *State) Committed(changes *Changes) {
 		items.uncommitted = nil
 	}
 	for _, t := range changes.saved {
+		if len(t.job.leftBlocks) > 0 && t.job.leftBlocks[t.key()] == t {
+			delete(t.job.leftBlocks, t.key())
+		}
 		switch {
 		case t.unsaved || t.gone || t.job.gone:
 		case t.State == wire.TaskComplete:

@@ -242,7 +242,7 @@ func (s *arraySimulation) finish() {
 func (w *world) listTasks(size int, match wire.Match) (tasks []wire.Task) {
 	for page := (batch.Page{Size: size}); ; {
 		scope := get(w.SearchScope(theJob))
-		found := get(scope.WithUnstarted(w.store.candidates(scope.Job, page), page, w.store.ItemPage))
+		found := get(scope.WithUnstored(w.store.candidates(scope.Job, page), page, w.store.ItemPage))
 		if len(found) == 0 {
 			return tasks
 		}

@@ -165,6 +165,9 @@ func (s *State) takeFromBlock(t *task) {
 		t.KeptMet = slices.Sorted(maps.Keys(p.keptMet))
 	}
 	t.block, t.prerequisites = nil, nil
+	if !t.gone {
+		t.job.leftBlocks[t.key()] = t
+	}
 	index, _ := b.indexOf(t.Serial)
 	s.changeBlock(b, func() {
 		b.Unstarted = b.Unstarted.without(index)

@@ -24,8 +24,7 @@ type SearchScope struct {
 	Counts wire.TaskCounts
 	// displayNames is keyed by template, since a task that has a template does not store its display name.
 	displayNames map[int64]string
-	// blocks is in order of firstKey.
-	blocks []listedBlock
+	unstored
 }
 
 // SearchScope prepares a search of a job's tasks.
@@ -34,18 +33,12 @@ func (s *State) SearchScope(id wire.JobID) (SearchScope, error) {
 	if err != nil {
 		return SearchScope{}, err
 	}
-	scope := SearchScope{Job: j.Serial, Counts: j.counts, displayNames: map[int64]string{}}
+	scope := SearchScope{Job: j.Serial, Counts: j.counts, displayNames: map[int64]string{}, unstored: j.unstored()}
 	for serial, shared := range j.templates {
 		if shared.Spec.DisplayName != "" {
 			scope.displayNames[serial] = shared.Spec.DisplayName
 		}
 	}
-	for _, a := range j.arrays {
-		for _, b := range a.blocks {
-			scope.blocks = append(scope.blocks, b.listed())
-		}
-	}
-	slices.SortFunc(scope.blocks, func(a, b listedBlock) int { return strings.Compare(a.firstKey, b.firstKey) })
 	return scope, nil
 }
 

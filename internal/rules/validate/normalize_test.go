@@ -143,6 +143,8 @@ var normalizers = map[string]func(*testing.T){
 var readers = map[string]func(*testing.T){
 	"AccountRegion": onlyReads(func(spec *wire.AccountSpec, c *catalog.Catalog) error { return validate.AccountRegion(spec, c).First() },
 		`{"location": "West Europe", "quotas": {"dedicatedCoresPerFamily": {"STANDARDDSV3FAMILY": 8}}}`),
+	"ArrayItems": onlyReads(func(spec *wire.ArraySpec, _ *catalog.Catalog) error { return validate.ArrayItems(spec).First() },
+		`{"template": {"id": "Part"}, "items": {"A": "In"}}`),
 	"StorageRegion": onlyReads(func(spec *wire.StorageSpec, c *catalog.Catalog) error { return validate.StorageRegion(spec, c).First() },
 		`{"location": "West Europe", "replication": "grs", "secondaryLocation": "North Europe"}`),
 	"Excess": onlyReads(func(size *catalog.VMSize, _ *catalog.Catalog) error {
