@@ -116,12 +116,19 @@ func TestAListingFollowsItsPagesInOrder(t *testing.T) {
 func TestBlobsAndTheirHashesOutlastAKilledEngineAndACopiedDirectory(t *testing.T) {
 	t.Parallel()
 	r, ctx := newRig(t, wire.LRS, ""), t.Context()
-	r.put("in/a", "kept")
+	large := strings.Repeat("kept", 10_000) // Only a large blob has its hash stored beside it.
+	r.put("in/shrunk", large)
+	texts := map[string]string{"in/small": "kept", "in/large": large, "in/shrunk": "kept"}
+	for key, text := range texts {
+		r.put(key, text)
+	}
 	r.kill()
-	testbed.Must(t, os.Chtimes(filepath.Join(r.Data.Storage(), "westeurope/data/in/a"), time.Time{}, time.Unix(1, 0)))
-	r.holds(ctx, "in/a", "kept")
-	if blob, err := r.Blob(ctx, r.blob("in/a")); err != nil || blob.SHA256 != sha("kept") {
-		t.Errorf("got %+v (%v)", blob, err)
+	for key, text := range texts {
+		testbed.Must(t, os.Chtimes(filepath.Join(r.Data.Storage(), "westeurope/data", key), time.Time{}, time.Unix(1, 0)))
+		r.holds(ctx, key, text)
+		if blob, err := r.Blob(ctx, r.blob(key)); err != nil || blob.SHA256 != sha(text) {
+			t.Errorf("got %+v (%v)", blob, err)
+		}
 	}
 }
 

@@ -42,11 +42,14 @@ func makeUnder(base, name string) error {
 
 // spool writes a body to a new file in a folder, and syncs it. The caller must rename or remove the file.
 func spool(root *os.Root, dir string, body io.Reader) (name string, err error) {
-	if err := root.MkdirAll(dir, 0o777); err != nil {
-		return "", err
-	}
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
 	name = path.Join(dir, rand.Text())
-	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := root.OpenFile(name, flags, 0o666)
+	if isNotExist(err) {
+		if err = root.MkdirAll(dir, 0o777); err == nil {
+			file, err = root.OpenFile(name, flags, 0o666)
+		}
+	}
 	if err != nil {
 		return "", err
 	}
@@ -71,7 +74,7 @@ func syncPath(root *os.Root, name string) error {
 	return file.Sync()
 }
 
-// syncParents makes a file's creation or removal durable, by syncing each folder above it. Syncing an unchanged folder is cheap.
+// syncParents makes a file's creation or removal durable, by syncing each folder above it.
 func syncParents(root *os.Root, name string) error {
 	for name != "." {
 		name = path.Dir(name)

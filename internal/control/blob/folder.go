@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -13,10 +14,18 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+)
+
+const (
+	// smallBlob is the size up to which a blob in the data directory has no sidecar: hashing it takes no longer than reading one.
+	smallBlob = 16 << 10
+	// maxDurableDirs bounds a folder's durableDirs.
+	maxDurableDirs = 1000
 )
 
 // folder is the backend that keeps each object as a plain file, with a sidecar file for its hash. It follows no links.
@@ -27,8 +36,12 @@ type folder struct {
 	workPrefix string
 
 	removeOldUploads sync.Once
+	// made is set once a folder in the data directory is on disk.
+	made atomic.Bool
 	// treeMu makes a file and its sidecar change together, and keeps a subfolder from being pruned just before it is used.
 	treeMu sync.RWMutex
+	// durableDirs has subfolders whose whole path is known to be on disk. It is guarded by treeMu.
+	durableDirs map[string]bool
 }
 
 // sidecar holds a file's hash, and shows that this storage account wrote the file. It is valid only while the size and time match.
@@ -64,7 +77,13 @@ func readSidecar(root *os.Root, name string) (saved sidecar) {
 	return saved
 }
 
+func (f *folder) hasSidecar(size int64) bool { return !f.inDataDir() || size > smallBlob }
+
+// writeSidecar leaves alone the sidecar of a larger file that a small one replaces, since its size does not match.
 func (f *folder) writeSidecar(root *os.Root, o object) error {
+	if !f.hasSidecar(o.size) {
+		return nil
+	}
 	text, err := json.Marshal(sidecar{o.size, o.modified.UnixNano(), o.sha256})
 	if err != nil {
 		return err
@@ -101,13 +120,26 @@ func findFile(root *os.Root, key string) (fs.FileInfo, error) {
 	return info, err
 }
 
-func (f *folder) put(_ context.Context, key string, upload Upload, guard writeGuard) (object, error) {
-	if f.inDataDir() {
-		if err := makeUnder(f.base, f.subdir); err != nil {
-			return object{}, err
-		}
+// rootForWriting is root, after making a folder in the data directory if need be.
+func (f *folder) rootForWriting() (*os.Root, error) {
+	if !f.inDataDir() {
+		return f.root()
 	}
-	root, err := f.root()
+	if f.made.Load() {
+		if root, err := f.root(); !errors.Is(err, errMissing) {
+			return root, err
+		}
+		f.made.Store(false)
+	}
+	if err := makeUnder(f.base, f.subdir); err != nil {
+		return nil, err
+	}
+	f.made.Store(true)
+	return f.root()
+}
+
+func (f *folder) put(_ context.Context, key string, upload Upload, guard writeGuard) (object, error) {
+	root, err := f.rootForWriting()
 	if err != nil {
 		return object{}, err
 	}
@@ -119,20 +151,42 @@ func (f *folder) put(_ context.Context, key string, upload Upload, guard writeGu
 	if err != nil {
 		return object{}, err
 	}
-	defer func() { _ = root.Remove(temporary) }() // After a commit it has been renamed, and this does nothing.
 	var o object
 	err = guard(func() (err error) {
 		if o, err = f.moveIntoPlace(root, temporary, key, upload.SHA256); err != nil {
 			return err
 		}
-		if !f.inDataDir() { // In the data directory a lost sidecar is rebuilt, so it needs no sync.
-			if err := errors.Join(syncPath(root, f.sidecarName(key)), syncParents(root, f.sidecarName(key))); err != nil {
-				return err
-			}
+		if f.inDataDir() { // There a lost sidecar is rebuilt, so it needs no sync.
+			return f.syncEntry(root, key)
 		}
-		return syncParents(root, key)
+		return errors.Join(syncPath(root, f.sidecarName(key)), syncParents(root, f.sidecarName(key)), syncParents(root, key))
 	})
+	if err != nil {
+		_ = root.Remove(temporary) // If this fails, the file is removed when the engine next starts.
+	}
 	return o, err
+}
+
+// syncEntry is syncParents, which syncs the folders further up only for the first file of a subfolder. Each sync flushes the disk.
+// It is for the data directory, where nobody else makes subfolders, and needs the key's lock, so that its subfolder is not pruned.
+func (f *folder) syncEntry(root *os.Root, key string) error {
+	dir := path.Dir(key)
+	f.treeMu.RLock()
+	durable := f.durableDirs[dir]
+	f.treeMu.RUnlock()
+	if durable {
+		return syncPath(root, dir)
+	}
+	if err := syncParents(root, key); err != nil {
+		return err
+	}
+	f.treeMu.Lock()
+	defer f.treeMu.Unlock()
+	if f.durableDirs == nil || len(f.durableDirs) == maxDurableDirs {
+		f.durableDirs = map[string]bool{}
+	}
+	f.durableDirs[dir] = true
+	return nil
 }
 
 // makeRoomFor removes an empty folder that has the key's name. It refuses a key that clashes with other blobs, as a does with a/b.
@@ -165,10 +219,14 @@ func (f *folder) moveIntoPlace(root *os.Root, temporary, key, sha string) (objec
 		return object{}, err
 	}
 	o := object{key: key, size: info.Size(), modified: info.ModTime(), sha256: sha, owned: true}
-	if err := root.MkdirAll(path.Dir(key), 0o777); err != nil {
+	if err := f.writeSidecar(root, o); err != nil {
 		return object{}, err
 	}
-	if err := f.writeSidecar(root, o); err != nil {
+	if err := root.Rename(temporary, key); !errors.Is(err, fs.ErrNotExist) {
+		return o, err
+	}
+	f.durableDirs = nil // Any folder of the key's path may have been pruned, and is now made anew.
+	if err := root.MkdirAll(path.Dir(key), 0o777); err != nil {
 		return object{}, err
 	}
 	return o, root.Rename(temporary, key)
@@ -205,7 +263,10 @@ func (f *folder) stat(_ context.Context, key string) (object, error) {
 func (f *folder) describe(root *os.Root, key string) (object, error) {
 	f.treeMu.RLock()
 	info, err := findFile(root, key)
-	saved := readSidecar(root, f.sidecarName(key))
+	var saved sidecar
+	if err == nil && f.hasSidecar(info.Size()) {
+		saved = readSidecar(root, f.sidecarName(key))
+	}
 	f.treeMu.RUnlock()
 	if err != nil {
 		return object{}, err
@@ -214,13 +275,13 @@ func (f *folder) describe(root *os.Root, key string) (object, error) {
 		return object{key, info.Size(), info.ModTime(), saved.SHA256, true}, nil
 	}
 	if f.inDataDir() {
-		return f.rebuildSidecar(root, key)
+		return f.hashAnew(root, key)
 	}
 	return object{key: key, size: info.Size(), modified: info.ModTime()}, nil
 }
 
-// rebuildSidecar hashes a file whose sidecar is lost or out of date, as after a power cut or a copy of the data directory.
-func (f *folder) rebuildSidecar(root *os.Root, key string) (object, error) {
+// hashAnew is for a small file, and one whose sidecar is lost or out of date, as after a power cut or a copy of the data directory.
+func (f *folder) hashAnew(root *os.Root, key string) (object, error) {
 	file, err := root.Open(key)
 	if isNotExist(err) {
 		return object{}, errMissing
@@ -233,7 +294,7 @@ func (f *folder) rebuildSidecar(root *os.Root, key string) (object, error) {
 		return object{}, err
 	}
 	o := object{key: key, size: info.Size(), modified: info.ModTime(), owned: true}
-	if o.sha256, err = hashOf(file); err == nil {
+	if o.sha256, err = hashOf(io.LimitReader(file, o.size)); err == nil {
 		_ = f.writeSidecar(root, o) // If this fails, the file is hashed again next time.
 	}
 	return o, err

@@ -1,10 +1,12 @@
 package blob
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"testing/fstest"
 )
@@ -53,5 +55,31 @@ func TestAPageReadsOnlyTheNamesOfTheFilesOutsideIt(t *testing.T) {
 	})
 	if allocations > 2*count {
 		t.Errorf("finding one of %d files takes %.0f allocations", count, allocations)
+	}
+}
+
+func TestASubfolderThatIsMadeAnewIsNotTakenForDurable(t *testing.T) {
+	f := &folder{base: t.TempDir(), subdir: "storage/data", workPrefix: internalPrefix}
+	put := func(key string) {
+		t.Helper()
+		if _, err := f.put(t.Context(), key, Upload{Body: strings.NewReader(key)}, func(change func() error) error { return change() }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for name, remove := range map[string]func() error{
+		"pruned":  func() error { return errors.Join(f.remove(t.Context(), "a/b/first"), f.remove(t.Context(), "a/b/c/deeper")) },
+		"cleared": func() error { return f.clear(t.Context()) },
+	} {
+		put("a/b/first")
+		if !f.durableDirs["a/b"] {
+			t.Errorf("before it was %s, each write syncs the whole path", name)
+		}
+		if err := remove(); err != nil {
+			t.Fatal(err)
+		}
+		put("a/b/c/deeper") // Until this has synced a/b, a write beside it must do that itself.
+		if f.durableDirs["a/b"] {
+			t.Errorf("a folder that was %s still counts as durable", name)
+		}
 	}
 }

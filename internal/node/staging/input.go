@@ -72,6 +72,9 @@ func (r *Run) fetchContainer(ctx context.Context, file *wire.ResourceFile) error
 
 // forEach makes a few transfers at a time, and stops at the first that fails.
 func forEach[T any](ctx context.Context, items []T, transfer func(context.Context, T) error) error {
+	if len(items) == 1 && ctx.Err() == nil {
+		return transfer(ctx, items[0])
+	}
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(transfersAtOnce)
 	for _, item := range items {

@@ -93,10 +93,17 @@ func (a api) listLeftovers(r *http.Request) (any, error) {
 	return pageOf(r, leftovers, ""), err
 }
 
+// listRunInputs waits for a commit only before it refuses. The inputs that it lists are those that the run began with, which are durable.
 func (a api) listRunInputs(r *http.Request) (any, error) {
 	run, _ := strconv.ParseInt(r.PathValue("run"), 10, 64) // No run has the number 0.
-	page, err := engine.Get(r.Context(), rules(a.Engine), func(s operations) (batch.OutputPage, error) {
-		return s.RunInputs(hostOf(r), run, skipToken(r))
-	})
+	var page batch.OutputPage
+	list := func(s operations) (err error) {
+		page, err = s.RunInputs(hostOf(r), run, skipToken(r))
+		return err
+	}
+	err := engine.Peek(rules(a.Engine), list)
+	if err != nil {
+		err = rules(a.Engine).Do(r.Context(), list)
+	}
 	return pageOf(r, page.Outputs, page.Next), err
 }
