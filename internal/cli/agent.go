@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/agent"
 	"github.com/batchhub/terraform-provider-batchhub/internal/node/container"
@@ -19,6 +20,7 @@ func (a *app) agentCommand() *cobra.Command {
 		if err := datadir.CheckSystem(runtime.GOOS); err != nil {
 			return err
 		}
+		background.CollectLessOften()
 		if *nodeDir != "" {
 			return agent.RunRemote(cmd.Context(), *nodeDir, a.executable, logger())
 		}

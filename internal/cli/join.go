@@ -18,6 +18,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/version"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/machine"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/settings"
@@ -49,6 +50,7 @@ func (a *app) joinCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		background.CollectLessOften()
 		ctx, stop := untilSecondSignal(cmd.Context())
 		defer stop()
 		err = untilInterrupted(cmd.Context(), join.Run(ctx, cmd.Context()))

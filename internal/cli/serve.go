@@ -10,6 +10,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/audit"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/daemon"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/settings"
 )
@@ -29,6 +30,7 @@ func (a *app) serveCommand() *cobra.Command {
 		if own, _ := dir.Token(); client.NamedTokenIn(config.Token) != "" && config.Token != own { // A new directory has no token yet.
 			return fmt.Errorf("%s holds a named token, which would become the engine's own and so an admin's; unset it for this command", settings.Token)
 		}
+		background.CollectLessOften()
 		return daemon.Serve(cmd.Context(), config)
 	})
 	return cmd
