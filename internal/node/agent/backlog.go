@@ -12,7 +12,7 @@ const (
 	// longestWaitInBacklog gives back the runs that are stuck behind long ones. It also bounds what a node starts once it is cut off unawares.
 	longestWaitInBacklog = time.Second
 	// successorReportDelay is how long a result that frees no slot may wait, so that many share a message and a commit.
-	successorReportDelay = 20 * time.Millisecond
+	successorReportDelay = 50 * time.Millisecond
 )
 
 // backlog holds the runs that a node was sent ahead of a free slot, oldest first. The agent's lock covers it.
@@ -55,16 +55,15 @@ func (a *agent) expireBacklog(n *node) {
 	}
 }
 
-// startSuccessor starts the next run of the backlog in the slots of one that has ended, if it fits them, and gives its id or 0.
-func (a *agent) startSuccessor(ctx context.Context, ended *run) int64 {
+// admitSuccessor gives the slots of a run that has ended to the next in the backlog, if that fits them. Otherwise it gives nil.
+func (a *agent) admitSuccessor(ctx context.Context, ended *run) *run {
 	n := ended.node
 	a.expireBacklog(n)
 	if len(n.backlog.runs) == 0 || ended.killed.Err() != nil || ended.stopRequested || !n.backlog.runs[0].MaySucceed(ended.Run) {
-		return 0
+		return nil
 	}
 	next := n.backlog.runs[0].Run
 	n.backlog.runs[0] = waitingRun{}
 	n.backlog.runs = n.backlog.runs[1:]
-	a.startRun(ctx, next)
-	return next.ID
+	return a.admitRun(ctx, next)
 }

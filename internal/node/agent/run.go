@@ -27,6 +27,8 @@ type run struct {
 	// stop kills the run, and ends killed.
 	stop   context.CancelFunc
 	killed context.Context
+	// startsAfter closes once what was in its way is dead.
+	startsAfter []<-chan struct{}
 	// prepared closes once the run's files exist, and done once its processes are dead.
 	prepared, done chan struct{}
 	// childrenKilled, which only a run with KeepChildrenUntilForgotten has, closes once those children are dead too.
@@ -67,8 +69,19 @@ func (r *run) setsVariable(name string) bool {
 }
 
 func (a *agent) startRun(ctx context.Context, spec *agentwire.Run) {
+	if r := a.admitRun(ctx, spec); r != nil {
+		a.working.Go(func() {
+			for r != nil {
+				r = a.carryOut(ctx, r)
+			}
+		})
+	}
+}
+
+// admitRun makes a run the owner of its directory. It gives nil if there is nothing to carry out.
+func (a *agent) admitRun(ctx context.Context, spec *agentwire.Run) *run {
 	if a.runs[spec.ID] != nil {
-		return
+		return nil
 	}
 	n := a.nodes[spec.Node]
 	killed, stop := context.WithCancel(ctx)
@@ -77,12 +90,17 @@ func (a *agent) startRun(ctx context.Context, spec *agentwire.Run) {
 	if n == nil || n.started == nil || n.started.Error != "" { // An unusable node may lack its sandbox.
 		r.result = &agentwire.RunResult{Run: spec.ID, Stopped: true}
 		a.report(agentwire.Report{Result: r.result})
-		return
+		return nil
 	}
 	r.sandbox = n.sandbox
 	r.runner = a.runnerFor(r)
 	// A deleted task may still be dying in the directory of a new task with the same name.
-	predecessor, childrenKilled := n.busy[spec.Dir], n.childrenKilled
+	if earlier := n.busy[spec.Dir]; earlier != nil {
+		r.startsAfter = append(r.startsAfter, earlier.done)
+	}
+	if n.childrenKilled != nil {
+		r.startsAfter = append(r.startsAfter, n.childrenKilled)
+	}
 	n.busy[spec.Dir] = r
 	n.hasRun = true
 	n.journal.note(r.Dir, "has begun")
@@ -95,35 +113,36 @@ func (a *agent) startRun(ctx context.Context, spec *agentwire.Run) {
 	if r.KeepChildrenUntilForgotten {
 		r.childrenKilled = make(chan struct{})
 	}
-	a.working.Go(func() {
-		defer stop()
-		if predecessor != nil {
-			<-predecessor.done
-		}
-		if childrenKilled != nil {
-			<-childrenKilled
-		}
-		a.strays.await(filepath.Join(n.root, r.Dir))
-		secrets := mask.New(r.Secrets)
-		started := time.Now()
-		result := a.execute(killed, r, secrets)
-		// Ended follows from the monotonic clock, so that setting the machine's clock does not change the run's length.
-		result.Started, result.Ended = started.UTC(), started.Add(time.Since(started)).UTC()
-		maskFailures(result, secrets)
-		result.Run = r.ID
-		a.mu.Lock()
-		stopRequested := r.stopRequested
-		a.mu.Unlock()
-		// A task that failed or was stopped may run again on any node, as soon as the engine hears of it.
-		if r.launched && !r.mayLeaveDaemons() && (stopRequested || !succeeded(result)) {
-			process.KillTree(a.runMark(n, r.ID))
-		}
-		a.finishRun(ctx, r, result)
-		if r.childrenKilled != nil {
-			<-killed.Done()
-			a.killKeptChildren(r)
-		}
-	})
+	return r
+}
+
+// carryOut takes a run to its end without the lock, and gives its successor or nil.
+func (a *agent) carryOut(ctx context.Context, r *run) *run {
+	defer r.stop()
+	for _, done := range r.startsAfter {
+		<-done
+	}
+	a.strays.await(filepath.Join(r.node.root, r.Dir))
+	secrets := mask.New(r.Secrets)
+	started := time.Now()
+	result := a.execute(r.killed, r, secrets)
+	// Ended follows from the monotonic clock, so that setting the machine's clock does not change the run's length.
+	result.Started, result.Ended = started.UTC(), started.Add(time.Since(started)).UTC()
+	maskFailures(result, secrets)
+	result.Run = r.ID
+	a.mu.Lock()
+	stopRequested := r.stopRequested
+	a.mu.Unlock()
+	// A task that failed or was stopped may run again on any node, as soon as the engine hears of it.
+	if r.launched && !r.mayLeaveDaemons() && (stopRequested || !succeeded(result)) {
+		process.KillTree(a.runMark(r.node, r.ID))
+	}
+	successor := a.finishRun(ctx, r, result)
+	if r.childrenKilled != nil {
+		<-r.killed.Done()
+		a.killKeptChildren(r)
+	}
+	return successor
 }
 
 // noGrace has stopRun ignore a run's KillGrace, and end one that has begun.
@@ -183,7 +202,7 @@ func succeeded(result *agentwire.RunResult) bool {
 	return result.ExitCode == 0 && !result.Stopped && result.Failure == nil && result.UploadFailure == nil
 }
 
-func (a *agent) finishRun(ctx context.Context, r *run, result *agentwire.RunResult) {
+func (a *agent) finishRun(ctx context.Context, r *run, result *agentwire.RunResult) (successor *run) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	defer close(r.done)
@@ -198,7 +217,9 @@ func (a *agent) finishRun(ctx context.Context, r *run, result *agentwire.RunResu
 	r.result, r.endOrder = result, a.runsEnded
 	n.journal.note(r.Dir, outcome(result))
 	if a.runs[r.ID] == r { // A staged crash drops a run, whose result then goes unreported.
-		result.Successor = a.startSuccessor(ctx, r)
+		if successor = a.admitSuccessor(ctx, r); successor != nil {
+			result.Successor = successor.ID
+		}
 		a.reportFromNode(r.Node, agentwire.Report{Result: result})
 	}
 	if r.stopRequested || n.busy[r.Dir] != r {
@@ -206,7 +227,7 @@ func (a *agent) finishRun(ctx context.Context, r *run, result *agentwire.RunResu
 		strayRun = 0
 	}
 	if n.busy[r.Dir] != r {
-		return
+		return successor
 	}
 	delete(n.busy, r.Dir)
 	switch {
@@ -215,4 +236,5 @@ func (a *agent) finishRun(ctx context.Context, r *run, result *agentwire.RunResu
 	case !r.mayLeaveDaemons(): // The others stay pinned.
 		a.retainDir(n, r.Dir, r.Retention.After(time.Now()), strayRun)
 	}
+	return successor
 }
