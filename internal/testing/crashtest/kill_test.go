@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"sync"
 	"testing"
@@ -119,4 +120,46 @@ func wantEachOnce(t *testing.T, event string, entries []testbed.Entry, names []s
 			t.Errorf("task %s %s %d times", name, event, times[name])
 		}
 	}
+}
+
+func TestShortTasksThatAreAssignedAheadStartOnceThroughDisablesAndOutliveTheirAgent(t *testing.T) {
+	t.Parallel()
+	const perPhase = 300
+	r := newRig(t, never, never).withPool(2, 2)
+	r.ledger.OpenAll()
+	var names []string
+	addPhase := func() {
+		for range perPhase / 100 {
+			for range 100 {
+				names = append(names, fmt.Sprint("t", len(names)))
+			}
+			testbed.Must(t, r.add(names[len(names)-100:]))
+		}
+	}
+
+	addPhase()
+	for _, starts := range []int{perPhase / 4, perPhase / 2} {
+		r.ledger.AwaitStarts(starts)
+		r.REST.Post("/jobs/work/disable", `{"disableTasks": "wait"}`).Is(http.StatusAccepted)
+		var counts wire.TaskCounts
+		testbed.Eventually(t, "the job is disabled", func() bool {
+			job, err := r.Job(t.Context(), r.Work)
+			testbed.Must(t, err)
+			counts = job.Extra.TaskCounts
+			return job.State == wire.JobDisabled
+		})
+		if started := len(r.ledger.Starts("")); started != counts.Succeeded {
+			t.Errorf("%d tasks have started, and the disabled job has %s", started, counts)
+		}
+		testbed.Must(t, r.EnableJob(t.Context(), r.Work))
+	}
+	r.AwaitCounts(r.Work, wire.TaskCounts{Succeeded: perPhase})
+	wantEachOnce(t, "started", r.ledger.Starts(""), names)
+
+	addPhase()
+	r.ledger.AwaitStarts(perPhase + perPhase/4)
+	r.kill(datadir.Agent)
+	r.AwaitCounts(r.Work, wire.TaskCounts{Succeeded: len(names)})
+	ends := slices.SortedFunc(slices.Values(r.ledger.Ends("")), func(a, b testbed.Entry) int { return cmp.Compare(a.Task, b.Task) })
+	wantEachOnce(t, "ended at all", slices.CompactFunc(ends, func(a, b testbed.Entry) bool { return a.Task == b.Task }), names)
 }
