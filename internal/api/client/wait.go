@@ -17,10 +17,16 @@ func (e *Obstructed) Error() string { return e.Message }
 // a blocked task, and on a stalled one once nothing has moved for stallTimeout.
 func AwaitTasks(ctx context.Context, stallTimeout time.Duration, read func() (wire.Progress, error)) error {
 	var last wire.TaskCounts
-	moved := time.Now()
-	return Poll(ctx, func() (bool, error) {
+	moved, pauses := time.Now(), pollPauses()
+	return pollWith(ctx, pauses, func() (bool, error) {
 		progress, err := read()
 		counts, obstacle := progress.TaskCounts, progress.Obstacle
+		// The pauses shorten again as the end comes near at the present rate, so that it is noticed at once.
+		if ended := last.Unfinished() - counts.Unfinished(); ended > 0 {
+			if left := time.Since(moved).Seconds() * float64(counts.Unfinished()) / float64(ended); left < 2*longestPoll.Seconds() {
+				pauses.LowerTo(time.Duration(left / 2 * float64(time.Second)))
+			}
+		}
 		if err == nil && obstacle != nil {
 			ReportProgress(ctx, "%s (%s)", counts, obstacle.Reason)
 		} else if err == nil {
@@ -55,7 +61,14 @@ const (
 
 // Poll calls check until it is done or fails: quickly at first, then a few times a second.
 func Poll(ctx context.Context, check func() (done bool, err error)) error {
-	pauses := backoff.Backoff{Shortest: shortestPoll, Longest: longestPoll, Factor: 1.25}
+	return pollWith(ctx, pollPauses(), check)
+}
+
+func pollPauses() *backoff.Backoff {
+	return &backoff.Backoff{Shortest: shortestPoll, Longest: longestPoll, Factor: 1.25}
+}
+
+func pollWith(ctx context.Context, pauses *backoff.Backoff, check func() (done bool, err error)) error {
 	for {
 		if done, err := check(); done || err != nil {
 			return err

@@ -52,3 +52,20 @@ func TestAwaitingTasksEndsOnAFailedRead(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTheEndOfSteadyWorkIsNoticedAtOnceAndWithFewReads(t *testing.T) {
+	t.Parallel()
+	for _, tasks := range []int{1000, 3000, 3100, 60000} {
+		synctest.Test(t, func(t *testing.T) {
+			began, reads := time.Now(), 0
+			err := client.AwaitTasks(t.Context(), time.Hour, func() (wire.Progress, error) {
+				reads++
+				ended := min(tasks, int(time.Since(began).Milliseconds()))
+				return wire.Progress{TaskCounts: wire.TaskCounts{Active: tasks - ended, Completed: ended}}, nil
+			})
+			if late := time.Since(began) - time.Duration(tasks)*time.Millisecond; err != nil || late > 5*time.Millisecond || reads > 30+tasks/250 {
+				t.Errorf("%d tasks: got %v, %s late and after %d reads", tasks, err, late, reads)
+			}
+		})
+	}
+}
