@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -73,46 +72,4 @@ func editedSources(prior, next []wire.ResourceFile) string {
 		return ""
 	}
 	return "The content of " + abbreviate(sortedSet(edited)) + " has changed."
-}
-
-// upload sends the files that an account lacks, each content once.
-func (c *connection) upload(ctx context.Context, account wire.AccountID, files []workdir.File) error {
-	if len(files) == 0 {
-		return nil
-	}
-	paths := map[string]string{}
-	for _, file := range files {
-		paths[file.SHA256] = file.Path
-	}
-	missing, err := c.MissingContents(ctx, account, sortedSet(mapSlice(files, func(file workdir.File) string { return file.SHA256 })))
-	if err != nil {
-		return err
-	}
-	return workdir.Each(ctx, missing, func(ctx context.Context, sum *string) error {
-		return c.sendFile(ctx, paths[*sum], *sum, func(file *os.File) error { return c.PutContent(ctx, account, *sum, file) })
-	})
-}
-
-// sendFile fails unless a file has the planned content both before and after it is sent.
-func (c *connection) sendFile(ctx context.Context, path, planned string, send func(*os.File) error) error {
-	unchanged := func() error {
-		sum, err := c.hasher.File(ctx, path)
-		if err == nil && sum != planned {
-			return errChanged(path)
-		}
-		return err
-	}
-	if err := unchanged(); err != nil {
-		return err
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	sendErr := send(file)
-	if err := unchanged(); err != nil {
-		return err
-	}
-	return sendErr
 }

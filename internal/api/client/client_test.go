@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -124,4 +125,22 @@ func TestAListIsReadPastItsFirstPage(t *testing.T) {
 	if tasks, err := a.Tasks(t.Context(), a.Work); err != nil || len(tasks) != 1001 || tasks[1000].ID != "t-1000" {
 		t.Errorf("got %d tasks and %v", len(tasks), err)
 	}
+}
+
+func TestSmallFilesGoOneByOneToAnEngineThatLacksTheirRoute(t *testing.T) {
+	t.Parallel()
+	received := make(chan string, 2)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); strings.HasSuffix(r.URL.Path, "/contents") {
+			received <- r.URL.Query().Get("sha256") + "=" + string(body)
+			return
+		}
+		w.WriteHeader(http.StatusNotFound)
+		_ = json.NewEncoder(w).Encode(wire.Errorf(wire.InvalidURI, "This engine has no such route."))
+	}))
+	defer server.Close()
+	c := client.New(client.Fixed(client.Target{Endpoint: server.URL, Token: "t"}), 0)
+	testbed.Must(t, c.PutSmallContents(t.Context(), wire.NewAccountID("westeurope", "main"), map[string][]byte{"a": []byte("1"), "b": []byte("2")}))
+	close(received)
+	testbed.Contains(t, <-received+" "+<-received, "a=1", "b=2")
 }

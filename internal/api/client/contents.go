@@ -1,7 +1,9 @@
 package client
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/url"
@@ -30,6 +32,25 @@ func (c *Client) MissingContents(ctx context.Context, id wire.AccountID, shas []
 func (c *Client) PutContent(ctx context.Context, id wire.AccountID, sha string, body io.ReadSeeker) error {
 	_, _, err := c.put(ctx, accountPath(id, "contents"), url.Values{}, sha, body)
 	return err
+}
+
+// PutSmallContents uploads files by their SHA-256 in one call, whose body must stay within wire.BodyLimit.
+func (c *Client) PutSmallContents(ctx context.Context, id wire.AccountID, files map[string][]byte) error {
+	body, err := json.Marshal(wire.SmallContents{BySHA256: files})
+	if err != nil {
+		return err
+	}
+	// As an upload, it may take any time on a slow link, as long as it keeps moving.
+	_, _, err = c.put(ctx, accountPath(id, "contents", "small"), url.Values{}, "", bytes.NewReader(body))
+	if !wire.HasCode(err, wire.InvalidURI) {
+		return err
+	}
+	for sha, content := range files { // Version 0.1.0 takes one at a time.
+		if err := c.PutContent(ctx, id, sha, bytes.NewReader(content)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // OpenContent reads an uploaded file, or fails with NoSuchBlob.

@@ -119,6 +119,11 @@ type Contents struct {
 	SHA256 []string `json:"sha256"`
 }
 
+// SmallContents carries several files at once.
+type SmallContents struct {
+	BySHA256 map[string][]byte `json:"bySha256"`
+}
+
 // Blob describes a stored file.
 type Blob struct {
 	Container string    `json:"container"`

@@ -1,9 +1,12 @@
 package blob
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -12,6 +15,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/control/engine"
@@ -140,6 +145,66 @@ func (s *Service) PutContent(ctx context.Context, id wire.AccountID, upload Uplo
 		}
 		return syncPath(root, ".")
 	})
+}
+
+// parallelSyncs is how many files are synced at a time, so that they share the disk's flushes.
+const parallelSyncs = 16
+
+// PutSmallContents keeps several files for an account, by their hashes. It keeps none if a hash is wrong.
+// All are written before any is synced, which takes half as long as one after the other.
+func (s *Service) PutSmallContents(ctx context.Context, id wire.AccountID, files map[string][]byte) error {
+	if err := s.checkContents(ctx, id, slices.Collect(maps.Keys(files))...); err != nil {
+		return err
+	}
+	for sha, content := range files {
+		upload := Upload{bytes.NewReader(content), sha}
+		if _, err := io.Copy(io.Discard, upload.verified().Body); err != nil {
+			return err
+		}
+	}
+	root, err := s.contents.root(id)
+	if err != nil {
+		return s.diskError(err)
+	}
+	defer root.Close()
+	return s.diskError(writeAll(root, files))
+}
+
+// writeAll gives each file its name in the root only once it is on disk.
+func writeAll(root *os.Root, files map[string][]byte) error {
+	spooled := make(map[string]string, len(files))
+	defer func() {
+		for _, temporary := range spooled {
+			_ = root.Remove(temporary) // If this fails, a later sweep removes it.
+		}
+	}()
+	for name, content := range files {
+		spooled[name] = rand.Text()
+		if err := root.WriteFile(spooled[name], content, 0o666); err != nil {
+			return err
+		}
+	}
+	var syncs errgroup.Group
+	syncs.SetLimit(parallelSyncs)
+	for _, temporary := range spooled {
+		syncs.Go(func() error {
+			file, err := root.OpenFile(temporary, os.O_WRONLY, 0)
+			if err != nil {
+				return err
+			}
+			return errors.Join(file.Sync(), file.Close())
+		})
+	}
+	if err := syncs.Wait(); err != nil {
+		return err
+	}
+	for name, temporary := range spooled {
+		if err := root.Rename(temporary, name); err != nil {
+			return err
+		}
+		delete(spooled, name)
+	}
+	return syncPath(root, ".")
 }
 
 // withSpooled writes an upload to a temporary file in an account's folder, checks its hash, and passes the file to use.

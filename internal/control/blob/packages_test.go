@@ -1,6 +1,8 @@
 package blob_test
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -26,6 +28,23 @@ func TestUploadedFilesAreVerifiedAndBelongToOneAccount(t *testing.T) {
 	}
 	_, err := readAll(site.OpenContent(ctx, other, sha("a")))
 	refused(t, err, wire.NoSuchBlob)
+
+	several := func(name string) map[string][]byte {
+		return map[string][]byte{sha(""): nil, sha("c"): []byte("c"), name: []byte("d")}
+	}
+	refused(t, site.PutSmallContents(ctx, account, several(sha("not d"))), wire.ContentMismatch, sha("d"))
+	refused(t, site.PutSmallContents(ctx, account, several("../../token")), wire.InvalidPropertyValue, "SHA-256")
+	_, err = readAll(site.OpenContent(ctx, account, sha("c")))
+	refused(t, err, wire.NoSuchBlob)
+	testbed.Must(t, site.PutSmallContents(ctx, account, several(sha("d"))))
+	for _, want := range []string{"", "c", "d"} {
+		if text, err := readAll(site.OpenContent(ctx, account, sha(want))); err != nil || text != want {
+			t.Errorf("read %q (%v), want %q", text, err, want)
+		}
+	}
+	if kept, err := os.ReadDir(filepath.Join(site.Data.Contents(), account.String())); err != nil || len(kept) != 4 {
+		t.Errorf("the account has the files %v (%v)", kept, err)
+	}
 }
 
 func TestAPackageIsAZipInStorageUntilItIsDeleted(t *testing.T) {

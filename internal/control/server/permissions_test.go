@@ -62,6 +62,7 @@ var permissions = map[wire.Role]string{
 		POST ACCOUNT/clean; POST ACCOUNT/prune; POST JOB/move; POST JOB/claim
 		PUT JOB/arrays/{array}; DELETE JOB/arrays/{array}; POST JOB/arrays/{array}/terminate; PUT JOB/stages/{stage}; POST JOB/stages/{stage}/rerun
 		PUT STORAGE/blob; DELETE STORAGE/blob; POST ACCOUNT/contents/missing; PUT ACCOUNT/contents; GET ADMIN/contents/{location}/{owner}/{sha256}
+		PUT ACCOUNT/contents/small
 
 		POST /jobs; PATCH /jobs/{job}; PUT /jobs/{job}; DELETE /jobs/{job}; POST /jobs/{job}/disable; POST /jobs/{job}/enable; POST /jobs/{job}/terminate
 		POST /jobschedules; PATCH /jobschedules/{schedule}; PUT /jobschedules/{schedule}; DELETE /jobschedules/{schedule}

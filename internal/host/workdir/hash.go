@@ -14,6 +14,8 @@ import (
 	"sync"
 )
 
+const smallestBuffer, largestBuffer = 512, 32 << 10
+
 // Hasher reads a file once, unless its size or time changes. The zero value is ready.
 type Hasher struct {
 	known sync.Map
@@ -39,7 +41,8 @@ func (h *Hasher) File(ctx context.Context, path string) (string, error) {
 		return "", unreadable(path, err)
 	}
 	defer file.Close()
-	sum, err := Copy(ctx, io.Discard, file)
+	// A buffer of the usual size would be most of the cost of a small file.
+	sum, err := copyWith(ctx, io.Discard, file, make([]byte, min(info.Size()+smallestBuffer, largestBuffer)))
 	if err != nil {
 		return "", unreadable(path, err)
 	}
@@ -74,8 +77,12 @@ func unreadable(path string, err error) error {
 
 // Copy streams until the context ends, and gives the SHA-256 of what it copied.
 func Copy(ctx context.Context, to io.Writer, from io.Reader) (string, error) {
+	return copyWith(ctx, to, from, make([]byte, largestBuffer))
+}
+
+func copyWith(ctx context.Context, to io.Writer, from io.Reader, buffer []byte) (string, error) {
 	hash := sha256.New()
-	_, err := io.Copy(io.MultiWriter(hash, to), contextReader{ctx, from})
+	_, err := io.CopyBuffer(io.MultiWriter(hash, to), contextReader{ctx, from}, buffer)
 	return hex.EncodeToString(hash.Sum(nil)), err
 }
 

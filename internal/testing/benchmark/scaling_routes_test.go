@@ -142,7 +142,7 @@ func adminScenarios() []scalingScenario {
 		shared("packages", putZip(version), putPackage(version), get(version), remove(version)),
 		shared("contents",
 			upload("PUT "+mainAccount+"/contents?sha256={sha}", "{new}"), get(admin+"/contents/westeurope/main/{sha}"),
-			call("POST "+mainAccount+"/contents/missing", manyDigests),
+			call("POST "+mainAccount+"/contents/missing", manyDigests), call("PUT "+mainAccount+"/contents/small", manySmallFiles),
 			upload("PUT "+peer+"/contents/sha256/{sha}", "{new} of a peer"), get(peer+"/contents/sha256/{sha}"),
 			call("POST "+peer+"/contents/missing", manyDigests),
 		),
@@ -177,6 +177,15 @@ func manyDigests(w *world) any {
 		contents.SHA256 = append(contents.SHA256, digest([]byte("content "+strconv.Itoa(i))))
 	}
 	return contents
+}
+
+func manySmallFiles(w *world) any {
+	files := map[string][]byte{}
+	for i := range 20 * w.scale {
+		content := []byte("small " + strconv.Itoa(i))
+		files[digest(content)] = content
+	}
+	return wire.SmallContents{BySHA256: files}
 }
 
 func removeStandbyJob(name string) step {

@@ -161,6 +161,7 @@ func New(config Config) http.Handler {
 	route("DELETE "+storage+"/blob", wire.Submitter, http.StatusNoContent, a.deleteBlob)
 	handle("GET "+wire.AdminPrefix+storage+"/blob/bytes", wire.Viewer, a.serveBlob)
 	route("POST "+account+"/contents/missing", wire.Submitter, http.StatusOK, a.missingContents)
+	route("PUT "+account+"/contents/small", wire.Submitter, http.StatusNoContent, a.putSmallContents)
 	route("PUT "+account+"/contents", wire.Submitter, http.StatusNoContent, a.putContent)
 	// Nodes read these files. The path says {owner}, not {account}, so that no throttle or control plane fault refuses the call.
 	handle("GET "+wire.AdminPrefix+"/contents/{location}/{owner}/{sha256}", wire.Submitter, a.serveContent)
