@@ -112,6 +112,8 @@ type Client struct {
 	// target is what locate last gave.
 	target atomic.Pointer[Target]
 	holder atomic.Pointer[wire.Principal]
+	// lastCatalog is what Catalog last gave.
+	lastCatalog atomic.Pointer[decodedCatalog]
 }
 
 // New makes a client that retries for retryTimeout. It does not connect yet.

@@ -1,16 +1,37 @@
 package client
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"fmt"
 	"net/http"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 )
 
-// Catalog reads the engine's regions, built-in and declared.
+type decodedCatalog struct {
+	body []byte
+	catalog.Catalog
+}
+
+// Catalog reads the engine's regions, built-in and declared. Callers share the result, and must not change it:
+// a plan asks several times for each pool, and decoding the reply takes longer than fetching it.
 func (c *Client) Catalog(ctx context.Context) (*catalog.Catalog, error) {
-	return receive[catalog.Catalog](ctx, c, request{method: http.MethodGet, path: "/catalog"})
+	body, err := c.fetch(ctx, request{method: http.MethodGet, path: "/catalog"})
+	if err != nil {
+		return nil, err
+	}
+	if last := c.lastCatalog.Load(); last != nil && bytes.Equal(last.body, body) {
+		return &last.Catalog, nil
+	}
+	fresh := &decodedCatalog{body: body}
+	if err := json.Unmarshal(body, &fresh.Catalog); err != nil {
+		return nil, fmt.Errorf("reading the catalog: %w", err)
+	}
+	c.lastCatalog.Store(fresh)
+	return &fresh.Catalog, nil
 }
 
 func regionRequest(method, name string, body any) request {

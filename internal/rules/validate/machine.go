@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
@@ -15,7 +16,9 @@ const (
 	maxVersionSize  = 64
 )
 
-var hostPattern = regexp.MustCompile(`^([A-Za-z0-9._-]{0,253}|[0-9A-Fa-f.]{0,4}:[0-9A-Fa-f]{0,4}:[0-9A-Fa-f:.]{0,39})$`)
+var hostPattern = sync.OnceValue(func() *regexp.Regexp { // Its long counts would slow the start of every process.
+	return regexp.MustCompile(`^([A-Za-z0-9._-]{0,253}|[0-9A-Fa-f.]{0,4}:[0-9A-Fa-f]{0,4}:[0-9A-Fa-f:.]{0,39})$`)
+})
 
 // MachineOffer checks all of an offer but its zone. platform is the engine's.
 func MachineOffer(offer wire.MachineOffer, platform string) (p Problems) {
@@ -29,7 +32,7 @@ func MachineOffer(offer wire.MachineOffer, platform string) (p Problems) {
 	if offer.Memory <= 0 {
 		p.invalid("memory", "A machine must offer some memory. Give it with --memory, such as 16GiB.")
 	}
-	if !hostPattern.MatchString(offer.Host) {
+	if !hostPattern().MatchString(offer.Host) {
 		p.invalid("host", "%.100q is not a host name or an IP address. Give --address one, with no port.", offer.Host)
 	}
 	if len(offer.Version) > maxVersionSize {

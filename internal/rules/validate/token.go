@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
@@ -12,7 +13,9 @@ const maxTokenAccounts = 100
 
 var (
 	tokenNamePattern   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
-	tokenSecretPattern = regexp.MustCompile(`^` + wire.NamedTokenPrefix + `[A-Za-z0-9_-]{26,256}$`)
+	tokenSecretPattern = sync.OnceValue(func() *regexp.Regexp { // Its long counts would slow the start of every process.
+		return regexp.MustCompile(`^` + wire.NamedTokenPrefix + `[A-Za-z0-9_-]{26,256}$`)
+	})
 )
 
 // NormalizeToken checks a new named token. An account with no location is left for the engine to look up.
@@ -22,7 +25,7 @@ func NormalizeToken(spec *wire.NewToken) Problems {
 		p.invalid("name", "A token's name takes 1 to 64 letters, digits and the signs . _ @ -, and starts with a letter or a digit; %.80q does not.",
 			spec.Name)
 	}
-	if !tokenSecretPattern.MatchString(spec.Token) {
+	if !tokenSecretPattern().MatchString(spec.Token) {
 		p.invalid("token", "A named token is %q and then 26 to 256 random letters and digits.", wire.NamedTokenPrefix)
 	}
 	normalizeEnum(&p, "role", &spec.Role, wire.Roles()...)

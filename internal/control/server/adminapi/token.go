@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -14,14 +15,16 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 )
 
-var tokenPattern = regexp.MustCompile(`^[!-~]{16,512}$`)
+var tokenPattern = sync.OnceValue(func() *regexp.Regexp { // Its long counts would slow the start of every process.
+	return regexp.MustCompile(`^[!-~]{16,512}$`)
+})
 
 func (a api) rotateToken(r *http.Request) (any, error) {
 	var request wire.TokenRotation
 	if err := httpjson.Read(r, wire.BodyLimit, &request); err != nil {
 		return nil, err
 	}
-	if !tokenPattern.MatchString(request.Token) {
+	if !tokenPattern().MatchString(request.Token) {
 		return nil, wire.Errorf(wire.InvalidPropertyValue, "A token takes 16 to 512 ASCII characters, with no blanks.").About("token")
 	}
 	_, callerToken, _ := strings.Cut(r.Header.Get("Authorization"), " ")
