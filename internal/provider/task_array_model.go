@@ -41,7 +41,8 @@ var taskArrayAttributes = commonTaskAttributes.With(tfschema.Attributes{
 		Description: "The `results` of another array. This one gets a task for each of its items, with the same key and item. " +
 			"A task starts as soon as that item has succeeded, gets the files that it uploaded, and runs again when their bytes change."},
 	"list_task_names": {Type: types.BoolType, Default: true,
-		Description: "Whether `task_names` lists the tasks of an array with `items`. Turn it off for a large one. Other kinds of array never list theirs."},
+		Description: "Whether `task_names` lists the tasks of an array with `items`. Turn it off above 2,000 items, " +
+			"since Terraform's memory grows with the square of the list's length. A change runs nothing again. Other kinds of array never list theirs."},
 	"wait_for_completion": {Type: types.BoolType, Default: false,
 		Description: "Whether the apply waits for the tasks, and fails if any does. The next apply then runs only the failed ones again."},
 	"task_names": {Type: tfschema.StringList, Computed: true,

@@ -80,6 +80,32 @@ resource "batchhub_job" "many" {
 	report(b, float64(jobs)/float64(builtIn), "of-terraform_data")
 }
 
+// BenchmarkLargeArrayPlan applies the largest array, whose tasks stay queued, and then makes a plan with no changes.
+// Memory is the most that Terraform or the provider had.
+func BenchmarkLargeArrayPlan(b *testing.B) {
+	const count, mostMiB = 100000, 1024
+	w := testbed.NewWorkspace(b)
+	w.Configure(poolAndJob+`
+resource "batchhub_task_array" "large" {
+  name            = "large"
+  job_id          = batchhub_job.work.id
+  items           = { for pair in setproduct(range(%d), range(100)) : join("-", pair) => "item ${pair[0]} ${pair[1]}" }
+  command_line    = %q
+  list_task_names = false
+}`, "Standard_D2s_v3", 0, count/100, emptyTask)
+	var apply, plan *testbed.Process
+	report(b, timed(func() { apply = w.Apply().WithoutTimeout() }).Seconds(), "apply-s")
+	apply.Succeeds()
+	w.AwaitCounts(workJob, wire.TaskCounts{Active: count})
+	report(b, timed(func() { plan = w.Plan("-detailed-exitcode").WithoutTimeout() }).Seconds(), "plan-s")
+	plan.Succeeds()
+	report(b, apply.PeakMiB(), "apply-MiB")
+	report(b, plan.PeakMiB(), "plan-MiB")
+	if plan.PeakMiB() > mostMiB {
+		b.Errorf("the plan took %.0f MiB, which is more than %d", plan.PeakMiB(), mostMiB)
+	}
+}
+
 // BenchmarkOverlap replaces a pool with Terraform, and counts the tasks that end in each second around that.
 func BenchmarkOverlap(b *testing.B) {
 	const count, nodes, warmUp, steadyFor = 6000, 2, time.Second, 3 * time.Second
