@@ -64,7 +64,7 @@ func (k *accessKey) Open(ctx context.Context, req ephemeral.OpenRequest, resp *e
 	report, config := newReporter(&resp.Diagnostics, accessKeyAttributes), req.Config.Raw
 	ctx, cancel := callTimeouts.withTimeout(client.PastFaults(ctx), config, "read")
 	defer cancel()
-	m, pending := tfschema.Decode[accessKeyModel](ctx, report.Reporter, config), !k.engine.ready()
+	m, pending := tfschema.Decode[accessKeyModel](report.Reporter, config), !k.engine.ready()
 	if !pending {
 		err := k.read(ctx, m)
 		// An account's id is known at plan, so Terraform asks for the key of one that is still to be made.
@@ -74,7 +74,7 @@ func (k *accessKey) Open(ctx context.Context, req ephemeral.OpenRequest, resp *e
 			return
 		}
 	}
-	resp.Result.Raw = accessKeyAttributes.Merge(tfschema.Encode(ctx, report.Reporter, m, config), config,
+	resp.Result.Raw = accessKeyAttributes.Merge(tfschema.Encode(report.Reporter, m, config), config,
 		func(a tfschema.Attribute, fresh, configured tftypes.Value) tftypes.Value {
 			switch {
 			case !a.Computed:

@@ -67,7 +67,7 @@ func (a *providerAction[M]) Invoke(ctx context.Context, req action.InvokeRequest
 	report := newReporter(&resp.Diagnostics, a.attributes)
 	ctx, cancel := actionTimeouts.withTimeout(ctx, req.Config.Raw, "invoke")
 	defer cancel()
-	model, err := tfschema.Decode[M](ctx, report.Reporter, req.Config.Raw), a.engine.checkReady(ctx)
+	model, err := tfschema.Decode[M](report.Reporter, req.Config.Raw), a.engine.checkReady(ctx)
 	if err == nil && !report.HasError() {
 		err = a.invoke(a.engine.withShortOutageWait(ctx), a.engine, model, func(format string, args ...any) {
 			resp.SendProgress(action.InvokeProgressEvent{Message: fmt.Sprintf(format, args...)})

@@ -133,10 +133,10 @@ func planBlobContent(ctx context.Context, p offlinePlan[blobModel]) {
 	case !p.known("source", "content"):
 		p.setUnknown("content_sha256")
 	case m.Content != nil:
-		p.set(ctx, "content_sha256", workdir.Sum(*m.Content))
+		p.set("content_sha256", workdir.Sum(*m.Content))
 	default:
 		if sum, err := p.localFiles().File(ctx, m.Source); !p.addFileError("source", err) {
-			p.set(ctx, "content_sha256", sum)
+			p.set("content_sha256", sum)
 		}
 	}
 }

@@ -25,6 +25,8 @@ type fullServer interface {
 //
 // Terraform starts a provider once to validate, and again to plan and to apply. It validates in all three, but only
 // in the first is the provider not configured. To report only then is to report once, and never to judge a saved plan by newer files.
+//
+// The provider's own block is left out. It nests no object, and is validated before each configuration, which would build all schemas each time.
 type checkedServer struct {
 	fullServer
 	configuration tfconfig.Configuration
@@ -94,16 +96,6 @@ func (s *checkedServer) ConfigureProvider(
 ) (*tfprotov6.ConfigureProviderResponse, error) {
 	s.configured.Store(true)
 	return s.fullServer.ConfigureProvider(ctx, req)
-}
-
-func (s *checkedServer) ValidateProviderConfig(
-	ctx context.Context, req *tfprotov6.ValidateProviderConfigRequest,
-) (*tfprotov6.ValidateProviderConfigResponse, error) {
-	resp, err := s.fullServer.ValidateProviderConfig(ctx, req)
-	if err == nil {
-		resp.Diagnostics = append(resp.Diagnostics, s.diagnostics(ctx, "provider", "", req.Config)...)
-	}
-	return resp, err
 }
 
 func (s *checkedServer) ValidateResourceConfig(

@@ -56,13 +56,13 @@ var providerAttributes = tfschema.Attributes{
 		Description: "How long a call that meets transient faults is retried. Default: `BATCHHUB_RETRY_TIMEOUT`, or `5m`."},
 }
 
-func (p *batchhub) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+func (p *batchhub) Configure(_ context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	report := newReporter(&resp.Diagnostics, providerAttributes)
 	c := &connection{changing: &p.changing, planned: newPlannedObjects(), configured: time.Now()}
 	resp.ResourceData, resp.DataSourceData, resp.ListResourceData, resp.EphemeralResourceData, resp.ActionData = c, c, c, c, c
 	// With a setting that is not known yet, the engine is not known either.
 	if report.ValidateValues(req.Config.Raw) && req.Config.Raw.IsFullyKnown() {
-		report.addFailure("Cannot configure the batchhub provider", p.connect(c, tfschema.Decode[providerModel](ctx, report.Reporter, req.Config.Raw)))
+		report.addFailure("Cannot configure the batchhub provider", p.connect(c, tfschema.Decode[providerModel](report.Reporter, req.Config.Raw)))
 	}
 }
 

@@ -71,7 +71,7 @@ func (d *dataSource[M]) Read(ctx context.Context, req datasource.ReadRequest, re
 	report, config := newReporter(&resp.Diagnostics, d.attributes), req.Config.Raw
 	ctx, cancel := waitTimeouts.withTimeout(ctx, config, "read")
 	defer cancel()
-	model := tfschema.Decode[M](ctx, report.Reporter, config)
+	model := tfschema.Decode[M](report.Reporter, config)
 	err := errors.New("the provider's settings are not known until apply; make this data source depend on what they come from")
 	holder := wire.Principal{Role: wire.Admin}
 	if d.engine.ready() {
@@ -87,7 +87,7 @@ func (d *dataSource[M]) Read(ctx context.Context, req datasource.ReadRequest, re
 	if report.addFailure("Cannot read the "+strings.ReplaceAll(d.name, "_", " "), err) {
 		return
 	}
-	read := d.attributes.WithoutWriteOnlyValues(tfschema.Encode(ctx, report.Reporter, model, config))
+	read := d.attributes.WithoutWriteOnlyValues(tfschema.Encode(report.Reporter, model, config))
 	if !holder.Role.Includes(wire.Owner) {
 		read = withHiddenNull(d.attributes, read)
 	}

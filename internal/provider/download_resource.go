@@ -165,7 +165,7 @@ func warnOfSkipped(r reporter, dir string, skipped []string) {
 }
 
 func updateDownload(ctx context.Context, c *change, m *downloadModel) error {
-	prior := tfschema.Decode[downloadModel](ctx, c.Reporter, c.prior)
+	prior := tfschema.Decode[downloadModel](c.Reporter, c.prior)
 	if filepath.Clean(prior.Directory) == filepath.Clean(m.Directory) {
 		if err := new(workdir.Mirror{Dir: m.Directory, Source: m.source()}).TakeOver(prior.source()); err != nil {
 			return err

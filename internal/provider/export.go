@@ -172,7 +172,7 @@ func (x *exporter) declare(ctx context.Context, k listableType, r *exportedResou
 		r.move(moves)
 	}
 	r.value = withUnknownPasswords(r.value)
-	if invalid := tfschema.FirstError(k.validate(ctx, r.value)); invalid != nil {
+	if invalid := tfschema.FirstError(k.validate(r.value)); invalid != nil {
 		return nil, "the provider would refuse it. " + invalid.Error(), nil //nolint:nilerr // It skips this object, and the export goes on.
 	}
 	if skipReason, err = x.fetch(ctx, files); skipReason != "" || err != nil {

@@ -141,7 +141,7 @@ func readFailover(ctx context.Context, c *connection, m *failoverModel) error {
 // updateFailover records active and failback_trigger only once the switch is made, so that the next apply retries one that failed.
 // The other settings go first, since the switch may need them.
 func updateFailover(ctx context.Context, c *change, m *failoverModel) error {
-	prior, spec := tfschema.Decode[failoverModel](ctx, c.Reporter, c.prior), m.spec()
+	prior, spec := tfschema.Decode[failoverModel](c.Reporter, c.prior), m.spec()
 	if to := m.asksFor(prior.Active, prior.FailbackTrigger); to != "" {
 		interim := spec
 		interim.DeclaredActive, interim.FailbackTrigger = prior.Active, prior.FailbackTrigger

@@ -109,14 +109,15 @@ func TestOnlyMissingContentIsUploadedAndNoneThatChangedSinceThePlan(t *testing.T
 	var uploads atomic.Int64
 	var editMeanwhile atomic.Bool
 	through(t, w, func(reply http.ResponseWriter, r *http.Request, engine http.Handler) {
-		if r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, "/contents") {
+		switch {
+		case r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, "/contents"):
 			uploads.Add(1)
-		} else if strings.HasSuffix(r.URL.Path, "/contents/small") {
+		case strings.HasSuffix(r.URL.Path, "/contents/small"):
 			body, bundle := must(io.ReadAll(r.Body)), wire.SmallContents{}
 			testbed.Must(t, wire.Decode(body, &bundle))
 			uploads.Add(int64(len(bundle.BySHA256)))
 			r.Body = io.NopCloser(bytes.NewReader(body))
-		} else if strings.HasSuffix(r.URL.Path, "/contents/missing") && editMeanwhile.Swap(false) {
+		case strings.HasSuffix(r.URL.Path, "/contents/missing") && editMeanwhile.Swap(false):
 			w.Write("in/c", "edited during the apply")
 		}
 		engine.ServeHTTP(reply, r)

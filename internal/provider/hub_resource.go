@@ -68,7 +68,7 @@ func planHub(ctx context.Context, p *resourcePlan[hubModel]) error {
 }
 
 func planHubWorkers(ctx context.Context, p *resourcePlan[hubModel]) error {
-	m := p.knownModel(ctx)
+	m := p.knownModel()
 	if m.Workers == nil {
 		return nil
 	}

@@ -17,16 +17,16 @@ import (
 
 // planHubSettings plans the settings that no argument gives. It works them out afresh, from
 // host_json and the defaults, so that what is in state never stands in for either.
-func planHubSettings(ctx context.Context, p offlinePlan[hubModel]) {
-	m := tfschema.Decode[hubModel](ctx, p.Reporter, p.config)
+func planHubSettings(_ context.Context, p offlinePlan[hubModel]) {
+	m := tfschema.Decode[hubModel](p.Reporter, p.config)
 	m.Name = tfschema.StringAt(p.plan.Raw, "name")
-	m.Workers = p.knownModel(ctx).Workers
+	m.Workers = p.knownModel().Workers
 	spec := m.spec()
 	_, unreadable := m.file().Settings(m.Profile)
 	refuseHubSettings(p, m.file(), unreadable, validate.NormalizeHub(&spec))
 
 	m.hubSettingsModel = hubSettingsOf(spec.HubSettings)
-	effective, fields := tfschema.Encode(ctx, p.Reporter, m, p.plan.Raw), tfschema.Fields(p.plan.Raw)
+	effective, fields := tfschema.Encode(p.Reporter, m, p.plan.Raw), tfschema.Fields(p.plan.Raw)
 	for name, a := range hubSettingsAttributes {
 		fields[name] = p.planComputed(name, a, effective, settingIsKnown(p, name, spec.Profile))
 	}
@@ -38,9 +38,9 @@ func planHubSettings(ctx context.Context, p offlinePlan[hubModel]) {
 	}
 	p.setUnknown("rendered_host_json")
 	if p.known(append(slices.Collect(maps.Keys(hubSettingsAttributes)), "name", "host_json")...) {
-		p.set(ctx, "rendered_host_json", hostjson.Render(m.Name, spec.HubSettings))
+		p.set("rendered_host_json", hostjson.Render(m.Name, spec.HubSettings))
 	}
-	p.next = tfschema.Decode[hubModel](ctx, p.Reporter, p.plan.Raw)
+	p.next = tfschema.Decode[hubModel](p.Reporter, p.plan.Raw)
 }
 
 func profileIsKnown(p offlinePlan[hubModel]) bool {

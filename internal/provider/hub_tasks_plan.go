@@ -11,7 +11,7 @@ import (
 
 // planHubTasks checks that a hub's job is in its account, and that its workers leave slots for its tasks.
 func planHubTasks(ctx context.Context, p *resourcePlan[hubModel]) error {
-	m := p.knownModel(ctx)
+	m := p.knownModel()
 	if m.Tasks == nil {
 		return nil
 	}

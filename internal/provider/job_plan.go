@@ -54,11 +54,11 @@ func planJob(ctx context.Context, p *resourcePlan[jobModel]) error {
 				"Set expected_task_count to how many it will get, or have a job_manager_task add them."))
 		}
 		if !p.replaces() {
-			p.checkContainers(ctx, []string{m.AccountID}, containerArguments(jobRequirements("", new(p.knownModel(ctx).settings()))...))
+			p.checkContainers(ctx, []string{m.AccountID}, containerArguments(jobRequirements("", new(p.knownModel().settings()))...))
 		}
 		if p.creates() {
 			p.planned.noteJob("", m)
-			return planSpecialTasks(ctx, p, "", m.AccountID, &p.knownModel(ctx).jobSettingsModel)
+			return planSpecialTasks(ctx, p, "", m.AccountID, &p.knownModel().jobSettingsModel)
 		}
 		p.planned.noteJob(p.prior.ID, m)
 	}

@@ -70,7 +70,7 @@ type listableType interface {
 	describe() (name string, _ tfschema.Attributes, _ *listing)
 	declaration(ctx context.Context, c *connection, id string, moves wire.LocationMoves) (_ tftypes.Value, note string, _ error)
 	readsAll() wire.Role
-	validate(context.Context, tftypes.Value) diag.Diagnostics
+	validate(tftypes.Value) diag.Diagnostics
 }
 
 func (t *resourceType[M]) describe() (string, tfschema.Attributes, *listing) {
@@ -89,7 +89,7 @@ func (t *resourceType[M]) declaration(
 	fields := tfschema.Fields(v)
 	fields["id"] = tftypes.NewValue(tftypes.String, id)
 	v = tftypes.NewValue(v.Type(), fields)
-	model := tfschema.Decode[M](ctx, report.Reporter, v)
+	model := tfschema.Decode[M](report.Reporter, v)
 	if err = t.read(ctx, c, model); err == nil && moves != nil && t.adaptForMove != nil {
 		note, err = t.adaptForMove(ctx, c, model, moves)
 	}
@@ -99,7 +99,7 @@ func (t *resourceType[M]) declaration(
 	if t.adaptForExport != nil {
 		t.adaptForExport(model)
 	}
-	v = t.attributes.Merge(tfschema.Encode(ctx, report.Reporter, model, v), v, func(a tfschema.Attribute, fresh, null tftypes.Value) tftypes.Value {
+	v = t.attributes.Merge(tfschema.Encode(report.Reporter, model, v), v, func(a tfschema.Attribute, fresh, null tftypes.Value) tftypes.Value {
 		if a.Computed && a.Optional && fresh.Equal(tftypes.NewValue(tftypes.String, "")) {
 			return null
 		}

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"context"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -24,8 +23,10 @@ func attributePath(dotted string) path.Path {
 	return at
 }
 
-func (p offlinePlan[M]) set(ctx context.Context, dotted string, value any) {
-	p.Append(p.plan.SetAttribute(ctx, attributePath(dotted), value)...)
+func (p offlinePlan[M]) set(dotted string, value any) {
+	var err error
+	p.plan.Raw, err = tfschema.WithValueAt(p.plan.Raw, dotted, value)
+	p.addFailure("Cannot plan "+dotted, err)
 }
 
 func (p offlinePlan[M]) setUnknown(names ...string) {

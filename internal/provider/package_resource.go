@@ -78,7 +78,7 @@ func planPackageContent(ctx context.Context, p offlinePlan[packageModel]) {
 	p.setUnknown("content_sha256")
 	if p.known("source") {
 		if sum, err := workdir.Pack(ctx, io.Discard, p.next.Source); !p.addFileError("source", err) {
-			p.set(ctx, "content_sha256", sum)
+			p.set("content_sha256", sum)
 		}
 	}
 }

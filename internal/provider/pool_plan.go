@@ -62,7 +62,7 @@ func planPool(ctx context.Context, p *resourcePlan[poolModel]) error {
 		return err
 	}
 	if p.deletion() == "" && (p.changes("application_packages") || p.changes("start_task")) {
-		if err := p.checkRequirements(ctx, []string{p.next.AccountID}, poolRequirements(new(p.knownModel(ctx).spec()))...); err != nil {
+		if err := p.checkRequirements(ctx, []string{p.next.AccountID}, poolRequirements(new(p.knownModel().spec()))...); err != nil {
 			return err
 		}
 	}

@@ -60,7 +60,7 @@ func (p *resourcePlan[M]) checkContainers(ctx context.Context, accounts, argumen
 }
 
 func checkPoolContainers(ctx context.Context, p *resourcePlan[poolModel]) {
-	arguments := containerArguments(poolRequirements(new(p.knownModel(ctx).spec()))...)
+	arguments := containerArguments(poolRequirements(new(p.knownModel().spec()))...)
 	if p.next.Containers != nil {
 		arguments = append(arguments, "container_configuration")
 	}

@@ -109,16 +109,17 @@ func (r *managedResource[M]) Configure(_ context.Context, req resource.Configure
 }
 
 func (r *managedResource[M]) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	resp.Diagnostics.Append(r.validate(ctx, req.Config.Raw)...)
+	tfschema.Unfold(ctx, &req.Config.Raw)
+	resp.Diagnostics.Append(r.validate(req.Config.Raw)...)
 }
 
-func (t *resourceType[M]) validate(ctx context.Context, config tftypes.Value) (diags diag.Diagnostics) {
+func (t *resourceType[M]) validate(config tftypes.Value) (diags diag.Diagnostics) {
 	report := t.reporter(&diags)
 	report.ValidateExactlyOneOf(config, t.exactlyOneOf)
 	report.ValidateRequiredWithout(config, t.requiredWithout)
 	report.ValidateWriteOnly(config)
 	if newReporter(&diags, t.allAttributes()).ValidateValues(config) {
-		report.addProblems(config, t.check(tfschema.Decode[M](ctx, report.Reporter, t.attributes.WithoutUnknownElements(config))))
+		report.addProblems(config, t.check(tfschema.Decode[M](report.Reporter, t.attributes.WithoutUnknownElements(config))))
 	}
 	return diags
 }
@@ -133,6 +134,8 @@ func (r *managedResource[M]) ImportState(ctx context.Context, req resource.Impor
 }
 
 func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	tfschema.Unfold(ctx, &req.State.Raw)
+	defer tfschema.Fold(ctx, &resp.State.Raw)
 	ctx, logEnd := logOperation(ctx, "read", r.name, &req.State.Raw, &resp.Diagnostics)
 	defer logEnd()
 	if !r.engine.ready() {
@@ -142,7 +145,7 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 	report, prior := r.reporter(&resp.Diagnostics), req.State.Raw
 	ctx, cancel := r.timeouts.withTimeout(ctx, prior, "read")
 	defer cancel()
-	model := tfschema.Decode[M](ctx, report.Reporter, prior)
+	model := tfschema.Decode[M](report.Reporter, prior)
 	abandoned, err := r.engine.onAbandonedEngine(ctx, req.Private)
 	var outcome refreshOutcome
 	if err == nil && !abandoned {
@@ -150,7 +153,7 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 	}
 	var fresh tftypes.Value
 	if err == nil && !abandoned {
-		fresh, err = r.keepHidden(ctx, r.engine, r.attributes.WithoutWriteOnlyValues(tfschema.Encode(ctx, report.Reporter, model, prior)), prior)
+		fresh, err = r.keepHidden(ctx, r.engine, r.attributes.WithoutWriteOnlyValues(tfschema.Encode(report.Reporter, model, prior)), prior)
 	}
 	switch {
 	case abandoned || wire.IsNotFound(err):
@@ -174,15 +177,20 @@ func keepSpelling(a tfschema.Attribute, fresh, prior tftypes.Value) tftypes.Valu
 }
 
 func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	tfschema.Unfold(ctx, &req.Config.Raw, &req.Plan.Raw)
+	defer tfschema.Fold(ctx, &resp.State.Raw)
 	ctx = client.HearingOut(ctx) // An object that is made but not saved would stand in the way of the next apply.
 	r.apply(ctx, "create", r.create, r.attributes.WithWriteOnlyValues(req.Plan.Raw, req.Config.Raw), &resp.State, resp.Private, &resp.Diagnostics)
 }
 
 func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	tfschema.Unfold(ctx, &req.Config.Raw, &req.Plan.Raw, &resp.State.Raw)
+	defer tfschema.Fold(ctx, &resp.State.Raw)
 	r.apply(ctx, "update", r.update, r.attributes.WithWriteOnlyValues(req.Plan.Raw, req.Config.Raw), &resp.State, resp.Private, &resp.Diagnostics)
 }
 
 func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	tfschema.Unfold(ctx, &req.State.Raw)
 	r.apply(client.PastFaults(ctx), "delete", r.delete, req.State.Raw, nil, req.Private, &resp.Diagnostics)
 }
 
@@ -202,7 +210,7 @@ func (r *managedResource[M]) apply(ctx context.Context, name string, step func(c
 	if state != nil {
 		c.prior = state.Raw
 	}
-	model := tfschema.Decode[M](ctx, c.Reporter, v)
+	model := tfschema.Decode[M](c.Reporter, v)
 	abandoned, err := r.engine.onAbandonedEngine(ctx, private)
 	if err == nil && !diags.HasError() && (!abandoned || state != nil) {
 		err = r.engine.explainIfOlder(step(r.engine.withShortOutageWait(ctx), c, model))
@@ -221,7 +229,7 @@ func (r *managedResource[M]) apply(ctx context.Context, name string, step func(c
 	if err := r.read(ctx, r.engine, model); err != nil {
 		c.AddWarning("Cannot read the "+r.noun()+" back", tfschema.Sentence(err.Error())+" The next plan reads it again.")
 	}
-	v = r.attributes.Merge(r.attributes.WithoutWriteOnlyValues(v), tfschema.Encode(ctx, c.Reporter, model, v),
+	v = r.attributes.Merge(r.attributes.WithoutWriteOnlyValues(v), tfschema.Encode(c.Reporter, model, v),
 		func(_ tfschema.Attribute, planned, fresh tftypes.Value) tftypes.Value {
 			if planned.IsFullyKnown() {
 				return planned

@@ -41,21 +41,23 @@ type resourcePlan[M any] struct {
 }
 
 func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	tfschema.Unfold(ctx, &req.Config.Raw, &req.State.Raw, &resp.Plan.Raw)
+	defer tfschema.Fold(ctx, &resp.Plan.Raw)
 	planned := req.State.Raw
 	if planned.IsNull() {
-		planned = req.Plan.Raw
+		planned = resp.Plan.Raw
 	}
 	ctx, logEnd := logOperation(ctx, "plan", r.name, &planned, &resp.Diagnostics)
 	defer logEnd()
 	p := &resourcePlan[M]{connection: r.engine, reporter: r.reporter(&resp.Diagnostics), plan: &resp.Plan, config: req.Config.Raw, state: req.State.Raw}
 	p.recomputed = r.recomputed
 	if tfschema.Present(p.state) {
-		p.prior = tfschema.Decode[M](ctx, p.Reporter, p.state)
+		p.prior = tfschema.Decode[M](p.Reporter, p.state)
 		p.ended = lastRefresh(ctx, req.Private) == foundEnded
 	}
 	if tfschema.Present(p.plan.Raw) {
 		p.plan.Raw = p.hashSources(ctx, r.engine.localFiles(), p.plan.Raw)
-		p.next = tfschema.Decode[M](ctx, p.Reporter, r.attributes.WithWriteOnlyValues(p.plan.Raw, p.config))
+		p.next = tfschema.Decode[M](p.Reporter, r.attributes.WithWriteOnlyValues(p.plan.Raw, p.config))
 	}
 	if p.prior != nil && p.next != nil {
 		p.keepUnchanged(r.allAttributes())
@@ -156,8 +158,8 @@ func (p *resourcePlan[M]) changes(name string) bool {
 }
 
 // knownModel is p.next without those objects of its lists that are not known yet.
-func (p *resourcePlan[M]) knownModel(ctx context.Context) *M {
-	return tfschema.Decode[M](ctx, p.Reporter, p.Attributes.WithoutUnknownElements(p.plan.Raw))
+func (p *resourcePlan[M]) knownModel() *M {
+	return tfschema.Decode[M](p.Reporter, p.Attributes.WithoutUnknownElements(p.plan.Raw))
 }
 
 // planUpdate plans an update even if no argument has changed. Terraform accepts it if the apply then finds nothing to do.

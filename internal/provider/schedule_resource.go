@@ -62,10 +62,10 @@ func planScheduleOffline(_ context.Context, p offlinePlan[scheduleModel]) {
 
 func planSchedule(ctx context.Context, p *resourcePlan[scheduleModel]) error {
 	if p.deletion() == "" {
-		p.checkContainers(ctx, []string{p.next.AccountID}, containerArguments(jobRequirements("job.", new(p.knownModel(ctx).Job.settings()))...))
+		p.checkContainers(ctx, []string{p.next.AccountID}, containerArguments(jobRequirements("job.", new(p.knownModel().Job.settings()))...))
 	}
 	if p.deletion() == "" && p.changes("job") {
-		if err := planSpecialTasks(ctx, p, "job.", p.next.AccountID, &p.knownModel(ctx).Job); err != nil {
+		if err := planSpecialTasks(ctx, p, "job.", p.next.AccountID, &p.knownModel().Job); err != nil {
 			return err
 		}
 	}
@@ -155,7 +155,7 @@ func updateSchedule(ctx context.Context, c *change, m *scheduleModel) error {
 // patchSchedule takes the current job along to a new pool. Left on one that is then destroyed, it would hold up all later ones.
 func patchSchedule(ctx context.Context, c *change, m *scheduleModel) error {
 	spec, pool := m.spec(), m.Job.pool().Name
-	if spec.Schedule.Declared == nil && tfschema.Decode[scheduleModel](ctx, c.Reporter, c.prior).declared() != nil {
+	if spec.Schedule.Declared == nil && tfschema.Decode[scheduleModel](c.Reporter, c.prior).declared() != nil {
 		spec.Schedule.Declared = &wire.RecurrenceDeclaration{} // Left out, it would stay as it is.
 	}
 	if err := c.upload(ctx, m.account(), sourcesOf(wire.JobInputs(spec.JobSpecification))); err != nil {

@@ -11,7 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
@@ -32,7 +31,7 @@ func Serve(executable string) error {
 	served := make(chan error, 1)
 	go func() {
 		served <- tf6server.Serve(version.Source, func() tfprotov6.ProviderServer {
-			return &checkedServer{fullServer: providerserver.NewProtocol6(p)().(fullServer), configuration: runningConfiguration()}
+			return &checkedServer{fullServer: newFoldingServer(p), configuration: runningConfiguration()}
 		})
 	}()
 	for parent := os.Getppid(); os.Getppid() == parent; {

@@ -18,7 +18,7 @@ const mostNamesAdvised = 2000
 // planArrayOutputs leaves the array's spec, with its input files, in workedOut.
 func planArrayOutputs(ctx context.Context, p offlinePlan[taskArrayModel]) {
 	// The plan may have kept the prior spelling of the name, and the outputs must follow that.
-	m := tfschema.Decode[taskArrayModel](ctx, p.Reporter, p.plan.Raw)
+	m := tfschema.Decode[taskArrayModel](p.Reporter, p.plan.Raw)
 	spec := m.arraySpec()
 	p.workedOut = spec
 	if !planInputs(ctx, p, m, spec) {
@@ -34,12 +34,12 @@ func planArrayOutputs(ctx context.Context, p offlinePlan[taskArrayModel]) {
 	p.setUnknown("task_names", "revision")
 	known := tasksAreKnown(p.resourcePlan)
 	if revision := spec.Revision(); known && (!p.creates() || p.ready() && !p.predecessors.has(m, revision)) {
-		p.set(ctx, "revision", revision)
+		p.set("revision", revision)
 	}
 	if tfschema.ValueAt(p.plan.Raw, "items").IsNull() || p.known("list_task_names") && spec.Unlisted {
 		p.setNull("task_names")
 	} else if p.known("items", "list_task_names") && p.known(rerunArguments...) {
-		p.set(ctx, "task_names", taskNames(spec))
+		p.set("task_names", taskNames(spec))
 	}
 	mayWait := m.WaitForCompletion || !p.known("wait_for_completion")
 	if p.changes("revision") || mayWait && !orZero(p.prior.Succeeded) {
@@ -74,7 +74,7 @@ func planTaskArray(ctx context.Context, p *resourcePlan[taskArrayModel]) error {
 	}
 	p.noteAwaitedWork(&m.commonTaskModel)
 	if p.creates() {
-		err = planNewTask(ctx, p, &p.knownModel(ctx).commonTaskModel)
+		err = planNewTask(ctx, p, &p.knownModel().commonTaskModel)
 	} else {
 		err = cmp.Or(p.warnOfStorage(ctx, "Task array", &p.prior.commonTaskModel, p.prior.producers()),
 			warnOfFailedLeftAlone(ctx, p, "Task array", &m.commonTaskModel))
@@ -117,8 +117,8 @@ func planInputs(ctx context.Context, p offlinePlan[taskArrayModel], m *taskArray
 	if p.addFileError("input_files", err) {
 		return false
 	}
-	p.set(ctx, "input_files.file_count", len(files))
-	p.set(ctx, "input_files.digest", inputsDigest(spec))
+	p.set("input_files.file_count", len(files))
+	p.set("input_files.digest", inputsDigest(spec))
 	return true
 }
 

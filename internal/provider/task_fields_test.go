@@ -40,7 +40,7 @@ var modelSamples = fields.Samples{
 func encodeModel[M any](t *testing.T, as tfschema.Attributes, m *M) tftypes.Value {
 	t.Helper()
 	report := tfschema.Reporter{Diagnostics: &diag.Diagnostics{}, Attributes: as}
-	v := tfschema.Encode(t.Context(), report, m, as.NullFields(t.Context()))
+	v := tfschema.Encode(report, m, as.NullFields(t.Context()))
 	if err := tfschema.FirstError(*report.Diagnostics); err != nil {
 		t.Fatal(err)
 	}
@@ -133,7 +133,7 @@ func exportAndRead(t *testing.T, spec *wire.TaskSpec) wire.TaskSpec {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return tfschema.Decode[taskModel](t.Context(), tfschema.Reporter{Diagnostics: &diag.Diagnostics{}, Attributes: taskAttributes}, config).spec()
+	return tfschema.Decode[taskModel](tfschema.Reporter{Diagnostics: &diag.Diagnostics{}, Attributes: taskAttributes}, config).spec()
 }
 
 func parseHCL(t *testing.T, text []byte) *hclsyntax.Body {

@@ -78,7 +78,7 @@ func planTask(ctx context.Context, p *resourcePlan[taskModel]) error {
 		return cmp.Or(p.warnOfStorage(ctx, "Task", &p.prior.commonTaskModel, p.prior.InputsFrom),
 			warnOfFailedLeftAlone(ctx, p, "Task", &p.next.commonTaskModel))
 	}
-	if err := planNewTask(ctx, p, &p.knownModel(ctx).commonTaskModel); err != nil || !p.known("job_id", "name") {
+	if err := planNewTask(ctx, p, &p.knownModel().commonTaskModel); err != nil || !p.known("job_id", "name") {
 		return err
 	}
 	side, err := p.ActiveSide(ctx, p.next.job())

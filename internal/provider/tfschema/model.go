@@ -2,46 +2,55 @@ package tfschema
 
 import (
 	"context"
+	"iter"
 	"maps"
+	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
 // Decode reads the reporter's attributes of an object into a model, with strings normalized. What is null or unknown is left at zero.
-func Decode[M any](ctx context.Context, report Reporter, v tftypes.Value) *M {
-	objectType, fields := report.Attributes.ObjectType(), map[string]tftypes.Value{}
-	for name, a := range report.Attributes {
-		fields[name] = a.normalize(ValueAt(v, name))
-	}
+func Decode[M any](report Reporter, v tftypes.Value) *M {
 	model := new(M)
-	converted, err := objectType.ValueFromTerraform(ctx, tftypes.NewValue(objectType.TerraformType(ctx), fields))
+	err := eachField(reflect.ValueOf(model).Elem(), report.Attributes, func(name string, field reflect.Value) error {
+		return fromTerraform(report.Attributes[name].normalize(ValueAt(v, name)), field)
+	})
 	if err != nil {
 		report.AddError("Cannot read the configuration", Sentence(err.Error()))
-	}
-	if object, ok := converted.(types.Object); ok {
-		report.Append(object.As(ctx, model, basetypes.ObjectAsOptions{UnhandledNullAsEmpty: true, UnhandledUnknownAsEmpty: true})...)
 	}
 	return model
 }
 
 // Encode is the inverse of Decode. Attributes that are not the reporter's come from base.
-func Encode[M any](ctx context.Context, report Reporter, model *M, base tftypes.Value) tftypes.Value {
-	object, diags := types.ObjectValueFrom(ctx, report.Attributes.ObjectType().AttrTypes, model)
-	report.Append(diags...)
-	encoded, err := object.ToTerraformValue(ctx)
+func Encode[M any](report Reporter, model *M, base tftypes.Value) tftypes.Value {
+	fields := Fields(base)
+	err := eachField(reflect.ValueOf(model).Elem(), report.Attributes, func(name string, field reflect.Value) error {
+		encoded, err := toTerraform(field, fields[name].Type())
+		fields[name] = report.Attributes[name].normalize(encoded)
+		return err
+	})
 	if err != nil {
 		report.AddError("Cannot write the state", Sentence(err.Error()))
-	}
-	if err != nil || diags.HasError() {
 		return base
 	}
-	fields := Fields(base)
-	for name, a := range report.Attributes {
-		fields[name] = a.normalize(ValueAt(encoded, name))
-	}
 	return tftypes.NewValue(base.Type(), fields)
+}
+
+// WithValueAt gives an object with a Go value at a path, which leads through objects that are present.
+func WithValueAt(object tftypes.Value, path string, value any) (_ tftypes.Value, err error) {
+	fields := Fields(object)
+	if name, rest, deeper := strings.Cut(path, "."); deeper {
+		fields[name], err = WithValueAt(fields[name], rest, value)
+	} else {
+		fields[name], err = toTerraform(reflect.ValueOf(value), fields[name].Type())
+	}
+	if err != nil {
+		return object, err
+	}
+	return tftypes.NewValue(object.Type(), fields), nil
 }
 
 // NullFields is an object with these attributes, all of them null.
@@ -69,6 +78,9 @@ func (a Attribute) normalize(v tftypes.Value) tftypes.Value {
 		}
 		normal = fields
 	case tftypes.Map:
+		if a.holdsPlainStrings() && isFilled(maps.Values(As[map[string]tftypes.Value](v))) {
+			return v
+		}
 		elements := Fields(v)
 		maps.DeleteFunc(elements, func(_ string, element tftypes.Value) bool { return element.IsNull() })
 		for key, element := range elements {
@@ -76,6 +88,9 @@ func (a Attribute) normalize(v tftypes.Value) tftypes.Value {
 		}
 		normal, empty = elements, len(elements) == 0
 	case tftypes.List, tftypes.Set:
+		if a.holdsPlainStrings() && isFilled(slices.Values(As[[]tftypes.Value](v))) {
+			return v
+		}
 		elements := []tftypes.Value{}
 		for _, element := range As[[]tftypes.Value](v) {
 			if Present(element) {
@@ -96,4 +111,19 @@ func (a Attribute) normalize(v tftypes.Value) tftypes.Value {
 		normal = nil
 	}
 	return tftypes.NewValue(v.Type(), normal)
+}
+
+// holdsPlainStrings reports whether it is a collection of strings that each have one spelling.
+func (a Attribute) holdsPlainStrings() bool {
+	return a.Element().Type == types.StringType && a.Spelling.Parse == nil
+}
+
+// isFilled reports whether a collection has elements, and all are present.
+func isFilled(elements iter.Seq[tftypes.Value]) (filled bool) {
+	for element := range elements {
+		if filled = Present(element); !filled {
+			break
+		}
+	}
+	return filled
 }

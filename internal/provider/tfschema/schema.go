@@ -74,7 +74,11 @@ func frameworkAttributes[A any](as Attributes) map[string]A {
 
 func (a Attribute) frameworkAttribute() schema.Attribute {
 	text, required, optional, computed := a.fullDescription(), a.Required, !a.Required && !a.ReadOnly(), a.IsComputed()
-	nested := schema.NestedAttributeObject{Attributes: frameworkAttributes[schema.Attribute](a.nested())}
+	var nested schema.NestedAttributeObject
+	if a.Type == nil {
+		nested.Attributes = frameworkAttributes[schema.Attribute](a.nested())
+		nested.CustomType = newObjectType(nested.Attributes)
+	}
 	switch {
 	case a.ListNested != nil:
 		return schema.ListNestedAttribute{
@@ -89,7 +93,7 @@ func (a Attribute) frameworkAttribute() schema.Attribute {
 	case a.SingleNested != nil:
 		return schema.SingleNestedAttribute{
 			MarkdownDescription: text, Required: required, Optional: optional, Computed: computed, Sensitive: a.Sensitive,
-			Attributes: nested.Attributes, Default: staticDefault(a, objectdefault.StaticValue),
+			Attributes: nested.Attributes, CustomType: nested.CustomType, Default: staticDefault(a, objectdefault.StaticValue),
 		}
 	}
 	switch t := a.Type.(type) {

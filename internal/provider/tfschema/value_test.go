@@ -98,11 +98,11 @@ func TestAModelHoldsNormalSpellingsAndZeroForWhatIsNullOrUnknown(t *testing.T) {
 	fields["input"] = tftypes.NewValue(tftypes.String, tftypes.UnknownValue)
 	config = tftypes.NewValue(config.Type(), fields)
 
-	m := tfschema.Decode[model](t.Context(), report, config)
+	m := tfschema.Decode[model](report, config)
 	if !reflect.DeepEqual(*m, model{Mode: "Pack", Zones: []string{}}) {
 		t.Errorf("decoded %#v", *m)
 	}
-	if got := tfschema.Encode(t.Context(), report, m, config); !got.Equal(object(t, `{"id": "kept", "mode": "Pack", "zones": []}`)) {
+	if got := tfschema.Encode(report, m, config); !got.Equal(object(t, `{"id": "kept", "mode": "Pack", "zones": []}`)) {
 		t.Errorf("encoded %s", got)
 	}
 	if err := tfschema.FirstError(*report.Diagnostics); err != nil {
