@@ -31,10 +31,12 @@ var goDuration = regexp.MustCompile(`(?i)^(\d+(\.\d+)?(ns|us|ms|s|m|h))+$`)
 // ParseDuration reads Go's form (90s) or ISO 8601 (PT1M30S).
 func ParseDuration(text string) (Duration, error) {
 	text = strings.TrimSpace(text)
-	if span, err := time.ParseDuration(strings.ToLower(text)); err == nil && span >= 0 {
-		return capped(span), nil
-	} else if goDuration.MatchString(text) {
-		return Unlimited, nil // It is well formed, so it has overflowed.
+	if !strings.HasPrefix(text, "P") { // Every task's result has several of those.
+		if span, err := time.ParseDuration(strings.ToLower(text)); err == nil && span >= 0 {
+			return capped(span), nil
+		} else if goDuration.MatchString(text) {
+			return Unlimited, nil // It is well formed, so it has overflowed.
+		}
 	}
 	parts, err := iso8601.Parse(strings.ToUpper(text))
 	if err != nil || parts.Negative || !strings.ContainsAny(text, "0123456789") {
