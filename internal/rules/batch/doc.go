@@ -24,7 +24,8 @@
 //	state*, record*      the State and its timers; what is stored, and how it is read back
 //	account*, region     accounts with their quotas and packages; declared regions
 //	pool*, node*         resizing, autoscale and zones; a node's boot, start task, recovery and files
-//	job*, task*          schedules, job preparation and release; attempts, dependencies, arrays, and why a task waits
+//	job*, task*          schedules, job preparation and release; attempts, dependencies, and why a task waits
+//	task_array*          an array's items, in pages that are read on demand; blocks, which stand for its tasks until each starts
 //	stage*               pipelines: what feeds what, the receipts of completed tasks, and which of them must run again
 //	dispatch*            which task starts next, and on which node, by slots and resources
 //	assignment           short tasks that wait on a node, and start there without a round trip

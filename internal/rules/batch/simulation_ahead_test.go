@@ -53,7 +53,12 @@ func TestSimulatedShortTasksKeepEveryGuaranteeWhenAssignedAhead(t *testing.T) {
 func (s *simulation) submitBurst() {
 	job, width := pick(s, "job", simulatedJobs[0], simulatedJobs[1], scratchJob.Name), pick(s, "slots", 1, 1, 2)
 	resources, withDependencies := pick(s, "resources", wire.Resources{}, wire.Resources{Cores: 1}), pick(s, "with dependencies", false, false, true)
-	for range pick(s, "tasks", 30, 12) {
+	count := pick(s, "tasks", 30, 12)
+	if job != scratchJob.Name && pick(s, "as an array", false, true) {
+		s.submitArray(job, taskSpec(s.newName(""), retries(1), retention(20*time.Second), wide(width), asks(resources)), count, withDependencies)
+		count = 0
+	}
+	for range count {
 		if job == scratchJob.Name {
 			_, _, err := s.AddTask(scratchJob, taskSpec(s.newName("s"), retention(20*time.Second)))
 			s.try(err)

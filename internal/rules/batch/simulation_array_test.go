@@ -2,7 +2,6 @@ package batch_test
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,10 +17,7 @@ import (
 )
 
 func TestSimulatedArraysShowTheSameWhetherOrNotTheirTasksHaveRecords(t *testing.T) {
-	// Each step reads every task of two worlds, so it gets a tenth of the seeds.
-	checks := flag.Lookup("rapid.checks").Value
-	defer func(all string) { get(0, checks.Set(all)) }(checks.String())
-	get(0, checks.Set(strconv.Itoa(max(1, get(strconv.Atoi(checks.String()))/10))))
+	defer takeShareOfSeeds(15)()
 	rapid.Check(t, func(t *rapid.T) {
 		s := newArraySimulation(t)
 		for range 40 {

@@ -59,12 +59,19 @@ func newFailoverSimulation(t *rapid.T) *failoverSimulation {
 	s := &failoverSimulation{random: t, rerun: map[string]bool{}, observed: map[*peer]*observations{}}
 	primary, standby := jobWorld(t, 3), jobWorld(t, 3)
 	draw(s, "whose clock is ahead", primary, standby).pause(draw(s, "by", 0, time.Minute) + time.Millisecond/3) // No two clocks tick together.
+	// Only an array from before the pairing has a block. None of its tasks may start before it is observed.
+	if draw(s, "the array comes first", false, true) {
+		primary.must(primary.DisableJob(theJob, wire.Wait))
+		items := map[string]string{"1": "a", "2": "b", "3": "c"}
+		primary.put(wire.ArrayPut{ArraySpec: wire.ArraySpec{Template: taskSpec(contestedArray), Items: items}})
+	}
 	s.pairedWorlds = newPairedWorlds(primary, standby)
 	s.sidesMayBeLost = draw(s, "sides may be lost", true, true, false)
 	for _, p := range s.peers() {
 		s.observed[p] = &observations{map[int64]bool{}, map[string]bool{}, map[string]bool{}}
 		p.beforeWrite = func(changes *batch.Changes) { s.checkCommit(p, changes) }
 	}
+	primary.must(primary.EnableJob(theJob))
 	return s
 }
 

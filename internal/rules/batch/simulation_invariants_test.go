@@ -39,6 +39,8 @@ type entry struct {
 	job     string
 	key     taskKey
 	parents []*entry
+	// inArray is set if it needs no record until it starts. The counts then show whether it is lost.
+	inArray bool
 	// run is the latest attempt that the engine ordered, and parts holds its coordination commands, by instance.
 	run   int64
 	parts map[string]int64
@@ -90,7 +92,7 @@ func (s *simulation) acknowledge() {
 
 // forgetUnacknowledged lets go of the tasks that a killed engine never promised to keep, and has not kept.
 func (s *simulation) forgetUnacknowledged() {
-	kept := slices.DeleteFunc(s.tasks[s.acknowledged:], func(t *entry) bool { return s.store.tasks[t.key].Serial == 0 })
+	kept := slices.DeleteFunc(s.tasks[s.acknowledged:], func(t *entry) bool { return errorOf3(s.Task(s.taskID(t.ID))) != nil })
 	s.tasks = s.tasks[:s.acknowledged+len(kept)]
 }
 
@@ -221,7 +223,7 @@ func (s *simulation) zoneCapacity() int { return *s.region.VMSizes[vmSize].Capac
 
 func (s *simulation) checkTasks() {
 	for _, t := range s.tasks[:s.acknowledged] {
-		if record, kept := s.store.tasks[t.key]; !kept || record.Result != t.result {
+		if record, kept := s.store.tasks[t.key]; !kept && !t.inArray || record.Result != t.result {
 			s.t.Fatalf("task %s was acknowledged, and it or its result is lost", t.ID)
 		}
 	}

@@ -2,6 +2,7 @@ package batch_test
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -183,7 +184,11 @@ func (s *simulation) submit() {
 		} else if count := pick(s, "instances", 2, 0, 3, 1); count > 0 {
 			instances(count)(&spec)
 		}
-		s.submitTask(job, spec, true)
+		if pick(s, "as an array", false, false, false, true) {
+			s.submitArray(job, spec, s.number("items", 1, 3), true)
+		} else {
+			s.submitTask(job, spec, true)
+		}
 	}
 }
 
@@ -198,6 +203,23 @@ func (s *simulation) submitTask(job string, spec wire.TaskSpec, withDependencies
 	s.enter(t)
 }
 
+func (s *simulation) submitArray(job string, spec wire.TaskSpec, items int, withDependencies bool) {
+	spec.ID = "a" + spec.ID
+	shared := entry{TaskSpec: spec, job: job, inArray: true}
+	if withDependencies {
+		s.addDependencies(&shared)
+	}
+	put := wire.ArrayPut{ArraySpec: wire.ArraySpec{Template: shared.TaskSpec, Items: map[string]string{}}}
+	for i := range items {
+		key, t := fmt.Sprintf("%02d", i), shared
+		put.Items[key], t.ID = "", put.TaskName(key)
+		t.key, t.parts = taskKey{get(s.JobSerial(jobID(job))), t.ID}, map[string]int64{}
+		s.jobOf[t.ID] = job
+		s.enter(&t)
+	}
+	s.try(errorOf(s.PutArray(jobID(job), put)))
+}
+
 // randomExits may tolerate a task's first failure, and have any other disable its job.
 func (s *simulation) randomExits(spec *wire.TaskSpec) {
 	conditions := onCode(1, wire.ExitOptions{JobAction: wire.JobActionNone, DependencyAction: pick(s, "first failure", wire.Block, wire.Satisfy)})
@@ -209,7 +231,7 @@ func (s *simulation) addDependencies(t *entry) {
 	earlier := slices.DeleteFunc(slices.Clone(s.tasks), func(other *entry) bool { return other.job != t.job })
 	for range min(len(earlier), pick(s, "dependencies", 0, 0, 1, 2)) {
 		rest := earlier[len(earlier)-s.number("how far back", 1, len(earlier)):]
-		if pick(s, "by name", true, false) {
+		if _, numbered := wire.TaskNumber(rest[0].ID); pick(s, "by name", true, false) || !numbered {
 			t.DependsOn.TaskIDs = append(t.DependsOn.TaskIDs, rest[0].ID)
 			t.parents = append(t.parents, rest[0])
 			continue
