@@ -156,7 +156,7 @@ func isBackup(name string) bool {
 
 func describeBackup(b *wire.Backup) string {
 	count := func(n int64, noun string) string { return wire.Count(int(n), noun) }
-	return fmt.Sprintf("%s, %s, %s, and %s of %s", count(b.Rows["records"], "record"), count(b.Rows["tasks"], "task"),
+	return fmt.Sprintf("%s, %s, %s, and %s of %s", count(b.Rows["records"], "record"), count(b.Rows["tasks"]+b.UnstartedTasks, "task"),
 		count(b.Rows["hub_instances"], "hub instance"), count(b.Files, "file"), sizeText(b.FileBytes))
 }
 

@@ -21,9 +21,11 @@ type Backup struct {
 // BackupContents is what a backup holds. It is known only once the backup has been written.
 type BackupContents struct {
 	// Rows counts the rows of each table.
-	Rows      map[string]int64 `json:"rows,omitempty"`
-	Files     int64            `json:"files,omitempty"`
-	FileBytes int64            `json:"fileBytes,omitempty"`
+	Rows map[string]int64 `json:"rows,omitempty"`
+	// UnstartedTasks counts the queued tasks of arrays that have no row yet.
+	UnstartedTasks int64 `json:"unstartedTasks,omitempty"`
+	Files          int64 `json:"files,omitempty"`
+	FileBytes      int64 `json:"fileBytes,omitempty"`
 	// External gives the url of each storage account that has one. Its blobs are not in the backup.
 	External map[string]string `json:"external,omitempty"`
 }

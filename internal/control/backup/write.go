@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/url"
@@ -17,7 +18,7 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
 )
 
-const recordsTable = "records"
+const recordsTable, tasksTable = "records", "tasks"
 
 // Write streams a backup of a data directory: the rows as one commit left them, and then the files, which are therefore
 // at least as new. The caller is the directory's engine, or holds the engine's lock.
@@ -40,7 +41,7 @@ func WriteSnapshot(ctx context.Context, to io.Writer, snapshot *store.Snapshot, 
 		return err
 	}
 	contents := wire.BackupContents{Rows: map[string]int64{}, External: map[string]string{}}
-	held, err := writeTables(ctx, w, snapshot, contents.Rows)
+	held, err := writeTables(ctx, w, snapshot, &contents)
 	if err != nil {
 		return err
 	}
@@ -71,24 +72,30 @@ func WriteSnapshot(ctx context.Context, to io.Writer, snapshot *store.Snapshot, 
 	return w.finish()
 }
 
-func writeTables(ctx context.Context, w *archiveWriter, snapshot *store.Snapshot, counts map[string]int64) (held batch.BackupOwners, err error) {
+func writeTables(ctx context.Context, w *archiveWriter, snapshot *store.Snapshot, counts *wire.BackupContents) (held batch.BackupOwners, err error) {
+	var unstarted batch.UnstartedCounter // The tables are in order of name, so it sees the records first.
 	for _, table := range snapshot.Tables {
 		column := func(name string) int {
 			return slices.IndexFunc(table.Columns, func(c store.Column) bool { return c.Name == name })
 		}
 		err := writeTable(ctx, w, snapshot, table, func(row []any) error {
-			counts[table.Name]++
+			counts.Rows[table.Name]++
+			if table.Name == tasksTable {
+				serial, _ := row[column("serial")].(int64)
+				unstarted.AddTask(serial)
+			}
 			if table.Name != recordsTable {
 				return nil
 			}
 			kind, _ := row[column("kind")].(string)
 			data, _ := row[column("data")].([]byte)
-			return held.Add(kind, data)
+			return cmp.Or(held.Add(kind, data), unstarted.AddRecord(kind, data))
 		})
 		if err != nil {
 			return held, err
 		}
 	}
+	counts.UnstartedTasks = unstarted.Count
 	return held, nil
 }
 

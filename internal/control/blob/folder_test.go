@@ -67,7 +67,9 @@ func TestASubfolderThatIsMadeAnewIsNotTakenForDurable(t *testing.T) {
 		}
 	}
 	for name, remove := range map[string]func() error{
-		"pruned":  func() error { return errors.Join(f.remove(t.Context(), "a/b/first"), f.remove(t.Context(), "a/b/c/deeper")) },
+		"pruned": func() error {
+			return errors.Join(f.remove(t.Context(), "a/b/first"), f.remove(t.Context(), "a/b/c/deeper"))
+		},
 		"cleared": func() error { return f.clear(t.Context()) },
 	} {
 		put("a/b/first")

@@ -183,7 +183,7 @@ func (j *janitor) sweepContents(ctx context.Context) error {
 	if len(accountIDs) == 0 {
 		return nil
 	}
-	used, err := engine.Get(ctx, rules(j.config.Engine), operations.ContentsInUse)
+	used, err := j.config.Engine.ContentsInUse(ctx)
 	err = cmp.Or(err, j.checkNoBackup())
 	for _, id := range accountIDs {
 		if err == nil {

@@ -19,7 +19,6 @@ type operations interface {
 	DuePurges() map[int64][]wire.BlobID
 	Purged(serial int64)
 	PurgeDue(serial int64) bool
-	ContentsInUse() (map[wire.AccountID]map[string]bool, error)
 
 	PackageStorage(id wire.AccountID) (wire.StorageID, error)
 	PutPackage(id wire.AccountID, spec wire.Package) error

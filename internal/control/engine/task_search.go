@@ -109,7 +109,7 @@ func (s *taskScan) read(ctx context.Context, page batch.Page) (candidates []batc
 	}[s.State]
 	candidates, err = s.store.Candidates(ctx, s.scope.Job, result, page)
 	if err == nil && (result == nil || *result == "") {
-		candidates, err = s.scope.WithUnstored(candidates, page, func(serial int64) ([]byte, error) { return s.store.ListedItemPage(ctx, serial) })
+		candidates, err = s.scope.WithUnstored(candidates, page, itemReader(ctx, s.store))
 	}
 	if len(candidates) == page.Size {
 		last = candidates[page.Size-1].Key

@@ -50,9 +50,3 @@ func (e *Engine) taskViews(ctx context.Context, id wire.JobID, found []batch.Can
 	}
 	return Get(ctx, e.fullAccess(), func(s *batch.State) ([]wire.Task, error) { return s.TaskViews(id, tasks) })
 }
-
-// PutArray makes a job's tasks match an array. The items are checked, sorted and encoded outside the engine's lock.
-func (e *Engine) PutArray(ctx context.Context, id wire.JobID, put wire.ArrayPut) (wire.ArrayChange, error) {
-	prepared := e.rules.PrepareArray(put)
-	return Get(ctx, e.fullAccess(), func(s *batch.State) (wire.ArrayChange, error) { return s.PutArray(id, prepared) })
-}

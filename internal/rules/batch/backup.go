@@ -1,7 +1,10 @@
 package batch
 
 import (
+	"cmp"
 	"encoding/json"
+	"slices"
+	"sort"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/history"
@@ -26,6 +29,39 @@ func (h *BackupOwners) Add(kind string, data []byte) (err error) {
 		h.Storages = append(h.Storages, st.Spec)
 	}
 	return err
+}
+
+// UnstartedCounter counts the tasks of a backup that have no record. Show it all records first, and then all tasks.
+type UnstartedCounter struct {
+	Count int64
+	// serials has the spans of the blocks, as serials. They are in order from the first task on.
+	serials [][2]int64
+	sorted  bool
+}
+
+// AddRecord counts the tasks of a record if it is a block.
+func (c *UnstartedCounter) AddRecord(kind string, data []byte) error {
+	if kind != blockKind {
+		return nil
+	}
+	var b block
+	err := json.Unmarshal(data, &b)
+	for _, span := range b.Unstarted {
+		c.serials = append(c.serials, [2]int64{b.serialOf(span[0]), b.serialOf(span[1])})
+	}
+	c.Count += int64(b.Unstarted.count())
+	return err
+}
+
+// AddTask takes a task off the count if it has got its record since that of its block was written.
+func (c *UnstartedCounter) AddTask(serial int64) {
+	if !c.sorted {
+		slices.SortFunc(c.serials, func(a, b [2]int64) int { return cmp.Compare(a[0], b[0]) })
+		c.sorted = true
+	}
+	if i := sort.Search(len(c.serials), func(i int) bool { return c.serials[i][1] > serial }); i < len(c.serials) && c.serials[i][0] <= serial {
+		c.Count--
+	}
 }
 
 // ExternalEffect describes what an engine with this record would change outside its data directory, or gives "" if nothing.

@@ -224,6 +224,10 @@ func (w *world) task(name string) wire.Task {
 	return task
 }
 
+func (w *world) contentsInUse() map[string]bool {
+	return get(w.ContentsInUse().Read(w.store.ItemPage))[accountID]
+}
+
 func (w *world) nodeOf(task string) string { return w.task(task).NodeInfo.NodeID }
 
 func (w *world) pool() wire.Pool { return get(w.Pool(thePool)) }

@@ -40,8 +40,8 @@ func TestWhatFormat1KeptInsideAJobOrANodeIsMovedOutOnce(t *testing.T) {
 		w.must(err)
 		w.equal("deletions to copy", sortedKeys(mirror.Deleted), []string{"gone"})
 		w.equal("the node's start task", w.nodes()[0].StartTask, started)
-		w.equal("files in use", sortedKeys(get(w.ContentsInUse())[accountID]), []string{hash("1")})
+		w.equal("files in use", sortedKeys(w.contentsInUse()), []string{hash("1")})
 	}
 	w.must(w.DeleteTask(w.taskID("a")))
-	w.equal("files in use without the task", len(get(w.ContentsInUse())[accountID]), 0)
+	w.equal("files in use without the task", len(w.contentsInUse()), 0)
 }

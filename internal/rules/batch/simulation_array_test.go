@@ -186,7 +186,7 @@ func (s *arraySimulation) check() {
 	s.both(func(w *world) any {
 		job := get(w.Job(theJob))
 		job.ETag = ""
-		seen := []any{job, get(w.TaskCounts(theJob)), get(w.Findings(accountID)), w.Summary()[0].Jobs[0].Counts, get(w.ContentsInUse())[accountID]}
+		seen := []any{job, get(w.TaskCounts(theJob)), get(w.Findings(accountID)), w.Summary()[0].Jobs[0].Counts, w.contentsInUse()}
 		for _, name := range simulatedArrays {
 			array, _ := w.Array(wire.ArrayID{Job: theJob, Name: name}, true) // One that does not exist is zero.
 			stage, _ := w.Stage(wire.StageID{Job: theJob, Name: name})

@@ -3,6 +3,7 @@ package batch
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 )
@@ -41,9 +42,15 @@ func (s *State) countContents(j *job, contents []string, sign int) {
 	}
 }
 
-// ContentsInUse gives, for every account, the SHA-256 of each uploaded file that something may yet ask for.
-func (s *State) ContentsInUse() (map[wire.AccountID]map[string]bool, error) {
-	all := map[wire.AccountID]map[string]bool{}
+// UsedContents holds the uploaded files that something may yet ask for. Those of arrays' items have yet to be read.
+type UsedContents struct {
+	byAccount map[wire.AccountID]map[string]bool
+	inputs    map[wire.AccountID][]itemList
+}
+
+// ContentsInUse finds the uploaded files that must stay.
+func (s *State) ContentsInUse() UsedContents {
+	all, inputs := map[wire.AccountID]map[string]bool{}, map[wire.AccountID][]itemList{}
 	for id, a := range s.accounts {
 		all[id] = map[string]bool{}
 		note := func(contents []string) {
@@ -71,24 +78,32 @@ func (s *State) ContentsInUse() (map[wire.AccountID]map[string]bool, error) {
 			}
 			for _, array := range j.arrays {
 				note(contentsOf(wire.TaskInputs(&array.Spec.Template)))
-				if err := array.items.noteInputs(all[id]); err != nil {
-					return nil, err
+				if array.items.HasInputs {
+					inputs[id] = append(inputs[id], *array.items)
 				}
 			}
 		}
 	}
-	return all, nil
+	return UsedContents{all, inputs}
 }
 
-func (l *itemList) noteInputs(used map[string]bool) error {
-	if !l.HasInputs {
-		return nil
-	}
-	return l.each(func(item listedItem) {
-		if item.Input != "" {
-			used[item.Input] = true
+// Read gives the SHA-256 of each file, for every account. It does not need the State.
+func (u UsedContents) Read(readItems func(serial int64) ([]byte, error)) (map[wire.AccountID]map[string]bool, error) {
+	for id, lists := range u.inputs {
+		used := u.byAccount[id]
+		for _, items := range lists {
+			items.cache = newPageCache(0, readItems)
+			err := items.each(func(item listedItem) {
+				if item.Input != "" && !used[item.Input] {
+					used[strings.Clone(item.Input)] = true // It outlives the page.
+				}
+			})
+			if err != nil {
+				return nil, err
+			}
 		}
-	})
+	}
+	return u.byAccount, nil
 }
 
 func contentsOf(files []wire.ResourceFile) []string {

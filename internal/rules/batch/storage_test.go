@@ -111,7 +111,7 @@ func TestAnUploadedFileIsInUseWhileAnythingMayAskForIt(t *testing.T) {
 		t.Helper()
 		w.restartEngine()
 		got := ""
-		for _, content := range slices.Sorted(maps.Keys(get(w.ContentsInUse())[accountID])) {
+		for _, content := range slices.Sorted(maps.Keys(w.contentsInUse())) {
 			got += content[:1]
 		}
 		w.equal("contents", got, digits)

@@ -2,6 +2,7 @@ package batch_test
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -185,4 +186,19 @@ func TestAnAutoscaleFormulaAndTheSummaryCountEveryTaskOfAnArray(t *testing.T) {
 	w.must(w.EnableAutoScale(thePool, wire.AutoScale{AutoScaleFormula: "$TargetDedicatedNodes = 0;"}))
 	w.pass(time.Minute)
 	w.contains(get(w.EvaluateAutoScale(thePool, "$TargetDedicatedNodes = 0; queued = max($ActiveTasks.GetSample(1));")).Results, "queued=25")
+}
+
+func TestThePagesOfItemsKeepTheirStoredFormat(t *testing.T) {
+	w := busyWorld(t, 0, "")
+	w.put(wire.ArrayPut{ArraySpec: wire.ArraySpec{
+		Template: taskSpec("part"), Items: map[string]string{"B": "in", "a": ""}, Inputs: map[string]string{"B": hash("1")},
+	}})
+	var pages []string
+	for _, serial := range slices.Backward(sortedKeys(w.store.records)) {
+		if serial < 0 {
+			pages = append(pages, string(w.store.records[serial].Data))
+		}
+	}
+	first, second := "\x00\x00\x02B\x04in\x80\x01"+hash("1"), "\x02\x00\x02a\x00\x00"
+	w.equal("the page by key, and that by name", pages, []string{first + second, second + first})
 }

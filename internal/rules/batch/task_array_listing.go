@@ -16,6 +16,9 @@ type unstored struct {
 }
 
 func (j *job) unstored() (u unstored) {
+	if j.unstarted+len(j.leftBlocks) == 0 {
+		return u
+	}
 	for _, a := range j.arrays {
 		for _, b := range a.blocks {
 			u.blocks = append(u.blocks, b.listed())

@@ -30,7 +30,10 @@ func (s *State) TerminateArray(id wire.ArrayID, progress *ArrayTermination) erro
 	var keys []string
 	for _, item := range items {
 		key := wire.Fold(a.Spec.TaskName(item))
-		t := a.job.peekTask(key)
+		t, err := a.job.tryPeekTask(key)
+		if err != nil {
+			return err
+		}
 		if t != nil && t.Array == a.Serial && t.State != wire.TaskComplete && (progress.secondPass || t.Attempt == nil && t.Assigned == nil) {
 			keys = append(keys, key)
 		}

@@ -101,19 +101,26 @@ func (s *State) mustLoadTasks(j *job, keys []string) []*task {
 	return tasks
 }
 
-// peekTask gives an unfinished task, for reading only. For one that is offloaded or in a block, it gives one that waits for the same reasons.
-// It serves explanations, which must not fail, so it takes an item that cannot be read for one that is missing.
+// peekTask is tryPeekTask for an explanation, which must not fail. It takes an item that cannot be read for one that is missing.
 func (j *job) peekTask(key string) *task {
+	t, _ := j.tryPeekTask(key)
+	return t
+}
+
+// tryPeekTask gives an unfinished task, for reading only. For one that is offloaded or in a block, it gives one that waits for the same reasons.
+func (j *job) tryPeekTask(key string) (*task, error) {
 	if !j.hasRecord(key) {
-		if found, _ := j.findUnstarted(key); found.block != nil {
-			return found.block.peek(found.index, found.name)
+		found, err := j.findUnstarted(key)
+		if found.block == nil {
+			return nil, err
 		}
+		return found.block.peek(found.index, found.name), nil
 	}
 	summary := j.offloaded[key]
 	if summary == nil {
-		return j.tasks[key]
+		return j.tasks[key], nil
 	}
 	t := &task{job: j, Spec: wire.TaskSpec{ID: summary.name, RequiredSlots: summary.slots}, Array: summary.array}
 	t.State, t.Spec.Constraints.Policy = wire.TaskActive, summary.policy
-	return t
+	return t, nil
 }
