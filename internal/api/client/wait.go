@@ -23,8 +23,8 @@ func AwaitTasks(ctx context.Context, stallTimeout time.Duration, read func() (wi
 		counts, obstacle := progress.TaskCounts, progress.Obstacle
 		// The pauses shorten again as the end comes near at the present rate, so that it is noticed at once.
 		if ended := last.Unfinished() - counts.Unfinished(); ended > 0 {
-			if left := time.Since(moved).Seconds() * float64(counts.Unfinished()) / float64(ended); left < 2*longestPoll.Seconds() {
-				pauses.LowerTo(time.Duration(left / 2 * float64(time.Second)))
+			if left := time.Since(moved).Seconds() * float64(counts.Unfinished()) / float64(ended); left < 4*longestPoll.Seconds() {
+				pauses.LowerTo(time.Duration(left / 4 * float64(time.Second)))
 			}
 		}
 		if err == nil && obstacle != nil {

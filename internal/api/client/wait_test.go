@@ -63,7 +63,7 @@ func TestTheEndOfSteadyWorkIsNoticedAtOnceAndWithFewReads(t *testing.T) {
 				ended := min(tasks, int(time.Since(began).Milliseconds()))
 				return wire.Progress{TaskCounts: wire.TaskCounts{Active: tasks - ended, Completed: ended}}, nil
 			})
-			if late := time.Since(began) - time.Duration(tasks)*time.Millisecond; err != nil || late > 5*time.Millisecond || reads > 30+tasks/250 {
+			if late := time.Since(began) - time.Duration(tasks)*time.Millisecond; err != nil || late > 5*time.Millisecond || reads > 45+tasks/250 {
 				t.Errorf("%d tasks: got %v, %s late and after %d reads", tasks, err, late, reads)
 			}
 		})
