@@ -17,6 +17,7 @@
 //     [Attribute.SemanticEquals] compares whole values that way, so that another spelling plans no change.
 //   - Validation and diagnostics. A [Reporter] checks spellings, numbers and write-only arguments,
 //     and [Attributes.PathOf] finds the attribute that an error from the API is about.
+//   - Stand-ins for long collections, which the framework is slow to walk: see [WithFolding].
 //
 // A path in this package is attribute names joined by dots, such as "start_task.command_line".
 // The package knows nothing of batchhub's own objects or API.
