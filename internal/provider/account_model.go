@@ -58,7 +58,7 @@ var accountAttributes = tfschema.Attributes{
 	"allowed_authentication_modes": {Type: tfschema.StringSet, Default: []string{"SharedKey", "TaskAuthenticationToken"},
 		Spelling:    tfschema.OneOf("SharedKey", "TaskAuthenticationToken"),
 		APIProperty: "allowedAuthenticationModes",
-		Description: "How clients may call the account. The engine's own token always may. " +
+		Description: "How clients may call the account. The engine's own token and named tokens always may. " +
 			"`TaskAuthenticationToken` is the token that a job's manager task gets."},
 	"storage_account_id": {Type: types.StringType, Spelling: storageID, APIProperty: "storageAccountId",
 		Description: "The id of the storage account that holds its packages, and the containers that its tasks name."},

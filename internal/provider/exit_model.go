@@ -40,7 +40,7 @@ var exitOptions = tfschema.Attributes{
 }
 
 var exitConditions = tfschema.Attribute{APIProperty: "exitConditions",
-	Description: "What follows from the way in which a task's last try ended.",
+	Description: "What follows from the way in which a task's last attempt ended.",
 	SingleNested: tfschema.Attributes{
 		"exit_codes": {Description: "For single exit codes.", ListNested: exitOptions.With(tfschema.Attributes{
 			"code": {Type: types.Int64Type, Required: true, Description: "The exit code."},

@@ -121,7 +121,7 @@ var hubAttributes = hubSettingsAttributes.With(tfschema.Attributes{
 				Description: "The id of a pool in the same account, on which each worker takes a slot. " +
 					"On a change, the workers finish what they hold and start again there."},
 			"environment": {Type: tfschema.StringMap, APIProperty: "workers.environmentSettings",
-				Description: "Environment variables, beside `BATCHHUB_HUB_ENDPOINT`, `BATCHHUB_HUB_NAME` and `BATCHHUB_HUB_KEY`."},
+				Description: "Environment variables, beside the [`BATCHHUB_HUB_` ones](../guides/durable-task-sdks.md#connecting) that every worker gets."},
 			"application_packages": packageReferences("workers.", "Packages that a node unpacks before it starts a worker. "+
 				"On a change, the workers finish what they hold and start again."),
 			"resources": resourcesAttribute("workers.", "On a change, the workers finish what they hold and start again."),

@@ -38,10 +38,10 @@ var resourceFileAttributes = tfschema.Attributes{
 	"auto_storage_container_name": {Type: types.StringType,
 		Description: "A container of the account's storage account, which the node fetches."},
 	"blob_prefix": {Type: types.StringType,
-		Description: "Of a container, only the blobs whose names begin with this. In an array, `$BATCHHUB_ITEM` in it is the task's item."},
+		Description: "Of a container, only the blobs whose names begin with this. An array's variables are expanded, as in `blob_name`."},
 	"blob_name": {Type: types.StringType,
 		Description: "Of a container, only the blob with exactly this name, which it keeps. The task fails if there is none. " +
-			"In an array, `$BATCHHUB_ITEM` and `$BATCHHUB_KEY` in it are the task's item and key."},
+			"In an array, `$BATCHHUB_ITEM`, `$BATCHHUB_KEY` and a sweep's variables in it are expanded."},
 }
 
 func resourceFiles(prefix string) tfschema.Attribute {

@@ -70,8 +70,8 @@ var taskDataSource = &dataSourceType[taskStatusModel]{
 	description: "A task as it is now, with the end of its output. It reads an array's tasks too, and those that a Batch client added.",
 	attributes: taskSummaryAttributes.With(tfschema.Attributes{
 		"command_line": {Type: types.StringType, Description: "What it runs."},
-		"stdout":       {Type: types.StringType, Description: "The last 64 KiB of standard output of its last finished try."},
-		"stderr":       {Type: types.StringType, Description: "The last 64 KiB of standard error of its last finished try."},
+		"stdout":       {Type: types.StringType, Description: "The last 64 KiB of standard output of its last finished attempt."},
+		"stderr":       {Type: types.StringType, Description: "The last 64 KiB of standard error of its last finished attempt."},
 	}).AsReadOnly().With(idArgument(taskID, "task")),
 	read: func(ctx context.Context, c *connection, m *taskStatusModel) error {
 		id := ignoreError(wire.ParseTaskID(m.ID))

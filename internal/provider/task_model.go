@@ -14,7 +14,7 @@ const (
 	commandLineDoc = "The program and its arguments, split into words as a shell would, but run without one: " +
 		"`echo $AZ_BATCH_POOL_ID` prints that very text. " +
 		"To expand a variable, write `/bin/sh -c 'echo $AZ_BATCH_POOL_ID'`."
-	retryDoc        = "How many more tries follow a non-zero exit; -1 is no limit."
+	retryDoc        = "How many retries follow a non-zero exit; -1 is no limit."
 	slotsDoc        = "How many of a node's slots a task takes."
 	taskPackagesDoc = "Packages that the node unpacks before the task starts. New content reruns no task, unless its `content_sha256` is in `triggers`."
 )
@@ -55,7 +55,7 @@ var commonTaskAttributes = programAttributes("").WithRequiresReplace().With(tfsc
 		Description: "The names of tasks, or of whole arrays, in the same job that must succeed first."},
 	"required_slots": {Type: types.Int64Type, Default: 1, RequiresReplace: true, APIProperty: "requiredSlots",
 		Description: slotsDoc},
-	"resources": resourcesAttribute("constraints.batchhub.", "A change reaches the tries that have not begun, and reruns nothing that has succeeded."),
+	"resources": resourcesAttribute("constraints.batchhub.", "A change reaches attempts that have not begun, and reruns nothing that has succeeded."),
 	"triggers": {Type: tfschema.StringMap, RequiresReplace: true,
 		Description: "Values that run the work again when they change, such as a package's `content_sha256`."},
 	"task_retry_maximum": {Type: types.Int64Type, APIProperty: "constraints.maxTaskRetryCount",

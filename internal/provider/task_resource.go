@@ -25,7 +25,7 @@ var workTimeouts = timeouts{"create": workTimeout, "read": callTimeout, "update"
 var taskResource = &resourceType[taskModel]{
 	name: "task",
 	description: "A task is one run of a program on a node of its job's pool. " +
-		"Once it has completed it stays as a record, and does not run again until it is replaced.",
+		"Once it has succeeded it stays as a record, and runs again only if it is replaced or its `inputs_from` bring other files.",
 	attributes:  taskAttributes,
 	role:        wire.Submitter,
 	timeouts:    workTimeouts,

@@ -118,6 +118,7 @@ func (s *State) UpdateAccount(spec wire.AccountSpec) error {
 	spec.CreationID = a.Spec.CreationID
 	a.Spec = spec
 	s.save(a)
+	s.withdrawAllBacklogs(a)
 	s.capacityFreed = true
 	return nil
 }

@@ -85,6 +85,7 @@ func (s *State) PutPackage(id wire.AccountID, spec wire.Package) error {
 	p.Spec = spec
 	a.linkPackage(p)
 	s.save(p)
+	s.withdrawAllBacklogs(a)
 	s.retryAllPackages(a)
 	return nil
 }
@@ -121,6 +122,7 @@ func (s *State) DeletePackage(id wire.PackageID) error {
 	if err == nil {
 		delete(a.packages, packageKey(id.Name, id.Version))
 		s.erase(p)
+		s.withdrawAllBacklogs(a)
 	}
 	return err
 }

@@ -148,6 +148,15 @@ func (s *State) withdrawBacklogs(j *job) {
 	}
 }
 
+// withdrawAllBacklogs is for a change to the account's storage, packages or pools, which the runs that were sent do not have.
+func (s *State) withdrawAllBacklogs(a *account) {
+	for _, p := range inOrder(a.pools) {
+		if p.assigning != nil {
+			s.withdrawBacklogs(p.assigning)
+		}
+	}
+}
+
 // withdrawAssignment is for a task that may no longer start as it was assigned, if it is.
 func (s *State) withdrawAssignment(t *task) {
 	if t.Assigned != nil {

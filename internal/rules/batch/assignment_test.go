@@ -149,6 +149,24 @@ func TestWhatStopsNewStartsTakesABacklogBack(t *testing.T) {
 	})
 }
 
+func TestNoTaskStartsWithSettingsThatHaveBeenReplaced(t *testing.T) {
+	t.Parallel()
+	each(t, map[string]func(*world) error{
+		"the job's":     func(w *world) error { return w.PatchJob(theJob, wire.JobPatch{Priority: new(1)}) },
+		"the pool's":    func(w *world) error { return w.PatchPool(thePool, wire.PoolPatch{ApplicationPackageReferences: new(app("1"))}) },
+		"the account's": func(w *world) error { return w.UpdateAccount(accountSpec()) },
+		"a package":     func(w *world) error { return w.putPackage("2", "b", true) },
+		"its own":       func(w *world) error { return w.UpdateTask(w.taskID("t9"), wire.NewTaskConstraints()) },
+	}, func(t *testing.T, change func(*world) error) {
+		w := busyWorld(t, 1, "").linkStorage()
+		w.must(w.putPackage("1", "a", true))
+		w.addShortTasks(12)
+		w.wantBacklog("t9", "t10", "t11")
+		w.must(change(w))
+		w.wantBacklog()
+	})
+}
+
 func TestALostNodeCostsItsBacklogNoRequeue(t *testing.T) {
 	t.Parallel()
 	w := backlogWorld(t)

@@ -63,6 +63,7 @@ func (s *State) changeJob(j *job, spec wire.JobSpec, declared bool) error {
 		return wire.Errorf(wire.InvalidPropertyValue, "Once onAllTasksComplete is terminatejob, it cannot be set back.").About("onAllTasksComplete")
 	}
 	j.Spec = spec
+	s.withdrawBacklogs(j) // Their runs have the old variables.
 	s.applyKeepAlive(j)
 	s.updateStamp(&j.Stamp)
 	s.jobChanged(j)

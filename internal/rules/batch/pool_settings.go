@@ -48,6 +48,7 @@ func (s *State) changePool(id wire.PoolID, patch wire.PoolPatch, whole bool) err
 	p.Spec = spec
 	s.updateStamp(&p.Stamp)
 	s.save(p)
+	s.withdrawAllBacklogs(p.account)
 	s.staleSizes.add(p)
 	if patch.TaskSchedulingPolicy != nil {
 		s.reorderQueue(p)

@@ -201,7 +201,10 @@ func (s *simulation) check(*rapid.T) {
 	for _, pool := range get(s.Pools(accountID, everything)) {
 		nodes := get(s.Nodes(poolID(pool.ID), everything))
 		s.checkPool(&pool, nodes, preparing)
-		if s.quiet && queued[pool.ID] != "" && pool.Extra.NodeCounts[wire.NodeIdle]+pool.Extra.NodeCounts[wire.NodeOffline] == len(nodes) {
+		// A silent node takes no task while it owes the answer about its backlog.
+		heard := slices.ContainsFunc(nodes, func(n wire.Node) bool { return n.State == wire.NodeIdle && s.upToDate(n.ID) }) ||
+			pool.Extra.NodeCounts[wire.NodeIdle] == 0
+		if s.quiet && heard && queued[pool.ID] != "" && pool.Extra.NodeCounts[wire.NodeIdle]+pool.Extra.NodeCounts[wire.NodeOffline] == len(nodes) {
 			s.t.Fatalf("task %s waits for a free slot, and pool %s is idle", queued[pool.ID], pool.ID)
 		}
 		for _, n := range nodes {

@@ -145,27 +145,37 @@ func (s *simulation) surveyTasks() (preparing map[string]int, queued map[string]
 		return preparing, queued
 	}
 	for _, job := range get(s.Jobs(accountID, everything)) {
-		names := []string{manager, follower}
-		for _, t := range s.tasks {
-			if t.job == job.ID && t.result == "" {
-				names = append(names, t.ID)
-			}
-		}
-		for _, name := range names {
+		for _, name := range get(s.RunningTasks(jobID(job.ID))) {
 			id := wire.TaskID{Job: jobID(job.ID), Name: name}
-			switch task, _, _ := s.Task(id); { // One that does not exist is in no state.
-			case task.State == wire.TaskActive && s.byName[name] != nil && s.agent.impaired[s.byName[name].aheadOn] != "":
-				// What a silent node was assigned waits, like what it runs, until it is heard or lost.
-			case task.State == wire.TaskActive && (task.Extra.Waiting.Reason == wire.WaitFreeSlot || task.Extra.Waiting.Reason == wire.WaitFreeResources):
-				queued[job.ExecutionInfo.PoolID] = name
-			case task.State == wire.TaskPreparing:
+			if task, _, _ := s.Task(id); task.State == wire.TaskPreparing {
 				for _, node := range s.checkPreparing(id, &task) {
 					preparing[node]++
 				}
 			}
 		}
+		if name := s.waitingForSlot(job.ID); name != "" {
+			queued[job.ExecutionInfo.PoolID] = name
+		}
 	}
 	return preparing, queued
+}
+
+// waitingForSlot names a task of the job that lacks only room on a node, if there is one.
+func (s *simulation) waitingForSlot(job string) string {
+	names := []string{manager, follower}
+	for _, t := range s.tasks {
+		// What a silent node was assigned waits, like what it runs, until it is heard or lost.
+		if t.job == job && t.result == "" && s.agent.impaired[t.aheadOn] == "" {
+			names = append(names, t.ID)
+		}
+	}
+	for _, name := range names {
+		task, _, _ := s.Task(wire.TaskID{Job: jobID(job), Name: name}) // One that does not exist is in no state.
+		if task.State == wire.TaskActive && (task.Extra.Waiting.Reason == wire.WaitFreeSlot || task.Extra.Waiting.Reason == wire.WaitFreeResources) {
+			return name
+		}
+	}
+	return ""
 }
 
 // checkPreparing gives the task's nodes, one of which has to be at work on the preparation.
