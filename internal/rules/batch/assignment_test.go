@@ -152,8 +152,10 @@ func TestWhatStopsNewStartsTakesABacklogBack(t *testing.T) {
 func TestNoTaskStartsWithSettingsThatHaveBeenReplaced(t *testing.T) {
 	t.Parallel()
 	each(t, map[string]func(*world) error{
-		"the job's":     func(w *world) error { return w.PatchJob(theJob, wire.JobPatch{Priority: new(1)}) },
-		"the pool's":    func(w *world) error { return w.PatchPool(thePool, wire.PoolPatch{ApplicationPackageReferences: new(app("1"))}) },
+		"the job's": func(w *world) error { return w.PatchJob(theJob, wire.JobPatch{Priority: new(1)}) },
+		"the pool's": func(w *world) error {
+			return w.PatchPool(thePool, wire.PoolPatch{ApplicationPackageReferences: new(app("1"))})
+		},
 		"the account's": func(w *world) error { return w.UpdateAccount(accountSpec()) },
 		"a package":     func(w *world) error { return w.putPackage("2", "b", true) },
 		"its own":       func(w *world) error { return w.UpdateTask(w.taskID("t9"), wire.NewTaskConstraints()) },

@@ -34,7 +34,8 @@ func (s *simulation) checkTaskHistories() {
 		info, count := s.task(t.ID).ExecutionInfo, map[string]int{}
 		attempts := get(s.jobPast(jobID(t.job)).TaskAttempts(jobID(t.job).String(), []string{t.ID}, 1000))
 		for i, a := range attempts {
-			if i < len(attempts)-1 || a.Outcome == "requeued" {
+			endedBeforeRetry := a.Outcome == "failed" && info.ExitCode == nil && t.terminable
+			if i < len(attempts)-1 || a.Outcome == "requeued" || endedBeforeRetry {
 				count[a.Outcome]++
 			} else if a.ExitCode != nil && info.ExitCode != nil {
 				s.equal("the last exit code of "+t.ID, *a.ExitCode, *info.ExitCode)

@@ -153,7 +153,8 @@ func (s *simulation) surveyTasks() (preparing map[string]int, queued map[string]
 				}
 			}
 		}
-		if name := s.waitingForSlot(job.ID); name != "" {
+		atLimit := job.MaxParallelTasks != wire.NoLimit && job.Extra.TaskCounts.Running >= job.MaxParallelTasks
+		if name := s.waitingForSlot(job.ID); name != "" && !atLimit {
 			queued[job.ExecutionInfo.PoolID] = name
 		}
 	}
