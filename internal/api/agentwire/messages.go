@@ -23,6 +23,8 @@ const (
 	BatchLimit = 64
 	// FileChunkSize bounds one read of a node's file, in bytes.
 	FileChunkSize = 1 << 20
+	// LongestWaitInBacklog has an agent give back runs that are stuck behind long ones. It also bounds what a node starts while cut off unawares.
+	LongestWaitInBacklog = time.Second
 )
 
 // Command has exactly one field set, but for KillGrace.

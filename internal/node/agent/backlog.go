@@ -8,12 +8,8 @@ import (
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 )
 
-const (
-	// longestWaitInBacklog gives back the runs that are stuck behind long ones. It also bounds what a node starts once it is cut off unawares.
-	longestWaitInBacklog = time.Second
-	// successorReportDelay is how long a result that frees no slot may wait, so that many share a message and a commit.
-	successorReportDelay = 50 * time.Millisecond
-)
+// successorReportDelay is how long a result that frees no slot may wait, so that many share a message and a commit.
+const successorReportDelay = 50 * time.Millisecond
 
 // backlog holds the runs that a node was sent ahead of a free slot, oldest first. The agent's lock covers it.
 type backlog struct {
@@ -50,7 +46,7 @@ func (a *agent) giveBacklogBack(n *node) {
 }
 
 func (a *agent) expireBacklog(n *node) {
-	if runs := n.backlog.runs; len(runs) > 0 && time.Since(runs[0].since) > longestWaitInBacklog {
+	if runs := n.backlog.runs; len(runs) > 0 && time.Since(runs[0].since) > agentwire.LongestWaitInBacklog {
 		a.giveBacklogBack(n)
 	}
 }

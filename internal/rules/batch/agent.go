@@ -269,10 +269,10 @@ func (s *State) Report(host string, report agentwire.Report) {
 // takeResult finishes the run that a result belongs to. A repeated result, or one from a superseded attempt, is only acknowledged.
 func (s *State) takeResult(agent *agentLink, result *agentwire.RunResult) {
 	if s.assignments[result.Run] != nil { // It was too large to send.
-		s.startSuccessor(agent, result.Run)
+		s.startSuccessor(agent, result.Run, s.now)
 	}
 	if result.Successor != 0 {
-		s.startSuccessor(agent, result.Successor)
+		s.startSuccessor(agent, result.Successor, result.Ended)
 	}
 	s.maskForOlderAgent(s.nodeOfRun(result.Run), result)
 	switch run, n := result.Run, s.nodeOfRun(result.Run); {

@@ -3,6 +3,7 @@ package batch
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -111,19 +112,24 @@ func (s *State) unlinkAssignment(t *task) {
 }
 
 // startSuccessor records the start of a run that took over another's slots. It comes before that one's end, so that the node is never idle.
-func (s *State) startSuccessor(agent *agentLink, run int64) {
+func (s *State) startSuccessor(agent *agentLink, run int64, predecessorEnded time.Time) {
 	switch n := s.nodeOfRun(run); {
 	case n == nil:
-		s.sendToAgent(agent, agentwire.Command{Stop: run})
+		s.sendToAgent(agent, agentwire.Command{Stop: run, KillGrace: new(wire.Duration(0))}) // Its slots have been given away.
 	case n.agent == agent && s.assignments[run] != nil:
-		s.startAssigned(s.assignments[run], n)
+		s.startAssigned(s.assignments[run], n, predecessorEnded)
 	}
 }
 
-func (s *State) startAssigned(t *task, n *node) {
+func (s *State) startAssigned(t *task, n *node, predecessorEnded time.Time) {
 	assigned := t.Assigned
+	// The news may be old, after an outage. The agent's clock may be slow, so it is believed only once the wait must have been over.
+	began := latest(predecessorEnded, assigned.Attempt.Assigned.Add(agentwire.LongestWaitInBacklog))
+	if began.After(s.now) {
+		began = s.now
+	}
 	s.unlinkAssignment(t)
-	s.enterAttempt(t, &assigned.Attempt, []*node{n}, assigned.Inputs)
+	s.enterAttempt(t, &assigned.Attempt, []*node{n}, assigned.Inputs, began)
 	t.job.lastStart = s.serial
 	if t.gone {
 		s.keepDeletedAttempt(t)
@@ -139,6 +145,7 @@ func (s *State) withdrawBacklog(n *node) {
 		b.withdrawn, b.job.shortRuns = true, shortRuns{}
 		s.sendWithdrawal(n)
 		s.updateVacancy(n)
+		s.staleJobs.add(b.job)
 	}
 }
 

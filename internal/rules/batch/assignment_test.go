@@ -121,6 +121,27 @@ func TestAStartThatIsHeardOfLateKeepsItsOwnTime(t *testing.T) {
 	w.wantTasks("t9:success t10:running t11:active")
 }
 
+func TestATimeLimitRunsFromAStartThatIsHeardOfLate(t *testing.T) {
+	t.Parallel()
+	w := backlogWorld(t, timeLimit(time.Minute))
+	w.endUnheard("t8")
+	w.now = w.now.Add(time.Hour)
+	w.restartEngine()
+	w.wantTasks("t8:success t9:failure")
+}
+
+func TestDeletingATaskThatHasASuccessorTakesNoJobOverItsParallelLimit(t *testing.T) {
+	t.Parallel()
+	w := busyWorld(t, 2, "")
+	w.must(w.PatchJob(theJob, wire.JobPatch{MaxParallelTasks: new(1)}))
+	w.addShortTasks(30)
+	w.endUnheard("t8")
+	w.equal("the refusal", w.DeleteTask(w.taskID("t8")), nil)
+	w.sync()
+	w.wantTasks("t9:running")
+	w.equal("processes", len(w.agent.alive()), 1)
+}
+
 func TestWhatStopsNewStartsTakesABacklogBack(t *testing.T) {
 	t.Parallel()
 	each(t, map[string]func(*world){

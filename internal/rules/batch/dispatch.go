@@ -50,7 +50,15 @@ func (s *State) updateQueueEntry(j *job) {
 }
 
 func (j *job) atParallelLimit() bool {
-	return j.Spec.MaxParallelTasks != wire.NoLimit && len(j.running) >= j.Spec.MaxParallelTasks
+	if j.Spec.MaxParallelTasks == wire.NoLimit {
+		return false
+	}
+	for _, n := range j.assignees {
+		if n.backlog.withdrawn { // A deleted task no longer counts as running, and may have a successor.
+			return true
+		}
+	}
+	return len(j.running) >= j.Spec.MaxParallelTasks
 }
 
 // reorderQueue has the jobs that wait for a pool take their places anew, by its job order.
@@ -109,7 +117,7 @@ func (s *State) dispatch(p *pool) {
 	}
 	for _, n := range round.reserved {
 		n.reserved = amount{}
-		n.listVacancy(true)
+		n.listVacancy(s.takesTasks(n))
 	}
 	for _, t := range round.deferred {
 		s.updateReadiness(t)

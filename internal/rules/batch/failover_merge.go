@@ -232,7 +232,8 @@ func (s *State) mergeProgress(t *task, other *wire.MirroredTask) {
 		return
 	}
 	if t.Assigned != nil && outcome != nil { // It was assigned just before its job was paired.
-		s.abandonBacklog(s.nodes[t.Assigned.Node])
+		s.withdrawAssignment(t)
+		s.unassign(t)
 	}
 	if other.Generation > t.Peer.Generation && t.State == wire.TaskRunning {
 		s.abandonAttempt(t, history.FailedOver)

@@ -21,13 +21,14 @@ func (s *State) NodeRanOutOfMemory(id string) {
 		return
 	}
 	running := inOrder(n.running)
+	alone := len(running) == 1 && n.backlog == nil // Otherwise the cause may be a successor that was never reported.
 	for _, t := range running {
 		t.MemoryLosses++
 		why := "It ran alone on a node that was killed for running out of memory."
-		if len(running) > 1 {
+		if !alone {
 			why = fmt.Sprintf("%d nodes were killed for running out of memory while it ran there with other tasks.", t.MemoryLosses)
 		}
-		if began := !t.Attempt.Held && t.Attempt.Stop == nil; began && (len(running) == 1 || t.MemoryLosses >= maxMemoryLosses) {
+		if began := !t.Attempt.Held && t.Attempt.Stop == nil; began && (alone || t.MemoryLosses >= maxMemoryLosses) {
 			s.finishAttempt(t, &agentwire.RunResult{ExitCode: agentwire.KilledExitCode, Exceeded: &wire.FailureInfo{
 				Category: wire.UserError, Code: wire.OutOfMemory,
 				Message: why + " Set resources.memory, so that a node takes only the tasks that fit, or use a larger size.",

@@ -12,6 +12,7 @@ func (l *lab) runOutOfMemory() {
 	l.t.Helper()
 	host := l.ClusterDemand(location).Awaited[0].Host
 	pod := &modelMachine{modelAgent: newModelAgent(host), id: host}
+	pod.clock = &l.now
 	l.machines = append(l.machines, pod)
 	hello := pod.hello()
 	hello.Host, hello.Address = host, "192.0.2.1"
@@ -52,4 +53,17 @@ func TestTasksThatShareSuchANodeAreQueuedAgainButNotForEver(t *testing.T) {
 	l.runOutOfMemory()
 	l.wantTasks("a:failure b:failure")
 	l.contains(l.task("b").ExecutionInfo.FailureInfo.Message, "3 nodes were killed for running out of memory")
+}
+
+func TestATaskIsNotBlamedAtOnceWhileAnUnreportedSuccessorMayBeTheCause(t *testing.T) {
+	l := clusterLab(t)
+	l.work(1, "")
+	for i := range proof {
+		l.addTask(short(i), command("true"))
+	}
+	l.addTask("a")
+	l.addTask("assigned")
+	l.runOutOfMemory()
+	l.wantTasks("a:active assigned:active")
+	l.wantTries("a", 0, 1)
 }

@@ -379,6 +379,8 @@ func (s *State) deleteTask(t *task) {
 	t.gone = true
 	s.noteEnd(t)
 	if t.State == wire.TaskRunning || t.Assigned != nil {
+		_, node := t.placedAttempt()
+		s.withdrawBacklog(s.nodes[node])
 		s.terminateRunning(t, "It was deleted.")
 	}
 	if t.Assigned != nil {

@@ -54,12 +54,12 @@ func (s *State) newAttempt(t *task, nodes []*node) *attempt {
 func (s *State) startAttempt(t *task, nodes []*node) {
 	next := s.newAttempt(t, nodes)
 	next.Held = true
-	s.enterAttempt(t, next, nodes, t.currentInputs())
+	s.enterAttempt(t, next, nodes, t.currentInputs(), s.now)
 	s.advanceAttempt(t)
 }
 
 // enterAttempt records that a queued task has begun an attempt, and gives that its slots.
-func (s *State) enterAttempt(t *task, next *attempt, nodes []*node, inputs wire.Fingerprint) {
+func (s *State) enterAttempt(t *task, next *attempt, nodes []*node, inputs wire.Fingerprint, began time.Time) {
 	if t.job.hub == nil {
 		t.job.account.tally.Waits.Observe(s.now.Sub(t.StateTransitionTime))
 	}
@@ -75,9 +75,9 @@ func (s *State) enterAttempt(t *task, next *attempt, nodes []*node, inputs wire.
 				t.Subtasks = append(t.Subtasks, subtask{placement: placementOn(n)})
 			}
 		}
-		t.Execution.StartTime = s.now
+		t.Execution.StartTime = began
 		if !next.Held && t.ClockStart.IsZero() {
-			t.ClockStart = s.now
+			t.ClockStart = began
 		}
 		t.Enter(wire.TaskRunning, s.now)
 	}
