@@ -20,10 +20,10 @@ func (a *app) agentCommand() *cobra.Command {
 		if err := datadir.CheckSystem(runtime.GOOS); err != nil {
 			return err
 		}
-		background.CollectLessOften()
 		if *nodeDir != "" {
 			return agent.RunRemote(cmd.Context(), *nodeDir, a.executable, logger())
 		}
+		background.CollectLessOften() // A cluster's node has too little memory set aside for that.
 		return agent.RunLocal(cmd.Context(), dir, a.executable, rotatingLogger(dir.AgentLog()))
 	})
 	return cmd
