@@ -61,7 +61,9 @@ func (s *Site) Processes() []int {
 			pids = append(pids, pid)
 		}
 	}
-	onNode := func(variable string) bool { return strings.HasPrefix(variable, "AZ_BATCH_NODE_ROOT_DIR="+string(s.Data)) }
+	onNode := func(variable string) bool {
+		return strings.HasPrefix(variable, "AZ_BATCH_NODE_ROOT_DIR="+string(s.Data))
+	}
 	for _, p := range listProcesses() {
 		if strings.HasPrefix(p.args[0], string(s.Data)) || slices.ContainsFunc(p.environment, onNode) {
 			pids = append(pids, p.pid)
