@@ -69,7 +69,7 @@ type job struct {
 	shortRuns  shortRuns
 
 	dependencies map[string]*dependency
-	// prerequisites maps each set of prerequisites to the serial of the task that it was made for.
+	// prerequisites maps each set of prerequisites to the lowest serial that a task of it has had.
 	prerequisites   map[*prerequisites]int64
 	diagnosis       *diagnosis
 	diagnosisExpiry entity

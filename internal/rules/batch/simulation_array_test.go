@@ -186,6 +186,9 @@ func (s *arraySimulation) check() {
 	s.both(func(w *world) any {
 		job := get(w.Job(theJob))
 		job.ETag = ""
+		if obstacle := job.Extra.Obstacle; obstacle != nil {
+			job.Extra.Obstacle = &wire.Waiting{Outlook: obstacle.Outlook} // Of several that are as bad, it may give any.
+		}
 		seen := []any{job, get(w.TaskCounts(theJob)), get(w.Findings(accountID)), w.Summary()[0].Jobs[0].Counts, w.contentsInUse()}
 		for _, name := range simulatedArrays {
 			array, _ := w.Array(wire.ArrayID{Job: theJob, Name: name}, true) // One that does not exist is zero.

@@ -96,9 +96,6 @@ func (s *State) indexBlock(b *block) error {
 	b.array.noteQueued(b.last.key, b.serialOf(b.last.index))
 	t.template.tasks += b.count
 	t.job.followDependencies(t)
-	if p := t.prerequisites; p != nil { // After a restart, a later task may have come before it.
-		p.first, t.job.prerequisites[p] = nil, min(t.job.prerequisites[p], t.Serial)
-	}
 	s.updateReadiness(t)
 	s.staleJobs.add(t.job)
 	return nil

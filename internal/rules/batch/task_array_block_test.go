@@ -202,3 +202,24 @@ func TestThePagesOfItemsKeepTheirStoredFormat(t *testing.T) {
 	first, second := "\x00\x00\x02B\x04in\x80\x01"+hash("1"), "\x02\x00\x02a\x00\x00"
 	w.equal("the page by key, and that by name", pages, []string{first + second, second + first})
 }
+
+func TestAJobsObstacleNamesARealTaskOfItsArray(t *testing.T) {
+	type obstacle struct {
+		option func(*wire.TaskSpec)
+		want   string
+	}
+	each(t, map[string]obstacle{
+		"the last that is ready": {wide(1), "Task part-4 is stalled"},
+		"the first that waits":   {after("missing"), "Task part-1 is stalled. It depends on missing"},
+	}, func(t *testing.T, c obstacle) {
+		w := busyWorld(t, 0, "")
+		w.put(arrayOf(6, c.option))
+		w.must(w.DeleteTask(w.taskID("part-0")))
+		w.must(w.TerminateTask(w.taskID("part-5")))
+		w.must(w.UpdateTask(w.taskID("part-3"), taskSpec("", retries(1)).Constraints))
+		for range 2 {
+			w.contains(get(w.Job(theJob)).Extra.Obstacle.Message, c.want)
+			w.restartEngine()
+		}
+	})
+}

@@ -63,7 +63,10 @@ func (j *job) followDependencies(t *task) {
 		for _, shared := range t.template.prerequisites {
 			if shared.keepsMet(t.KeptMet) {
 				t.prerequisites = shared
-				shared.tasks[t.Serial] = t
+				shared.tasks[t.Serial], j.prerequisites[shared] = t, min(j.prerequisites[shared], t.Serial)
+				if shared.first != nil && t.Serial < shared.first.Serial {
+					shared.first = t
+				}
 				return
 			}
 		}
