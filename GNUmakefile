@@ -92,6 +92,7 @@ demo:
 # The slow peers, which PEERS=no skips, also need parallel, nomad, temporal, bwrap and what test-containers does.
 # The data goes under .build, since /tmp is often in memory, where a sync costs nothing.
 # The benchmarks are a job of the shell, so that a signal to make alone ends them too. tee ends once testbed has cleaned up after them.
+# A provider that is killed leaves its socket.
 BENCH := .
 RUNS := 3
 PEERS := yes
@@ -102,7 +103,7 @@ bench: terraform $(if $(shell command -v npm),npm)
 	@export TMPDIR="$$PWD/.build/bench" TF_ACC_TERRAFORM_PATH=$(TERRAFORM); cd internal/testing/benchmark; set -m; \
 	"$$TMPDIR/benchmark.test" -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x -test.count=$(RUNS) -test.timeout=3h \
 		$(if $(filter no,$(PEERS)),-test.short) </dev/null | (trap '' TERM; tee "$$TMPDIR/results.txt") & \
-	set +m; trap 'trap "" HUP INT TERM; kill %1; wait; exit 130' HUP INT TERM; wait
+	set +m; trap 'rm -f "$$TMPDIR"/plugin[0-9]*' EXIT; trap 'trap "" HUP INT TERM; kill %1; wait; exit 130' HUP INT TERM; wait
 	@grep -q '^PASS' .build/bench/results.txt
 	@go run ./internal/testing/benchmark/report .build/bench/results.txt .build/bench/chart.svg
 
