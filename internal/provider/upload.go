@@ -11,7 +11,6 @@ import (
 // Small files are uploaded in bundles, since a call and its syncs cost far more than their bytes do.
 const (
 	largestBundled = 64 << 10
-	bundleFiles    = 400
 	// bundleBytes leaves room in a request for base64 and the hashes.
 	bundleBytes = wire.BodyLimit / 2
 )
@@ -49,7 +48,7 @@ func bundleSmall(files []workdir.File) (bundles [][]workdir.File) {
 			bundles = append(bundles, []workdir.File{file})
 			continue
 		}
-		if len(open) == bundleFiles || size+info.Size() > bundleBytes {
+		if len(open) == wire.SmallContentsLimit || size+info.Size() > bundleBytes {
 			bundles, open, size = append(bundles, open), nil, 0
 		}
 		open, size = append(open, file), size+info.Size()

@@ -23,14 +23,14 @@ func TestSmallFilesAreBundledWithinTheLimitOfARequest(t *testing.T) {
 		}
 		return slices.Repeat([]workdir.File{file}, count)
 	}
-	const fullest = bundleBytes / bundleFiles
-	all := slices.Concat(files(bundleFiles+1, fullest), files(1, largestBundled+1), []workdir.File{{Path: dir}}, files(9, largestBundled))
+	const fullest = bundleBytes / wire.SmallContentsLimit
+	all := slices.Concat(files(wire.SmallContentsLimit+1, fullest), files(1, largestBundled+1), []workdir.File{{Path: dir}}, files(9, largestBundled))
 	lengths := mapSlice(bundleSmall(all), func(bundle []workdir.File) int { return len(bundle) })
-	if want := []int{bundleFiles, 1, 1, 8, 2}; !slices.Equal(lengths, want) {
+	if want := []int{wire.SmallContentsLimit, 1, 1, 8, 2}; !slices.Equal(lengths, want) {
 		t.Errorf("the bundles have %v files, want %v", lengths, want)
 	}
 	request := wire.SmallContents{BySHA256: map[string][]byte{}}
-	for i := range bundleFiles {
+	for i := range wire.SmallContentsLimit {
 		request.BySHA256[workdir.Sum(fmt.Sprint(i))] = make([]byte, fullest+1)
 	}
 	if size := len(ignoreError(json.Marshal(request))); size > wire.BodyLimit {

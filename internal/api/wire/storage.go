@@ -119,6 +119,9 @@ type Contents struct {
 	SHA256 []string `json:"sha256"`
 }
 
+// SmallContentsLimit bounds the files of one SmallContents.
+const SmallContentsLimit = 400
+
 // SmallContents carries several files at once.
 type SmallContents struct {
 	BySHA256 map[string][]byte `json:"bySha256"`

@@ -153,6 +153,10 @@ const parallelSyncs = 16
 // PutSmallContents keeps several files for an account, by their hashes. It keeps none if a hash is wrong.
 // All are written before any is synced, which takes half as long as one after the other.
 func (s *Service) PutSmallContents(ctx context.Context, id wire.AccountID, files map[string][]byte) error {
+	if len(files) > wire.SmallContentsLimit {
+		return wire.Errorf(wire.InvalidPropertyValue, "The call has %d files, and the limit is %d. Send them in several calls.",
+			len(files), wire.SmallContentsLimit)
+	}
 	if err := s.checkContents(ctx, id, slices.Collect(maps.Keys(files))...); err != nil {
 		return err
 	}

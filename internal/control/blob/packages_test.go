@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -34,6 +35,11 @@ func TestUploadedFilesAreVerifiedAndBelongToOneAccount(t *testing.T) {
 	}
 	refused(t, site.PutSmallContents(ctx, account, several(sha("not d"))), wire.ContentMismatch, sha("d"))
 	refused(t, site.PutSmallContents(ctx, account, several("../../token")), wire.InvalidPropertyValue, "SHA-256")
+	tooMany := map[string][]byte{}
+	for i := range wire.SmallContentsLimit + 1 {
+		tooMany[sha(strconv.Itoa(i))] = []byte(strconv.Itoa(i))
+	}
+	refused(t, site.PutSmallContents(ctx, account, tooMany), wire.InvalidPropertyValue, "the limit is 400")
 	_, err = readAll(site.OpenContent(ctx, account, sha("c")))
 	refused(t, err, wire.NoSuchBlob)
 	testbed.Must(t, site.PutSmallContents(ctx, account, several(sha("d"))))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/testing/pipeline"
 )
 
 // proof is how many short runs a job needs before its tasks are assigned ahead.
@@ -270,5 +271,32 @@ func TestAnEarlyWithdrawalHoldsBackTheRunsThatItOvertakes(t *testing.T) {
 	for len(w.inbox) > 0 {
 		w.deliverCommands(1)
 		w.wantBacklog()
+	}
+}
+
+func TestAnEditGivesTheRightResultWhileTheTasksThatItOutdatesAreAssigned(t *testing.T) {
+	t.Parallel()
+	items := map[string]string{}
+	for i := range 12 {
+		items[short(i)] = short(i)
+	}
+	edit := wire.ArrayPut{ArraySpec: wire.ArraySpec{Template: stageSpec(&pipeline.Stage{Name: "first", Salt: 1}, wire.Stage{}), Items: items}}
+	fresh := newChain(jobWorld(t, 1).linkStorage(), items)
+	fresh.drain(fresh.world)
+	unedited := fresh.blobs["merge/all"]
+	fresh.put(edit)
+	fresh.drain(fresh.world)
+	fresh.equal("whether the edit changes the result", fresh.blobs["merge/all"] != unedited, true)
+	for _, steps := range []int{9, 11, 14, 20} {
+		c := newChain(jobWorld(t, 1).linkStorage(), items)
+		for range steps {
+			c.step(c.world, func(int) int { return 0 })
+		}
+		ending := c.agent.alive()[0]
+		c.agent.end(ending, c.execute(c.world, ending))
+		c.equal("whether a successor has started unheard", ending.result.Successor != 0, true)
+		c.put(edit)
+		c.drain(c.world)
+		c.equal("the outputs", c.blobs, fresh.blobs)
 	}
 }

@@ -66,7 +66,7 @@ func (s *State) RunInputs(host string, run int64, token string) (page OutputPage
 		return page, wire.Errorf(wire.RunSuperseded, "Run %d is not the current one of any task.", run)
 	}
 	st := t.stage()
-	if !t.fed() || t.lacksInputs() {
+	if !t.fed() || t.lacksInputs() || t.Assigned != nil && t.Assigned.Inputs != t.currentInputs() {
 		return page, wire.Errorf(wire.InputsChanging, "The inputs of task %s are being made again.", t.Spec.ID)
 	}
 	// The token is FEED/ITEM, and holds only for as long as the feeds are the same.

@@ -12,9 +12,7 @@ import (
 // processInfo is what /proc says of a process.
 type processInfo struct {
 	pid, parent       int
-	hasTerminal       bool
 	args, environment []string
-	workingDir        string
 }
 
 func listProcesses() (all []processInfo) {
@@ -29,23 +27,23 @@ func listProcesses() (all []processInfo) {
 			return string(text)
 		}
 		stat := read("stat")
-		fields := strings.Fields(stat[strings.LastIndex(stat, ")")+1:]) // State, parent, group, session, terminal
-		if len(fields) < 5 {
+		fields := strings.Fields(stat[strings.LastIndex(stat, ")")+1:]) // State, parent
+		if len(fields) < 2 {
 			continue
 		}
-		p := processInfo{pid: pid, hasTerminal: fields[4] != "0"}
+		p := processInfo{pid: pid}
 		p.args, p.environment = strings.Split(read("cmdline"), "\x00"), strings.Split(read("environ"), "\x00")
 		p.parent, _ = strconv.Atoi(fields[1])
-		p.workingDir, _ = os.Readlink(filepath.Join("/proc", entry.Name(), "cwd"))
 		all = append(all, p)
 	}
 	return all
 }
 
-// names reports whether a folder, with its final slash, is in the process's arguments, environment or working directory.
-func (p processInfo) names(folder string) bool {
-	return slices.ContainsFunc(slices.Concat(p.args, p.environment, []string{p.workingDir + "/"}),
-		func(text string) bool { return strings.Contains(text, folder) })
+// belongsTo reports whether a process runs a program from the folder, as an engine does, or has its home there, as a task does.
+// One that only names the folder, or works in it, may be that of a person who is looking into it.
+func (p processInfo) belongsTo(folder string) bool {
+	return strings.HasPrefix(p.args[0], folder+"/") ||
+		slices.ContainsFunc(p.environment, func(variable string) bool { return strings.HasPrefix(variable+"/", "HOME="+folder+"/") })
 }
 
 // unmountUnder undoes the mounts that a server which runs as root makes, as Nomad does for secrets.

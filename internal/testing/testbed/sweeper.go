@@ -72,7 +72,7 @@ func (l leftover) register(tb testing.TB) {
 	Must(tb, json.NewEncoder(pipe).Encode(l))
 }
 
-// TempDir is tb.TempDir, which is removed even if the test's process is killed. So are all others of that test, and the servers that run from them.
+// TempDir is tb.TempDir, which is removed even if the test's process is killed. So are all others of that test, and the engines and tasks that run from them.
 func TempDir(tb testing.TB) string {
 	tb.Helper()
 	dir := tb.TempDir()
@@ -107,8 +107,7 @@ func (l leftover) remove(ctx context.Context) error {
 		stop.Env, stop.SysProcAttr = l.Environment, &syscall.SysProcAttr{Credential: l.Account}
 		_ = stop.Run() // The server may not be running.
 	}
-	// A process with a terminal is that of a person who is looking into the folder.
-	if err := killTrees(ctx, func(p processInfo) bool { return !p.hasTerminal && p.names(l.Folder+"/") }); err != nil {
+	if err := killTrees(ctx, func(p processInfo) bool { return p.belongsTo(l.Folder) }); err != nil {
 		return err
 	}
 	unmountUnder(l.Folder)

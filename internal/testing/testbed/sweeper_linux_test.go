@@ -30,14 +30,21 @@ func TestAKilledTestLeavesNoProcessAndNoFolder(t *testing.T) {
 	victim := Start(t, "/", []string{asVictim + "=true", "TMPDIR=" + dir + "/"}, program, "-test.run=^"+t.Name()+"$")
 	Eventually(t, ready, func() bool { return victim.Ended() || strings.Contains(victim.Output(), ready) })
 	running := func() []processInfo { // All of them inherit TMPDIR.
-		return slices.DeleteFunc(listProcesses(), func(p processInfo) bool { return !p.names(dir + "/") })
+		return slices.DeleteFunc(listProcesses(), func(p processInfo) bool {
+			return !slices.Contains(p.environment, "TMPDIR="+dir+"/") && !p.belongsTo(dir)
+		})
 	}
 	if found := running(); len(found) < 4 {
 		t.Fatalf("want the test, its server, an engine and an agent, and found %d processes:\n%s", len(found), victim.Output())
 	}
 
+	folders, _ := filepath.Glob(dir + "/*")
+	onlooker := Start(t, folders[0], nil, "sleep", "600")
 	victim.Signal(syscall.SIGKILL)
 	output := victim.Wait().Output()
+	if onlooker.Ended() {
+		t.Error("a process that was only in the test's folder was killed")
+	}
 	for _, p := range running() {
 		t.Errorf("%q still runs", p.args)
 	}
