@@ -141,6 +141,9 @@ func (s *Staged) finishRecords(ctx context.Context) (err error) {
 	if err := state.Restore(records); err != nil {
 		return damaged(err)
 	}
+	if err := state.CheckItems(); err != nil {
+		return damaged(err)
+	}
 	s.Report, err = state.AdaptBackup(s.moves, func(changes *batch.Changes) error { return records.Commit(ctx, changes, &hub.Changes{}) })
 	return err
 }

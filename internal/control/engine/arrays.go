@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/batch"
@@ -17,15 +16,13 @@ func (e *Engine) PutArray(ctx context.Context, id wire.JobID, put wire.ArrayPut)
 // ContentsInUse gives, for every account, the SHA-256 of each uploaded file that something may yet ask for.
 // The items of arrays are read outside the engine's lock, and again if an array changed meanwhile.
 func (e *Engine) ContentsInUse(ctx context.Context) (map[wire.AccountID]map[string]bool, error) {
-	for {
+	return untilCurrent(func() (map[wire.AccountID]map[string]bool, error) {
 		contents, err := Get(ctx, e.fullAccess(), func(s *batch.State) (batch.UsedContents, error) { return s.ContentsInUse(), nil })
 		if err != nil {
 			return nil, err
 		}
-		if used, err := contents.Read(itemReader(ctx, e.config.Store)); !errors.Is(err, batch.ErrPageOutdated) {
-			return used, err
-		}
-	}
+		return contents.Read(itemReader(ctx, e.config.Store))
+	})
 }
 
 func itemReader(ctx context.Context, store Store) func(serial int64) ([]byte, error) {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -23,11 +22,7 @@ func (e *Engine) FindTasks(ctx context.Context, id wire.JobID, search wire.TaskS
 	if PrincipalOf(ctx).Role == wire.Viewer {
 		search.Match = search.Match.SkippingSignatures()
 	}
-	for {
-		if page, err := e.findTasks(ctx, id, search); !errors.Is(err, batch.ErrPageOutdated) {
-			return page, err
-		}
-	}
+	return untilCurrent(func() (wire.TaskPage, error) { return e.findTasks(ctx, id, search) })
 }
 
 func (e *Engine) findTasks(ctx context.Context, id wire.JobID, search wire.TaskSearch) (page wire.TaskPage, err error) {
@@ -50,7 +45,7 @@ func (e *Engine) findTasks(ctx context.Context, id wire.JobID, search wire.TaskS
 		found = found[:search.Size]
 		page.Next = found[search.Size-1].Key
 	}
-	page.Tasks, err = e.taskViews(ctx, id, found)
+	page.Tasks, err = e.taskViews(ctx, id, scan.scope, found)
 	return page, err
 }
 

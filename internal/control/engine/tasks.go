@@ -23,11 +23,20 @@ func (e *Engine) Task(ctx context.Context, id wire.TaskID, withOutput bool) (wir
 
 // Tasks lists one page of a job's tasks. The page is read and decoded outside the engine's lock, and again if it became outdated meanwhile.
 func (e *Engine) Tasks(ctx context.Context, id wire.JobID, page batch.Page) ([]wire.Task, error) {
-	for {
-		if tasks, err := e.readTasks(ctx, id, page); !errors.Is(err, batch.ErrPageOutdated) {
-			return tasks, err
+	return untilCurrent(func() ([]wire.Task, error) { return e.readTasks(ctx, id, page) })
+}
+
+// readsWhileOutdated is far more than changes can cause, and ends the reading of items that the database has lost.
+const readsWhileOutdated = 100
+
+// untilCurrent repeats a read, made outside the engine's lock, that a change has outdated.
+func untilCurrent[T any](read func() (T, error)) (value T, err error) {
+	for range readsWhileOutdated {
+		if value, err = read(); !errors.Is(err, batch.ErrPageOutdated) {
+			return value, err
 		}
 	}
+	return value, wire.Errorf(wire.ServerBusy, "The tasks kept changing while they were read. Try again. If that goes on, the database is damaged.")
 }
 
 func (e *Engine) readTasks(ctx context.Context, id wire.JobID, page batch.Page) ([]wire.Task, error) {
@@ -40,13 +49,13 @@ func (e *Engine) readTasks(ctx context.Context, id wire.JobID, page batch.Page) 
 	if err != nil {
 		return nil, err
 	}
-	return e.taskViews(ctx, id, found)
+	return e.taskViews(ctx, id, scope, found)
 }
 
-func (e *Engine) taskViews(ctx context.Context, id wire.JobID, found []batch.Candidate) ([]wire.Task, error) {
+func (e *Engine) taskViews(ctx context.Context, id wire.JobID, scope batch.SearchScope, found []batch.Candidate) ([]wire.Task, error) {
 	tasks, err := batch.DecodeCandidates(id, found)
 	if err != nil {
 		return nil, err
 	}
-	return Get(ctx, e.fullAccess(), func(s *batch.State) ([]wire.Task, error) { return s.TaskViews(id, tasks) })
+	return Get(ctx, e.fullAccess(), func(s *batch.State) ([]wire.Task, error) { return s.TaskViews(id, scope, tasks) })
 }

@@ -88,6 +88,9 @@ type job struct {
 	// deletions holds, by name, the deletions that the other job of a pair has yet to merge.
 	deletions map[string]*deletion
 
+	// replacements counts the puts that replaced tasks. A listing that meets one may have found neither the old nor the new.
+	replacements int
+
 	counts, slotCounts wire.TaskCounts
 	tolerated          int
 	// unstarted counts the tasks that are in blocks.

@@ -248,7 +248,7 @@ func (w *world) listTasks(size int, match wire.Match) (tasks []wire.Task) {
 		page.After = found[len(found)-1].Key
 		matches := scope.Matcher(match)
 		found = slices.DeleteFunc(found, func(c batch.Candidate) bool { return !matches(c) })
-		tasks = append(tasks, get(w.TaskViews(theJob, get(batch.DecodeCandidates(theJob, found))))...)
+		tasks = append(tasks, get(w.TaskViews(theJob, scope, get(batch.DecodeCandidates(theJob, found))))...)
 	}
 }
 

@@ -87,9 +87,28 @@ func TestATaskThatHasJustStartedIsListedBeforeItsRecordIsCommitted(t *testing.T)
 func TestAListingIsToldToBeginAgainIfItsTaskHasGone(t *testing.T) {
 	w, page := busyWorld(t, 0, ""), batch.Page{Size: 5}
 	w.put(arrayOf(3))
-	found := get(get(w.SearchScope(theJob)).WithUnstored(nil, page, w.store.ItemPage))
+	scope := get(w.SearchScope(theJob))
+	found := get(scope.WithUnstored(nil, page, w.store.ItemPage))
 	w.must(w.DeleteTask(w.taskID("part-1")))
-	w.equal("the error", errorOf(w.TaskViews(theJob, get(batch.DecodeCandidates(theJob, found)))), batch.ErrPageOutdated)
+	w.equal("the error", errorOf(w.TaskViews(theJob, scope, get(batch.DecodeCandidates(theJob, found)))), batch.ErrPageOutdated)
+}
+
+func TestAListingIsToldToBeginAgainIfRecordsBecameABlockMeanwhile(t *testing.T) {
+	w := busyWorld(t, 3, "")
+	w.put(arrayOf(3))
+	scope := get(w.SearchScope(theJob))
+	w.put(arrayOf(3, after("missing")))
+	w.equal("the error", errorOf(w.TaskViews(theJob, scope, nil)), batch.ErrPageOutdated)
+}
+
+func TestTheOutputsOfATaskThatWasDeletedAloneGoOnceItsArrayAddsItAgain(t *testing.T) {
+	w := busyWorld(t, 1, "").linkStorage()
+	w.put(arrayOf(3, managed))
+	w.upload("part-0")
+	w.must(w.DeleteTask(w.taskID("part-0")))
+	w.purge()
+	w.put(arrayOf(3, managed))
+	w.purge("part-0")
 }
 
 func TestADamagedPageOfItemsIsAnErrorThatNamesItsArray(t *testing.T) {
@@ -100,6 +119,7 @@ func TestADamagedPageOfItemsIsAnErrorThatNamesItsArray(t *testing.T) {
 			w.store.records[serial] = batch.Record{Serial: serial, Kind: record.Kind, Data: record.Data[:size]}
 			w.restartEngine()
 			w.contains(errorOf3(w.Task(w.taskID("part-20"))).Error(), "reading the items of array part")
+			w.contains(w.CheckItems().Error(), "reading the items of array part")
 		}
 	}
 	w.contains(errorOf(w.Array(theArray, true)).Error(), "is damaged")

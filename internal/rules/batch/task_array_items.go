@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"maps"
 	"slices"
 	"sort"
@@ -39,7 +40,7 @@ type itemList struct {
 	Sum       string `json:"sum"`
 	HasInputs bool   `json:"hasInputs,omitempty"`
 	// ByKey is in the order in which tasks start, and ByName in that in which they are listed, which ignores case.
-	// The two share their pages unless the orders differ.
+	// The two share their pages unless the orders differ. So wire.Fold is part of the stored format.
 	ByKey  pageIndex `json:"byKey"`
 	ByName pageIndex `json:"byName,omitzero"`
 
@@ -200,6 +201,26 @@ func (l *itemList) ascend(pages *pageIndex, sortKey func(string) string, from st
 		for _, item := range page[sort.Search(len(page), func(i int) bool { return sortKey(page[i].key) >= from }):] {
 			if !visit(item) {
 				return nil
+			}
+		}
+	}
+	return nil
+}
+
+// CheckItems reads every page of every array, which a restart does not.
+func (s *State) CheckItems() error {
+	for _, j := range inOrder(s.jobs) {
+		for _, a := range inOrder(j.arrays) {
+			lists := map[int64]*itemList{a.items.Serial: a.items}
+			for _, b := range a.blocks {
+				lists[b.items.Serial] = b.items
+			}
+			for _, l := range inOrder(lists) {
+				for number := range l.pageCount() {
+					if _, err := l.cache.load(l, number); err != nil {
+						return fmt.Errorf("reading the items of array %s: %w", a.Spec.Template.ID, err)
+					}
+				}
 			}
 		}
 	}

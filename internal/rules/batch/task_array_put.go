@@ -220,6 +220,9 @@ func (s *State) applyArray(j *job, a *array, next *PreparedArray, plan *arrayPla
 		return err
 	}
 	s.recordOrphanedBlobs(j, wire.Fold(put.Template.ID), removed...)
+	if plan.change.Changed > 0 {
+		j.replacements++
+	}
 	for _, t := range removed {
 		s.deleteTask(t)
 	}
@@ -255,7 +258,8 @@ func (s *State) applyArray(j *job, a *array, next *PreparedArray, plan *arrayPla
 // addItems adds the tasks of some of an array's items, as a block if it can. It gives those that got a record.
 func (s *State) addItems(a *array, items []listedItem) (added []*task) {
 	j, spec := a.job, &a.Spec.Template
-	inheritsOutputs := spec.Declared.Stage.KeepLastOutput && len(j.deferredPurges[a.key()]) > 0
+	withOldOutputs := keysOfItems(j.deferredPurges, a, items)
+	inheritsOutputs := spec.Declared.Stage.KeepLastOutput && len(j.deferredPurges[a.key()])+len(withOldOutputs) > 0
 	if len(items) == 0 || j.needsRecords(spec) || inheritsOutputs || len(a.blocks) >= s.config.BlocksPerArray {
 		for _, item := range items {
 			added = append(added, s.addTask(j, a.currentTemplate().declare(a.Spec.TaskName(item.key), spec.Constraints, item.Item), a.Serial))
@@ -263,8 +267,11 @@ func (s *State) addItems(a *array, items []listedItem) (added []*task) {
 		return added
 	}
 	// The rest is what addTask does for each task.
-	for _, key := range j.dependenciesOn(a, items) {
+	for _, key := range keysOfItems(j.dependencies, a, items) {
 		s.resetDependency(j, key)
+	}
+	for _, key := range withOldOutputs {
+		s.purgeFor(j, key)
 	}
 	if len(items) == a.items.Size {
 		s.addBlock(a, a.items)
@@ -276,16 +283,16 @@ func (s *State) addItems(a *array, items []listedItem) (added []*task) {
 	return nil
 }
 
-// dependenciesOn lists the folded names of those tasks, of some of an array's items, that queued tasks may depend on.
-func (j *job) dependenciesOn(a *array, items []listedItem) (keys []string) {
+// keysOfItems lists the keys of a map that are the folded names of the tasks of some of an array's items.
+func keysOfItems[V any](byName map[string]V, a *array, items []listedItem) (keys []string) {
 	prefix := a.key() + "-"
-	if len(j.dependencies) < len(items) && !slices.ContainsFunc(slices.Collect(maps.Keys(j.dependencies)), func(key string) bool {
-		return strings.HasPrefix(key, prefix)
-	}) {
+	ofArray := func(key string) bool { return strings.HasPrefix(key, prefix) }
+	if len(byName) < len(items) && !slices.ContainsFunc(slices.Collect(maps.Keys(byName)), ofArray) {
 		return nil
 	}
 	for _, item := range items {
-		if key := prefix + wire.Fold(item.key); j.dependencies[key] != nil {
+		key := prefix + wire.Fold(item.key)
+		if _, listed := byName[key]; listed {
 			keys = append(keys, key)
 		}
 	}

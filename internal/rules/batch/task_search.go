@@ -24,6 +24,7 @@ type SearchScope struct {
 	Counts wire.TaskCounts
 	// displayNames is keyed by template, since a task that has a template does not store its display name.
 	displayNames map[int64]string
+	replacements int
 	unstored
 }
 
@@ -33,7 +34,7 @@ func (s *State) SearchScope(id wire.JobID) (SearchScope, error) {
 	if err != nil {
 		return SearchScope{}, err
 	}
-	scope := SearchScope{Job: j.Serial, Counts: j.counts, displayNames: map[int64]string{}, unstored: j.unstored()}
+	scope := SearchScope{Job: j.Serial, Counts: j.counts, displayNames: map[int64]string{}, replacements: j.replacements, unstored: j.unstored()}
 	for serial, shared := range j.templates {
 		if shared.Spec.DisplayName != "" {
 			scope.displayNames[serial] = shared.Spec.DisplayName

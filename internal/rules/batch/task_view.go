@@ -49,14 +49,16 @@ func DecodeCandidates(id wire.JobID, candidates []Candidate) (StoredTasks, error
 	return tasks, nil
 }
 
-// ErrPageOutdated says that a task was deleted, with its template or its item, after it was read. Read the page again.
+// ErrPageOutdated says that tasks were replaced, or deleted with their template or items, while a page was read. Read the page again.
 var ErrPageOutdated = errors.New("the tasks have changed since they were read")
 
 // TaskViews completes stored tasks with what only the live state knows.
-func (s *State) TaskViews(id wire.JobID, tasks StoredTasks) ([]wire.Task, error) {
+func (s *State) TaskViews(id wire.JobID, scope SearchScope, tasks StoredTasks) ([]wire.Task, error) {
 	j, err := s.job(id)
 	if err != nil {
 		return nil, err
+	} else if j.replacements != scope.replacements {
+		return nil, ErrPageOutdated
 	}
 	why := explain(j)
 	views := make([]wire.Task, len(tasks))

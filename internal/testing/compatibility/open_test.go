@@ -53,7 +53,7 @@ func checkWhole(t *testing.T, w *testbed.Workspace, m manifest) {
 		}
 	}
 	checkCredentials(t, w, m.Credentials)
-	finishTasks(t, w)
+	finishTasks(t, w, m)
 	finishInstances(t, w, m)
 	w.Destroy().Succeeds()
 }
@@ -70,7 +70,7 @@ func moveToAFreePort(t *testing.T, dir datadir.Dir) {
 	testbed.Must(t, dir.Announce(address))
 }
 
-func finishTasks(t *testing.T, w *testbed.Workspace) {
+func finishTasks(t *testing.T, w *testbed.Workspace, m manifest) {
 	if run := w.AwaitTask(job, "running", wire.TaskRunning).ExecutionInfo; run.RetryCount != 0 || run.RequeueCount != 1 {
 		t.Errorf("the running task has %d retries and %d requeues, want 0 and 1", run.RetryCount, run.RequeueCount)
 	}
@@ -78,6 +78,12 @@ func finishTasks(t *testing.T, w *testbed.Workspace) {
 	const want = "blob upload package content job"
 	if got := string(w.AwaitTask(job, "waiting", wire.TaskComplete).Extra.Output.Stdout.Data); got != want {
 		t.Errorf("the waiting task printed %q, want %q", got, want)
+	}
+	if m.DataFormat == 1 { // Version 0.1.0 had a record for every task.
+		return
+	}
+	if got := string(w.AwaitTask(job, "queued-B", wire.TaskComplete).Extra.Output.Stdout.Data); got != "upper\n" {
+		t.Errorf("the queued array's task printed %q, want its item", got)
 	}
 }
 

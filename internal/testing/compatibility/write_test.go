@@ -55,7 +55,7 @@ func fill(t *testing.T, w *testbed.Workspace) {
 	w.Terraform("init").Succeeds()
 	w.Apply().Succeeds()
 	checkEveryKindIsInState(t, w)
-	w.AwaitCounts(job, wire.TaskCounts{Active: 1, Running: 1, Succeeded: 5, Failed: 1})
+	w.AwaitCounts(job, wire.TaskCounts{Active: 3, Running: 1, Succeeded: 5, Failed: 1})
 	fillHub(t, w)
 
 	w.Write(manifestFile, string(must(json.MarshalIndent(manifest{datadir.Format, backup.Format, facts(t, w), addCredentials(t, w)}, "", "  "))))

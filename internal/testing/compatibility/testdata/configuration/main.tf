@@ -129,6 +129,15 @@ resource "batchhub_task" "running" {
   exit_conditions = { default = { dependency_action = "satisfy" } }
 }
 
+# Its tasks have no records yet, and start in another order than they are listed in.
+resource "batchhub_task_array" "queued" {
+  name             = "queued"
+  job_id           = batchhub_job.main.id
+  items            = { B = "upper", a = "lower" }
+  depends_on_tasks = [batchhub_task.running.name]
+  command_line     = "printenv BATCHHUB_ITEM"
+}
+
 resource "batchhub_task" "waiting" {
   name             = "waiting"
   job_id           = batchhub_job.main.id
