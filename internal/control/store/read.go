@@ -40,9 +40,11 @@ func (s *Store) EachTask(visit func(batch.TaskRecord) error) error {
 	}, `SELECT serial, job, name, result, satisfies, slots, task_array, template, CASE result WHEN '' THEN data END FROM tasks ORDER BY serial`)
 }
 
+const selectTask = `SELECT data FROM tasks WHERE job = ? AND name = ?`
+
 // Task implements batch.Archive.
 func (s *Store) Task(job int64, key string) ([]byte, error) {
-	found, err := readArchive[[]byte](s, `SELECT data FROM tasks WHERE job = ? AND name = ?`, job, key)
+	found, err := readArchive[[]byte](s, selectTask, job, key)
 	if len(found) == 0 {
 		return nil, cmp.Or(err, sql.ErrNoRows)
 	}
@@ -74,6 +76,9 @@ const namesPerQuery = 200
 
 // TasksNamed implements batch.Archive.
 func (s *Store) TasksNamed(job int64, keys []string) (records [][]byte, _ error) {
+	if len(keys) == 1 { // Each task of a per-item stage asks for one.
+		return readArchive[[]byte](s, selectTask, job, keys[0])
+	}
 	query := `SELECT data FROM tasks WHERE job = ? AND name IN (?` + strings.Repeat(`, ?`, namesPerQuery-1) + `)`
 	for some := range slices.Chunk(keys, namesPerQuery) {
 		found, err := readArchive[[]byte](s, query, jobAndNames(job, some)...)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/background"
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
@@ -66,10 +67,13 @@ func makeRate(b *testing.B) float64 {
 	writeStageFiles(b, dir)
 	testbed.Must(b, os.WriteFile(filepath.Join(dir, "Makefile"), []byte(twoRules), 0o600))
 	testbed.Start(b, dir, nil, "mkdir", "upper", "reversed").Succeeds()
-	// The variables of the make that runs the benchmarks must not reach this one, whose commands get as few as a task's.
-	elapsed := timed(func() {
-		testbed.Start(b, dir, nil, "env", "-i", "PATH=/usr/bin:/bin", "make", "--silent", "--no-builtin-rules", "-j"+strconv.Itoa(slots)).Succeeds()
-	})
+	// Its commands get the variables that a task inherits, since PATH and LANG change what they cost, and none of the make that runs the benchmarks.
+	args := []string{"-i"}
+	for name, value := range background.BaseEnvironment() {
+		args = append(args, name+"="+value)
+	}
+	args = append(args, "make", "--silent", "--no-builtin-rules", "-j"+strconv.Itoa(slots))
+	elapsed := timed(func() { testbed.Start(b, dir, nil, "env", args...).Succeeds() })
 	checkStageResults(b, dir)
 	return perSecond(2*stageFiles, elapsed)
 }

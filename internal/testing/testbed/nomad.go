@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -177,7 +179,8 @@ func (c *NomadCluster) killAllocations(datacenter string) {
 
 func processesNaming(folder string) (pids []int) {
 	for _, p := range listProcesses() {
-		if p.names(folder) {
+		workingDir, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", p.pid)) // It may have ended.
+		if strings.Contains(strings.Join(slices.Concat(p.args, p.environment), " ")+workingDir+"/", folder) {
 			pids = append(pids, p.pid)
 		}
 	}

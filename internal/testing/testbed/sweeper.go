@@ -72,7 +72,8 @@ func (l leftover) register(tb testing.TB) {
 	Must(tb, json.NewEncoder(pipe).Encode(l))
 }
 
-// TempDir is tb.TempDir, which is removed even if the test's process is killed. So are all others of that test, and the engines and tasks that run from them.
+// TempDir is tb.TempDir, which is removed even if the test's process is killed.
+// So are all others of that test, and the engines and tasks that run from them.
 func TempDir(tb testing.TB) string {
 	tb.Helper()
 	dir := tb.TempDir()
