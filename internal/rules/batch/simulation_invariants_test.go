@@ -196,17 +196,12 @@ func (s *simulation) check(*rapid.T) {
 	s.checkResources()
 	s.checkSchedule()
 	s.checkHub()
-	preparing, queued := s.surveyTasks()
+	preparing, mayStart := s.surveyTasks()
 	inZone, dedicated, spot := map[string]int{}, 0, 0
 	for _, pool := range get(s.Pools(accountID, everything)) {
 		nodes := get(s.Nodes(poolID(pool.ID), everything))
 		s.checkPool(&pool, nodes, preparing)
-		// A silent node takes no task while it owes the answer about its backlog.
-		heard := slices.ContainsFunc(nodes, func(n wire.Node) bool { return n.State == wire.NodeIdle && s.upToDate(n.ID) }) ||
-			pool.Extra.NodeCounts[wire.NodeIdle] == 0
-		if s.quiet && heard && queued[pool.ID] != "" && pool.Extra.NodeCounts[wire.NodeIdle]+pool.Extra.NodeCounts[wire.NodeOffline] == len(nodes) {
-			s.t.Fatalf("task %s waits for a free slot, and pool %s is idle", queued[pool.ID], pool.ID)
-		}
+		s.checkNotIdleInVain(&pool, nodes, mayStart[pool.ID])
 		for _, n := range nodes {
 			inZone[n.Extra.Zone]++
 		}
@@ -218,6 +213,20 @@ func (s *simulation) check(*rapid.T) {
 	for _, zone := range simulatedZones {
 		if inZone[zone] > s.zoneCapacity() {
 			s.t.Fatalf("zone %s is over its capacity", zone)
+		}
+	}
+}
+
+func (s *simulation) checkNotIdleInVain(pool *wire.Pool, nodes []wire.Node, jobs []string) {
+	idle := pool.Extra.NodeCounts[wire.NodeIdle]
+	// A silent node takes no task while it owes the answer about its backlog.
+	heard := slices.ContainsFunc(nodes, func(n wire.Node) bool { return n.State == wire.NodeIdle && s.upToDate(n.ID) })
+	if idle+pool.Extra.NodeCounts[wire.NodeOffline] < len(nodes) || idle > 0 && !heard {
+		return
+	}
+	for _, job := range jobs {
+		if name := s.waitingForSlot(job); name != "" {
+			s.t.Fatalf("task %s waits for a free slot, and pool %s is idle", name, pool.ID)
 		}
 	}
 }

@@ -138,11 +138,11 @@ func (s *simulation) widthOf(r *modelRun, pool *wire.Pool) int {
 	}
 }
 
-// surveyTasks counts the tasks that wait for a preparation, by node, and names one that waits for a slot, by pool.
-func (s *simulation) surveyTasks() (preparing map[string]int, queued map[string]string) {
-	preparing, queued = map[string]int{}, map[string]string{}
+// surveyTasks counts the tasks that wait for a preparation, by node, and lists the jobs that may start a task, by pool.
+func (s *simulation) surveyTasks() (preparing map[string]int, mayStart map[string][]string) {
+	preparing, mayStart = map[string]int{}, map[string][]string{}
 	if !s.quiet {
-		return preparing, queued
+		return preparing, mayStart
 	}
 	for _, job := range get(s.Jobs(accountID, everything)) {
 		for _, name := range get(s.RunningTasks(jobID(job.ID))) {
@@ -153,12 +153,11 @@ func (s *simulation) surveyTasks() (preparing map[string]int, queued map[string]
 				}
 			}
 		}
-		atLimit := job.MaxParallelTasks != wire.NoLimit && job.Extra.TaskCounts.Running >= job.MaxParallelTasks
-		if name := s.waitingForSlot(job.ID); name != "" && !atLimit {
-			queued[job.ExecutionInfo.PoolID] = name
+		if job.MaxParallelTasks == wire.NoLimit || job.Extra.TaskCounts.Running < job.MaxParallelTasks {
+			mayStart[job.ExecutionInfo.PoolID] = append(mayStart[job.ExecutionInfo.PoolID], job.ID)
 		}
 	}
-	return preparing, queued
+	return preparing, mayStart
 }
 
 // waitingForSlot names a task of the job that lacks only room on a node, if there is one.
