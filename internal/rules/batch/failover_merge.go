@@ -97,6 +97,10 @@ func (s *State) deleteCopy(t *task) {
 }
 
 func (s *State) mergeDeletion(j *job, key string, origin time.Time) error {
+	if origin.After(j.Pair.LatestDeleted) {
+		j.Pair.LatestDeleted = wire.ClampTime(origin)
+		s.save(j)
+	}
 	if a := j.arrays[key]; a != nil && !a.Origin.After(origin) {
 		return s.deleteArray(a)
 	}
@@ -153,6 +157,11 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration
 		owner = a.Serial
 		if declared.template == nil {
 			declared = declared.asItemOf(a, item)
+		}
+		// Until the other job has merged the deletion of an earlier array of this name, it sends the tasks of that one.
+		if own := a.currentTemplate().declare(other.Spec.ID, other.Spec.Constraints, item); j.deletions[a.key()] != nil &&
+			own.definition().Digest() != declared.definition().Digest() {
+			return nil
 		}
 	}
 	if j.hasDeleted(key, other.Origin) || j.arrays[key] != nil {

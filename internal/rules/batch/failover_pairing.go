@@ -17,6 +17,8 @@ type pairing struct {
 	Duplicates wire.Duplicates `json:"duplicates"`
 	// EndedActive is set if the job ended as the active side, so that the other ends too, even after a switch.
 	EndedActive bool `json:"endedActive,omitempty"`
+	// LatestDeleted is the latest Origin of the deletions that the job has merged. The other job holds those against new work for a while.
+	LatestDeleted time.Time `json:"latestDeleted,omitzero"`
 
 	// released lets the job start tasks. It is not stored, since after a restart the other job may have taken over.
 	released bool
@@ -83,10 +85,7 @@ func (s *State) recordDeletion(j *job, key string, origin time.Time) {
 
 // creationTimeFor dates a new task or array later than a deleted one of the same name, even if the other side's clock is ahead.
 func (s *State) creationTimeFor(j *job, key string) time.Time {
-	if last := j.deletions[key]; last != nil {
-		return s.timestampAfter(last.Origin)
-	}
-	return s.now
+	return s.timestampAfter(latest(orZero(j.deletions[key]).Origin, orZero(j.Pair).LatestDeleted))
 }
 
 // timestampAfter gives the current time, or a microsecond after last if the clock has not passed that.

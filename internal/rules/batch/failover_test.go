@@ -227,3 +227,46 @@ func TestARegionFaultTakesDownAllThatIsInItsRegionAndNothingElse(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEditToAnArrayThatTheOtherSideHasReplacedLeavesNoTaskInTheNewOne(t *testing.T) {
+	withItem := func(value string) wire.ArrayPut {
+		return wire.ArrayPut{ArraySpec: wire.ArraySpec{Template: taskSpec("part"), Items: map[string]string{"a": value}}}
+	}
+	c := pairedJobWorlds(t)
+	c.primary.put(withItem("first"))
+	c.rounds(2)
+	c.standby.must(c.standby.DeleteArray(theArray))
+	c.standby.put(withItem("replacement"))
+	c.primary.pass(time.Second)
+	c.primary.put(withItem("edit"))
+	c.rounds(2)
+	for _, p := range c.peers() {
+		p.equal("the task's item", p.task("part-a").Extra.Item, "replacement")
+	}
+}
+
+func TestAFailureOnASideWhoseClockIsAheadRunsAgainInTheNextApply(t *testing.T) {
+	c := pairedJobWorlds(t)
+	c.primary.pause(time.Hour)
+	c.primary.put(arrayOf(1))
+	c.primary.finish("part-0", 1)
+	c.switchTo(wire.Standby)
+	c.rounds(2)
+	c.standby.wantTasks("part-0:failure")
+	c.standby.must(c.standby.RerunForStage(stageID("part"), wire.StageRerun{FailedFor: new(wire.Duration(time.Millisecond)), Own: true}))
+	c.standby.wantTasks("part-0:running")
+}
+
+func TestWorkAddedAfterADeletionFromASideWhoseClockIsAheadIsKept(t *testing.T) {
+	c := pairedJobWorlds(t)
+	c.primary.pause(time.Hour)
+	c.primary.put(arrayOf(1))
+	c.switchTo(wire.Standby)
+	c.primary.must(c.primary.DeleteArray(theArray))
+	c.rounds(1)
+	c.standby.put(arrayOf(1))
+	c.rounds(3)
+	c.standby.finish("part-0", 0)
+	c.rounds(1)
+	c.wantTasks("part-0:success")
+}

@@ -144,8 +144,7 @@ func (s *pipelineSimulation) state(name string) *appliedStage {
 
 // apply destroys what goes, from the end, then declares each stage after its producers, and last waits for all as a download would.
 func (s *pipelineSimulation) apply(steps int) (succeeded bool) {
-	s.active().pass(time.Second)
-	began, skipped := s.active().now, map[string]bool{}
+	began, skipped := s.beginApply(), map[string]bool{}
 	for _, old := range slices.Backward(slices.Clone(s.applied)) {
 		if next := s.Stage(old.Name); next != nil && next.Script == old.Script && !s.toReplace[old.Name] {
 			continue
@@ -171,6 +170,19 @@ func (s *pipelineSimulation) apply(steps int) (succeeded bool) {
 	}
 	failed := slices.Contains(slices.Collect(maps.Values(skipped)), true)
 	return !failed && !slices.ContainsFunc(s.Pipeline, func(stage *pipeline.Stage) bool { return !s.await(stage, began) })
+}
+
+// beginApply lets a second pass, and gives the time on each side, since their clocks differ.
+func (s *pipelineSimulation) beginApply() map[*world]time.Time {
+	worlds, began := []*world{s.only}, map[*world]time.Time{}
+	if s.pair != nil {
+		worlds = append(worlds, s.pair.standby.world)
+	}
+	for _, w := range worlds {
+		w.pass(time.Second)
+		began[w] = w.now
+	}
+	return began
 }
 
 func (s *pipelineSimulation) destroy(old *appliedStage) {
@@ -222,9 +234,9 @@ func (s *pipelineSimulation) declare(stage *pipeline.Stage) {
 }
 
 // await must end by what the engine says of the stage: the simulation fails if that promises progress and none comes.
-func (s *pipelineSimulation) await(stage *pipeline.Stage, began time.Time) bool {
+func (s *pipelineSimulation) await(stage *pipeline.Stage, began map[*world]time.Time) bool {
 	w := s.active()
-	w.must(w.RerunForStage(idOf(stage), wire.StageRerun{FailedFor: new(wire.Duration(w.now.Sub(began) + time.Millisecond)), Own: true}))
+	w.must(w.RerunForStage(idOf(stage), wire.StageRerun{FailedFor: new(wire.Duration(w.now.Sub(began[w]) + time.Millisecond)), Own: true}))
 	for idle := 0; idle < 20; idle++ {
 		status := get(s.active().Stage(idOf(stage)))
 		if status.Obstacle != nil && status.Obstacle.Outlook != wire.Blocked {

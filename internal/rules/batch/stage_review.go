@@ -163,7 +163,8 @@ func (s *State) reviewTasks(st *stage, items []string, failedBefore time.Time) {
 	}
 	s.staleJobs.add(j)
 	for _, t := range s.mustLoadTasks(j, failed) {
-		if !t.Execution.EndTime.After(failedBefore) {
+		// The end of a result from the other job of a pair is by that engine's clock, and its arrival by this one's.
+		if !t.Execution.EndTime.After(failedBefore) || !t.StateTransitionTime.After(failedBefore) {
 			s.reactivate(t)
 		}
 	}
