@@ -114,10 +114,14 @@ func (s *State) mergeDeletion(j *job, key string, origin time.Time) error {
 	return err
 }
 
-// dropItems deletes an array's tasks, except those of the items to keep.
-func (s *State) dropItems(a *array, keep map[string]string) error {
+// dropItems deletes those of an array's tasks that its next spec lacks, or gives other work.
+func (s *State) dropItems(a *array, next *wire.ArraySpec) error {
 	s.dissolveBlocks(a)
-	tasks, err := s.recordedTasksExcept(a, keep)
+	sameWork := a.Spec.Template.Digest() == next.Template.Digest()
+	tasks, err := s.recordedTasksExcept(a, func(old listedItem) bool {
+		_, listed := next.Items[old.key]
+		return listed && sameWork && next.Item(old.key) == old.Item
+	})
 	for _, t := range tasks {
 		s.deleteCopy(t)
 	}
@@ -134,7 +138,7 @@ func (s *State) mergeArray(j *job, other *wire.MirroredArray) error {
 	if a == nil {
 		s.cancelPurges(j, key) // Its tasks may have run on the other side already.
 		a = s.addArray(j, other.ArraySpec, items)
-	} else if err := s.dropItems(a, other.Items); err != nil {
+	} else if err := s.dropItems(a, &other.ArraySpec); err != nil {
 		return err
 	}
 	s.setArraySpec(a, other.ArraySpec, items)
@@ -158,9 +162,7 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration
 		if declared.template == nil {
 			declared = declared.asItemOf(a, item)
 		}
-		// Until the other job has merged the deletion of an earlier array of this name, it sends the tasks of that one.
-		if own := a.currentTemplate().declare(other.Spec.ID, other.Spec.Constraints, item); j.deletions[a.key()] != nil &&
-			own.definition().Digest() != declared.definition().Digest() {
+		if declared.template != nil && !declared.isItemOf(a, item) { // It is from an edit that has lost to this job's.
 			return nil
 		}
 	}

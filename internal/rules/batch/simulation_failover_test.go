@@ -264,6 +264,9 @@ func (s *failoverSimulation) finish() {
 	first, _ := s.primary.Array(wire.ArrayID{Job: theJob, Name: contestedArray}, true)
 	second, _ := s.standby.Array(wire.ArrayID{Job: theJob, Name: contestedArray}, true)
 	s.standby.equal("the array's items on the standby, against the primary", second.Items, first.Items)
+	for key, value := range first.Items {
+		s.primary.equal("the item of task "+key+", against its array's", s.primary.task(contestedArray+"-"+key).Extra.Item, value)
+	}
 	for _, name := range s.uncontested {
 		s.primary.task(name)
 		twice := s.observed[s.primary].started[name+" work"] && s.observed[s.standby].started[name+" work"]

@@ -223,10 +223,10 @@ func (s *State) deleteArray(a *array) error {
 }
 
 // recordedTasksExcept reads those of an array's tasks that have a record, except those of the items to keep.
-func (s *State) recordedTasksExcept(a *array, keep map[string]string) ([]*task, error) {
+func (s *State) recordedTasksExcept(a *array, keep func(listedItem) bool) ([]*task, error) {
 	var keys []string
 	err := a.eachRecorded(func(item listedItem, key string) {
-		if _, kept := keep[item.key]; !kept {
+		if keep == nil || !keep(item) {
 			keys = append(keys, key)
 		}
 	})

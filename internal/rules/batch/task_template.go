@@ -133,6 +133,12 @@ func (d declaration) sameWork(t *task) bool {
 	return d.definition().Digest() == t.definition().Digest()
 }
 
+// isItemOf reports whether a declaration with a template is the work that the array has for the item.
+func (d declaration) isItemOf(a *array, item wire.Item) bool {
+	current := a.currentTemplate()
+	return d.item == item && (d.template.sum == current.sum || d.template.Spec.Digest() == current.Spec.Digest())
+}
+
 // asItemOf turns a whole spec back into an item of the array's template, if it matches. Version 0.1.0 sends an array's tasks whole.
 func (d declaration) asItemOf(a *array, item wire.Item) declaration {
 	compact := a.currentTemplate().declare(d.spec.ID, d.spec.Constraints, item)
