@@ -162,7 +162,7 @@ func (s *State) mergeTask(j *job, other *wire.MirroredTask, declared declaration
 		if declared.template == nil {
 			declared = declared.asItemOf(a, item)
 		}
-		if declared.template != nil && !declared.isItemOf(a, item) { // It is from an edit that has lost to this job's.
+		if !declared.isItemOf(a, item) { // It is from an edit that has lost to this job's.
 			return nil
 		}
 	}

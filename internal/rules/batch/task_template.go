@@ -133,8 +133,12 @@ func (d declaration) sameWork(t *task) bool {
 	return d.definition().Digest() == t.definition().Digest()
 }
 
-// isItemOf reports whether a declaration with a template is the work that the array has for the item.
+// isItemOf reports whether a declaration is the work that the array has for the item.
+// Of a whole spec it compares only the item's value, since version 0.1.0 may have built the rest in another way.
 func (d declaration) isItemOf(a *array, item wire.Item) bool {
+	if d.template == nil {
+		return wire.ValuesByName(d.spec.EnvironmentSettings)[wire.ItemVariable] == item.Value
+	}
 	current := a.currentTemplate()
 	return d.item == item && (d.template.sum == current.sum || d.template.Spec.Digest() == current.Spec.Digest())
 }
