@@ -44,18 +44,18 @@ const selectTask = `SELECT data FROM tasks WHERE job = ? AND name = ?`
 
 // Task implements batch.Archive.
 func (s *Store) Task(job int64, key string) ([]byte, error) {
-	found, err := readArchive[[]byte](s, selectTask, job, key)
-	if len(found) == 0 {
-		return nil, cmp.Or(err, sql.ErrNoRows)
-	}
-	return found[0], err
+	return s.readArchivedRecord(selectTask, job, key)
 }
 
 const selectRecord = `SELECT data FROM records WHERE serial = ?`
 
 // ItemPage implements batch.Archive.
 func (s *Store) ItemPage(serial int64) ([]byte, error) {
-	found, err := readArchive[[]byte](s, selectRecord, serial)
+	return s.readArchivedRecord(selectRecord, serial)
+}
+
+func (s *Store) readArchivedRecord(query string, args ...any) ([]byte, error) {
+	found, err := readArchive[[]byte](s, query, args...)
 	if len(found) == 0 {
 		return nil, cmp.Or(err, sql.ErrNoRows)
 	}

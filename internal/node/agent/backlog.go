@@ -38,16 +38,10 @@ func (a *agent) withdraw(withdrawal agentwire.Withdrawal) {
 	a.reportFromNode(withdrawal.Node, agentwire.Report{Withdrawn: &withdrawal})
 }
 
-// giveBacklogBack withdraws all of it unasked.
-func (a *agent) giveBacklogBack(n *node) {
-	if runs := n.backlog.runs; len(runs) > 0 {
-		a.withdraw(agentwire.Withdrawal{Node: n.id, Through: runs[len(runs)-1].ID})
-	}
-}
-
+// expireBacklog gives all of it back unasked, once its first run has waited too long.
 func (a *agent) expireBacklog(n *node) {
 	if runs := n.backlog.runs; len(runs) > 0 && time.Since(runs[0].since) > agentwire.LongestWaitInBacklog {
-		a.giveBacklogBack(n)
+		a.withdraw(agentwire.Withdrawal{Node: n.id, Through: runs[len(runs)-1].ID})
 	}
 }
 

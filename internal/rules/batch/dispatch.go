@@ -137,6 +137,8 @@ type dispatchRound struct {
 	deferred []*task
 	skipped  []*job
 	begun    bool
+	// reclaimed is set once the backlogs have been tried against the free slots, which only get fewer.
+	reclaimed bool
 	// backfillsFrom is the number of misses with which backfilling began, or 0.
 	backfillsFrom int
 }

@@ -85,23 +85,26 @@ func (s *State) fillBacklog(on jobOnNode) {
 	if j.shortRuns.count < runsToProveShort || !s.mayAssign(j, p) || !s.takesBacklog(n, j) {
 		return
 	}
-	t := s.oldestReadyTask(j)
-	if t == nil {
-		return
+	need, has := orZero(n.backlog).need, len(orZero(n.backlog).tasks)
+	if has == 0 {
+		t := s.oldestReadyTask(j)
+		if t == nil {
+			return
+		}
+		need = t.need(p)
 	}
-	need, has := t.need(p), len(orZero(n.backlog).tasks)
 	full := min(largestBacklog, n.countPredecessors(j, need)*int(backlogTime/max(j.shortRuns.mean, time.Microsecond)))
-	if has > full/2 || n.backlog != nil && n.backlog.need != need {
+	if has > full/2 {
 		return
 	}
 	// The other nodes get their share of the last tasks.
 	share := 1 + (j.ready.lines.root.countWithin(p.capacity())-1)/max(1, p.index.usable)
 	for range min(full-has, share) {
+		t := s.oldestReadyTask(j)
 		if t == nil || t.need(p) != need || !t.interchangeable() || !t.mayUse(n) || t.lacksInputs() {
 			break
 		}
 		s.assign(t, n)
-		t = s.oldestReadyTask(j)
 	}
 }
 
@@ -132,10 +135,11 @@ func (n *node) countPredecessors(j *job, need amount) (count int) {
 // Lower priorities must then leave that slot alone.
 func (s *State) reclaimForVacancy(r *dispatchRound) {
 	j := r.assigning
-	if j == nil || j.queued.job != nil || j.State != wire.JobActive || j.poolKey() != r.key() || j.atParallelLimit() {
+	if j == nil || r.reclaimed || j.queued.job != nil || j.State != wire.JobActive || j.poolKey() != r.key() || j.atParallelLimit() {
 		return
 	}
-	for _, n := range inOrder(j.assignees) {
+	r.reclaimed = true
+	for _, n := range j.assignees {
 		if t := n.backlog.tasks[n.backlog.last]; t != nil && r.nodesFor(t) != nil {
 			s.withdrawBacklogs(j)
 			r.lowestPriority = max(r.lowestPriority, j.Spec.Priority)

@@ -326,10 +326,18 @@ func (t *task) mayHaveBeenHeldBack() bool {
 		(t.fed() || len(t.Spec.DependsOn.TaskIDs)+len(t.Spec.DependsOn.TaskIDRanges) > 0)
 }
 
-func decodeTask(j *job, data []byte) (*task, error) {
+func unmarshalTask(jobName string, data []byte) (*task, error) {
 	t := &task{}
 	if err := json.Unmarshal(data, t); err != nil {
-		return nil, fmt.Errorf("reading a task of job %s: %w", j.Spec.ID, err)
+		return nil, fmt.Errorf("reading a task of job %s: %w", jobName, err)
+	}
+	return t, nil
+}
+
+func decodeTask(j *job, data []byte) (*task, error) {
+	t, err := unmarshalTask(j.Spec.ID, data)
+	if err != nil {
+		return nil, err
 	}
 	return t, t.linkToJob(j)
 }

@@ -1,9 +1,7 @@
 package batch
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -22,29 +20,25 @@ func (s *State) Task(id wire.TaskID) (wire.Task, int64, error) {
 type StoredTasks []*task
 
 // DecodeTasks reads the data of task records.
-func DecodeTasks(id wire.JobID, records [][]byte) (StoredTasks, error) {
+func DecodeTasks(id wire.JobID, records [][]byte) (_ StoredTasks, err error) {
 	tasks := make(StoredTasks, len(records))
 	for i, data := range records {
-		if err := json.Unmarshal(data, &tasks[i]); err != nil {
-			return nil, fmt.Errorf("reading a task of job %s: %w", id.Name, err)
+		if tasks[i], err = unmarshalTask(id.Name, data); err != nil {
+			return nil, err
 		}
 	}
 	return tasks, nil
 }
 
 // DecodeCandidates is DecodeTasks for candidates. One that has no record gets only its name, for TaskViews to look up.
-func DecodeCandidates(id wire.JobID, candidates []Candidate) (StoredTasks, error) {
+func DecodeCandidates(id wire.JobID, candidates []Candidate) (_ StoredTasks, err error) {
 	tasks := make(StoredTasks, len(candidates))
 	for i, c := range candidates {
 		if c.Data == nil {
 			tasks[i] = &task{Spec: wire.TaskSpec{ID: c.Key}}
-			continue
-		}
-		decoded, err := DecodeTasks(id, [][]byte{c.Data})
-		if err != nil {
+		} else if tasks[i], err = unmarshalTask(id.Name, c.Data); err != nil {
 			return nil, err
 		}
-		tasks[i] = decoded[0]
 	}
 	return tasks, nil
 }

@@ -17,14 +17,7 @@ type joinedRates struct{ apply, run float64 }
 func arrayOnJoinedMachine(b *testing.B, delay time.Duration) joinedRates {
 	const count = 3000
 	w := testbed.NewWorkspace(b)
-	w.Configure(poolAndJob+`
-resource "batchhub_task_array" "empty" {
-  name                = "empty"
-  job_id              = batchhub_job.work.id
-  items               = { for pair in setproduct(range(%d), range(100)) : join("-", pair) => "" }
-  command_line        = %q
-  wait_for_completion = true
-}`, "Standard_D2s_v3", 1, count/100, emptyTask)
+	configureEmptyArray(w, count)
 	engine, err := w.Launcher.Ensure(b.Context())
 	testbed.Must(b, err)
 	machine := testbed.NewMachine(b, "far", "http://"+testbed.Relay(b, strings.TrimPrefix(engine.Endpoint, "http://"), delay))

@@ -12,10 +12,6 @@ import (
 )
 
 const threeStages = `
-resource "batchhub_storage_account" "data" {
-  name     = "data"
-  location = "westeurope"
-}
 resource "batchhub_task_array" "first" {
   name         = "first"
   job_id       = batchhub_job.work.id
@@ -51,8 +47,7 @@ func measurePipeline(b *testing.B, files int) (cost pipelineCost) {
 	for i := range files {
 		w.Write(fmt.Sprint("files/", i), fmt.Sprintln(i))
 	}
-	linked := strings.Replace(poolAndJob, `"westeurope"`, "\"westeurope\"\nstorage_account_id = batchhub_storage_account.data.id", 1)
-	w.Configure(linked+threeStages, "Standard_D2s_v3", 1)
+	configureStages(w, threeStages)
 	cost.tasksPerSecond = perSecond(2*files+1, timed(func() { w.Apply().WithoutTimeout().Succeeds() }))
 	w.AwaitCounts(workJob, wire.TaskCounts{Succeeded: 2*files + 1})
 

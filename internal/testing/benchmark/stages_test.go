@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -16,10 +15,6 @@ import (
 
 // twoStages and twoRules run the same commands: each is a shell, which starts one program.
 const twoStages = `
-resource "batchhub_storage_account" "data" {
-  name     = "data"
-  location = "westeurope"
-}
 resource "batchhub_task_array" "upper" {
   name         = "upper"
   job_id       = batchhub_job.work.id
@@ -83,8 +78,7 @@ func BenchmarkTwoStages(b *testing.B) {
 	const tasks = 2 * stageFiles
 	w := testbed.NewWorkspace(b)
 	writeStageFiles(b, w.Dir)
-	linked := strings.Replace(poolAndJob, `"westeurope"`, "\"westeurope\"\nstorage_account_id = batchhub_storage_account.data.id", 1)
-	w.Configure(linked+twoStages, "Standard_D2s_v3", 1)
+	configureStages(w, twoStages)
 
 	before := makeRate(b)
 	rate := perSecond(tasks, timed(func() { w.Apply().Succeeds() }))

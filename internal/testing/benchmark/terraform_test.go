@@ -3,6 +3,7 @@ package benchmark
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -36,10 +37,8 @@ resource "batchhub_job" "work" {
 
 var workJob = wire.JobID{Account: wire.NewAccountID("westeurope", "main"), Name: "work"}
 
-// BenchmarkTaskArray times a first apply, which also starts the engine and makes the account, the pool and the job.
-func BenchmarkTaskArray(b *testing.B) {
-	const count = 3000
-	w := testbed.NewWorkspace(b)
+// configureEmptyArray declares an array of empty tasks on one node, whose apply waits for them. The count is a multiple of 100.
+func configureEmptyArray(w *testbed.Workspace, count int) {
 	w.Configure(poolAndJob+`
 resource "batchhub_task_array" "empty" {
   name                = "empty"
@@ -48,6 +47,23 @@ resource "batchhub_task_array" "empty" {
   command_line        = %q
   wait_for_completion = true
 }`, "Standard_D2s_v3", 1, count/100, emptyTask)
+}
+
+// configureStages declares stages on one node, in an account that has storage.
+func configureStages(w *testbed.Workspace, stages string) {
+	linked := strings.Replace(poolAndJob, `"westeurope"`, "\"westeurope\"\nstorage_account_id = batchhub_storage_account.data.id", 1)
+	w.Configure(linked+`
+resource "batchhub_storage_account" "data" {
+  name     = "data"
+  location = "westeurope"
+}`+stages, "Standard_D2s_v3", 1)
+}
+
+// BenchmarkTaskArray times a first apply, which also starts the engine and makes the account, the pool and the job.
+func BenchmarkTaskArray(b *testing.B) {
+	const count = 3000
+	w := testbed.NewWorkspace(b)
+	configureEmptyArray(w, count)
 	xargs := xargsRate(b, count)
 	rate := perSecond(count, timed(func() { w.Apply().Succeeds() }))
 	w.AwaitCounts(workJob, wire.TaskCounts{Succeeded: count})
