@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -62,10 +63,11 @@ func (a *Audit) Check(runs []Run, want Outcome, strict bool) error {
 			delete(a.lost, run.Task)
 		}
 	}
-	for task := range a.done {
-		if want.Signatures[task] == "" { // Its item has been removed, and may come back.
-			delete(a.done, task)
-		}
-	}
+	// A result goes with its item. It also goes when its inputs change, even if the next run then finds one of them lost.
+	// Either edit may be undone later.
+	maps.DeleteFunc(a.done, func(task, signature string) bool {
+		lacksInput := slices.ContainsFunc(slices.Collect(maps.Keys(want.Inputs[task])), a.IsLost)
+		return want.Signatures[task] == "" || want.Signatures[task] != signature && lacksInput
+	})
 	return nil
 }
