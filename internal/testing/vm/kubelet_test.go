@@ -181,23 +181,34 @@ func (d *deployment) checkMemory(t *testing.T, tenant *testbed.Tenant) {
 
 // By default a kubelet has the kernel kill all of a container's processes together. The setting holds for the pods that start afterwards.
 func (d *deployment) checkKernelKill(t *testing.T, tenant *testbed.Tenant) {
-	d.root.run(t, "echo 'singleProcessOOMKill: true' >>/etc/kubelet.yaml"+kubeletStart)
 	// With the agent stopped, the kernel comes first, as it does when a task grows faster than the agent samples.
 	const quick = `until grep -qx 1000 /proc/$$/oom_score_adj; do sleep 1; done; kill -STOP $PPID
 		dd if=/dev/zero of=/dev/null bs=300M count=1; code=$?; (sleep 1; kill -CONT $PPID) >/dev/null 2>&1 & exit $code`
-	for _, c := range []struct{ pod, message string }{{"old", "on a node that was killed"}, {"new", "it was killed"}} {
-		ended := complete(t, tenant, task("quick-in-"+c.pod, quick, wire.Resources{}))
+	outrun := func(name, message string) {
+		ended := complete(t, tenant, task(name, quick, wire.Resources{}))
 		wantFailure(t, ended, wire.OutOfMemory)
-		testbed.Contains(t, ended.ExecutionInfo.FailureInfo.Message, c.message)
+		testbed.Contains(t, ended.ExecutionInfo.FailureInfo.Message, message)
 	}
+	// This comes before the restart, after which the guest's kubelet may take longer than the heartbeat timeout to report a kill.
+	outrun("with-its-pod", "on a node that was killed")
+	d.hold(t, tenant, "placeholder")
+	d.root.run(t, "echo 'singleProcessOOMKill: true' >>/etc/kubelet.yaml"+kubeletStart)
+	d.evict(t, tenant, "placeholder")
+	outrun("alone", "it was killed")
 }
 
 func (d *deployment) checkEviction(t *testing.T, tenant *testbed.Tenant) {
 	d.hold(t, tenant, "evicted")
+	d.evict(t, tenant, "evicted")
+}
+
+// evict evicts the pod of a task that is held, and lets that task end in the next pod.
+func (d *deployment) evict(t *testing.T, tenant *testbed.Tenant, held string) {
+	awaitSlowly(t, "the pool has just one pod", func() bool { return len(d.nodePods(t)) == 1 })
 	victim := d.nodePods(t)[0].Metadata.Name
 	testbed.Must(t, d.Call(http.MethodPost, testbed.InNamespace+"/pods/"+victim+"/eviction",
 		fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, victim), nil))
-	if ranIn := d.release(t, tenant, "evicted", 2); ranIn == victim {
+	if ranIn := d.release(t, tenant, held, 2); ranIn == victim {
 		t.Errorf("the task ended in the evicted pod %s", victim)
 	}
 	awaitSlowly(t, "the pool has just one pod", func() bool { return len(d.nodePods(t)) == 1 })
