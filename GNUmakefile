@@ -91,6 +91,7 @@ demo:
 # Needs Linux, Node.js and pg_ctl, unless BENCH=PATTERN picks benchmarks that do not.
 # The slow peers, which PEERS=no skips, also need parallel, nomad, temporal, bwrap and what test-containers does.
 # The data goes under .build, since /tmp is often in memory, where a sync costs nothing.
+# chattr has ext4 give each run's folder inodes of its own. Without a journal, it searches past those that the last run has just freed.
 # The benchmarks are a job of the shell, so that a signal to make alone ends them too. tee ends once testbed has cleaned up after them.
 # A provider that is killed leaves its socket.
 BENCH := .
@@ -100,6 +101,7 @@ bench: SHELL := bash
 bench: terraform $(if $(shell command -v npm),npm)
 	$(if $(filter yes no,$(PEERS)),,$(error PEERS is "$(PEERS)". Give yes or no))
 	go test -c -tags=clients,cluster,containers -o .build/bench/benchmark.test ./internal/testing/benchmark
+	@chattr +T .build/bench 2>/dev/null || true
 	@export TMPDIR="$$PWD/.build/bench" TF_ACC_TERRAFORM_PATH=$(TERRAFORM); cd internal/testing/benchmark; set -m; \
 	"$$TMPDIR/benchmark.test" -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x -test.count=$(RUNS) -test.timeout=3h \
 		$(if $(filter no,$(PEERS)),-test.short) </dev/null | (trap '' TERM; tee "$$TMPDIR/results.txt") & \

@@ -24,7 +24,8 @@ func skipSlowPeer(b *testing.B) {
 // feed gives a program a line for each task, and gives its rate.
 func feed(b *testing.B, count int, program string, args ...string) float64 {
 	command := exec.CommandContext(b.Context(), program, args...)
-	command.Stdin, command.Env = strings.NewReader(strings.Repeat("x\n", count)), []string{"PATH=/usr/bin:/bin", "HOME=" + testbed.TempDir(b)}
+	dir := testbed.TempDir(b)
+	command.Stdin, command.Env = strings.NewReader(strings.Repeat("x\n", count)), []string{"PATH=/usr/bin:/bin", "HOME=" + dir, "TMPDIR=" + dir}
 	return perSecond(count, timed(func() { testbed.Must(b, command.Run()) }))
 }
 
