@@ -1,6 +1,7 @@
 // Starts orchestrations and signals a counter through an engine that keeps dying, and then checks each orchestration.
 const assert = require("node:assert/strict");
 const { setTimeout: sleep } = require("node:timers/promises");
+const { callbackify, promisify } = require("node:util");
 const { status } = require("@grpc/grpc-js");
 const { EntityInstanceId, OrchestrationStatus, TaskHubGrpcClient } = require("@microsoft/durabletask-js");
 const { connection, inParallel } = require("connect");
@@ -24,6 +25,10 @@ async function persist(call) {
     }
   }
 }
+
+// The channel gives up after five tries, or if the engine dies in the middle of its answer. The same request then goes again from here.
+const sendSignal = promisify(client._stub.signalEntity).bind(client._stub);
+client._stub.signalEntity = callbackify((request, metadata) => persist(() => sendSignal(request, metadata)));
 
 async function run(n) {
   const instanceId = `medley-${n}`;
