@@ -29,7 +29,7 @@ func TestThePlaceAndTheSearchBoxFollowTheAddress(t *testing.T) {
 	b.eval("history.back()")
 	b.shows("frame-99")
 	b.is("scrollY", place)
-	b.do(chromedp.Reload())
+	b.load(chromedp.Reload())
 	b.shows("frame-99")
 	b.is("scrollY", place)
 

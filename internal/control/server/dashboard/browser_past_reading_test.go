@@ -88,7 +88,7 @@ func (r *rig) signIn(b *tab) {
 	r.t.Helper()
 	link := strings.TrimSpace(r.Batchhub("ui", "--print").Succeeds())
 	// A browser would keep its document if only the fragment differed.
-	b.do(chromedp.Navigate(strings.Replace(link, "#", "?"+rand.Text()+"#", 1)))
+	b.load(chromedp.Navigate(strings.Replace(link, "#", "?"+rand.Text()+"#", 1)))
 	b.shows("Overview", "Usable nodes")
 }
 

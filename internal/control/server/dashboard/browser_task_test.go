@@ -45,7 +45,7 @@ func TestTheLastOutputSeenStaysWhenItsNodeGoesDown(t *testing.T) {
 	r.crashNode()
 	b.shows("This is the last output seen. second")
 	b.shows("Why it waits", "was cut off", "This is the last output seen. second")
-	b.do(chromedp.Reload())
+	b.load(chromedp.Reload())
 	b.until("document.querySelector('.halves')?.innerText", "labels the first try's output", func(text string) bool {
 		return strings.Contains(text, "This is the output of an earlier try, which started at") && strings.Contains(text, "first")
 	})

@@ -129,7 +129,7 @@ func TestALongJobIsPagedAndSearchedByKeyboardWhileItChanges(t *testing.T) {
 	b.do(chromedp.KeyEvent("7"))
 	b.has("tbody tr", 1)
 
-	b.do(chromedp.Reload())
+	b.load(chromedp.Reload())
 	b.shows("frame-17 succeeded")
 	b.has("tbody tr", 1)
 	b.is(`document.querySelector("input").value + document.querySelector("[role=progressbar]").ariaValueText`, "frame-17120 succeeded")
@@ -148,7 +148,7 @@ func TestADeepLinkSurvivesSigningInAndThePageOutlastsTheEngine(t *testing.T) {
 	r := newRig(t)
 	r.WithJob(0, 1).Queue(testbed.TaskSpec("stuck", "true"))
 	b, token := newTab(t), r.token()
-	b.do(chromedp.Navigate(r.address + "#/task?id=" + r.taskID("stuck")))
+	b.load(chromedp.Navigate(r.address + "#/task?id=" + r.taskID("stuck")))
 	b.shows("Sign in")
 	b.do(chromedp.KeyEvent("wrong\r"))
 	b.shows("The token is not this engine's.")

@@ -20,7 +20,7 @@ func TestThePageShowsANamedTokenItsOwnAccountsUntilItIsRevoked(t *testing.T) {
 	other := r.addForeignAccount()
 	r.WithJob(1, 1)
 	ann, b := r.NewHolder("ann", wire.Viewer, r.P1.Account), newTab(t)
-	b.do(chromedp.Navigate(r.address))
+	b.load(chromedp.Navigate(r.address))
 	b.shows("Sign in")
 	b.do(chromedp.KeyEvent(ann.Token + "\r"))
 	b.shows("ann · viewer", r.P1.Account.Name, "1 of 1 node usable")

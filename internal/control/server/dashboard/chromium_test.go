@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
@@ -67,7 +68,7 @@ func newTab(t *testing.T, more ...chromedp.ExecAllocatorOption) *tab {
 func (r *rig) open() *tab {
 	r.t.Helper()
 	b := newTab(r.t)
-	b.do(chromedp.Navigate(strings.TrimSpace(r.Batchhub("ui", "--print").Succeeds())))
+	b.load(chromedp.Navigate(strings.TrimSpace(r.Batchhub("ui", "--print").Succeeds())))
 	b.shows("Overview", "Live")
 	return b
 }
@@ -75,6 +76,14 @@ func (r *rig) open() *tab {
 func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
 	testbed.Must(b.t, chromedp.Do(b.ctx, steps...))
+}
+
+// load waits for the new document that a navigation brings. chromedp's own wait can end while the old one is still there:
+// the page saves its place with replaceState as it unloads, which looks like the end of a navigation within the document.
+func (b *tab) load(navigation chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	_, err := chromedp.Run(b.ctx, chromedp.WaitEvent(page.LoadEventFired, nil, navigation))
+	testbed.Must(b.t, err)
 }
 
 // eval gives an expression's value as text.
