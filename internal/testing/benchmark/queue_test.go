@@ -67,14 +67,8 @@ func BenchmarkLongArrays(b *testing.B) {
 	tenant := readyJob(b, site, 0, 1)
 	name := func(array int) string { return fmt.Sprintf("part%03d", array) }
 	put := func(array int) time.Duration {
-		spec := wire.ArraySpec{Template: testbed.TaskSpec(name(array), emptyTask), Items: make(map[string]string, items)}
-		for i := range items {
-			spec.Items[taskName(i)] = fmt.Sprintf("inputs/%d/frame-%d.exr", array, i)
-		}
-		return timed(func() {
-			_, err := tenant.PutArray(b.Context(), tenant.Work, wire.ArrayPut{ArraySpec: spec})
-			testbed.Must(b, err)
-		})
+		spec := largestArray(name(array), array)
+		return timed(func() { declareArray(b, tenant, spec) })
 	}
 	page := func(array int) time.Duration {
 		path := "/jobs/work/tasks?$skiptoken=" + name(array) + "-" + taskName(items/2)
@@ -108,6 +102,36 @@ func BenchmarkLongArrays(b *testing.B) {
 	report(b, float64(latePage)/float64(earlyPage), "page-of-100k")
 	report(b, lateRestart.Seconds(), "s/restart")
 	report(b, float64(lateRestart)/float64(earlyRestart), "restart-of-100k")
+}
+
+// BenchmarkArrayChanges measures how long other calls wait while a queued array of the largest size is edited, and then followed by another.
+func BenchmarkArrayChanges(b *testing.B) {
+	tenant := readyJob(b, testbed.NewSite(b), 0, 1)
+	waitIn := func(spec wire.ArraySpec) float64 {
+		return milliseconds(longestWait(tenant, func() { declareArray(b, tenant, spec) }))
+	}
+	first := largestArray("first", 0)
+	declareArray(b, tenant, first)
+	first.Items[taskName(0)] = "edited"
+	report(b, waitIn(first), "ms/wait-in-an-edit")
+
+	second := wire.ArraySpec{Template: testbed.TaskSpec("second", emptyTask)}
+	second.Template.Declared.Stage.ItemsFrom = &wire.Producer{Name: "first", Array: true}
+	report(b, waitIn(second), "ms/wait-for-a-follower")
+	tenant.AwaitCounts(tenant.Work, wire.TaskCounts{Active: 2 * validate.MaxArrayItems})
+}
+
+func largestArray(name string, folder int) wire.ArraySpec {
+	spec := wire.ArraySpec{Template: testbed.TaskSpec(name, emptyTask), Items: make(map[string]string, validate.MaxArrayItems)}
+	for i := range validate.MaxArrayItems {
+		spec.Items[taskName(i)] = fmt.Sprintf("inputs/%d/frame-%d.exr", folder, i)
+	}
+	return spec
+}
+
+func declareArray(b *testing.B, tenant *testbed.Tenant, spec wire.ArraySpec) {
+	_, err := tenant.PutArray(b.Context(), tenant.Work, wire.ArrayPut{ArraySpec: spec})
+	testbed.Must(b, err)
 }
 
 // longestWait reads a job's counts over and over while some work goes on, and gives the longest that one read took.
