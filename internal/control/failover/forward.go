@@ -41,7 +41,7 @@ func (s *Service) Forward(w http.ResponseWriter, r *http.Request, name string) e
 		if err != nil {
 			return err
 		}
-		response, maybeApplied, err := s.forwardOnce(r, body, &record)
+		response, maybeApplied, err := s.forwardOnce(r, body, &record, deadline)
 		if err == nil {
 			defer response.Body.Close()
 			relay(w, r, response, repeated)
@@ -59,14 +59,16 @@ func (s *Service) Forward(w http.ResponseWriter, r *http.Request, name string) e
 }
 
 // forwardOnce sends the call to the active side. With an error, maybeApplied says whether the call may have taken effect all the same.
-func (s *Service) forwardOnce(r *http.Request, body []byte, record *wire.Failover) (response *http.Response, maybeApplied bool, err error) {
+func (s *Service) forwardOnce(
+	r *http.Request, body []byte, record *wire.Failover, deadline time.Time,
+) (_ *http.Response, maybeApplied bool, _ error) {
 	side, segments := s.dial(record, record.Active), strings.Split(r.URL.EscapedPath(), "/")
 	paired := len(segments) > 2 && segments[1] == "jobs" &&
 		(namesJob(segments[2], record, wire.Primary) || namesJob(segments[2], record, wire.Standby))
 	if paired {
 		segments[2] = url.PathEscape(side.job.Name)
 	}
-	ctx, stopWatching := s.cancelOnForcedSwitch(r.Context(), record)
+	ctx, stopWatching := s.cancelOnLoss(r.Context(), record, deadline)
 	defer stopWatching()
 	// The host comes from the record. The caller controls only the path and the query.
 	target := side.endpoint + strings.Join(segments, "/") + "?" + r.URL.RawQuery
@@ -77,7 +79,7 @@ func (s *Service) forwardOnce(r *http.Request, body []byte, record *wire.Failove
 	request.Header = r.Header.Clone()
 	request.Host = r.Host // So that the link to a next page leads back here.
 	request.Header.Del("Expect")
-	response, err = side.roundTrip(request)
+	response, err := side.roundTrip(request)
 	if err != nil || !paired || r.Method == http.MethodGet || r.Method == http.MethodHead {
 		return response, !errors.As(err, new(notApplied)), err
 	}
@@ -90,8 +92,9 @@ func (s *Service) forwardOnce(r *http.Request, body []byte, record *wire.Failove
 	return response, true, nil
 }
 
-// cancelOnForcedSwitch returns a context that ends once the failover is forced away from the active side, so that a call to it cannot hang.
-func (s *Service) cancelOnForcedSwitch(parent context.Context, record *wire.Failover) (ctx context.Context, stopWatching func()) {
+// cancelOnLoss returns a context under which a call to the active side cannot hang. It ends once the failover is forced away
+// from that side, or once that side is an unreachable primary and the deadline has passed.
+func (s *Service) cancelOnLoss(parent context.Context, record *wire.Failover, deadline time.Time) (ctx context.Context, stopWatching func()) {
 	ctx, abandon := context.WithCancel(parent)
 	watching, stopWatching := context.WithCancel(parent)
 	go func() {
@@ -102,7 +105,9 @@ func (s *Service) cancelOnForcedSwitch(parent context.Context, record *wire.Fail
 			case <-time.After(probeInterval):
 			}
 			current, err := s.peekRecord(record.Name)
-			if err == nil && current.Active != record.Active && len(current.Switches) > 0 && current.Switches[len(current.Switches)-1].Forced {
+			forced := current.Active != record.Active && len(current.Switches) > 0 && current.Switches[len(current.Switches)-1].Forced
+			overdue := record.Active == wire.Primary && !current.PrimaryReachable && time.Now().After(deadline)
+			if err == nil && (forced || overdue) {
 				abandon()
 			}
 		}

@@ -112,7 +112,7 @@ func (r *remote) send(ctx context.Context, method, path string, body io.Reader, 
 	if length == 0 {
 		request.Body = http.NoBody
 	}
-	response, err := r.roundTrip(request)
+	response, err := r.watchedRoundTrip(request)
 	if err == nil && response.StatusCode != http.StatusOK {
 		return nil, decodeError(response)
 	}
