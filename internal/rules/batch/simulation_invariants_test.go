@@ -32,6 +32,8 @@ type ledger struct {
 	deleted map[string]bool
 	// quiet is set while the agent is connected and no message is on its way.
 	quiet bool
+	// terminating is set until a termination is committed. It also reaches the assignments that the ledger has yet to see.
+	terminating bool
 }
 
 type entry struct {
@@ -78,6 +80,7 @@ func (s *simulation) exit(r *modelRun, fails bool) {
 }
 
 func (s *simulation) allowTermination() {
+	s.terminating = true
 	for _, t := range s.tasks {
 		t.terminable = t.terminable || t.result == "" && (t.aheadOn != "" || s.task(t.ID).State != wire.TaskActive)
 	}
@@ -86,7 +89,7 @@ func (s *simulation) allowTermination() {
 // acknowledge marks every task as acknowledged if all changes so far have been committed.
 func (s *simulation) acknowledge() {
 	if s.writing == nil && !s.HasChanges() {
-		s.acknowledged = len(s.tasks)
+		s.acknowledged, s.terminating = len(s.tasks), false
 	}
 }
 
@@ -148,7 +151,7 @@ func (s *simulation) noteOrder(t *entry, r *modelRun) {
 	}
 	t.run, t.aheadOn = max(t.run, r.ID), ""
 	if r.Ahead {
-		t.aheadOn = r.Node
+		t.aheadOn, t.terminable = r.Node, t.terminable || s.terminating
 	}
 	if several := t.MultiInstanceSettings; several != nil {
 		s.equal("instances of "+t.ID, len(t.parts), *several.NumberOfInstances)
