@@ -21,7 +21,9 @@ type agentLink struct {
 	machine *machine
 	// session is empty while the agent is not connected.
 	session string
-	nodes   map[string]*node
+	// connection counts its connections. A session may have many.
+	connection int
+	nodes      map[string]*node
 	// heldGPUs has the numbers of the devices that attempts hold on its machine.
 	heldGPUs map[int]bool
 	// unsent holds the commands to send once the agent connects, because they cannot be worked out again from its Hello.
@@ -67,7 +69,7 @@ func (s *State) sendToNode(n *node, command agentwire.Command) {
 }
 
 func (s *State) sendToAgent(agent *agentLink, command agentwire.Command) {
-	s.journal.Commands = append(s.journal.Commands, AgentCommand{Session: agent.session, Command: command})
+	s.journal.Commands = append(s.journal.Commands, AgentCommand{Session: agent.session, Command: command, to: agent, connection: agent.connection})
 }
 
 // sendPace sends the heartbeat settings to the agents of the given hosts, or to all agents, unless they have them already.
@@ -117,7 +119,9 @@ func (s *State) Attach(hello *agentwire.Hello) {
 		return
 	}
 	unsent := agent.unsent
-	*agent = agentLink{host: agent.host, machine: agent.machine, session: hello.Session, nodes: agent.nodes, heldGPUs: agent.heldGPUs}
+	*agent = agentLink{
+		host: agent.host, machine: agent.machine, session: hello.Session, connection: agent.connection + 1, nodes: agent.nodes, heldGPUs: agent.heldGPUs,
+	}
 	s.recordProtocol(agent, hello)
 	s.sendPace(hello.Host)
 	s.sendImpairments(hello.Host)

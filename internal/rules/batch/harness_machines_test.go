@@ -31,7 +31,7 @@ func newLab(t tester) *lab {
 	t.Helper()
 	l := &lab{world: newWorld(t)}
 	l.declare(catalog.Declaration{Fleet: wire.Fleet{Machines: &wire.Machines{JoinToken: joinToken}}})
-	l.beforeWrite = func(changes *batch.Changes) {
+	l.afterWrite = func(changes *batch.Changes) {
 		for _, command := range changes.Commands {
 			for _, m := range l.machines {
 				if m.connected && m.session == command.Session {

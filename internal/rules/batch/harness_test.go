@@ -36,6 +36,8 @@ type world struct {
 	inbox   []agentwire.Command
 	// beforeWrite sees each commit while the store is still without it.
 	beforeWrite func(*batch.Changes)
+	// afterWrite sees the commands that are to be sent.
+	afterWrite func(*batch.Changes)
 	// jobOf lets tests name a task without its job.
 	jobOf map[string]string
 	// hubs is nil unless the test runs orchestrations.
@@ -111,6 +113,9 @@ func (w *world) commit() {
 		}
 		w.Committed(w.writing)
 		w.hubs.commit()
+		if w.afterWrite != nil {
+			w.afterWrite(w.writing)
+		}
 		for _, command := range w.writing.Commands {
 			if w.agent.connected && command.Session == w.agent.session {
 				w.inbox = append(w.inbox, command.Command)

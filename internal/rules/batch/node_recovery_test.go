@@ -216,6 +216,25 @@ func TestWhatIsLostWithAConnectionIsSentAgain(t *testing.T) {
 	w.equal("starts and processes", []int{len(w.agent.started), len(w.agent.runs)}, []int{3, 1})
 }
 
+func TestAStartThatIsCommittedOnlyAfterItsAgentHasReconnectedRunsOnlyIfItIsStillWanted(t *testing.T) {
+	for _, writeUnderWay := range []bool{false, true} {
+		w := jobWorld(t, 2)
+		for _, name := range []string{"stopped", "kept"} {
+			w.equal("error", errorOf3(w.AddTask(theJob, taskSpec(name))), nil)
+		}
+		w.settle()
+		if writeUnderWay {
+			w.beginCommit()
+		}
+		w.disconnect()
+		w.equal("error", w.TerminateTask(w.taskID("stopped")), nil)
+		w.connect()
+		w.sync()
+		w.wantTasks("stopped:failure kept:running")
+		w.equal("starts", []int{w.starts("stopped"), w.starts("kept")}, []int{0, 1})
+	}
+}
+
 func TestAPreemptedNodeGivesUpItsTasksAtOnceAndComesBackEmpty(t *testing.T) {
 	w := busyWorld(t, 0, "done a", spot(1))
 	w.finish("done", 0)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/agentwire"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -71,6 +72,15 @@ type Changes struct {
 type AgentCommand struct {
 	Session string
 	agentwire.Command
+
+	to         *agentLink
+	connection int
+}
+
+// startsStaleRun reports whether the command starts a run, and its agent has connected anew since it was given.
+// Attach has then taken the run for one that never started, and has either ended its attempt or sent it again.
+func (c AgentCommand) startsStaleRun() bool {
+	return c.Run != nil && c.connection != c.to.connection
 }
 
 // NeedsWrite reports whether there is anything to store, and not only commands to send.
@@ -168,7 +178,9 @@ func (s *State) TakeChanges() *Changes {
 }
 
 // Committed drops from memory the tasks and items that the archive now holds, and that nothing needs.
+// It leaves in the changes only the commands that may still be sent.
 func (s *State) Committed(changes *Changes) {
+	changes.Commands = slices.DeleteFunc(changes.Commands, AgentCommand.startsStaleRun)
 	if changes.NeedsWrite() {
 		s.durableSerial = changes.Serial
 	}
