@@ -61,6 +61,16 @@ func (r *rig) scripted(name, script string, dependsOn ...string) wire.TaskSpec {
 	return testbed.TaskSpec(name, `sh -c '`+script+`; exec "$@"' sh `+r.ledger.Command(), dependsOn...)
 }
 
+// addWithUpload adds a task to the primary that prints an uploaded file, whose text is "uploaded".
+func (r *rig) addWithUpload(task string) {
+	r.t.Helper()
+	sha := fmt.Sprintf("%x", sha256.Sum256([]byte("uploaded")))
+	testbed.Must(r.t, r.primary.PutContent(r.t.Context(), r.primary.job.Account, sha, strings.NewReader("uploaded")))
+	spec := testbed.TaskSpec(task, "cat file")
+	spec.ResourceFiles = []wire.ResourceFile{{FilePath: "file", Extra: wire.ResourceFileExtra{SHA256: sha}}}
+	r.add(r.primary, spec)
+}
+
 func (r *rig) wantOutput(m member, task, want string) {
 	r.t.Helper()
 	done := m.AwaitTask(m.job, task, wire.TaskComplete)
@@ -142,10 +152,6 @@ func TestAnUploadedFileGoesWithItsTask(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.switchTo(wire.Standby)
-	sha := fmt.Sprintf("%x", sha256.Sum256([]byte("uploaded")))
-	testbed.Must(t, r.primary.PutContent(t.Context(), r.primary.job.Account, sha, strings.NewReader("uploaded")))
-	spec := testbed.TaskSpec("t", "cat file")
-	spec.ResourceFiles = []wire.ResourceFile{{FilePath: "file", Extra: wire.ResourceFileExtra{SHA256: sha}}}
-	r.add(r.primary, spec)
+	r.addWithUpload("t")
 	r.wantOutput(r.primary, "t", "uploaded")
 }

@@ -5,8 +5,6 @@
 package failover_test
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"log"
 	"net/http"
 	"net/http/httptest"
@@ -51,11 +49,7 @@ func TestAPrimaryThatFreezesInTheMiddleOfACopyIsReplacedBeforeACallGivesUp(t *te
 					<-t.Context().Done()
 				}
 			})
-			sha := fmt.Sprintf("%x", sha256.Sum256([]byte("uploaded")))
-			testbed.Must(t, r.primary.PutContent(t.Context(), r.primary.job.Account, sha, strings.NewReader("uploaded")))
-			spec := testbed.TaskSpec("uncopied", "cat file")
-			spec.ResourceFiles = []wire.ResourceFile{{FilePath: "file", Extra: wire.ResourceFileExtra{SHA256: sha}}}
-			r.add(r.primary, spec)
+			r.addWithUpload("uncopied")
 			testbed.Eventually(t, "the copy has begun", frozen.Load)
 
 			r.automate()
