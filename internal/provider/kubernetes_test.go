@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -171,8 +170,7 @@ func (l *podLab) restartEngine(t *testing.T) {
 	first, finish := l.occupy(t, "restart")
 	before := l.livePods()
 	own := before[first[0].Node].Metadata
-	pid, _ := l.Data.Holder(datadir.Engine)
-	testbed.Must(t, syscall.Kill(pid, syscall.SIGKILL))
+	l.Kill(datadir.Engine)
 	prefix, _, _ := strings.Cut(own.Name, "node-")
 	const foreign = "batchhub-anotherengine-node-2"
 	for name, engine := range map[string]string{prefix + "node-1": own.Labels["batchhub/engine"], foreign: "anotherengine"} {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
@@ -84,8 +83,7 @@ func TestAWaitForAnOrchestrationSurvivesAnInterruptionAndTheEnginesDeath(t *test
 
 	second := w.Apply()
 	testbed.Eventually(t, "the apply waits", func() bool { return second.Ended() || strings.Contains(second.Output(), "Modifying...") })
-	pid, _ := w.Data.Holder(datadir.Engine)
-	testbed.Must(t, syscall.Kill(pid, syscall.SIGKILL))
+	w.Kill(datadir.Engine)
 	inMainHub(t, w.Site, func(in *client.Instances) error { return in.Raise(t.Context(), "one", "go", `{"b": 1, "a": 2}`) })
 	testbed.Contains(t, second.Succeeds(), "0 added, 1 changed, 0 destroyed")
 	equal(t, "result", outputs(w, "result"), `{"b": 1, "a": 2}`)

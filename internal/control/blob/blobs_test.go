@@ -13,6 +13,7 @@ import (
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/client"
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
@@ -216,7 +217,7 @@ func TestALargeBlobIsNotHeldInMemory(t *testing.T) {
 		t.Fatalf("read %d bytes (%v)", n, err)
 	}
 
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.pid()))
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.PID(datadir.Engine)))
 	if err != nil {
 		t.Skip("there is no /proc to read the engine's memory from")
 	}

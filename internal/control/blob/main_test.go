@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
@@ -103,19 +102,10 @@ func (r *rig) linkedAccount() wire.AccountID {
 	return spec.ID()
 }
 
-func (r *rig) pid() int {
-	pid, _ := r.Data.Holder(datadir.Engine)
-	return pid
-}
-
 // kill ends the engine outright. The next call starts another.
 func (r *rig) kill() {
 	r.t.Helper()
-	pid := r.pid()
-	if pid <= 0 {
-		r.t.Fatal("no engine runs")
-	}
-	testbed.Must(r.t, syscall.Kill(pid, syscall.SIGKILL))
+	r.Kill(datadir.Engine)
 	r.AwaitNoProcess()
 }
 

@@ -63,7 +63,7 @@ func TestStopRequeuesRunningTasksAndTheyRunAfterStart(t *testing.T) {
 func TestAResultThatComesWhileTheEngineIsDeadIsKept(t *testing.T) {
 	t.Parallel()
 	a, ledger := busy(t)
-	testbed.Must(t, syscall.Kill(enginePID(t, a.Site), syscall.SIGKILL))
+	a.Kill(datadir.Engine)
 	ledger.OpenAll()
 	testbed.Eventually(t, "the task has ended", func() bool { return len(ledger.Ends("t")) == 1 })
 	wantSuccess(t, a, ledger, 0)
@@ -72,7 +72,7 @@ func TestAResultThatComesWhileTheEngineIsDeadIsKept(t *testing.T) {
 func TestStopEndsTheTasksOfAKilledEngine(t *testing.T) {
 	t.Parallel()
 	a, ledger := busy(t)
-	testbed.Must(t, syscall.Kill(enginePID(t, a.Site), syscall.SIGKILL))
+	a.Kill(datadir.Engine)
 	testbed.Contains(t, a.Batchhub("stop").Succeeds(), "The engine has stopped.")
 	a.AwaitNoProcess()
 	wantSuccess(t, a, ledger, 1)

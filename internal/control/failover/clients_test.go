@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
@@ -73,7 +73,7 @@ func TestAzuresClientSubmitsThroughTheDeathAndReturnOfThePrimarysEngine(t *testi
 	c := r.startChain(sums)
 	copied := c.awaitMore(r.standby)
 	r.automate()
-	r.signalPrimary(syscall.SIGKILL)
+	r.primary.Kill(datadir.Engine)
 	change := r.awaitActive(wire.Standby).Switches[0]
 	c.awaitMore(r.standby)
 	reached := len(c.starts())

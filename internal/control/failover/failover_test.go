@@ -2,10 +2,10 @@ package failover_test
 
 import (
 	"slices"
-	"syscall"
 	"testing"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
@@ -66,8 +66,8 @@ func TestACallToAFrozenPrimaryIsAnsweredByTheStandby(t *testing.T) {
 	t.Parallel()
 	r := newRigOfTwoEngines(t)
 	r.automate()
-	r.signalPrimary(syscall.SIGSTOP)
-	defer r.signalPrimary(syscall.SIGCONT)
+	thaw := r.primary.Freeze(datadir.Engine)
+	defer thaw()
 	r.endpoint.Post("/jobs/work/tasks", `{"id": "t", "commandLine": "true"}`).Is(201)
 	r.standby.AwaitCounts(r.standby.job, wire.TaskCounts{Succeeded: 1})
 }

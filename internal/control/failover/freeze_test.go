@@ -12,10 +12,10 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
@@ -87,7 +87,7 @@ func TestASlowCopyGoesOnWhileThePrimaryAnswers(t *testing.T) {
 func TestACallToAFrozenPrimaryIsRefusedIfNoSwitchComes(t *testing.T) {
 	t.Parallel()
 	r := newRigOfTwoEngines(t)
-	r.signalPrimary(syscall.SIGSTOP)
-	defer r.signalPrimary(syscall.SIGCONT)
+	thaw := r.primary.Freeze(datadir.Engine)
+	defer thaw()
 	r.endpoint.Get("/jobs/work").Refuses(503, "ServerBusy", "The primary of failover pair is out of reach")
 }

@@ -1,12 +1,10 @@
 package failover_test
 
 import (
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
@@ -121,15 +119,6 @@ func (r *rig) automate() {
 	spec := r.awaitActive(wire.Primary).FailoverSpec
 	spec.AutomaticAfter = new(moment)
 	testbed.Must(r.t, r.standby.UpdateFailover(r.t.Context(), spec))
-}
-
-func (r *rig) signalPrimary(signal syscall.Signal) {
-	r.t.Helper()
-	pid, _ := r.primary.Data.Holder(datadir.Engine)
-	if pid <= 0 {
-		r.t.Fatal("the primary's engine is not running")
-	}
-	testbed.Must(r.t, syscall.Kill(pid, signal))
 }
 
 // wantStarts takes the sides that have started a task, in order.

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -89,11 +88,7 @@ func TestAKilledAgentTakesItsTasksAlongAndTheNextRunsThemAgain(t *testing.T) {
 	a, ledger := testbed.NewSite(t).Tenant(t).WithJob(1, 1), testbed.NewLedger(t)
 	a.Queue(testbed.TaskSpec("t", ledger.Command()))
 	first := ledger.AwaitStarts(1)[0]
-	pid, _ := a.Data.Holder(datadir.Agent)
-	if pid == 0 {
-		t.Fatal("there is no agent")
-	}
-	testbed.Must(t, syscall.Kill(pid, syscall.SIGKILL))
+	a.Kill(datadir.Agent)
 
 	ledger.AwaitStarts(2)
 	if alive(first.PID) {

@@ -28,15 +28,6 @@ func (r *rig) startLongTask(name string) string {
 	return slices.DeleteFunc(r.podman.Containers(), func(id string) bool { return slices.Contains(before, id) })[0]
 }
 
-func (r *rig) signal(role datadir.Role, signal syscall.Signal) {
-	r.t.Helper()
-	pid, _ := r.Data.Holder(role)
-	if pid <= 1 {
-		r.t.Fatalf("there is no %s", role)
-	}
-	testbed.Must(r.t, syscall.Kill(pid, signal))
-}
-
 func (r *rig) killGuard() {
 	r.t.Helper()
 	for _, pid := range r.Processes() {
@@ -72,8 +63,8 @@ func TestAKilledAgentLeavesNoContainerAndTakesNoOtherAgents(t *testing.T) {
 			defer podman.Hold("private/slow")()
 			r.Queue(inImage(podman.Add("private/slow", testbed.ImageConfig{}), r.task("pulling", "true")))
 			r.awaitPull("private/slow")
-			r.signal(datadir.Engine, syscall.SIGKILL)
-			r.signal(datadir.Agent, syscall.SIGKILL)
+			r.Kill(datadir.Engine)
+			r.Kill(datadir.Agent)
 			r.awaitRemoval(own)
 			r.AwaitNoProcess()
 			equal(t, "files with the login", len(r.tracesOfLogin(r.Data.Nodes())), 0)
@@ -81,9 +72,9 @@ func TestAKilledAgentLeavesNoContainerAndTakesNoOtherAgents(t *testing.T) {
 			equal(t, "the containers", fmt.Sprint(podman.Containers()), fmt.Sprint([]string{theirs}))
 
 			// The agent is frozen first, or it would replace its guard.
-			other.signal(datadir.Agent, syscall.SIGSTOP)
+			other.Freeze(datadir.Agent)
 			other.killGuard()
-			other.signal(datadir.Agent, syscall.SIGKILL)
+			other.Kill(datadir.Agent)
 			other.awaitRemoval(theirs)
 		})
 	}
@@ -126,7 +117,7 @@ func TestAContainerRunsOnThroughARestartOfItsEngine(t *testing.T) {
 	r := newRig(t, testbed.NewPodman(t)).withPool()
 	r.Queue(r.task("t", `echo ready; until [ -e "$AZ_BATCH_NODE_SHARED_DIR/go" ]; do sleep 0.1; done`))
 	r.awaitReady("t")
-	r.signal(datadir.Engine, syscall.SIGKILL)
+	r.Kill(datadir.Engine)
 	r.podman.StartEngine(r.Site)
 	r.prints(r.task("go", `touch "$AZ_BATCH_NODE_SHARED_DIR/go"`), "")
 	task := r.AwaitTask(r.Work, "t", wire.TaskComplete)

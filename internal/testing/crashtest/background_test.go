@@ -68,8 +68,8 @@ func TestAKilledGuardIsReplacedByOneThatKnowsEveryTask(t *testing.T) {
 	log, _ := os.ReadFile(r.Data.AgentLog())
 	testbed.Contains(t, string(log), "the guard process has ended", "signal: killed")
 
-	r.freeze(datadir.Engine) // So that no new agent can do the cleaning up.
-	r.kill(datadir.Agent)
+	r.Freeze(datadir.Engine) // So that no new agent can do the cleaning up.
+	r.Kill(datadir.Agent)
 	r.awaitDeath(task.PID)
 }
 

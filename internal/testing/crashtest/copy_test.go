@@ -17,7 +17,7 @@ import (
 func (r *rig) copied(flags string) *rig {
 	r.t.Helper()
 	site := testbed.NewSite(r.t)
-	thaw := r.freeze(datadir.Engine)
+	thaw := r.Freeze(datadir.Engine)
 	testbed.Start(r.t, r.Dir, nil, "cp", flags, string(r.Data), site.Dir).Succeeds()
 	thaw()
 	return &rig{&testbed.Tenant{Site: site, P1: r.P1, Work: r.Work}, r.t, r.ledger}
@@ -36,7 +36,7 @@ func TestACopyOfARunningProjectBecomesAnEngineOfItsOwn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			original := newRig(t, never, never).withPool(1, 1)
-			running, engine := original.run("t"), original.pidOf(datadir.Engine)
+			running, engine := original.run("t"), original.PID(datadir.Engine)
 			duplicate := original.copied("-a")
 			if address := duplicate.address(); isOld {
 				address.Dir, address.EngineID = "", ""
@@ -58,7 +58,7 @@ func TestACopyOfARunningProjectBecomesAnEngineOfItsOwn(t *testing.T) {
 			}
 			original.wantAlive(running)
 			original.REST.Get("/jobs/work/tasks/t").Has("state=running", "executionInfo.requeueCount=0")
-			if original.pidOf(datadir.Engine) != engine {
+			if original.PID(datadir.Engine) != engine {
 				t.Error("the original's engine did not last")
 			}
 		})
@@ -91,6 +91,6 @@ func TestACopyMadeOfHardLinksIsRefused(t *testing.T) {
 func TestStatusTellsAnEngineThatDoesNotAnswerFromNone(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, never, never)
-	r.freeze(datadir.Engine)
+	r.Freeze(datadir.Engine)
 	r.Batchhub("status").Fails("does not answer")
 }

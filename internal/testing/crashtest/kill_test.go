@@ -44,7 +44,7 @@ func TestKillingTheEngine50TimesDuring2000TasksLosesNoneAndStartsNoneTwice(t *te
 		} else {
 			r.ledger.AwaitStarts(earlier + share)
 		}
-		r.kill(datadir.Engine)
+		r.Kill(datadir.Engine)
 		if earlier+len(acknowledged) < len(names) {
 			amidAdds++
 		}
@@ -158,7 +158,7 @@ func TestShortTasksThatAreAssignedAheadStartOnceThroughDisablesAndOutliveTheirAg
 
 	addPhase()
 	r.ledger.AwaitStarts(perPhase + perPhase/4)
-	r.kill(datadir.Agent)
+	r.Kill(datadir.Agent)
 	r.AwaitCounts(r.Work, wire.TaskCounts{Succeeded: len(names)})
 	ends := slices.SortedFunc(slices.Values(r.ledger.Ends("")), func(a, b testbed.Entry) int { return cmp.Compare(a.Task, b.Task) })
 	wantEachOnce(t, "ended at all", slices.CompactFunc(ends, func(a, b testbed.Entry) bool { return a.Task == b.Task }), names)

@@ -88,7 +88,7 @@ func TestAPartitionOutlastsTheEngine(t *testing.T) {
 	r := newRig(t, soon, soon).withPool(1, 1)
 	first := r.run("t")
 	heal := r.partition()
-	r.kill(datadir.Engine)
+	r.Kill(datadir.Engine)
 	r.Batchhub("start").Succeeds()
 	r.awaitStart("t", 2)
 	r.wantAlive(first)

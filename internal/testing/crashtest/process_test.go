@@ -36,7 +36,7 @@ func TestAPausedEngineLosesNoNode(t *testing.T) {
 			first, bystander, wait := r.run("t"), r.awaitBystander(), r.outlastTimers()
 			var thaws []func()
 			for _, role := range roles {
-				thaws = append(thaws, r.freeze(role))
+				thaws = append(thaws, r.Freeze(role))
 			}
 			wait()
 			for _, thaw := range thaws {
@@ -61,7 +61,7 @@ func TestAFrozenAgentsNodesAreLostAndServeAgainWhenItThaws(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, soon, replaceAfter).withPool(1, 1)
 			first := r.run("t")
-			thaw := r.freeze(datadir.Agent)
+			thaw := r.Freeze(datadir.Agent)
 			r.AwaitTask(r.Work, "t", wire.TaskActive)
 			if replaceAfter == soon {
 				testbed.Eventually(t, "the node is replaced", func() bool { return r.REST.Get("/pools/p1/nodes/"+first.Node).Status == 404 })
@@ -79,8 +79,8 @@ func TestAFrozenAgentsNodesAreLostAndServeAgainWhenItThaws(t *testing.T) {
 func TestAnAgentThatStaysFrozenIsReplaced(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, soon, soon).withPool(1, 1)
-	first, frozen := r.run("t"), r.pidOf(datadir.Agent)
-	r.freeze(datadir.Agent)
+	first, frozen := r.run("t"), r.PID(datadir.Agent)
+	r.Freeze(datadir.Agent)
 	r.awaitDeath(frozen, first.PID)
 	r.ledger.OpenAll()
 	r.wantSuccess("t", 2, 1)
@@ -92,8 +92,8 @@ func TestAKilledAgentLeavesNoProcessAndItsTasksAreRequeued(t *testing.T) {
 	a, b := r.run("a"), r.run("b")
 	before := append(r.daemons(a.Node), a.PID, b.PID)
 
-	thaw := r.freeze(datadir.Engine) // So that no new agent can do the cleaning up.
-	r.kill(datadir.Agent)
+	thaw := r.Freeze(datadir.Engine) // So that no new agent can do the cleaning up.
+	r.Kill(datadir.Agent)
 	r.awaitDeath(before...)
 	thaw()
 	r.ledger.OpenAll()
@@ -106,7 +106,7 @@ func TestATaskThatEndsWhileTheEngineIsDeadKeepsItsResult(t *testing.T) {
 	r := newRig(t, soon, soon).withPool(1, 2)
 	r.run("t")
 	wait := r.outlastTimers()
-	r.kill(datadir.Engine)
+	r.Kill(datadir.Engine)
 	r.ledger.OpenAll()
 	wait()
 	r.wantSuccess("t", 1, 1)

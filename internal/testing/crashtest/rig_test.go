@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
@@ -127,33 +125,6 @@ func (r *rig) wantSuccess(name string, starts, ends int) {
 	if want := fmt.Sprintf(story, wire.Success, 0, starts-1, starts, ends); got != want {
 		r.t.Errorf("task %s: got %s; want %s. %s", name, got, want, task.Summary())
 	}
-}
-
-func (r *rig) pidOf(role datadir.Role) int {
-	r.t.Helper()
-	pid, _ := r.Data.Holder(role)
-	if pid == 0 {
-		r.t.Fatalf("no %s is running", role)
-	}
-	return pid
-}
-
-func (r *rig) kill(role datadir.Role) {
-	r.t.Helper()
-	pid := r.pidOf(role)
-	testbed.Must(r.t, syscall.Kill(pid, syscall.SIGKILL))
-	r.awaitDeath(pid)
-}
-
-// freeze stops a process until thaw is called, or the test ends.
-func (r *rig) freeze(role datadir.Role) (thaw func()) {
-	r.t.Helper()
-	process, err := os.FindProcess(r.pidOf(role))
-	testbed.Must(r.t, err)
-	thaw = func() { _ = process.Signal(syscall.SIGCONT) } // It may have ended since.
-	r.t.Cleanup(thaw)
-	testbed.Must(r.t, process.Signal(syscall.SIGSTOP))
-	return thaw
 }
 
 func alive(pid int) bool {

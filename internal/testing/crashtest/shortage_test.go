@@ -21,7 +21,7 @@ import (
 // limit lowers a soft limit of a running process, which takes no privilege.
 func (r *rig) limit(role datadir.Role, resource int, to uint64) (lift func()) {
 	r.t.Helper()
-	pid := r.pidOf(role)
+	pid := r.PID(role)
 	var before unix.Rlimit
 	testbed.Must(r.t, unix.Prlimit(pid, resource, nil, &before))
 	testbed.Must(r.t, unix.Prlimit(pid, resource, &unix.Rlimit{Cur: to, Max: before.Max}, nil))
@@ -44,7 +44,7 @@ func TestWhileCommitsFailReadsAnswerTasksGoOnAndTheEngineRecovers(t *testing.T) 
 	r := newRig(t, soon, soon).withPool(1, 3)
 	ending, running, wait := r.run("ends-meanwhile"), r.run("runs-through"), r.outlastTimers()
 	r.Queue(testbed.TaskSpec("queued", r.ledger.Command()))
-	engine, makeRoom := r.pidOf(datadir.Engine), r.fillDisk()
+	engine, makeRoom := r.PID(datadir.Engine), r.fillDisk()
 
 	testbed.Contains(t, r.Batchhub("status").Succeeds(), "job work", "disk is full")
 	r.ledger.Open(ending.Task)
@@ -61,7 +61,7 @@ func TestWhileCommitsFailReadsAnswerTasksGoOnAndTheEngineRecovers(t *testing.T) 
 	for _, task := range []string{"ends-meanwhile", "runs-through", "queued", "afterwards"} {
 		r.wantSuccess(task, 1, 1)
 	}
-	if r.pidOf(datadir.Engine) != engine {
+	if r.PID(datadir.Engine) != engine {
 		t.Error("the engine did not last")
 	}
 }
@@ -84,7 +84,7 @@ func TestWhileCommitsFailLimitsActAndDeletesRemoveFiles(t *testing.T) {
 
 	makeRoom()
 	r.run("afterwards")
-	r.kill(datadir.Engine)
+	r.Kill(datadir.Engine)
 	r.AwaitCounts(r.Work, wire.TaskCounts{Running: 1, Failed: 2})
 }
 
@@ -97,7 +97,7 @@ func TestAnEngineThatIsKilledOnAFullDiskLosesNothingAcknowledged(t *testing.T) {
 	r.ledger.OpenAll()
 	r.awaitDeath(ending.PID)
 
-	r.kill(datadir.Engine)
+	r.Kill(datadir.Engine)
 	r.wantSuccess("ends-meanwhile", 1, 1)
 	r.wantSuccess("queued", 1, 1)
 }

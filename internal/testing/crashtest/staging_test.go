@@ -80,7 +80,7 @@ func TestAnUploadWaitsForAnEngineThatWasKilled(t *testing.T) {
 	r := newRig(t, never, never).withPool(1, 1)
 	r.LinkStorage().Queue(r.scripted("printf kept > result", testbed.Output("result", "out", "")))
 	run := r.awaitStart("t", 1)
-	r.kill(datadir.Engine)
+	r.Kill(datadir.Engine)
 	r.ledger.OpenAll()
 	testbed.Eventually(t, "the upload has begun", func() bool {
 		_, err := os.Stat(r.Data.Nodes() + "/" + run.Node + "/workitems/work/job-1/t/fileuploadout.txt")
@@ -93,7 +93,7 @@ func TestAnUploadWaitsForAnEngineThatWasKilled(t *testing.T) {
 
 func (r *rig) peakMiB(role datadir.Role) (peak int) {
 	r.t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.pidOf(role)))
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.PID(role)))
 	testbed.Must(r.t, err)
 	_, after, _ := strings.Cut(string(status), "VmHWM:")
 	_, err = fmt.Sscan(after, &peak)

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,8 +27,7 @@ func listProcesses() (all []processInfo) {
 			text, _ := os.ReadFile(filepath.Join("/proc", entry.Name(), file)) // It may have ended, or be another user's.
 			return string(text)
 		}
-		stat := read("stat")
-		fields := strings.Fields(stat[strings.LastIndex(stat, ")")+1:]) // State, parent
+		fields := readStat(filepath.Join("/proc", entry.Name()))
 		if len(fields) < 2 {
 			continue
 		}
@@ -37,6 +37,12 @@ func listProcesses() (all []processInfo) {
 		all = append(all, p)
 	}
 	return all
+}
+
+// readStat gives the fields that follow the name of a process or thread: its state, its parent and so on. One that has ended has none.
+func readStat(folder string) []string {
+	stat, _ := os.ReadFile(filepath.Join(folder, "stat"))
+	return strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 }
 
 // belongsTo reports whether a process runs a program from the folder, as an engine does, or has its home there, as a task does.

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -156,8 +155,7 @@ func TestOneDatacenter(t *testing.T) {
 		ledger := testbed.NewLedger(t)
 		testbed.Must(t, l.AddTask(t.Context(), job, testbed.TaskSpec("long", ledger.Command())))
 		ledger.AwaitStarts(1)
-		pid, _ := l.Data.Holder(datadir.Engine)
-		testbed.Must(t, syscall.Kill(pid, syscall.SIGKILL))
+		l.Kill(datadir.Engine)
 		prefix, _, _ := strings.Cut(*registered.ID, "node-")
 		for _, id := range []string{prefix + "node-1", "batchhub-anotherengine-node-1"} {
 			other := &api.Job{ID: &id, Type: registered.Type, Datacenters: []string{"nowhere"}, TaskGroups: registered.TaskGroups}

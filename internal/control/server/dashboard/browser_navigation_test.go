@@ -3,12 +3,11 @@
 package dashboard_test
 
 import (
-	"syscall"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 )
 
 func TestThePlaceAndTheSearchBoxFollowTheAddress(t *testing.T) {
@@ -65,12 +64,9 @@ func TestAnExpiredLinkLeavesTheSessionAlone(t *testing.T) {
 func TestAHungEngineIsNotCalledLive(t *testing.T) {
 	r := newRig(t)
 	b := r.open()
-	info, err := r.Engine(t.Context())
-	testbed.Must(t, err)
-	testbed.Must(t, syscall.Kill(info.PID, syscall.SIGSTOP))
-	resume := func() { testbed.Must(t, syscall.Kill(info.PID, syscall.SIGCONT)) }
-	defer resume()
+	thaw := r.Freeze(datadir.Engine)
+	defer thaw()
 	b.shows("Waiting", "The engine is slow to answer.")
-	resume()
+	thaw()
 	b.shows("Live")
 }

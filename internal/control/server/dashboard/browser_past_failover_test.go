@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
@@ -78,7 +79,7 @@ func TestEachEngineOfAFailoverShowsItsOwnAttemptsAndTheStandbyTheSwitch(t *testi
 	ofStandby := standby.readPast(b, p)
 
 	standby.stopKeepingTasks()
-	primary.killEngine()
+	primary.Kill(datadir.Engine)
 	primary.Batchhub("start").Succeeds()
 	standby.Batchhub("start").Succeeds()
 	standby.awaitInStep(wire.Standby)

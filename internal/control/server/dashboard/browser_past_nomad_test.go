@@ -12,6 +12,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/rules/catalog"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
@@ -53,7 +54,7 @@ func TestNodesOnNomadShowLiveOutputAndKeepTheirAttemptsAndPeakMemory(t *testing.
 
 	p := r.periodSince(began)
 	before := r.readPast(b, p)
-	r.killEngine()
+	r.Kill(datadir.Engine)
 	r.Batchhub("start").Succeeds()
 	r.wantSamePast(b, p, before)
 

@@ -7,31 +7,16 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
-	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
 func (r *rig) stopKeepingTasks() {
 	r.t.Helper()
 	r.Batchhub("stop", "--keep-tasks").Succeeds()
-}
-
-func (r *rig) killEngine() {
-	r.t.Helper()
-	pid, _ := r.Data.Holder(datadir.Engine)
-	if pid <= 0 {
-		r.t.Fatal("the engine is not running")
-	}
-	testbed.Must(r.t, syscall.Kill(pid, syscall.SIGKILL))
-	testbed.Eventually(r.t, "the engine is dead", func() bool {
-		_, held := r.Data.Holder(datadir.Engine)
-		return !held
-	})
 }
 
 // outage is a finished run of job "work" that met two faults and a pool's replacement.

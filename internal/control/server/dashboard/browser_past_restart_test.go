@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/api/wire"
+	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 	"github.com/batchhub/terraform-provider-batchhub/internal/testing/testbed"
 )
 
@@ -21,7 +22,7 @@ func TestAnOutageAndAReplacementReadTheSameAfterAStopAndAfterAKill(t *testing.T)
 
 	r.restartAroundATasksEnd(b, "stopped", r.stopKeepingTasks)
 	r.wantSamePast(b, o.period, before)
-	r.restartAroundATasksEnd(b, "killed", r.killEngine)
+	r.restartAroundATasksEnd(b, "killed", func() { r.Kill(datadir.Engine) })
 	r.wantSamePast(b, o.period, before)
 	r.wantOutage(b, o)
 }

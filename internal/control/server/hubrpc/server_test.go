@@ -2,7 +2,6 @@ package hubrpc_test
 
 import (
 	"fmt"
-	"syscall"
 	"testing"
 
 	"google.golang.org/grpc"
@@ -28,15 +27,7 @@ func expect[T comparable](t *testing.T, what string, got, want T) {
 // crashEngine kills the site's engine outright, and starts another.
 func crashEngine(t *testing.T, site *testbed.Site) {
 	t.Helper()
-	pid, held := site.Data.Holder(datadir.Engine)
-	if !held || pid <= 0 {
-		t.Fatal("no engine runs")
-	}
-	testbed.Must(t, syscall.Kill(pid, syscall.SIGKILL))
-	testbed.Eventually(t, "the engine is dead", func() bool {
-		holder, held := site.Data.Holder(datadir.Engine)
-		return !held || holder != pid
-	})
+	site.Kill(datadir.Engine)
 	_, err := site.Launcher.Ensure(t.Context())
 	testbed.Must(t, err)
 }
