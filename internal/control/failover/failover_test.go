@@ -66,8 +66,7 @@ func TestACallToAFrozenPrimaryIsAnsweredByTheStandby(t *testing.T) {
 	t.Parallel()
 	r := newRigOfTwoEngines(t)
 	r.automate()
-	thaw := r.primary.Freeze(datadir.Engine)
-	defer thaw()
+	r.primary.Freeze(datadir.Engine)
 	r.endpoint.Post("/jobs/work/tasks", `{"id": "t", "commandLine": "true"}`).Is(201)
 	r.standby.AwaitCounts(r.standby.job, wire.TaskCounts{Succeeded: 1})
 }

@@ -87,7 +87,6 @@ func TestASlowCopyGoesOnWhileThePrimaryAnswers(t *testing.T) {
 func TestACallToAFrozenPrimaryIsRefusedIfNoSwitchComes(t *testing.T) {
 	t.Parallel()
 	r := newRigOfTwoEngines(t)
-	thaw := r.primary.Freeze(datadir.Engine)
-	defer thaw()
+	r.primary.Freeze(datadir.Engine)
 	r.endpoint.Get("/jobs/work").Refuses(503, "ServerBusy", "The primary of failover pair is out of reach")
 }

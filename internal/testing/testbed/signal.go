@@ -6,21 +6,21 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
-	"testing"
 
 	"github.com/batchhub/terraform-provider-batchhub/internal/host/datadir"
 )
 
-// Freeze stops a process until thaw is called, or the test ends.
+// Freeze stops the site's engine or agent until thaw is called, or the test ends.
 // It waits for every thread, since they all run on until the one that takes the signal gets a processor.
-func Freeze(tb testing.TB, pid int) (thaw func()) {
-	tb.Helper()
+func (s *Site) Freeze(role datadir.Role) (thaw func()) {
+	s.tb.Helper()
+	pid := s.PID(role)
 	process, err := os.FindProcess(pid)
-	Must(tb, err)
+	Must(s.tb, err)
 	thaw = func() { _ = process.Signal(syscall.SIGCONT) } // It may have ended since.
-	tb.Cleanup(thaw)
-	Must(tb, process.Signal(syscall.SIGSTOP))
-	Eventually(tb, fmt.Sprint("process ", pid, " has stopped"), func() bool {
+	s.tb.Cleanup(thaw)
+	Must(s.tb, process.Signal(syscall.SIGSTOP))
+	Eventually(s.tb, fmt.Sprint("the ", role, " has stopped"), func() bool {
 		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pid))
 		return !slices.ContainsFunc(threads, canRun)
 	})
@@ -36,16 +36,10 @@ func canRun(thread string) bool {
 func (s *Site) PID(role datadir.Role) int {
 	s.tb.Helper()
 	pid, _ := s.Data.Holder(role)
-	if pid <= 0 {
+	if pid <= 1 {
 		s.tb.Fatalf("no %s is running", role)
 	}
 	return pid
-}
-
-// Freeze stops the site's engine or agent until thaw is called, or the test ends.
-func (s *Site) Freeze(role datadir.Role) (thaw func()) {
-	s.tb.Helper()
-	return Freeze(s.tb, s.PID(role))
 }
 
 // Kill ends the site's engine or agent outright, and waits until another can take its place.

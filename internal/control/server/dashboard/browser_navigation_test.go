@@ -65,7 +65,6 @@ func TestAHungEngineIsNotCalledLive(t *testing.T) {
 	r := newRig(t)
 	b := r.open()
 	thaw := r.Freeze(datadir.Engine)
-	defer thaw()
 	b.shows("Waiting", "The engine is slow to answer.")
 	thaw()
 	b.shows("Live")
